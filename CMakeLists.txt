@@ -1,0 +1,85 @@
+cmake_minimum_required(VERSION 3.20)
+project(pelemay LANGUAGES CXX)
+
+set(ERTS_INCLUDE_DIR "" CACHE PATH "Folder of erl_nif.h; the NIF is built only if this is set")
+set(PELEMAY_OUTPUT_DIR "${CMAKE_BINARY_DIR}" CACHE PATH "Where the two libraries go")
+option(PELEMAY_TESTS "Build the Catch2 tests" OFF)
+option(PELEMAY_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PELEMAY_OUTPUT_DIR}")
+set(CMAKE_SHARED_MODULE_PREFIX "")
+
+# Folded constants and the runtime's sums must round once for each operation, as the BEAM does.
+add_compile_options(-O2 -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
+                    -Wno-missing-field-initializers
+                    $<$<BOOL:${PELEMAY_WERROR}>:-Werror>)
+include_directories(c_src include)
+
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_program(LLVM_CONFIG NAMES llvm-config-19)
+
+function(list_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cpp")
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${ARGN})
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# A library that the VM loads. It stays mapped, because its thread and its kernels outlive a module.
+function(add_loadable name)
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE pelemay_core)
+  target_link_options(${name} PRIVATE LINKER:-z,nodelete
+                      "LINKER:--version-script=${CMAKE_SOURCE_DIR}/c_src/exports.map")
+endfunction()
+
+# Needs neither Erlang nor LLVM.
+list_sources(core c_src/cache c_src/expression c_src/ir c_src/lower c_src/passes c_src/runtime
+             c_src/support)
+add_library(pelemay_core STATIC ${core})
+target_include_directories(pelemay_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
+target_link_libraries(pelemay_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+if(LLVM_CONFIG)
+  foreach(query includedir libdir)
+    execute_process(COMMAND "${LLVM_CONFIG}" --${query} OUTPUT_VARIABLE llvm_${query}
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  endforeach()
+  find_library(LLVM_LIBRARY NAMES LLVM-19 LLVM PATHS "${llvm_libdir}" NO_DEFAULT_PATH)
+endif()
+
+if(LLVM_LIBRARY AND EXISTS "${llvm_includedir}/llvm-c/Core.h")
+  list_sources(cpu c_src/cpu)
+  add_loadable(pelemay_cpu ${cpu})
+  target_include_directories(pelemay_cpu SYSTEM PRIVATE "${llvm_includedir}")
+  # Kernels find libm and the 128-bit helpers through this library, whatever it uses itself.
+  target_link_libraries(pelemay_cpu PRIVATE "${LLVM_LIBRARY}" -Wl,--no-as-needed m gcc_s)
+endif()
+
+if(ERTS_INCLUDE_DIR)
+  find_file(ERL_NIF_HEADER erl_nif.h PATHS "${ERTS_INCLUDE_DIR}" NO_DEFAULT_PATH REQUIRED)
+  list_sources(nif c_src/nif)
+  add_loadable(pelemay_nif ${nif})
+  target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
+  # The loops over terms gain from unswitching and vectorising, and call enif_* for each float.
+  target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt)
+endif()
+
+if(PELEMAY_TESTS)
+  find_package(Catch2 2 REQUIRED)
+  list_sources(tests test/cpp)
+  add_executable(pelemay_tests ${tests})
+  target_include_directories(pelemay_tests PRIVATE test/cpp)
+  target_link_libraries(pelemay_tests PRIVATE pelemay_core Catch2::Catch2)
+  target_compile_options(pelemay_tests PRIVATE -O0)
+  target_compile_definitions(pelemay_tests PRIVATE
+                             PELEMAY_CPU_LIBRARY="$<TARGET_FILE:pelemay_cpu>")
+  add_dependencies(pelemay_tests pelemay_cpu)
+endif()

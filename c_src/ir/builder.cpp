@@ -1,0 +1,134 @@
+#include "ir/builder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace pelemay::ir {
+
+Value Builder::constant(Type type, Wide immediate) {
+  const Value value = add(scopes_.front(), {Op::Const, type, {}, immediate}, true);
+  facts_[value.id] = {immediate, true};
+  return value;
+}
+
+Value Builder::make(Op op, Type type, Values operands, Wide immediate) {
+  if (op == Op::Const) return constant(type, immediate);
+  if (const auto folded = fold(*this, op, type, operands, immediate)) return *folded;
+
+  const bool invariant = info(op).effect == Effect::None &&
+                         std::ranges::all_of(operands, [this](Value v) { return is_invariant(v); });
+  Scope& scope = hoisting_ && invariant ? scopes_.front() : scopes_.back();
+  const Value value = add(scope, {op, type, std::move(operands), immediate}, true);
+  facts_[value.id].invariant = invariant;
+  return value;
+}
+
+Value Builder::apply(Op op, Values operands, Wide immediate) {
+  constexpr std::array kPredicates = {Op::IsKind,    Op::Same,      Op::Member,   Op::Less,
+                                      Op::LessEqual, Op::Equal,     Op::IsFinite, Op::MayOverflow,
+                                      Op::Contains,  Op::ListMember};
+  const bool predicate = std::ranges::find(kPredicates, op) != kPredicates.end();
+  const Type type = predicate ? Type::Bool : type_of(operands.back());
+  return make(op, type, std::move(operands), immediate);
+}
+
+void Builder::effect(Op op, Values operands, Wide immediate) {
+  if (op == Op::Check && constant_of(operands[0]) == 1) return;
+  add(scopes_.back(), {op, Type::Bool, std::move(operands), immediate}, false);
+}
+
+Value Builder::add(Scope& scope, Key key, bool has_result) {
+  const auto& [op, type, operands, immediate] = key;
+  if (const auto found = available_.find(key); found != available_.end()) return found->second;
+
+  const Value value = has_result ? new_value(type) : Value{};
+  scope.region.body.push_back(
+      {op, operands, immediate, has_result ? Values{value} : Values{}, {}, line_});
+  if (info(op).effect != Effect::Ordered) {
+    available_.emplace(key, value);
+    scope.keys.push_back(std::move(key));
+  }
+  return value;
+}
+
+Value Builder::new_value(Type type) {
+  function_.types.push_back(type);
+  facts_.emplace_back();
+  return {static_cast<uint32_t>(facts_.size() - 1)};
+}
+
+Value Builder::parameter(Type type) {
+  return scopes_.back().region.parameters.emplace_back(new_value(type));
+}
+
+void Builder::open(Region region) { scopes_.push_back({std::move(region), {}}); }
+
+Region Builder::close(Values yields) {
+  Scope scope = std::move(scopes_.back());
+  scopes_.pop_back();
+  for (const Key& key : scope.keys) available_.erase(key);
+  scope.region.yields = std::move(yields);
+  return std::move(scope.region);
+}
+
+Values Builder::nest(Op op, Values operands, std::vector<Region> regions) {
+  Values results;
+  for (const Value yielded : regions.at(0).yields) results.push_back(new_value(type_of(yielded)));
+  scopes_.back().region.body.push_back(
+      {op, std::move(operands), 0, results, std::move(regions), line_});
+  return results;
+}
+
+Values Builder::branch(Value test, const Arm& then, const Arm& otherwise) {
+  if (const auto known = constant_of(test)) return *known != 0 ? then() : otherwise();
+  open();
+  Region then_region = close(then());
+  open();
+  Region else_region = close(otherwise());
+  return join(test, std::move(then_region), std::move(else_region));
+}
+
+void Builder::when(Value test, const std::function<void()>& then) {
+  const auto arm = [&then] {
+    then();
+    return Values{};
+  };
+  branch(test, arm, [] { return Values{}; });
+}
+
+Values Builder::join(Value test, Region then, Region otherwise) {
+  const bool no_work = then.body.empty() && otherwise.body.empty();
+  const Values then_yields = std::exchange(then.yields, {});
+  const Values else_yields = std::exchange(otherwise.yields, {});
+
+  // What exists before the If needs no If to choose it.
+  Values results(then_yields.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    const Value a = then_yields[i];
+    const Value b = else_yields.at(i);
+    if (a == b) {
+      results[i] = a;
+    } else if (type_of(a) != Type::Term && (no_work || (constant_of(a) && constant_of(b)))) {
+      results[i] = select(test, a, b);
+    } else {
+      then.yields.push_back(a);
+      otherwise.yields.push_back(b);
+    }
+  }
+  if (no_work && then.yields.empty()) return results;
+
+  std::vector<Region> regions;
+  regions.push_back(std::move(then));
+  regions.push_back(std::move(otherwise));
+  for (const Value chosen : nest(Op::If, {test}, std::move(regions))) {
+    *std::ranges::find(results, Value{}) = chosen;
+  }
+  return results;
+}
+
+Function Builder::finish(Values yields) {
+  function_.root = close(std::move(yields));
+  return std::move(function_);
+}
+
+}  // namespace pelemay::ir

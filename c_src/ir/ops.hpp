@@ -1,0 +1,125 @@
+// Every operation of the IR. See docs/architecture.md for the three levels that share them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace pelemay::ir {
+
+// What a pass may do with an instruction. On `Term` operands every operation may raise, and none
+// is removed or moved.
+enum class Effect : uint8_t {
+  None,        // may be merged, removed, or moved anywhere its operands reach
+  PerElement,  // as None, but stays inside the loop over the block
+  Fails,       // may be merged with an identical one before it
+  Ordered,     // stays as it is
+};
+
+constexpr int kAnyCount = -1;
+
+// X(name, operand count, effect)
+#define PELEMAY_OPS(X)                                                                         \
+  /* Structure. */                                                                             \
+  X(Const, 0, None)           /* immediate: the value, or a float's bits */                    \
+  X(If, 1, Ordered)           /* regions: then, else */                                        \
+  X(Loop, kAnyCount, Ordered) /* (source, state...); region (element, state...) -> state... */ \
+  X(EachElement, 0, Ordered)  /* region: run for every element of the block */                 \
+  /* Elixir values. */                                                                         \
+  X(Input, 0, None)      /* immediate: 0 for the source, then the captures */                  \
+  X(Box, 1, None)        /* Int, F64 or Bool to Term */                                        \
+  X(Atom, 0, None)       /* immediate: index in the site's atoms */                            \
+  X(IsKind, 1, None)     /* immediate: KindSet */                                              \
+  X(Same, 2, None)       /* === */                                                             \
+  X(Member, 1, None)     /* immediate: the input that holds the list or range */               \
+  X(ListMember, 1, None) /* as Member, but raises on a range */                                \
+  X(Guard, 0, Ordered)   /* region -> Bool; false where the region raises */                   \
+  X(Raise, 0, Ordered)                                                                         \
+  X(Plus, 1, None)                                                                             \
+  X(ToFloat, 1, None)                                                                          \
+  X(ToInteger, 1, None)    /* of a float with no fraction */                                   \
+  X(RoundDecimal, 2, None) /* (float, places); immediate: MathFn Round, Floor or Ceil */       \
+  X(ListStart, 0, Ordered)                                                                     \
+  X(ListAppend, 2, Ordered) /* (builder, element) -> builder */                                \
+  X(ListEnd, 1, Ordered)                                                                       \
+  /* Arithmetic, at every level. */                                                            \
+  X(Add, 2, None)                                                                              \
+  X(Sub, 2, None)                                                                              \
+  X(Mul, 2, None)                                                                              \
+  X(Div, 2, None)  /* of floats */                                                             \
+  X(Quot, 2, None) /* of integers, towards zero */                                             \
+  X(Rem, 2, None)                                                                              \
+  X(Neg, 1, None)                                                                              \
+  X(Abs, 1, None)                                                                              \
+  X(And, 2, None)                                                                              \
+  X(Or, 2, None)                                                                               \
+  X(Xor, 2, None)                                                                              \
+  X(Shl, 2, None)          /* the count is not negative */                                     \
+  X(Shr, 2, None)          /* likewise; keeps the sign */                                      \
+  X(Math, kAnyCount, None) /* immediate: MathFn */                                             \
+  X(Less, 2, None)                                                                             \
+  X(LessEqual, 2, None)                                                                        \
+  X(Equal, 2, None)                                                                            \
+  /* Typed values only. */                                                                     \
+  X(Not, 1, None)                                                                              \
+  X(Select, 3, None)                                                                           \
+  X(Convert, 1, None)      /* by value, to the result's type */                                \
+  X(ConvertSmall, 1, None) /* between I64 and F64, for a whole number below 2^51 */            \
+  X(Bitcast, 1, None)      /* between I64 and F64 */                                           \
+  X(Fma, 3, None)                                                                              \
+  X(CopySign, 2, None)                                                                         \
+  X(IsFinite, 1, None)                                                                         \
+  X(MayOverflow, 2, None)    /* true wherever the product does not fit, and perhaps near it */ \
+  X(Contains, 2, None)       /* (offset of a table among the captures, word) */                \
+  X(Check, 1, Fails)         /* immediate: the PelemayStatus when the operand is false */      \
+  X(CheckZeroSign, 1, Fails) /* hands back on -0.0, whose sign the VM may not keep here */     \
+  /* The block (kernel_abi.h). */                                                              \
+  X(Capture, 0, None)       /* immediate: index of a word */                                   \
+  X(Element, 0, PerElement) /* immediate: 1 if the source is a range */                        \
+  X(ElementKind, 0, PerElement)                                                                \
+  X(Emit, 1, Ordered)                                                                          \
+  X(EmitKind, 1, Ordered)                                                                      \
+  X(Sum, 1, Ordered) /* floats add in order; immediate: an integer's limb */
+
+enum class Op : uint8_t {
+#define PELEMAY_OP_NAME(name, operands, effect) name,
+  PELEMAY_OPS(PELEMAY_OP_NAME)
+#undef PELEMAY_OP_NAME
+};
+
+struct OpInfo {
+  std::string_view name;
+  int operands;
+  Effect effect;
+};
+
+inline constexpr std::array kOps = {
+#define PELEMAY_OP_INFO(name, operands, effect) OpInfo{#name, operands, Effect::effect},
+    PELEMAY_OPS(PELEMAY_OP_INFO)
+#undef PELEMAY_OP_INFO
+};
+
+constexpr const OpInfo& info(Op op) { return kOps[static_cast<size_t>(op)]; }
+
+// The first five are exact by IEEE 754, so they are instructions. The rest are calls to the libm
+// that the VM uses, and are never folded or replaced.
+enum class MathFn : uint8_t { Floor, Ceil, Trunc, Round, Sqrt };
+inline constexpr auto kMathNames = std::to_array<std::string_view>(
+    {"floor", "ceil", "trunc", "round", "sqrt", "sin",   "cos",   "tan",   "asin",
+     "acos",  "atan", "sinh",  "cosh",  "tanh", "asinh", "acosh", "atanh", "exp",
+     "log",   "log2", "log10", "erf",   "erfc", "atan2", "pow",   "fmod"});
+
+constexpr std::string_view name_of(MathFn fn) { return kMathNames[static_cast<size_t>(fn)]; }
+constexpr bool is_library_call(MathFn fn) { return fn > MathFn::Sqrt; }
+
+constexpr std::optional<MathFn> find_math(std::string_view name) {
+  for (size_t index = 0; index < kMathNames.size(); ++index) {
+    if (kMathNames[index] == name) return static_cast<MathFn>(index);
+  }
+  return std::nullopt;
+}
+
+constexpr size_t arity_of(MathFn fn) { return fn >= find_math("atan2") ? 2 : 1; }
+
+}  // namespace pelemay::ir

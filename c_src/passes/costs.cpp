@@ -1,0 +1,54 @@
+#include "passes/costs.hpp"
+
+#include <algorithm>
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+
+// A closure call and a list cell.
+constexpr int64_t kBeamStage = 12;
+// The gate, the NIF call and finding the kernel, with a margin.
+constexpr int64_t kEntry = 240;
+// Testing a list for more cells than this would itself slow short calls down.
+constexpr int64_t kLongestProbe = 16;
+
+// What native code saves. It makes the same libm calls as the BEAM, but boxes no floats.
+int64_t beam_cost(const Region& region) {
+  int64_t total = 0;
+  for (const Instruction& instruction : region.body) {
+    if (instruction.op == Op::If) {
+      total += std::min(beam_cost(instruction.regions[0]), beam_cost(instruction.regions[1]));
+    } else if (instruction.op == Op::EachElement) {
+      total += beam_cost(instruction.regions[0]);
+    } else if (instruction.op == Op::Math || instruction.op == Op::RoundDecimal) {
+      total += 8;
+    } else if (instruction.op >= Op::Add && instruction.op <= Op::Shr) {
+      total += 1;
+    }
+  }
+  return total;
+}
+
+// fmod loops over the gap between its operands' exponents, and a division may be of 128 bits.
+int64_t worst_native_cost(const Instruction& instruction) {
+  if (instruction.calls_library()) return instruction.math() == find_math("fmod") ? 5000 : 100;
+  if (instruction.op == Op::Member || instruction.op == Op::ListMember) return 100;
+  return instruction.op == Op::Quot || instruction.op == Op::Rem ? 20 : 1;
+}
+
+}  // namespace
+
+Costs estimate_costs(const Function& kernel, int stages) {
+  Costs costs;
+  costs.beam = stages * kBeamStage + beam_cost(kernel.root);
+  walk(kernel.root, [&costs](const Instruction& instruction) {
+    costs.native_worst += worst_native_cost(instruction);
+  });
+  costs.least_elements =
+      static_cast<int>(std::clamp<int64_t>(kEntry / costs.beam, 2, kLongestProbe));
+  return costs;
+}
+
+}  // namespace pelemay

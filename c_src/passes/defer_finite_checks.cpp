@@ -1,0 +1,79 @@
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "passes/passes.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+
+// The operands whose infinity or NaN makes the result infinite or NaN too.
+Values infecting_operands(const Instruction& instruction) {
+  switch (instruction.op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Neg:
+    case Op::Abs: return instruction.operands;
+    case Op::Div: return {instruction.operands[0]};
+    case Op::Math: return instruction.calls_library() ? Values{} : instruction.operands;
+    default: return {};
+  }
+}
+
+class Deferral {
+ public:
+  explicit Deferral(const Function& function) : function_(function) {
+    walk(function.root, [this](const Instruction& instruction) {
+      if (instruction.op == Op::IsFinite) tested_[instruction.result()] = instruction.operands[0];
+    });
+  }
+
+  // `caught` holds the values that fail a later check if they are not finite. What a branch adds
+  // to it holds only for the elements that take the branch, so each branch gets a copy.
+  void region(Region& region, std::set<Value> caught) {
+    std::vector<Instruction> kept;
+    for (Instruction& instruction : region.body | std::views::reverse) {
+      if (instruction.op == Op::Check && tested_.contains(instruction.operands[0]) &&
+          !caught.insert(tested_.at(instruction.operands[0])).second) {
+        continue;
+      }
+      for (Region& inner : instruction.regions) {
+        std::set<Value> inherited = caught;
+        for (size_t i = 0; i < inner.yields.size(); ++i) {
+          if (caught.contains(instruction.results[i])) inherited.insert(inner.yields[i]);
+        }
+        this->region(inner, std::move(inherited));
+      }
+      for (const Value operand : caught_by(instruction, caught)) caught.insert(operand);
+      kept.push_back(std::move(instruction));
+    }
+    region.body.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
+  }
+
+ private:
+  [[nodiscard]] Values caught_by(const Instruction& instruction,
+                                 const std::set<Value>& caught) const {
+    // The runtime checks a float sum when the block is done.
+    if (instruction.op == Op::Sum && function_.type_of(instruction.operands[0]) == Type::F64) {
+      return instruction.operands;
+    }
+    const bool checked = instruction.results.size() == 1 && caught.contains(instruction.result());
+    return checked ? infecting_operands(instruction) : Values{};
+  }
+
+  const Function& function_;
+  std::map<Value, Value> tested_;  // the float, by the result of its IsFinite
+};
+
+}  // namespace
+
+Function defer_finite_checks(const Function& function) {
+  Function deferred = function;
+  Deferral(function).region(deferred.root, {});
+  return deferred;
+}
+
+}  // namespace pelemay

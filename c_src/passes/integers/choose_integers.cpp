@@ -1,0 +1,120 @@
+#include "ir/rewriter.hpp"
+#include "passes/integers/integer_builder.hpp"
+#include "passes/passes.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+
+class IntegerChoice : public Rewriter {
+ public:
+  IntegerChoice(const Function& function, Width width)
+      : Rewriter(function), integers_(out_, width), chosen_(function.types.size()) {}
+
+ private:
+  void rewrite(const Instruction& instruction) override {
+    const Values& operands = instruction.operands;
+    if (instruction.op == Op::If) {
+      const auto arm = [&](size_t side) -> std::function<Values()> {
+        return [&, side] {
+          rewrite_body(instruction.regions[side]);
+          return instruction.regions[side].yields;
+        };
+      };
+      merge(instruction, arm(0), arm(1));
+    } else if (instruction.op == Op::Select && is_integer(operands[1])) {
+      merge(instruction, [&] { return Values{operands[1]}; }, [&] { return Values{operands[2]}; });
+    } else if (!instruction.results.empty() && is_integer(instruction.result())) {
+      chosen_[instruction.result().id] = define(instruction);
+    } else if (!operands.empty() && is_integer(operands[0])) {
+      consume(instruction);
+    } else {
+      copy(instruction);
+    }
+  }
+
+  Integer define(const Instruction& instruction) {
+    const Values& operands = instruction.operands;
+    switch (instruction.op) {
+      case Op::Const: return IntegerBuilder::constant(instruction.immediate);
+      case Op::Convert:
+        return source_.type_of(operands[0]) == Type::F64
+                   ? integers_.from_float(renamed(operands[0]))
+                   : integers_.from_input(renamed(operands[0]));
+      case Op::Neg:
+        return integers_.arithmetic(Op::Sub, IntegerBuilder::constant(0), of(operands[0]));
+      default:
+        return integers_.arithmetic(instruction.op, of(operands.front()), of(operands.back()));
+    }
+  }
+
+  void consume(const Instruction& instruction) {
+    const Integer& a = of(instruction.operands[0]);
+    if (instruction.op == Op::Sum) {
+      integers_.add_to_sum(a);
+    } else if (instruction.op != Op::Convert) {
+      rename(instruction.results,
+             {integers_.compare(instruction.op, a, of(instruction.operands[1]))});
+    } else if (source_.type_of(instruction.result()) == Type::F64) {
+      rename(instruction.results, {integers_.to_float(a)});
+    } else {
+      rename(instruction.results, {integers_.as(Type::I64, a)});
+    }
+  }
+
+  // An If or a Select. Each arm rewrites its code and gives its old values; the two sides of an
+  // integer result are then converted to one representation, each inside its own arm.
+  void merge(const Instruction& choice, const Builder::Arm& then, const Builder::Arm& otherwise) {
+    const Value test = renamed(choice.operands[0]);
+    const Values& results = choice.results;
+    if (const auto known = out_.constant_of(test)) {
+      const Values taken = *known != 0 ? then() : otherwise();
+      rename(results, renamed(taken));
+      for (size_t i = 0; i < results.size(); ++i) chosen_[results[i].id] = of(taken[i]);
+      return;
+    }
+
+    out_.open();
+    const Values left = then();
+    Region left_region = out_.close();
+    out_.open();
+    const Values right = otherwise();
+    Region right_region = out_.close();
+
+    const auto finish = [&](Region region, const Values& side) {
+      out_.open(std::move(region));
+      Values yields;
+      for (size_t i = 0; i < side.size(); ++i) {
+        yields.push_back(
+            is_integer(side[i])
+                ? integers_.as(integers_.common_type(of(left[i]), of(right[i])), of(side[i]))
+                : renamed(side[i]));
+      }
+      return out_.close(std::move(yields));
+    };
+    left_region = finish(std::move(left_region), left);
+    right_region = finish(std::move(right_region), right);
+    rename(results, out_.join(test, std::move(left_region), std::move(right_region)));
+
+    for (size_t i = 0; i < results.size(); ++i) {
+      const Value value = renamed(results[i]);
+      const Range bounds = IntegerBuilder::limit(out_.type_of(value));
+      chosen_[results[i].id] = {clamp(hull(of(left[i]).range, of(right[i]).range), bounds), value};
+    }
+  }
+
+  [[nodiscard]] bool is_integer(Value old) const { return source_.type_of(old) == Type::Int; }
+  [[nodiscard]] const Integer& of(Value old) const { return chosen_[old.id]; }
+
+  IntegerBuilder integers_;
+  std::vector<Integer> chosen_;
+};
+
+}  // namespace
+
+Function choose_integers(const Function& function, Width width) {
+  return IntegerChoice(function, width).run();
+}
+
+}  // namespace pelemay

@@ -1,0 +1,58 @@
+// Exact integer operations on machine values. Each result is right, or fails a Check with
+// PELEMAY_TOO_WIDE. Lanes that have failed or are masked hold anything, so nothing here traps.
+#pragma once
+
+#include "ir/builder.hpp"
+#include "passes/integers/range.hpp"
+#include "passes/signature.hpp"
+
+namespace pelemay {
+
+// The type of `value` is the representation: I64, I128, or an F64 with no fraction, whose zero
+// may have either sign. A single-valued range is a constant, which takes any representation.
+struct Integer {
+  Range range;
+  ir::Value value;
+};
+
+class IntegerBuilder {
+ public:
+  using Value = ir::Value;
+  using Type = ir::Type;
+
+  IntegerBuilder(ir::Builder& out, Width width) : out_(out), width_(width) {}
+
+  static Integer constant(Wide value) { return {{value, value}, {}}; }
+  [[nodiscard]] Integer from_input(Value word) const;
+  Integer from_float(Value whole);
+
+  Value as(Type type, const Integer& a);
+  Value to_float(const Integer& a);
+  // The representation that holds both with no check, where there is one.
+  [[nodiscard]] Type common_type(const Integer& a, const Integer& b) const;
+  static Range limit(Type type);
+
+  Integer arithmetic(ir::Op op, const Integer& a, const Integer& b);
+  Value compare(ir::Op op, const Integer& a, const Integer& b);
+  void add_to_sum(const Integer& a);
+
+ private:
+  [[nodiscard]] bool is_float(const Integer& a) const;
+  [[nodiscard]] Type word_type(std::initializer_list<Range> ranges) const;
+  [[nodiscard]] bool prefers_floats(ir::Op op, const Integer& a, const Integer& b,
+                                    Range result) const;
+
+  Integer in_floats(ir::Op op, const Integer& a, const Integer& b, Range result);
+  Value float_quotient(const Integer& a, const Integer& b);
+  Integer in_words(ir::Op op, const Integer& a, const Integer& b, Range result);
+  Value word_operation(ir::Op op, Value x, Value y);
+  Value stays_in_word(ir::Op op, Value x, Value y, Value result);
+
+  Value like(Value other, Wide value) { return out_.constant(out_.type_of(other), value); }
+  void fits_if(Value holds) { out_.check(holds, PELEMAY_TOO_WIDE); }
+
+  ir::Builder& out_;
+  Width width_;
+};
+
+}  // namespace pelemay

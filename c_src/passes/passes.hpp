@@ -1,0 +1,45 @@
+// The passes, one to a file. `pipeline.cpp` gives their order.
+#pragma once
+
+#include "ir/ir.hpp"
+#include "passes/signature.hpp"
+#include "passes/vm_facts.hpp"
+
+namespace pelemay {
+
+// What the passes for one kernel are given, and what they learn.
+struct Specialisation {
+  Signature signature;
+  VmFacts vm;
+  KindSet results;  // set by specialise_types
+};
+
+// Runs a loop's body where the loop before it would append to a list that nothing else reads.
+// Stages then interleave, which shows only in which error comes first; and any error hands back.
+ir::Function fuse_loops(const ir::Function& function);
+
+// Turns the one loop that remains into the work for each element of a block, ending in Emit or
+// Sum. Throws Refusal for any other shape.
+ir::Function form_kernel(const ir::Function& function);
+
+// Infers the kinds of every Elixir value from the signature, and replaces it with typed values.
+// Whatever would raise becomes a Check. Integers are still of any size.
+ir::Function specialise_types(const ir::Function& function, Specialisation& specialisation);
+
+// Drops the finiteness check of a value whose infinity would surely reach a later check.
+ir::Function defer_finite_checks(const ir::Function& function);
+
+// Drops the check for -0.0 on a value whose zero's sign cannot reach the result.
+ir::Function drop_zero_sign_checks(const ir::Function& function);
+
+// Infers every integer's range, picks its representation, and adds the overflow checks that the
+// ranges do not rule out.
+ir::Function choose_integers(const ir::Function& function, Width width);
+
+// Moves what is the same for every element out of the loop. LLVM cannot move a libm call.
+ir::Function hoist_invariants(const ir::Function& function);
+
+// For typed code only: an unused operation on Elixir values may still raise.
+ir::Function remove_dead_code(const ir::Function& function);
+
+}  // namespace pelemay

@@ -1,0 +1,38 @@
+// The compiler from a serialised site to the typed IR that a back end takes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "passes/costs.hpp"
+#include "passes/passes.hpp"
+#include "pelemay/kernel_abi.h"
+
+namespace pelemay {
+
+struct SiteCode {
+  std::string expression;
+  size_t captures = 0;
+  size_t atoms = 0;
+};
+
+// A site fused into one kernel over Elixir values: all that is known without types.
+struct Plan {
+  ir::Function kernel;
+  bool sums = false;
+  Costs costs;
+};
+
+struct TypedKernel {
+  ir::Function code;
+  KindSet results;
+  // Not PELEMAY_DONE if every element fails with that status, so that there is nothing to compile.
+  PelemayStatus always = PELEMAY_DONE;
+};
+
+// Both throw Refusal or InternalError. A `dump` gets the IR after each pass.
+Plan plan_site(const SiteCode& site, std::string* dump = nullptr);
+TypedKernel specialise(const Plan& plan, const Signature& signature, const VmFacts& vm,
+                       std::string* dump = nullptr);
+
+}  // namespace pelemay

@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <ranges>
+
+#include "passes/passes.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+
+class Sweep {
+ public:
+  explicit Sweep(size_t values) : live_(values) {}
+
+  void region(Region& region) {
+    mark(region.yields);
+    std::vector<Instruction> kept;
+    for (Instruction& instruction : region.body | std::views::reverse) {
+      if (!needed(instruction)) continue;
+      mark(instruction.operands);
+      kept.push_back(std::move(instruction));
+    }
+    std::ranges::reverse(kept);
+    region.body = std::move(kept);
+  }
+
+ private:
+  bool needed(Instruction& instruction) {
+    if (instruction.op == Op::If) drop_unused_results(instruction);
+    for (Region& inner : instruction.regions) region(inner);
+
+    if (std::ranges::any_of(instruction.results, [this](Value v) { return live_[v.id]; })) {
+      return true;
+    }
+    if (instruction.op != Op::If) return info(instruction.op).effect >= Effect::Fails;
+    return !instruction.regions[0].body.empty() || !instruction.regions[1].body.empty();
+  }
+
+  void drop_unused_results(Instruction& branch) const {
+    for (auto at = std::ssize(branch.results) - 1; at >= 0; --at) {
+      if (live_[branch.results.begin()[at].id]) continue;
+      branch.results.erase(branch.results.begin() + at);
+      for (Region& side : branch.regions) side.yields.erase(side.yields.begin() + at);
+    }
+  }
+
+  void mark(const Values& values) {
+    for (const Value value : values) live_[value.id] = true;
+  }
+
+  std::vector<bool> live_;
+};
+
+}  // namespace
+
+Function remove_dead_code(const Function& function) {
+  Function swept = function;
+  Sweep(function.types.size()).region(swept.root);
+  return swept;
+}
+
+}  // namespace pelemay

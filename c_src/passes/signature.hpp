@@ -1,0 +1,49 @@
+// What one kernel of a site is specialised for.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "ir/kinds.hpp"
+
+namespace pelemay {
+
+constexpr size_t kMaxCaptures = 45;
+
+// A capture is three words: (value), (first, last, step), or for a list the offsets of its
+// tables of integers, floats and atoms. A table is its length and then its words.
+constexpr size_t kWordsPerCapture = 3;
+
+enum class CaptureType : uint8_t { None, Integer, Float, Boolean, Atom, List, Range };
+
+constexpr CaptureType capture_type(Kind kind) {
+  return static_cast<CaptureType>(static_cast<int>(kind) + 1);
+}
+
+// How far integers may grow. A block that fails at one width runs again at the next.
+enum class Width : uint8_t {
+  Narrow,  // inputs within kNarrowInputBits; products and quotients are exact in doubles
+  Word,    // 64 bits
+  Double,  // 128 bits, one element at a time
+};
+constexpr int kNarrowInputBits = 50;
+
+struct Signature {
+  bool range = false;
+  KindSet elements;
+  Width width = Width::Narrow;
+  std::array<CaptureType, kMaxCaptures> captures{};
+
+  bool operator==(const Signature&) const = default;
+};
+
+// A short name that is safe in a path, and its inverse.
+std::string encode(const Signature& signature);
+std::optional<Signature> decode_signature(std::string_view text);
+
+std::string_view name_of(CaptureType type);
+std::string_view name_of(Width width);
+
+}  // namespace pelemay

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace pelemay {
+
+// What the running VM does with the sign of a zero, as probed by `Pelemay.Runtime.VmFacts`.
+// Where no fact settles a sign, kernels hand that zero back.
+struct VmFacts {
+  bool negation_is_ieee = false;      // -(0.0) is -0.0 wherever it is written
+  bool subtraction_is_ieee = false;   // -0.0 - 0 is -0.0 wherever it is written
+  bool abs_clears_sign = false;       // abs(-0.0) is 0.0
+  bool abs_keeps_sign = false;        // abs(-0.0) is -0.0
+  bool zeros_are_distinct = false;    // 0.0 !== -0.0
+  bool rounding_keeps_sign = false;   // Float.round(-0.001, 1) is -0.0
+  bool rounding_clears_sign = false;  // it is 0.0
+};
+
+}  // namespace pelemay

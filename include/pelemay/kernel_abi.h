@@ -1,0 +1,41 @@
+// The calling convention between the runtime and a compiled kernel. Plain C, so that a kernel
+// needs neither LLVM nor a C++ runtime to be called.
+#pragma once
+
+#include <stdint.h>
+
+enum {
+  // Every column is readable and writable up to the next multiple of this many elements.
+  PELEMAY_MAX_LANES = 16,
+  PELEMAY_MAX_BLOCK = 4096,
+  PELEMAY_SUM_LIMBS = 4,
+  PELEMAY_LIMB_BITS = 32,
+};
+
+enum PelemayStatus {
+  PELEMAY_DONE = 0,
+  // Elixir would raise, or only the running VM knows the answer.
+  PELEMAY_HAND_BACK = 1,
+  // An integer outgrew this kernel's representation; a wider kernel may succeed.
+  PELEMAY_TOO_WIDE = 2,
+};
+
+// One block of work. A word holds an integer, a float's bits or an atom's index in its site.
+struct PelemayBlock {
+  int64_t count;  // 1 to PELEMAY_MAX_BLOCK
+  // A list source. `kinds` is read only by a kernel for mixed elements.
+  const int64_t* words;
+  const uint8_t* kinds;
+  // A range source.
+  int64_t first;
+  int64_t step;
+  const int64_t* captures;
+  // `out_kinds` is written only by a kernel with mixed results.
+  int64_t* out_words;
+  uint8_t* out_kinds;
+  // Added to, and only by a kernel that returns PELEMAY_DONE. Limb k weighs 2^(32k).
+  int64_t integer_sum[PELEMAY_SUM_LIMBS];
+  double float_sum;
+};
+
+typedef int32_t (*PelemayKernel)(struct PelemayBlock* block);
