@@ -1,0 +1,194 @@
+// Compiles kernels with LLVM and links them into the process with ORC.
+#include <dlfcn.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/ErrorHandling.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Config/llvm-config.h>
+
+#include <algorithm>
+
+#include "cpu/emit_kernel.hpp"
+#include "runtime/backend.hpp"
+
+namespace pelemay::cpu {
+namespace {
+
+// The IR arrives vectorised, folded and hoisted, so LLVM has only to tidy it.
+constexpr const char* kPasses =
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(loop-rotate,licm))";
+
+thread_local bool inside_llvm = false;
+
+// LLVM ends the process after a fatal error unless its handler leaves by an exception. What it
+// was working on is then in no state to be freed, and is leaked.
+void throw_fatal_error(const char* reason) {
+  if (inside_llvm) throw InternalError(std::string("LLVM: ") + reason);
+}
+
+// With no handler, a context ends the process on an error too.
+void throw_diagnostic(LLVMDiagnosticInfoRef diagnostic, void*) {
+  if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSError) return;
+  throw InternalError("LLVM: " + take_message(LLVMGetDiagInfoDescription(diagnostic)));
+}
+
+class JitCode : public LoadedCode {
+ public:
+  JitCode(LLVMOrcLLJITRef jit, std::string_view object, const std::string& symbol)
+      : tracker_(LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit))) {
+    throw_on(LLVMOrcLLJITAddObjectFileWithRT(
+        jit, tracker_.get(),
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), symbol.c_str())));
+    throw_on(LLVMOrcLLJITLookup(jit, &address_, symbol.c_str()));
+  }
+
+  [[nodiscard]] PelemayKernel entry() const override {
+    return std::bit_cast<PelemayKernel>(static_cast<uintptr_t>(address_));
+  }
+
+ private:
+  static void unload(LLVMOrcResourceTrackerRef tracker) {
+    LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
+    LLVMOrcReleaseResourceTracker(tracker);
+  }
+
+  Owned<LLVMOrcResourceTrackerRef, unload> tracker_;
+  LLVMOrcExecutorAddress address_ = 0;
+};
+
+class CpuBackend : public Backend {
+ public:
+  explicit CpuBackend(const std::string& cpu)
+      : triple_(take_message(LLVMGetDefaultTargetTriple())),
+        cpu_(cpu.empty() ? take_message(LLVMGetHostCPUName()) : cpu),
+        features_(cpu.empty() ? take_message(LLVMGetHostCPUFeatures()) : "") {
+    inside_llvm = true;
+    LLVMResetFatalErrorHandler();
+    LLVMInstallFatalErrorHandler(throw_fatal_error);
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+
+    LLVMTargetRef target = nullptr;
+    char* error = nullptr;
+    if (LLVMGetTargetFromTriple(triple_.c_str(), &target, &error) != 0) {
+      throw InternalError(take_message(error));
+    }
+    machine_.reset(LLVMCreateTargetMachine(target, triple_.c_str(), cpu_.c_str(), features_.c_str(),
+                                           LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                           LLVMCodeModelSmall));
+    start_jit();
+  }
+
+  [[nodiscard]] Target target() const override {
+    return {cpu_, vector_bits(),
+            "LLVM " LLVM_VERSION_STRING " " + triple_ + " " + cpu_ + " " + features_};
+  }
+
+  // Two registers a value hide latency, until the kernel is so long that compiling it twice over
+  // costs more. No CPU has vectors of 128-bit integers.
+  [[nodiscard]] int lanes(const ir::Function& kernel) const override {
+    constexpr size_t kLongKernel = 300;
+    bool has_i128 = false;
+    walk(kernel.root, [&](const ir::Instruction& each) {
+      for (const ir::Value value : each.results)
+        has_i128 |= kernel.type_of(value) == ir::Type::I128;
+    });
+    if (has_i128) return 1;
+    return vector_bits() / 64 * (count_instructions(kernel.root) > kLongKernel ? 1 : 2);
+  }
+
+  std::string compile(const ir::Function& kernel, const std::string& symbol,
+                      std::string* dump) override {
+    LLVMContextRef context = LLVMContextCreate();
+    LLVMContextSetDiagnosticHandler(context, throw_diagnostic, nullptr);
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("pelemay", context);
+    LLVMSetTarget(module, triple_.c_str());
+    const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(
+        LLVMCreateTargetDataLayout(machine_.get()));
+    LLVMSetModuleDataLayout(module, layout.get());
+
+    LLVMValueRef function = emit_kernel(module, kernel, symbol, lanes(kernel));
+    for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"}) {
+      LLVMAddTargetDependentFunctionAttr(function, attribute,
+                                         std::to_string(vector_bits()).c_str());
+    }
+    optimise(module);
+    if (dump != nullptr) {
+      *dump += "; LLVM IR\n" + take_message(LLVMPrintModuleToString(module));
+      *dump += "\n; assembly\n" + generate(LLVMCloneModule(module), LLVMAssemblyFile);
+    }
+    std::string object = generate(module, LLVMObjectFile);
+    LLVMContextDispose(context);
+    return object;
+  }
+
+  std::unique_ptr<LoadedCode> load(std::string_view object, const std::string& symbol) override {
+    auto code = std::make_unique<JitCode>(jit_.get(), object, symbol);
+    LLVMOrcSymbolStringPoolClearDeadEntries(
+        LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit_.get())));
+    return code;
+  }
+
+ private:
+  static void dispose_jit(LLVMOrcLLJITRef jit) { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
+
+  // Kernels call libm and the compiler's 128-bit helpers: the libraries that this one depends on.
+  void start_jit() {
+    LLVMOrcLLJITRef jit = nullptr;
+    throw_on(LLVMOrcCreateLLJIT(&jit, nullptr));
+    jit_.reset(jit);
+
+    Dl_info self{};
+    dladdr(reinterpret_cast<void*>(&throw_fatal_error), &self);
+    LLVMOrcDefinitionGeneratorRef symbols = nullptr;
+    throw_on(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(
+        &symbols, self.dli_fname, LLVMOrcLLJITGetGlobalPrefix(jit), nullptr, nullptr));
+    LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit), symbols);
+  }
+
+  [[nodiscard]] int vector_bits() const {
+    const auto has = [this](const std::string& feature) {
+      return (features_ + ",").find("+" + feature + ",") != std::string::npos;
+    };
+    if (has("avx512dq") || cpu_ == "x86-64-v4") return 512;
+    return has("avx2") || cpu_ == "x86-64-v3" ? 256 : 128;
+  }
+
+  void optimise(LLVMModuleRef module) const {
+    char* fault = nullptr;
+    const bool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &fault) != 0;
+    const std::string message = take_message(fault);
+    if (broken) throw InternalError("invalid LLVM IR: " + message);
+
+    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
+        LLVMCreatePassBuilderOptions());
+    throw_on(LLVMRunPasses(module, kPasses, machine_.get(), options.get()));
+  }
+
+  [[nodiscard]] std::string generate(LLVMModuleRef module, LLVMCodeGenFileType type) const {
+    char* error = nullptr;
+    LLVMMemoryBufferRef buffer = nullptr;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine_.get(), module, type, &error, &buffer) != 0) {
+      throw InternalError(take_message(error));
+    }
+    const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> owned(buffer);
+    return {LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer)};
+  }
+
+  std::string triple_;
+  std::string cpu_;
+  std::string features_;
+  Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine_;
+  Owned<LLVMOrcLLJITRef, dispose_jit> jit_;
+};
+
+}  // namespace
+}  // namespace pelemay::cpu
+
+extern "C" __attribute__((visibility("default"))) pelemay::Backend* pelemay_create_backend(
+    const char* cpu) {
+  return new pelemay::cpu::CpuBackend(cpu);
+}

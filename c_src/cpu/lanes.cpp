@@ -1,0 +1,138 @@
+#include "cpu/lanes.hpp"
+
+#include <array>
+
+namespace pelemay::cpu {
+
+Lanes::Lanes(Ref function)
+    : function_(function),
+      module_(LLVMGetGlobalParent(function)),
+      context_(LLVMGetModuleContext(module_)),
+      builder_(LLVMCreateBuilderInContext(context_)),
+      slots_(LLVMCreateBuilderInContext(context_)) {
+  LLVMPositionBuilderAtEnd(slots_.get(), new_block("slots"));
+  LLVMBasicBlockRef start = new_block("start");
+  LLVMPositionBuilderBefore(slots_.get(), LLVMBuildBr(slots_.get(), start));
+  LLVMPositionBuilderAtEnd(*this, start);
+}
+
+LLVMTypeRef Lanes::scalar(ir::Type type) const {
+  switch (type) {
+    case ir::Type::Bool: return integer_type(1);
+    case ir::Type::I64: return integer_type(64);
+    case ir::Type::I128: return integer_type(128);
+    case ir::Type::F64: return LLVMDoubleTypeInContext(context_);
+    default: throw InternalError("a value reached the back end with no representation");
+  }
+}
+
+LLVMTypeRef Lanes::integer_type(unsigned bits) const {
+  return LLVMIntTypeInContext(context_, bits);
+}
+
+LLVMTypeRef Lanes::widen(LLVMTypeRef scalar) const {
+  return count_ == 1 ? scalar : LLVMVectorType(scalar, count_);
+}
+
+Ref Lanes::scalar_constant(ir::Type type, Wide immediate) const {
+  if (type == ir::Type::F64) return LLVMConstReal(scalar(type), ir::to_double(immediate));
+  const std::array words = {static_cast<uint64_t>(immediate),
+                            static_cast<uint64_t>(immediate >> 64)};
+  return LLVMConstIntOfArbitraryPrecision(scalar(type), words.size(), words.data());
+}
+
+Ref Lanes::real(double value) const { return spread(LLVMConstReal(scalar(ir::Type::F64), value)); }
+
+Ref Lanes::spread(Ref value) const {
+  if (count_ == 1 || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind) return value;
+  Ref empty = LLVMGetPoison(widen(LLVMTypeOf(value)));
+  return LLVMBuildShuffleVector(*this, LLVMBuildInsertElement(*this, empty, value, word(0), ""),
+                                empty, LLVMConstNull(widen(integer_type(32))), "");
+}
+
+Ref Lanes::indices() const {
+  Refs lanes;
+  for (unsigned lane = 0; lane < count_; ++lane) lanes.push_back(word(lane));
+  return count_ == 1 ? lanes[0] : LLVMConstVector(lanes.data(), count_);
+}
+
+Ref Lanes::bits(Ref mask) const { return LLVMBuildBitCast(*this, mask, integer_type(count_), ""); }
+
+Ref Lanes::any(Ref mask) const { return LLVMBuildIsNotNull(*this, bits(mask), ""); }
+
+Ref Lanes::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
+                     Refs arguments) const {
+  const std::string full = "llvm." + std::string(name);
+  const unsigned id = LLVMLookupIntrinsicID(full.data(), full.size());
+  if (id == 0) throw InternalError("LLVM has no " + full);
+  Ref callee = LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size());
+  return LLVMBuildCall2(*this, LLVMGlobalGetValueType(callee), callee, arguments.data(),
+                        arguments.size(), "");
+}
+
+Ref Lanes::library_call(std::string_view name, Refs arguments) const {
+  std::vector parameters(arguments.size(), scalar(ir::Type::F64));
+  LLVMTypeRef type = LLVMFunctionType(parameters[0], parameters.data(), parameters.size(), 0);
+  const std::string symbol(name);
+  Ref callee = LLVMGetNamedFunction(module_, symbol.c_str());
+  if (callee == nullptr) callee = LLVMAddFunction(module_, symbol.c_str(), type);
+
+  Ref call = LLVMBuildCall2(*this, type, callee, arguments.data(), arguments.size(), "");
+  constexpr std::string_view kNoBuiltin = "nobuiltin";
+  const unsigned kind = LLVMGetEnumAttributeKindForName(kNoBuiltin.data(), kNoBuiltin.size());
+  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                           LLVMCreateEnumAttribute(context_, kind, 0));
+  return call;
+}
+
+Ref Lanes::load(LLVMTypeRef type, Ref address) const {
+  Ref value = LLVMBuildLoad2(*this, type, address, "");
+  LLVMSetAlignment(value, 1);
+  return value;
+}
+
+void Lanes::store(Ref value, Ref address) const {
+  LLVMSetAlignment(LLVMBuildStore(*this, value, address), 1);
+}
+
+Ref Lanes::at(LLVMTypeRef element, Ref base, Ref index) const {
+  return LLVMBuildGEP2(*this, element, base, &index, 1, "");
+}
+
+Ref Lanes::variable(Ref initial) const {
+  Ref slot = LLVMBuildAlloca(slots_.get(), LLVMTypeOf(initial), "");
+  store(initial, slot);
+  return slot;
+}
+
+Ref Lanes::get(Ref variable) const { return load(LLVMGetAllocatedType(variable), variable); }
+
+void Lanes::if_then(Ref test, const std::function<void()>& then) const {
+  LLVMBasicBlockRef taken = new_block("then");
+  LLVMBasicBlockRef after = new_block("after");
+  LLVMBuildCondBr(*this, test, taken, after);
+  LLVMPositionBuilderAtEnd(*this, taken);
+  then();
+  if (LLVMGetBasicBlockTerminator(LLVMGetInsertBlock(*this)) == nullptr) LLVMBuildBr(*this, after);
+  LLVMPositionBuilderAtEnd(*this, after);
+}
+
+void Lanes::return_if(Ref test, Ref result) const {
+  if_then(test, [&] { LLVMBuildRet(*this, result); });
+}
+
+void Lanes::while_do(const std::function<Ref()>& test, const std::function<void()>& body) const {
+  LLVMBasicBlockRef head = new_block("loop");
+  LLVMBuildBr(*this, head);
+  LLVMPositionBuilderAtEnd(*this, head);
+  if_then(test(), [&] {
+    body();
+    LLVMBuildBr(*this, head);
+  });
+}
+
+LLVMBasicBlockRef Lanes::new_block(const char* name) const {
+  return LLVMAppendBasicBlockInContext(context_, function_, name);
+}
+
+}  // namespace pelemay::cpu

@@ -1,0 +1,76 @@
+// Builds LLVM instructions that work on all the lanes of a vector at once. With one lane, as
+// outside the loop over the block, values are plain scalars.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "cpu/llvm.hpp"
+#include "ir/ir.hpp"
+
+namespace pelemay::cpu {
+
+using Ref = LLVMValueRef;
+using Refs = std::vector<Ref>;
+
+class Lanes {
+ public:
+  explicit Lanes(Ref function);
+
+  // So that a Lanes can be passed to the C API's LLVMBuild functions.
+  operator LLVMBuilderRef() const { return builder_.get(); }
+
+  [[nodiscard]] unsigned count() const { return count_; }
+  void set_count(unsigned count) { count_ = count; }
+
+  [[nodiscard]] LLVMTypeRef scalar(ir::Type type) const;
+  [[nodiscard]] LLVMTypeRef integer_type(unsigned bits) const;
+  [[nodiscard]] LLVMTypeRef widen(LLVMTypeRef scalar) const;
+  [[nodiscard]] LLVMTypeRef type(ir::Type type) const { return widen(scalar(type)); }
+
+  [[nodiscard]] Ref scalar_constant(ir::Type type, Wide immediate) const;
+  [[nodiscard]] Ref word(int64_t value) const { return scalar_constant(ir::Type::I64, value); }
+  [[nodiscard]] Ref real(double value) const;
+  // A scalar in every lane; a vector as it is.
+  [[nodiscard]] Ref spread(Ref value) const;
+  // 0, 1, 2, ...
+  [[nodiscard]] Ref indices() const;
+
+  // One bit a lane, as an integer.
+  [[nodiscard]] Ref bits(Ref mask) const;
+  [[nodiscard]] Ref any(Ref mask) const;
+
+  [[nodiscard]] Ref intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
+                              Refs arguments) const;
+  [[nodiscard]] Ref intrinsic(std::string_view name, const Refs& arguments) const {
+    return intrinsic(name, {LLVMTypeOf(arguments[0])}, arguments);
+  }
+  // A call to libm that LLVM may neither fold nor replace.
+  [[nodiscard]] Ref library_call(std::string_view name, Refs arguments) const;
+
+  // Memory needs only its element's alignment.
+  [[nodiscard]] Ref load(LLVMTypeRef type, Ref address) const;
+  void store(Ref value, Ref address) const;
+  [[nodiscard]] Ref at(LLVMTypeRef element, Ref base, Ref index) const;
+
+  // A stack slot that starts as `initial`. LLVM turns these into registers and phis.
+  [[nodiscard]] Ref variable(Ref initial) const;
+  [[nodiscard]] Ref get(Ref variable) const;
+
+  void if_then(Ref test, const std::function<void()>& then) const;
+  void return_if(Ref test, Ref result) const;
+  void while_do(const std::function<Ref()>& test, const std::function<void()>& body) const;
+
+ private:
+  [[nodiscard]] LLVMBasicBlockRef new_block(const char* name) const;
+
+  Ref function_;
+  LLVMModuleRef module_;
+  LLVMContextRef context_;
+  Owned<LLVMBuilderRef, LLVMDisposeBuilder> builder_;
+  Owned<LLVMBuilderRef, LLVMDisposeBuilder> slots_;
+  unsigned count_ = 1;
+};
+
+}  // namespace pelemay::cpu

@@ -1,0 +1,147 @@
+#include "cpu/operations.hpp"
+
+#include <limits>
+
+namespace pelemay::cpu {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+Ref call_each_lane(const Lanes& out, std::string_view name, const Refs& operands, Ref mask) {
+  Refs slots;
+  for (Ref operand : operands) slots.push_back(out.variable(operand));
+  LLVMTypeRef element = out.scalar(Type::F64);
+  Ref pending = out.variable(LLVMBuildZExt(out, out.bits(mask), out.scalar(Type::I64), ""));
+
+  out.while_do([&] { return LLVMBuildIsNotNull(out, out.get(pending), ""); },
+               [&] {
+                 Ref bits = out.get(pending);
+                 Ref lane = out.intrinsic("cttz", {bits, out.scalar_constant(Type::Bool, 1)});
+                 Refs arguments;
+                 for (Ref slot : slots) {
+                   arguments.push_back(out.load(element, out.at(element, slot, lane)));
+                 }
+                 out.store(out.library_call(name, arguments), out.at(element, slots[0], lane));
+                 out.store(LLVMBuildAnd(out, bits, LLVMBuildSub(out, bits, out.word(1), ""), ""),
+                           pending);
+               });
+  return out.get(slots[0]);
+}
+
+// Adding 1.5 * 2^52 leaves a small whole number in a double's low bits. Before AVX-512, x86 has
+// no vector instruction for these conversions.
+Ref convert_small(const Lanes& out, Ref value, Type to) {
+  Ref offset = out.real(0x1.8p52);
+  Ref offset_bits = LLVMBuildBitCast(out, offset, out.type(Type::I64), "");
+  if (to == Type::F64) {
+    Ref bits = LLVMBuildAdd(out, value, offset_bits, "");
+    return LLVMBuildFSub(out, LLVMBuildBitCast(out, bits, out.type(to), ""), offset, "");
+  }
+  Ref sum = LLVMBuildFAdd(out, value, offset, "");
+  return LLVMBuildSub(out, LLVMBuildBitCast(out, sum, out.type(to), ""), offset_bits, "");
+}
+
+Ref convert(const Lanes& out, Ref value, Type from, Type to) {
+  if (to == Type::F64) return LLVMBuildSIToFP(out, value, out.type(to), "");
+  if (from != Type::F64) return LLVMBuildIntCast2(out, value, out.type(to), 1, "");
+  // A lane that is out of range has failed its check, and must not poison the others.
+  return LLVMBuildFreeze(out, LLVMBuildFPToSI(out, value, out.type(to), ""), "");
+}
+
+Ref integer_abs(const Lanes& out, Ref value) {
+  return out.intrinsic("abs", {value, out.scalar_constant(Type::Bool, 0)});
+}
+
+// LLVM does not vectorise its overflow intrinsic, so vectors estimate the product in doubles.
+Ref may_overflow(const Lanes& out, const Refs& in) {
+  if (out.count() == 1)
+    return LLVMBuildExtractValue(out, out.intrinsic("smul.with.overflow", in), 1, "");
+  const auto size = [&](Ref value) {
+    return LLVMBuildUIToFP(out, integer_abs(out, value), out.type(Type::F64), "");
+  };
+  Ref estimate = LLVMBuildFMul(out, size(in[0]), size(in[1]), "");
+  return LLVMBuildFCmp(out, LLVMRealOGT, estimate, out.real(0x1p63 - 0x1p15), "");
+}
+
+Ref on_floats(const Lanes& out, Op op, const Refs& in) {
+  switch (op) {
+    case Op::Add: return LLVMBuildFAdd(out, in[0], in[1], "");
+    case Op::Sub: return LLVMBuildFSub(out, in[0], in[1], "");
+    case Op::Mul: return LLVMBuildFMul(out, in[0], in[1], "");
+    case Op::Div: return LLVMBuildFDiv(out, in[0], in[1], "");
+    case Op::Neg: return LLVMBuildFNeg(out, in[0], "");
+    case Op::Abs: return out.intrinsic("fabs", in);
+    case Op::Fma: return out.intrinsic("fma", in);
+    case Op::CopySign: return out.intrinsic("copysign", in);
+    case Op::Less: return LLVMBuildFCmp(out, LLVMRealOLT, in[0], in[1], "");
+    case Op::LessEqual: return LLVMBuildFCmp(out, LLVMRealOLE, in[0], in[1], "");
+    case Op::Equal: return LLVMBuildFCmp(out, LLVMRealOEQ, in[0], in[1], "");
+    case Op::IsFinite:
+      return LLVMBuildFCmp(out, LLVMRealOLE, out.intrinsic("fabs", in),
+                           out.real(std::numeric_limits<double>::max()), "");
+    default: throw InternalError("no float instruction for " + std::string(info(op).name));
+  }
+}
+
+Ref on_integers(const Lanes& out, Op op, const Refs& in) {
+  switch (op) {
+    case Op::Add: return LLVMBuildAdd(out, in[0], in[1], "");
+    case Op::Sub: return LLVMBuildSub(out, in[0], in[1], "");
+    case Op::Mul: return LLVMBuildMul(out, in[0], in[1], "");
+    case Op::Quot: return LLVMBuildSDiv(out, in[0], in[1], "");
+    case Op::Rem: return LLVMBuildSRem(out, in[0], in[1], "");
+    case Op::Abs: return integer_abs(out, in[0]);
+    case Op::And: return LLVMBuildAnd(out, in[0], in[1], "");
+    case Op::Or: return LLVMBuildOr(out, in[0], in[1], "");
+    case Op::Xor: return LLVMBuildXor(out, in[0], in[1], "");
+    case Op::Not: return LLVMBuildNot(out, in[0], "");
+    case Op::Shl: return LLVMBuildShl(out, in[0], in[1], "");
+    case Op::Shr: return LLVMBuildAShr(out, in[0], in[1], "");
+    case Op::Less: return LLVMBuildICmp(out, LLVMIntSLT, in[0], in[1], "");
+    case Op::LessEqual: return LLVMBuildICmp(out, LLVMIntSLE, in[0], in[1], "");
+    case Op::Equal: return LLVMBuildICmp(out, LLVMIntEQ, in[0], in[1], "");
+    case Op::MayOverflow: return may_overflow(out, in);
+    default: throw InternalError("no integer instruction for " + std::string(info(op).name));
+  }
+}
+
+}  // namespace
+
+Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type from, Type to,
+                   const Refs& operands, Ref mask) {
+  switch (instruction.op) {
+    case Op::Select: return LLVMBuildSelect(out, operands[0], operands[1], operands[2], "");
+    case Op::Convert: return convert(out, operands[0], from, to);
+    case Op::ConvertSmall: return convert_small(out, operands[0], to);
+    case Op::Bitcast: return LLVMBuildBitCast(out, operands[0], out.type(to), "");
+    case Op::Math:
+      return instruction.calls_library()
+                 ? call_each_lane(out, name_of(instruction.math()), operands, mask)
+                 : out.intrinsic(name_of(instruction.math()), operands);
+    default:
+      return from == Type::F64 ? on_floats(out, instruction.op, operands)
+                               : on_integers(out, instruction.op, operands);
+  }
+}
+
+Ref emit_contains(const Lanes& out, Ref table, Ref words, Ref mask) {
+  LLVMTypeRef word = out.scalar(Type::I64);
+  Ref length = out.load(word, table);
+  Ref tried = out.variable(out.word(0));
+  Ref missing = out.variable(mask);
+  const auto more = [&] {
+    Ref left = LLVMBuildICmp(out, LLVMIntSLT, out.get(tried), length, "");
+    return LLVMBuildAnd(out, left, out.any(out.get(missing)), "");
+  };
+  out.while_do(more, [&] {
+    Ref next = LLVMBuildAdd(out, out.get(tried), out.word(1), "");
+    Ref entry = out.spread(out.load(word, out.at(word, table, next)));
+    Ref differs = LLVMBuildICmp(out, LLVMIntNE, words, entry, "");
+    out.store(LLVMBuildAnd(out, out.get(missing), differs, ""), missing);
+    out.store(next, tried);
+  });
+  return LLVMBuildNot(out, out.get(missing), "");
+}
+
+}  // namespace pelemay::cpu

@@ -1,0 +1,114 @@
+#include "nif/job.hpp"
+
+#include "nif/list_reader.hpp"
+#include "support/errors.hpp"
+
+namespace pelemay::nif {
+
+Job::Job(ErlNifEnv* env, const SiteHandle& handle, Term source, Term captures)
+    : plan_(handle.site->plan()),
+      inline_terms_(handle.inline_terms),
+      atoms_(handle.atoms),
+      call_(*handle.site) {
+  Signature& signature = call_.signature();
+  signature.range = enif_is_list(env, source) == 0;
+  block_size_ = block_size(plan_, signature.range);
+
+  if (!captures_.read(env, captures, handle.captures, atoms_, signature)) {
+    obstacle_ = Obstacle::OddCapture;
+  } else if (signature.range) {
+    const auto range = read_range_tuple(env, source);
+    range_ = range.value_or(range_);
+    left_in_range_ = range_.size();
+    if (!plan_.sums && left_in_range_ > kLongestListFromRange) obstacle_ = Obstacle::TooLong;
+    if (!range) obstacle_ = Obstacle::OddSource;
+  }
+}
+
+bool Job::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
+  if (obstacle_ != Obstacle::None) return true;
+  try {
+    return inline_terms_ ? advance_with<InlineTerms>(env, cursor, slice)
+                         : advance_with<PortableTerms>(env, cursor, slice);
+  } catch (const std::bad_alloc&) {
+    obstacle_ = Obstacle::OutOfMemory;
+    return true;
+  }
+}
+
+template <typename Terms>
+bool Job::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
+  while (reading_) {
+    obstacle_ =
+        call_.signature().range ? next_of_range(slice) : next_of_list<Terms>(env, cursor, slice);
+    if (obstacle_ != Obstacle::None) return true;
+    if (reading_ && slice.is_over()) return false;
+    // The fast way to build a list does not stop half way, so a long one gets a slice of its own.
+    constexpr Slice::Duration kCell{12};
+    if (!reading_ && results_.size() > block_size_ && slice.is_over(results_.size() * kCell)) {
+      return false;
+    }
+  }
+  if (!plan_.sums) return results_.build<Terms>(env, cursor, call_.results(), atoms_, slice);
+  cursor = make_total(env);
+  return true;
+}
+
+template <typename Terms>
+Obstacle Job::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
+  alignas(64) std::array<int64_t, kLongestListBlock + PELEMAY_MAX_LANES> words;
+  std::array<uint8_t, words.size()> kinds;
+  const ListBlock read =
+      read_block<Terms>(env, list, atoms_, block_size_, words.data(), kinds.data());
+  if (read.odd) return Obstacle::OddElement;
+  reading_ = !read.last;
+
+  PelemayBlock block{.count = read.count, .words = words.data(), .kinds = kinds.data()};
+  return run(block, read.sighting, slice);
+}
+
+Obstacle Job::next_of_range(Slice& slice) {
+  const auto count = static_cast<int64_t>(std::min<Wide>(left_in_range_, block_size_));
+  PelemayBlock block{.count = count, .first = range_.first, .step = range_.step};
+  const auto last = static_cast<int64_t>(block.first + Wide{block.step} * (count - 1));
+  left_in_range_ -= count;
+  reading_ = left_in_range_ > 0;
+  if (reading_) range_.first = last + range_.step;
+  return run(block, {{Kind::Integer}, !is_narrow(block.first) || !is_narrow(last)}, slice);
+}
+
+Obstacle Job::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
+  constexpr int64_t kTermNanoseconds = 10;
+  if (block.count == 0) return Obstacle::None;
+  slice.estimate(Slice::Duration(block.count * (plan_.costs.native_worst + kTermNanoseconds)));
+
+  alignas(64) std::array<int64_t, PELEMAY_MAX_BLOCK> terms_to_sum;
+  std::array<uint8_t, PELEMAY_MAX_BLOCK> their_kinds;
+  block.captures = captures_.words();
+  block.out_words = terms_to_sum.data();
+  block.out_kinds = their_kinds.data();
+  if (!plan_.sums) results_.make_room(block);
+  return call_.run(block, sighting);
+}
+
+Term Job::make_total(ErlNifEnv* env) const {
+  const Total& total = call_.total();
+  if (const auto real = total.as_float()) return enif_make_double(env, *real);
+  if (const auto word = total.as_word()) return enif_make_int64(env, *word);
+
+  // erl_nif makes a larger integer only from the external term format.
+  constexpr uint8_t kVersion = 131;
+  constexpr uint8_t kSmallBig = 110;
+  const Total::BigInteger big = total.as_big_integer();
+  std::vector<uint8_t> bytes = {kVersion, kSmallBig, 0, static_cast<uint8_t>(big.negative)};
+  bytes.insert(bytes.end(), big.bytes.begin(), big.bytes.end());
+  while (bytes.back() == 0) bytes.pop_back();
+  bytes[2] = static_cast<uint8_t>(bytes.size() - 4);
+  Term term = 0;
+  if (enif_binary_to_term(env, bytes.data(), bytes.size(), &term, 0) == 0) {
+    throw InternalError("the VM did not accept a sum");
+  }
+  return term;
+}
+
+}  // namespace pelemay::nif

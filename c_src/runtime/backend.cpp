@@ -1,0 +1,16 @@
+#include "runtime/backend.hpp"
+
+#include <dlfcn.h>
+
+#include "support/errors.hpp"
+
+namespace pelemay {
+
+std::unique_ptr<Backend> open_backend(const std::string& path, const std::string& cpu) {
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* create = library == nullptr ? nullptr : dlsym(library, kCreateBackendSymbol);
+  if (create == nullptr) throw InternalError(dlerror());
+  return std::unique_ptr<Backend>(reinterpret_cast<CreateBackend>(create)(cpu.c_str()));
+}
+
+}  // namespace pelemay

@@ -1,0 +1,58 @@
+// Stops a site that keeps handing work back from trying on every call. Callers race on these
+// counts, and a lost update only moves the next try.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+
+namespace pelemay {
+
+class Backoff {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr int kPatience = 4;
+  static constexpr int kMostSkipped = 64;
+  // How long `Pelemay.Runtime.Registry` keeps a resting site's calls away from the NIF.
+  static constexpr std::chrono::milliseconds kRest{20};
+
+  // Whether this call should go straight to the BEAM.
+  bool skips() {
+    const int left = to_skip_.load(kRelaxed);
+    if (left > 0) to_skip_.store(left - 1, kRelaxed);
+    return left > 0;
+  }
+
+  void succeeded() {
+    if (streak_.load(kRelaxed) != 0) streak_.store(0, kRelaxed);
+  }
+
+  // Gives whether the site should rest: its calls are so short that even being turned away by the
+  // NIF slows them down.
+  bool failed(Clock::time_point now) {
+    constexpr int kLongestStreak = kPatience + 6;
+    constexpr std::chrono::microseconds kShortCall{2};
+    const int streak = std::min(streak_.load(kRelaxed) + 1, kLongestStreak);
+    streak_.store(streak, kRelaxed);
+    if (streak >= kPatience) to_skip_.store(kMostSkipped >> (kLongestStreak - streak), kRelaxed);
+
+    const bool hurried = now - last_failure_.exchange(now, kRelaxed) < kShortCall * kMostSkipped;
+    const bool rests =
+        streak == kLongestStreak && hurried && now - last_rest_.load(kRelaxed) > kRest;
+    if (rests) last_rest_.store(now, kRelaxed);
+    return rests;
+  }
+
+  [[nodiscard]] bool active() const { return streak_.load(kRelaxed) >= kPatience; }
+
+ private:
+  static constexpr auto kRelaxed = std::memory_order_relaxed;
+
+  std::atomic<int> streak_ = 0;
+  std::atomic<int> to_skip_ = 0;
+  std::atomic<Clock::time_point> last_failure_{};
+  std::atomic<Clock::time_point> last_rest_{};
+};
+
+}  // namespace pelemay

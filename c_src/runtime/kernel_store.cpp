@@ -1,0 +1,96 @@
+#include "runtime/kernel_store.hpp"
+
+#include <algorithm>
+#include <fstream>
+
+#include "support/hash.hpp"
+
+namespace pelemay {
+namespace {
+
+constexpr size_t kIdleKernels = 256;
+constexpr uintmax_t kDiskBytes = uintmax_t{128} << 20;
+
+std::string symbol_of(const Recipe& recipe, const Signature& signature) {
+  return "pelemay_" + recipe.key + "_" + encode(signature);
+}
+
+// Names of modules and functions may hold any character.
+std::string file_name(std::string text) {
+  constexpr size_t kLongest = 150;
+  const auto unsafe = [](unsigned char c) { return std::isalnum(c) == 0 && c != '.' && c != '-'; };
+  std::ranges::replace_if(text, unsafe, '_');
+  return text.substr(text.size() - std::min(text.size(), kLongest));
+}
+
+}  // namespace
+
+KernelStore::KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm,
+                         const std::string& build)
+    : backend_(std::move(backend)),
+      target_(backend_->target()),
+      vm_(vm),
+      identity_(build + "\n" + target_.identity + "\n"),
+      memory_(kIdleKernels) {
+  for (const bool fact : std::bit_cast<std::array<bool, sizeof(VmFacts)>>(vm)) {
+    identity_ += fact ? '1' : '0';
+  }
+}
+
+std::string KernelStore::key_of(const Plan& plan) const {
+  return hash_hex(identity_ + print(plan.kernel));
+}
+
+std::vector<Signature> KernelStore::signatures_on_disk(const Recipe& recipe) {
+  std::vector<Signature> signatures;
+  for (const std::string& name : DiskCache(recipe.cache_folder, kDiskBytes).names(recipe.key)) {
+    if (const auto signature = decode_signature(name)) signatures.push_back(*signature);
+  }
+  return signatures;
+}
+
+KernelStore::Found KernelStore::find_or_compile(const Recipe& recipe, const Signature& signature) {
+  if (!recipe.dump_folder.empty()) dump(recipe, signature);
+  const std::string symbol = symbol_of(recipe, signature);
+  if (auto kernel = memory_.find(symbol)) return {std::move(kernel), Origin::Memory};
+
+  Found found = load_or_compile(recipe, signature);
+  memory_.insert(symbol, found.kernel);
+  return found;
+}
+
+KernelStore::Found KernelStore::load_or_compile(const Recipe& recipe, const Signature& signature) {
+  const TypedKernel typed = specialise(recipe.plan, signature, vm_);
+  auto kernel = std::make_shared<Kernel>();
+  kernel->results = typed.results;
+  kernel->always = typed.always;
+  if (typed.always != PELEMAY_DONE) return {kernel, Origin::Compiler};
+
+  DiskCache& disk =
+      disks_.try_emplace(recipe.cache_folder, recipe.cache_folder, kDiskBytes).first->second;
+  const std::string symbol = symbol_of(recipe, signature);
+  const auto stored = disk.read(recipe.key, encode(signature));
+  const std::string object = stored ? *stored : backend_->compile(typed.code, symbol, nullptr);
+  kernel->lanes = backend_->lanes(typed.code);
+  kernel->code = backend_->load(object, symbol);
+  kernel->entry = kernel->code->entry();
+  if (!stored) disk.write(recipe.key, encode(signature), object);
+  return {kernel, stored ? Origin::Disk : Origin::Compiler};
+}
+
+// A compile of its own, so that a cached kernel is dumped too, and so is the way to a fault.
+void KernelStore::dump(const Recipe& recipe, const Signature& signature) {
+  std::string text;
+  try {
+    const TypedKernel typed = specialise(plan_site(recipe.code, &text), signature, vm_, &text);
+    if (typed.always == PELEMAY_DONE) backend_->compile(typed.code, "kernel", &text);
+  } catch (const std::exception& error) {
+    text += std::string("; failed: ") + error.what() + "\n";
+  }
+  std::error_code ignored;
+  std::filesystem::create_directories(recipe.dump_folder, ignored);
+  const std::string name = file_name(recipe.dump_name + "." + encode(signature) + ".txt");
+  std::ofstream(recipe.dump_folder / name) << text;
+}
+
+}  // namespace pelemay

@@ -1,0 +1,68 @@
+// Finds a kernel in memory or on disk, or compiles it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "cache/disk_cache.hpp"
+#include "cache/memory_cache.hpp"
+#include "passes/pipeline.hpp"
+#include "runtime/backend.hpp"
+
+namespace pelemay {
+
+struct Kernel {
+  KindSet results;
+  // Not PELEMAY_DONE if every element fails with that status. Then there is no code.
+  PelemayStatus always = PELEMAY_DONE;
+  int lanes = 0;
+  std::unique_ptr<LoadedCode> code;
+  PelemayKernel entry = nullptr;
+};
+
+enum class Origin : uint8_t { Memory, Disk, Compiler };
+
+// All that the store needs to know about a site.
+struct Recipe {
+  SiteCode code;
+  Plan plan;
+  std::string key;  // from KernelStore::key_of
+  // An empty folder turns the disk cache, or the dump, off.
+  std::filesystem::path cache_folder;
+  std::filesystem::path dump_folder;
+  std::string dump_name;
+};
+
+class KernelStore {
+ public:
+  struct Found {
+    std::shared_ptr<const Kernel> kernel;
+    Origin origin = Origin::Memory;
+  };
+
+  // `build` names the builds of Pelemay, OTP and Elixir.
+  KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm, const std::string& build);
+
+  // For any thread.
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] std::string key_of(const Plan& plan) const;
+  [[nodiscard]] static std::vector<Signature> signatures_on_disk(const Recipe& recipe);
+
+  // For the compile thread. Throws where there can be no kernel.
+  Found find_or_compile(const Recipe& recipe, const Signature& signature);
+
+ private:
+  Found load_or_compile(const Recipe& recipe, const Signature& signature);
+  void dump(const Recipe& recipe, const Signature& signature);
+
+  std::unique_ptr<Backend> backend_;
+  Target target_;
+  VmFacts vm_;
+  std::string identity_;
+  MemoryCache<Kernel> memory_;
+  std::map<std::filesystem::path, DiskCache> disks_;
+};
+
+}  // namespace pelemay

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace pelemay {
+
+// Why a call cannot finish natively.
+enum class Obstacle : uint8_t {
+  None,
+  Compiling,  // its kernel is not ready yet
+  OddSource,
+  OddElement,
+  OddCapture,
+  Raises,  // or only the running VM knows the answer
+  TooWide,
+  TooLong,
+  TooManyKernels,
+  NoKernel,
+  OutOfMemory,
+};
+
+// As `Pelemay.Report` knows them.
+constexpr const char* name_of(Obstacle obstacle) {
+  constexpr std::array kNames = {
+      "nil",      "compiling", "odd_source",       "odd_element", "odd_capture",  "raises",
+      "too_wide", "too_long",  "too_many_kernels", "no_kernel",   "out_of_memory"};
+  return kNames[static_cast<size_t>(obstacle)];
+}
+
+}  // namespace pelemay

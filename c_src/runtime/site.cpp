@@ -1,0 +1,98 @@
+#include "runtime/site.hpp"
+
+#include <algorithm>
+
+namespace pelemay {
+namespace {
+
+using Urgency = CompileThread::Urgency;
+
+Signature all_of_kind(Kind kind, bool range, size_t captures) {
+  Signature signature{.range = range, .elements = {range ? Kind::Integer : kind}};
+  std::fill_n(signature.captures.begin(), captures, capture_type(kind));
+  return signature;
+}
+
+}  // namespace
+
+void Site::preload(bool source_is_range) {
+  // Leaves room for the types that this run brings.
+  constexpr size_t kMostFromDisk = kMaxVariants / 2;
+  std::vector<Signature> likely = KernelStore::signatures_on_disk(recipe_);
+  likely.resize(std::min(likely.size(), kMostFromDisk));
+  for (const Kind kind : {Kind::Integer, Kind::Float}) {
+    likely.push_back(all_of_kind(kind, source_is_range, recipe_.code.captures));
+  }
+
+  const std::lock_guard lock(changing_);
+  for (const Signature& signature : likely) {
+    Variant* variant = find(signature) == nullptr ? add(signature) : nullptr;
+    if (variant != nullptr) post(*variant, Urgency::Guessed);
+  }
+}
+
+const Variant* Site::want(const Signature& signature) {
+  Variant* variant = find(signature);
+  if (variant != nullptr && variant->state != Variant::State::Guessed) return variant;
+
+  const std::lock_guard lock(changing_);
+  variant = find(signature);
+  if (variant == nullptr) variant = add(signature);
+  if (variant != nullptr) hurry(*variant);
+  return variant;
+}
+
+bool Site::when_settled(bool guessed_too, CompileThread::Task then) {
+  const std::lock_guard lock(changing_);
+  bool pending = false;
+  for (const auto& variant : variants()) {
+    if (guessed_too) hurry(*variant);
+    pending |= variant->state == Variant::State::Wanted;
+  }
+  if (pending) CompileThread::instance().post(Urgency::Wanted, std::move(then));
+  return pending;
+}
+
+Variant* Site::find(const Signature& signature) const {
+  for (const auto& variant : variants()) {
+    if (variant->signature == signature) return variant.get();
+  }
+  return nullptr;
+}
+
+Variant* Site::add(const Signature& signature) {
+  const size_t index = count_.load();
+  if (index == kMaxVariants) return nullptr;
+  variants_[index] = std::make_unique<Variant>();
+  variants_[index]->signature = signature;
+  count_.store(index + 1, std::memory_order_release);
+  return variants_[index].get();
+}
+
+// A guess stays in its queue, and finds the work done when its turn comes.
+void Site::hurry(Variant& variant) {
+  auto expected = Variant::State::Guessed;
+  if (variant.state.compare_exchange_strong(expected, Variant::State::Wanted)) {
+    post(variant, Urgency::Wanted);
+  }
+}
+
+void Site::post(Variant& variant, Urgency urgency) {
+  CompileThread::instance().post(urgency, [weak = weak_from_this(), &variant] {
+    const auto site = weak.lock();
+    if (site && !variant.settled()) site->settle(variant);
+  });
+}
+
+void Site::settle(Variant& variant) {
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    variant.found = store_.find_or_compile(recipe_, variant.signature);
+  } catch (const std::exception& error) {
+    variant.fault = error.what();
+  }
+  variant.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
+  variant.state.store(Variant::State::Settled, std::memory_order_release);
+}
+
+}  // namespace pelemay

@@ -1,0 +1,67 @@
+// One pipeline of a loaded module, and its kernels. Finding a kernel takes no lock.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <span>
+
+#include "runtime/compile_thread.hpp"
+#include "runtime/kernel_store.hpp"
+
+namespace pelemay {
+
+// The site's kernel for one signature.
+struct Variant {
+  enum class State : uint8_t { Guessed, Wanted, Settled };
+
+  Signature signature;
+  std::atomic<State> state = State::Guessed;
+  // Written once, before the state becomes Settled. With a fault there is no kernel.
+  KernelStore::Found found;
+  std::string fault;
+  std::chrono::microseconds took{};
+
+  [[nodiscard]] bool settled() const {
+    return state.load(std::memory_order_acquire) == State::Settled;
+  }
+};
+
+class Site : public std::enable_shared_from_this<Site> {
+ public:
+  static constexpr size_t kMaxVariants = 32;
+
+  Site(KernelStore& store, Recipe recipe) : store_(store), recipe_(std::move(recipe)) {}
+
+  [[nodiscard]] const Plan& plan() const { return recipe_.plan; }
+  [[nodiscard]] std::span<const std::unique_ptr<Variant>> variants() const {
+    return {variants_.data(), count_.load(std::memory_order_acquire)};
+  }
+
+  // Starts on the kernels that the disk cache knows, and on the likely ones. Reads the disk.
+  void preload(bool source_is_range);
+
+  // Has the kernel made if it is not settled yet. Null once the site has kMaxVariants others.
+  const Variant* want(const Signature& signature);
+
+  // Calls `then` on the compile thread once every kernel that has been wanted is settled; with
+  // `guessed_too`, once every kernel is. If that is so already, gives false and never calls it.
+  bool when_settled(bool guessed_too, CompileThread::Task then);
+
+ private:
+  [[nodiscard]] Variant* find(const Signature& signature) const;
+  Variant* add(const Signature& signature);
+  void hurry(Variant& variant);
+  void post(Variant& variant, CompileThread::Urgency urgency);
+  void settle(Variant& variant);
+
+  KernelStore& store_;
+  Recipe recipe_;
+  std::array<std::unique_ptr<Variant>, kMaxVariants> variants_;
+  std::atomic<size_t> count_ = 0;
+  // Held to add a variant, and from marking one as wanted until its task is posted.
+  std::mutex changing_;
+};
+
+}  // namespace pelemay

@@ -1,0 +1,60 @@
+#include "runtime/startup.hpp"
+
+#include <dlfcn.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "lower/term_builder.hpp"
+#include "runtime/compile_thread.hpp"
+#include "support/hash.hpp"
+
+namespace pelemay {
+namespace {
+
+std::string hash_of_file(const std::string& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return hash_hex(bytes.view());
+}
+
+std::string this_library() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&this_library), &self);
+  return self.dli_fname;
+}
+
+// The sine of a square, for mixed numbers: checks, branches, conversions and a call to libm.
+Recipe first_recipe() {
+  constexpr ir::MathFn kSine = *ir::find_math("sin");
+  TermBuilder out;
+  out.open();
+  const ir::Value x = out.make(ir::Op::Element, ir::Type::Term);
+  out.effect(ir::Op::Emit, {out.math(kSine, {out.apply(ir::Op::Mul, {x, x})})});
+  std::vector<ir::Region> body;
+  body.push_back(out.close());
+  out.nest(ir::Op::EachElement, {}, std::move(body));
+
+  Recipe recipe;
+  recipe.plan.kernel = out.finish();
+  return recipe;
+}
+
+}  // namespace
+
+std::unique_ptr<KernelStore> start_kernel_store(const StartupSettings& settings) {
+  std::unique_ptr<KernelStore> started;
+  CompileThread::instance().run([&] {
+    const std::string build =
+        settings.versions + hash_of_file(this_library()) + hash_of_file(settings.backend_library);
+    auto store = std::make_unique<KernelStore>(open_backend(settings.backend_library, settings.cpu),
+                                               settings.vm, build);
+    store->find_or_compile(first_recipe(), {.elements = kNumbers});
+    started = std::move(store);
+  });
+  // The thread registers its exit handler between tasks.
+  CompileThread::instance().run([] {});
+  return started;
+}
+
+}  // namespace pelemay
