@@ -1,0 +1,76 @@
+defmodule Pelemay do
+  @moduledoc """
+  Runs `Enum` pipelines as fused native SIMD kernels, with the results of plain Elixir.
+
+      defmodule Weather do
+        import Pelemay
+
+        defpelemay do
+          def fahrenheit(readings) do
+            readings |> Enum.map(&(&1 * 9 / 5)) |> Enum.map(&(&1 + 32))
+          end
+        end
+      end
+
+  A pipeline that Pelemay recognises is a *site*. A site keeps its original code, which runs
+  whenever native code would not pay or could not give exactly the same answer.
+  """
+
+  alias Pelemay.Compiler.Blocks
+  alias Pelemay.Runtime.{LoadedSite, Registry}
+
+  @typedoc """
+  The counters of one site since its module was loaded. Calls that are too small to try, that
+  come before their kernel is ready, or that a site skips while backing off, are not counted.
+  """
+  @type stats :: %{
+          function: {atom(), arity()},
+          line: non_neg_integer(),
+          native_calls: non_neg_integer(),
+          device_calls: non_neg_integer(),
+          handed_back: non_neg_integer()
+        }
+
+  @doc """
+  Compiles the pipelines in the enclosed `def`s and `defp`s.
+
+  The block may hold whatever a module body may hold, and a module may have several blocks.
+
+  ## Options
+
+    * `:backend` - `:auto` runs a call natively where that pays. `:cpu` does so at every size and
+      waits for the compile. `:beam` turns Pelemay off. Defaults to the `:backend` of the
+      `:pelemay` application when the module is loaded, or else to `:auto`.
+
+    * `:strict` - if `true`, a pipeline that cannot be compiled is a `CompileError`. Defaults to
+      `false`.
+  """
+  @spec defpelemay(Macro.t()) :: Macro.t()
+  defmacro defpelemay(options_and_block), do: Blocks.expand([], options_and_block, __CALLER__)
+
+  @doc "See `defpelemay/1`."
+  @spec defpelemay(Macro.t(), Macro.t()) :: Macro.t()
+  defmacro defpelemay(options, block), do: Blocks.expand(options, block, __CALLER__)
+
+  @doc "Returns `:ok` once none of the module's kernels is being compiled."
+  @spec await(module()) :: :ok
+  def await(module), do: module |> sites() |> Enum.each(&LoadedSite.await/1)
+
+  @doc "Returns the counters of each of the module's sites, in the order of their lines."
+  @spec stats(module()) :: [stats()]
+  def stats(module), do: module |> sites() |> Enum.map(&LoadedSite.stats/1)
+
+  @doc """
+  Says, for each of the module's sites, what was fused and for which types, or why it stays on the
+  BEAM and what to change. Waits for the kernels that are being compiled.
+
+      IO.puts(Pelemay.explain(Weather))
+  """
+  @spec explain(module()) :: String.t()
+  def explain(module) do
+    await(module)
+    Pelemay.Report.explain(module, sites(module))
+  end
+
+  defp sites(module) when is_atom(module), do: module |> Code.ensure_loaded!() |> Registry.sites()
+end

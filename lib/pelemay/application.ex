@@ -1,0 +1,10 @@
+defmodule Pelemay.Application do
+  @moduledoc false
+  use Application
+
+  @impl true
+  @spec start(Application.start_type(), term()) :: Supervisor.on_start()
+  def start(_type, _args) do
+    Supervisor.start_link([Pelemay.Runtime.Registry], strategy: :one_for_one, name: __MODULE__)
+  end
+end

@@ -1,0 +1,27 @@
+defmodule Pelemay.Runtime.Cpu do
+  @moduledoc false
+  # Starts the CPU back end, with what it must know about this VM.
+
+  alias Pelemay.Runtime.{Native, VmFacts}
+
+  @type t :: {:ok, Native.target()} | {:error, String.t()}
+
+  # One of every sort of term that the inline reader must recognise or pass over.
+  @samples [0, 1, -1, 2 ** 59 - 1, -(2 ** 59), 2 ** 59, -(2 ** 59) - 1, 2 ** 64, 1.5, -2.5e-300] ++
+             [nil, true, :atom, [], [1 | 2], {}, {1.5}, %{}, %{1 => 2}, "", "text", &abs/1]
+
+  @spec start() :: t()
+  def start do
+    on_the_heap = @samples |> :erlang.term_to_binary() |> :erlang.binary_to_term()
+
+    Native.start(%{
+      backend_library: Native.library("pelemay_cpu.so"),
+      cpu: System.get_env("PELEMAY_CPU", ""),
+      versions: "#{:erlang.system_info(:version)} #{System.version()}",
+      vm: VmFacts.probe(),
+      samples: [@samples, on_the_heap, [self(), make_ref()]]
+    })
+  rescue
+    error in ArgumentError -> {:error, Exception.message(error)}
+  end
+end

@@ -1,0 +1,116 @@
+defmodule Pelemay.Runtime.LoadedSite do
+  @moduledoc false
+  # A site of a loaded module: where it runs, and the persistent terms through which calls learn it.
+
+  require Logger
+  alias Pelemay.Runtime.{Cpu, Native, Probe, Settings}
+  alias Pelemay.{Report, Site}
+
+  @type status ::
+          {:native, Native.handle(), Native.target()}
+          | {:refused, Site.refusal()}
+          | {:unavailable, reason :: String.t()}
+          | :off
+
+  @type t :: %__MODULE__{site: Site.t(), backend: Site.backend(), status: status()}
+
+  @enforce_keys [:site, :backend, :status]
+  defstruct @enforce_keys
+
+  @spec open(Site.t(), Settings.t(), Cpu.t()) :: t()
+  def open(site, settings, cpu) do
+    backend = site.backend || settings.backend
+
+    loaded = %__MODULE__{
+      site: site,
+      backend: backend,
+      status: status(site, backend, settings, cpu)
+    }
+
+    if site.keys, do: publish(loaded)
+    loaded
+  end
+
+  @spec close(t()) :: :ok
+  def close(%__MODULE__{site: %{keys: nil}}), do: :ok
+
+  def close(%__MODULE__{site: %{keys: {gate, handle, _module}}}) do
+    Enum.each([gate, handle], &:persistent_term.erase/1)
+  end
+
+  @spec await(t()) :: :ok
+  def await(%__MODULE__{status: {:native, handle, _}}), do: wait(handle, :all)
+  def await(%__MODULE__{}), do: :ok
+
+  @spec wait(Native.handle(), :wanted | :all) :: :ok
+  def wait(handle, which) do
+    settled = make_ref()
+
+    case Native.notify(handle, which, settled) do
+      {:ok, :later} -> receive(do: (^settled -> :ok))
+      _ -> :ok
+    end
+  end
+
+  @spec describe(t()) :: Native.description() | nil
+  def describe(%__MODULE__{status: {:native, handle, _}}) do
+    {:ok, description} = Native.describe(handle)
+    description
+  end
+
+  def describe(%__MODULE__{}), do: nil
+
+  @spec stats(t()) :: Pelemay.stats()
+  def stats(%__MODULE__{site: site} = loaded) do
+    counts = Map.take(describe(loaded) || %{}, [:native_calls, :handed_back])
+    none = %{native_calls: 0, device_calls: 0, handed_back: 0}
+    none |> Map.merge(counts) |> Map.merge(Map.take(site, [:function, :line]))
+  end
+
+  defp status(%{refusal: %{} = refusal}, _backend, _settings, _cpu), do: {:refused, refusal}
+  defp status(_site, :beam, _settings, _cpu), do: :off
+
+  defp status(_site, gpu, _settings, _cpu) when gpu in [:opencl, :cuda] do
+    {:unavailable, "this version of Pelemay has no GPU back end"}
+  end
+
+  defp status(_site, _backend, _settings, {:error, reason}) do
+    {:unavailable, "the CPU back end did not load (#{reason})"}
+  end
+
+  defp status(site, backend, settings, {:ok, target}) do
+    particulars = %{
+      forced: backend == :cpu,
+      source_is_range: site.source_is_range,
+      dump_name:
+        "#{Site.function_name(site)}.line-#{site.line}.#{:erlang.phash2(site.keys, 10_000)}"
+    }
+
+    case Native.open_site(site.code, Map.merge(settings, particulars)) do
+      {:ok, handle} -> {:native, handle, target}
+      {:refused, refusal} -> refused_at_load(site, refusal)
+      {:error, reason} -> {:unavailable, "the compiler failed (#{reason})"}
+    end
+  end
+
+  defp refused_at_load(site, refusal) do
+    if site.strict do
+      Logger.error("#{site.file}:#{refusal.line}: #{Report.strict_failure(site, refusal)}")
+    end
+
+    {:refused, refusal}
+  end
+
+  # A gate is an atom, which can be changed without a scan of every process's heap.
+  defp publish(%{site: %{keys: {gate_key, handle_key, _module}} = site} = loaded) do
+    gate = gate(loaded)
+    with {:native, handle, _} <- loaded.status, do: :persistent_term.put(handle_key, handle)
+    if site.backend == nil and gate in [:forced, :absent], do: Probe.admit_short_inputs()
+    :persistent_term.put(gate_key, gate)
+  end
+
+  defp gate(%{status: {:native, _, _}, backend: :auto}), do: :auto
+  defp gate(%{status: {:native, _, _}}), do: :forced
+  defp gate(%{status: {:unavailable, _}, backend: backend}) when backend != :auto, do: :absent
+  defp gate(_loaded), do: :closed
+end

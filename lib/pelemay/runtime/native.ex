@@ -1,0 +1,89 @@
+defmodule Pelemay.Runtime.Native do
+  @moduledoc false
+  # The NIF, `c_src/nif/nif.cpp`. This module loads even if the library does not: then `start/1`
+  # and `check/1` give an error, and there is no handle for the other functions to take.
+
+  alias Pelemay.Site
+
+  @on_load :load
+  @failure {__MODULE__, :failure}
+
+  @type handle :: reference()
+  @type target :: %{name: String.t(), vector_bits: pos_integer()}
+  @type outcome(value) :: {:ok, value} | {:refused, Site.refusal()} | {:error, String.t()}
+
+  @type kernel :: %{
+          source: :list | :range,
+          elements: String.t(),
+          captures: [String.t()],
+          integers: String.t(),
+          results: String.t(),
+          state: atom(),
+          lanes: non_neg_integer(),
+          microseconds: non_neg_integer(),
+          fault: String.t()
+        }
+
+  @type description :: %{
+          native_calls: non_neg_integer(),
+          handed_back: non_neg_integer(),
+          last_obstacle: atom(),
+          backing_off: boolean(),
+          inline_terms: boolean(),
+          kernels: [kernel()]
+        }
+
+  @doc "The path of a library in `priv`, without its extension."
+  @spec library(String.t()) :: String.t()
+  def library(name) do
+    platform =
+      "#{:erlang.system_info(:system_architecture)}-erts-#{:erlang.system_info(:version)}"
+
+    Application.app_dir(:pelemay, ["priv", "native", platform, name])
+  end
+
+  @doc "Loads the CPU back end, once for the life of the VM."
+  @spec start(map()) :: outcome(target())
+  def start(_settings), do: missing()
+
+  @doc "Whether the code can be compiled and, if so, from how many elements that pays."
+  @spec check(Site.code()) :: outcome(pos_integer())
+  def check(_code), do: missing()
+
+  @doc "Makes a site, and starts on its likely kernels."
+  @spec open_site(Site.code(), map()) :: outcome(handle())
+  def open_site(_code, _settings), do: missing()
+
+  @doc """
+  Sends `message` to the caller once those of the site's kernels that calls have asked for, or all
+  of them, are settled. If they are already, it sends nothing.
+  """
+  @spec notify(handle(), :wanted | :all, term()) :: outcome(:later | :settled)
+  def notify(_handle, _which, _message), do: missing()
+
+  @spec describe(handle()) :: outcome(description())
+  def describe(_handle), do: missing()
+
+  @doc """
+  Runs a call on a list or on `{first, last, step}`. Besides the result, it may give:
+
+    * `:pelemay_hand_back`
+    * `:rest`, as that, from a site whose short calls keep failing
+    * `{:compiling, elements}`, with the size of input from which waiting is the faster way
+  """
+  @spec run(handle() | nil, term(), [term()]) :: term()
+  def run(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
+
+  defp missing, do: :persistent_term.get(@failure)
+
+  @doc false
+  @spec load() :: :ok
+  def load do
+    with {:error, {_, text}} <- :erlang.load_nif(to_charlist(library("pelemay_nif")), 0) do
+      :persistent_term.put(@failure, {:error, to_string(text)})
+    end
+  rescue
+    # The application has no folder, as in an escript.
+    error in ArgumentError -> :persistent_term.put(@failure, {:error, Exception.message(error)})
+  end
+end

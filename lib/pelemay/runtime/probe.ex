@@ -1,0 +1,50 @@
+defmodule Pelemay.Runtime.Probe do
+  @moduledoc false
+  # Keeps small calls on the BEAM, for a few nanoseconds each.
+
+  alias Pelemay.Runtime.ShortInputs
+
+  # The range of `least_elements` in c_src/passes/costs.cpp.
+  @thresholds 2..16
+
+  @spec longest() :: pos_integer()
+  def longest, do: @thresholds.last
+
+  @doc "`:long` for a list or range of at least `least` elements."
+  @spec size(pos_integer(), term()) :: :long | :short | :beam
+  for least <- @thresholds do
+    cells = Enum.reduce(1..least, quote(do: _), fn _, tail -> quote(do: [_ | unquote(tail)]) end)
+    def size(unquote(least), unquote(cells)), do: :long
+  end
+
+  def size(least, %Range{first: first, last: last, step: step})
+      when (step === 1 and last - first + 1 >= least) or
+             (step !== 1 and div(last - first, step) + 1 >= least),
+      do: :long
+
+  def size(_least, _source), do: ShortInputs.verdict()
+
+  {:ok, ShortInputs, admitting} =
+    :compile.forms(
+      [
+        {:attribute, 1, :module, ShortInputs},
+        {:attribute, 1, :export, [verdict: 0]},
+        {:function, 1, :verdict, 0, [{:clause, 1, [], [], [{:atom, 1, :short}]}]}
+      ],
+      [:deterministic]
+    )
+
+  @doc """
+  From now on lets small calls go as far as their site's gate, because the configuration has forced
+  a back end on some site. Reading a flag in every small call would cost half of the 30 ns that
+  Pelemay may add to it, and code that says yes or no costs nothing.
+  """
+  @spec admit_short_inputs() :: :ok
+  def admit_short_inputs do
+    if :short not in [ShortInputs.verdict()] do
+      {:module, _} = :code.load_binary(ShortInputs, :code.which(ShortInputs), unquote(admitting))
+    end
+
+    :ok
+  end
+end

@@ -1,0 +1,113 @@
+defmodule Pelemay.Runtime.Registry do
+  @moduledoc false
+  # Keeps the sites of the loaded modules open, and those of no other. Calls never go through it.
+
+  use GenServer
+  alias Pelemay.Runtime.{Cpu, LoadedSite, Settings}
+  alias Pelemay.Site
+
+  # As `Backoff::kRest`.
+  @rest_ms 20
+  # Nothing announces that a module has been deleted.
+  @sweep_ms 60_000
+
+  @typep state :: %{
+           cpu: Cpu.t(),
+           modules: %{module() => [LoadedSite.t()]},
+           recent: MapSet.t(module())
+         }
+
+  @spec start_link(term()) :: GenServer.on_start()
+  def start_link(_), do: GenServer.start_link(__MODULE__, nil, name: __MODULE__)
+
+  @doc "For a module's `@on_load`, which must succeed whatever becomes of the registry."
+  @spec loading(module(), [Site.t()]) :: :ok
+  def loading(module, sites) do
+    GenServer.call(__MODULE__, {:loading, module, sites}, :infinity)
+  catch
+    :exit, _ -> :ok
+  end
+
+  @doc "The sites of a loaded module. Starts the application if need be."
+  @spec sites(module()) :: [LoadedSite.t()]
+  def sites(module) do
+    if has_sites?(module) do
+      if Process.whereis(__MODULE__) == nil,
+        do: {:ok, _} = Application.ensure_all_started(:pelemay)
+
+      GenServer.call(__MODULE__, {:sites, module}, :infinity)
+    else
+      []
+    end
+  end
+
+  @doc "Closes a site's gate for a moment."
+  @spec rest(atom()) :: :ok
+  def rest(gate), do: GenServer.cast(__MODULE__, {:rest, gate})
+
+  @impl true
+  @spec init(nil) :: {:ok, state()}
+  def init(nil), do: {:ok, sweep(%{cpu: Cpu.start(), modules: %{}, recent: MapSet.new()})}
+
+  @impl true
+  @spec handle_call(tuple(), GenServer.from(), state()) :: {:reply, term(), state()}
+  def handle_call({:loading, module, sites}, _from, state) do
+    {:reply, :ok, open(%{state | recent: MapSet.put(state.recent, module)}, module, sites)}
+  end
+
+  def handle_call({:sites, module}, _from, state) do
+    state = refresh(module, state)
+    {:reply, Map.get(state.modules, module, []), state}
+  end
+
+  @impl true
+  @spec handle_cast({:rest, atom()}, state()) :: {:noreply, state()}
+  def handle_cast({:rest, gate}, state) do
+    if swap(gate, :auto, :resting), do: Process.send_after(self(), {:wake, gate}, @rest_ms)
+    {:noreply, state}
+  end
+
+  @impl true
+  @spec handle_info(term(), state()) :: {:noreply, state()}
+  def handle_info({:wake, gate}, state) do
+    swap(gate, :resting, :auto)
+    {:noreply, state}
+  end
+
+  def handle_info(:sweep, state), do: {:noreply, sweep(state)}
+  def handle_info(_other, state), do: {:noreply, state}
+
+  # A module that has just announced itself may still be in its hook, and so not yet loaded.
+  defp sweep(state) do
+    Process.send_after(self(), :sweep, @sweep_ms)
+
+    :erlang.loaded()
+    |> Enum.filter(&has_sites?/1)
+    |> Enum.concat(Map.keys(state.modules))
+    |> Enum.reject(&(&1 in state.recent))
+    |> Enum.reduce(%{state | recent: MapSet.new()}, &refresh/2)
+  end
+
+  defp refresh(module, state) do
+    sites = if has_sites?(module), do: module.__pelemay_sites__(), else: []
+    known = for loaded <- Map.get(state.modules, module, []), do: loaded.site
+    if sites == known, do: state, else: open(state, module, sites)
+  end
+
+  defp open(state, module, sites) do
+    {old, modules} = Map.pop(state.modules, module, [])
+    Enum.each(old, &LoadedSite.close/1)
+    settings = Settings.read()
+
+    case Enum.map(sites, &LoadedSite.open(&1, settings, state.cpu)) do
+      [] -> %{state | modules: modules}
+      loaded -> %{state | modules: Map.put(modules, module, loaded)}
+    end
+  end
+
+  defp has_sites?(module), do: function_exported?(module, :__pelemay_sites__, 0)
+
+  defp swap(gate, from, to) do
+    :persistent_term.get(gate, nil) == from and :persistent_term.put(gate, to) == :ok
+  end
+end

@@ -1,0 +1,67 @@
+defmodule Pelemay.Runtime.VmFacts do
+  @moduledoc false
+  # Asks the running VM what it does with the sign of a zero: `c_src/passes/vm_facts.hpp`.
+  #
+  # Some releases compute differently where the Erlang compiler knows that a value is a float, so
+  # operations are tried both ways. The functions are public to hide their arguments from it.
+
+  @spec probe() :: %{atom() => boolean()}
+  def probe do
+    [zero, minus_zero] = for sign <- [0, 1], do: from_bits(<<sign::1, 0::63>>)
+    sizes = [absolute(minus_zero) | absolutes(minus_zero)]
+
+    rounded = [
+      Float.round(-0.4),
+      Float.round(minus_zero),
+      Float.round(-0.001, 1),
+      Float.ceil(-0.001, 1)
+    ]
+
+    rounded_zeros = for way <- [:round, :floor, :ceil], do: apply(Float, way, [minus_zero, 1])
+
+    %{
+      negation_is_ieee: negative?([negate(zero) | negations(zero)]),
+      subtraction_is_ieee: negative?([subtract(minus_zero, 0) | subtractions(minus_zero, 0)]),
+      abs_clears_sign: positive?(sizes),
+      abs_keeps_sign: negative?(sizes),
+      zeros_are_distinct: not same?(zero, minus_zero),
+      rounding_keeps_sign: negative?(rounded) and negative?(rounded_zeros),
+      rounding_clears_sign: positive?(rounded) and negative?(rounded_zeros)
+    }
+  end
+
+  @spec from_bits(<<_::64>>) :: float()
+  def from_bits(<<float::float>>), do: float
+
+  @spec negate(number()) :: number()
+  def negate(x), do: -x
+
+  @spec negations(float()) :: [float()]
+  def negations(x) when is_float(x), do: [-x, -(x * 2.0), -x * 2.0]
+
+  @spec subtract(number(), number()) :: number()
+  def subtract(x, y), do: x - y
+
+  @spec subtractions(float(), integer()) :: [float()]
+  def subtractions(x, y) when is_float(x), do: [x - y, x - 0, x * 2.0 - 0, minus_zero(x)]
+
+  @spec minus_zero(number()) :: number()
+  def minus_zero(x), do: x - 0
+
+  @spec absolute(number()) :: number()
+  def absolute(x), do: abs(x)
+
+  @spec absolutes(float()) :: [float()]
+  def absolutes(x) when is_float(x), do: [abs(x), abs(x * 2.0)]
+
+  @spec same?(term(), term()) :: boolean()
+  def same?(a, b), do: a === b
+
+  defp negative?(floats), do: Enum.all?(floats, &(sign(&1) == 1))
+  defp positive?(floats), do: Enum.all?(floats, &(sign(&1) == 0))
+
+  defp sign(float) do
+    <<sign::1, _::63>> = <<float::float>>
+    sign
+  end
+end

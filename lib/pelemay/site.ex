@@ -1,0 +1,51 @@
+defmodule Pelemay.Site do
+  @moduledoc false
+  # A pipeline as the compiler leaves it in its module's `__pelemay_sites__/0`.
+
+  @type backend :: :auto | :beam | :cpu | :opencl | :cuda
+
+  @typedoc "What the C++ compiler takes."
+  @type code :: %{expression: binary(), captures: non_neg_integer(), atoms: [atom()]}
+
+  @typedoc "`reason` completes \"because ...\"."
+  @type refusal :: %{line: non_neg_integer(), reason: String.t(), way_out: String.t()}
+
+  @typedoc "The persistent terms that say whether to try the NIF, and that hold its resource."
+  @type keys :: {gate :: atom(), handle :: atom(), module()}
+
+  @type t :: %__MODULE__{
+          module: module(),
+          function: {atom(), arity()},
+          file: String.t(),
+          line: non_neg_integer(),
+          stages: [String.t()],
+          backend: backend() | nil,
+          strict: boolean(),
+          refusal: refusal() | nil,
+          code: code() | nil,
+          keys: keys() | nil,
+          capture_names: [String.t()],
+          least_elements: pos_integer() | nil,
+          source_is_range: boolean()
+        }
+
+  @enforce_keys [:module, :function, :file, :line, :stages, :backend, :strict]
+  defstruct @enforce_keys ++
+              [:refusal, :code, :keys, :least_elements, capture_names: [], source_is_range: false]
+
+  @spec backends() :: [backend(), ...]
+  def backends, do: [:auto, :beam, :cpu, :opencl, :cuda]
+
+  @doc "Gives the site keys that no other site has, nor this one in another version of its module."
+  @spec with_keys(t(), non_neg_integer()) :: t()
+  def with_keys(site, index) do
+    digest = {site, index} |> :erlang.term_to_binary([:deterministic]) |> :erlang.md5()
+    name = Base.encode16(digest, case: :lower)
+    %{site | keys: {:"pelemay_gate_#{name}", :"pelemay_site_#{name}", site.module}}
+  end
+
+  @spec function_name(t()) :: String.t()
+  def function_name(%__MODULE__{module: module, function: {name, arity}}) do
+    Exception.format_mfa(module, name, arity)
+  end
+end
