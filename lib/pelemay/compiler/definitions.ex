@@ -23,10 +23,10 @@ defmodule Pelemay.Compiler.Definitions do
   """
   @spec replace(module(), function_id(), [clause()]) :: :ok
   def replace(module, {name, arity} = function, clauses) do
-    {{_key, kind, meta, file, _check, {defaults, _, _}}, _old} =
+    {{_key, kind, meta, file, check, {defaults, _, _}}, _old} =
       :elixir_def.take_definition(module, function)
 
-    :elixir_def.store_definition(false, kind, meta, name, arity, file, module, defaults, clauses)
+    :elixir_def.store_definition(check, kind, meta, name, arity, file, module, defaults, clauses)
     :ok
   end
 end
