@@ -73,6 +73,7 @@ Ref on_floats(const Lanes& out, Op op, const Refs& in) {
     case Op::Neg: return LLVMBuildFNeg(out, in[0], "");
     case Op::Abs: return out.intrinsic("fabs", in);
     case Op::Fma: return out.intrinsic("fma", in);
+    case Op::ExactMulAdd: return out.intrinsic("fmuladd", in);
     case Op::CopySign: return out.intrinsic("copysign", in);
     case Op::Less: return LLVMBuildFCmp(out, LLVMRealOLT, in[0], in[1], "");
     case Op::LessEqual: return LLVMBuildFCmp(out, LLVMRealOLE, in[0], in[1], "");

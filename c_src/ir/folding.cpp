@@ -73,6 +73,7 @@ std::optional<Wide> integer_result(Op op, Wide a, Wide b) {
 }
 
 Folded fold_integers(Builder& builder, Op op, Type type, Wide a, Wide b) {
+  if (op == Op::Bitcast) return builder.constant(type, a);
   const auto result = integer_result(op, a, b);
   if (!result) return std::nullopt;
   const auto word = static_cast<int64_t>(*result);

@@ -68,6 +68,7 @@ constexpr int kAnyCount = -1;
   X(ConvertSmall, 1, None) /* between I64 and F64, for a whole number below 2^51 */            \
   X(Bitcast, 1, None)      /* between I64 and F64 */                                           \
   X(Fma, 3, None)                                                                              \
+  X(ExactMulAdd, 3, None) /* of a product that needs no rounding, so fused or not */           \
   X(CopySign, 2, None)                                                                         \
   X(IsFinite, 1, None)                                                                         \
   X(MayOverflow, 2, None)    /* true wherever the product does not fit, and perhaps near it */ \

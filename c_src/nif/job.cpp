@@ -43,9 +43,9 @@ bool Job::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
         call_.signature().range ? next_of_range(slice) : next_of_list<Terms>(env, cursor, slice);
     if (obstacle_ != Obstacle::None) return true;
     if (reading_ && slice.is_over()) return false;
-    // The fast way to build a list does not stop half way, so a long one gets a slice of its own.
-    constexpr Slice::Duration kCell{12};
-    if (!reading_ && results_.size() > block_size_ && slice.is_over(results_.size() * kCell)) {
+    // The fast way to build a list cannot yield, so a long list gets a slice of its own for it.
+    const Slice::Duration cell(call_.results().has(Kind::Float) ? 16 : 4);
+    if (!reading_ && results_.size() > block_size_ && !slice.has_room_for(results_.size() * cell)) {
       return false;
     }
   }

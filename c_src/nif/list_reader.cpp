@@ -1,7 +1,6 @@
 #include "nif/list_reader.hpp"
 
 namespace pelemay::nif {
-
 std::optional<Scalar> read_scalar(ErlNifEnv* env, Term term, AtomTable& atoms) {
   int64_t word = 0;
   if (PortableTerms::get_integer(env, term, word)) return Scalar{Kind::Integer, word};
@@ -14,30 +13,45 @@ std::optional<Scalar> read_scalar(ErlNifEnv* env, Term term, AtomTable& atoms) {
 template <typename Terms>
 ListBlock read_block(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t most, int64_t* words,
                      uint8_t* kinds) {
-  constexpr uint64_t kHalf = uint64_t{1} << kNarrowInputBits;
-  uint64_t spread = 0;  // below 2 * kHalf while every integer is narrow
-  unsigned seen = 0;
+  bool wide = false;
   int64_t count = 0;
+  unsigned seen = 0;
+  Term rest = list;
+  Term head = 0;
+  Term tail = 0;
   const auto keep = [&](Kind kind, int64_t word) {
     words[count] = word;
     kinds[count] = static_cast<uint8_t>(kind);
     seen |= KindSet{kind}.bits();
-    if (kind == Kind::Integer) spread |= static_cast<uint64_t>(word) + kHalf;
+    wide |= kind == Kind::Integer && !is_narrow(word);
+  };
+  const auto keep_run = [&](Kind kind, int64_t length) {
+    if (length == 0) return;
+    std::fill_n(kinds + count, length, static_cast<uint8_t>(kind));
+    seen |= KindSet{kind}.bits();
+    count += length;
   };
 
-  Term rest = list;
-  Term head = 0;
-  Term tail = 0;
-  for (; count < most && Terms::split(env, rest, head, tail); rest = tail, ++count) {
-    int64_t word = 0;
-    if (Terms::get_integer(env, head, word)) {
-      keep(Kind::Integer, word);
-    } else if (Terms::get_float_bits(env, head, word)) {
-      keep(Kind::Float, word);
-    } else [[unlikely]] {
-      const std::optional<Scalar> scalar = read_scalar(env, head, atoms);
-      if (!scalar) return {.odd = true};
-      keep(scalar->kind, scalar->word);
+  // A run if there is one, then a stretch of single cells. The stretches grow, so that a list with
+  // no runs soon stops paying for the attempts.
+  for (int64_t stretch = 4; count < most && Terms::split(env, rest, head, tail); stretch *= 3) {
+    if constexpr (std::is_same_v<Terms, InlineTerms>) {
+      keep_run(Kind::Integer,
+               InlineTerms::read_integers(rest, most - count, words + count, kNarrowInputBits));
+      keep_run(Kind::Float, InlineTerms::read_floats(rest, most - count, words + count));
+    }
+    const int64_t stop = std::min(most, count + stretch);
+    for (; count < stop && Terms::split(env, rest, head, tail); rest = tail, ++count) {
+      int64_t word = 0;
+      if (Terms::get_integer(env, head, word)) {
+        keep(Kind::Integer, word);
+      } else if (Terms::get_float_bits(env, head, word)) {
+        keep(Kind::Float, word);
+      } else [[unlikely]] {
+        const std::optional<Scalar> scalar = read_scalar(env, head, atoms);
+        if (!scalar) return {.odd = true};
+        keep(scalar->kind, scalar->word);
+      }
     }
   }
   list = rest;
@@ -46,7 +60,7 @@ ListBlock read_block(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t most,
 
   const bool last = !Terms::split(env, rest, head, tail);
   return {.count = count,
-          .sighting = {KindSet::from_bits(seen), spread >= 2 * kHalf},
+          .sighting = {KindSet::from_bits(seen), wide},
           .last = last,
           .odd = last && enif_is_empty_list(env, rest) == 0};
 }

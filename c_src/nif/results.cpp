@@ -7,77 +7,70 @@
 
 namespace pelemay::nif {
 
+// A word becomes a term in its place. Pages that a short list never reaches are never touched.
 struct Results::Chunk {
-  static constexpr int64_t kCapacity = PELEMAY_MAX_BLOCK;
-
   Chunk* previous;
   int64_t count;
-  std::array<int64_t, kCapacity> words;
-  std::array<uint8_t, kCapacity> kinds;
+  std::array<uint64_t, kChunkSize> words;
+  std::array<uint8_t, kChunkSize> kinds;
 };
 
 namespace {
 
-// One call makes a list several times faster than a call for each cell, but only as a whole list:
-// it takes no tail. This many cells take about a slice.
-constexpr int64_t kLongestTail = int64_t{160} << 10;
-constexpr Slice::Duration kTailCell{3};
+static_assert(Results::kChunkSize % PELEMAY_MAX_BLOCK == 0);
+static_assert(std::is_same_v<Term, uint64_t>, "Pelemay needs a 64-bit VM");
 
-// The VM's allocator keeps freed pages, where malloc would fault them in again for every call.
-void* allocate(size_t bytes) {
-  void* memory = enif_alloc(bytes);
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-
-// So that a call with one chunk does not allocate.
+// Each scheduler keeps one chunk, so that most calls neither allocate nor fault pages in.
 thread_local void* spare_chunk = nullptr;
 
-template <typename Terms>
-Term make_integer(ErlNifEnv* env, int64_t word) {
-  return Terms::excess(word) == 0 ? Terms::make_small(word) : enif_make_int64(env, word);
-}
-
-Term make_float(ErlNifEnv* env, int64_t word) {
+Term make_float(ErlNifEnv* env, uint64_t word) {
   return enif_make_double(env, std::bit_cast<double>(word));
 }
 
 template <typename Terms>
-void make_integers(ErlNifEnv* env, std::span<const int64_t> words, Term* terms) {
-  // With no branch, so that this is vector code.
-  uint64_t lost = 0;
-  for (size_t i = 0; i < words.size(); ++i) {
-    terms[i] = Terms::make_small(words[i]);
-    lost |= Terms::excess(words[i]);
-  }
-  if (lost == 0) return;
-  for (size_t i = 0; i < words.size(); ++i) terms[i] = make_integer<Terms>(env, words[i]);
+Term make_integer(ErlNifEnv* env, uint64_t word) {
+  const auto value = static_cast<int64_t>(word);
+  return Terms::are_small(Terms::mark(value)) ? Terms::make_small(value)
+                                              : enif_make_int64(env, value);
+}
+
+// Two loops with no branch, so that both are vector code.
+template <typename Terms>
+bool make_small_integers(std::span<uint64_t> words) {
+  uint64_t marks = 0;
+  for (const uint64_t word : words) marks |= Terms::mark(static_cast<int64_t>(word));
+  if (!Terms::are_small(marks)) return false;
+  for (uint64_t& word : words) word = Terms::make_small(static_cast<int64_t>(word));
+  return true;
 }
 
 template <typename Terms>
-void make_terms(ErlNifEnv* env, std::span<const int64_t> words, const uint8_t* each_kind,
-                KindSet kinds, const AtomTable& atoms, Term* terms) {
-  if (kinds == KindSet{Kind::Integer}) return make_integers<Terms>(env, words, terms);
-  for (size_t i = 0; i < words.size(); ++i) {
-    switch (static_cast<Kind>(each_kind[i])) {
-      case Kind::Float: terms[i] = make_float(env, words[i]); break;
-      case Kind::Integer: terms[i] = make_integer<Terms>(env, words[i]); break;
-      default: terms[i] = atoms.at(words[i]);
+void make_terms(ErlNifEnv* env, std::span<uint64_t> words, const uint8_t* each_kind, KindSet kinds,
+                const AtomTable& atoms) {
+  if (kinds == KindSet{Kind::Integer} && make_small_integers<Terms>(words)) return;
+  if (kinds == KindSet{Kind::Float}) {
+    for (uint64_t& word : words) word = make_float(env, word);
+    return;
+  }
+  for (uint64_t& word : words) {
+    switch (static_cast<Kind>(*each_kind++)) {
+      case Kind::Float: word = make_float(env, word); break;
+      case Kind::Integer: word = make_integer<Terms>(env, word); break;
+      default: word = atoms.at(static_cast<int64_t>(word));
     }
   }
 }
 
 }  // namespace
 
-// Unmapping many megabytes takes too long for a scheduler.
 Results::~Results() {
+  if (last_ != nullptr) drop_last();
+  if (last_ == nullptr) return;
+
+  // Unmapping many megabytes takes too long for a scheduler.
   const auto free_all = [last = last_] {
     for (Chunk* chunk = last; chunk != nullptr;) enif_free(std::exchange(chunk, chunk->previous));
   };
-  if (size_ <= kLongestTail) {
-    free_all();
-    return;
-  }
   try {
     CompileThread::instance().post(CompileThread::Urgency::Wanted, free_all);
   } catch (const std::bad_alloc&) {
@@ -86,21 +79,35 @@ Results::~Results() {
 }
 
 void Results::make_room(PelemayBlock& block) {
-  if (last_ == nullptr || last_->count + block.count > Chunk::kCapacity) {
-    void* spare = std::exchange(spare_chunk, nullptr);
-    auto* chunk = new (spare != nullptr ? spare : allocate(sizeof(Chunk))) Chunk;
+  if (last_ == nullptr || last_->count == kChunkSize) {
+    void* memory = std::exchange(spare_chunk, nullptr);
+    if (memory == nullptr) memory = enif_alloc(sizeof(Chunk));
+    if (memory == nullptr) throw std::bad_alloc();
+    auto* chunk = new (memory) Chunk;
     chunk->previous = std::exchange(last_, chunk);
     chunk->count = 0;
   }
-  // Every block but the last is a power of two, so a short one still has room for its padding.
-  block.out_words = &last_->words[last_->count];
+  // Every block but the last has the same size, a power of two, so any block fits with its padding.
+  block.out_words = reinterpret_cast<int64_t*>(&last_->words[last_->count]);
   block.out_kinds = &last_->kinds[last_->count];
   last_->count += block.count;
   size_ += block.count;
 }
 
+// Takes results from the end of the chunk before it.
+void Results::fill_last() {
+  Chunk* previous = last_->previous;
+  if (previous == nullptr) return;
+  const int64_t kept = previous->count = std::exchange(last_->count, kChunkSize);
+  const auto fill = [kept](auto& column, const auto& before) {
+    std::shift_right(column.begin(), column.end(), kChunkSize - kept);
+    std::copy(before.begin() + kept, before.end(), column.begin());
+  };
+  fill(last_->words, previous->words);
+  fill(last_->kinds, previous->kinds);
+}
+
 void Results::drop_last() {
-  size_ -= last_->count;
   void* unused = std::exchange(spare_chunk, std::exchange(last_, last_->previous));
   if (unused != nullptr) enif_free(unused);
 }
@@ -108,35 +115,36 @@ void Results::drop_last() {
 template <typename Terms>
 bool Results::build(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms,
                     Slice& slice) {
+  const auto take_piece = [&] {
+    constexpr int64_t kPiece = 2048;
+    const int64_t count = std::min(last_->count, kPiece);
+    last_->count -= count;
+    const auto piece = std::span(last_->words).subspan(last_->count, count);
+    make_terms<Terms>(env, piece, &last_->kinds[last_->count], kinds, atoms);
+    return piece;
+  };
+
+  // One call makes a list several times faster than a call for each cell, but it takes no tail.
   if (!std::exchange(has_tail_, true)) {
-    list = last_ == nullptr ? enif_make_list(env, 0) : build_tail<Terms>(env, kinds, atoms, slice);
+    if (last_ == nullptr) {
+      list = enif_make_list(env, 0);
+      return true;
+    }
+    fill_last();
+    constexpr Slice::Duration kCell{2};
+    int64_t made = 0;
+    do {
+      made += std::ssize(take_piece());
+    } while (last_->count > 0 && slice.has_room_for(made * kCell));
+    list = enif_make_list_from_array(env, &last_->words[last_->count], static_cast<unsigned>(made));
   }
-  while (last_ != nullptr && !slice.is_over()) {
-    std::array<Term, Chunk::kCapacity> terms;
-    make_terms<Terms>(env, std::span(last_->words).first(last_->count), last_->kinds.data(), kinds,
-                      atoms, terms.data());
-    for (int64_t i = last_->count; i-- > 0;) list = enif_make_list_cell(env, terms[i], list);
-    drop_last();
+
+  for (;;) {
+    if (last_->count == 0) drop_last();
+    if (last_ == nullptr || slice.is_over()) return last_ == nullptr;
+    const std::span<const Term> piece = take_piece();
+    for (size_t i = piece.size(); i-- > 0;) list = enif_make_list_cell(env, piece[i], list);
   }
-  return last_ == nullptr;
-}
-
-template <typename Terms>
-Term Results::build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms, Slice& slice) {
-  const int64_t capacity = std::min(size_, kLongestTail);
-  std::array<Term, Chunk::kCapacity> few;
-  const std::unique_ptr<void, decltype(&enif_free)> many(
-      capacity > std::ssize(few) ? allocate(capacity * sizeof(Term)) : nullptr, enif_free);
-  Term* const end = (many ? static_cast<Term*>(many.get()) : few.data()) + capacity;
-
-  int64_t made = 0;
-  do {
-    made += last_->count;
-    make_terms<Terms>(env, std::span(last_->words).first(last_->count), last_->kinds.data(), kinds,
-                      atoms, end - made);
-    drop_last();
-  } while (last_ != nullptr && made + last_->count <= capacity && !slice.is_over(made * kTailCell));
-  return enif_make_list_from_array(env, end - made, static_cast<unsigned>(made));
 }
 
 template bool Results::build<InlineTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&, Slice&);

@@ -1,7 +1,6 @@
 // Holds a call's results until the last is known, since a list is built from its end.
 #pragma once
 
-#include <memory>
 #include <utility>
 
 #include "ir/kinds.hpp"
@@ -13,14 +12,18 @@ namespace pelemay::nif {
 
 class Results {
  public:
+  // The most cells that one slice can make at once.
+  static constexpr int64_t kChunkSize = int64_t{160} << 10;
+
   Results() = default;
   Results(Results&& other) noexcept
       : last_(std::exchange(other.last_, nullptr)),
-        size_(std::exchange(other.size_, 0)),
+        size_(other.size_),
         has_tail_(other.has_tail_) {}
   Results& operator=(Results&&) = delete;
   ~Results();
 
+  // How many results there have been.
   [[nodiscard]] int64_t size() const { return size_; }
 
   // Points the block's output columns at room for its elements, which then count as results.
@@ -34,8 +37,7 @@ class Results {
  private:
   struct Chunk;
 
-  template <typename Terms>
-  Term build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms, Slice& slice);
+  void fill_last();
   void drop_last();
 
   Chunk* last_ = nullptr;

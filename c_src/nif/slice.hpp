@@ -23,8 +23,9 @@ class Slice {
     return before_start_ + (now - start_);
   }
 
-  // Whether to yield now, given that `pending` work must be done first.
-  bool is_over(Duration pending = {}) { return used() + pending > kLength; }
+  bool is_over() { return used() > kLength; }
+  // For work that loses much by stopping half way, and so may run on past the slice's end.
+  bool has_room_for(Duration work) { return used() + work <= kLongest; }
 
   // Charges the process reductions for the time, so that many short calls also take turns.
   void charge(ErlNifEnv* env) {
@@ -33,9 +34,10 @@ class Slice {
     enif_consume_timeslice(env, static_cast<int>(std::clamp<int64_t>(time / kPercent, 1, 100)));
   }
 
-  static constexpr Duration kLength = std::chrono::microseconds(750);
-
  private:
+  static constexpr Duration kLength = std::chrono::microseconds(500);
+  static constexpr Duration kLongest = std::chrono::microseconds(1000);
+
   using Clock = std::chrono::steady_clock;
 
   Clock::time_point start_;

@@ -16,8 +16,8 @@ bool is_known_release() {
 bool agree_on_number(ErlNifEnv* env, Term term) {
   int64_t expected = 0;
   int64_t found = 0;
-  const bool small =
-      PortableTerms::get_integer(env, term, expected) && InlineTerms::excess(expected) == 0;
+  const bool small = PortableTerms::get_integer(env, term, expected) &&
+                     InlineTerms::are_small(InlineTerms::mark(expected));
   if (InlineTerms::get_integer(env, term, found) != small) return false;
   if (small) return found == expected && InlineTerms::make_small(expected) == term;
 

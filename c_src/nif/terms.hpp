@@ -32,8 +32,9 @@ struct PortableTerms {
     return found;
   }
 
-  // The bits that keep `make_small` from taking an integer.
-  static uint64_t excess(int64_t) { return 1; }
+  // `make_small` takes integers whose marks, joined with `|`, pass `are_small`.
+  static uint64_t mark(int64_t) { return 0; }
+  static bool are_small(uint64_t) { return false; }
   static Term make_small(int64_t) { return 0; }
 };
 
@@ -57,12 +58,31 @@ struct InlineTerms {
     return true;
   }
 
-  static uint64_t excess(int64_t value) {
-    constexpr uint64_t kHalf = uint64_t{1} << (63 - kSmallShift);
-    return (static_cast<uint64_t>(value) + kHalf) >> (64 - kSmallShift);
+  static uint64_t mark(int64_t value) {
+    return static_cast<uint64_t>(value) + (uint64_t{1} << (63 - kSmallShift));
   }
+  static bool are_small(uint64_t marks) { return marks >> (64 - kSmallShift) == 0; }
   static Term make_small(int64_t value) {
     return static_cast<Term>(value) << kSmallShift | kSmallTag;
+  }
+
+  // These read up to `most` numbers of one sort from the front of `list`, move it past them, and
+  // give how many. They are several times faster than `split`, but may stop at any point.
+  static int64_t read_integers(Term& list, int64_t most, int64_t* out, int signed_bits) {
+    // An integer in range comes out of this sum with only the `kept` bits set.
+    const Term shift = opaque((Term{1} << (signed_bits + kSmallShift)) - kSmallTag);
+    const Term kept = ((Term{2} << signed_bits) - 1) << kSmallShift;
+    return read_run(list, most, out, ~kept, [shift](Term head, int64_t& word, Term& flaws) {
+      word = static_cast<int64_t>(head) >> kSmallShift;
+      flaws |= head + shift;
+      return true;
+    });
+  }
+
+  static int64_t read_floats(Term& list, int64_t most, int64_t* out) {
+    return read_run(list, most, out, 0, [](Term head, int64_t& word, Term&) {
+      return get_float_bits(nullptr, head, word);
+    });
   }
 
  private:
@@ -77,6 +97,48 @@ struct InlineTerms {
 
   static const Term* words(Term pointer) {
     return std::bit_cast<const Term*>(pointer & ~kPointerTags);
+  }
+
+  // Hides where a value came from, so that the compiler does not swap it for an equal one.
+  static Term opaque(Term term) {
+    asm("" : "+r"(term));
+    return term;
+  }
+
+  // The cells of most lists are evenly spaced. Taking each address from the spacing, and only
+  // checking it against the tail, lets the processor read ahead instead of waiting for each tail.
+  // A tail that passes has the tag of the cell before it, and so is a cell too.
+  template <typename Read>
+  static int64_t read_run(Term& list, int64_t most, int64_t* out, Term fatal, const Read& read) {
+    constexpr int64_t kGroup = 8;
+    constexpr Term kCellsAhead = 64;
+    Term cell = list;
+    if ((cell & kPointerTags) != kListTag || (words(cell)[1] & kPointerTags) != kListTag) return 0;
+    const Term spacing = words(cell)[1] - cell;
+
+    const auto read_group = [&](int64_t* group) {
+      Term flaws = 0;
+      Term next = cell;
+      for (int64_t i = 0; i < kGroup; ++i) {
+        const auto* parts = std::bit_cast<const Term*>(next - kListTag);
+        next = opaque(next + spacing);
+        if (next != opaque(parts[1]) || !read(parts[0], group[i], flaws)) [[unlikely]]
+          return false;
+      }
+      if ((flaws & fatal) != 0) [[unlikely]]
+        return false;
+      cell = next;
+      return true;
+    };
+
+    int64_t count = 0;
+    for (; count + kGroup <= most && read_group(out + count); count += kGroup) {
+      for (const Term ahead : {kCellsAhead, kCellsAhead + kGroup / 2}) {
+        __builtin_prefetch(std::bit_cast<const void*>(cell + ahead * spacing));
+      }
+    }
+    list = cell;
+    return count;
   }
 };
 

@@ -14,7 +14,8 @@ struct Sighting {
 };
 
 constexpr bool is_narrow(int64_t value) {
-  return value >= -power_of_two(kNarrowInputBits) && value < power_of_two(kNarrowInputBits);
+  constexpr int64_t kLimit = int64_t{1} << kNarrowInputBits;
+  return value >= -kLimit && value < kLimit;
 }
 
 class Call {

@@ -54,8 +54,16 @@ bool Site::when_settled(bool guessed_too, CompileThread::Task then) {
 }
 
 Variant* Site::find(const Signature& signature) const {
+  // Field by field: a caller has just written these bytes, and a wide load of them would stall.
+  const auto same = [&](const Signature& other) {
+    bool equal = other.range == signature.range && other.elements == signature.elements &&
+                 other.width == signature.width;
+    for (size_t i = 0; i < recipe_.code.captures; ++i)
+      equal &= other.captures[i] == signature.captures[i];
+    return equal;
+  };
   for (const auto& variant : variants()) {
-    if (variant->signature == signature) return variant.get();
+    if (same(variant->signature)) return variant.get();
   }
   return nullptr;
 }

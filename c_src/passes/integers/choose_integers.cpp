@@ -7,10 +7,20 @@ namespace {
 
 using namespace ir;
 
+bool divides(const Function& function) {
+  bool found = false;
+  walk(function.root, [&found](const Instruction& each) {
+    found |= each.op == Op::Quot || each.op == Op::Rem || each.op == Op::Div;
+  });
+  return found;
+}
+
 class IntegerChoice : public Rewriter {
  public:
   IntegerChoice(const Function& function, Width width)
-      : Rewriter(function), integers_(out_, width), chosen_(function.types.size()) {}
+      : Rewriter(function),
+        integers_(out_, width, divides(function)),
+        chosen_(function.types.size()) {}
 
  private:
   void rewrite(const Instruction& instruction) override {

@@ -97,7 +97,7 @@ bool IntegerBuilder::prefers_floats(Op op, const Integer& a, const Integer& b, R
     case Op::Add:
     case Op::Sub:
     case Op::Abs: return in_floats_already;
-    case Op::Mul: return in_floats_already || !fits(result, Type::I64);
+    case Op::Mul: return in_floats_already || divides_ || !fits(result, Type::I64);
     case Op::Quot:
     case Op::Rem: return in_floats_already || !is_power_of_two(b.range);
     default: return false;
@@ -117,10 +117,10 @@ Integer IntegerBuilder::in_floats(Op op, const Integer& a, const Integer& b, Ran
   const Value x = as(Type::F64, a);
   const Value y = as(Type::F64, b);
   const Range bounds = limit(Type::F64);
-  if (op == Op::Quot) return {clamp(result, bounds), float_quotient(a, b)};
+  if (op == Op::Quot) return {clamp(result, bounds), float_quotient(x, y)};
   if (op == Op::Rem) {
-    const Value multiple = out_.apply(Op::Mul, {float_quotient(a, b), y});
-    return {clamp(result, bounds), out_.apply(Op::Sub, {x, multiple})};
+    return {clamp(result, bounds),
+            out_.apply(Op::ExactMulAdd, {float_quotient(x, y), out_.apply(Op::Neg, {y}), x})};
   }
   const Value value = op == Op::Abs ? out_.apply(op, {x}) : out_.apply(op, {x, y});
   if (!fits(result, Type::F64)) {
@@ -130,18 +130,16 @@ Integer IntegerBuilder::in_floats(Op op, const Integer& a, const Integer& b, Ran
   return {clamp(result, bounds), value};
 }
 
-// x / y is further from the next whole number than rounding can move it. So is (x ± 0.5) * (1 / y),
-// which rounds twice but starts half a step from both neighbours, and divides once for a block.
-Value IntegerBuilder::float_quotient(const Integer& a, const Integer& b) {
-  const Value x = as(Type::F64, a);
-  const Value y = as(Type::F64, b);
+// x / y is further from the next whole number than rounding can move it. A divisor that does not
+// change is inverted once for a block, and taken one step away from zero. The product is then
+// never below x / y in size, and above it by under |x / y| * 2^-51, which is less than 1 / |y|.
+Value IntegerBuilder::float_quotient(Value x, Value y) {
   if (!out_.is_invariant(y)) return out_.math(ir::MathFn::Trunc, {out_.apply(Op::Div, {x, y})});
 
-  const Value half = out_.real(0.5);
-  const Value nudge = a.range.is_natural() ? half : out_.apply(Op::CopySign, {half, x});
-  const Value reciprocal = out_.apply(Op::Div, {out_.real(1), y});
-  return out_.math(ir::MathFn::Trunc,
-                   {out_.apply(Op::Mul, {out_.apply(Op::Add, {x, nudge}), reciprocal})});
+  const Value bits = out_.make(Op::Bitcast, Type::I64, {out_.apply(Op::Div, {out_.real(1), y})});
+  const Value reciprocal =
+      out_.make(Op::Bitcast, Type::F64, {out_.apply(Op::Add, {bits, like(bits, 1)})});
+  return out_.math(ir::MathFn::Trunc, {out_.apply(Op::Mul, {x, reciprocal})});
 }
 
 Integer IntegerBuilder::in_words(Op op, const Integer& a, const Integer& b, Range result) {

@@ -20,7 +20,9 @@ class IntegerBuilder {
   using Value = ir::Value;
   using Type = ir::Type;
 
-  IntegerBuilder(ir::Builder& out, Width width) : out_(out), width_(width) {}
+  // In code that `divides`, products are likely to be wanted as floats anyway.
+  IntegerBuilder(ir::Builder& out, Width width, bool divides)
+      : out_(out), width_(width), divides_(divides) {}
 
   static Integer constant(Wide value) { return {{value, value}, {}}; }
   [[nodiscard]] Integer from_input(Value word) const;
@@ -43,7 +45,7 @@ class IntegerBuilder {
                                     Range result) const;
 
   Integer in_floats(ir::Op op, const Integer& a, const Integer& b, Range result);
-  Value float_quotient(const Integer& a, const Integer& b);
+  Value float_quotient(Value x, Value y);
   Integer in_words(ir::Op op, const Integer& a, const Integer& b, Range result);
   Value word_operation(ir::Op op, Value x, Value y);
   Value stays_in_word(ir::Op op, Value x, Value y, Value result);
@@ -53,6 +55,7 @@ class IntegerBuilder {
 
   ir::Builder& out_;
   Width width_;
+  bool divides_;
 };
 
 }  // namespace pelemay
