@@ -16,8 +16,10 @@
 namespace pelemay::cpu {
 namespace {
 
-// The IR arrives vectorised, folded and hoisted, so LLVM has only to tidy it.
-constexpr const char* kPasses =
+// The IR arrives vectorised, folded and hoisted, so LLVM has only to tidy it. InstCombine turns
+// masks into vectors of bits, which suits only a CPU with registers for them.
+constexpr const char* kPasses = "function(sroa,early-cse,simplifycfg,loop-mssa(loop-rotate,licm))";
+constexpr const char* kPassesForMaskRegisters =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm))";
 
@@ -165,7 +167,8 @@ class CpuBackend : public Backend {
 
     const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
         LLVMCreatePassBuilderOptions());
-    throw_on(LLVMRunPasses(module, kPasses, machine_.get(), options.get()));
+    const char* passes = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
+    throw_on(LLVMRunPasses(module, passes, machine_.get(), options.get()));
   }
 
   [[nodiscard]] std::string generate(LLVMModuleRef module, LLVMCodeGenFileType type) const {

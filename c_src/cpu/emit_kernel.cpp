@@ -111,8 +111,7 @@ class KernelEmitter {
     out_.while_do([&] { return LLVMBuildICmp(out_, LLVMIntSLT, out_.get(index), count, ""); },
                   [&] {
                     index_ = out_.get(index);
-                    mask_ = LLVMBuildICmp(out_, LLVMIntSGT, out_.get(left),
-                                          out_.spread(out_.word(0)), "");
+                    mask_ = out_.compare(LLVMIntSGT, out_.get(left), out_.spread(out_.word(0)));
                     body(region);
                     leave_if_failed();
                     advance(index, out_.word(lanes_));
@@ -126,7 +125,7 @@ class KernelEmitter {
     const Refs then = arm(instruction.regions[0], test);
     const Refs otherwise = arm(instruction.regions[1], LLVMBuildNot(out_, test, ""));
     for (size_t i = 0; i < then.size(); ++i) {
-      values_[instruction.results[i].id] = LLVMBuildSelect(out_, test, then[i], otherwise[i], "");
+      values_[instruction.results[i].id] = out_.select(test, then[i], otherwise[i]);
     }
   }
 
@@ -178,12 +177,12 @@ class KernelEmitter {
   void add_to_sum(const Instruction& sum, Ref value) {
     Ref slot = sums_.at(&sum);
     if (!sums_floats(sum)) {
-      Ref term = LLVMBuildSelect(out_, mask_, value, out_.spread(out_.word(0)), "");
+      Ref term = out_.select(mask_, value, out_.spread(out_.word(0)));
       out_.store(LLVMBuildAdd(out_, out_.get(slot), term, ""), slot);
       return;
     }
     // With no fast-math flag this reduction adds the lanes in order.
-    Ref terms = LLVMBuildSelect(out_, mask_, value, out_.real(0), "");
+    Ref terms = out_.select(mask_, value, out_.real(0));
     out_.store(lanes_ == 1 ? LLVMBuildFAdd(out_, out_.get(slot), terms, "")
                            : out_.intrinsic("vector.reduce.fadd", {LLVMTypeOf(terms)},
                                             {out_.get(slot), terms}),
@@ -212,7 +211,7 @@ class KernelEmitter {
 
   [[nodiscard]] Ref is_negative_zero(Ref value) const {
     Ref bits = LLVMBuildBitCast(out_, value, out_.type(Type::I64), "");
-    return LLVMBuildICmp(out_, LLVMIntEQ, bits, out_.spread(out_.word(INT64_MIN)), "");
+    return out_.compare(LLVMIntEQ, bits, out_.spread(out_.word(INT64_MIN)));
   }
 
   [[nodiscard]] Refs spread(const ir::Values& values) const {

@@ -34,6 +34,10 @@ LLVMTypeRef Lanes::widen(LLVMTypeRef scalar) const {
   return count_ == 1 ? scalar : LLVMVectorType(scalar, count_);
 }
 
+LLVMTypeRef Lanes::type(ir::Type type) const {
+  return widen(scalar(type == ir::Type::Bool && count_ > 1 ? ir::Type::I64 : type));
+}
+
 Ref Lanes::scalar_constant(ir::Type type, Wide immediate) const {
   if (type == ir::Type::F64) return LLVMConstReal(scalar(type), ir::to_double(immediate));
   const std::array words = {static_cast<uint64_t>(immediate),
@@ -45,6 +49,8 @@ Ref Lanes::real(double value) const { return spread(LLVMConstReal(scalar(ir::Typ
 
 Ref Lanes::spread(Ref value) const {
   if (count_ == 1 || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind) return value;
+  if (LLVMTypeOf(value) == integer_type(1))
+    value = LLVMBuildSExt(*this, value, integer_type(64), "");
   Ref empty = LLVMGetPoison(widen(LLVMTypeOf(value)));
   return LLVMBuildShuffleVector(*this, LLVMBuildInsertElement(*this, empty, value, word(0), ""),
                                 empty, LLVMConstNull(widen(integer_type(32))), "");
@@ -56,7 +62,30 @@ Ref Lanes::indices() const {
   return count_ == 1 ? lanes[0] : LLVMConstVector(lanes.data(), count_);
 }
 
-Ref Lanes::bits(Ref mask) const { return LLVMBuildBitCast(*this, mask, integer_type(count_), ""); }
+Ref Lanes::to_mask(Ref truths) const {
+  return LLVMBuildSExt(*this, truths, type(ir::Type::Bool), "");
+}
+
+Ref Lanes::from_mask(Ref mask) const {
+  if (count_ == 1) return mask;
+  return LLVMBuildICmp(*this, LLVMIntSLT, mask, LLVMConstNull(LLVMTypeOf(mask)), "");
+}
+
+Ref Lanes::compare(LLVMIntPredicate predicate, Ref a, Ref b) const {
+  return to_mask(LLVMBuildICmp(*this, predicate, a, b, ""));
+}
+
+Ref Lanes::compare(LLVMRealPredicate predicate, Ref a, Ref b) const {
+  return to_mask(LLVMBuildFCmp(*this, predicate, a, b, ""));
+}
+
+Ref Lanes::select(Ref mask, Ref a, Ref b) const {
+  return LLVMBuildSelect(*this, from_mask(mask), a, b, "");
+}
+
+Ref Lanes::bits(Ref mask) const {
+  return LLVMBuildBitCast(*this, from_mask(mask), integer_type(count_), "");
+}
 
 Ref Lanes::any(Ref mask) const { return LLVMBuildIsNotNull(*this, bits(mask), ""); }
 

@@ -27,7 +27,7 @@ class Lanes {
   [[nodiscard]] LLVMTypeRef scalar(ir::Type type) const;
   [[nodiscard]] LLVMTypeRef integer_type(unsigned bits) const;
   [[nodiscard]] LLVMTypeRef widen(LLVMTypeRef scalar) const;
-  [[nodiscard]] LLVMTypeRef type(ir::Type type) const { return widen(scalar(type)); }
+  [[nodiscard]] LLVMTypeRef type(ir::Type type) const;
 
   [[nodiscard]] Ref scalar_constant(ir::Type type, Wide immediate) const;
   [[nodiscard]] Ref word(int64_t value) const { return scalar_constant(ir::Type::I64, value); }
@@ -37,6 +37,11 @@ class Lanes {
   // 0, 1, 2, ...
   [[nodiscard]] Ref indices() const;
 
+  // A Bool in a vector is 64 equal bits a lane, as vector units without mask registers have it.
+  // Given vectors of i1, LLVM packs and unpacks them around every operation.
+  [[nodiscard]] Ref compare(LLVMIntPredicate predicate, Ref a, Ref b) const;
+  [[nodiscard]] Ref compare(LLVMRealPredicate predicate, Ref a, Ref b) const;
+  [[nodiscard]] Ref select(Ref mask, Ref a, Ref b) const;
   // One bit a lane, as an integer.
   [[nodiscard]] Ref bits(Ref mask) const;
   [[nodiscard]] Ref any(Ref mask) const;
@@ -63,6 +68,8 @@ class Lanes {
   void while_do(const std::function<Ref()>& test, const std::function<void()>& body) const;
 
  private:
+  [[nodiscard]] Ref to_mask(Ref truths) const;
+  [[nodiscard]] Ref from_mask(Ref mask) const;
   [[nodiscard]] LLVMBasicBlockRef new_block(const char* name) const;
 
   Ref function_;

@@ -61,7 +61,7 @@ Ref may_overflow(const Lanes& out, const Refs& in) {
     return LLVMBuildUIToFP(out, integer_abs(out, value), out.type(Type::F64), "");
   };
   Ref estimate = LLVMBuildFMul(out, size(in[0]), size(in[1]), "");
-  return LLVMBuildFCmp(out, LLVMRealOGT, estimate, out.real(0x1p63 - 0x1p15), "");
+  return out.compare(LLVMRealOGT, estimate, out.real(0x1p63 - 0x1p15));
 }
 
 Ref on_floats(const Lanes& out, Op op, const Refs& in) {
@@ -75,12 +75,12 @@ Ref on_floats(const Lanes& out, Op op, const Refs& in) {
     case Op::Fma: return out.intrinsic("fma", in);
     case Op::ExactMulAdd: return out.intrinsic("fmuladd", in);
     case Op::CopySign: return out.intrinsic("copysign", in);
-    case Op::Less: return LLVMBuildFCmp(out, LLVMRealOLT, in[0], in[1], "");
-    case Op::LessEqual: return LLVMBuildFCmp(out, LLVMRealOLE, in[0], in[1], "");
-    case Op::Equal: return LLVMBuildFCmp(out, LLVMRealOEQ, in[0], in[1], "");
+    case Op::Less: return out.compare(LLVMRealOLT, in[0], in[1]);
+    case Op::LessEqual: return out.compare(LLVMRealOLE, in[0], in[1]);
+    case Op::Equal: return out.compare(LLVMRealOEQ, in[0], in[1]);
     case Op::IsFinite:
-      return LLVMBuildFCmp(out, LLVMRealOLE, out.intrinsic("fabs", in),
-                           out.real(std::numeric_limits<double>::max()), "");
+      return out.compare(LLVMRealOLE, out.intrinsic("fabs", in),
+                         out.real(std::numeric_limits<double>::max()));
     default: throw InternalError("no float instruction for " + std::string(info(op).name));
   }
 }
@@ -99,9 +99,9 @@ Ref on_integers(const Lanes& out, Op op, const Refs& in) {
     case Op::Not: return LLVMBuildNot(out, in[0], "");
     case Op::Shl: return LLVMBuildShl(out, in[0], in[1], "");
     case Op::Shr: return LLVMBuildAShr(out, in[0], in[1], "");
-    case Op::Less: return LLVMBuildICmp(out, LLVMIntSLT, in[0], in[1], "");
-    case Op::LessEqual: return LLVMBuildICmp(out, LLVMIntSLE, in[0], in[1], "");
-    case Op::Equal: return LLVMBuildICmp(out, LLVMIntEQ, in[0], in[1], "");
+    case Op::Less: return out.compare(LLVMIntSLT, in[0], in[1]);
+    case Op::LessEqual: return out.compare(LLVMIntSLE, in[0], in[1]);
+    case Op::Equal: return out.compare(LLVMIntEQ, in[0], in[1]);
     case Op::MayOverflow: return may_overflow(out, in);
     default: throw InternalError("no integer instruction for " + std::string(info(op).name));
   }
@@ -112,7 +112,7 @@ Ref on_integers(const Lanes& out, Op op, const Refs& in) {
 Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type from, Type to,
                    const Refs& operands, Ref mask) {
   switch (instruction.op) {
-    case Op::Select: return LLVMBuildSelect(out, operands[0], operands[1], operands[2], "");
+    case Op::Select: return out.select(operands[0], operands[1], operands[2]);
     case Op::Convert: return convert(out, operands[0], from, to);
     case Op::ConvertSmall: return convert_small(out, operands[0], to);
     case Op::Bitcast: return LLVMBuildBitCast(out, operands[0], out.type(to), "");
@@ -138,7 +138,7 @@ Ref emit_contains(const Lanes& out, Ref table, Ref words, Ref mask) {
   out.while_do(more, [&] {
     Ref next = LLVMBuildAdd(out, out.get(tried), out.word(1), "");
     Ref entry = out.spread(out.load(word, out.at(word, table, next)));
-    Ref differs = LLVMBuildICmp(out, LLVMIntNE, words, entry, "");
+    Ref differs = out.compare(LLVMIntNE, words, entry);
     out.store(LLVMBuildAnd(out, out.get(missing), differs, ""), missing);
     out.store(next, tried);
   });

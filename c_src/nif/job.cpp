@@ -25,33 +25,47 @@ Job::Job(ErlNifEnv* env, const SiteHandle& handle, Term source, Term captures)
   }
 }
 
-bool Job::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  if (obstacle_ != Obstacle::None) return true;
+Job::Next Job::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
+  if (obstacle_ != Obstacle::None) return Next::Nothing;
   try {
     return inline_terms_ ? advance_with<InlineTerms>(env, cursor, slice)
                          : advance_with<PortableTerms>(env, cursor, slice);
   } catch (const std::bad_alloc&) {
     obstacle_ = Obstacle::OutOfMemory;
-    return true;
+    return Next::Nothing;
   }
 }
 
 template <typename Terms>
-bool Job::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
+Job::Next Job::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
   while (reading_) {
     obstacle_ =
         call_.signature().range ? next_of_range(slice) : next_of_list<Terms>(env, cursor, slice);
-    if (obstacle_ != Obstacle::None) return true;
-    if (reading_ && slice.is_over()) return false;
-    // The fast way to build a list cannot yield, so a long list gets a slice of its own for it.
-    const Slice::Duration cell(call_.results().has(Kind::Float) ? 16 : 4);
-    if (!reading_ && results_.size() > block_size_ && !slice.has_room_for(results_.size() * cell)) {
-      return false;
-    }
+    if (obstacle_ != Obstacle::None) return Next::Nothing;
+    if (reading_ && slice.is_over()) return Next::Slice;
+    if (reading_ || results_.size() <= block_size_) continue;
+
+    // The tail cannot be built in parts. At most it takes about as long as the garbage collection
+    // that follows it, which the VM also runs on a dirty scheduler.
+    if (tail_time() > Slice::kLongest) return Next::DirtySlice;
+    if (slice.used() + tail_time() > Slice::kLongest) return Next::Slice;
   }
-  if (!plan_.sums) return results_.build<Terms>(env, cursor, call_.results(), atoms_, slice);
-  cursor = make_total(env);
-  return true;
+
+  if (plan_.sums) {
+    cursor = make_total(env);
+    return Next::Nothing;
+  }
+  if (!std::exchange(has_tail_, true)) {
+    cursor = results_.build_tail<Terms>(env, call_.results(), atoms_);
+    if (tail_time() > Slice::kLongest) return Next::Slice;
+  }
+  return results_.build_rest<Terms>(env, cursor, call_.results(), atoms_, slice) ? Next::Nothing
+                                                                                 : Next::Slice;
+}
+
+// If every page of the heap that it takes has yet to be faulted in.
+Slice::Duration Job::tail_time() const {
+  return results_.size() * Slice::Duration(call_.results().has(Kind::Float) ? 25 : 6);
 }
 
 template <typename Terms>

@@ -18,19 +18,25 @@ class Job {
   // `source` is a list or {first, last, step}, and is also the first cursor.
   Job(ErlNifEnv* env, const SiteHandle& handle, Term source, Term captures);
 
-  // Works for one slice, and gives whether the job has ended. If it has, with no obstacle, the
-  // cursor is the result.
-  bool advance(ErlNifEnv* env, Term& cursor, Slice& slice);
+  enum class Next : uint8_t {
+    Nothing,  // with no obstacle, the cursor is the result
+    Slice,
+    DirtySlice,
+  };
+
+  // Works for one slice, and gives what the job needs next.
+  Next advance(ErlNifEnv* env, Term& cursor, Slice& slice);
 
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
 
  private:
   template <typename Terms>
-  bool advance_with(ErlNifEnv* env, Term& cursor, Slice& slice);
+  Next advance_with(ErlNifEnv* env, Term& cursor, Slice& slice);
   template <typename Terms>
   Obstacle next_of_list(ErlNifEnv* env, Term& list, Slice& slice);
   Obstacle next_of_range(Slice& slice);
   Obstacle run(PelemayBlock& block, Sighting sighting, Slice& slice);
+  [[nodiscard]] Slice::Duration tail_time() const;
   Term make_total(ErlNifEnv* env) const;
 
   const Plan& plan_;
@@ -44,6 +50,7 @@ class Job {
   RangeFields range_;
   Wide left_in_range_ = 0;
   bool reading_ = true;
+  bool has_tail_ = false;
   Obstacle obstacle_ = Obstacle::None;
 };
 

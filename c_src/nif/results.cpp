@@ -18,7 +18,6 @@ struct Results::Chunk {
 namespace {
 
 static_assert(Results::kChunkSize % PELEMAY_MAX_BLOCK == 0);
-static_assert(std::is_same_v<Term, uint64_t>, "Pelemay needs a 64-bit VM");
 
 // Each scheduler keeps one chunk, so that most calls neither allocate nor fault pages in.
 thread_local void* spare_chunk = nullptr;
@@ -28,26 +27,9 @@ Term make_float(ErlNifEnv* env, uint64_t word) {
 }
 
 template <typename Terms>
-Term make_integer(ErlNifEnv* env, uint64_t word) {
-  const auto value = static_cast<int64_t>(word);
-  return Terms::are_small(Terms::mark(value)) ? Terms::make_small(value)
-                                              : enif_make_int64(env, value);
-}
-
-// Two loops with no branch, so that both are vector code.
-template <typename Terms>
-bool make_small_integers(std::span<uint64_t> words) {
-  uint64_t marks = 0;
-  for (const uint64_t word : words) marks |= Terms::mark(static_cast<int64_t>(word));
-  if (!Terms::are_small(marks)) return false;
-  for (uint64_t& word : words) word = Terms::make_small(static_cast<int64_t>(word));
-  return true;
-}
-
-template <typename Terms>
 void make_terms(ErlNifEnv* env, std::span<uint64_t> words, const uint8_t* each_kind, KindSet kinds,
                 const AtomTable& atoms) {
-  if (kinds == KindSet{Kind::Integer} && make_small_integers<Terms>(words)) return;
+  if (kinds == KindSet{Kind::Integer} && Terms::make_all_small(words)) return;
   if (kinds == KindSet{Kind::Float}) {
     for (uint64_t& word : words) word = make_float(env, word);
     return;
@@ -55,7 +37,7 @@ void make_terms(ErlNifEnv* env, std::span<uint64_t> words, const uint8_t* each_k
   for (uint64_t& word : words) {
     switch (static_cast<Kind>(*each_kind++)) {
       case Kind::Float: word = make_float(env, word); break;
-      case Kind::Integer: word = make_integer<Terms>(env, word); break;
+      case Kind::Integer: word = Terms::make_integer(env, static_cast<int64_t>(word)); break;
       default: word = atoms.at(static_cast<int64_t>(word));
     }
   }
@@ -113,41 +95,40 @@ void Results::drop_last() {
 }
 
 template <typename Terms>
-bool Results::build(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms,
-                    Slice& slice) {
-  const auto take_piece = [&] {
-    constexpr int64_t kPiece = 2048;
-    const int64_t count = std::min(last_->count, kPiece);
-    last_->count -= count;
-    const auto piece = std::span(last_->words).subspan(last_->count, count);
-    make_terms<Terms>(env, piece, &last_->kinds[last_->count], kinds, atoms);
-    return piece;
-  };
+std::span<const Term> Results::take_piece(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms) {
+  constexpr int64_t kPiece = 2048;
+  const int64_t count = std::min(last_->count, kPiece);
+  last_->count -= count;
+  const auto piece = std::span(last_->words).subspan(last_->count, count);
+  make_terms<Terms>(env, piece, &last_->kinds[last_->count], kinds, atoms);
+  return piece;
+}
 
-  // One call makes a list several times faster than a call for each cell, but it takes no tail.
-  if (!std::exchange(has_tail_, true)) {
-    if (last_ == nullptr) {
-      list = enif_make_list(env, 0);
-      return true;
-    }
-    fill_last();
-    constexpr Slice::Duration kCell{2};
-    int64_t made = 0;
-    do {
-      made += std::ssize(take_piece());
-    } while (last_->count > 0 && slice.has_room_for(made * kCell));
-    list = enif_make_list_from_array(env, &last_->words[last_->count], static_cast<unsigned>(made));
-  }
+template <typename Terms>
+Term Results::build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms) {
+  if (last_ == nullptr) return enif_make_list(env, 0);
+  fill_last();
+  const auto count = static_cast<unsigned>(last_->count);
+  while (last_->count > 0) take_piece<Terms>(env, kinds, atoms);
+  return enif_make_list_from_array(env, last_->words.data(), count);
+}
 
+template <typename Terms>
+bool Results::build_rest(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms,
+                         Slice& slice) {
   for (;;) {
-    if (last_->count == 0) drop_last();
+    if (last_ != nullptr && last_->count == 0) drop_last();
     if (last_ == nullptr || slice.is_over()) return last_ == nullptr;
-    const std::span<const Term> piece = take_piece();
+    const std::span<const Term> piece = take_piece<Terms>(env, kinds, atoms);
     for (size_t i = piece.size(); i-- > 0;) list = enif_make_list_cell(env, piece[i], list);
   }
 }
 
-template bool Results::build<InlineTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&, Slice&);
-template bool Results::build<PortableTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&, Slice&);
+template Term Results::build_tail<InlineTerms>(ErlNifEnv*, KindSet, const AtomTable&);
+template Term Results::build_tail<PortableTerms>(ErlNifEnv*, KindSet, const AtomTable&);
+template bool Results::build_rest<InlineTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&,
+                                               Slice&);
+template bool Results::build_rest<PortableTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&,
+                                                 Slice&);
 
 }  // namespace pelemay::nif

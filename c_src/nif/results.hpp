@@ -1,6 +1,7 @@
 // Holds a call's results until the last is known, since a list is built from its end.
 #pragma once
 
+#include <span>
 #include <utility>
 
 #include "ir/kinds.hpp"
@@ -12,14 +13,11 @@ namespace pelemay::nif {
 
 class Results {
  public:
-  // The most cells that one slice can make at once.
   static constexpr int64_t kChunkSize = int64_t{160} << 10;
 
   Results() = default;
   Results(Results&& other) noexcept
-      : last_(std::exchange(other.last_, nullptr)),
-        size_(other.size_),
-        has_tail_(other.has_tail_) {}
+      : last_(std::exchange(other.last_, nullptr)), size_(other.size_) {}
   Results& operator=(Results&&) = delete;
   ~Results();
 
@@ -29,20 +27,25 @@ class Results {
   // Points the block's output columns at room for its elements, which then count as results.
   void make_room(PelemayBlock& block);
 
-  // Builds `list` from its end, and gives whether it is whole. If not, the slice is over, and the
-  // next call puts more in front. `kinds` covers all the results.
+  // The list of the last results, up to a chunk of them. One call makes a list several times
+  // faster than a call for each cell, but it takes no tail. `kinds` covers all the results.
   template <typename Terms>
-  bool build(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms, Slice& slice);
+  Term build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
+
+  // Puts the others in front of `list` until the slice is over, and gives whether none is left.
+  template <typename Terms>
+  bool build_rest(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms, Slice& slice);
 
  private:
   struct Chunk;
 
+  template <typename Terms>
+  std::span<const Term> take_piece(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
   void fill_last();
   void drop_last();
 
   Chunk* last_ = nullptr;
   int64_t size_ = 0;
-  bool has_tail_ = false;
 };
 
 }  // namespace pelemay::nif

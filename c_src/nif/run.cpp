@@ -35,10 +35,11 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, Obstacle obstacle, Term result) 
 Term resume(ErlNifEnv* env, int argc, const Term* argv) noexcept;
 
 // The site's term is passed on so that it outlives the job's use of it.
-Term yield(ErlNifEnv* env, Term site, Term job, Term cursor) {
+Term yield(ErlNifEnv* env, Term site, Term job, Term cursor, Job::Next next) {
   const std::array roots = {site, job, cursor};
   enif_consume_timeslice(env, 100);
-  return enif_schedule_nif(env, "run", 0, resume, roots.size(), roots.data());
+  const int flags = next == Job::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
+  return enif_schedule_nif(env, "run", flags, resume, roots.size(), roots.data());
 }
 
 Term resume(ErlNifEnv* env, int, const Term* argv) noexcept {
@@ -50,7 +51,8 @@ Term resume(ErlNifEnv* env, int, const Term* argv) noexcept {
     Term cursor = argv[2];
     Slice slice;
     slice.used();
-    if (!(*job)->advance(env, cursor, slice)) return yield(env, argv[0], argv[1], cursor);
+    const Job::Next next = (*job)->advance(env, cursor, slice);
+    if (next != Job::Next::Nothing) return yield(env, argv[0], argv[1], cursor, next);
     const Obstacle obstacle = (*job)->obstacle();
     job->reset();  // Its buffers should not wait for a garbage collection.
     slice.charge(env);
@@ -75,9 +77,10 @@ Term run(ErlNifEnv* env, int, const Term* argv) noexcept {
     Term cursor = argv[1];
     Slice slice;
     Job job(env, *handle, argv[1], argv[2]);
-    if (!job.advance(env, cursor, slice)) {
+    if (const Job::Next next = job.advance(env, cursor, slice); next != Job::Next::Nothing) {
       auto kept = std::make_unique<std::optional<Job>>(std::move(job));
-      return yield(env, argv[0], Resource<std::optional<Job>>::make(env, std::move(kept)), cursor);
+      return yield(env, argv[0], Resource<std::optional<Job>>::make(env, std::move(kept)), cursor,
+                   next);
     }
     slice.charge(env);
     return answer(env, *handle, job.obstacle(), cursor);

@@ -13,6 +13,9 @@ class Slice {
  public:
   using Duration = std::chrono::nanoseconds;
 
+  // For work that cannot stop half way, and so may run on past the slice's end.
+  static constexpr Duration kLongest = std::chrono::milliseconds(1);
+
   void estimate(Duration first_piece) {
     if (start_ == Clock::time_point{}) before_start_ = first_piece;
   }
@@ -24,8 +27,6 @@ class Slice {
   }
 
   bool is_over() { return used() > kLength; }
-  // For work that loses much by stopping half way, and so may run on past the slice's end.
-  bool has_room_for(Duration work) { return used() + work <= kLongest; }
 
   // Charges the process reductions for the time, so that many short calls also take turns.
   void charge(ErlNifEnv* env) {
@@ -36,7 +37,6 @@ class Slice {
 
  private:
   static constexpr Duration kLength = std::chrono::microseconds(500);
-  static constexpr Duration kLongest = std::chrono::microseconds(1000);
 
   using Clock = std::chrono::steady_clock;
 

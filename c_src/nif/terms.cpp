@@ -5,21 +5,39 @@
 namespace pelemay::nif {
 namespace {
 
+// Does nothing if a value would lose bits. The loops have no branch, so that both are vector code.
+#if defined(__x86_64__) && defined(__GLIBC__)
+__attribute__((target_clones("avx2", "default")))
+#endif
+bool shift_and_tag(std::span<Term> values, int shift, Term tag) {
+  Term spread = 0;
+#pragma GCC unroll 4
+  for (const Term value : values) spread |= value + (Term{1} << (63 - shift));
+  if (spread >> (64 - shift) != 0) return false;
+#pragma GCC unroll 4
+  for (Term& value : values) value = value << shift | tag;
+  return true;
+}
+
 bool is_known_release() {
   ErlNifSysInfo system;
   enif_system_info(&system, sizeof(system));
   const std::string_view release = system.otp_release;
-  return sizeof(Term) == sizeof(int64_t) && release.size() == 2 && release >= "25" &&
-         release <= "29";
+  return release.size() == 2 && release >= "25" && release <= "29";
 }
 
 bool agree_on_number(ErlNifEnv* env, Term term) {
   int64_t expected = 0;
   int64_t found = 0;
-  const bool small = PortableTerms::get_integer(env, term, expected) &&
-                     InlineTerms::are_small(InlineTerms::mark(expected));
-  if (InlineTerms::get_integer(env, term, found) != small) return false;
-  if (small) return found == expected && InlineTerms::make_small(expected) == term;
+  const bool integer = PortableTerms::get_integer(env, term, expected);
+  if (InlineTerms::get_integer(env, term, found) && (!integer || found != expected)) return false;
+  if (integer) {
+    // Only a small integer is the same word each time that it is made.
+    Term made = expected;
+    const bool small = enif_make_int64(env, expected) == term;
+    if (InlineTerms::make_all_small({&made, 1}) != small) return false;
+    return !small || (made == term && InlineTerms::make_integer(env, expected) == term);
+  }
 
   const bool real = PortableTerms::get_float_bits(env, term, expected);
   return InlineTerms::get_float_bits(env, term, found) == real && (!real || found == expected);
@@ -37,6 +55,10 @@ bool agree(ErlNifEnv* env, Term term) {
 }
 
 }  // namespace
+
+bool InlineTerms::make_all_small(std::span<Term> integers) {
+  return shift_and_tag(integers, kSmallShift, kSmallTag);
+}
 
 bool inline_terms_work(ErlNifEnv* env, Term samples) {
   return is_known_release() && agree(env, samples);

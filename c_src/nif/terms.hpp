@@ -6,10 +6,12 @@
 
 #include <bit>
 #include <cstdint>
+#include <span>
 
 namespace pelemay::nif {
 
 using Term = ERL_NIF_TERM;
+static_assert(sizeof(Term) == sizeof(int64_t), "Pelemay needs a 64-bit VM");
 
 // Any VM.
 struct PortableTerms {
@@ -32,10 +34,10 @@ struct PortableTerms {
     return found;
   }
 
-  // `make_small` takes integers whose marks, joined with `|`, pass `are_small`.
-  static uint64_t mark(int64_t) { return 0; }
-  static bool are_small(uint64_t) { return false; }
-  static Term make_small(int64_t) { return 0; }
+  static Term make_integer(ErlNifEnv* env, int64_t value) { return enif_make_int64(env, value); }
+
+  // Turns integers into terms in their place, if that needs no heap. May decline.
+  static bool make_all_small(std::span<Term>) { return false; }
 };
 
 // 64-bit OTP 25 to 29, following erl_term.h.
@@ -58,13 +60,13 @@ struct InlineTerms {
     return true;
   }
 
-  static uint64_t mark(int64_t value) {
-    return static_cast<uint64_t>(value) + (uint64_t{1} << (63 - kSmallShift));
+  static Term make_integer(ErlNifEnv* env, int64_t value) {
+    const Term small = make_small(value);
+    return static_cast<int64_t>(small) >> kSmallShift == value ? small
+                                                               : enif_make_int64(env, value);
   }
-  static bool are_small(uint64_t marks) { return marks >> (64 - kSmallShift) == 0; }
-  static Term make_small(int64_t value) {
-    return static_cast<Term>(value) << kSmallShift | kSmallTag;
-  }
+
+  static bool make_all_small(std::span<Term> integers);
 
   // These read up to `most` numbers of one sort from the front of `list`, move it past them, and
   // give how many. They are several times faster than `split`, but may stop at any point.
@@ -98,6 +100,8 @@ struct InlineTerms {
   static const Term* words(Term pointer) {
     return std::bit_cast<const Term*>(pointer & ~kPointerTags);
   }
+
+  static Term make_small(uint64_t value) { return value << kSmallShift | kSmallTag; }
 
   // Hides where a value came from, so that the compiler does not swap it for an equal one.
   static Term opaque(Term term) {

@@ -44,7 +44,7 @@ class Call {
 };
 
 // Each cell of a list may miss the cache, and the words should still be in it for the kernel.
-constexpr int64_t kLongestListBlock = 512;
+constexpr int64_t kLongestListBlock = 1024;
 
 // The most elements that a block may have if it is to be short next to a scheduler's time slice.
 int64_t block_size(const Plan& plan, bool range);
