@@ -68,12 +68,12 @@ if(ERTS_INCLUDE_DIR)
   list_sources(nif c_src/nif)
   add_loadable(pelemay_nif ${nif})
   target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
-  # GCC would fill small arrays with `rep stos`, which is slow to start.
-  include(CheckCXXCompilerFlag)
-  check_cxx_compiler_flag(-mstringop-strategy=libcall HAS_STRINGOP_STRATEGY)
-  # The loops over terms gain from unswitching and vectorising, and call enif_* for each float.
-  target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt
-                         $<$<BOOL:${HAS_STRINGOP_STRATEGY}>:-mstringop-strategy=libcall>)
+  # The loops over terms gain from vectorising, and call enif_* for each float.
+  target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # A short call notices both `rep stos` and `__tls_get_addr`.
+    target_compile_options(pelemay_nif PRIVATE -mstringop-strategy=libcall -mtls-dialect=gnu2)
+  endif()
 endif()
 
 if(PELEMAY_TESTS)

@@ -9,12 +9,16 @@ using namespace ir;
 
 // A closure call and a list cell.
 constexpr int64_t kBeamStage = 12;
-// The gate, the NIF call and finding the kernel, with a margin.
-constexpr int64_t kEntry = 240;
-// Testing a list for more cells than this would itself slow short calls down.
-constexpr int64_t kLongestProbe = 16;
+// The gate, the NIF call and finding the kernel, with a margin; and reading an outer variable.
+constexpr int64_t kEntry = 260;
+constexpr int64_t kCapture = 25;
+// Counting, reading and building an element of a short list, if it is a float.
+constexpr int64_t kNativeElement = 8;
+// As in `Pelemay.Runtime.Probe`.
+constexpr int64_t kShortestProbe = 2;
+constexpr int64_t kLongestProbe = 64;
 
-// What native code saves. It makes the same libm calls as the BEAM, but boxes no floats.
+// Leaves out the time in libm, which native code spends too.
 int64_t beam_cost(const Region& region) {
   int64_t total = 0;
   for (const Instruction& instruction : region.body) {
@@ -22,8 +26,10 @@ int64_t beam_cost(const Region& region) {
       total += std::min(beam_cost(instruction.regions[0]), beam_cost(instruction.regions[1]));
     } else if (instruction.op == Op::EachElement) {
       total += beam_cost(instruction.regions[0]);
-    } else if (instruction.op == Op::Math || instruction.op == Op::RoundDecimal) {
+    } else if (instruction.op == Op::RoundDecimal) {
       total += 8;
+    } else if (instruction.op == Op::Math) {
+      total += 2;
     } else if (instruction.op >= Op::Add && instruction.op <= Op::Shr) {
       total += 1;
     }
@@ -40,14 +46,16 @@ int64_t worst_native_cost(const Instruction& instruction) {
 
 }  // namespace
 
-Costs estimate_costs(const Function& kernel, int stages) {
+Costs estimate_costs(const Function& kernel, int stages, size_t captures) {
   Costs costs;
   costs.beam = stages * kBeamStage + beam_cost(kernel.root);
   walk(kernel.root, [&costs](const Instruction& instruction) {
     costs.native_worst += worst_native_cost(instruction);
   });
+  const int64_t entry = kEntry + kCapture * static_cast<int64_t>(captures);
+  const int64_t saving = costs.beam - kNativeElement;
   costs.least_elements =
-      static_cast<int>(std::clamp<int64_t>(kEntry / costs.beam, 2, kLongestProbe));
+      static_cast<int>(std::clamp(entry / saving, kShortestProbe, kLongestProbe));
   return costs;
 }
 

@@ -16,6 +16,6 @@ struct Costs {
 };
 
 // `stages` counts the loops that were fused into `kernel`.
-Costs estimate_costs(const ir::Function& kernel, int stages);
+Costs estimate_costs(const ir::Function& kernel, int stages, size_t captures);
 
 }  // namespace pelemay

@@ -109,7 +109,7 @@ Plan plan_site(const SiteCode& site, std::string* dump) {
   Plan plan;
   plan.kernel = run(kSitePasses, lowered, none, dump);
   plan.sums = count(plan.kernel, Op::Sum) > 0;
-  plan.costs = estimate_costs(plan.kernel, count(lowered, Op::Loop));
+  plan.costs = estimate_costs(plan.kernel, count(lowered, Op::Loop), site.captures);
   if (plan.costs.native_worst > kMaxElementNanoseconds) refuse_size(expression.line);
   return plan;
 }

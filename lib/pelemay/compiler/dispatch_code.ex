@@ -15,7 +15,7 @@ defmodule Pelemay.Compiler.DispatchCode do
   # The original is written once and in place, so it keeps its lines and its tail call.
 
   alias Pelemay.Compiler.Pipeline
-  alias Pelemay.Runtime.{Dispatch, Probe}
+  alias Pelemay.Runtime.{Dispatch, Probe, Unrolled}
   alias Pelemay.Site
 
   @hand_back Dispatch.hand_back()
@@ -28,7 +28,7 @@ defmodule Pelemay.Compiler.DispatchCode do
     meta = [generated: true, line: site.line]
     source = source_variable(index)
     result = variable(:result, index, 1)
-    original = Pipeline.to_code({source, stages})
+    original = Pipeline.to_code({source, repay_probe(site, stages)})
     attempt = attempt(site, source, captures, variable(:size, index, 2), meta)
 
     {:__block__, [],
@@ -45,13 +45,19 @@ defmodule Pelemay.Compiler.DispatchCode do
     keys = {:{}, [], Tuple.to_list(site.keys)}
     run = &call(Dispatch, :run, [&1, keys, source, captures], meta)
 
-    if site.backend in [nil, :auto] do
+    if probes?(site) do
       probe = call(Probe, :size, [site.least_elements, source], meta)
       choice(probe, [{:beam, @hand_back}, {size, run.(size)}], meta)
     else
       run.(:forced)
     end
   end
+
+  defp repay_probe(site, [{{:., dot, [Enum, :map]}, meta, args} | later] = stages) do
+    if probes?(site), do: [{{:., dot, [Unrolled, :map]}, meta, args} | later], else: stages
+  end
+
+  defp probes?(site), do: site.backend in [nil, :auto]
 
   # Elixir tells variables apart by version, and counts its own up from zero.
   defp variable(name, index, offset) do

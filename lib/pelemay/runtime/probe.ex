@@ -1,11 +1,11 @@
 defmodule Pelemay.Runtime.Probe do
   @moduledoc false
-  # Keeps small calls on the BEAM, for a few nanoseconds each.
+  # Keeps small calls on the BEAM, for about two nanoseconds a cell.
 
   alias Pelemay.Runtime.ShortInputs
 
   # The range of `least_elements` in c_src/passes/costs.cpp.
-  @thresholds 2..16
+  @thresholds 2..64
 
   @spec longest() :: pos_integer()
   def longest, do: @thresholds.last
