@@ -108,7 +108,6 @@ void DiskCache::write(const std::string& group, const std::string& name, std::st
   }
 
   allowance_ -= std::min(allowance_, size_on_disk(bytes.size()));
-  if (allowance_ == 0) trim();
 }
 
 std::vector<std::string> DiskCache::names(const std::string& group) const {
@@ -123,6 +122,7 @@ std::vector<std::string> DiskCache::names(const std::string& group) const {
 // Removes the least recently used files, those left by a killed writer included, until there is
 // room for the next allowance.
 void DiskCache::trim() {
+  if (allowance_ > 0) return;
   struct Entry {
     fs::file_time_type used;
     uintmax_t bytes;

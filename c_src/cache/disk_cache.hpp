@@ -21,16 +21,18 @@ class DiskCache {
                                                 const std::string& name) const;
   void write(const std::string& group, const std::string& name, std::string_view object);
   [[nodiscard]] std::vector<std::string> names(const std::string& group) const;
+  // Brings the cache within its size, if enough has been written since the last time. That reads
+  // the whole folder, so nobody should be waiting.
+  void trim();
 
  private:
   [[nodiscard]] std::filesystem::path path_of(const std::string& group,
                                               const std::string& name) const;
-  void trim();
 
   std::filesystem::path folder_;
   uintmax_t max_bytes_;
   // How much this VM may write before it measures the folder again.
-  uintmax_t allowance_ = 0;
+  uintmax_t allowance_ = 1;
 };
 
 }  // namespace pelemay

@@ -16,9 +16,9 @@ std::atomic<bool> inline_terms = false;
 
 VmFacts read_vm_facts(ErlNifEnv* env, Term facts) {
   const auto flag = [&](const char* key) { return flag_field(env, facts, key); };
-  return {flag("negation_is_ieee"),    flag("subtraction_is_ieee"), flag("abs_clears_sign"),
-          flag("abs_keeps_sign"),      flag("zeros_are_distinct"),  flag("rounding_keeps_sign"),
-          flag("rounding_clears_sign")};
+  return {flag("negation_is_ieee"),     flag("subtraction_is_ieee"), flag("abs_clears_sign"),
+          flag("abs_keeps_sign"),       flag("zeros_are_distinct"),  flag("rounding_keeps_sign"),
+          flag("rounding_clears_sign"), flag("rounding_keeps_zero")};
 }
 
 Recipe plan_recipe(ErlNifEnv* env, Term code) {

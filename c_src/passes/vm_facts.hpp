@@ -12,6 +12,7 @@ struct VmFacts {
   bool zeros_are_distinct = false;    // 0.0 !== -0.0
   bool rounding_keeps_sign = false;   // Float.round(-0.001, 1) is -0.0
   bool rounding_clears_sign = false;  // it is 0.0
+  bool rounding_keeps_zero = false;   // Float.floor(-0.0, 1) is -0.0, and not -0.1
 };
 
 }  // namespace pelemay

@@ -38,7 +38,10 @@ void CompileThread::work() {
   for (uint64_t done = 1;; ++done) {
     const Task task = next();
     const std::lock_guard lock(working_);
-    task();
+    try {
+      task();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell.
+    }
     if (done <= kEarlyTasks || std::has_single_bit(done)) {
       std::ignore = std::atexit(stop_before_exit);
     }

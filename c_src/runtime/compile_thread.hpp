@@ -10,7 +10,7 @@ namespace pelemay {
 
 class CompileThread {
  public:
-  // Must not throw.
+  // What a task throws is dropped.
   using Task = std::function<void()>;
   enum class Urgency : uint8_t { Guessed, Wanted };
 

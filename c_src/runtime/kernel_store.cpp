@@ -59,6 +59,10 @@ KernelStore::Found KernelStore::find_or_compile(const Recipe& recipe, const Sign
   return found;
 }
 
+void KernelStore::trim_disk_caches() {
+  for (auto& [folder, disk] : disks_) disk.trim();
+}
+
 KernelStore::Found KernelStore::load_or_compile(const Recipe& recipe, const Signature& signature) {
   const TypedKernel typed = specialise(recipe.plan, signature, vm_);
   auto kernel = std::make_shared<Kernel>();

@@ -52,6 +52,7 @@ class KernelStore {
 
   // For the compile thread. Throws where there can be no kernel.
   Found find_or_compile(const Recipe& recipe, const Signature& signature);
+  void trim_disk_caches();
 
  private:
   Found load_or_compile(const Recipe& recipe, const Signature& signature);

@@ -96,6 +96,8 @@ void Site::settle(Variant& variant) {
   const auto start = std::chrono::steady_clock::now();
   try {
     variant.found = store_.find_or_compile(recipe_, variant.signature);
+    CompileThread::instance().post(Urgency::Guessed,
+                                   [&store = store_] { store.trim_disk_caches(); });
   } catch (const std::exception& error) {
     variant.fault = error.what();
   }

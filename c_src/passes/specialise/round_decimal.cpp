@@ -38,6 +38,11 @@ Value Arithmetic::round_to_places(MathFn direction, Value x, Value places) {
   const auto less = [this](Value a, Value b) { return out_.apply(Op::Less, {a, b}); };
   const auto equal = [this](Value a, Value b) { return out_.apply(Op::Equal, {a, b}); };
 
+  if (!vm_.rounding_keeps_zero) {
+    const Value bits = out_.make(Op::Bitcast, ir::Type::I64, {x});
+    out_.assume(out_.negated(equal(bits, out_.constant(ir::Type::I64, INT64_MIN))));
+  }
+
   Value scale = one;
   for (const auto& [bit, factor] : {std::pair{1, 1e1}, {2, 1e2}, {4, 1e4}, {8, 1e8}}) {
     const Value clear = equal(out_.apply(Op::And, {places, whole(bit)}), whole(0));

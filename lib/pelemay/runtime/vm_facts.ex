@@ -25,8 +25,9 @@ defmodule Pelemay.Runtime.VmFacts do
       abs_clears_sign: positive?(sizes),
       abs_keeps_sign: negative?(sizes),
       zeros_are_distinct: not same?(zero, minus_zero),
-      rounding_keeps_sign: negative?(rounded) and negative?(rounded_zeros),
-      rounding_clears_sign: positive?(rounded) and negative?(rounded_zeros)
+      rounding_keeps_sign: negative?(rounded),
+      rounding_clears_sign: positive?(rounded),
+      rounding_keeps_zero: negative?(rounded_zeros) and Enum.all?(rounded_zeros, &(&1 == 0))
     }
   end
 

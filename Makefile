@@ -1,0 +1,53 @@
+# Each target first installs the Debian packages that it lacks. `mix compile` never does.
+
+BUILD_PACKAGES = cmake g++ make elixir erlang-dev libxxhash-dev llvm-19-dev
+TEST_PACKAGES = catch2
+LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
+
+CPP_BUILD = _build/cpp
+CPP_FILES = $(shell find c_src include test/cpp -name '*.[ch]pp' -o -name '*.h')
+JOBS = $(shell nproc)
+
+.PHONY: demo test test-cpp test-elixir test-latest-elixir bench lint format compile configure-cpp
+.NOTPARALLEL:
+
+demo: compile
+	@mix run bench/demo.exs
+
+bench: compile
+	@mix run bench/run.exs
+
+compile:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	mix compile --warnings-as-errors
+
+test: test-cpp test-elixir test-latest-elixir
+
+test-cpp: configure-cpp
+	cmake --build $(CPP_BUILD) --parallel $(JOBS) --target pelemay_tests
+	$(CPP_BUILD)/pelemay_tests
+
+test-elixir: compile
+	MIX_ENV=test mix do compile --warnings-as-errors + test --warnings-as-errors
+
+test-latest-elixir:
+	@scripts/install-packages $(BUILD_PACKAGES)
+	MIX_ENV=test scripts/with-latest-elixir mix do compile --warnings-as-errors + test --warnings-as-errors
+
+lint: compile configure-cpp
+	@scripts/install-packages $(LINT_PACKAGES)
+	mix format --check-formatted
+	@clang-format-19 --dry-run --Werror $(CPP_FILES)
+	@printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -n 1 -P $(JOBS) \
+	  clang-tidy-19 -p $(CPP_BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+	scripts/dialyze
+
+format:
+	@scripts/install-packages elixir clang-format-19
+	mix format
+	@clang-format-19 -i $(CPP_FILES)
+
+configure-cpp:
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
+	@cmake -S . -B $(CPP_BUILD) --log-level=WARNING -DPELEMAY_TESTS=ON -DPELEMAY_WERROR=ON -DCMAKE_RULE_MESSAGES=OFF \
+	  -DERTS_INCLUDE_DIR="$$(elixir -e 'IO.write(:code.root_dir())')/usr/include" >/dev/null

@@ -1,0 +1,86 @@
+#include "support/code.hpp"
+
+#include <algorithm>
+
+namespace pelemay::test {
+namespace {
+
+constexpr int kLine = 7;
+constexpr size_t kAtomCount = 3;
+
+Node node(Form form, std::string text, std::vector<Node> children = {}) {
+  return {form, kLine, std::move(text), std::move(children)};
+}
+
+Node clause(Node pattern, Node body) {
+  return node(Form::Clause, "",
+              {node(Form::List, "", {std::move(pattern)}), node(Form::List, ""), std::move(body)});
+}
+
+std::string big_endian(uint64_t value, int bytes) {
+  std::string text;
+  while (bytes-- > 0) text += static_cast<char>(value >> 8 * bytes);
+  return text;
+}
+
+int count_in(const ir::Region& region, ir::Op op) {
+  int found = 0;
+  walk(region, [&](const ir::Instruction& each) { found += each.op == op ? 1 : 0; });
+  return found;
+}
+
+}  // namespace
+
+Node integer(Wide value) { return node(Form::Integer, to_decimal(value)); }
+Node real(double value) { return node(Form::Float, big_endian(std::bit_cast<uint64_t>(value), 8)); }
+Node x() { return node(Form::Variable, "x"); }
+Node source() { return capture(0); }
+Node capture(int number) { return node(Form::Input, std::to_string(number)); }
+
+Node call(const std::string& name, std::vector<Node> arguments) {
+  const std::string text = name + "/" + std::to_string(arguments.size());
+  return node(Form::Call, text, std::move(arguments));
+}
+
+Node erlang(const std::string& name, std::vector<Node> arguments) {
+  return call(":erlang." + name, std::move(arguments));
+}
+
+Node map(Node input, Node body) {
+  return call("Enum.map", {std::move(input), node(Form::Fn, "", {clause(x(), std::move(body))})});
+}
+
+Node sum(Node input) { return call("Enum.sum", {std::move(input)}); }
+
+Node if_else(Node test, Node then, Node otherwise) {
+  return node(Form::Case, "",
+              {std::move(test), clause(node(Form::Atom, "0"), std::move(otherwise)),
+               clause(node(Form::Atom, "1"), std::move(then))});
+}
+
+std::string serialise(const Node& node) {
+  std::string bytes = static_cast<char>(node.form) + big_endian(node.line, 4) +
+                      big_endian(node.text.size(), 4) + node.text +
+                      big_endian(node.children.size(), 4);
+  for (const Node& child : node.children) bytes += serialise(child);
+  return bytes;
+}
+
+Plan plan(const Node& site, size_t captures) {
+  return plan_site({serialise(site), captures, kAtomCount});
+}
+
+TypedKernel typed(const Node& site, const Signature& signature, const VmFacts& vm) {
+  const size_t captures = kMaxCaptures - std::ranges::count(signature.captures, CaptureType::None);
+  return specialise(plan(site, captures), signature, vm);
+}
+
+int count(const ir::Function& function, ir::Op op) { return count_in(function.root, op); }
+
+int count_in_loop(const ir::Function& function, ir::Op op) {
+  const auto loop =
+      std::ranges::find(function.root.body, ir::Op::EachElement, &ir::Instruction::op);
+  return count_in(loop->regions.at(0), op);
+}
+
+}  // namespace pelemay::test

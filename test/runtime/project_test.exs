@@ -1,0 +1,79 @@
+defmodule Pelemay.Runtime.ProjectTest do
+  # Pelemay as a dependency of a real Mix project.
+  use ExUnit.Case
+
+  setup_all do
+    project = Path.expand("tmp/project-#{System.pid()}")
+    File.mkdir_p!(Path.join(project, "lib"))
+    on_exit(fn -> File.rm_rf!(project) end)
+
+    File.write!(Path.join(project, "mix.exs"), """
+    defmodule Shop.MixProject do
+      use Mix.Project
+      def project, do: [app: :shop, version: "1.0.0", deps: [{:pelemay, path: #{inspect(File.cwd!())}}]]
+    end
+    """)
+
+    File.write!(Path.join(project, "lib/shop.ex"), """
+    defmodule Shop do
+      import Pelemay
+
+      defpelemay do
+        def gross(prices), do: Enum.map(prices, &(&1 * 120))
+        def labels(prices), do: Enum.map(prices, &Integer.to_string/1)
+      end
+    end
+    """)
+
+    mix!(project, ["compile", "--warnings-as-errors"])
+    %{project: project}
+  end
+
+  @call "Pelemay.await(Shop); IO.inspect({hd(Shop.gross(Enum.to_list(1..500))), hd(Pelemay.stats(Shop)).native_calls})"
+
+  test "mix pelemay.explain", %{project: project} do
+    for args <- [[], ["Shop"]] do
+      output = mix!(project, ["pelemay.explain" | args])
+      assert output =~ ~r"lib/shop.ex:5: Shop.gross/1 runs natively from \d+ elements"
+      assert output =~ "lib/shop.ex:6: Shop.labels/1 runs Enum.map/2 as plain Elixir"
+    end
+
+    assert {output, 1} = mix(project, ["pelemay.explain", "Shopp"])
+    assert output =~ "There is no module Shopp"
+  end
+
+  test "recompile, as in iex, takes the new code", %{project: project} do
+    source = Path.join(project, "lib/shop.ex")
+    original = File.read!(source)
+    on_exit(fn -> File.write!(source, original) end)
+
+    edit =
+      ~S|File.write!("lib/shop.ex", String.replace(File.read!("lib/shop.ex"), "120", "1250"))|
+
+    output = mix!(project, ["run", "-e", "#{@call}; #{edit}; IEx.Helpers.recompile(); #{@call}"])
+    assert output =~ ~r/\{120, 1\}.*\{1250, 1\}/s
+  end
+
+  test "a release, which loads every module before it starts any application", %{project: project} do
+    mix!(project, ["release", "--overwrite", "--quiet"])
+    release = Path.join(project, "_build/dev/rel/shop/bin/shop")
+    env = [{"RELEASE_DISTRIBUTION", "none"}, {"ERL_AFLAGS", "-eval '#{erlang_call()}'"}]
+    assert {output, 0} = System.cmd(release, ["start"], env: env, stderr_to_stdout: true)
+    assert output =~ "{120, 1}"
+  end
+
+  defp erlang_call do
+    ~s|(list_to_atom("Elixir.Code")):eval_string(<<"#{@call}">>), halt()|
+  end
+
+  defp mix(project, args) do
+    env = [{"MIX_ENV", "dev"}, {"MIX_BUILD_ROOT", nil}]
+    System.cmd("mix", args, cd: project, env: env, stderr_to_stdout: true)
+  end
+
+  defp mix!(project, args) do
+    {output, status} = mix(project, args)
+    assert status == 0, output
+    output
+  end
+end

@@ -1,0 +1,117 @@
+defmodule Pelemay.Runtime.SchedulersTest do
+  # A busy machine can delay anything once, so each limit must be met in one of a few tries.
+  use ExUnit.Case
+  import Pelemay.Test.Twins
+  import Pelemay.Test.Vm, only: [eventually: 1]
+
+  @vast 1..1_000_000_000_000_000
+
+  setup_all do
+    module =
+      module("""
+      defpelemay backend: :cpu do
+        def total(source), do: source |> Enum.map(&rem(&1 * 7, 1000)) |> Enum.sum()
+        def scale(source), do: Enum.map(source, &(&1 * 1.5))
+        def slow(source), do: source |> Enum.map(&:math.fmod(&1 * 1.0e300, 3.0e-300)) |> Enum.sum()
+        def third(source), do: Enum.map(source, &div(1, &1 - 3))
+      end
+      """)
+
+    for source <- [[1], 1..2],
+        function <- [:total, :scale, :slow],
+        do: apply(module, function, [source])
+
+    %{module: module}
+  end
+
+  test "other work goes on while more callers than cores sum a vast range", %{module: module} do
+    callers =
+      for _ <- 1..(4 * System.schedulers_online()), do: spawn(fn -> module.total(@vast) end)
+
+    on_exit(fn -> Enum.each(callers, &Process.exit(&1, :kill)) end)
+    Enum.each(callers, &wait_until_native/1)
+    heap = Enum.to_list(1..300_000)
+
+    assert within?(100, fn -> assert module.total([1, 2]) == 21 end)
+    assert within?(100, fn -> Process.sleep(1) end)
+    assert within?(100, fn -> :erlang.garbage_collect() end)
+    assert length(heap) == 300_000
+    assert Enum.all?(callers, &Process.alive?/1)
+  end
+
+  test "a killed caller stops using the CPU", %{module: module} do
+    assert Enum.any?(1..3, fn _ ->
+             {caller, monitor} = spawn_monitor(fn -> module.total(@vast) end)
+             wait_until_native(caller)
+             Process.exit(caller, :kill)
+             assert_receive {:DOWN, ^monitor, _, _, :killed}, 5000
+             {before, _} = :erlang.statistics(:runtime)
+             Process.sleep(200)
+             elem(:erlang.statistics(:runtime), 0) - before < 100
+           end)
+  end
+
+  test "reading, computing and building all take turns", %{module: module} do
+    list = Enum.to_list(1..3_000_000)
+
+    for {function, source} <- [total: list, scale: list, slow: 1..50_000, total: 1..200_000_000] do
+      before = counts(module).native_calls
+      assert Enum.any?(1..3, fn _ -> typical_turn_us(module, function, source) < 1500 end)
+      assert counts(module).native_calls > before
+    end
+  end
+
+  test "a vast range that raises early takes neither time nor memory", %{module: module} do
+    assert_raise ArithmeticError, fn -> module.third(@vast) end
+    assert Pelemay.explain(module) =~ "more than 2^26 elements"
+  end
+
+  test "results are freed when their caller is killed or hands back", %{module: module} do
+    limit = :erlang.memory(:system) + 30_000_000
+    list = Enum.to_list(1..2_000_000) ++ [nil]
+    for _ <- 1..5, do: assert_raise(ArithmeticError, fn -> module.scale(list) end)
+
+    for _ <- 1..5 do
+      caller = spawn(fn -> module.scale(1..60_000_000) end)
+      assert eventually(fn -> :erlang.memory(:system) > limit end)
+      Process.exit(caller, :kill)
+      assert eventually(fn -> :erlang.memory(:system) < limit end)
+    end
+  end
+
+  defp wait_until_native(pid) do
+    assert eventually(fn -> elem(Process.info(pid, :reductions), 1) > 20_000 end)
+  end
+
+  defp within?(ms, work), do: Enum.any?(1..3, fn _ -> elem(:timer.tc(work), 0) < ms * 1000 end)
+
+  # The time that nine in ten of the call's turns on a normal scheduler stay within.
+  defp typical_turn_us(module, function, source) do
+    {caller, monitor} =
+      spawn_monitor(fn -> receive(do: (:go -> apply(module, function, [source]))) end)
+
+    :erlang.trace(caller, true, [:running, :scheduler_id, :monotonic_timestamp])
+    send(caller, :go)
+    assert_receive {:DOWN, ^monitor, _, _, :normal}, 60_000
+    delivered = :erlang.trace_delivered(caller)
+    assert_receive {:trace_delivered, _, ^delivered}
+
+    turns = caller |> turns([]) |> Enum.sort()
+    assert length(turns) > 3
+    Enum.at(turns, div(length(turns) * 9, 10))
+  end
+
+  defp turns(caller, found) do
+    receive do
+      {:trace_ts, ^caller, :in, _, scheduler, start} when scheduler > 0 ->
+        receive do
+          {:trace_ts, ^caller, :out, _, ^scheduler, stop} when stop >= start ->
+            turns(caller, [System.convert_time_unit(stop - start, :native, :microsecond) | found])
+        after
+          0 -> found
+        end
+    after
+      0 -> found
+    end
+  end
+end

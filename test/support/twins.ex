@@ -1,0 +1,102 @@
+defmodule Pelemay.Test.Twins do
+  @moduledoc """
+  Compiles the same functions with and without `defpelemay`, and compares what they do.
+
+  A fallback gives the right answer too, so each assertion also says where the call must have run.
+  """
+
+  import ExUnit.Assertions
+
+  defstruct [:native, :plain]
+
+  defmacro twins(options \\ [backend: :cpu], do: body) do
+    quote do: unquote(__MODULE__).compile(unquote(Macro.escape(body)), unquote(options))
+  end
+
+  def compile(body, options \\ [backend: :cpu]) do
+    native = quote do: Pelemay.defpelemay(unquote(options), do: unquote(body))
+    %__MODULE__{native: create(native), plain: create(body)}
+  end
+
+  @doc "Compiles the text of a module's body, and gives the module."
+  def module(body, file \\ "sample.ex") do
+    name = unique_name()
+    Code.compile_string("defmodule #{inspect(name)} do import Pelemay; #{body}\nend", file)
+    name
+  end
+
+  def unique_name, do: Module.concat(Sample, "M#{System.unique_integer([:positive])}")
+
+  defp create(body) do
+    name = unique_name()
+
+    preamble =
+      quote do
+        require Pelemay
+        import Bitwise, warn: false
+      end
+
+    Module.create(name, {:__block__, [], [preamble, body]}, file: "sample.ex")
+    name
+  end
+
+  def assert_native(twins, function, args), do: assert_ran(:native, twins, function, args)
+
+  def assert_handed_back(twins, function, args),
+    do: assert_ran(:handed_back, twins, function, args)
+
+  def assert_not_tried(twins, function, args), do: assert_ran(:not_tried, twins, function, args)
+
+  defp assert_ran(expected, twins, function, args) do
+    path = assert_same(twins, function, args)
+    assert path == expected, "#{call(function, args)} was #{path}, not #{expected}"
+  end
+
+  @doc "Asserts the same outcome to the bit, and gives where the call ran."
+  def assert_same(%__MODULE__{native: native, plain: plain}, function, args) do
+    expected = outcome(plain, function, args)
+    before = counts(native)
+    actual = outcome(native, function, args)
+
+    assert bits(actual) == bits(expected), """
+    #{call(function, args)}
+    expected #{brief(expected)}
+    got      #{brief(actual)}
+    """
+
+    now = counts(native)
+
+    cond do
+      now.handed_back > before.handed_back -> :handed_back
+      now.native_calls > before.native_calls -> :native
+      true -> :not_tried
+    end
+  end
+
+  def counts(module) do
+    stats = Pelemay.stats(module)
+
+    Map.new(
+      [:native_calls, :handed_back],
+      &{&1, stats |> Enum.map(fn s -> s[&1] end) |> Enum.sum()}
+    )
+  end
+
+  @doc "Unlike `===`, this tells the two zeros apart on every release."
+  def bits(term), do: :erlang.term_to_binary(term, [:deterministic])
+
+  @doc "Made at run time, since older compilers merge the literals of the two zeros."
+  def minus_zero, do: :erlang.binary_to_term(<<131, 70, 1::1, 0::63>>)
+
+  defp outcome(module, function, args) do
+    {:ok, apply(module, function, args)}
+  rescue
+    error in FunctionClauseError -> {:raised, FunctionClauseError, error.arity}
+    error -> {:raised, error.__struct__, Exception.message(error)}
+  catch
+    kind, value -> {kind, value}
+  end
+
+  defp call(function, args), do: "#{function}(#{Enum.map_join(args, ", ", &brief/1)})"
+  defp brief(term), do: inspect(term, limit: 40, charlists: :as_lists)
+end
