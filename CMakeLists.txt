@@ -70,9 +70,11 @@ if(ERTS_INCLUDE_DIR)
   target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
   # The loops over terms gain from vectorising, and call enif_* for each float.
   target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    # A short call notices both `rep stos` and `__tls_get_addr`.
-    target_compile_options(pelemay_nif PRIVATE -mstringop-strategy=libcall -mtls-dialect=gnu2)
+  # A short call notices the start-up of `rep stos`. clang-tidy reads the tests' build, and does
+  # not know this flag.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"
+     AND NOT PELEMAY_TESTS)
+    target_compile_options(pelemay_nif PRIVATE -mstringop-strategy=libcall)
   endif()
 endif()
 

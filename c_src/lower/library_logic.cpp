@@ -62,8 +62,8 @@ void define_logic(Library& library) {
   library[":erlang.not/1"] = unary(
       [](TermBuilder& out, Value a) { return on_booleans(out, Op::Xor, a, out.atom(kTrueAtom)); });
   for (const auto& [name, op] : {std::pair{"and", Op::And}, {"or", Op::Or}, {"xor", Op::Xor}}) {
-    library[std::string(":erlang.") + name + "/2"] = binary(
-        [op = op](TermBuilder& out, Value a, Value b) { return on_booleans(out, op, a, b); });
+    library[std::string(":erlang.") + name + "/2"] =
+        binary([op](TermBuilder& out, Value a, Value b) { return on_booleans(out, op, a, b); });
   }
 
   library[":erlang.is_integer/1"] = type_guard({Kind::Integer});

@@ -113,7 +113,6 @@ int load(ErlNifEnv* env, void**, Term) {
 int upgrade(ErlNifEnv* env, void** data, void**, Term info) { return load(env, data, info); }
 
 // The dirty ones wait for the compiler's threads or for the disk.
-// NOLINTNEXTLINE(modernize-avoid-c-arrays): ERL_NIF_INIT takes the size of an array.
 ErlNifFunc functions[] = {
     {"start", 1, guarded<start>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"check", 1, guarded<check>, ERL_NIF_DIRTY_JOB_IO_BOUND},

@@ -51,8 +51,8 @@ class Backoff {
 
   std::atomic<int> streak_ = 0;
   std::atomic<int> to_skip_ = 0;
-  std::atomic<Clock::time_point> last_failure_{};
-  std::atomic<Clock::time_point> last_rest_{};
+  std::atomic<Clock::time_point> last_failure_;
+  std::atomic<Clock::time_point> last_rest_;
 };
 
 }  // namespace pelemay

@@ -3,7 +3,7 @@ defmodule Pelemay.Application do
   use Application
 
   @impl true
-  @spec start(Application.start_type(), term()) :: Supervisor.on_start()
+  @spec start(Application.start_type(), term()) :: {:ok, pid()} | {:error, term()}
   def start(_type, _args) do
     Supervisor.start_link([Pelemay.Runtime.Registry], strategy: :one_for_one, name: __MODULE__)
   end

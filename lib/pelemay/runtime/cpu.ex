@@ -8,7 +8,7 @@ defmodule Pelemay.Runtime.Cpu do
 
   # One of every sort of term that the inline reader must recognise or pass over.
   @samples [0, 1, -1, 2 ** 59 - 1, -(2 ** 59), 2 ** 59, -(2 ** 59) - 1, 2 ** 64, 1.5, -2.5e-300] ++
-             [nil, true, :atom, [], [1 | 2], {}, {1.5}, %{}, %{1 => 2}, "", "text", &abs/1]
+             [nil, true, :atom, [], [1, 2], {}, {1.5}, %{}, %{1 => 2}, "", "text", &abs/1]
 
   @spec start() :: t()
   def start do
