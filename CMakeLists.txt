@@ -70,6 +70,10 @@ if(ERTS_INCLUDE_DIR)
   target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
   # The loops over terms gain from vectorising, and call enif_* for each float.
   target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt)
+  # Programs run on stacks of their own.
+  set(Boost_USE_STATIC_LIBS ON)
+  find_package(Boost REQUIRED COMPONENTS context)
+  target_link_libraries(pelemay_nif PRIVATE Boost::context)
   # A short call notices the start-up of `rep stos`. clang-tidy reads the tests' build, and does
   # not know this flag.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"

@@ -1,6 +1,6 @@
 # Each target first installs the Debian packages that it lacks. `mix compile` never does.
 
-BUILD_PACKAGES = cmake g++ make elixir erlang-dev libxxhash-dev llvm-19-dev
+BUILD_PACKAGES = cmake g++ make elixir erlang-dev libboost-context-dev libxxhash-dev llvm-19-dev
 TEST_PACKAGES = catch2
 LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
 

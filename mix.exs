@@ -5,7 +5,7 @@ defmodule Mix.Tasks.Compile.PelemayNative do
   use Mix.Task.Compiler
 
   @root __DIR__
-  @packages "cmake g++ make erlang-dev libxxhash-dev llvm-19-dev"
+  @packages "cmake g++ make erlang-dev libboost-context-dev libxxhash-dev llvm-19-dev"
 
   @impl true
   @spec run([String.t()]) :: {:ok | :noop | :error, []}

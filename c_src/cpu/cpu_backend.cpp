@@ -10,7 +10,8 @@
 
 #include <algorithm>
 
-#include "cpu/emit_kernel.hpp"
+#include "cpu/emit_blocks.hpp"
+#include "cpu/emit_program.hpp"
 #include "runtime/backend.hpp"
 
 namespace pelemay::cpu {
@@ -22,6 +23,16 @@ constexpr const char* kPasses = "function(sroa,early-cse,simplifycfg,loop-mssa(l
 constexpr const char* kPassesForMaskRegisters =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm))";
+
+// A program tests the kind of a value just after it has branched on it. Threading joins the two.
+constexpr const char* kPassesForPrograms =
+    "function(sroa,early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
+    "instcombine<no-verify-fixpoint>,jump-threading,loop-mssa(licm),simplifycfg,adce)";
+
+bool is_program(const ir::Function& kernel) {
+  return std::ranges::find(kernel.root.body, ir::Op::EachElement, &ir::Instruction::op) ==
+         kernel.root.body.end();
+}
 
 thread_local bool inside_llvm = false;
 
@@ -47,8 +58,8 @@ class JitCode : public LoadedCode {
     throw_on(LLVMOrcLLJITLookup(jit, &address_, symbol.c_str()));
   }
 
-  [[nodiscard]] PelemayKernel entry() const override {
-    return std::bit_cast<PelemayKernel>(static_cast<uintptr_t>(address_));
+  [[nodiscard]] void* entry() const override {
+    return std::bit_cast<void*>(static_cast<uintptr_t>(address_));
   }
 
  private:
@@ -98,7 +109,7 @@ class CpuBackend : public Backend {
       for (const ir::Value value : each.results)
         has_i128 |= kernel.type_of(value) == ir::Type::I128;
     });
-    if (has_i128) return 1;
+    if (has_i128 || is_program(kernel)) return 1;
     return vector_bits() / 64 * (count_instructions(kernel.root) > kLongKernel ? 1 : 2);
   }
 
@@ -112,12 +123,20 @@ class CpuBackend : public Backend {
         LLVMCreateTargetDataLayout(machine_.get()));
     LLVMSetModuleDataLayout(module, layout.get());
 
-    LLVMValueRef function = emit_kernel(module, kernel, symbol, lanes(kernel));
+    LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
+    LLVMTypeRef type = LLVMFunctionType(LLVMInt32TypeInContext(context), &pointer, 1, 0);
+    LLVMValueRef function = LLVMAddFunction(module, symbol.c_str(), type);
+    if (is_program(kernel)) {
+      emit_program(function, kernel);
+    } else {
+      emit_blocks(function, kernel, lanes(kernel));
+    }
     for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"}) {
       LLVMAddTargetDependentFunctionAttr(function, attribute,
                                          std::to_string(vector_bits()).c_str());
     }
-    optimise(module);
+    const char* for_blocks = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
+    optimise(module, is_program(kernel) ? kPassesForPrograms : for_blocks);
     if (dump != nullptr) {
       *dump += "; LLVM IR\n" + take_message(LLVMPrintModuleToString(module));
       *dump += "\n; assembly\n" + generate(LLVMCloneModule(module), LLVMAssemblyFile);
@@ -159,7 +178,7 @@ class CpuBackend : public Backend {
     return has("avx2") || cpu_ == "x86-64-v3" ? 256 : 128;
   }
 
-  void optimise(LLVMModuleRef module) const {
+  void optimise(LLVMModuleRef module, const char* passes) const {
     char* fault = nullptr;
     const bool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &fault) != 0;
     const std::string message = take_message(fault);
@@ -167,7 +186,6 @@ class CpuBackend : public Backend {
 
     const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
         LLVMCreatePassBuilderOptions());
-    const char* passes = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
     throw_on(LLVMRunPasses(module, passes, machine_.get(), options.get()));
   }
 

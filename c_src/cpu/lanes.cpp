@@ -19,6 +19,7 @@ Lanes::Lanes(Ref function)
 LLVMTypeRef Lanes::scalar(ir::Type type) const {
   switch (type) {
     case ir::Type::Bool: return integer_type(1);
+    case ir::Type::Ref:
     case ir::Type::I64: return integer_type(64);
     case ir::Type::I128: return integer_type(128);
     case ir::Type::F64: return LLVMDoubleTypeInContext(context_);
@@ -107,10 +108,12 @@ Ref Lanes::library_call(std::string_view name, Refs arguments) const {
   if (callee == nullptr) callee = LLVMAddFunction(module_, symbol.c_str(), type);
 
   Ref call = LLVMBuildCall2(*this, type, callee, arguments.data(), arguments.size(), "");
-  constexpr std::string_view kNoBuiltin = "nobuiltin";
-  const unsigned kind = LLVMGetEnumAttributeKindForName(kNoBuiltin.data(), kNoBuiltin.size());
-  LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
-                           LLVMCreateEnumAttribute(context_, kind, 0));
+  // Its only effect is on errno, so a call may leave a loop. A zero for `memory` means none.
+  for (const std::string_view attribute : {"nobuiltin", "memory", "nounwind", "willreturn"}) {
+    const unsigned kind = LLVMGetEnumAttributeKindForName(attribute.data(), attribute.size());
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                             LLVMCreateEnumAttribute(context_, kind, 0));
+  }
   return call;
 }
 
@@ -128,10 +131,12 @@ Ref Lanes::at(LLVMTypeRef element, Ref base, Ref index) const {
   return LLVMBuildGEP2(*this, element, base, &index, 1, "");
 }
 
+Ref Lanes::slot(LLVMTypeRef type) const { return LLVMBuildAlloca(slots_.get(), type, ""); }
+
 Ref Lanes::variable(Ref initial) const {
-  Ref slot = LLVMBuildAlloca(slots_.get(), LLVMTypeOf(initial), "");
-  store(initial, slot);
-  return slot;
+  Ref place = slot(LLVMTypeOf(initial));
+  store(initial, place);
+  return place;
 }
 
 Ref Lanes::get(Ref variable) const { return load(LLVMGetAllocatedType(variable), variable); }
@@ -146,8 +151,36 @@ void Lanes::if_then(Ref test, const std::function<void()>& then) const {
   LLVMPositionBuilderAtEnd(*this, after);
 }
 
+void Lanes::if_rarely(Ref test, const std::function<void()>& then) const {
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(*this);
+  if_then(test, then);
+
+  constexpr std::string_view kWeights = "branch_weights";
+  const auto weight = [this](unsigned value) {
+    return LLVMValueAsMetadata(LLVMConstInt(integer_type(32), value, 0));
+  };
+  std::array parts = {LLVMMDStringInContext2(context_, kWeights.data(), kWeights.size()), weight(1),
+                      weight(2000)};
+  LLVMSetMetadata(
+      LLVMGetBasicBlockTerminator(before), LLVMGetMDKindIDInContext(context_, "prof", 4),
+      LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, parts.data(), parts.size())));
+}
+
+void Lanes::if_else(Ref test, const std::function<void()>& then,
+                    const std::function<void()>& otherwise) const {
+  const std::array sides = {new_block("then"), new_block("else")};
+  LLVMBasicBlockRef after = new_block("after");
+  LLVMBuildCondBr(*this, test, sides[0], sides[1]);
+  for (size_t side = 0; side < sides.size(); ++side) {
+    LLVMPositionBuilderAtEnd(*this, sides[side]);
+    (side == 0 ? then : otherwise)();
+    LLVMBuildBr(*this, after);
+  }
+  LLVMPositionBuilderAtEnd(*this, after);
+}
+
 void Lanes::return_if(Ref test, Ref result) const {
-  if_then(test, [&] { LLVMBuildRet(*this, result); });
+  if_rarely(test, [&] { LLVMBuildRet(*this, result); });
 }
 
 void Lanes::while_do(const std::function<Ref()>& test, const std::function<void()>& body) const {

@@ -61,9 +61,14 @@ class Lanes {
 
   // A stack slot that starts as `initial`. LLVM turns these into registers and phis.
   [[nodiscard]] Ref variable(Ref initial) const;
+  [[nodiscard]] Ref slot(LLVMTypeRef type) const;
   [[nodiscard]] Ref get(Ref variable) const;
 
   void if_then(Ref test, const std::function<void()>& then) const;
+  // As `if_then`, with the code out of the way.
+  void if_rarely(Ref test, const std::function<void()>& then) const;
+  void if_else(Ref test, const std::function<void()>& then,
+               const std::function<void()>& otherwise) const;
   void return_if(Ref test, Ref result) const;
   void while_do(const std::function<Ref()>& test, const std::function<void()>& body) const;
 

@@ -17,14 +17,22 @@ bool well_formed(const Node& node) {
   switch (node.form) {
     case Form::Float: return node.text.size() == sizeof(double);
     case Form::Pin: return children.size() == 1;
+    case Form::Definition:
     case Form::Fn: return all_clauses(children);
+    case Form::Site:
     case Form::Apply:
     case Form::Block: return !children.empty();
+    case Form::Generator:
     case Form::Clause: return children.size() == 3;
     case Form::Case: return !children.empty() && all_clauses(children.subspan(1));
+    case Form::Update:
+    case Form::Record: return children.size() % 2 == 1;
+    case Form::For: return children.size() > 2;
+    case Form::Map:
     case Form::Cond: return children.size() % 2 == 0;
+    case Form::Cons:
     case Form::Match: return children.size() == 2;
-    default: return node.form <= Form::Unsupported;
+    default: return node.form <= Form::AnyAtom;
   }
 }
 

@@ -24,15 +24,17 @@ Value Builder::make(Op op, Type type, Values operands, Wide immediate) {
 }
 
 Value Builder::apply(Op op, Values operands, Wide immediate) {
-  constexpr std::array kPredicates = {Op::IsKind,    Op::Same,      Op::Member,   Op::Less,
-                                      Op::LessEqual, Op::Equal,     Op::IsFinite, Op::MayOverflow,
-                                      Op::Contains,  Op::ListMember};
+  constexpr std::array kPredicates = {Op::IsKind,    Op::Same,       Op::Member,   Op::Less,
+                                      Op::LessEqual, Op::Equal,      Op::IsFinite, Op::MayOverflow,
+                                      Op::Contains,  Op::ListMember, Op::Is,       Op::IsRange,
+                                      Op::HasNext};
   const bool predicate = std::ranges::find(kPredicates, op) != kPredicates.end();
   const Type type = predicate ? Type::Bool : type_of(operands.back());
   return make(op, type, std::move(operands), immediate);
 }
 
 void Builder::effect(Op op, Values operands, Wide immediate) {
+  if (op == Op::Spend && immediate == 0) return;
   if (op == Op::Check && constant_of(operands[0]) == 1) return;
   add(scopes_.back(), {op, Type::Bool, std::move(operands), immediate}, false);
 }
@@ -44,7 +46,7 @@ Value Builder::add(Scope& scope, Key key, bool has_result) {
   const Value value = has_result ? new_value(type) : Value{};
   scope.region.body.push_back(
       {op, operands, immediate, has_result ? Values{value} : Values{}, {}, line_});
-  if (info(op).effect != Effect::Ordered) {
+  if (info(op).effect != Effect::Ordered && info(op).effect != Effect::Reads) {
     available_.emplace(key, value);
     scope.keys.push_back(std::move(key));
   }
@@ -57,8 +59,15 @@ Value Builder::new_value(Type type) {
   return {static_cast<uint32_t>(facts_.size() - 1)};
 }
 
-Value Builder::parameter(Type type) {
-  return scopes_.back().region.parameters.emplace_back(new_value(type));
+std::pair<Value, Value> Builder::call(PelemayService service, Values operands) {
+  const Values results = {new_value(Type::I64), new_value(Type::I64)};
+  scopes_.back().region.body.push_back(
+      {Op::Service, std::move(operands), service, results, {}, line_});
+  return {results[0], results[1]};
+}
+
+Value Builder::lasting_variable(Value constant) {
+  return add(scopes_.front(), {Op::Variable, type_of(constant), {constant}, 0}, true);
 }
 
 void Builder::open(Region region) { scopes_.push_back({std::move(region), {}}); }
@@ -73,7 +82,7 @@ Region Builder::close(Values yields) {
 
 Values Builder::nest(Op op, Values operands, std::vector<Region> regions) {
   Values results;
-  for (const Value yielded : regions.at(0).yields) results.push_back(new_value(type_of(yielded)));
+  for (const Value yielded : regions.back().yields) results.push_back(new_value(type_of(yielded)));
   scopes_.back().region.body.push_back(
       {op, std::move(operands), 0, results, std::move(regions), line_});
   return results;
@@ -94,6 +103,13 @@ void Builder::when(Value test, const std::function<void()>& then) {
     return Values{};
   };
   branch(test, arm, [] { return Values{}; });
+}
+
+void Builder::loop(Region test, Region body) {
+  std::vector<Region> regions;
+  regions.push_back(std::move(test));
+  regions.push_back(std::move(body));
+  nest(Op::Loop, {}, std::move(regions));
 }
 
 Values Builder::join(Value test, Region then, Region otherwise) {

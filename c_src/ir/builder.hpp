@@ -9,6 +9,7 @@
 
 #include "ir/ir.hpp"
 #include "pelemay/kernel_abi.h"
+#include "pelemay/program_abi.h"
 
 namespace pelemay::ir {
 
@@ -34,8 +35,16 @@ class Builder {
   void effect(Op op, Values operands, Wide immediate = 0);
   void check(Value holds, PelemayStatus otherwise) { effect(Op::Check, {holds}, otherwise); }
 
+  // A typed Service: a tag and a word for each operand, and for the result.
+  std::pair<Value, Value> call(PelemayService service, Values operands);
+
+  Value variable(Value first) { return make(Op::Variable, type_of(first), {first}); }
+  // One that keeps its value from each time that this code runs to the next.
+  Value lasting_variable(Value constant);
+  Value get(Value variable) { return apply(Op::Get, {variable}); }
+  void set(Value variable, Value value) { effect(Op::Set, {variable, value}); }
+
   // Instructions go to the innermost open region. A closed region can be opened again.
-  Value parameter(Type type);
   void open(Region region = {});
   Region close(Values yields = {});
   // Adds an instruction that owns `regions`, with the result types that they yield.
@@ -45,6 +54,7 @@ class Builder {
   using Arm = std::function<Values()>;
   Values branch(Value test, const Arm& then, const Arm& otherwise);
   void when(Value test, const std::function<void()>& then);
+  void loop(Region test, Region body);
   Values join(Value test, Region then, Region otherwise);
 
   // From now on, effect-free instructions with only top-level operands go to the top level.
@@ -57,6 +67,8 @@ class Builder {
   }
   // Whether the value is the same for every element of the source.
   [[nodiscard]] bool is_invariant(Value value) const { return facts_.at(value.id).invariant; }
+
+  [[nodiscard]] size_t value_count() const { return facts_.size(); }
 
   Function finish(Values yields = {});
 

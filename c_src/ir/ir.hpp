@@ -18,6 +18,7 @@ enum class Type : uint8_t {
   F64,
   I64,
   I128,
+  Ref,  // a term of the VM, or 0. A back end keeps it right across pauses.
 };
 
 struct Value {
@@ -29,7 +30,6 @@ using Values = std::vector<Value>;
 struct Instruction;
 
 struct Region {
-  Values parameters;
   std::vector<Instruction> body;
   Values yields;
 };

@@ -9,14 +9,36 @@
 
 namespace pelemay {
 
-// `Atom` is any atom but the booleans.
-enum class Kind : uint8_t { Integer, Float, Boolean, Atom };
-constexpr std::array kKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom};
+enum class Kind : uint8_t {
+  Integer,
+  Float,
+  Boolean,
+  Atom,  // one of the site's table, but no boolean
+  // Only in programs. A Term may be of any type, numbers and atoms included, until it is opened.
+  Term,
+  Object,  // a list, tuple or map in the call's arena
+  Shaped,  // one that is held as its parts
+};
+constexpr std::array kScalarKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom};
+// Those with one value for a payload.
+constexpr std::array kKinds = {Kind::Integer, Kind::Float, Kind::Boolean,
+                               Kind::Atom,    Kind::Term,  Kind::Object};
 
 // Every site's atom table starts with these.
-constexpr int kFalseAtom = 0;
-constexpr int kTrueAtom = 1;
-constexpr int kNilAtom = 2;
+enum KnownAtom : uint8_t {
+  kFalseAtom,
+  kTrueAtom,
+  kNilAtom,
+  kContAtom,
+  kHaltAtom,
+  kOkAtom,
+  kErrorAtom,
+  kAscAtom,
+  kDescAtom,
+  kDiscardAtom,
+  kStructAtom,
+  kKnownAtoms
+};
 
 class KindSet {
  public:
@@ -26,7 +48,7 @@ class KindSet {
   }
   static constexpr KindSet from_bits(unsigned bits) {
     KindSet set;
-    set.bits_ = bits & ((1U << kKinds.size()) - 1);
+    set.bits_ = bits;
     return set;
   }
 
@@ -37,6 +59,7 @@ class KindSet {
   [[nodiscard]] constexpr Kind first() const { return static_cast<Kind>(std::countr_zero(bits_)); }
 
   constexpr KindSet operator|(KindSet other) const { return from_bits(bits_ | other.bits_); }
+  constexpr KindSet operator&(KindSet other) const { return from_bits(bits_ & other.bits_); }
   constexpr bool operator==(const KindSet&) const = default;
 
  private:
@@ -45,11 +68,12 @@ class KindSet {
 
 constexpr KindSet kNumbers = {Kind::Integer, Kind::Float};
 constexpr KindSet kAtoms = {Kind::Boolean, Kind::Atom};
+constexpr KindSet kScalars = kNumbers | kAtoms;
 
 inline std::string to_string(KindSet set) {
   constexpr std::array kNames = {"integer", "float", "boolean", "atom"};
   std::string text;
-  for (const Kind kind : kKinds) {
+  for (const Kind kind : kScalarKinds) {
     if (!set.has(kind)) continue;
     text += text.empty() ? "" : " | ";
     text += kNames[static_cast<size_t>(kind)];

@@ -13,6 +13,7 @@ namespace pelemay::ir {
 enum class Effect : uint8_t {
   None,        // may be merged, removed, or moved anywhere its operands reach
   PerElement,  // as None, but stays inside the loop over the block
+  Reads,       // may be removed
   Fails,       // may be merged with an identical one before it
   Ordered,     // stays as it is
 };
@@ -20,67 +21,95 @@ enum class Effect : uint8_t {
 constexpr int kAnyCount = -1;
 
 // X(name, operand count, effect)
-#define PELEMAY_OPS(X)                                                                         \
-  /* Structure. */                                                                             \
-  X(Const, 0, None)           /* immediate: the value, or a float's bits */                    \
-  X(If, 1, Ordered)           /* regions: then, else */                                        \
-  X(Loop, kAnyCount, Ordered) /* (source, state...); region (element, state...) -> state... */ \
-  X(EachElement, 0, Ordered)  /* region: run for every element of the block */                 \
-  /* Elixir values. */                                                                         \
-  X(Input, 0, None)      /* immediate: 0 for the source, then the captures */                  \
-  X(Box, 1, None)        /* Int, F64 or Bool to Term */                                        \
-  X(Atom, 0, None)       /* immediate: index in the site's atoms */                            \
-  X(IsKind, 1, None)     /* immediate: KindSet */                                              \
-  X(Same, 2, None)       /* === */                                                             \
-  X(Member, 1, None)     /* immediate: the input that holds the list or range */               \
-  X(ListMember, 1, None) /* as Member, but raises on a range */                                \
-  X(Guard, 0, Ordered)   /* region -> Bool; false where the region raises */                   \
-  X(Raise, 0, Ordered)                                                                         \
-  X(Plus, 1, None)                                                                             \
-  X(ToFloat, 1, None)                                                                          \
-  X(ToInteger, 1, None)    /* of a float with no fraction */                                   \
-  X(RoundDecimal, 2, None) /* (float, places); immediate: MathFn Round, Floor or Ceil */       \
-  X(ListStart, 0, Ordered)                                                                     \
-  X(ListAppend, 2, Ordered) /* (builder, element) -> builder */                                \
-  X(ListEnd, 1, Ordered)                                                                       \
-  /* Arithmetic, at every level. */                                                            \
-  X(Add, 2, None)                                                                              \
-  X(Sub, 2, None)                                                                              \
-  X(Mul, 2, None)                                                                              \
-  X(Div, 2, None)  /* of floats */                                                             \
-  X(Quot, 2, None) /* of integers, towards zero */                                             \
-  X(Rem, 2, None)                                                                              \
-  X(Neg, 1, None)                                                                              \
-  X(Abs, 1, None)                                                                              \
-  X(And, 2, None)                                                                              \
-  X(Or, 2, None)                                                                               \
-  X(Xor, 2, None)                                                                              \
-  X(Shl, 2, None)          /* the count is not negative */                                     \
-  X(Shr, 2, None)          /* likewise; keeps the sign */                                      \
-  X(Math, kAnyCount, None) /* immediate: MathFn */                                             \
-  X(Less, 2, None)                                                                             \
-  X(LessEqual, 2, None)                                                                        \
-  X(Equal, 2, None)                                                                            \
-  /* Typed values only. */                                                                     \
-  X(Not, 1, None)                                                                              \
-  X(Select, 3, None)                                                                           \
-  X(Convert, 1, None)      /* by value, to the result's type */                                \
-  X(ConvertSmall, 1, None) /* between I64 and F64, for a whole number below 2^51 */            \
-  X(Bitcast, 1, None)      /* between I64 and F64 */                                           \
-  X(Fma, 3, None)                                                                              \
-  X(ExactMulAdd, 3, None) /* of a product that needs no rounding, so fused or not */           \
-  X(CopySign, 2, None)                                                                         \
-  X(IsFinite, 1, None)                                                                         \
-  X(MayOverflow, 2, None)    /* true wherever the product does not fit, and perhaps near it */ \
-  X(Contains, 2, None)       /* (offset of a table among the captures, word) */                \
-  X(Check, 1, Fails)         /* immediate: the PelemayStatus when the operand is false */      \
-  X(CheckZeroSign, 1, Fails) /* hands back on -0.0, whose sign the VM may not keep here */     \
-  /* The block (kernel_abi.h). */                                                              \
-  X(Capture, 0, None)       /* immediate: index of a word */                                   \
-  X(Element, 0, PerElement) /* immediate: 1 if the source is a range */                        \
-  X(ElementKind, 0, PerElement)                                                                \
-  X(Emit, 1, Ordered)                                                                          \
-  X(EmitKind, 1, Ordered)                                                                      \
+#define PELEMAY_OPS(X)                                                                             \
+  /* Structure. */                                                                                 \
+  X(Const, 0, None)   /* immediate: the value, or a float's bits */                                \
+  X(If, 1, Ordered)   /* regions: then, else */                                                    \
+  X(Loop, 0, Ordered) /* regions: a test that yields a Bool, and the body while it holds */        \
+  X(Variable, kAnyCount, Ordered) /* (first value), or none if it is set before it is read */      \
+  X(Get, 1, Reads)                                                                                 \
+  X(Set, 2, Ordered)         /* immediate: 1 if the value holds nothing newer than the last one */ \
+  X(Spend, 0, Ordered)       /* immediate: nanoseconds that the BEAM takes to come this way */     \
+  X(EachElement, 0, Ordered) /* region: run for every element of the block */                      \
+  /* Elixir values. */                                                                             \
+  X(Input, 0, None)      /* immediate: 0 for the source, then the captures */                      \
+  X(Box, 1, None)        /* Int, F64 or Bool to Term */                                            \
+  X(Atom, 0, None)       /* immediate: index in the site's atoms */                                \
+  X(IsKind, 1, None)     /* immediate: KindSet */                                                  \
+  X(Same, 2, None)       /* === */                                                                 \
+  X(Member, 1, None)     /* immediate: the input that holds the list or range */                   \
+  X(ListMember, 1, None) /* as Member, but raises on a range */                                    \
+  X(Guard, 0, Ordered)   /* region -> Bool; false where the region raises */                       \
+  X(Raise, 0, Ordered)                                                                             \
+  X(Plus, 1, None)                                                                                 \
+  X(ToFloat, 1, None)                                                                              \
+  X(ToInteger, 1, None)    /* of a float with no fraction */                                       \
+  X(RoundDecimal, 2, None) /* (float, places); immediate: MathFn Round, Floor or Ceil */           \
+  /* Elixir's data. An access must be under a test that it fits. */                                \
+  X(Is, 1, None)      /* immediate: PelemayClass */                                                \
+  X(IsRange, 1, None) /* of what Items gave */                                                     \
+  X(Tuple, kAnyCount, None)                                                                        \
+  X(TupleSize, 1, None)                                                                            \
+  X(Field, 2, None)  /* from 0 */                                                                  \
+  X(Lookup, 2, None) /* (any value, key) -> {whether it is a map with that key, its value} */      \
+  X(Update, kAnyCount, None) /* (map, atom that is a key of it, value, ...) */                     \
+  X(Range, 3, None)                                                                                \
+  X(RangeField, 1, None) /* immediate: 0 for the first, 1 for the last, 2 for the step */          \
+  X(EmptyList, 0, None)                                                                            \
+  X(Cons, 2, None)                                                                                 \
+  X(Window, 2, None)  /* (list, count): the list of its first elements, with no copy */            \
+  X(Items, 1, None)   /* an enumerable as a list or a range; immediate: index in kMapVisitors */   \
+  X(HasNext, 1, None) /* this and the next two take a list or a range */                           \
+  X(Head, 1, None)                                                                                 \
+  X(Tail, 1, None)                                                                                 \
+  X(ListStart, 0, Ordered)                                                                         \
+  X(ListAppend, 2, Ordered)      /* (builder, element) */                                          \
+  X(ListEnd, 2, Ordered)         /* (builder, tail) */                                             \
+  X(Service, kAnyCount, Ordered) /* immediate: PelemayService; typed, it has a cell's two words */ \
+  /* Arithmetic, at every level. */                                                                \
+  X(Add, 2, None)                                                                                  \
+  X(Sub, 2, None)                                                                                  \
+  X(Mul, 2, None)                                                                                  \
+  X(Div, 2, None)  /* of floats */                                                                 \
+  X(Quot, 2, None) /* of integers, towards zero */                                                 \
+  X(Rem, 2, None)                                                                                  \
+  X(Neg, 1, None)                                                                                  \
+  X(Abs, 1, None)                                                                                  \
+  X(And, 2, None)                                                                                  \
+  X(Or, 2, None)                                                                                   \
+  X(Xor, 2, None)                                                                                  \
+  X(Shl, 2, None)          /* the count is not negative */                                         \
+  X(Shr, 2, None)          /* likewise; keeps the sign */                                          \
+  X(Math, kAnyCount, None) /* immediate: MathFn */                                                 \
+  X(Less, 2, None)                                                                                 \
+  X(LessEqual, 2, None)                                                                            \
+  X(Equal, 2, None)                                                                                \
+  /* Typed values only. */                                                                         \
+  X(Not, 1, None)                                                                                  \
+  X(Select, 3, None)                                                                               \
+  X(Convert, 1, None)      /* by value, to the result's type */                                    \
+  X(ConvertSmall, 1, None) /* between I64 and F64, for a whole number below 2^51 */                \
+  X(Bitcast, 1, None)      /* between I64 and F64 */                                               \
+  X(Fma, 3, None)                                                                                  \
+  X(ExactMulAdd, 3, None) /* of a product that needs no rounding, so fused or not */               \
+  X(CopySign, 2, None)                                                                             \
+  X(IsFinite, 1, None)                                                                             \
+  X(MayOverflow, 2, None)    /* true wherever the product does not fit, and perhaps near it */     \
+  X(Contains, 2, None)       /* (offset of a table among the captures, word) */                    \
+  X(Check, 1, Fails)         /* immediate: the PelemayStatus when the operand is false */          \
+  X(CheckZeroSign, 1, Fails) /* hands back on -0.0, whose sign the VM may not keep here */         \
+  /* A program's memory (program_abi.h). No pause may come between a Ref's bits and their use. */  \
+  X(Context, 0, Reads) /* immediate: the offset of a word in PelemayContext */                     \
+  X(Load, 1, Reads)    /* immediate: an offset in words */                                         \
+  X(Store, 2, Ordered) /* (address, value); likewise */                                            \
+  X(BitsOfRef, 1, Reads)                                                                           \
+  X(RefOfBits, 1, Reads)                                                                           \
+  /* The block (kernel_abi.h). */                                                                  \
+  X(Capture, 0, None)       /* immediate: index of a word */                                       \
+  X(Element, 0, PerElement) /* immediate: 1 if the source is a range */                            \
+  X(ElementKind, 0, PerElement)                                                                    \
+  X(Emit, 1, Ordered)                                                                              \
+  X(EmitKind, 1, Ordered)                                                                          \
   X(Sum, 1, Ordered) /* floats add in order; immediate: an integer's limb */
 
 enum class Op : uint8_t {

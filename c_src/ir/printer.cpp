@@ -4,6 +4,7 @@
 
 #include "ir/ir.hpp"
 #include "ir/kinds.hpp"
+#include "ir/services.hpp"
 
 namespace pelemay::ir {
 namespace {
@@ -34,7 +35,7 @@ class Printer {
     text_ += info(instruction.op).name;
     text_ += immediate(instruction) + uses(instruction.operands);
     for (const Region& region : instruction.regions) {
-      text_ += region.parameters.empty() ? " {\n" : " (" + definitions(region.parameters) + ") {\n";
+      text_ += " {\n";
       body(region, indent + "  ");
       text_ += indent + "}";
     }
@@ -50,6 +51,7 @@ class Printer {
                           : to_decimal(value));
       case Op::Math:
       case Op::RoundDecimal: return "." + std::string(name_of(instruction.math()));
+      case Op::Service: return "." + std::string(kServices.at(static_cast<size_t>(value)).name);
       case Op::IsKind:
         return "[" + to_string(KindSet::from_bits(static_cast<unsigned>(value))) + "]";
       default: return value == 0 ? "" : "[" + to_decimal(value) + "]";
@@ -57,7 +59,7 @@ class Printer {
   }
 
   std::string definitions(const Values& values) {
-    constexpr std::array kTypeNames = {"term", "bool", "int", "f64", "i64", "i128"};
+    constexpr std::array kTypeNames = {"term", "bool", "int", "f64", "i64", "i128", "ref"};
     std::string text;
     for (const Value value : values) {
       text += (text.empty() ? "" : ", ") + name(value) + ":";

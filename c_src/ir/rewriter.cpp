@@ -13,12 +13,14 @@ void Rewriter::copy(const Instruction& instruction) {
     std::vector<Region> regions;
     for (const Region& region : instruction.regions) {
       out_.open();
-      for (const Value old : region.parameters)
-        rename({old}, {out_.parameter(source_.type_of(old))});
       regions.push_back(out_.close(rewrite_body(region)));
     }
     out_.set_line(instruction.line);
     rename(instruction.results, out_.nest(instruction.op, operands, std::move(regions)));
+  } else if (instruction.results.size() == 2) {
+    const auto [tag, word] =
+        out_.call(static_cast<PelemayService>(instruction.immediate), operands);
+    rename(instruction.results, {tag, word});
   } else if (instruction.results.empty()) {
     out_.effect(instruction.op, operands, instruction.immediate);
   } else {

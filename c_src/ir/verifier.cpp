@@ -12,11 +12,9 @@ class Verifier {
       : function_(function), states_(function.types.size(), State::Undefined) {}
 
   void region(const Region& region) {
-    define(region.parameters);
     for (const Instruction& each : region.body) instruction(each);
     use(region.yields);
 
-    leave(region.parameters);
     for (const Instruction& each : region.body) leave(each.results);
   }
 
@@ -41,7 +39,10 @@ class Verifier {
     if (op == Op::If || op == Op::Select || op == Op::Check || op == Op::Not) {
       require(function_.type_of(operands[0]) == Type::Bool, "needs a Bool");
     }
-    if (op == Op::If) require(instruction.regions.size() == 2, "needs two regions");
+    if (op == Op::If || op == Op::Loop)
+      require(instruction.regions.size() == 2, "needs two regions");
+    if (op == Op::Set) require(alike(operands), "mixes types");
+    if (op == Op::Loop) return require(instruction.regions[0].yields.size() == 1, "needs a test");
     if (op == Op::Select) require(alike({operands[1], operands[2]}), "mixes types");
     if (op >= Op::Add && op <= Op::Equal) require(alike(operands), "mixes types");
     for (const Region& region : instruction.regions) {

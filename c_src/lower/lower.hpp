@@ -1,13 +1,23 @@
+// Turns a site's code into IR over Elixir values: links its calls to their definitions, inlines its
+// functions, fuses its stages and compiles its patterns.
 #pragma once
 
 #include "expression/expression.hpp"
-#include "ir/ir.hpp"
+#include "lower/term_builder.hpp"
 
 namespace pelemay {
 
-// Turns a site's code into IR over Elixir values: links its calls to their definitions, inlines
-// its functions and compiles its patterns. Throws Refusal for anything that is not known to be
-// pure. `inputs` counts the source and the captures, and `atoms` the site's atom table.
-ir::Function lower(const Node& site, size_t inputs, size_t atoms);
+// `inputs` counts the source and the captures, and `atoms` the site's atom table.
+struct SiteShape {
+  size_t inputs = 0;
+  size_t atoms = 0;
+};
+
+// As the work for each element of a block, ending in one Emit or Sum. Empty unless the site maps
+// its source, and perhaps sums it, with operations that vector code has.
+std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape);
+
+// Both throw Refusal for anything that is not known to be pure.
+std::pair<ir::Function, Pace> lower_as_program(const Node& site, SiteShape shape);
 
 }  // namespace pelemay

@@ -23,20 +23,24 @@ void refuse_call(const Node& call) {
     throw Refusal(call.line, call.text + " has a side effect",
                   "Move that call outside the pipeline to compile the rest.");
   }
-  throw Refusal(call.line, "it calls " + call.text + ", which Pelemay does not compile",
-                "Write the arithmetic in the function itself, or make the call before the "
-                "pipeline and use its result.");
+  throw Refusal(
+      call.line, "it calls " + call.text + ", which Pelemay does not compile",
+      "Make that call before the pipeline, or in a stage of its own, to compile the rest.");
 }
 
 void refuse_code(const Node& node, const std::string& what) {
-  throw Refusal(node.line, "it uses " + what,
-                "Native code works on numbers, booleans and atoms. Bind those to variables "
-                "before the pipeline, or move this part to a stage of its own.");
+  throw Refusal(
+      node.line, "it uses " + what,
+      "Move that part before the pipeline, or to a stage of its own, to compile the rest.");
 }
 
-void refuse_function(const Node& node) {
-  throw Refusal(node.line, "its function is only known when the program runs",
+void refuse_function(int line) {
+  throw Refusal(line, "its function is only known when the program runs",
                 "Write the function in place, with fn or &.");
+}
+
+void refuse_size(int line) {
+  throw Refusal(line, "its code is too large for one kernel", "Split it into several pipelines.");
 }
 
 }  // namespace pelemay

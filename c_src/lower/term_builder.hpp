@@ -6,43 +6,102 @@
 
 namespace pelemay {
 
+// What lowering learns about how a site's work depends on its inputs.
+struct Pace {
+  std::optional<int> driver;  // the first input that it walks
+  bool nests = false;         // so a short input may be much work
+  bool unrelated = false;     // it may stop early, or makes its own elements
+};
+
 class TermBuilder : public ir::Builder {
  public:
   using Value = ir::Value;
+  using Op = ir::Op;
   using Lazy = std::function<Value()>;
+  using Work = std::function<void()>;
 
-  Value box(Value typed) { return make(ir::Op::Box, ir::Type::Term, {typed}); }
-  Value integer(Wide value) { return box(constant(ir::Type::Int, value)); }
-  Value atom(int index) { return make(ir::Op::Atom, ir::Type::Term, {}, index); }
-  Value raise() { return make(ir::Op::Raise, ir::Type::Term); }
+  Value term(Op op, ir::Values operands = {}, Wide immediate = 0) {
+    return make(op, ir::Type::Term, std::move(operands), immediate);
+  }
+  Value box(Value typed) { return term(Op::Box, {typed}); }
+  Value input(int index);
+  Value integer(Wide value);
+  Value atom(int index);
+  Value boolean(bool value) { return atom(value ? kTrueAtom : kFalseAtom); }
+  Value raise() { return term(Op::Raise); }
+  Value service(PelemayService service, ir::Values operands) {
+    return term(Op::Service, std::move(operands), service);
+  }
+
+  // What a value is, if it is a literal or an input itself.
+  [[nodiscard]] std::optional<Wide> integer_of(Value value) const {
+    return origin(value, Op::Const);
+  }
+  [[nodiscard]] std::optional<Wide> atom_of(Value value) const { return origin(value, Op::Atom); }
+  [[nodiscard]] std::optional<Wide> input_of(Value value) const { return origin(value, Op::Input); }
 
   // These give a Bool.
-  Value is(KindSet kinds, Value term) { return apply(ir::Op::IsKind, {term}, kinds.bits()); }
-  Value same(Value a, Value b) { return apply(ir::Op::Same, {a, b}); }
-  Value is_true(Value term) { return same(term, atom(kTrueAtom)); }
-  Value is_zero(Value term) { return same(term, integer(0)); }
-  Value is_negative(Value term) { return apply(ir::Op::Less, {term, integer(0)}); }
+  Value is(KindSet kinds, Value value) { return apply(Op::IsKind, {value}, kinds.bits()); }
+  Value is(PelemayClass what, Value value) { return apply(Op::Is, {value}, what); }
+  Value is_integer(Value value) { return is({Kind::Integer}, value); }
+  Value is_list(Value v) { return either(is(PELEMAY_IS_CELL, v), is(PELEMAY_IS_EMPTY, v)); }
+  Value is_range(Value items) { return apply(Op::IsRange, {items}); }
+  Value is_tuple_of(size_t size, Value value);
+  Value same(Value a, Value b) { return apply(Op::Same, {a, b}); }
+  Value less(Value a, Value b) { return apply(Op::Less, {a, b}); }
+  Value is_true(Value value) { return same(value, atom(kTrueAtom)); }
+  Value is_truthy(Value value);
+  Value is_zero(Value value) { return same(value, integer(0)); }
+  Value is_negative(Value value) { return less(value, integer(0)); }
+  Value is_positive(Value value) { return less(integer(0), value); }
+  Value has_next(Value items) { return apply(Op::HasNext, {items}); }
+  Value and_then(Value test, const Lazy& next) {
+    return choose(test, next, [&] { return truth(false); });
+  }
 
-  Value choose(Value test, const Lazy& then, const Lazy& otherwise) {
-    return branch(
-        test, [&] { return ir::Values{then()}; }, [&] { return ir::Values{otherwise()}; })[0];
-  }
-  Value pick(Value test, Value then, Value otherwise) {
-    return choose(test, [=] { return then; }, [=] { return otherwise; });
-  }
-  Value raise_unless(Value test, const Lazy& then) {
-    return choose(test, then, [this] { return raise(); });
-  }
+  Value add(Value a, Value b) { return apply(Op::Add, {a, b}); }
+  Value subtract(Value a, Value b) { return apply(Op::Sub, {a, b}); }
+  Value larger(Value a, Value b) { return pick(less(a, b), b, a); }
 
-  // Folds over a list or range, from the left.
-  Value fold(Value source, Value start, const std::function<Value(Value element, Value)>& step) {
-    open();
-    const Value element = parameter(ir::Type::Term);
-    const Value state = parameter(ir::Type::Term);
-    std::vector<ir::Region> body;
-    body.push_back(close({step(element, state)}));
-    return nest(ir::Op::Loop, {source, start}, std::move(body))[0];
-  }
+  Value tuple(ir::Values fields) { return term(Op::Tuple, std::move(fields)); }
+  Value field(Value of, Wide index) { return term(Op::Field, {of, integer(index)}); }
+  Value first_of(Value range) { return term(Op::RangeField, {range}, 0); }
+  Value limit_of(Value range) { return term(Op::RangeField, {range}, 1); }
+  Value step_of(Value range) { return term(Op::RangeField, {range}, 2); }
+  Value empty_list() { return term(Op::EmptyList); }
+  Value cons(Value first, Value rest) { return term(Op::Cons, {first, rest}); }
+  Value head(Value items) { return term(Op::Head, {items}); }
+  Value tail(Value items) { return term(Op::Tail, {items}); }
+  // The value of `key` goes to `found`. Anything that is not a map has no key.
+  Value lookup(Value map, Value key, const std::function<Value(Value)>& found, const Lazy& missing);
+  Value fetch(Value map, Value key);
+  // An enumerable as a list or a range. `visitor` is the function that walks it, as in "Enum.map".
+  Value items(Value enumerable, std::string_view visitor);
+
+  Value choose(Value test, const Lazy& then, const Lazy& otherwise);
+  Value pick(Value test, Value then, Value otherwise);
+  Value raise_unless(Value test, const Lazy& then);
+  // As `raise_unless`, for all the code that follows. Not for what may be in a guard.
+  void require(Value test);
+  void either_way(Value test, const Work& then, const Work& otherwise);
+  void repeat_while(const Lazy& test, const Work& body);
+
+  Value unset_variable() { return term(Op::Variable); }
+  // Moves a cursor on, to a part of what it held.
+  void advance(Value variable, Value to) { effect(Op::Set, {variable, to}, 1); }
+  void increment(Value variable, int by) { set(variable, add(get(variable), integer(by))); }
+  void spend(int nanoseconds) { effect(Op::Spend, {}, nanoseconds); }
+
+  // Whether this is the code of a block kernel, which has operations of its own.
+  bool for_blocks = false;
+  Pace pace;
+
+ private:
+  Value remember(Value value, Op op, Wide immediate);
+  [[nodiscard]] std::optional<Wide> origin(Value value, Op op) const;
+
+  std::map<Value, std::pair<Op, Wide>> origins_;
+  int loop_depth_ = 0;
 };
 
 }  // namespace pelemay

@@ -1,8 +1,7 @@
 // The functions of `Pelemay.Runtime.Native`, which documents them.
+#include "nif/calls.hpp"
 #include "nif/convert.hpp"
 #include "nif/resource.hpp"
-#include "nif/run.hpp"
-#include "nif/site_handle.hpp"
 #include "runtime/startup.hpp"
 #include "support/errors.hpp"
 #include "support/thread.hpp"
@@ -12,7 +11,7 @@ namespace {
 
 // Made once for the life of the process: kernels outlive the application and the module.
 std::atomic<KernelStore*> store = nullptr;
-std::atomic<bool> inline_terms = false;
+TermFacts terms;
 
 VmFacts read_vm_facts(ErlNifEnv* env, Term facts) {
   const auto flag = [&](const char* key) { return flag_field(env, facts, key); };
@@ -21,12 +20,21 @@ VmFacts read_vm_facts(ErlNifEnv* env, Term facts) {
           flag("rounding_clears_sign"), flag("rounding_keeps_zero")};
 }
 
-Recipe plan_recipe(ErlNifEnv* env, Term code) {
-  Recipe recipe;
-  recipe.code = {text_field(env, code, "expression"), count_field(env, code, "captures"),
-                 list_field(env, code, "atoms").size()};
-  run_on_compiler_stack([&recipe] { recipe.plan = plan_site(recipe.code); });
-  return recipe;
+Plans plan(ErlNifEnv* env, Term code) {
+  const SiteCode site = {text_field(env, code, "expression"), count_field(env, code, "captures"),
+                         list_field(env, code, "atoms").size()};
+  Plans plans;
+  run_on_compiler_stack([&] { plans = plan_site(site); });
+  return plans;
+}
+
+std::vector<Signature> likely_blocks(bool range, size_t captures) {
+  std::vector<Signature> likely;
+  for (const Kind kind : {Kind::Integer, Kind::Float}) {
+    likely.push_back({range ? Source::Range : Source::List, {range ? Kind::Integer : kind}});
+    std::fill_n(likely.back().captures.begin(), captures, capture_type(kind));
+  }
+  return likely;
 }
 
 SiteHandle& handle_of(ErlNifEnv* env, Term site) {
@@ -40,12 +48,14 @@ Term start(ErlNifEnv* env, const Term* argv) {
   const std::lock_guard lock(starting);
   const Term settings = argv[0];
   if (store == nullptr) {
-    inline_terms = inline_terms_work(env, field(env, settings, "samples"));
-    store =
-        start_kernel_store({text_field(env, settings, "backend_library"),
-                            text_field(env, settings, "cpu"), text_field(env, settings, "versions"),
-                            read_vm_facts(env, field(env, settings, "vm"))})
-            .release();
+    const VmFacts vm = read_vm_facts(env, field(env, settings, "vm"));
+    terms = {inline_terms_work(env, field(env, settings, "samples")), vm.zeros_are_distinct,
+             enif_make_list(env, 0)};
+    if (terms.inline_terms) terms.small_map_header = InlineTerms::header_of(enif_make_new_map(env));
+    store = start_kernel_store({text_field(env, settings, "backend_library"),
+                                text_field(env, settings, "cpu"),
+                                text_field(env, settings, "versions"), vm})
+                .release();
   }
   const Target& target = store.load()->target();
   return make_map(env, {{"name", make_text(env, target.name)},
@@ -53,39 +63,61 @@ Term start(ErlNifEnv* env, const Term* argv) {
 }
 
 Term check(ErlNifEnv* env, const Term* argv) {
-  return enif_make_int(env, plan_recipe(env, argv[0]).plan.costs.least_elements);
+  const auto [blocks, program, pace] = plan(env, argv[0]);
+  const bool by_driver = pace.driver && !pace.unrelated;
+  const char* way = blocks ? "blocks" : !by_driver ? "unrelated" : pace.nests ? "nested" : "linear";
+  return make_map(
+      env, {{"way", enif_make_atom(env, way)},
+            {"driver", enif_make_int(env, blocks ? 0 : pace.driver.value_or(0))},
+            {"least_elements", enif_make_int(env, blocks ? blocks->costs.least_elements : 0)}});
 }
 
 Term open_site(ErlNifEnv* env, const Term* argv) {
   if (store == nullptr) throw InternalError("the CPU back end has not been started");
   const Term code = argv[0];
   const Term settings = argv[1];
-  Recipe recipe = plan_recipe(env, code);
-  recipe.key = store.load()->key_of(recipe.plan);
-  recipe.cache_folder = text_field(env, settings, "cache_dir");
-  recipe.dump_folder = text_field(env, settings, "dump_dir");
-  recipe.dump_name = text_field(env, settings, "dump_name");
-
   auto handle = std::make_unique<SiteHandle>();
   handle->atoms = list_field(env, code, "atoms");
-  handle->captures = recipe.code.captures;
+  handle->captures = count_field(env, code, "captures");
   handle->forced = flag_field(env, settings, "forced");
-  handle->inline_terms = inline_terms && flag_field(env, settings, "inline_terms");
-  handle->site = std::make_shared<Site>(*store, std::move(recipe));
-  handle->site->preload(flag_field(env, settings, "source_is_range"));
+  handle->terms = terms;
+  handle->terms.inline_terms &= flag_field(env, settings, "inline_terms");
+
+  const auto site_of = [&](Plan planned, size_t captures) {
+    std::string key = store.load()->key_of(planned);
+    return std::make_shared<Site>(
+        *store,
+        Recipe{captures, std::move(planned), std::move(key), text_field(env, settings, "cache_dir"),
+               text_field(env, settings, "dump_dir"), text_field(env, settings, "dump_name")});
+  };
+  Plans plans = plan(env, code);
+  handle->program = site_of(std::move(plans.program), 0);
+  if (plans.blocks) {
+    handle->blocks = site_of(std::move(*plans.blocks), handle->captures);
+    handle->blocks->preload(
+        likely_blocks(flag_field(env, settings, "source_is_range"), handle->captures));
+    handle->program->preload({});
+  } else {
+    handle->program->preload({handle->program_signature(Width::Word)});
+  }
   return Resource<SiteHandle>::make(env, std::move(handle));
 }
 
+// Wanted tasks run in order, so the message comes after the kernels.
 Term notify(ErlNifEnv* env, const Term* argv) {
+  const SiteHandle& handle = handle_of(env, argv[0]);
+  const bool all = argv[1] == enif_make_atom(env, "all");
+  const bool blocks_pending = handle.blocks && handle.blocks->has_wanted_kernels(all);
+  if (!handle.program->has_wanted_kernels(all) && !blocks_pending)
+    return enif_make_atom(env, "settled");
+
   ErlNifPid caller;
   enif_self(env, &caller);
   const std::shared_ptr<ErlNifEnv> own(enif_alloc_env(), enif_free_env);
   const Term message = enif_make_copy(own.get(), argv[2]);
-  const bool all = argv[1] == enif_make_atom(env, "all");
-  const bool later = handle_of(env, argv[0]).site->when_settled(all, [=] {
-    enif_send(nullptr, &caller, own.get(), message);
-  });
-  return enif_make_atom(env, later ? "later" : "settled");
+  CompileThread::instance().post(CompileThread::Urgency::Wanted,
+                                 [=] { enif_send(nullptr, &caller, own.get(), message); });
+  return enif_make_atom(env, "later");
 }
 
 Term describe_site(ErlNifEnv* env, const Term* argv) {
@@ -107,7 +139,10 @@ Term guarded(ErlNifEnv* env, int, const Term* argv) noexcept {
 }
 
 int load(ErlNifEnv* env, void**, Term) {
-  return Resource<SiteHandle>::open_type(env, "site") && open_run(env) ? 0 : 1;
+  make_answer_atoms(env);
+  const bool opened = Resource<SiteHandle>::open_type(env, "site") && open_block_calls(env) &&
+                      open_program_calls(env);
+  return opened ? 0 : 1;
 }
 
 int upgrade(ErlNifEnv* env, void** data, void**, Term info) { return load(env, data, info); }
@@ -119,7 +154,9 @@ ErlNifFunc functions[] = {
     {"open_site", 2, guarded<open_site>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"notify", 3, guarded<notify>, 0},
     {"describe", 1, guarded<describe_site>, 0},
-    {"run", 3, run, 0},
+    {"run_blocks", 3, run_blocks, 0},
+    {"run_program", 2, run_program, 0},
+    {"resume_program", 2, resume_program, 0},
 };
 
 }  // namespace

@@ -16,6 +16,7 @@ const char* state_of(const KernelStore::Found& found) {
 
 Term describe(ErlNifEnv* env, const Variant& variant) {
   const Signature& signature = variant.signature;
+  constexpr std::array kSources = {"list", "range", "terms", "terms"};
   std::vector<Term> captures;
   for (const CaptureType type : signature.captures) {
     if (type != CaptureType::None) captures.push_back(make_text(env, name_of(type)));
@@ -23,7 +24,7 @@ Term describe(ErlNifEnv* env, const Variant& variant) {
   const bool settled = variant.settled();
   const Kernel* kernel = settled ? variant.found.kernel.get() : nullptr;
   return make_map(
-      env, {{"source", enif_make_atom(env, signature.range ? "range" : "list")},
+      env, {{"source", enif_make_atom(env, kSources[static_cast<size_t>(signature.source)])},
             {"elements", make_text(env, to_string(signature.elements))},
             {"captures", make_list(env, captures)},
             {"integers", make_text(env, name_of(signature.width))},
@@ -38,12 +39,15 @@ Term describe(ErlNifEnv* env, const Variant& variant) {
 
 Term describe(ErlNifEnv* env, const SiteHandle& handle) {
   std::vector<Term> kernels;
-  for (const auto& variant : handle.site->variants()) kernels.push_back(describe(env, *variant));
+  for (const auto& site : {handle.blocks, handle.program}) {
+    if (!site) continue;
+    for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant));
+  }
   return make_map(env, {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
                         {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
                         {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
                         {"backing_off", make_flag(env, handle.backoff.active())},
-                        {"inline_terms", make_flag(env, handle.inline_terms)},
+                        {"inline_terms", make_flag(env, handle.terms.inline_terms)},
                         {"kernels", make_list(env, kernels)}});
 }
 

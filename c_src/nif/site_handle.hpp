@@ -1,27 +1,33 @@
-// A site as Elixir holds it: the runtime's site, its atoms, and the record of its calls.
+// A site as Elixir holds it: its kernels, its atoms, and the record of its calls.
 #pragma once
 
 #include <vector>
 
-#include "nif/terms.hpp"
+#include "nif/programs/machine.hpp"
 #include "runtime/backoff.hpp"
 #include "runtime/counter.hpp"
-#include "runtime/obstacle.hpp"
+#include "runtime/ledger.hpp"
 #include "runtime/site.hpp"
 
 namespace pelemay::nif {
 
 struct SiteHandle {
-  std::shared_ptr<Site> site;
+  std::shared_ptr<Site> blocks;  // may be null
+  std::shared_ptr<Site> program;
   std::vector<Term> atoms;
   size_t captures = 0;
   bool forced = false;
-  bool inline_terms = false;
+  TermFacts terms;
 
   Backoff backoff;
+  Ledger ledger;
   std::atomic<Obstacle> last_obstacle = Obstacle::None;
   Counter native_calls;
   Counter handed_back;
+
+  [[nodiscard]] Signature program_signature(Width width) const {
+    return {.source = terms.inline_terms ? Source::Terms : Source::PortableTerms, .width = width};
+  }
 };
 
 // The counters and the kernels, as `t:Pelemay.Runtime.Native.description/0`.

@@ -1,5 +1,6 @@
 #include "nif/terms.hpp"
 
+#include <algorithm>
 #include <string_view>
 
 namespace pelemay::nif {
@@ -29,6 +30,12 @@ bool is_known_release() {
 bool agree_on_number(ErlNifEnv* env, Term term) {
   int64_t expected = 0;
   int64_t found = 0;
+  const bool big = enif_term_type(env, term) == ERL_NIF_TERM_TYPE_INTEGER &&
+                   !InlineTerms::get_integer(env, term, found);
+  const bool immediate = (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
+  if (InlineTerms::is_bignum(term) != big || (enif_is_atom(env, term) != 0 && !immediate))
+    return false;
+
   const bool integer = PortableTerms::get_integer(env, term, expected);
   if (InlineTerms::get_integer(env, term, found) && (!integer || found != expected)) return false;
   if (integer) {
@@ -43,6 +50,35 @@ bool agree_on_number(ErlNifEnv* env, Term term) {
   return InlineTerms::get_float_bits(env, term, found) == real && (!real || found == expected);
 }
 
+bool agree_on_tuple(ErlNifEnv* env, Term term) {
+  int size = 0;
+  const Term* fields = nullptr;
+  if (enif_get_tuple(env, term, &size, &fields) == 0) return !InlineTerms::is_tuple(term);
+  return InlineTerms::is_tuple(term) &&
+         std::ranges::equal(std::span(fields, size), InlineTerms::fields(term));
+}
+
+bool agree_on_map(ErlNifEnv* env, Term term) {
+  constexpr size_t kLargestSmallMap = 32;
+  const Term small = InlineTerms::header_of(enif_make_new_map(env));
+  const Term header = InlineTerms::header_of(term);
+  size_t size = 0;
+  const bool is_map = enif_get_map_size(env, term, &size) != 0;
+  if (is_map != (((header ^ small) & PELEMAY_SORT_MASK) == 0 && header != ~Term{0})) return false;
+  if (!is_map || size > kLargestSmallMap) return header != small;
+
+  if (header != small || InlineTerms::values_of_small_map(term).size() != size) return false;
+  const std::span<const Term> keys = InlineTerms::keys_of_small_map(term, small);
+  for (size_t i = 0; i < size; ++i) {
+    Term value = 0;
+    if (keys.size() != size || enif_get_map_value(env, term, keys[i], &value) == 0 ||
+        value != InlineTerms::values_of_small_map(term)[i]) {
+      return false;
+    }
+  }
+  return true;
+}
+
 bool agree(ErlNifEnv* env, Term term) {
   Term head = 0;
   Term tail = 0;
@@ -50,7 +86,8 @@ bool agree(ErlNifEnv* env, Term term) {
   Term inline_tail = 0;
   const bool cell = PortableTerms::split(env, term, head, tail);
   if (InlineTerms::split(env, term, inline_head, inline_tail) != cell) return false;
-  if (!cell) return agree_on_number(env, term);
+  if (!cell)
+    return agree_on_number(env, term) && agree_on_tuple(env, term) && agree_on_map(env, term);
   return head == inline_head && tail == inline_tail && agree(env, head) && agree(env, tail);
 }
 

@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <span>
 
+#include "pelemay/term_layout.h"
+
 namespace pelemay::nif {
 
 using Term = ERL_NIF_TERM;
@@ -40,7 +42,7 @@ struct PortableTerms {
   static bool make_all_small(std::span<Term>) { return false; }
 };
 
-// 64-bit OTP 25 to 29, following erl_term.h.
+// By term_layout.h.
 struct InlineTerms {
   static bool split(ErlNifEnv*, Term list, Term& head, Term& tail) {
     if ((list & kPrimaryMask) != kListTag) return false;
@@ -55,7 +57,7 @@ struct InlineTerms {
   }
 
   static bool get_float_bits(ErlNifEnv*, Term term, int64_t& bits) {
-    if ((term & kPrimaryMask) != kBoxedTag || words(term)[0] != kFloatHeader) return false;
+    if (header_of(term) != PELEMAY_FLOAT_HEADER) return false;
     bits = static_cast<int64_t>(words(term)[1]);
     return true;
   }
@@ -67,6 +69,29 @@ struct InlineTerms {
   }
 
   static bool make_all_small(std::span<Term> integers);
+
+  // Of a boxed term. For any other it is no header at all.
+  static Term header_of(Term term) {
+    return (term & kPrimaryMask) == kBoxedTag ? words(term)[0] : ~Term{0};
+  }
+  static bool is_bignum(Term term) {
+    return (header_of(term) & PELEMAY_BIGNUM_MASK) == PELEMAY_BIGNUM_SORT;
+  }
+  static bool is_tuple(Term term) {
+    return (header_of(term) & PELEMAY_SORT_MASK) == PELEMAY_TUPLE_SORT;
+  }
+  static std::span<const Term> fields(Term tuple) {
+    return {words(tuple) + 1, header_of(tuple) >> PELEMAY_SIZE_SHIFT};
+  }
+
+  // Empty for any other term.
+  static std::span<const Term> keys_of_small_map(Term term, Term header) {
+    return header_of(term) == header ? fields(words(term)[PELEMAY_SMALL_MAP_KEYS])
+                                     : std::span<const Term>{};
+  }
+  static std::span<const Term> values_of_small_map(Term map) {
+    return {words(map) + PELEMAY_SMALL_MAP_VALUES, words(map)[PELEMAY_SMALL_MAP_SIZE]};
+  }
 
   // These read up to `most` numbers of one sort from the front of `list`, move it past them, and
   // give how many. They are several times faster than `split`, but may stop at any point.
@@ -88,14 +113,12 @@ struct InlineTerms {
   }
 
  private:
-  static constexpr Term kPrimaryMask = 0x3;
-  static constexpr Term kListTag = 0x1;
-  static constexpr Term kBoxedTag = 0x2;
-  // The third bit marks a literal on some platforms.
-  static constexpr Term kPointerTags = 0x7;
-  static constexpr Term kSmallTag = 0xF;
-  static constexpr int kSmallShift = 4;
-  static constexpr Term kFloatHeader = 0x58;
+  static constexpr Term kPrimaryMask = PELEMAY_PRIMARY_MASK;
+  static constexpr Term kListTag = PELEMAY_CELL_TAG;
+  static constexpr Term kBoxedTag = PELEMAY_BOXED_TAG;
+  static constexpr Term kPointerTags = PELEMAY_POINTER_TAGS;
+  static constexpr Term kSmallTag = PELEMAY_SMALL_TAG;
+  static constexpr int kSmallShift = PELEMAY_SMALL_SHIFT;
 
   static const Term* words(Term pointer) {
     return std::bit_cast<const Term*>(pointer & ~kPointerTags);
@@ -147,7 +170,7 @@ struct InlineTerms {
 };
 
 // Whether InlineTerms may be used: the release is one that it was written for, and it agrees with
-// enif_* on every cell and element of `samples`, a list of lists.
+// enif_* on every part of `samples`.
 bool inline_terms_work(ErlNifEnv* env, Term samples);
 
 }  // namespace pelemay::nif

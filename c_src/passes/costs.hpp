@@ -7,6 +7,7 @@
 
 namespace pelemay {
 
+// Of a block kernel.
 struct Costs {
   // Nanoseconds an element: on the BEAM by the cheapest path, and natively at the very worst.
   int64_t beam = 0;
@@ -15,7 +16,10 @@ struct Costs {
   int least_elements = 0;
 };
 
-// `stages` counts the loops that were fused into `kernel`.
-Costs estimate_costs(const ir::Function& kernel, int stages, size_t captures);
+Costs estimate_costs(const ir::Function& kernel, size_t captures);
+
+// The BEAM's nanoseconds for a program's region, without the regions inside it. A program counts
+// them as it goes, to know when to look at the clock and whether it was worth running.
+int64_t beam_cost_of_own_work(const ir::Region& region);
 
 }  // namespace pelemay

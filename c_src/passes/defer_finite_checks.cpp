@@ -40,9 +40,11 @@ class Deferral {
           !caught.insert(tested_.at(instruction.operands[0])).second) {
         continue;
       }
+      // A loop may never end, or leave a later check far behind.
+      if (instruction.op == Op::Loop) caught.clear();
       for (Region& inner : instruction.regions) {
         std::set<Value> inherited = caught;
-        for (size_t i = 0; i < inner.yields.size(); ++i) {
+        for (size_t i = 0; i < instruction.results.size(); ++i) {
           if (caught.contains(instruction.results[i])) inherited.insert(inner.yields[i]);
         }
         this->region(inner, std::move(inherited));

@@ -28,7 +28,7 @@ class SignAnalysis {
   void region(const Region& region) {
     for (const Instruction& instruction : region.body | std::views::reverse) {
       for (const Region& inner : instruction.regions) {
-        for (size_t i = 0; i < inner.yields.size(); ++i) {
+        for (size_t i = 0; i < instruction.results.size(); ++i) {
           if (matters(instruction.results[i])) matters_.insert(inner.yields[i]);
         }
         this->region(inner);

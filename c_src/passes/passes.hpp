@@ -11,20 +11,14 @@ namespace pelemay {
 struct Specialisation {
   Signature signature;
   VmFacts vm;
-  KindSet results;  // set by specialise_types
+  KindSet results;  // set by specialise_block
 };
 
-// Runs a loop's body where the loop before it would append to a list that nothing else reads.
-// Stages then interleave, which shows only in which error comes first; and any error hands back.
-ir::Function fuse_loops(const ir::Function& function);
-
-// Turns the one loop that remains into the work for each element of a block, ending in Emit or
-// Sum. Throws Refusal for any other shape.
-ir::Function form_kernel(const ir::Function& function);
-
-// Infers the kinds of every Elixir value from the signature, and replaces it with typed values.
-// Whatever would raise becomes a Check. Integers are still of any size.
-ir::Function specialise_types(const ir::Function& function, Specialisation& specialisation);
+// These infer the kinds of every Elixir value, and replace it with typed values. Whatever would
+// raise becomes a Check. Integers are still of any size. A block's kinds come from its signature;
+// a program tests each term as it reads it, and keeps tuples and map updates out of memory.
+ir::Function specialise_block(const ir::Function& function, Specialisation& specialisation);
+ir::Function specialise_program(const ir::Function& function, Specialisation& specialisation);
 
 // Drops the finiteness check of a value whose infinity would surely reach a later check.
 ir::Function defer_finite_checks(const ir::Function& function);

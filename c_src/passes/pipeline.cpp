@@ -3,6 +3,7 @@
 #include <span>
 
 #include "lower/lower.hpp"
+#include "lower/refusals.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay {
@@ -14,6 +15,7 @@ using ir::Op;
 
 // These bound the time of a compile, and of one vector of elements.
 constexpr size_t kMaxInstructions = 12'000;
+constexpr size_t kMaxProgramInstructions = 60'000;
 constexpr int64_t kMaxElementNanoseconds = 50'000;
 
 struct Pass {
@@ -26,10 +28,10 @@ Function for_any_types(const Function& function, Specialisation&) {
   return Run(function);
 }
 
-constexpr std::array kSitePasses = {
-    Pass{"fuse_loops", for_any_types<fuse_loops>},
-    Pass{"form_kernel", for_any_types<form_kernel>},
-};
+Function specialise_types(const Function& function, Specialisation& specialisation) {
+  return (specialisation.signature.is_program() ? specialise_program : specialise_block)(
+      function, specialisation);
+}
 
 constexpr std::array kKernelPasses = {
     Pass{"specialise_types", specialise_types},
@@ -45,18 +47,14 @@ constexpr std::array kKernelPasses = {
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
 };
 
-[[noreturn]] void refuse_size(int line) {
-  throw Refusal(line, "its code is too large for one kernel", "Split it into several pipelines.");
-}
-
-void inspect(std::string_view step, const Function& function, std::string* dump) {
+void inspect(std::string_view step, const Function& function, size_t most, std::string* dump) {
   if (dump != nullptr) *dump += "; after " + std::string(step) + "\n" + print(function) + "\n";
   try {
     verify(function);
   } catch (const InternalError& error) {
     throw InternalError("after " + std::string(step) + ": " + error.what());
   }
-  if (count_instructions(function.root) > kMaxInstructions) {
+  if (count_instructions(function.root) > most) {
     refuse_size(function.root.body.back().line);
   }
 }
@@ -65,7 +63,9 @@ Function run(std::span<const Pass> passes, Function function, Specialisation& sp
              std::string* dump) {
   for (const Pass& pass : passes) {
     function = pass.run(function, specialisation);
-    inspect(pass.name, function, dump);
+    inspect(pass.name, function,
+            specialisation.signature.is_program() ? kMaxProgramInstructions : kMaxInstructions,
+            dump);
   }
   return function;
 }
@@ -95,29 +95,34 @@ PelemayStatus certain_failure(const Function& function) {
 
 }  // namespace
 
-Plan plan_site(const SiteCode& site, std::string* dump) {
+Plans plan_site(const SiteCode& site) {
   const Node expression = decode_expression(site.expression);
   if (site.captures > kMaxCaptures) {
     throw Refusal(expression.line,
                   "it uses more than " + std::to_string(kMaxCaptures) + " outer variables",
                   "Split it into several pipelines.");
   }
-  const Function lowered = lower(expression, 1 + site.captures, site.atoms);
-  inspect("lower", lowered, dump);
+  const SiteShape shape{1 + site.captures, site.atoms};
+  Plans plans;
+  std::tie(plans.program.kernel, plans.pace) = lower_as_program(expression, shape);
+  inspect("lowering as a program", plans.program.kernel, kMaxInstructions, nullptr);
 
-  Specialisation none;
-  Plan plan;
-  plan.kernel = run(kSitePasses, lowered, none, dump);
-  plan.sums = count(plan.kernel, Op::Sum) > 0;
-  plan.costs = estimate_costs(plan.kernel, count(lowered, Op::Loop), site.captures);
-  if (plan.costs.native_worst > kMaxElementNanoseconds) refuse_size(expression.line);
-  return plan;
+  if (auto kernel = lower_for_blocks(expression, shape)) {
+    inspect("lowering for blocks", *kernel, kMaxInstructions, nullptr);
+    const Costs costs = estimate_costs(*kernel, site.captures);
+    if (costs.native_worst > kMaxElementNanoseconds) refuse_size(expression.line);
+    const bool sums = count(*kernel, Op::Sum) > 0;
+    plans.blocks = {std::move(*kernel), sums,
+                    sums && expression.children[0].children[0].form == Form::Input, costs};
+  }
+  return plans;
 }
 
 TypedKernel specialise(const Plan& plan, const Signature& signature, const VmFacts& vm,
                        std::string* dump) {
   Specialisation specialisation{signature, vm, {}};
   Function code = run(kKernelPasses, plan.kernel, specialisation, dump);
+  if (signature.is_program()) return {std::move(code)};
   const KindSet results = specialisation.results;
   const PelemayStatus always = results.size() == 0 ? PELEMAY_HAND_BACK : certain_failure(code);
   return {std::move(code), results, always};

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "lower/term_builder.hpp"
 #include "passes/costs.hpp"
 #include "passes/passes.hpp"
 #include "pelemay/kernel_abi.h"
@@ -19,8 +20,17 @@ struct SiteCode {
 // A site fused into one kernel over Elixir values: all that is known without types.
 struct Plan {
   ir::Function kernel;
+  // Of a block kernel.
   bool sums = false;
+  bool lists_only = false;  // Elixir sums a range by a formula.
   Costs costs;
+};
+
+// Any site can run as a program. One that maps numbers also has vector code, for blocks of them.
+struct Plans {
+  std::optional<Plan> blocks;
+  Plan program;
+  Pace pace;
 };
 
 struct TypedKernel {
@@ -31,7 +41,7 @@ struct TypedKernel {
 };
 
 // Both throw Refusal or InternalError. A `dump` gets the IR after each pass.
-Plan plan_site(const SiteCode& site, std::string* dump = nullptr);
+Plans plan_site(const SiteCode& site);
 TypedKernel specialise(const Plan& plan, const Signature& signature, const VmFacts& vm,
                        std::string* dump = nullptr);
 

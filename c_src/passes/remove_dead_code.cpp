@@ -10,7 +10,12 @@ using namespace ir;
 
 class Sweep {
  public:
-  explicit Sweep(size_t values) : live_(values) {}
+  explicit Sweep(const Function& function)
+      : live_(function.types.size()), read_(function.types.size()) {
+    walk(function.root, [this](const Instruction& each) {
+      if (each.op == Op::Get) read_[each.operands[0].id] = true;
+    });
+  }
 
   void region(Region& region) {
     mark(region.yields);
@@ -26,6 +31,8 @@ class Sweep {
 
  private:
   bool needed(Instruction& instruction) {
+    if (instruction.op == Op::Set) return read_[instruction.operands[0].id];
+    if (instruction.op == Op::Variable) return read_[instruction.result().id];
     if (instruction.op == Op::If) drop_unused_results(instruction);
     for (Region& inner : instruction.regions) region(inner);
 
@@ -49,13 +56,18 @@ class Sweep {
   }
 
   std::vector<bool> live_;
+  std::vector<bool> read_;  // variables
 };
 
 }  // namespace
 
 Function remove_dead_code(const Function& function) {
   Function swept = function;
-  Sweep(function.types.size()).region(swept.root);
+  // Dropping a read may leave its variable unread.
+  for (size_t before = 0; before != count_instructions(swept.root);) {
+    before = count_instructions(swept.root);
+    Sweep(swept).region(swept.root);
+  }
   return swept;
 }
 

@@ -3,7 +3,7 @@
 namespace pelemay {
 namespace {
 
-constexpr std::string_view kSourceLetters = "lr";
+constexpr std::string_view kSourceLetters = "lrtp";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 constexpr std::string_view kWidthLetters = "nwd";
 constexpr std::string_view kCaptureLetters = "-ifbalr";
@@ -12,7 +12,7 @@ constexpr size_t kHeadLetters = 3;
 }  // namespace
 
 std::string encode(const Signature& signature) {
-  std::string text = {kSourceLetters[signature.range ? 1 : 0],
+  std::string text = {kSourceLetters[static_cast<size_t>(signature.source)],
                       kHexDigits[signature.elements.bits()],
                       kWidthLetters[static_cast<size_t>(signature.width)]};
   for (const CaptureType type : signature.captures) {
@@ -28,7 +28,8 @@ std::optional<Signature> decode_signature(std::string_view text) {
     const size_t found = letters.find(text[at]);
     return static_cast<uint8_t>(found == std::string_view::npos ? 0 : found);
   };
-  Signature signature{index(0, kSourceLetters) == 1, KindSet::from_bits(index(1, kHexDigits)),
+  Signature signature{static_cast<Source>(index(0, kSourceLetters)),
+                      KindSet::from_bits(index(1, kHexDigits)),
                       static_cast<Width>(index(2, kWidthLetters))};
   for (size_t at = kHeadLetters; at < text.size(); ++at) {
     signature.captures[at - kHeadLetters] = static_cast<CaptureType>(index(at, kCaptureLetters));

@@ -30,12 +30,21 @@ enum class Width : uint8_t {
 };
 constexpr int kNarrowInputBits = 50;
 
+enum class Source : uint8_t {
+  List,
+  Range,
+  // A program, which has no other types in its signature. It reads terms by their tags, or not.
+  Terms,
+  PortableTerms,
+};
+
 struct Signature {
-  bool range = false;
+  Source source = Source::List;
   KindSet elements;
   Width width = Width::Narrow;
   std::array<CaptureType, kMaxCaptures> captures{};
 
+  [[nodiscard]] bool is_program() const { return source >= Source::Terms; }
   bool operator==(const Signature&) const = default;
 };
 

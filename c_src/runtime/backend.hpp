@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "ir/ir.hpp"
-#include "pelemay/kernel_abi.h"
 
 namespace pelemay {
 
@@ -19,7 +18,7 @@ class LoadedCode {
   LoadedCode& operator=(const LoadedCode&) = delete;
   virtual ~LoadedCode() = default;
 
-  [[nodiscard]] virtual PelemayKernel entry() const = 0;
+  [[nodiscard]] virtual void* entry() const = 0;
 };
 
 struct Target {

@@ -32,22 +32,33 @@ class Backoff {
   // NIF slows them down.
   bool failed(Clock::time_point now) {
     constexpr int kLongestStreak = kPatience + 6;
-    constexpr std::chrono::microseconds kShortCall{2};
     const int streak = std::min(streak_.load(kRelaxed) + 1, kLongestStreak);
     streak_.store(streak, kRelaxed);
     if (streak >= kPatience) to_skip_.store(kMostSkipped >> (kLongestStreak - streak), kRelaxed);
 
-    const bool hurried = now - last_failure_.exchange(now, kRelaxed) < kShortCall * kMostSkipped;
-    const bool rests =
-        streak == kLongestStreak && hurried && now - last_rest_.load(kRelaxed) > kRest;
-    if (rests) last_rest_.store(now, kRelaxed);
-    return rests;
+    return is_hurried(now, kMostSkipped) && streak == kLongestStreak && starts_rest(now);
+  }
+
+  // As `failed`, after a few hundred calls that were too short to be worth the NIF.
+  bool wasted(Clock::time_point now) {
+    return is_hurried(now, 4 * kMostSkipped) && starts_rest(now);
   }
 
   [[nodiscard]] bool active() const { return streak_.load(kRelaxed) >= kPatience; }
 
  private:
   static constexpr auto kRelaxed = std::memory_order_relaxed;
+
+  bool is_hurried(Clock::time_point now, int calls) {
+    constexpr std::chrono::microseconds kShortCall{2};
+    return now - last_failure_.exchange(now, kRelaxed) < kShortCall * calls;
+  }
+
+  bool starts_rest(Clock::time_point now) {
+    const bool due = now - last_rest_.load(kRelaxed) > kRest;
+    if (due) last_rest_.store(now, kRelaxed);
+    return due;
+  }
 
   std::atomic<int> streak_ = 0;
   std::atomic<int> to_skip_ = 0;

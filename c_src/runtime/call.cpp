@@ -19,7 +19,8 @@ Obstacle Call::run(PelemayBlock& block, Sighting sighting) {
     if (kernel_ == nullptr) {
       if (const Obstacle obstacle = find_kernel(); obstacle != Obstacle::None) return obstacle;
     }
-    const int status = kernel_->entry != nullptr ? kernel_->entry(&block) : kernel_->always;
+    const auto entry = reinterpret_cast<PelemayKernel>(kernel_->entry);
+    const int status = entry != nullptr ? entry(&block) : kernel_->always;
     if (status == PELEMAY_DONE) return finish(block);
     if (status == PELEMAY_HAND_BACK) return Obstacle::Raises;
     if (signature_.width == Width::Double) return Obstacle::TooWide;

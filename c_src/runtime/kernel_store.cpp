@@ -86,7 +86,8 @@ KernelStore::Found KernelStore::load_or_compile(const Recipe& recipe, const Sign
 void KernelStore::dump(const Recipe& recipe, const Signature& signature) {
   std::string text;
   try {
-    const TypedKernel typed = specialise(plan_site(recipe.code, &text), signature, vm_, &text);
+    text = "; after lowering\n" + print(recipe.plan.kernel) + "\n";
+    const TypedKernel typed = specialise(recipe.plan, signature, vm_, &text);
     if (typed.always == PELEMAY_DONE) backend_->compile(typed.code, "kernel", &text);
   } catch (const std::exception& error) {
     text += std::string("; failed: ") + error.what() + "\n";

@@ -19,14 +19,14 @@ struct Kernel {
   PelemayStatus always = PELEMAY_DONE;
   int lanes = 0;
   std::unique_ptr<LoadedCode> code;
-  PelemayKernel entry = nullptr;
+  void* entry = nullptr;  // a PelemayKernel or a PelemayProgram
 };
 
 enum class Origin : uint8_t { Memory, Disk, Compiler };
 
 // All that the store needs to know about a site.
 struct Recipe {
-  SiteCode code;
+  size_t captures = 0;
   Plan plan;
   std::string key;  // from KernelStore::key_of
   // An empty folder turns the disk cache, or the dump, off.

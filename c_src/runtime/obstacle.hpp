@@ -19,13 +19,16 @@ enum class Obstacle : uint8_t {
   TooManyKernels,
   NoKernel,
   OutOfMemory,
+  OldMap,  // a map was used again after an update
+  TooDeep,
 };
 
 // As `Pelemay.Report` knows them.
 constexpr const char* name_of(Obstacle obstacle) {
   constexpr std::array kNames = {
-      "nil",      "compiling", "odd_source",       "odd_element", "odd_capture",  "raises",
-      "too_wide", "too_long",  "too_many_kernels", "no_kernel",   "out_of_memory"};
+      "nil",           "compiling", "odd_source", "odd_element",      "odd_capture",
+      "raises",        "too_wide",  "too_long",   "too_many_kernels", "no_kernel",
+      "out_of_memory", "old_map",   "too_deep"};
   return kNames[static_cast<size_t>(obstacle)];
 }
 

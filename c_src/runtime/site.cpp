@@ -7,22 +7,14 @@ namespace {
 
 using Urgency = CompileThread::Urgency;
 
-Signature all_of_kind(Kind kind, bool range, size_t captures) {
-  Signature signature{.range = range, .elements = {range ? Kind::Integer : kind}};
-  std::fill_n(signature.captures.begin(), captures, capture_type(kind));
-  return signature;
-}
-
 }  // namespace
 
-void Site::preload(bool source_is_range) {
+void Site::preload(const std::vector<Signature>& guesses) {
   // Leaves room for the types that this run brings.
   constexpr size_t kMostFromDisk = kMaxVariants / 2;
   std::vector<Signature> likely = KernelStore::signatures_on_disk(recipe_);
   likely.resize(std::min(likely.size(), kMostFromDisk));
-  for (const Kind kind : {Kind::Integer, Kind::Float}) {
-    likely.push_back(all_of_kind(kind, source_is_range, recipe_.code.captures));
-  }
+  likely.insert(likely.end(), guesses.begin(), guesses.end());
 
   const std::lock_guard lock(changing_);
   for (const Signature& signature : likely) {
@@ -42,23 +34,22 @@ const Variant* Site::want(const Signature& signature) {
   return variant;
 }
 
-bool Site::when_settled(bool guessed_too, CompileThread::Task then) {
+bool Site::has_wanted_kernels(bool guesses_too) {
   const std::lock_guard lock(changing_);
   bool pending = false;
   for (const auto& variant : variants()) {
-    if (guessed_too) hurry(*variant);
+    if (guesses_too) hurry(*variant);
     pending |= variant->state == Variant::State::Wanted;
   }
-  if (pending) CompileThread::instance().post(Urgency::Wanted, std::move(then));
   return pending;
 }
 
 Variant* Site::find(const Signature& signature) const {
   // Field by field: a caller has just written these bytes, and a wide load of them would stall.
   const auto same = [&](const Signature& other) {
-    bool equal = other.range == signature.range && other.elements == signature.elements &&
+    bool equal = other.source == signature.source && other.elements == signature.elements &&
                  other.width == signature.width;
-    for (size_t i = 0; i < recipe_.code.captures; ++i)
+    for (size_t i = 0; i < recipe_.captures; ++i)
       equal &= other.captures[i] == signature.captures[i];
     return equal;
   };

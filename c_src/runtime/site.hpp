@@ -39,15 +39,15 @@ class Site : public std::enable_shared_from_this<Site> {
     return {variants_.data(), count_.load(std::memory_order_acquire)};
   }
 
-  // Starts on the kernels that the disk cache knows, and on the likely ones. Reads the disk.
-  void preload(bool source_is_range);
+  // Starts on the kernels that the disk cache knows, and on the guesses. Reads the disk.
+  void preload(const std::vector<Signature>& guesses);
 
   // Has the kernel made if it is not settled yet. Null once the site has kMaxVariants others.
   const Variant* want(const Signature& signature);
 
-  // Calls `then` on the compile thread once every kernel that has been wanted is settled; with
-  // `guessed_too`, once every kernel is. If that is so already, gives false and never calls it.
-  bool when_settled(bool guessed_too, CompileThread::Task then);
+  // Whether the compile thread has a wanted task of this site's. With `guesses_too`, it first makes
+  // those wanted.
+  bool has_wanted_kernels(bool guesses_too);
 
  private:
   [[nodiscard]] Variant* find(const Signature& signature) const;

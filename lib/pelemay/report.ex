@@ -7,19 +7,19 @@ defmodule Pelemay.Report do
 
   # By the names in c_src/runtime/obstacle.hpp.
   @obstacles %{
-    odd_source: "the input was no list, nor a range within 64 bits",
+    odd_source:
+      "it met an enumerable that is no list, range or plain map, or a large map whose order it could not find out",
     odd_element:
-      "the list was improper, or held something other than floats, integers of up to 64 bits " <>
-        "and a few atoms",
-    odd_capture:
-      "an outer variable held something other than a float, an integer of up to 64 bits, an " <>
-        "atom, a range, or a list of up to 256 of the first three",
+      "its input was more than numbers and atoms, and its program was not compiled yet",
     raises: "the code raises on an element, or only the VM knows its exact result",
-    too_wide: "an integer outgrew 128 bits on the way, or 64 bits in a list",
-    too_long: "the range had more than 2^26 elements to make a list of",
+    too_wide: "an integer had more than 64 bits where it was read or listed, or 128 on the way",
+    too_long:
+      "it had to make a list of a range of more than 2^26, or copy a chunk of more than 2^16",
     too_many_kernels: "the site already had its 32 kernels for other types",
     no_kernel: "its kernel could not be compiled",
-    out_of_memory: "there was no memory for its results"
+    out_of_memory: "it needed more than 2 GiB, or than there was",
+    old_map: "it used a map again after updating it, and native code updates a map in place",
+    too_deep: "a value was nested more than 1,000 deep, or was too large to be a key"
   }
 
   @origins %{
@@ -66,25 +66,31 @@ defmodule Pelemay.Report do
   defp lines(%{site: site, status: {:native, _, target}} = loaded) do
     description = LoadedSite.describe(loaded)
 
-    sizes =
-      if loaded.backend == :auto,
-        do: "from #{site.least_elements} elements",
-        else: "at every size"
-
     terms = if description.inline_terms, do: "inline", else: "through enif_*"
 
     [
-      "#{place(site, site.line)} runs natively #{sizes}.",
-      "fused into one loop: #{Enum.join(site.stages, " |> ")}",
+      "#{place(site, site.line)} runs natively #{sizes(loaded)}.",
+      "fused: #{Enum.join(site.stages, ", ")}",
       "back end: cpu (#{target.name}), #{target.vector_bits}-bit vectors, terms read #{terms}"
     ] ++ Enum.map(description.kernels, &kernel(&1, site)) ++ calls(description)
   end
 
+  defp sizes(%{backend: :auto, site: %{pace: %{way: :blocks} = pace}}),
+    do: "from #{pace.least_elements} elements"
+
+  defp sizes(%{backend: :auto}), do: "for as long as that pays"
+  defp sizes(_forced), do: "at every size"
+
   defp plain(site, line, reason) do
-    "#{place(site, line)} runs #{Enum.join(site.stages, " |> ")} as plain Elixir, because #{reason}."
+    "#{place(site, line)} runs #{List.last(site.stages)} as plain Elixir, because #{reason}."
   end
 
   defp place(site, line), do: "#{site.file}:#{line}: #{Site.function_name(site)}"
+
+  defp kernel(%{source: :terms} = kernel, _site) do
+    width = if kernel.integers == "128-bit", do: " (128-bit integers)"
+    "program for any terms#{width}: #{state(%{kernel | results: nil})}"
+  end
 
   defp kernel(kernel, site) do
     source = if kernel.source == :range, do: "range", else: "list of #{kernel.elements}"
@@ -101,7 +107,8 @@ defmodule Pelemay.Report do
   defp state(%{state: origin, lanes: lanes} = kernel) do
     time = :erlang.float_to_binary(kernel.microseconds / 1000, decimals: 1)
     width = if lanes == 1, do: "scalar", else: "#{lanes} lanes"
-    "gives #{kernel.results}, #{width}, #{Map.fetch!(@origins, origin)} #{time} ms"
+
+    "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{Map.fetch!(@origins, origin)} #{time} ms"
   end
 
   defp calls(%{native_calls: native, handed_back: back, last_obstacle: last} = description) do

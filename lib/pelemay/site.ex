@@ -13,6 +13,17 @@ defmodule Pelemay.Site do
   @typedoc "The persistent terms that say whether to try the NIF, and that hold its resource."
   @type keys :: {gate :: atom(), handle :: atom(), module()}
 
+  @typedoc """
+  How its work depends on input number `driver`. It maps blocks of that input's elements, from
+  `least_elements`; or it is a program that goes through that input, or also through what that
+  holds, or whose work the input does not tell.
+  """
+  @type pace :: %{
+          way: :blocks | :linear | :nested | :unrelated,
+          driver: non_neg_integer(),
+          least_elements: non_neg_integer()
+        }
+
   @type t :: %__MODULE__{
           module: module(),
           function: {atom(), arity()},
@@ -25,13 +36,13 @@ defmodule Pelemay.Site do
           code: code() | nil,
           keys: keys() | nil,
           capture_names: [String.t()],
-          least_elements: pos_integer() | nil,
+          pace: pace() | nil,
           source_is_range: boolean()
         }
 
   @enforce_keys [:module, :function, :file, :line, :stages, :backend, :strict]
   defstruct @enforce_keys ++
-              [:refusal, :code, :keys, :least_elements, capture_names: [], source_is_range: false]
+              [:refusal, :code, :keys, :pace, capture_names: [], source_is_range: false]
 
   @spec backends() :: [backend(), ...]
   def backends, do: [:auto, :beam, :cpu, :opencl, :cuda]

@@ -35,6 +35,10 @@ class IntegerChoice : public Rewriter {
       merge(instruction, arm(0), arm(1));
     } else if (instruction.op == Op::Select && is_integer(operands[1])) {
       merge(instruction, [&] { return Values{operands[1]}; }, [&] { return Values{operands[2]}; });
+    } else if (instruction.op == Op::Variable && is_integer(instruction.result())) {
+      rename(instruction.results, {out_.variable(integers_.in_variable(of(operands[0])))});
+    } else if (instruction.op == Op::Set && is_integer(operands[0])) {
+      out_.set(renamed(operands[0]), integers_.in_variable(of(operands[1])));
     } else if (!instruction.results.empty() && is_integer(instruction.result())) {
       chosen_[instruction.result().id] = define(instruction);
     } else if (!operands.empty() && is_integer(operands[0])) {
@@ -52,6 +56,10 @@ class IntegerChoice : public Rewriter {
         return source_.type_of(operands[0]) == Type::F64
                    ? integers_.from_float(renamed(operands[0]))
                    : integers_.from_input(renamed(operands[0]));
+      case Op::Get: {
+        const Value value = out_.get(renamed(operands[0]));
+        return {IntegerBuilder::limit(out_.type_of(value)), value};
+      }
       case Op::Neg:
         return integers_.arithmetic(Op::Sub, IntegerBuilder::constant(0), of(operands[0]));
       default:

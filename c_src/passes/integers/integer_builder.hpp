@@ -29,6 +29,8 @@ class IntegerBuilder {
   Integer from_float(Value whole);
 
   Value as(Type type, const Integer& a);
+  // A variable's range is not inferred, so it has the widest type that the width allows.
+  Value in_variable(const Integer& a) { return as(word_type({kAnyRange}), a); }
   Value to_float(const Integer& a);
   // The representation that holds both with no check, where there is one.
   [[nodiscard]] Type common_type(const Integer& a, const Integer& b) const;

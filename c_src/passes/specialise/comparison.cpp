@@ -45,7 +45,7 @@ Value Arithmetic::order_kinds(Op op, const Parts& a, const Parts& b) {
 
 Value Arithmetic::same(const Parts& a, const Parts& b) {
   Value any = out_.truth(false);
-  for (const Kind kind : kKinds) {
+  for (const Kind kind : kScalarKinds) {
     const Value x = out_.payload(kind, a);
     const Value y = out_.payload(kind, b);
     const auto equal = [&] {

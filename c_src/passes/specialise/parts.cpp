@@ -1,5 +1,6 @@
 #include "passes/specialise/parts.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace pelemay {
@@ -12,11 +13,21 @@ using ir::Value;
 size_t at(Kind kind) { return static_cast<size_t>(kind); }
 
 Type payload_type(Kind kind) {
-  constexpr std::array kTypes = {Type::Int, Type::F64, Type::Bool, Type::I64};
+  constexpr std::array kTypes = {Type::Int, Type::F64, Type::Bool, Type::I64, Type::Ref, Type::I64};
   return kTypes[at(kind)];
 }
 
 }  // namespace
+
+Shape shape_of(const Parts& value) {
+  Shape shape{value.kinds};
+  for (const Shaped& each : value.shapes) {
+    std::vector<Shape>& fields =
+        shape.layouts.emplace_back(each.layout, std::vector<Shape>{}).second;
+    for (const Parts& field : each.fields) fields.push_back(shape_of(field));
+  }
+  return shape;
+}
 
 Parts PartsBuilder::only(Kind kind, Value payload) {
   Parts parts{{kind}, {}, {}};
@@ -25,10 +36,16 @@ Parts PartsBuilder::only(Kind kind, Value payload) {
   return parts;
 }
 
+Parts PartsBuilder::shaped(Layout layout, std::vector<Parts> fields) {
+  Parts parts{{Kind::Shaped}};
+  parts.shapes.push_back({std::move(layout), truth(true), std::move(fields)});
+  return parts;
+}
+
 Parts PartsBuilder::from_word(KindSet kinds, Value word, Value kind) {
   const auto small = [this](Wide value) { return constant(Type::I64, value); };
   Parts parts{kinds, {}, {}};
-  for (const Kind each : kKinds) {
+  for (const Kind each : kScalarKinds) {
     if (!kinds.has(each)) continue;
     const Value test = kinds.size() == 1 ? truth(true) : apply(Op::Equal, {kind, small(at(each))});
     Value& payload = parts.payloads[at(each)];
@@ -42,7 +59,7 @@ Parts PartsBuilder::from_word(KindSet kinds, Value word, Value kind) {
         payload = make(Op::Bitcast, Type::F64, {select(test, word, small(0))});
         break;
       case Kind::Boolean: payload = apply(Op::Equal, {word, small(kTrueAtom)}); break;
-      case Kind::Atom: payload = word; break;
+      default: payload = word;
     }
   }
   return parts;
@@ -63,7 +80,7 @@ Value PartsBuilder::payload(Kind kind, const Parts& value) {
 
 Value PartsBuilder::word_of(const Parts& value) {
   std::optional<Value> chosen;
-  for (const Kind kind : kKinds) {
+  for (const Kind kind : kScalarKinds) {
     if (!value.kinds.has(kind)) continue;
     Value word = payload(kind, value);
     if (kind == Kind::Integer) word = make(Op::Convert, Type::I64, {word});
@@ -78,7 +95,7 @@ Value PartsBuilder::word_of(const Parts& value) {
 
 Value PartsBuilder::kind_of(const Parts& value) {
   Value chosen = constant(Type::I64, at(value.kinds.first()));
-  for (const Kind kind : kKinds) {
+  for (const Kind kind : kScalarKinds) {
     chosen = select(is({kind}, value), constant(Type::I64, at(kind)), chosen);
   }
   return chosen;
@@ -96,40 +113,90 @@ Parts PartsBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) 
   const std::optional<Value> guard_before = guard_ok_;
   const auto build = [&](const Lazy& arm) {
     open();
-    const Parts value = arm();
-    return Side{value, std::exchange(guard_ok_, guard_before), close()};
+    Parts value = arm();
+    return Side{std::move(value), std::exchange(guard_ok_, guard_before), close()};
   };
   Side first = build(then);
   Side second = build(otherwise);
 
-  Parts merged{first.value.kinds | second.value.kinds, {}, {}};
+  const Shape shape = widen(widen({}, shape_of(first.value)), shape_of(second.value));
   const auto finish = [&](Side& side) {
-    ir::Values yields = flatten(merged.kinds, side.value);
+    open(std::move(side.region));
+    ir::Values yields = flatten(shape, side.value);
     if (side.guard_ok) yields.push_back(*side.guard_ok);
-    side.region.yields = std::move(yields);
-    return std::move(side.region);
+    return close(std::move(yields));
   };
-  const ir::Values results = join(test, finish(first), finish(second));
+  ir::Region then_region = finish(first);
+  const ir::Values results = join(test, std::move(then_region), finish(second));
 
-  auto next = results.begin();
-  for (const Kind kind : kKinds) {
-    if (!merged.kinds.has(kind)) continue;
-    merged.tests[at(kind)] = *next++;
-    merged.payloads[at(kind)] = *next++;
-  }
-  if (guard_ok_) guard_ok_ = *next;
+  std::span<const Value> rest = results;
+  Parts merged = unflatten(shape, rest);
+  if (guard_ok_) guard_ok_ = rest[0];
   return merged;
 }
 
-ir::Values PartsBuilder::flatten(KindSet kinds, const Parts& value) {
+ir::Values PartsBuilder::flatten(const Shape& shape, const Parts& whole) {
+  const Parts value = without_other_layouts(shape, whole);
   ir::Values values;
+  const Value absent = truth(shape.alternatives() == 1);
   for (const Kind kind : kKinds) {
-    if (!kinds.has(kind)) continue;
-    const Value absent = truth(kinds.size() == 1);
-    values.push_back(value.kinds.has(kind) ? value.tests[at(kind)] : absent);
+    if (!shape.kinds.has(kind)) continue;
+    values.push_back(value.kinds.has(kind) && shape.alternatives() > 1 ? value.tests[at(kind)]
+                                                                       : absent);
     values.push_back(payload(kind, value));
   }
+  for (const auto& [layout, fields] : shape.layouts) {
+    const auto own = std::ranges::find(value.shapes, layout, &Shaped::layout);
+    const bool has = own != value.shapes.end();
+    values.push_back(has && shape.alternatives() > 1 ? own->test : absent);
+    for (size_t i = 0; i < fields.size(); ++i) {
+      const ir::Values inner = flatten(fields[i], has ? own->fields[i] : Parts{});
+      values.insert(values.end(), inner.begin(), inner.end());
+    }
+  }
   return values;
+}
+
+Parts PartsBuilder::unflatten(const Shape& shape, std::span<const Value>& values) {
+  const auto next = [&values] {
+    const Value first = values[0];
+    values = values.subspan(1);
+    return first;
+  };
+  const auto next_test = [&] {
+    const Value test = next();
+    return shape.alternatives() == 1 ? truth(true) : test;
+  };
+  Parts parts{shape.kinds};
+  for (const Kind kind : kKinds) {
+    if (!shape.kinds.has(kind)) continue;
+    parts.tests[at(kind)] = next_test();
+    parts.payloads[at(kind)] = next();
+  }
+  for (const auto& [layout, fields] : shape.layouts) {
+    Shaped each{layout, next_test(), {}};
+    for (const Shape& field : fields) each.fields.push_back(unflatten(field, values));
+    parts.shapes.push_back(std::move(each));
+  }
+  return parts;
+}
+
+Parts PartsBuilder::without_other_layouts(const Shape& shape, Parts value) {
+  for (const Shaped& each : std::exchange(value.shapes, {})) {
+    if (shape.fields_of(each.layout) != nullptr) {
+      value.shapes.push_back(each);
+      continue;
+    }
+    const bool had_object = value.kinds.has(Kind::Object);
+    const Value before = payload(Kind::Object, value);
+    value.payloads[at(Kind::Object)] = branch(
+        each.test, [&] { return ir::Values{to_object(each)}; },
+        [&] { return ir::Values{before}; })[0];
+    Value& test = value.tests[at(Kind::Object)];
+    test = had_object ? either(test, each.test) : each.test;
+    value.kinds = value.kinds | KindSet{Kind::Object};
+  }
+  return value;
 }
 
 void PartsBuilder::require(Value holds) {

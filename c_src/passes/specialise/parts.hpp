@@ -2,18 +2,34 @@
 // what it holds then. With one possible kind the tests are constants and cost nothing.
 #pragma once
 
+#include <span>
+
 #include "ir/builder.hpp"
-#include "ir/kinds.hpp"
+#include "passes/specialise/shape.hpp"
 
 namespace pelemay {
+
+struct Parts;
+
+// A value that is held as its fields, and so needs no memory.
+struct Shaped {
+  Layout layout;
+  ir::Value test;
+  std::vector<Parts> fields;
+};
 
 struct Parts {
   // Empty for a value that never exists, because the code before it raises.
   KindSet kinds;
   std::array<ir::Value, kKinds.size()> tests;
-  // Int, F64, Bool, and I64 for an atom's index. An integer that is absent is still in range.
+  // Int, F64, Bool, I64 for an atom's index, Ref, and I64 for an object's address and sort. An
+  // integer that is absent is still in range.
   std::array<ir::Value, kKinds.size()> payloads;
+  // In the order of their layouts. If there are any, the kinds include Shaped.
+  std::vector<Shaped> shapes;
 };
+
+Shape shape_of(const Parts& value);
 
 class PartsBuilder : public ir::Builder {
  public:
@@ -21,6 +37,7 @@ class PartsBuilder : public ir::Builder {
   using Lazy = std::function<Parts()>;
 
   Parts only(Kind kind, Value payload);
+  Parts shaped(Layout layout, std::vector<Parts> fields);
   // From a word and its kind, as the block holds them. `kind` is used only if there are several.
   Parts from_word(KindSet kinds, Value word, Value kind);
 
@@ -30,6 +47,12 @@ class PartsBuilder : public ir::Builder {
   Value kind_of(const Parts& value);
 
   Parts choose(Value test, const Lazy& then, const Lazy& otherwise);
+
+  // The typed values that hold `value` as one of `shape`, which must cover it, and the way back.
+  ir::Values flatten(const Shape& shape, const Parts& value);
+  Parts unflatten(const Shape& shape, std::span<const Value>& values);
+  // Puts a value that a shape has no layout for in memory, and gives its object.
+  std::function<Value(const Shaped&)> to_object;
 
   // Elixir raises unless `holds`. In a guard that only makes the guard fail.
   void require(Value holds);
@@ -42,7 +65,7 @@ class PartsBuilder : public ir::Builder {
   Parts give_up();
 
  private:
-  ir::Values flatten(KindSet kinds, const Parts& value);
+  Parts without_other_layouts(const Shape& shape, Parts value);
 
   // Inside a guard: whether nothing has raised so far.
   std::optional<Value> guard_ok_;

@@ -1,68 +1,117 @@
 defmodule Pelemay.Compiler.DispatchCode do
   @moduledoc false
-  # The code that takes a pipeline's place, already in expanded form:
+  # The code that takes a site's place, already in expanded form:
   #
   #     source = ...
   #
-  #     case (case Probe.size(least, source) do
-  #             :beam -> :pelemay_hand_back
-  #             size -> Dispatch.run(size, keys, source, captures)
-  #           end) do
-  #       :pelemay_hand_back -> the original stages, on source
-  #       result -> result
+  #     case (if it looks worth trying, Dispatch.run(...)) do
+  #       {:ok, result} -> result
+  #       _ -> the original code, on source
   #     end
   #
   # The original is written once and in place, so it keeps its lines and its tail call.
 
-  alias Pelemay.Compiler.Pipeline
+  alias Pelemay.Compiler.{Offer, Syntax}
   alias Pelemay.Runtime.{Dispatch, Probe, Unrolled}
-  alias Pelemay.Site
 
-  @hand_back Dispatch.hand_back()
+  @type maker :: (non_neg_integer() -> Macro.t())
 
-  @doc "`index` is the site's own in its module."
-  @spec build(Site.t(), Pipeline.t(), [Macro.t()], non_neg_integer()) :: Macro.t()
-  def build(%Site{backend: :beam}, pipeline, _captures, _index), do: Pipeline.to_code(pipeline)
+  # A site's variables: its stage's arguments, then these, then those that are renamed.
+  @result 8
+  @size 9
+  @renamed 10
+  @variables_a_site 4096
 
-  def build(site, {input, stages}, captures, index) do
+  # Counting more cells would itself slow short calls down. A program's record decides the rest.
+  @least_for_a_program 6
+  @least_while_resting 16
+
+  @spec build(Offer.t(), maker()) :: Macro.t()
+  def build(%{site: site} = offer, variable) do
     meta = [generated: true, line: site.line]
-    source = source_variable(index)
-    result = variable(:result, index, 1)
-    original = Pipeline.to_code({source, repay_probe(site, stages)})
-    attempt = attempt(site, source, captures, variable(:size, index, 2), meta)
+    bindings = for {name, value} <- offer.before, do: {:=, meta, [name, value]}
+    result = variable.(@result)
+    branches = [{{:ok, result}, result}, {{:_, meta, __MODULE__}, original(offer)}]
 
-    {:__block__, [],
-     [
-       {:=, meta, [source, input]},
-       choice(attempt, [{@hand_back, original}, {result, result}], meta)
-     ]}
+    last =
+      if site.backend == :beam,
+        do: offer.code,
+        else: choice(attempt(offer, variable.(@size), meta), branches, meta)
+
+    {:__block__, [], bindings ++ [last]}
   end
 
-  @spec source_variable(non_neg_integer()) :: Macro.t()
-  def source_variable(index), do: variable(:source, index, 0)
+  @doc "Elixir tells variables apart by version, and counts its own up from zero."
+  @spec variable(non_neg_integer(), non_neg_integer()) :: Macro.t()
+  def variable(site, number) do
+    {:pelemay, [generated: true, version: -(site * @variables_a_site + number + 1)], __MODULE__}
+  end
 
-  defp attempt(site, source, captures, size, meta) do
+  @doc "Gives `variables` new names in `code`, so that the code around it can bind theirs."
+  @spec rename(Macro.t(), [Macro.t()], maker()) :: Macro.t()
+  def rename(code, variables, variable) do
+    new =
+      variables |> Enum.with_index(&{Syntax.version(&1), variable.(@renamed + &2)}) |> Map.new()
+
+    Macro.postwalk(code, &Map.get(new, Syntax.version(&1), &1))
+  end
+
+  defp attempt(%{site: site, inputs: inputs}, size, meta) do
+    %{way: way, driver: driver, least_elements: least} = site.pace
+    {gate, _, _} = site.keys
     keys = {:{}, [], Tuple.to_list(site.keys)}
-    run = &call(Dispatch, :run, [&1, keys, source, captures], meta)
 
-    if probes?(site) do
-      probe = call(Probe, :size, [site.least_elements, source], meta)
-      choice(probe, [{:beam, @hand_back}, {size, run.(size)}], meta)
-    else
-      run.(:forced)
+    run =
+      &call(Dispatch, if(way == :blocks, do: :blocks, else: :program), [&1, keys, inputs], meta)
+
+    probe = fn least, run ->
+      choice(
+        call(Probe, :size, [least, Enum.at(inputs, driver)], meta),
+        [{:beam, :beam}, {size, run}],
+        meta
+      )
+    end
+
+    by_gate = fn resting ->
+      branches = [{:resting, resting}, {:closed, :beam}, {{:_, meta, __MODULE__}, run.(:unknown)}]
+      choice(call(:persistent_term, :get, [gate, :closed], meta), branches, meta)
+    end
+
+    case way do
+      _ when site.backend not in [nil, :auto] ->
+        run.(:forced)
+
+      :blocks ->
+        probe.(least, run.(size))
+
+      :linear ->
+        probe.(@least_for_a_program, run.(size))
+
+      :nested ->
+        by_gate.(probe.(@least_while_resting, call(Dispatch, :awake, [size, keys, inputs], meta)))
+
+      :unrelated ->
+        by_gate.(:beam)
     end
   end
 
-  defp repay_probe(site, [{{:., dot, [Enum, :map]}, meta, args} | later] = stages) do
-    if probes?(site), do: [{{:., dot, [Unrolled, :map]}, meta, args} | later], else: stages
+  # A first map of a list pays for the probe.
+  defp original(
+         %{site: %{pace: %{way: :blocks}, source_is_range: false, backend: backend}} = offer
+       )
+       when backend in [nil, :auto] do
+    source = offer.source
+
+    Macro.prewalk(offer.code, fn
+      {{:., dot, [Enum, :map]}, meta, [^source, _] = args} ->
+        {{:., dot, [Unrolled, :map]}, meta, args}
+
+      other ->
+        other
+    end)
   end
 
-  defp probes?(site), do: site.backend in [nil, :auto]
-
-  # Elixir tells variables apart by version, and counts its own up from zero.
-  defp variable(name, index, offset) do
-    {name, [generated: true, version: -(3 * index + offset + 1)], __MODULE__}
-  end
+  defp original(offer), do: offer.code
 
   defp call(module, name, args, meta), do: {{:., meta, [module, name]}, meta, args}
 

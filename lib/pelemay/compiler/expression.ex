@@ -1,154 +1,233 @@
 defmodule Pelemay.Compiler.Expression do
   @moduledoc false
-  # Serialises expanded code for the C++ compiler. `c_src/expression/expression.hpp` describes the
-  # forms. What a call means, and whether it can be compiled, is decided there.
+  # Serialises expanded code, and the functions of its module that it calls, for the C++ compiler.
+  # What a call means, and whether it can be compiled, is decided there.
 
+  import Pelemay.Compiler.Wire
+  alias Pelemay.Compiler.{Data, Definitions, Pattern, Syntax, Wire}
   alias Pelemay.Site
 
-  @forms ~w(integer float atom variable input wildcard pin call capture fn apply clause case cond
-            block match list raise unsupported)a
-  @tags @forms |> Enum.with_index() |> Map.new()
+  @typedoc "`known` has, by version, the functions and streams that variables are known to hold."
+  @type context :: %{
+          helpers: %{Definitions.function_id() => [Definitions.clause()]},
+          known: %{integer() => Macro.t()}
+        }
 
   @constructs %{
-    {}: "a tuple",
-    %{}: "a map",
-    %: "a struct",
-    <<>>: "a binary or a string",
-    |: "a list",
-    for: "a comprehension",
+    <<>>: "a binary or a string that it builds",
     with: "`with`",
     try: "`try`",
-    receive: "`receive`",
-    super: "`super`"
+    receive: "`receive`"
   }
+  @standard_modules [Enum, Stream, Map, List, Keyword, Integer, Float, :math, :lists, :maps]
 
   @doc """
-  Gives the code, and the outer variables that it reads, in the order that a call must pass them.
-  `source` is the variable that holds the pipeline's input.
+  Gives the code, and the expressions that a call must pass: `source`, then the outer variables and
+  the constants that the code reads.
   """
-  @spec encode(Macro.t(), Macro.t()) :: {Site.code(), [Macro.t()]}
-  def encode(code, source) do
-    state = %{line: 0, bound: MapSet.new(), inputs: [source], atoms: [false, true, nil]}
-    {bytes, %{inputs: [_source | captures], atoms: atoms}} = expression(code, state)
+  @spec encode(Macro.t(), Macro.t(), context()) ::
+          {:ok, Site.code(), [Macro.t()]} | {:refused, Site.refusal()}
+  def encode(code, source, context) do
+    wire = %Wire{inputs: [{Syntax.version(source), source}], known: context.known}
+    {root, wire} = expression(code, wire)
+    {definitions, wire} = definitions(wire, context.helpers, [])
+    {bytes, wire} = branch(:site, "", for(part <- [root | definitions], do: &{part, &1}), wire)
+    inputs = Enum.map(wire.inputs, &elem(&1, 1))
 
-    {%{expression: IO.iodata_to_binary(bytes), captures: length(captures), atoms: atoms},
-     captures}
+    {:ok,
+     %{expression: IO.iodata_to_binary(bytes), captures: length(inputs) - 1, atoms: wire.atoms},
+     inputs}
+  catch
+    {:refused, _} = refused -> refused
   end
 
-  defp expression({_, meta, _} = code, %{line: outer} = state) do
-    {bytes, state} = form(code, %{state | line: Keyword.get(meta, :line, outer)})
-    {bytes, %{state | line: outer}}
+  @spec parts([Macro.t()]) :: [Wire.part()]
+  def parts(list), do: for(code <- list, do: &expression(code, &1))
+
+  @spec expression(Macro.t(), Wire.t()) :: {iodata(), Wire.t()}
+  def expression(code, wire) do
+    meta = with({_, meta, _} <- code, do: meta, else: (_ -> []))
+    at_line(meta, wire, if(Data.data?(code), do: &Data.encode(code, &1), else: &form(code, &1)))
   end
 
-  defp expression(code, state), do: form(code, state)
+  defp definitions(wire, helpers, done) do
+    case Enum.find(wire.called, &(is_map_key(helpers, &1) and not List.keymember?(done, &1, 0))) do
+      nil ->
+        {Enum.map(done, &elem(&1, 1)), wire}
 
-  defp form(integer, state) when is_integer(integer), do: leaf(:integer, "#{integer}", state)
-  defp form(float, state) when is_float(float), do: leaf(:float, <<float::float>>, state)
-  defp form(list, state) when is_list(list), do: branch(:list, "", expressions(list), state)
+      {name, arity} = helper ->
+        clauses =
+          for {clause, index} <- Enum.with_index(helpers[helper]),
+              do: &own_clause(clause, index, &1)
 
-  defp form(atom, state) when is_atom(atom) do
-    {index, atoms} = intern(state.atoms, atom, &(&1 == atom))
-    leaf(:atom, "#{index}", %{state | atoms: atoms})
+        {bytes, wire} = branch(:definition, "#{name}/#{arity}", clauses, wire)
+        definitions(wire, helpers, [{helper, bytes} | done])
+    end
   end
+
+  defp own_clause({meta, args, guards, body}, index, wire) do
+    clause(meta, args, guards, body, %{wire | scope: "#{index}_", bound: MapSet.new(), known: %{}})
+  end
+
+  defp form(integer, wire) when is_integer(integer), do: leaf(:integer, "#{integer}", wire)
+  defp form(float, wire) when is_float(float), do: leaf(:float, <<float::float>>, wire)
+  defp form(atom, wire) when is_atom(atom), do: atom(atom, wire)
 
   # Elixir 1.14 leaves the sign of a literal as a call, also in a pattern.
-  defp form({{:., _, [:erlang, :-]}, _, [float]}, state) when is_float(float) do
+  defp form({{:., _, [:erlang, :-]}, _, [float]}, wire) when is_float(float) do
     <<sign::1, rest::63>> = <<float::float>>
-    leaf(:float, <<1 - sign::1, rest::63>>, state)
+    leaf(:float, <<1 - sign::1, rest::63>>, wire)
   end
 
-  defp form({{:., _, [:erlang, :-]}, _, [n]}, state) when is_integer(n), do: form(-n, state)
-  defp form({{:., _, [:erlang, :+]}, _, [n]}, state) when is_number(n), do: form(n, state)
+  defp form({{:., _, [:erlang, :-]}, _, [n]}, wire) when is_integer(n), do: form(-n, wire)
+  defp form({{:., _, [:erlang, :+]}, _, [n]}, wire) when is_number(n), do: form(n, wire)
 
-  defp form({{:., _, [:erlang, name]}, _, [_ | _] = args} = call, state)
-       when name in [:error, :throw, :exit] do
-    if name == :error or length(args) == 1, do: leaf(:raise, "", state), else: remote(call, state)
+  defp form({{:., _, [:erlang, name]}, _, [_ | rest]}, wire)
+       when name == :error or (name in [:throw, :exit] and rest == []) do
+    leaf(:raise, "", wire)
   end
 
-  defp form({{:., _, [module, _]}, _, _} = call, state) when is_atom(module),
-    do: remote(call, state)
+  defp form({{:., _, [module, name]}, _, args}, wire) when is_atom(module) do
+    arguments =
+      for {arg, index} <- Enum.with_index(args), do: argument({module, name, index}, arg)
 
-  defp form({{:., _, [_, _]}, _, _}, state), do: unsupported("a field of a map", state)
-
-  defp form({{:., _, [function]}, _, args}, state) do
-    branch(:apply, "", expressions([function | args]), state)
+    branch(:call, name_of(module, name, length(args)), arguments, wire)
   end
 
-  defp form({:&, _, [{:/, _, [{{:., _, [module, name]}, _, []}, arity]}]}, state)
+  # For anything but a map this gives up, and so leaves a call on a module to the BEAM.
+  defp form({{:., _, [map, key]}, meta, args}, wire) do
+    if args != [] or meta[:no_parens] != true,
+      do: refuse("a module that is only known when the program runs", wire)
+
+    branch(:call, ":erlang.map_get/2", parts([key, map]), wire)
+  end
+
+  defp form({{:., _, [function]}, _, args}, wire),
+    do: branch(:apply, "", parts([function | args]), wire)
+
+  defp form({:&, _, [{:/, _, [{{:., _, [module, name]}, _, []}, arity]}]}, wire)
        when is_atom(module) do
-    leaf(:capture, name_of(module, name, arity), state)
+    leaf(:capture, name_of(module, name, arity), wire)
   end
 
-  defp form({:&, _, [{:/, _, [{name, _, _}, arity]}]}, state) when is_atom(name) do
-    leaf(:capture, "#{name}/#{arity}", state)
+  defp form({:&, _, [{:/, _, [{name, _, _}, arity]}]}, wire) when is_atom(name) do
+    leaf(:capture, "#{name}/#{arity}", %{wire | called: [{name, arity} | wire.called]})
   end
 
-  defp form({:&, _, [_]}, state), do: unsupported("a function of an unknown module", state)
-  defp form({:fn, _, clauses}, state), do: branch(:fn, "", clauses(clauses), state)
+  defp form({:&, _, [_]}, wire),
+    do: refuse("a function of a module that is only known when the program runs", wire)
 
-  defp form({:case, _, [subject, [do: clauses]]}, state) do
-    branch(:case, "", expressions([subject]) ++ clauses(clauses), state)
+  defp form({:fn, _, clauses}, wire), do: branch(:fn, "", clauses(clauses), wire)
+
+  defp form({:case, _, [subject, [do: clauses]]}, wire) do
+    branch(:case, "", parts([subject]) ++ clauses(clauses), wire)
   end
 
-  defp form({:cond, _, [[do: clauses]]}, state) do
-    parts = Enum.flat_map(clauses, fn {:->, _, [[test], body]} -> [test, body] end)
-    branch(:cond, "", expressions(parts), state)
+  defp form({:cond, _, [[do: clauses]]}, wire) do
+    branch(
+      :cond,
+      "",
+      parts(Enum.flat_map(clauses, fn {:->, _, [[test], body]} -> [test, body] end)),
+      wire
+    )
   end
 
-  defp form({:__block__, _, []}, state), do: form(nil, state)
-  defp form({:__block__, _, steps}, state), do: branch(:block, "", expressions(steps), state)
+  defp form({:__block__, _, []}, wire), do: form(nil, wire)
+  defp form({:__block__, _, steps}, wire), do: branch(:block, "", parts(steps), wire)
 
-  defp form({:=, _, [left, right]}, state) do
-    branch(:match, "", patterns([left]) ++ expressions([right]), state)
+  defp form({:=, _, [left, right]}, wire),
+    do: branch(:match, "", Pattern.together([left]) ++ parts([right]), wire)
+
+  defp form({:for, _, args}, wire) do
+    {steps, [options]} = Enum.split(args, -1)
+    if options[:uniq], do: refuse("a comprehension with :uniq", wire)
+
+    {way, last} =
+      case Keyword.fetch(options, :reduce) do
+        {:ok, start} -> {"reduce", [accumulator(start) | parts([{:fn, [], options[:do]}])]}
+        :error -> {"into", parts([Keyword.get(options, :into, []), options[:do]])}
+      end
+
+    branch(:for, way, Enum.map(steps, &qualifier/1) ++ last, wire)
   end
 
-  defp form({name, _, args}, state) when is_list(args) do
-    case @constructs do
-      %{^name => what} -> unsupported(what, state)
-      %{} -> branch(:call, "#{name}/#{length(args)}", expressions(args), state)
-    end
+  # Default arguments call the whole function this way, and so does an overriding one.
+  defp form({:super, meta, args}, wire) when is_list(args) do
+    {_kind, name} = Keyword.fetch!(meta, :super)
+    local_call(name, args, wire)
   end
 
-  defp form({name, _, _} = variable, state) do
+  defp form({name, _, args}, wire) when is_list(args) do
+    if what = @constructs[name], do: refuse(what, wire), else: local_call(name, args, wire)
+  end
+
+  defp form({name, _, _} = code, wire) do
+    version = Syntax.version(code) || refuse("#{name}", wire)
+
     cond do
-      version(variable) == nil -> unsupported("#{name}", state)
-      version(variable) in state.bound -> leaf(:variable, "#{version(variable)}", state)
-      true -> input(variable, state)
+      version in wire.bound -> variable(version, wire)
+      is_map_key(wire.known, version) -> expression(wire.known[version], wire)
+      true -> input(version, code, wire)
     end
   end
 
-  defp form({_, _}, state), do: unsupported("a tuple", state)
-  defp form(text, state) when is_binary(text), do: unsupported("a string", state)
-  defp form(_other, state), do: unsupported("a value that is no number or atom", state)
+  defp form(_other, wire), do: refuse("a value that cannot be written in code", wire)
 
-  defp input(variable, state) do
-    {index, inputs} = intern(state.inputs, variable, &(version(&1) == version(variable)))
-    leaf(:input, "#{index}", %{state | inputs: inputs})
+  defp local_call(name, args, wire) do
+    wire = %{wire | called: [{name, length(args)} | wire.called]}
+    branch(:call, "#{name}/#{length(args)}", parts(args), wire)
   end
 
-  defp remote({{:., _, [module, name]}, _, args}, state) do
-    branch(:call, name_of(module, name, length(args)), expressions(args), state)
+  # A short list after `in` is compared element by element, which vector code can do.
+  defp argument(place, list)
+       when place in [{Enum, :member?, 0}, {:lists, :member, 1}] and is_list(list) do
+    if Syntax.constant?(list),
+      do: &branch(:list, "", parts(list), &1),
+      else: &expression(list, &1)
   end
 
-  # `:math` has grown between releases, and a call to what this one lacks must raise.
-  defp name_of(:math, name, arity) do
-    missing = if {name, arity} in :math.module_info(:exports), do: "", else: "the undefined "
-    "#{missing}:math.#{name}/#{arity}"
+  defp argument({module, _name, index}, code)
+       when module in [Enum, Stream, List, :lists] and index > 0,
+       do: accumulator(code)
+
+  defp argument(_place, code), do: &expression(code, &1)
+
+  defp accumulator(code),
+    do: if(Data.data?(code), do: &Data.encode_in_parts(code, &1), else: &expression(code, &1))
+
+  # The standard library grows between releases, and a call to what this one lacks must raise.
+  defp name_of(module, name, arity) do
+    missing? = module in @standard_modules and {name, arity} not in module.module_info(:exports)
+    "#{if missing?, do: "the undefined "}#{inspect(module)}.#{name}/#{arity}"
   end
 
-  defp name_of(module, name, arity), do: "#{inspect(module)}.#{name}/#{arity}"
+  defp qualifier({:<-, meta, [head, source]}) do
+    {patterns, guards} = split_guards([head])
 
-  defp clause({:->, meta, [head, body]}, %{line: outer} = state) do
-    {heads, guards} = split_guards(head)
+    children =
+      parts([source]) ++ Pattern.together(patterns) ++ [&branch(:list, "", parts(guards), &1)]
 
-    parts = [
-      &branch(:list, "", patterns(heads), &1),
-      &branch(:list, "", expressions(guards), &1),
-      &expression(body, &1)
-    ]
+    &at_line(meta, &1, fn wire -> branch(:generator, "", children, wire) end)
+  end
 
-    {bytes, state} = branch(:clause, "", parts, %{state | line: Keyword.get(meta, :line, outer)})
-    {bytes, %{state | line: outer}}
+  defp qualifier({:<<>>, meta, _}),
+    do: &at_line(meta, &1, fn wire -> refuse("a binary generator", wire) end)
+
+  defp qualifier(filter), do: &expression(filter, &1)
+
+  defp clauses(list) do
+    for {:->, meta, [head, body]} <- list do
+      {patterns, guards} = split_guards(head)
+      &clause(meta, patterns, guards, body, &1)
+    end
+  end
+
+  defp clause(meta, patterns, guards, body, wire) do
+    lists =
+      for children <- [Pattern.together(patterns), parts(guards)],
+          do: &branch(:list, "", children, &1)
+
+    at_line(meta, wire, &branch(:clause, "", lists ++ parts([body]), &1))
   end
 
   defp split_guards([{:when, _, heads_and_guard}]) do
@@ -160,43 +239,4 @@ defmodule Pelemay.Compiler.Expression do
 
   defp alternatives({:when, _, [first, rest]}), do: alternatives(first) ++ alternatives(rest)
   defp alternatives(guard), do: [guard]
-
-  defp pattern({:_, _, context}, state) when is_atom(context), do: leaf(:wildcard, "", state)
-  defp pattern({:^, _, [variable]}, state), do: branch(:pin, "", expressions([variable]), state)
-  defp pattern({:=, _, sides}, state), do: branch(:match, "", patterns(sides), state)
-
-  # A variable that one pattern names twice must match itself.
-  defp pattern({_, _, context} = variable, state) when is_atom(context) do
-    if version(variable) in state.bound do
-      pattern({:^, [], [variable]}, state)
-    else
-      state = %{state | bound: MapSet.put(state.bound, version(variable))}
-      expression(variable, state)
-    end
-  end
-
-  defp pattern(literal, state), do: expression(literal, state)
-
-  defp version({_, meta, _}), do: meta[:version]
-
-  defp intern(table, entry, same?) do
-    case Enum.find_index(table, same?) do
-      nil -> {length(table), table ++ [entry]}
-      index -> {index, table}
-    end
-  end
-
-  # A node's children are functions of the state, so that they are encoded in their order.
-  defp expressions(list), do: for(code <- list, do: &expression(code, &1))
-  defp patterns(list), do: for(code <- list, do: &pattern(code, &1))
-  defp clauses(list), do: for(code <- list, do: &clause(code, &1))
-
-  defp unsupported(what, state), do: leaf(:unsupported, what, state)
-  defp leaf(form, text, state), do: branch(form, text, [], state)
-
-  defp branch(form, text, children, %{line: line} = state) do
-    {bytes, state} = Enum.map_reduce(children, state, fn child, state -> child.(state) end)
-    head = <<Map.fetch!(@tags, form), line::32, byte_size(text)::32>>
-    {[head, text, <<length(children)::32>> | bytes], state}
-  end
 end

@@ -1,50 +1,166 @@
 defmodule Pelemay.Compiler.Pipeline do
   @moduledoc false
-  # Recognises chains of calls in expanded code, where pipes have become nested calls.
+  # Recognises chains of stages in expanded code, where pipes have become nested calls.
 
-  @typedoc "A call without its first argument, which is the stage before it."
-  @type stage :: {callee :: Macro.t(), meta :: keyword(), [Macro.t()]}
+  alias Pelemay.Compiler.Syntax
 
-  @typedoc "A source, and the stages that it goes through, in order."
-  @type t :: {Macro.t(), [stage(), ...]}
+  @typedoc """
+  Code that could be a site. It runs after `before`, whose expressions are evaluated on the BEAM, in
+  order, and bound to variables that the code reads. `source` is one of those, or `nil`.
+  """
+  @type candidate :: %{code: Macro.t(), before: [{Macro.t(), Macro.t()}], source: Macro.t()}
+
+  # With no function to call, these still do enough for each element to be worth native code.
+  @busy ~w(sum product min max min_max sort frequencies dedup)a
+  # The BEAM does these as fast, so a site does not begin with one.
+  @quick ~w(to_list reverse take drop slice hd tl keys values)a
+  @of_many [zip: 1, zip_with: 2, zip_reduce: 3, concat: 1]
 
   @doc """
-  Every way to see `call` as the end of a chain of `Enum.map/2`, perhaps summed: the longest
-  first. The stages that a shorter one leaves out are part of its source.
+  Every way to make a site of `code` and the stages that feed it: the longest first. `variable`
+  makes a new variable from a number, and `known` is as in `Pelemay.Compiler.Expression`.
   """
-  @spec candidates(Macro.t()) :: [t()]
-  def candidates({{:., _, [Enum, :sum]} = callee, meta, [source]}) do
-    maps(source, [{callee, meta, []}], [])
+  @spec candidates(Macro.t(), (non_neg_integer() -> Macro.t()), map()) :: [candidate()]
+  def candidates(code, variable, known) do
+    code
+    |> chains(& &1, false, known)
+    |> Enum.reverse()
+    |> Enum.flat_map(&with_inputs(&1, variable, known))
   end
 
-  def candidates(call), do: maps(call, [], [])
+  @doc "Whether `code` itself does the sort of work that a site is made for."
+  @spec worthwhile?(Macro.t(), map()) :: boolean()
+  def worthwhile?({:for, _, [_ | _]}, _known), do: true
 
-  @doc "Whether the call is a stage of a pipeline that has a function to run on each element."
-  @spec runs_function?(Macro.t()) :: boolean()
-  def runs_function?({{:., _, [module, _]}, _, args}) when module in [Enum, Stream] do
-    Enum.any?(args, &match?({form, _, [_ | _]} when form in [:fn, :&], &1))
+  def worthwhile?({{:., _, [_module, name]}, _, args} = call, known) do
+    stage?(call) and
+      (name in @busy or
+         Enum.any?(args, &(Syntax.function?(&1) or is_map_key(known, Syntax.version(&1)))))
   end
 
-  def runs_function?(_other), do: false
+  def worthwhile?(_other, _known), do: false
 
-  @spec to_code(t()) :: Macro.t()
-  def to_code({source, stages}) do
-    Enum.reduce(stages, source, fn {callee, meta, args}, input ->
-      {callee, meta, [input | args]}
-    end)
+  @spec lazy?(Macro.t()) :: boolean()
+  def lazy?(code), do: match?({{:., _, [Stream, _]}, _, [_ | _]}, code)
+
+  @doc "Whether it is a stream that can be described again, wherever it is used, at no cost."
+  @spec plain_stream?(Macro.t()) :: boolean()
+  def plain_stream?(code),
+    do: lazy?(code) and Enum.all?(elem(code, 2), &(Syntax.simple?(&1) or plain_stream?(&1)))
+
+  @doc "What a stage goes through, or `nil`."
+  @spec source(Macro.t()) :: Macro.t()
+  def source({:for, _, [{:<-, _, [_, source]} | _]}), do: source
+  def source(code), do: if(index = source_index(code), do: Enum.at(elem(code, 2), index))
+
+  @doc "The stages in `code`, in the order that they run, with their lines."
+  @spec stages(Macro.t()) :: [{String.t(), non_neg_integer() | nil}]
+  def stages(code) do
+    for {callee, meta, args} = part <- Macro.postwalker(code), stage?(part) do
+      case callee do
+        :for -> {"for", meta[:line]}
+        {:., _, [:erlang, name]} -> {"#{name}/#{length(args)}", meta[:line]}
+        {:., _, [module, name]} -> {Exception.format_mfa(module, name, length(args)), meta[:line]}
+      end
+    end
   end
 
-  @doc "Whether the source is written as a range."
-  @spec range?(Macro.t()) :: boolean()
-  def range?({{:., _, [Range, :new]}, _, _}), do: true
-  def range?({:%, _, [Range, _]}), do: true
-  def range?({:%{}, _, fields}), do: {:__struct__, Range} in fields
-  def range?(_other), do: false
+  defp stage?({:for, _, [_ | _]}), do: true
+  defp stage?({{:., _, [module, _]}, _, [_ | _]}) when module in [Enum, Stream], do: true
+  defp stage?(code), do: source_index(code) != nil
 
-  defp maps({{:., _, [Enum, :map]} = callee, meta, [source, function]}, later, shorter) do
-    stages = [{callee, meta, [function]} | later]
-    maps(source, stages, [{source, stages} | shorter])
+  defp source_index({{:., _, [module, name]}, _, [_ | _] = args}) do
+    case {module, name} do
+      {Stream, generator} when generator in [:iterate, :repeatedly, :unfold, :resource] -> nil
+      {enumerating, _} when enumerating in [Enum, Stream] -> 0
+      {:lists, :seq} -> nil
+      {:lists, _} -> length(args) - 1
+      {List, fold} when fold in [:foldl, :foldr] -> 0
+      {:erlang, reader} when reader in [:length, :hd, :tl] -> 0
+      {:maps, reader} when reader in [:keys, :values, :to_list] -> 0
+      {Map, :new} -> 0
+      _ -> nil
+    end
   end
 
-  defp maps(_source, _later, shorter), do: shorter
+  defp source_index(_other), do: nil
+
+  defp put_source({:for, meta, [{:<-, at, [pattern, _]} | rest]}, source),
+    do: {:for, meta, [{:<-, at, [pattern, source]} | rest]}
+
+  defp put_source({callee, meta, args} = call, source),
+    do: {callee, meta, List.replace_at(args, source_index(call), source)}
+
+  # Each is a first stage, and the way to put it back under the later ones. The shortest is first.
+  defp chains(code, wrap, worthwhile_later?, known) do
+    if stage?(code) do
+      worthwhile? = worthwhile_later? or worthwhile?(code, known)
+      own = if worthwhile? and not quick?(code), do: [{code, wrap}], else: []
+      own ++ chains(source(code), &wrap.(put_source(code, &1)), worthwhile?, known)
+    else
+      []
+    end
+  end
+
+  defp quick?({{:., _, [module, name]}, _, _}), do: module != Stream and name in @quick
+  defp quick?(_comprehension), do: false
+
+  # Only the first stage's arguments can be evaluated beforehand: the others come after its errors.
+  defp with_inputs({first, wrap}, variable, known) do
+    in_place = %{code: wrap.(first), before: [], source: nil}
+    source = variable.(0)
+
+    cond do
+      not takes_source?(first, known) ->
+        [in_place]
+
+      match?({:for, _, _}, first) ->
+        targets = first |> elem(2) |> List.last() |> Keyword.delete(:do)
+
+        apart = %{
+          code: wrap.(put_source(first, source)),
+          before: [{source, source(first)}],
+          source: source
+        }
+
+        if Enum.all?(targets, &Syntax.simple?(elem(&1, 1))), do: [apart], else: [in_place]
+
+      true ->
+        at = source_index(first)
+
+        for(
+          last <- [at, length(elem(first, 2))],
+          uniq: true,
+          do: arguments_first(first, wrap, last, variable)
+        )
+    end
+  end
+
+  defp takes_source?(first, known) do
+    source = source(first)
+
+    written_out? =
+      is_list(source) and match?({{:., _, _}, _, _}, first) and name_and_arity(first) in @of_many
+
+    source != nil and not written_out? and not is_map_key(known, Syntax.version(source))
+  end
+
+  defp name_and_arity({{:., _, [_, name]}, _, args}), do: {name, length(args)}
+
+  defp arguments_first({callee, meta, args} = call, wrap, last, variable) do
+    at = source_index(call)
+
+    {args, before} =
+      args
+      |> Enum.with_index()
+      |> Enum.map_reduce([], fn {arg, index}, before ->
+        own = variable.(if index == at, do: 0, else: index + 1)
+
+        if index == at or (index <= last and not Syntax.simple?(arg)),
+          do: {own, before ++ [{own, arg}]},
+          else: {arg, before}
+      end)
+
+    %{code: wrap.({callee, meta, args}), before: before, source: variable.(0)}
+  end
 end

@@ -2,117 +2,149 @@ defmodule Pelemay.Compiler.Rewriter do
   @moduledoc false
   # Finds the sites in a clause, and puts a dispatch in front of each one that can be compiled.
 
-  alias Pelemay.Compiler.{Definitions, DispatchCode, Expression, Options, Pipeline}
-  alias Pelemay.Runtime.{Native, Probe}
+  alias Pelemay.Compiler.{Definitions, DispatchCode, Offer, Pipeline, Statements, Syntax}
   alias Pelemay.{Report, Site}
 
+  @typedoc "`blank` is what every site of the clause has in common."
+  @type context :: %{blank: Site.t(), helpers: map()}
+
   @doc "Gives the new clause, and `sites` with its own in front."
-  @spec rewrite(Definitions.clause(), Definitions.function_id(), Options.t(), Macro.Env.t(), [
-          Site.t()
-        ]) :: {Definitions.clause(), [Site.t()]}
-  def rewrite({meta, args, guards, body}, function, options, env, sites) do
-    blank = %Site{
-      module: env.module,
-      function: function,
-      file: Path.relative_to_cwd(env.file),
-      line: Keyword.get(meta, :line, env.line),
-      stages: [],
-      backend: options.backend,
-      strict: options.strict
-    }
-
-    {body, sites} = walk(body, sites, blank)
-    {{meta, args, guards, body}, sites}
+  @spec rewrite(Definitions.clause(), context(), [Site.t()]) :: {Definitions.clause(), [Site.t()]}
+  def rewrite({meta, args, guards, body}, context, sites) do
+    state = Map.merge(context, %{sites: sites, known: %{}, uses: uses(body), tried: 0})
+    {body, state} = walk(body, state)
+    {{meta, args, guards, body}, state.sites}
   end
 
-  defp walk({_, _, args} = code, sites, blank) when is_list(args) do
-    source = DispatchCode.source_variable(length(sites))
+  defp walk({:__block__, meta, statements}, state) when is_list(statements) do
+    {statements, state} = walk_statements(statements, state)
+    {{:__block__, meta, statements}, state}
+  end
 
-    case longest_compilable(Pipeline.candidates(code), source, blank) do
-      {:ok, pipeline, site, captures} -> dispatch(pipeline, site, captures, sites, blank)
-      {:refused, site} -> refuse(code, site, sites, blank)
-      :none -> other_call(code, sites, blank)
+  defp walk({_, _, args} = code, state) when is_list(args) do
+    {variable, state} = new_variables(state)
+
+    candidates =
+      code
+      |> Pipeline.candidates(variable, state.known)
+      |> Enum.filter(&(outputs(&1.code, state) == []))
+
+    case if(Pipeline.lazy?(code),
+           do: lazy(code, state),
+           else: Offer.first_accepted(candidates, state)
+         ) do
+      {:ok, offer} ->
+        dispatch(offer, variable, state)
+
+      {:refused, site} ->
+        walk_inside(
+          code,
+          if(Pipeline.worthwhile?(code, state.known), do: refuse(site, state), else: state)
+        )
+
+      :none ->
+        walk_inside(code, state)
     end
   end
 
-  defp walk({left, right}, sites, blank) do
-    {[left, right], sites} = walk([left, right], sites, blank)
-    {{left, right}, sites}
+  defp walk({left, right}, state) do
+    {[left, right], state} = walk([left, right], state)
+    {{left, right}, state}
   end
 
-  defp walk(list, sites, blank) when is_list(list) do
-    Enum.map_reduce(list, sites, &walk(&1, &2, blank))
+  defp walk(list, state) when is_list(list), do: Enum.map_reduce(list, state, &walk/2)
+  defp walk(leaf, state), do: {leaf, state}
+
+  defp walk_inside({callee, meta, args}, state) do
+    {[callee | args], state} = walk([callee | args], state)
+    {{callee, meta, args}, state}
   end
 
-  defp walk(leaf, sites, _blank), do: {leaf, sites}
+  defp walk_statements([], state), do: {[], state}
 
-  defp walk_inside({callee, meta, args}, sites, blank) do
-    {[callee | args], sites} = walk([callee | args], sites, blank)
-    {{callee, meta, args}, sites}
+  defp walk_statements([first | rest] = statements, state) do
+    {done, rest, state} =
+      with nil <-
+             statements
+             |> Statements.runs(state.known)
+             |> Enum.find_value(&join(statements, &1, state)) do
+        {done, state} = walk(first, state)
+        {done, rest, learn(first, state)}
+      end
+
+    {rest, state} = walk_statements(rest, state)
+    {[done | rest], state}
   end
 
-  defp longest_compilable([], _source, _blank), do: :none
+  # A run gives the variables that later code needs. If it ends its block, it gives its value.
+  defp join(statements, count, state) do
+    {run, rest} = Enum.split(statements, count)
+    {variable, state} = new_variables(state)
+    outputs = outputs(run, state)
+    results = {:{}, [], outputs}
+    code = {:__block__, [], if(rest == [], do: run, else: run ++ [results])}
 
-  defp longest_compilable([{_, stages} = pipeline | shorter], source, blank) do
-    {code, captures} = Expression.encode(Pipeline.to_code({source, stages}), source)
-    site = place(blank, stages)
+    with true <- rest != [] or outputs == [],
+         {:ok, offer} <- Offer.first_accepted([%{code: code, before: [], source: nil}], state) do
+      {code, state} =
+        dispatch(%{offer | code: DispatchCode.rename(code, outputs, variable)}, variable, state)
 
-    case check(code) do
-      {:ok, least} -> {:ok, pipeline, %{site | code: code, least_elements: least}, captures}
-      {:refused, refusal} when shorter == [] -> refused(site, refusal)
-      {:refused, _} -> longest_compilable(shorter, source, blank)
-    end
-  end
-
-  # A sum is left alone: the refusal belongs to the map inside it.
-  defp refused(%{stages: [_map]} = site, refusal), do: {:refused, %{site | refusal: refusal}}
-  defp refused(_site, _refusal), do: :none
-
-  # With no NIF here, the machine that loads the module decides.
-  defp check(code) do
-    with {:error, _} <- Native.check(code), do: {:ok, Probe.longest()}
-  end
-
-  defp dispatch({source, stages}, site, captures, sites, blank) do
-    {input, sites} = walk(source, sites, blank)
-    names = for {name, _, _} <- captures, do: Atom.to_string(name)
-    site = %{site | source_is_range: Pipeline.range?(source), capture_names: names}
-    site = Site.with_keys(site, length(sites))
-    {DispatchCode.build(site, {input, stages}, captures, length(sites)), [site | sites]}
-  end
-
-  defp other_call({callee, meta, args} = code, sites, blank) do
-    if Pipeline.runs_function?(code) do
-      %{stages: [name], line: line} = site = place(blank, [{callee, meta, tl(args)}])
-      reason = "Pelemay does not compile #{name}"
-      way_out = "It compiles chains of Enum.map/2, which may end in Enum.sum/1."
-
-      refuse(
-        code,
-        %{site | refusal: %{line: line, reason: reason, way_out: way_out}},
-        sites,
-        blank
-      )
+      {if(rest == [], do: code, else: {:=, [generated: true], [results, code]}), rest, state}
     else
-      walk_inside(code, sites, blank)
+      _ -> nil
     end
   end
 
-  defp refuse(_code, %{strict: true, refusal: refusal} = site, _sites, _blank) do
-    description = Report.strict_failure(site, refusal)
-    raise CompileError, file: site.file, line: refusal.line, description: description
+  # A stream is compiled with whatever consumes it. Only a stage that never could be is reported.
+  defp lazy({callee, meta, args} = code, state) do
+    alone = {callee, meta, if(Pipeline.source(code), do: [[] | tl(args)], else: args)}
+    consumed = %{code: {{:., meta, [Enum, :take]}, meta, [alone, 1]}, before: [], source: nil}
+
+    case Offer.first_accepted([consumed], state) do
+      {:refused, site} -> {:refused, %{site | stages: Enum.drop(site.stages, -1)}}
+      _ -> :none
+    end
   end
 
-  defp refuse(code, site, sites, blank) do
-    {code, sites} = walk_inside(code, sites, blank)
-    {code, [site | sites]}
+  defp learn({:=, _, [variable, value]}, state) do
+    version = Syntax.version(variable)
+    known? = version != nil and (Syntax.function?(value) or Pipeline.plain_stream?(value))
+    if known?, do: put_in(state.known[version], value), else: state
   end
 
-  defp place(blank, [{_, meta, _} | _] = stages) do
-    names =
-      for {{:., _, [module, name]}, _, args} <- stages,
-          do: Exception.format_mfa(module, name, length(args) + 1)
+  defp learn(_statement, state), do: state
 
-    %{blank | line: Keyword.get(meta, :line, blank.line), stages: names}
+  defp dispatch(offer, variable, state) do
+    {before, state} = walk(offer.before, state)
+    site = Site.with_keys(offer.site, length(state.sites))
+
+    {DispatchCode.build(%{offer | site: site, before: before}, variable),
+     %{state | sites: [site | state.sites]}}
   end
+
+  defp refuse(%{strict: true, refusal: refusal} = site, _state) do
+    raise CompileError,
+      file: site.file,
+      line: refusal.line,
+      description: Report.strict_failure(site, refusal)
+  end
+
+  defp refuse(site, state), do: %{state | sites: [site | state.sites]}
+
+  # The variables that `code` binds and other code reads.
+  defp outputs(code, state) do
+    inside = uses(code)
+
+    for variable <- Syntax.leaked(code),
+        version = Syntax.version(variable),
+        state.uses[version] > inside[version] do
+      variable
+    end
+    |> Enum.uniq_by(&Syntax.version/1)
+  end
+
+  defp uses(code), do: code |> Syntax.variables() |> Enum.frequencies_by(&Syntax.version/1)
+
+  defp new_variables(%{tried: tried} = state),
+    do: {&DispatchCode.variable(tried, &1), %{state | tried: tried + 1}}
 end

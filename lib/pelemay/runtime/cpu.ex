@@ -8,7 +8,23 @@ defmodule Pelemay.Runtime.Cpu do
 
   # One of every sort of term that the inline reader must recognise or pass over.
   @samples [0, 1, -1, 2 ** 59 - 1, -(2 ** 59), 2 ** 59, -(2 ** 59) - 1, 2 ** 64, 1.5, -2.5e-300] ++
-             [nil, true, :atom, [], [1, 2], {}, {1.5}, %{}, %{1 => 2}, "", "text", &abs/1]
+             [
+               nil,
+               true,
+               :atom,
+               [],
+               [1, 2],
+               {},
+               {1.5},
+               %{},
+               {1, :b, [3]},
+               %{1 => 2},
+               %{a: 1, b: 2.5, c: []},
+               "",
+               "text",
+               &abs/1
+             ] ++
+             [Map.new(1..32, &{&1, -&1}), Map.new(1..33, &{&1, &1}), -(2 ** 64)]
 
   @spec start() :: t()
   def start do

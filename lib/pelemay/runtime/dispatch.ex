@@ -1,66 +1,99 @@
 defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
-  # What a site calls. It gives the result, or `hand_back/0` to have the original code run.
+  # What a site calls. It gives `{:ok, result}`, or `:hand_back` to have the original code run.
 
-  alias Pelemay.Runtime.{LoadedSite, Native, Registry}
+  alias Pelemay.Runtime.{LoadedSite, Native, Questions, Registry}
   alias Pelemay.{Report, Site}
 
-  @hand_back :pelemay_hand_back
+  @typedoc "The probe's verdict; `:unknown` with no probe, or `:forced` from a block that names its back end."
+  @type size :: :long | :short | :unknown | :forced
+  @type outcome :: {:ok, term()} | :hand_back
 
-  @spec hand_back() :: :pelemay_hand_back
-  def hand_back, do: @hand_back
+  @doc "For a site with vector code. `inputs` starts with its source."
+  @spec blocks(size(), Site.keys(), [term(), ...]) :: outcome()
+  def blocks(size, keys, inputs), do: through_gate(:blocks, size, keys, inputs)
 
-  @doc "`size` is the probe's verdict, or `:forced` from a block that names its back end."
-  @spec run(:long | :short | :forced, Site.keys(), term(), [term()]) :: term()
-  def run(size, {gate, _handle, _module} = keys, source, captures) do
+  @spec program(size(), Site.keys(), [term(), ...]) :: outcome()
+  def program(size, keys, inputs), do: through_gate(:program, size, keys, inputs)
+
+  @doc "For a long input to a site that is resting from short ones."
+  @spec awake(size(), Site.keys(), [term(), ...]) :: outcome()
+  def awake(:long, keys, inputs), do: native(:program, :long, keys, inputs)
+  def awake(_size, _keys, _inputs), do: :hand_back
+
+  @compile {:inline, through_gate: 4}
+  defp through_gate(way, size, {gate, _handle, _module} = keys, inputs) do
     case :persistent_term.get(gate, :unknown) do
-      :auto when size == :long -> native(:auto, keys, source, captures)
-      :forced -> native(:forced, keys, source, captures)
+      :auto when size != :short -> native(way, size, keys, inputs)
+      :forced -> native(way, :forced, keys, inputs)
       :absent -> absent(keys)
-      :unknown when size == :forced -> register_and_run(keys, source, captures)
-      _ -> @hand_back
+      :unknown when size == :forced -> register_and_run(way, keys, inputs)
+      _ -> :hand_back
     end
   end
 
-  defp native(mode, {gate, handle_key, _module} = keys, source, captures) do
+  defp native(way, size, {_gate, handle_key, _module} = keys, [source | captures] = inputs) do
     handle = :persistent_term.get(handle_key, nil)
 
-    case Native.run(handle, native_source(source), captures) do
-      {:compiling, worth_waiting} ->
-        if mode == :forced or at_least?(source, worth_waiting) do
-          LoadedSite.wait(handle, :wanted)
-          native(mode, keys, source, captures)
-        else
-          @hand_back
-        end
+    answer =
+      case way do
+        :blocks -> Native.run_blocks(handle, block_source(source), captures)
+        :program -> Native.run_program(handle, inputs)
+      end
 
-      :rest ->
-        Registry.rest(gate)
-        @hand_back
+    with :again <- settle(answer, handle, size, keys, inputs), do: native(way, size, keys, inputs)
+  end
 
-      result ->
-        result
+  defp settle({:ok, _} = result, _handle, _size, _keys, _inputs), do: result
+  defp settle(:hand_back, _handle, _size, _keys, _inputs), do: :hand_back
+  defp settle(:odd, _handle, size, keys, inputs), do: native(:program, size, keys, inputs)
+
+  defp settle({:ask, question, paused}, handle, size, keys, inputs) do
+    paused
+    |> Native.resume_program(Questions.answer(question))
+    |> settle(handle, size, keys, inputs)
+  end
+
+  defp settle({:compiling, worth_waiting}, handle, size, _keys, inputs) do
+    if size == :forced or (size == :long and Enum.any?(inputs, &at_least?(&1, worth_waiting))) do
+      LoadedSite.wait(handle, :wanted)
+      :again
+    else
+      :hand_back
     end
   end
 
-  defp native_source(list) when is_list(list), do: list
-  defp native_source(%Range{first: first, last: last, step: step}), do: {first, last, step}
-  defp native_source(_other), do: nil
+  defp settle({:rest, outcome}, _handle, _size, {gate, _, _}, _inputs) do
+    Registry.rest(gate)
+    outcome
+  end
 
-  defp at_least?(%Range{} = range, count), do: Range.size(range) >= count
+  defp block_source(list) when is_list(list), do: list
+  defp block_source(%Range{first: first, last: last, step: step}), do: {first, last, step}
+  defp block_source(_other), do: nil
+
+  defp at_least?(%Range{first: first, last: last, step: step}, count)
+       when div(last - first, step) >= count,
+       do: true
+
   defp at_least?(_list, 0), do: true
   defp at_least?([_ | rest], count), do: at_least?(rest, count - 1)
   defp at_least?(_end, _count), do: false
 
   # The application has not started. Code that a newer version has replaced stays unknown.
-  defp register_and_run({_gate, _handle, module} = keys, source, captures) do
+  defp register_and_run(way, {gate, _handle, module} = keys, inputs) do
     Registry.sites(module)
-    run(:long, keys, source, captures)
+
+    case :persistent_term.get(gate, :unknown) do
+      :forced -> native(way, :forced, keys, inputs)
+      :absent -> absent(keys)
+      _ -> :hand_back
+    end
   end
 
   defp absent({_gate, _handle, module} = keys) do
     case Enum.find(Registry.sites(module), &(&1.site.keys == keys)) do
-      nil -> @hand_back
+      nil -> :hand_back
       loaded -> raise Report.absent_backend(loaded)
     end
   end

@@ -13,7 +13,7 @@ defmodule Pelemay.Runtime.Native do
   @type outcome(value) :: {:ok, value} | {:refused, Site.refusal()} | {:error, String.t()}
 
   @type kernel :: %{
-          source: :list | :range,
+          source: :list | :range | :terms,
           elements: String.t(),
           captures: [String.t()],
           integers: String.t(),
@@ -46,8 +46,8 @@ defmodule Pelemay.Runtime.Native do
   @spec start(map()) :: outcome(target())
   def start(_settings), do: missing()
 
-  @doc "Whether the code can be compiled and, if so, from how many elements that pays."
-  @spec check(Site.code()) :: outcome(pos_integer())
+  @doc "Whether the code can be compiled and, if so, how to tell when that pays."
+  @spec check(Site.code()) :: outcome(Site.pace())
   def check(_code), do: missing()
 
   @doc "Makes a site, and starts on its likely kernels."
@@ -65,14 +65,25 @@ defmodule Pelemay.Runtime.Native do
   def describe(_handle), do: missing()
 
   @doc """
-  Runs a call on a list or on `{first, last, step}`. Besides the result, it may give:
+  Runs a call on a list or on `{first, last, step}`. Gives one of these:
 
-    * `:pelemay_hand_back`
-    * `:rest`, as that, from a site whose short calls keep failing
+    * `{:ok, result}` or `:hand_back`
+    * `{:rest, one_of_those}`, from a site whose short calls keep failing or do not pay
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
+    * `:odd`, for inputs that only the site's program can take
   """
-  @spec run(handle() | nil, term(), [term()]) :: term()
-  def run(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
+  @spec run_blocks(handle() | nil, term(), [term()]) :: term()
+  def run_blocks(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
+
+  @doc """
+  Gives what `run_blocks/3` does, but never `:odd`. It may also give `{:ask, question, paused}`,
+  and then goes on in `resume_program/2`.
+  """
+  @spec run_program(handle() | nil, [term()]) :: term()
+  def run_program(_handle, _inputs), do: :erlang.nif_error(:not_loaded)
+
+  @spec resume_program(term(), term()) :: term()
+  def resume_program(_paused, _answer), do: :erlang.nif_error(:not_loaded)
 
   defp missing, do: :persistent_term.get(@failure)
 

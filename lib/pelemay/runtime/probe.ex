@@ -10,7 +10,7 @@ defmodule Pelemay.Runtime.Probe do
   @spec longest() :: pos_integer()
   def longest, do: @thresholds.last
 
-  @doc "`:long` for a list or range of at least `least` elements."
+  @doc "`:long` for a list, range or map of at least `least` elements."
   @spec size(pos_integer(), term()) :: :long | :short | :beam
   for least <- @thresholds do
     cells = Enum.reduce(1..least, quote(do: _), fn _, tail -> quote(do: [_ | unquote(tail)]) end)
@@ -22,6 +22,7 @@ defmodule Pelemay.Runtime.Probe do
              (step !== 1 and div(last - first, step) + 1 >= least),
       do: :long
 
+  def size(least, map) when map_size(map) >= least and not is_struct(map), do: :long
   def size(_least, _source), do: ShortInputs.verdict()
 
   {:ok, ShortInputs, admitting} =

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "cpu/llvm.hpp"
+#include "ir/ir.hpp"
+
+namespace pelemay::cpu {
+
+// Makes `function` a PelemayKernel that takes `lanes` elements a step. The code is vector code from
+// the start: LLVM's own vectoriser gives up on checks, branches and calls.
+void emit_blocks(LLVMValueRef function, const ir::Function& kernel, unsigned lanes);
+
+}  // namespace pelemay::cpu

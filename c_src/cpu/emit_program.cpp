@@ -1,0 +1,194 @@
+#include "cpu/emit_program.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+#include "cpu/live_refs.hpp"
+#include "cpu/operations.hpp"
+#include "ir/services.hpp"
+#include "pelemay/kernel_abi.h"
+
+namespace pelemay::cpu {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Region;
+using ir::Type;
+
+class ProgramEmitter {
+ public:
+  ProgramEmitter(Ref function, const ir::Function& program)
+      : out_(function),
+        program_(program),
+        live_(program),
+        context_(LLVMGetParam(function, 0)),
+        word_(out_.scalar(Type::I64)),
+        values_(program.types.size()) {}
+
+  void emit() {
+    size_t most_roots = 1;
+    walk(program_.root, [&](const Instruction& each) {
+      if (each.op == Op::Loop || pauses(each))
+        most_roots = std::max(most_roots, live_.at(each).size());
+    });
+    roots_ = out_.slot(LLVMArrayType2(word_, most_roots));
+    out_.store(roots_, field(offsetof(PelemayContext, roots)));
+    services_ = out_.load(LLVMTypeOf(context_), field(offsetof(PelemayContext, services)));
+    fuel_ = out_.variable(out_.load(word_, field(offsetof(PelemayContext, fuel))));
+    body(program_.root);
+    LLVMBuildRet(out_, status(PELEMAY_DONE));
+  }
+
+ private:
+  static bool pauses(const Instruction& instruction) {
+    return instruction.op == Op::Service &&
+           ir::kServices.at(static_cast<size_t>(instruction.immediate)).pauses;
+  }
+
+  Refs body(const Region& region) {
+    for (const Instruction& instruction : region.body) {
+      const Refs results = emit(instruction);
+      for (size_t i = 0; i < results.size(); ++i) define(instruction.results[i], results[i]);
+    }
+    return read(region.yields);
+  }
+
+  // A term is kept in a variable, so that a pause can change it.
+  void define(ir::Value value, Ref result) {
+    values_[value.id] = program_.type_of(value) == Type::Ref ? out_.variable(result) : result;
+  }
+
+  Refs read(const ir::Values& values) {
+    Refs refs;
+    for (const ir::Value value : values) {
+      refs.push_back(program_.type_of(value) == Type::Ref ? out_.get(values_[value.id])
+                                                          : values_[value.id]);
+    }
+    return refs;
+  }
+
+  Refs emit(const Instruction& instruction) {
+    const auto immediate = static_cast<int64_t>(instruction.immediate);
+    if (instruction.op == Op::Get) return {out_.get(values_[instruction.operands[0].id])};
+    const Refs in = read(instruction.operands);
+    switch (instruction.op) {
+      case Op::Const:
+        return {
+            out_.scalar_constant(program_.type_of(instruction.result()), instruction.immediate)};
+      case Op::If: return branch(instruction, in[0]);
+      case Op::Loop: loop(instruction); return {};
+      case Op::Variable: values_[instruction.result().id] = out_.variable(in[0]); return {};
+      case Op::Set: out_.store(in[1], values_[instruction.operands[0].id]); return {};
+      case Op::Spend:
+        out_.store(LLVMBuildSub(out_, out_.get(fuel_), out_.word(immediate), ""), fuel_);
+        return {};
+      case Op::Check: out_.return_if(LLVMBuildNot(out_, in[0], ""), status(immediate)); return {};
+      case Op::CheckZeroSign: {
+        Ref bits = LLVMBuildBitCast(out_, in[0], word_, "");
+        out_.return_if(out_.compare(LLVMIntEQ, bits, out_.word(INT64_MIN)),
+                       status(PELEMAY_HAND_BACK));
+        return {};
+      }
+      case Op::Context: return {out_.load(word_, field(immediate))};
+      case Op::Load:
+        return {out_.load(out_.scalar(program_.type_of(instruction.result())),
+                          address(in[0], immediate))};
+      case Op::Store: out_.store(in[1], address(in[0], immediate)); return {};
+      case Op::BitsOfRef:
+      case Op::RefOfBits: return in;
+      case Op::Service: {
+        const auto service = static_cast<PelemayService>(immediate);
+        return pauses(instruction) ? call_with_roots(service, in, live_.at(instruction))
+                                   : call(service, in);
+      }
+      default:
+        if (instruction.calls_library())
+          return {out_.library_call(name_of(instruction.math()), in)};
+        return {emit_operation(out_, instruction, program_.type_of(instruction.operands.at(0)),
+                               program_.type_of(instruction.result()), in, nullptr)};
+    }
+  }
+
+  Refs branch(const Instruction& instruction, Ref test) {
+    Refs slots;
+    for (const ir::Value value : instruction.results)
+      slots.push_back(out_.slot(out_.scalar(program_.type_of(value))));
+    const auto arm = [&](size_t side) {
+      return [&, side] {
+        const Refs yields = body(instruction.regions[side]);
+        for (size_t i = 0; i < slots.size(); ++i) out_.store(yields[i], slots[i]);
+      };
+    };
+    out_.if_else(test, arm(0), arm(1));
+    for (Ref& slot : slots) slot = out_.get(slot);
+    return slots;
+  }
+
+  // The poll is at the end of a round, where the loop's own terms are no longer needed.
+  void loop(const Instruction& instruction) {
+    out_.while_do([&] { return body(instruction.regions[0])[0]; },
+                  [&] {
+                    body(instruction.regions[1]);
+                    out_.if_rarely(out_.compare(LLVMIntSLT, out_.get(fuel_), out_.word(0)), [&] {
+                      call_with_roots(pelemay_poll, {}, live_.at(instruction));
+                    });
+                  });
+  }
+
+  Refs call(PelemayService service, Refs arguments) {
+    arguments.insert(arguments.begin(), context_);
+    std::vector<LLVMTypeRef> parameters;
+    for (Ref argument : arguments) parameters.push_back(LLVMTypeOf(argument));
+    std::array pair = {word_, word_};
+    LLVMTypeRef cell =
+        LLVMStructTypeInContext(LLVMGetTypeContext(word_), pair.data(), pair.size(), 0);
+    LLVMTypeRef type = LLVMFunctionType(cell, parameters.data(), parameters.size(), 0);
+    Ref callee = out_.load(LLVMTypeOf(context_), out_.at(word_, services_, out_.word(service)));
+    Ref result = LLVMBuildCall2(out_, type, callee, arguments.data(), arguments.size(), "");
+    return {LLVMBuildExtractValue(out_, result, 0, ""), LLVMBuildExtractValue(out_, result, 1, "")};
+  }
+
+  Refs call_with_roots(PelemayService service, const Refs& arguments, const ir::Values& live) {
+    const auto root = [&](size_t index) {
+      return out_.at(word_, roots_, out_.word(static_cast<int64_t>(index)));
+    };
+    for (size_t i = 0; i < live.size(); ++i) out_.store(out_.get(values_[live[i].id]), root(i));
+    out_.store(out_.word(std::ssize(live)), field(offsetof(PelemayContext, root_count)));
+    out_.store(out_.get(fuel_), field(offsetof(PelemayContext, fuel)));
+    Refs results = call(service, arguments);
+    out_.store(out_.load(word_, field(offsetof(PelemayContext, fuel))), fuel_);
+    for (size_t i = 0; i < live.size(); ++i)
+      out_.store(out_.load(word_, root(i)), values_[live[i].id]);
+    return results;
+  }
+
+  [[nodiscard]] Ref status(int64_t value) const {
+    return LLVMConstInt(out_.integer_type(32), value, 0);
+  }
+  [[nodiscard]] Ref field(size_t offset) const {
+    return out_.at(out_.integer_type(8), context_, out_.word(static_cast<int64_t>(offset)));
+  }
+  [[nodiscard]] Ref address(Ref bits, int64_t words) const {
+    return out_.at(word_, LLVMBuildIntToPtr(out_, bits, LLVMTypeOf(context_), ""),
+                   out_.word(words));
+  }
+
+  Lanes out_;
+  const ir::Function& program_;
+  LiveRefs live_;
+  Ref context_;
+  LLVMTypeRef word_;
+  Refs values_;  // the slot, for a variable or a term
+  Ref roots_ = nullptr;
+  Ref services_ = nullptr;
+  Ref fuel_ = nullptr;
+};
+
+}  // namespace
+
+void emit_program(LLVMValueRef function, const ir::Function& program) {
+  ProgramEmitter(function, program).emit();
+}
+
+}  // namespace pelemay::cpu

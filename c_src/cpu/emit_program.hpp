@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cpu/llvm.hpp"
+#include "ir/ir.hpp"
+
+namespace pelemay::cpu {
+
+// Makes `function` a PelemayProgram: scalar code, with real branches and loops.
+void emit_program(LLVMValueRef function, const ir::Function& program);
+
+}  // namespace pelemay::cpu

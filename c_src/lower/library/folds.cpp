@@ -1,0 +1,224 @@
+// The functions of Enum that go through the elements to give one answer.
+#include "lower/library/library.hpp"
+
+namespace pelemay {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using ir::Values;
+using Combine = std::function<Value(Value element, Value state)>;
+
+Value fold(TermBuilder& out, const Sequence& source, Value start, const Combine& combine) {
+  const Value state = out.variable(start);
+  each(out, source, {[&](Value x) { out.set(state, combine(x, out.get(state))); }});
+  return out.get(state);
+}
+
+// `start` makes the state from the first element.
+Value fold_from_first(TermBuilder& out, const Sequence& source,
+                      const std::function<Value(Value)>& start, const Combine& combine,
+                      const std::function<Value(Value)>& finish,
+                      const TermBuilder::Lazy& if_empty) {
+  const Value state = out.unset_variable();
+  const Value started = out.variable(out.boolean(false));
+  each(out, source, {[&](Value x) {
+         const Value entry = start(x);
+         out.set(state, out.choose(
+                            out.is_true(out.get(started)),
+                            [&] { return combine(entry, out.get(state)); }, [=] { return entry; }));
+         out.set(started, out.boolean(true));
+       }});
+  return out.choose(
+      out.is_true(out.get(started)), [&] { return finish(out.get(state)); }, if_empty);
+}
+
+Value last_of(TermBuilder& out, Value range) {
+  const Value steps = out.subtract(size_of(out, range), out.integer(1));
+  return out.add(out.first_of(range), out.apply(Op::Mul, {steps, out.step_of(range)}));
+}
+
+// The elements that can be least or greatest.
+Sequence candidates(TermBuilder& out, const Arguments& call) {
+  if (call[0].as<Sequence>() != nullptr) return call.sequence(0);
+  const Value items = call.items(0);
+  const auto only_ends = [&] {
+    const Value first = out.first_of(items);
+    const Value leap = out.subtract(last_of(out, items), first);
+    const Value step = out.pick(out.is_zero(leap), out.integer(1), leap);
+    return out.term(Op::Range, {first, out.add(first, leap), step});
+  };
+  return walk(out,
+              out.choose(out.and_then(out.is_range(items), [&] { return out.has_next(items); }),
+                         only_ends, [=] { return items; }));
+}
+
+TermBuilder::Lazy fallback(TermBuilder& out, const Arguments& call, size_t from) {
+  return [&out, &call, from] {
+    return call.size() > from && call.is_function(call.size() - 1, 0)
+               ? call.call(call.size() - 1, {})
+               : out.raise();
+  };
+}
+
+Definition total(Op op, int start, bool maps) {
+  return [=](TermBuilder& out, const Arguments& call) {
+    const auto of_others = [&](const Sequence& source) {
+      return fold(out, source, out.integer(start), [&](Value x, Value so_far) {
+        out.spend(4);
+        return out.apply(op, {so_far, maps ? call.call(1, {x}) : x});
+      });
+    };
+    if (maps || op != Op::Add) return Staged{of_others(call.sequence(0))};
+    const auto of_range = [&](Value range) {
+      const Value ends = out.add(out.first_of(range), last_of(out, range));
+      return out.apply(Op::Quot, {out.apply(Op::Mul, {size_of(out, range), ends}), out.integer(2)});
+    };
+    return Staged{unless_range(out, call, of_range, of_others)};
+  };
+}
+
+Staged count(TermBuilder& out, const Arguments& call) {
+  if (call.size() == 1 && call[0].as<Sequence>() == nullptr) {
+    const Value value = call.value(0);
+    return {out.choose(
+        is_plain_map(out, value), [&] { return out.service(pelemay_map_size, {value}); },
+        [&] { return size_of(out, out.items(value, call.name())); })};
+  }
+  return {fold(out, call.sequence(0), out.integer(0), [&](Value x, Value so_far) {
+    const Value counts = call.size() == 1 ? out.truth(true) : out.is_truthy(call.call(1, {x}));
+    return out.add(so_far, out.pick(counts, out.integer(1), out.integer(0)));
+  })};
+}
+
+Staged reduce(TermBuilder& out, const Arguments& call) {
+  const auto combine = [&](Value x, Value state) { return call.call(call.size() - 1, {x, state}); };
+  if (call.size() == 3) return {fold(out, call.sequence(0), call.value(1), combine)};
+  // It walks a map in another order than reduce/3 does.
+  return {fold_from_first(out, to_sequence(out, call[0], "unknown"), std::identity{}, combine,
+                          std::identity{}, [&] { return out.raise(); })};
+}
+
+Staged reduce_while(TermBuilder& out, const Arguments& call) {
+  const Value state = out.variable(call.value(1));
+  const Value halted = stop_flag(out);
+  each(out, call.sequence(0), stopping({}, halted, [&](Value x) {
+         const Value verdict = call.call(2, {x, out.get(state)});
+         out.require(out.is_tuple_of(2, verdict));
+         const Value halts = out.same(out.field(verdict, 0), out.atom(kHaltAtom));
+         out.require(out.either(halts, out.same(out.field(verdict, 0), out.atom(kContAtom))));
+         out.set(state, out.field(verdict, 1));
+         out.set(halted, out.box(halts));
+       }));
+  return {out.get(state)};
+}
+
+Staged map_reduce(TermBuilder& out, const Arguments& call) {
+  const Value list = out.term(Op::ListStart);
+  const Value state = fold(out, call.sequence(0), call.value(1), [&](Value x, Value so_far) {
+    const Value pair = call.call(2, {x, so_far});
+    out.require(out.is_tuple_of(2, pair));
+    out.effect(Op::ListAppend, {list, out.field(pair, 0)});
+    return out.field(pair, 1);
+  });
+  return {out.tuple({out.term(Op::ListEnd, {list, out.empty_list()}), state})};
+}
+
+// `deal` appends each element to one or both of two lists.
+Staged two_lists(TermBuilder& out, const Sequence& source,
+                 const std::function<void(Value, Value, Value)>& deal) {
+  const Values lists = {out.term(Op::ListStart), out.term(Op::ListStart)};
+  each(out, source, {[&](Value x) {
+         out.spend(6);
+         deal(x, lists[0], lists[1]);
+       }});
+  const auto end = [&](Value list) { return out.term(Op::ListEnd, {list, out.empty_list()}); };
+  return {out.tuple({end(lists[0]), end(lists[1])})};
+}
+
+// The first of equal elements wins. After the keys come an optional sorter and an optional
+// fallback.
+Definition extreme(bool greatest, bool keyed) {
+  return [=](TermBuilder& out, const Arguments& call) {
+    const size_t options = keyed ? 2 : 1;
+    const bool sorts = call.is_function(options, 2);
+    const size_t understood = options + (sorts ? 1 : 0);
+    if (call.size() > understood + (call.is_function(understood, 0) ? 1 : 0))
+      call.refuse("that sorter");
+
+    const auto key = [&](Value entry) { return keyed ? out.field(entry, 0) : entry; };
+    const auto start = [&](Value x) { return keyed ? out.tuple({call.call(1, {x}), x}) : x; };
+    const auto better = [&](Value entry, Value best) {
+      out.spend(4);
+      if (sorts) {
+        const Value keeps = call.call(options, {key(best), key(entry)});
+        out.require(out.is({Kind::Boolean}, keeps));
+        return out.pick(out.is_true(keeps), best, entry);
+      }
+      return out.pick(greatest ? out.less(key(best), key(entry)) : out.less(key(entry), key(best)),
+                      entry, best);
+    };
+    const auto finish = [&](Value best) { return keyed ? out.field(best, 1) : best; };
+    const Sequence source = keyed || sorts ? call.sequence(0) : candidates(out, call);
+    return Staged{
+        fold_from_first(out, source, start, better, finish, fallback(out, call, options))};
+  };
+}
+
+Staged min_max(TermBuilder& out, const Arguments& call) {
+  if (call.size() == 2 && !call.is_function(1, 0)) call.refuse("a sorter");
+  const auto widen = [&](Value entry, Value ends) {
+    const Value x = out.field(entry, 0);
+    const Value least = out.field(ends, 0);
+    out.spend(12);
+    return out.tuple({out.pick(out.less(x, least), x, least), out.larger(out.field(ends, 1), x)});
+  };
+  return {fold_from_first(
+      out, candidates(out, call), [&](Value x) { return out.tuple({x, x}); }, widen,
+      std::identity{}, fallback(out, call, 1))};
+}
+
+}  // namespace
+
+Value unless_range(TermBuilder& out, const Arguments& call,
+                   const std::function<Value(Value)>& of_range,
+                   const std::function<Value(const Sequence&)>& of_others) {
+  if (call[0].as<Sequence>() != nullptr) return of_others(call.sequence(0));
+  const Value items = call.items(0);
+  return out.choose(
+      out.is_range(items), [&] { return of_range(items); },
+      [&] { return of_others(walk(out, items)); });
+}
+
+void define_folds(Library& library) {
+  define(library, "Enum.reduce", {2, 3}, reduce);
+  library["Enum.reduce_while/3"] = reduce_while;
+  library["Enum.map_reduce/3"] = map_reduce;
+  library["Enum.sum/1"] = total(Op::Add, 0, false);
+  library["Enum.sum_by/2"] = total(Op::Add, 0, true);
+  library["Enum.product/1"] = total(Op::Mul, 1, false);
+  library["Enum.product_by/2"] = total(Op::Mul, 1, true);
+  define(library, "Enum.count", {1, 2}, count);
+  define(library, "Enum.min", {1, 2, 3}, extreme(false, false));
+  define(library, "Enum.max", {1, 2, 3}, extreme(true, false));
+  define(library, "Enum.min_by", {2, 3, 4}, extreme(false, true));
+  define(library, "Enum.max_by", {2, 3, 4}, extreme(true, true));
+  define(library, "Enum.min_max", {1, 2}, min_max);
+
+  library["Enum.split_with/2"] = [](TermBuilder& out, const Arguments& call) {
+    return two_lists(out, call.sequence(0), [&](Value x, Value passed, Value failed) {
+      out.either_way(
+          out.is_truthy(call.call(1, {x})), [&] { out.effect(Op::ListAppend, {passed, x}); },
+          [&] { out.effect(Op::ListAppend, {failed, x}); });
+    });
+  };
+  library["Enum.unzip/1"] = [](TermBuilder& out, const Arguments& call) {
+    return two_lists(out, call.sequence(0), [&](Value pair, Value firsts, Value seconds) {
+      out.require(out.is_tuple_of(2, pair));
+      out.effect(Op::ListAppend, {firsts, out.field(pair, 0)});
+      out.effect(Op::ListAppend, {seconds, out.field(pair, 1)});
+    });
+  };
+}
+
+}  // namespace pelemay

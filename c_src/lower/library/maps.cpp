@@ -1,0 +1,189 @@
+// Map, Access, and the functions of Enum that build a map.
+#include "lower/library/library.hpp"
+
+namespace pelemay {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using Change = std::function<Value(Value)>;
+
+Value put(TermBuilder& out, Value map, Value key, Value value) {
+  return out.service(pelemay_put, {map, key, value});
+}
+
+// May be in a guard.
+Value lookup_in_map(TermBuilder& out, Value map, Value key, const Change& found,
+                    const TermBuilder::Lazy& missing) {
+  return out.lookup(map, key, found,
+                    [&] { return out.raise_unless(out.is(PELEMAY_IS_MAP, map), missing); });
+}
+
+Value update(TermBuilder& out, Value map, Value key, const Change& change,
+             const TermBuilder::Lazy& first) {
+  return put(out, map, key, lookup_in_map(out, map, key, change, first));
+}
+
+Value build(TermBuilder& out, const Sequence& source, Value start,
+            const std::function<Value(Value map, Value)>& add) {
+  const Value map = out.variable(start);
+  each(out, source, {[&](Value x) { out.set(map, add(out.get(map), x)); }});
+  return out.get(map);
+}
+
+Value keyword_get(TermBuilder& out, Value list, Value key, Value otherwise) {
+  out.require(out.both(out.is_list(list), out.is(kAtoms, key)));
+  const Value result = out.variable(otherwise);
+  const Value found = out.variable(out.boolean(false));
+  each(out, walk(out, list), stopping({}, found, [&](Value pair) {
+         out.require(out.is_tuple_of(2, pair));
+         out.when(out.same(out.field(pair, 0), key), [&] {
+           out.set(result, out.field(pair, 1));
+           out.set(found, out.boolean(true));
+         });
+       }));
+  return out.get(result);
+}
+
+Staged access(TermBuilder& out, const Arguments& call) {
+  const Value container = call.value(0);
+  const Value key = call.value(1);
+  const Value otherwise = call.value_or(2, out.atom(kNilAtom));
+  const auto of_others = [&] {
+    return out.choose(
+        out.same(container, out.atom(kNilAtom)), [=] { return otherwise; },
+        [&] { return keyword_get(out, container, key, otherwise); });
+  };
+  return {out.choose(
+      is_plain_map(out, container),
+      [&] { return out.lookup(container, key, std::identity{}, [=] { return otherwise; }); },
+      of_others)};
+}
+
+Staged frequencies(TermBuilder& out, const Arguments& call) {
+  return {build(out, call.sequence(0), out.service(pelemay_new_map, {}), [&](Value map, Value x) {
+    const Value one = out.integer(1);
+    return update(
+        out, map, call.size() > 1 ? call.call(1, {x}) : x,
+        [&](Value count) { return out.add(count, one); }, [=] { return one; });
+  })};
+}
+
+Staged group_by(TermBuilder& out, const Arguments& call) {
+  const Value groups =
+      build(out, call.sequence(0), out.service(pelemay_new_map, {}), [&](Value map, Value x) {
+        const Value key = call.call(1, {x});
+        const Value member = call.size() > 2 ? call.call(2, {x}) : x;
+        return put(out, map, key, out.cons(member, out.lookup(map, key, std::identity{}, [&] {
+          return out.empty_list();
+        })));
+      });
+  return {out.service(pelemay_reverse_values, {groups})};
+}
+
+Sequence mapped(TermBuilder& out, const Arguments& call, size_t function) {
+  const Sequence source = call.sequence(0);
+  if (call.size() <= function) return source;
+  return *library().at("Enum.map/2")(out, call.with({{source}, call[function]})).as<Sequence>();
+}
+
+// `part` is the field of each entry to give, if not the whole.
+Definition entries(std::optional<int> part) {
+  return [part](TermBuilder& out, const Arguments& written) {
+    const Arguments call = written.with({{written.value(0)}});
+    out.require(is_plain_map(out, call.value(0)));
+    const Sequence source = call.sequence(0);
+    return stage(call, source, [=, &out](const Sink& sink) {
+      source.run({[&](Value entry) { sink.take(part ? out.field(entry, *part) : entry); }});
+    });
+  };
+}
+
+}  // namespace
+
+Value is_plain_map(TermBuilder& out, Value value) {
+  return out.and_then(
+      out.both(out.is(PELEMAY_IS_MAP, value), out.negated(out.is_range(value))), [&] {
+        return out.negated(
+            out.is_true(out.field(out.term(Op::Lookup, {value, out.atom(kStructAtom)}), 0)));
+      });
+}
+
+Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
+  const auto* written = target.as<ir::Values>();
+  if (written != nullptr && written->empty()) {
+    if (source.eager) return {source};
+    return {Sequence{.run = source.run, .eager = true, .must_run = true}};
+  }
+  const Value start = force(out, target);
+  out.require(is_plain_map(out, start));
+  return {build(out, source, start, [&](Value map, Value pair) {
+    out.require(out.is_tuple_of(2, pair));
+    return put(out, map, out.field(pair, 0), out.field(pair, 1));
+  })};
+}
+
+void define_maps(Library& library) {
+  const auto fetch =
+      binary([](TermBuilder& out, Value key, Value map) { return out.fetch(map, key); });
+  library[":erlang.map_get/2"] = library[":maps.get/2"] = fetch;
+  library[":erlang.is_map_key/2"] = library[":maps.is_key/2"] =
+      binary([](TermBuilder& out, Value key, Value map) {
+        return lookup_in_map(
+            out, map, key, [&](Value) { return out.boolean(true); },
+            [&] { return out.boolean(false); });
+      });
+  library[":maps.find/2"] = binary([](TermBuilder& out, Value key, Value map) {
+    return lookup_in_map(
+        out, map, key, [&](Value found) { return out.tuple({out.atom(kOkAtom), found}); },
+        [&] { return out.atom(kErrorAtom); });
+  });
+  library[":erlang.map_size/1"] = unary([](TermBuilder& out, Value map) {
+    return out.raise_unless(out.is(PELEMAY_IS_MAP, map),
+                            [&] { return out.service(pelemay_map_size, {map}); });
+  });
+  define(library, "Map.get", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+    const Value otherwise = call.value_or(2, out.atom(kNilAtom));
+    return Staged{lookup_in_map(out, call.value(0), call.value(1), std::identity{},
+                                [=] { return otherwise; })};
+  });
+  define(library, "Access.get", {2, 3}, access);
+  define(library, "Keyword.get", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+    return Staged{
+        keyword_get(out, call.value(0), call.value(1), call.value_or(2, out.atom(kNilAtom)))};
+  });
+
+  library[":maps.put/3"] = [](TermBuilder& out, const Arguments& call) {
+    return Staged{put(out, call.value(2), call.value(0), call.value(1))};
+  };
+  library["Map.put_new/3"] = [](TermBuilder& out, const Arguments& call) {
+    const Value value = call.value(2);
+    return Staged{
+        update(out, call.value(0), call.value(1), std::identity{}, [=] { return value; })};
+  };
+  library["Map.update/4"] = library["Map.update!/3"] = [](TermBuilder& out, const Arguments& call) {
+    const auto first = call.size() == 4 ? std::optional(call.value(2)) : std::nullopt;
+    return Staged{update(
+        out, call.value(0), call.value(1),
+        [&](Value old) { return call.call(call.size() - 1, {old}); },
+        [&] { return first ? *first : out.raise(); })};
+  };
+
+  library[":maps.to_list/1"] = entries(std::nullopt);
+  library[":maps.keys/1"] = entries(0);
+  library[":maps.values/1"] = entries(1);
+
+  library["Enum.frequencies/1"] = library["Enum.frequencies_by/2"] = frequencies;
+  define(library, "Enum.group_by", {2, 3}, group_by);
+  define(library, "Enum.into", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+    return into(out, mapped(out, call, 2), call[1]);
+  });
+  library["Map.new/0"] = [](TermBuilder& out, const Arguments&) {
+    return Staged{out.service(pelemay_new_map, {})};
+  };
+  define(library, "Map.new", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+    return into(out, mapped(out, call, 1), {out.service(pelemay_new_map, {})});
+  });
+}
+
+}  // namespace pelemay

@@ -1,0 +1,167 @@
+// The functions of Enum and Stream that pass elements on one at a time.
+#include "lower/library/library.hpp"
+
+namespace pelemay {
+namespace {
+
+using ir::Value;
+using ir::Values;
+
+// `step` makes the state that a run needs, and gives what to do with each element.
+using Take = std::function<void(Value)>;
+using Step = std::function<Take(TermBuilder&, const Arguments&, const Sink&)>;
+
+// The other arguments are settled first: they are evaluated, and checked, even if nothing runs.
+Definition transformer(size_t arity, const Step& step) {
+  return [=](TermBuilder& out, const Arguments& written) {
+    std::vector<Staged> settled = {written[0]};
+    for (size_t i = 1; i < written.size(); ++i) {
+      const bool is_callback = i + 1 == written.size() && arity > 0;
+      settled.push_back(is_callback ? Staged{written.function(i, arity)}
+                                    : Staged{written.value(i)});
+    }
+    const Arguments call = written.with(settled);
+    const Sequence source = call.sequence(0);
+    return stage(call, source, [=, &out](const Sink& sink) {
+      each(out, source, {step(out, call, sink), sink.stops});
+    });
+  };
+}
+
+Take map(TermBuilder&, const Arguments& call, const Sink& sink) {
+  return [&](Value x) { sink.take(call.call(1, {x})); };
+}
+
+Step filter(bool keeps) {
+  return [keeps](TermBuilder& out, const Arguments& call, const Sink& sink) -> Take {
+    return [&, keeps](Value x) {
+      const Value passes = out.is_truthy(call.call(1, {x}));
+      out.when(keeps ? passes : out.negated(passes), [&] { sink.take(x); });
+    };
+  };
+}
+
+Take flat_map(TermBuilder& out, const Arguments& call, const Sink& sink) {
+  return [&](Value x) {
+    each(out, to_sequence(out, call.function(1, 1).call({{x}}), "unknown"), sink);
+  };
+}
+
+Take flatten(TermBuilder& out, const Arguments&, const Sink& sink) {
+  return [&](Value x) { each(out, to_sequence(out, {x}, "unknown"), sink); };
+}
+
+Take scan(TermBuilder& out, const Arguments& call, const Sink& sink) {
+  const bool seeded = call.size() == 3;
+  const Value state = seeded ? out.variable(call.value(1)) : out.unset_variable();
+  const Value started = out.variable(out.boolean(seeded));
+  return [=, &out, &call, &sink](Value x) {
+    const auto combine = [&] { return call.call(call.size() - 1, {x, out.get(state)}); };
+    const Value next =
+        seeded ? combine() : out.choose(out.is_true(out.get(started)), combine, [=] { return x; });
+    out.set(state, next);
+    out.set(started, out.boolean(true));
+    sink.take(next);
+  };
+}
+
+Take dedup(TermBuilder& out, const Arguments& call, const Sink& sink) {
+  const Value previous = out.unset_variable();
+  const Value started = out.variable(out.boolean(false));
+  return [=, &out, &call, &sink](Value x) {
+    const Value key = call.size() > 1 ? call.call(1, {x}) : x;
+    const Value repeats = out.and_then(out.is_true(out.get(started)),
+                                       [&] { return out.same(out.get(previous), key); });
+    out.spend(4);
+    out.when(out.negated(repeats), [&] {
+      out.set(previous, key);
+      out.set(started, out.boolean(true));
+      sink.take(x);
+    });
+  };
+}
+
+Take uniq(TermBuilder& out, const Arguments& call, const Sink& sink) {
+  const Value seen = out.variable(out.service(pelemay_new_map, {}));
+  return [=, &out, &call, &sink](Value x) {
+    const Value key = call.size() > 1 ? call.call(1, {x}) : x;
+    const Value entry = out.term(ir::Op::Lookup, {out.get(seen), key});
+    out.when(out.negated(out.is_true(out.field(entry, 0))), [&] {
+      out.set(seen, out.service(pelemay_put, {out.get(seen), key, out.boolean(true)}));
+      sink.take(x);
+    });
+  };
+}
+
+Take with_index(TermBuilder& out, const Arguments& call, const Sink& sink) {
+  const bool combines = call.is_function(1, 2);
+  const Value index = out.variable(combines || call.size() == 1 ? out.integer(0) : call.integer(1));
+  return [=, &out, &call, &sink](Value x) {
+    const Value place = out.get(index);
+    out.increment(index, 1);
+    sink.take(combines ? call.call(1, {x, place}) : out.tuple({x, place}));
+  };
+}
+
+// One loop serves both parts, so that the later stages are not written twice.
+Staged concat(TermBuilder& out, const Arguments& call) {
+  const Value first = call.items(0);
+  const Value second = call.items(1);
+  Staged joined = stage(call, {}, [=, &out](const Sink& sink) {
+    const Value parts = out.term(ir::Op::Range, {out.integer(0), out.integer(1), out.integer(1)});
+    walk(out, parts)
+        .run({[&](Value part) { walk(out, out.pick(out.is_zero(part), first, second)).run(sink); },
+              sink.stops});
+  });
+  std::get<Sequence>(joined.is).as_list = [=, &out] {
+    // Some releases read the second part, and so raise if it is improper.
+    size_of(out, second);
+    return collect(out, walk(out, first), to_list(out, second));
+  };
+  return joined;
+}
+
+// Stream.iterate/2 calls its function only when the next element is wanted.
+Staged iterate(TermBuilder& out, const Arguments& written) {
+  const Arguments call = written.with({{written.value(0)}, {written.function(1, 1)}});
+  out.pace.unrelated = true;
+  const auto run = [call, &out](const Sink& sink) {
+    const Value state = out.variable(call.value(0));
+    out.repeat_while([&] { return still_wanted(out, sink.stops); },
+                     [&] {
+                       sink.take(out.get(state));
+                       out.when(still_wanted(out, sink.stops),
+                                [&] { out.set(state, call.call(1, {out.get(state)})); });
+                     });
+  };
+  return {Sequence{.run = run, .endless = true}};
+}
+
+}  // namespace
+
+void define_stages(Library& library) {
+  for (const std::string module : {"Enum.", "Stream."}) {
+    const auto both = [&](const char* name, std::initializer_list<int> arities, size_t callback,
+                          const Step& step) {
+      define(library, module + name, arities, transformer(callback, step));
+    };
+    both("map", {2}, 1, map);
+    both("filter", {2}, 1, filter(true));
+    both("reject", {2}, 1, filter(false));
+    both("flat_map", {2}, 1, flat_map);
+    both("scan", {2, 3}, 2, scan);
+    both("dedup", {1}, 0, dedup);
+    both("dedup_by", {2}, 1, dedup);
+    both("uniq", {1}, 0, uniq);
+    both("uniq_by", {2}, 1, uniq);
+    both("concat", {1}, 0, flatten);
+
+    library[module + "concat/2"] = concat;
+    define(library, module + "with_index", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+      return transformer(call.is_function(1, 2) && !call.is_lazy() ? 2 : 0, with_index)(out, call);
+    });
+  }
+  library["Stream.iterate/2"] = iterate;
+}
+
+}  // namespace pelemay

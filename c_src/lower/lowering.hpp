@@ -1,0 +1,84 @@
+// The lowering of one site. Its parts are in expressions.cpp, clauses.cpp and comprehensions.cpp.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "lower/staged.hpp"
+
+namespace pelemay {
+
+class Lowering {
+ public:
+  using Value = ir::Value;
+  using Nodes = std::span<const Node>;
+
+  Lowering(TermBuilder& out, Nodes definitions, std::vector<Staged> inputs, size_t atoms)
+      : out_(out), definitions_(definitions), inputs_(std::move(inputs)), atoms_(atoms) {}
+
+  Staged staged(const Node& node);
+
+ private:
+  // Never changed, so that a function or a pipeline can keep the scope that it was written in.
+  struct Binding {
+    std::string name;
+    Staged value;
+    std::shared_ptr<const Binding> outer;
+  };
+  struct Scope {
+    std::shared_ptr<const Binding> variables;
+    std::vector<const Node*> callers;
+  };
+
+  // What follows a pattern's test: all the later code, or the code in a branch.
+  using Test = std::function<void(Value holds, const TermBuilder::Work& rest)>;
+  struct Step {
+    const Node* pattern;
+    Value subject;
+  };
+
+  // expressions.cpp
+  Staged form(const Node& node);
+  Value value(const Node& node) { return force(out_, staged(node)); }
+  ir::Values values(Nodes nodes);
+  std::vector<Staged> all_staged(Nodes nodes);
+  Staged call(const Node& node);
+  Staged call_by_name(const Node& node, std::vector<Staged> arguments);
+  Staged call_definition(const Node& call, const Node& definition, std::vector<Staged> arguments);
+  Staged apply(const Node& node);
+  Function closure(const Node& node);
+  Function named_function(const Node& node);
+  Value short_circuit(const Node& node, bool decisive);
+  Staged block(Nodes steps);
+  Value conditions(Nodes rest);
+  Value new_map(Nodes pairs);
+  Value update(const Node& node);
+  [[nodiscard]] Staged variable(const Node& node) const;
+  void bind(const Node& variable, Staged value);
+  Staged in_scope(Scope scope, const std::function<Staged()>& work);
+
+  // clauses.cpp
+  Staged clauses(Nodes all, std::vector<Staged> subjects);
+  Staged only_clause(const Node& clause, const Node& body, const std::vector<Staged>& subjects);
+  Value choose_by_value(Nodes rest, const ir::Values& subjects);
+  Value choose_by_shape(Nodes all, const ir::Values& subjects);
+  void must_match(const Node& pattern, const Staged& subject, Nodes later);
+  void when_matched(std::vector<Step> steps, Nodes guards, const TermBuilder::Work& then);
+  void match(std::vector<Step> steps, const Test& test, const TermBuilder::Work& then);
+  void match_entries(Nodes pairs, Value map, std::vector<Step> later, const Test& test,
+                     const TermBuilder::Work& then);
+  Value any_guard(Nodes guards);
+
+  // comprehensions.cpp
+  Staged comprehension(const Node& node);
+  void qualifiers(Nodes rest, const TermBuilder::Work& innermost);
+
+  TermBuilder& out_;
+  Nodes definitions_;
+  std::vector<Staged> inputs_;
+  size_t atoms_;
+  Scope scope_;
+  size_t lowered_ = 0;
+};
+
+}  // namespace pelemay

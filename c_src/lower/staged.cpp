@@ -1,0 +1,91 @@
+#include "lower/staged.hpp"
+
+#include "support/errors.hpp"
+
+namespace pelemay {
+
+using ir::Op;
+using ir::Value;
+using ir::Values;
+
+namespace {
+
+[[noreturn]] void refuse_stream(const Staged& staged) {
+  throw Refusal(staged.line, "it keeps a lazy stream as a value",
+                "End the stream with an Enum function in the same expression.");
+}
+
+}  // namespace
+
+Value force(TermBuilder& out, const Staged& staged) {
+  if (const auto* value = staged.as<Value>()) return *value;
+  if (const auto* sequence = staged.as<Sequence>()) {
+    if (!sequence->eager) refuse_stream(staged);
+    return sequence->as_list ? sequence->as_list() : collect(out, *sequence, out.empty_list());
+  }
+  if (const auto* elements = staged.as<Values>()) {
+    if (elements->empty()) return out.empty_list();
+    const Value list = out.term(Op::ListStart);
+    for (const Value element : *elements) out.effect(Op::ListAppend, {list, element});
+    return out.term(Op::ListEnd, {list, out.empty_list()});
+  }
+  throw Refusal(staged.line, "it keeps a function as a value",
+                "Call the function, or pass it straight to an Enum function or a helper.");
+}
+
+void discard(TermBuilder& out, const Staged& staged) {
+  const auto* sequence = staged.as<Sequence>();
+  if (sequence == nullptr || !sequence->must_run) return;
+  if (!sequence->eager) refuse_stream(staged);
+  each(out, *sequence, {[](Value) {}});
+}
+
+Sequence to_sequence(TermBuilder& out, const Staged& staged, std::string_view visitor) {
+  if (const auto* sequence = staged.as<Sequence>()) return *sequence;
+  return {[&out, value = force(out, staged), visitor = std::string(visitor)](const Sink& sink) {
+    walk(out, out.items(value, visitor)).run(sink);
+  }};
+}
+
+// Stages interleave, which shows only in which error comes first; and any error hands back.
+void each(TermBuilder& out, const Sequence& sequence, const Sink& sink) {
+  if (!sequence.eager) return sequence.run(sink);
+  sequence.run({[&](Value element) {
+    out.spend(4);
+    out.when(still_wanted(out, sink.stops), [&] { sink.take(element); });
+  }});
+}
+
+Sequence walk(TermBuilder& out, Value items) {
+  return {[&out, items](const Sink& sink) {
+    const Value cursor = out.variable(items);
+    const auto goes_on = [&] {
+      return out.and_then(still_wanted(out, sink.stops),
+                          [&] { return out.has_next(out.get(cursor)); });
+    };
+    out.repeat_while(goes_on, [&] {
+      const Value here = out.get(cursor);
+      const Value element = out.head(here);
+      out.advance(cursor, out.tail(here));
+      sink.take(element);
+    });
+    out.when(still_wanted(out, sink.stops), [&] {
+      const Value end = out.get(cursor);
+      out.require(out.either(out.is(PELEMAY_IS_EMPTY, end), out.is_range(end)));
+    });
+  }};
+}
+
+Value still_wanted(TermBuilder& out, const Values& stops) {
+  Value stopped = out.truth(false);
+  for (const Value stop : stops) stopped = out.either(stopped, out.is_true(out.get(stop)));
+  return out.negated(stopped);
+}
+
+Value collect(TermBuilder& out, const Sequence& sequence, Value tail) {
+  const Value list = out.term(Op::ListStart);
+  each(out, sequence, {[&](Value element) { out.effect(Op::ListAppend, {list, element}); }});
+  return out.term(Op::ListEnd, {list, tail});
+}
+
+}  // namespace pelemay

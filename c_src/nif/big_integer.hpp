@@ -1,0 +1,12 @@
+#pragma once
+
+#include <span>
+
+#include "nif/terms.hpp"
+
+namespace pelemay::nif {
+
+// `magnitude` is from its lowest byte, and is not 0.
+Term make_big_integer(ErlNifEnv* env, bool negative, std::span<const uint8_t> magnitude);
+
+}  // namespace pelemay::nif

@@ -1,0 +1,117 @@
+#include "nif/blocks/block_job.hpp"
+
+#include "nif/big_integer.hpp"
+#include "nif/blocks/list_reader.hpp"
+
+namespace pelemay::nif {
+
+BlockJob::BlockJob(ErlNifEnv* env, const SiteHandle& handle, Term source, Term captures)
+    : plan_(handle.blocks->plan()),
+      inline_terms_(handle.terms.inline_terms),
+      atoms_(handle.atoms),
+      call_(*handle.blocks) {
+  Signature& signature = call_.signature();
+  const bool is_range = enif_is_list(env, source) == 0;
+  signature.source = is_range ? Source::Range : Source::List;
+  block_size_ = block_size(plan_, is_range);
+
+  if (!captures_.read(env, captures, handle.captures, atoms_, signature)) {
+    obstacle_ = Obstacle::OddCapture;
+  } else if (is_range) {
+    const auto range = read_range_tuple(env, source);
+    range_ = range.value_or(range_);
+    left_in_range_ = range_.size();
+    if (!plan_.sums && left_in_range_ > kLongestListFromRange) obstacle_ = Obstacle::TooLong;
+    if (!range || plan_.lists_only) obstacle_ = Obstacle::OddSource;
+  }
+}
+
+BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
+  if (obstacle_ != Obstacle::None) return Next::Nothing;
+  try {
+    return inline_terms_ ? advance_with<InlineTerms>(env, cursor, slice)
+                         : advance_with<PortableTerms>(env, cursor, slice);
+  } catch (const std::bad_alloc&) {
+    obstacle_ = Obstacle::OutOfMemory;
+    return Next::Nothing;
+  }
+}
+
+template <typename Terms>
+BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
+  while (reading_) {
+    obstacle_ = call_.signature().source == Source::Range ? next_of_range(slice)
+                                                          : next_of_list<Terms>(env, cursor, slice);
+    if (obstacle_ != Obstacle::None) return Next::Nothing;
+    if (reading_ && slice.is_over()) return Next::Slice;
+    if (reading_ || results_.size() <= block_size_) continue;
+
+    // The tail cannot be built in parts. At most it takes about as long as the garbage collection
+    // that follows it, which the VM also runs on a dirty scheduler.
+    if (tail_time() > Slice::kLongest) return Next::DirtySlice;
+    if (slice.used() + tail_time() > Slice::kLongest) return Next::Slice;
+  }
+
+  if (plan_.sums) {
+    cursor = make_total(env);
+    return Next::Nothing;
+  }
+  if (!std::exchange(has_tail_, true)) {
+    cursor = results_.build_tail<Terms>(env, call_.results(), atoms_);
+    if (tail_time() > Slice::kLongest) return Next::Slice;
+  }
+  return results_.build_rest<Terms>(env, cursor, call_.results(), atoms_, slice) ? Next::Nothing
+                                                                                 : Next::Slice;
+}
+
+// If every page of the heap that it takes has yet to be faulted in.
+Slice::Duration BlockJob::tail_time() const {
+  return results_.size() * Slice::Duration(call_.results().has(Kind::Float) ? 25 : 6);
+}
+
+template <typename Terms>
+Obstacle BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
+  alignas(64) std::array<int64_t, kLongestListBlock + PELEMAY_MAX_LANES> words;
+  std::array<uint8_t, words.size()> kinds;
+  const ListBlock read =
+      read_block<Terms>(env, list, atoms_, block_size_, words.data(), kinds.data());
+  if (read.odd) return Obstacle::OddElement;
+  reading_ = !read.last;
+
+  PelemayBlock block{.count = read.count, .words = words.data(), .kinds = kinds.data()};
+  return run(block, read.sighting, slice);
+}
+
+Obstacle BlockJob::next_of_range(Slice& slice) {
+  const auto count = static_cast<int64_t>(std::min<Wide>(left_in_range_, block_size_));
+  PelemayBlock block{.count = count, .first = range_.first, .step = range_.step};
+  const auto last = static_cast<int64_t>(block.first + Wide{block.step} * (count - 1));
+  left_in_range_ -= count;
+  reading_ = left_in_range_ > 0;
+  if (reading_) range_.first = last + range_.step;
+  return run(block, {{Kind::Integer}, !is_narrow(block.first) || !is_narrow(last)}, slice);
+}
+
+Obstacle BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
+  constexpr int64_t kTermNanoseconds = 10;
+  if (block.count == 0) return Obstacle::None;
+  slice.estimate(Slice::Duration(block.count * (plan_.costs.native_worst + kTermNanoseconds)));
+
+  alignas(64) std::array<int64_t, PELEMAY_MAX_BLOCK> terms_to_sum;
+  std::array<uint8_t, PELEMAY_MAX_BLOCK> their_kinds;
+  block.captures = captures_.words();
+  block.out_words = terms_to_sum.data();
+  block.out_kinds = their_kinds.data();
+  if (!plan_.sums) results_.make_room(block);
+  return call_.run(block, sighting);
+}
+
+Term BlockJob::make_total(ErlNifEnv* env) const {
+  const Total& total = call_.total();
+  if (const auto real = total.as_float()) return enif_make_double(env, *real);
+  if (const auto word = total.as_word()) return enif_make_int64(env, *word);
+  const Total::BigInteger big = total.as_big_integer();
+  return make_big_integer(env, big.negative, big.bytes);
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,51 @@
+// Holds a call's results until the last is known, since a list is built from its end.
+#pragma once
+
+#include <span>
+#include <utility>
+
+#include "ir/kinds.hpp"
+#include "nif/blocks/atom_table.hpp"
+#include "nif/slice.hpp"
+#include "pelemay/kernel_abi.h"
+
+namespace pelemay::nif {
+
+class Results {
+ public:
+  static constexpr int64_t kChunkSize = int64_t{160} << 10;
+
+  Results() = default;
+  Results(Results&& other) noexcept
+      : last_(std::exchange(other.last_, nullptr)), size_(other.size_) {}
+  Results& operator=(Results&&) = delete;
+  ~Results();
+
+  // How many results there have been.
+  [[nodiscard]] int64_t size() const { return size_; }
+
+  // Points the block's output columns at room for its elements, which then count as results.
+  void make_room(PelemayBlock& block);
+
+  // The list of the last results, up to a chunk of them. One call makes a list several times
+  // faster than a call for each cell, but it takes no tail. `kinds` covers all the results.
+  template <typename Terms>
+  Term build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
+
+  // Puts the others in front of `list` until the slice is over, and gives whether none is left.
+  template <typename Terms>
+  bool build_rest(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms, Slice& slice);
+
+ private:
+  struct Chunk;
+
+  template <typename Terms>
+  std::span<const Term> take_piece(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
+  void fill_last();
+  void drop_last();
+
+  Chunk* last_ = nullptr;
+  int64_t size_ = 0;
+};
+
+}  // namespace pelemay::nif

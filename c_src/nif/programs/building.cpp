@@ -1,0 +1,291 @@
+// Makes terms of a program's values. Terms that are made and not yet used wait on `Machine::held`.
+#include <algorithm>
+#include <functional>
+
+#include "nif/big_integer.hpp"
+#include "nif/programs/table.hpp"
+#include "support/wide.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+class TermMaker {
+ public:
+  // For the `result`, what two values share, their terms do too. An object remembers its term by a
+  // handle, which is safe only once nothing will be released or changed.
+  enum class Purpose : uint8_t { Result, Large, Small };
+
+  TermMaker(Machine& machine, Purpose purpose)
+      : machine_(machine), held_(machine.held), purpose_(purpose) {}
+
+  Term make(Cell value) {
+    switch (value.tag) {
+      case PELEMAY_TERM: return value.word;
+      case PELEMAY_HANDLE: return machine_.handles.at(value.word);
+      case PELEMAY_INTEGER:
+        return (machine_.facts.inline_terms
+                    ? InlineTerms::make_integer
+                    : PortableTerms::make_integer)(machine_.env, as_integer(value));
+      case PELEMAY_FLOAT: return make_float(value);
+      default: return make_object(value);
+    }
+  }
+
+  Term make_map(std::span<const Table::Entry> entries,
+                const std::function<Cell(size_t)>& value_at) {
+    // Making a larger one cannot pause, so Elixir is asked to.
+    constexpr size_t kLargestAtOnce = 512;
+    if (entries.size() > kLargestAtOnce) return ask_for_map(entries, value_at);
+    const size_t start = held_.size();
+    for (const Table::Entry& entry : entries) hold(entry.key);
+    for (size_t i = 0; i < entries.size(); ++i) hold(value_at(i));
+    Term map = 0;
+    Term* const keys = held_.data() + start;
+    if (enif_make_map_from_arrays(machine_.env, keys, keys + entries.size(), entries.size(),
+                                  &map) == 0)
+      machine_.give_up();
+    held_.resize(start);
+    return map;
+  }
+
+ private:
+  void hold(Cell value) {
+    const Term term = make(value);
+    held_.push_back(term);
+  }
+
+  Term pop() {
+    const Term term = held_.back();
+    held_.pop_back();
+    return term;
+  }
+
+  // Anything not on `held_` is stale afterwards.
+  void work(int64_t nanoseconds) {
+    constexpr int64_t kLongestSmall = 200'000;
+    spent_ += nanoseconds;
+    if (purpose_ == Purpose::Small) {
+      if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooDeep);
+      return;
+    }
+    // A large result is built where the garbage collection after it will run: a pause in the middle
+    // of building would have the VM copy its parts once more.
+    constexpr int64_t kLarge = 150'000;
+    if (purpose_ == Purpose::Result && spent_ + foreseen_ > kLarge)
+      machine_.move_to_dirty_scheduler();
+    // The BEAM builds them too, but as it goes and with no second copy.
+    machine_.work(nanoseconds, nanoseconds / 3);
+  }
+
+  // A constant, or the greatest so far, is often the same as the float before it.
+  Term make_float(Cell value) {
+    if (last_float_ == 0 || value.word != last_bits_ || machine_.pauses() != last_pauses_) {
+      last_float_ = enif_make_double(machine_.env, as_float(value));
+      last_bits_ = value.word;
+      last_pauses_ = machine_.pauses();
+    }
+    return last_float_;
+  }
+
+  static std::optional<uint64_t> known_handle(const Cell* first) {
+    const bool known = (first[-1].tag & PELEMAY_HEADER) != 0 && first[-1].word != 0;
+    return known ? std::optional(first[-1].word - 1) : std::nullopt;
+  }
+
+  void remember(Cell* first, Term term) {
+    if (purpose_ == Purpose::Result && (first[-1].tag & PELEMAY_HEADER) != 0) {
+      first[-1].word = machine_.handles.add(machine_.env, term) + 1;
+    }
+  }
+
+  Term make_object(Cell object) {
+    if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
+    Cell* const first = cells_of(object);
+    if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
+    if (++depth_ > kDeepest) machine_.give_up(Obstacle::TooDeep);
+    work(12);
+
+    Term term = 0;
+    switch (object.word & PELEMAY_OBJECT_SORT_MASK) {
+      case PELEMAY_LIST: term = make_list(first); break;
+      case PELEMAY_TUPLE: term = make_tuple({first, static_cast<size_t>(count_of(object))}); break;
+      case PELEMAY_RECORD:
+        term = make_record({first, static_cast<size_t>(count_of(object))});
+        break;
+      case PELEMAY_TABLE: term = make_table(Table::of(machine_, object)); break;
+      default: term = make_big(*first);
+    }
+    if (!is_object(object, PELEMAY_LIST)) remember(first, term);
+    --depth_;
+    return term;
+  }
+
+  Term make_big(Cell halves) {
+    const Wide value = Wide{halves.tag} * power_of_two(64) + halves.word;
+    std::array<uint8_t, sizeof(Wide)> bytes{};
+    for (size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = static_cast<uint8_t>(magnitude(value) >> 8 * i);
+    return make_big_integer(machine_.env, value < 0, bytes);
+  }
+
+  void hold_all(std::span<const Cell> cells) {
+    constexpr size_t kBetweenPauses = 1024;
+    for (size_t from = 0; from < cells.size(); from += kBetweenPauses) {
+      const auto some = cells.subspan(from, std::min(kBetweenPauses, cells.size() - from));
+      for (const Cell cell : some) hold(cell);
+      work(6 * std::ssize(some));
+    }
+  }
+
+  // All that is held is handed over at each pause.
+  Term make_tuple(std::span<const Cell> fields) {
+    if (fields.size() > kMostHeld) {
+      return ask("tuple", make_list_of(fields));
+    }
+    const size_t start = held_.size();
+    hold_all(fields);
+    const Term tuple =
+        enif_make_tuple_from_array(machine_.env, held_.data() + start, fields.size());
+    held_.resize(start);
+    return tuple;
+  }
+
+  // An update keeps the map's tuple of keys.
+  Term make_record(std::span<const Cell> cells) {
+    const size_t start = held_.size();
+    hold_all(cells);
+    Term map = held_[start];
+    for (size_t i = start + 1; i < held_.size(); i += 2) {
+      if (enif_make_map_update(machine_.env, map, held_[i], held_[i + 1], &map) == 0)
+        machine_.give_up();
+    }
+    held_.resize(start);
+    return map;
+  }
+
+  Term make_table(const Table& table) {
+    const std::span<const Table::Entry> entries = table.entries();
+    if (!table.base())
+      return make_map(entries, [entries](size_t place) { return entries[place].value; });
+    hold(*table.base());
+    for (const Table::Entry& entry : entries) {
+      hold(entry.key);
+      const Term value = make(entry.value);
+      const Term key = pop();
+      enif_make_map_put(machine_.env, held_.back(), key, value, &held_.back());
+      work(60);
+    }
+    return pop();
+  }
+
+  Term ask_for_map(std::span<const Table::Entry> entries,
+                   const std::function<Cell(size_t)>& value_at) {
+    held_.push_back(machine_.facts.empty_list);
+    for (size_t place = 0; place < entries.size(); ++place) {
+      hold(entries[place].key);
+      const Term value = make(value_at(place));
+      const Term pair = enif_make_tuple2(machine_.env, pop(), value);
+      held_.back() = enif_make_list_cell(machine_.env, pair, held_.back());
+      work(25);
+    }
+    return ask("map", pop());
+  }
+
+  Term ask(const char* what, Term list) {
+    if (purpose_ == Purpose::Small) machine_.give_up(Obstacle::TooDeep);
+    return machine_.ask(enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), list));
+  }
+
+  Term make_list_of(std::span<const Cell> cells) {
+    held_.push_back(machine_.facts.empty_list);
+    for (size_t i = cells.size(); i-- > 0;) {
+      const Term element = make(cells[i]);
+      held_.back() = enif_make_list_cell(machine_.env, element, held_.back());
+      work(15);
+    }
+    return pop();
+  }
+
+  // A list is built from its end, so its pieces are found first. Each is cells side by side.
+  Term make_list(Cell* first) {
+    auto& pieces = machine_.pieces;
+    const size_t bottom = pieces.size();
+    Cell rest = object_cell(first, PELEMAY_LIST);
+    while (is_object(rest, PELEMAY_LIST) && !known_handle(cells_of(rest))) {
+      constexpr int64_t kLongestPiece = 4096;
+      Cell* const start = cells_of(rest);
+      int64_t count = 1;
+      while (count < kLongestPiece && !is_link(start[count])) ++count;
+      pieces.push_back({start, count});
+      rest = is_link(start[count]) ? target_of(start[count])
+                                   : object_cell(start + count, PELEMAY_LIST);
+      foreseen_ += 6 * count;
+      work(count);
+    }
+
+    foreseen_ = 0;
+    hold(rest);
+    while (pieces.size() > bottom) prepend_pieces(bottom);
+    return pop();
+  }
+
+  // One call makes a list several times faster than a call for each cell, but it takes no tail.
+  void prepend_pieces(size_t bottom) {
+    auto& pieces = machine_.pieces;
+    const bool at_once = held_.back() == machine_.facts.empty_list;
+    const size_t top = pieces.size();
+    size_t from = top - 1;
+    for (int64_t count = pieces[from].count;
+         at_once && from > bottom && (pieces[from].first[-1].tag & PELEMAY_HEADER) == 0; --from) {
+      count += pieces[from - 1].count;
+      if (count > static_cast<int64_t>(kMostHeld)) break;
+    }
+
+    const size_t start = held_.size();
+    for (size_t i = from; i < top; ++i)
+      hold_all({pieces[i].first, static_cast<size_t>(pieces[i].count)});
+    Term& list = held_[start - 1];
+    if (at_once)
+      list = enif_make_list_from_array(machine_.env, held_.data() + start, held_.size() - start);
+    for (size_t i = held_.size(); !at_once && i-- > start;)
+      list = enif_make_list_cell(machine_.env, held_[i], list);
+    remember(pieces[from].first, list);
+    held_.resize(start);
+    pieces.resize(from);
+  }
+
+  static constexpr size_t kMostHeld = size_t{160} << 10;
+
+  Machine& machine_;
+  std::vector<Term>& held_;
+  Purpose purpose_;
+  int depth_ = 0;
+  int64_t spent_ = 0;
+  int64_t foreseen_ = 0;
+  Term last_float_ = 0;
+  uint64_t last_bits_ = 0;
+  uint64_t last_pauses_ = 0;
+};
+
+}  // namespace
+
+Term small_term(Machine& machine, Cell value) {
+  return value.tag == PELEMAY_TERM ? value.word
+                                   : TermMaker(machine, TermMaker::Purpose::Small).make(value);
+}
+
+Term any_term(Machine& machine, Cell value) {
+  return TermMaker(machine, TermMaker::Purpose::Large).make(value);
+}
+
+Term map_of_places(Machine& machine, const Table& table) {
+  const auto place = [](size_t index) { return integer_cell(static_cast<int64_t>(index)); };
+  return TermMaker(machine, TermMaker::Purpose::Large).make_map(table.entries(), place);
+}
+
+Cell service::finish(Machine& machine, Cell value) {
+  machine.result = TermMaker(machine, TermMaker::Purpose::Result).make(value);
+  return {};
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,44 @@
+// The cells and objects of program_abi.h.
+#pragma once
+
+#include <bit>
+
+#include "nif/terms.hpp"
+#include "pelemay/program_abi.h"
+
+namespace pelemay::nif {
+
+using Cell = PelemayCell;
+
+inline Cell integer_cell(int64_t value) { return {PELEMAY_INTEGER, static_cast<uint64_t>(value)}; }
+inline Cell term_cell(Term term) { return {PELEMAY_TERM, term}; }
+inline int64_t as_integer(Cell cell) { return static_cast<int64_t>(cell.word); }
+inline double as_float(Cell cell) { return std::bit_cast<double>(cell.word); }
+
+inline Cell object_cell(const Cell* first, PelemaySort sort) {
+  return {PELEMAY_OBJECT, std::bit_cast<uint64_t>(first) + sort};
+}
+
+inline bool is_object(Cell cell, PelemaySort sort) {
+  return cell.tag == PELEMAY_OBJECT && (cell.word & PELEMAY_OBJECT_SORT_MASK) == sort;
+}
+
+// Above an address is the version of a table.
+constexpr int kAddressBits = 48;
+
+inline Cell* cells_of(Cell object) {
+  constexpr uint64_t kAddress = (uint64_t{1} << kAddressBits) - 1 - PELEMAY_OBJECT_SORT_MASK;
+  return std::bit_cast<Cell*>(object.word & kAddress);
+}
+
+// A header's word is 0, or one more than the handle of the term that the object has become.
+inline Cell header_cell(int64_t count) {
+  return {PELEMAY_HEADER | count << PELEMAY_COUNT_SHIFT, 0};
+}
+inline int64_t count_of(Cell object) { return cells_of(object)[-1].tag >> PELEMAY_COUNT_SHIFT; }
+
+inline bool is_link(Cell cell) { return (cell.tag & PELEMAY_LINK) != 0; }
+inline Cell link_to(Cell tail) { return {tail.tag + PELEMAY_LINK, tail.word}; }
+inline Cell target_of(Cell link) { return {link.tag - PELEMAY_LINK, link.word}; }
+
+}  // namespace pelemay::nif

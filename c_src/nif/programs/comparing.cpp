@@ -1,0 +1,179 @@
+// Term order, `===` and hashes, for numbers, terms and objects in any mix. They also take handles.
+#include <algorithm>
+#include <cmath>
+
+#include "nif/programs/services.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+bool is_number(Cell value) { return value.tag <= PELEMAY_FLOAT; }
+
+template <typename Number>
+int order_of_numbers(Number a, Number b) {
+  return (a > b ? 1 : 0) - (a < b ? 1 : 0);
+}
+
+bool is_minus_zero(Cell value) {
+  return value.tag == PELEMAY_FLOAT && value.word == uint64_t{1} << 63;
+}
+
+void go_deeper(Machine& machine, int depth) {
+  if (depth > kDeepest) machine.give_up(Obstacle::TooDeep);
+}
+
+// What `differ` gives for the first parts of two tuples or two lists for which it is not 0. Empty
+// if the two are not both of one of those types.
+template <typename Differ>
+std::optional<int> by_parts(Machine& machine, Cell a, Cell b, const Differ& differ) {
+  const auto left = size_of_tuple(machine, a);
+  const auto right = left ? size_of_tuple(machine, b) : std::nullopt;
+  if (right) {
+    int order = order_of_numbers(*left, *right);
+    for (int64_t i = 0; order == 0 && i < *left; ++i) {
+      order = differ(service::field(machine, a, integer_cell(i)),
+                     service::field(machine, b, integer_cell(i)));
+    }
+    return order;
+  }
+
+  bool moved = false;
+  for (Cell x{}, y{}, a_rest{}, b_rest{};
+       split(machine, a, x, a_rest) && split(machine, b, y, b_rest);) {
+    if (const int order = differ(x, y); order != 0) return order;
+    a = a_rest;
+    b = b_rest;
+    moved = true;
+  }
+  return moved ? std::optional(differ(a, b)) : std::nullopt;
+}
+
+// What an object is, against a term of another type, shows in any object of its own type.
+Term stand_in(Machine& machine, Cell value, Cell other) {
+  const bool both_maps =
+      value.tag == PELEMAY_OBJECT && (value.word & PELEMAY_RECORD) != 0 &&
+      (other.tag == PELEMAY_OBJECT
+           ? (other.word & PELEMAY_RECORD) != 0
+           : other.tag == PELEMAY_TERM && enif_is_map(machine.env, other.word) != 0);
+  if (value.tag != PELEMAY_OBJECT || both_maps) return small_term(machine, value);
+  if (is_object(value, PELEMAY_LIST)) return enif_make_list1(machine.env, machine.facts.empty_list);
+  return is_object(value, PELEMAY_TUPLE) ? enif_make_tuple(machine.env, 0)
+                                         : enif_make_new_map(machine.env);
+}
+
+bool same_encoding(Machine& machine, Cell a, Cell b) {
+  if (a.tag == PELEMAY_TERM && enif_is_binary(machine.env, a.word) != 0) return true;
+  const std::array terms = {small_term(machine, a), small_term(machine, b)};
+  std::array<ErlNifBinary, 2> bytes{};
+  const bool encoded = enif_term_to_binary(machine.env, terms[0], bytes.data()) != 0 &&
+                       enif_term_to_binary(machine.env, terms[1], &bytes[1]) != 0;
+  const bool same = encoded && std::ranges::equal(std::span(bytes[0].data, bytes[0].size),
+                                                  std::span(bytes[1].data, bytes[1].size));
+  for (ErlNifBinary& each : bytes) {
+    if (each.data != nullptr) enif_release_binary(&each);
+  }
+  return same;
+}
+
+uint64_t mix(uint64_t hash, uint64_t word) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  hash = (hash ^ word) * kGoldenRatio;
+  return hash ^ hash >> 32;
+}
+
+}  // namespace
+
+bool are_same(Machine& machine, Cell a, Cell b, int depth) {
+  go_deeper(machine, depth);
+  a = machine.loosen(a);
+  b = machine.loosen(b);
+  if (a.tag == b.tag && a.word == b.word) return true;
+  if (a.tag == PELEMAY_TERM && b.tag == PELEMAY_TERM) return enif_is_identical(a.word, b.word) != 0;
+
+  a = service::open(machine, a);
+  b = service::open(machine, b);
+  if (is_number(a) || is_number(b)) {
+    const bool zeros =
+        a.tag == PELEMAY_FLOAT && b.tag == PELEMAY_FLOAT && as_float(a) == as_float(b);
+    if (zeros && !machine.facts.zeros_are_distinct) return true;
+    return a.tag == b.tag && a.word == b.word;
+  }
+  const auto differ = [&](Cell x, Cell y) { return are_same(machine, x, y, depth + 1) ? 0 : 1; };
+  if (const auto order = by_parts(machine, a, b, differ)) return *order == 0;
+  if (is_object(a, PELEMAY_LIST) || is_object(b, PELEMAY_LIST)) return false;
+  return enif_is_identical(stand_in(machine, a, b), stand_in(machine, b, a)) != 0 &&
+         !is_object(a, PELEMAY_TUPLE) && !is_object(b, PELEMAY_TUPLE);
+}
+
+bool are_interchangeable(Machine& machine, Cell a, Cell b) {
+  const Cell x = service::open(machine, a);
+  const Cell y = service::open(machine, b);
+  if (x.tag == y.tag && x.word == y.word) return true;
+  if (is_number(x) || !are_same(machine, x, y)) return false;
+  return machine.facts.zeros_are_distinct || same_encoding(machine, x, y);
+}
+
+int order_of(Machine& machine, Cell a, Cell b, int depth) {
+  go_deeper(machine, depth);
+  a = service::open(machine, a);
+  b = service::open(machine, b);
+  if (a.tag == b.tag && a.word == b.word) return 0;
+  if (a.tag == PELEMAY_INTEGER && b.tag == PELEMAY_INTEGER)
+    return order_of_numbers(as_integer(a), as_integer(b));
+  if (a.tag == PELEMAY_FLOAT && b.tag == PELEMAY_FLOAT)
+    return order_of_numbers(as_float(a), as_float(b));
+  if (is_number(a) != is_number(b)) return is_number(a) ? -1 : 1;
+  if (is_number(a)) {
+    const auto real = [](Cell x) {
+      return x.tag == PELEMAY_FLOAT ? as_float(x) : static_cast<double>(as_integer(x));
+    };
+    if (real(a) != real(b) || std::fabs(real(a)) < 0x1p53)
+      return order_of_numbers(real(a), real(b));
+  } else if (a.tag == PELEMAY_OBJECT || b.tag == PELEMAY_OBJECT) {
+    const auto differ = [&](Cell x, Cell y) { return order_of(machine, x, y, depth + 1); };
+    if (const auto order = by_parts(machine, a, b, differ)) return *order;
+  }
+  return order_of_numbers(enif_compare(stand_in(machine, a, b), stand_in(machine, b, a)), 0);
+}
+
+uint64_t hash_of(Machine& machine, Cell value, int depth) {
+  go_deeper(machine, depth);
+  value = service::open(machine, value);
+  // Which of two zeros a map keeps as its key depends on its size.
+  if (is_minus_zero(value) && !machine.facts.zeros_are_distinct) machine.give_up();
+  if (is_number(value)) return mix(value.tag, value.word);
+  if (value.tag == PELEMAY_TERM && enif_is_atom(machine.env, value.word) != 0)
+    return mix(0, value.word);
+
+  uint64_t hash = 0;
+  if (const auto size = size_of_tuple(machine, value)) {
+    for (int64_t i = 0; i < *size; ++i) {
+      hash = mix(hash + 1,
+                 hash_of(machine, service::field(machine, value, integer_cell(i)), depth + 1));
+    }
+    return hash;
+  }
+  if (Cell first{}, rest{}; split(machine, value, first, rest)) {
+    do {
+      hash = mix(hash + 1, hash_of(machine, first, depth + 1));
+      value = rest;
+    } while (split(machine, value, first, rest));
+    return mix(hash, hash_of(machine, value, depth + 1));
+  }
+  return mix(0, enif_hash(ERL_NIF_INTERNAL_HASH, small_term(machine, value), 0));
+}
+
+namespace service {
+
+Cell same(Machine& machine, Cell a, Cell b) {
+  machine.count(15, 10);
+  return integer_cell(are_same(machine, a, b) ? 1 : 0);
+}
+
+Cell compare(Machine& machine, Cell a, Cell b) {
+  machine.count(20, 15);
+  return integer_cell(order_of(machine, a, b));
+}
+
+}  // namespace service
+}  // namespace pelemay::nif

@@ -1,0 +1,53 @@
+#include "nif/programs/handles.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+const Term* elements_of(ErlNifEnv* env, Term tuple) {
+  int size = 0;
+  const Term* elements = nullptr;
+  enif_get_tuple(env, tuple, &size, &elements);
+  return elements;
+}
+
+}  // namespace
+
+void Handles::clear(Term empty_list) {
+  pages_.assign(1, open_.data());
+  sealed_ = empty_list;
+  used_ = 0;
+}
+
+void Handles::seal(ErlNifEnv* env) {
+  const Term tuple = enif_make_tuple_from_array(env, open_.data(), used_);
+  sealed_ = enif_make_list_cell(env, tuple, sealed_);
+  pages_.back() = elements_of(env, tuple);
+  pages_.push_back(open_.data());
+  used_ = 0;
+}
+
+// The page of the mark stays if it was sealed meanwhile.
+void Handles::release(ErlNifEnv* env, uint64_t mark) {
+  const size_t page = mark / kPage;
+  used_ = page + 1 == pages_.size() ? mark % kPage : 0;
+  for (Term dropped = 0; pages_.size() > page + 2; pages_.back() = open_.data()) {
+    enif_get_list_cell(env, sealed_, &dropped, &sealed_);
+    pages_.pop_back();
+  }
+}
+
+Term Handles::before_pause(ErlNifEnv* env) {
+  if (used_ > 0) seal(env);
+  return sealed_;
+}
+
+void Handles::after_pause(ErlNifEnv* env, Term root) {
+  sealed_ = root;
+  Term tuple = 0;
+  for (size_t page = pages_.size() - 1;
+       page-- > 0 && PortableTerms::split(env, root, tuple, root);) {
+    pages_[page] = elements_of(env, tuple);
+  }
+}
+
+}  // namespace pelemay::nif

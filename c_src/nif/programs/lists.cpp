@@ -1,0 +1,144 @@
+// A list in memory is runs of cells side by side, each ending in a link to the rest.
+#include <algorithm>
+
+#include "nif/programs/services.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+// Calls `visit` on each element, which may be a handle, and may pause between them.
+template <typename Visit>
+void for_each_element(Machine& machine, Cell list, Visit visit) {
+  constexpr int64_t kBetweenPauses = 512;
+  for (Cell first{}, rest{};;) {
+    int64_t count = 0;
+    for (; count < kBetweenPauses && split(machine, list, first, rest); ++count, list = rest)
+      visit(first);
+    const bool ended = count < kBetweenPauses;
+    if (ended && !is_empty_list(machine, list)) machine.give_up();
+    if (!ended) list = machine.keep(list);
+    machine.work(2 * count, 2 * count);
+    if (ended) return;
+  }
+}
+
+// The last cell is kept for the link. Until then it holds the size of the next run.
+Cell free_cells(Cell* first, int64_t count) {
+  constexpr int64_t kLongestRun = 4090;
+  first[count] = integer_cell(std::min(2 * count + 2, kLongestRun));
+  return {std::bit_cast<int64_t>(first), std::bit_cast<uint64_t>(first + count)};
+}
+
+}  // namespace
+
+std::span<Cell> new_run(Machine& machine, int64_t count) {
+  Cell* const header = machine.arena.allocate(count + 2);
+  header[0] = header_cell(count);
+  header[count + 1] = link_to(term_cell(machine.facts.empty_list));
+  return {header + 1, static_cast<size_t>(count)};
+}
+
+std::span<Cell> gather(Machine& machine, Cell list) {
+  list = machine.keep(list);
+  const std::span<Cell> cells = new_run(machine, as_integer(service::length(machine, list)));
+  for_each_element(machine, list, [&, next = cells.data()](Cell element) mutable {
+    *next++ = machine.keep(element);
+  });
+  return cells;
+}
+
+Cell list_of(Machine& machine, std::span<Cell> gathered) {
+  return gathered.empty() ? term_cell(machine.facts.empty_list)
+                          : object_cell(gathered.data(), PELEMAY_LIST);
+}
+
+namespace service {
+
+Cell begin_list(Machine& machine) {
+  constexpr int64_t kFirstRun = 6;
+  return free_cells(new_run(machine, kFirstRun).data(), kFirstRun);
+}
+
+// A run that only goes on with a list has no header, and so is never built as a list of its own.
+Cell grow_list(Machine& machine, Cell last) {
+  Cell* const link = std::bit_cast<Cell*>(last.word);
+  const int64_t count = as_integer(*link);
+  if (machine.arena.resize_newest(link + 1, count)) return free_cells(link, count);
+
+  Cell* const first = new_run(machine, count).data();
+  first[-1] = integer_cell(0);
+  *link = link_to(object_cell(first, PELEMAY_LIST));
+  return free_cells(first, count);
+}
+
+Cell end_list(Machine& machine, Cell first, Cell free, Cell rest) {
+  if (first.word == free.word) return rest;
+  *std::bit_cast<Cell*>(free.word) = link_to(machine.keep(rest));
+  return object_cell(std::bit_cast<Cell*>(first.word), PELEMAY_LIST);
+}
+
+// It cannot pause, since it serves in the middle of other operations.
+Cell take(Machine& machine, Cell list, Cell count) {
+  constexpr int64_t kMost = int64_t{64} << 10;
+  int64_t size = 0;
+  Cell first{};
+  Cell rest = list;
+  for (Cell next{}; size < as_integer(count) && split(machine, rest, first, next); rest = next) {
+    if (++size > kMost) machine.give_up(Obstacle::TooLong);
+  }
+  if (size < as_integer(count) && !is_empty_list(machine, rest)) machine.give_up();
+
+  const std::span<Cell> cells = new_run(machine, size);
+  for (Cell& cell : cells) {
+    split(machine, list, first, rest);
+    cell = machine.keep(first);
+    list = rest;
+  }
+  machine.count(4 * size, 8 * size);
+  return list_of(machine, cells);
+}
+
+// Also takes a handle.
+Cell length(Machine& machine, Cell list) {
+  int64_t count = 0;
+  for_each_element(machine, list, [&count](Cell) { ++count; });
+  return integer_cell(count);
+}
+
+Cell reverse(Machine& machine, Cell list) {
+  list = machine.keep(list);
+  const std::span<Cell> cells = new_run(machine, as_integer(length(machine, list)));
+  for_each_element(machine, list, [&, next = cells.rbegin()](Cell element) mutable {
+    *next++ = machine.keep(element);
+  });
+  return list_of(machine, cells);
+}
+
+Cell transpose(Machine& machine, Cell lists) {
+  const std::span<Cell> rows = gather(machine, lists);
+  int64_t shortest = rows.empty() ? 0 : INT64_MAX;
+  for (const Cell row : rows) shortest = std::min(shortest, as_integer(length(machine, row)));
+
+  const std::span<Cell> columns = new_run(machine, shortest);
+  for (Cell& column : columns) {
+    column = list_of(machine, new_run(machine, std::ssize(rows)));
+    machine.work(10, 20);
+  }
+  for (size_t row = 0; row < rows.size(); ++row) {
+    for_each_element(machine, rows[row], [&, column = size_t{0}](Cell element) mutable {
+      if (column < columns.size()) cells_of(columns[column++])[row] = machine.keep(element);
+    });
+    machine.work(4 * shortest, 25 * shortest);
+  }
+  return list_of(machine, columns);
+}
+
+Cell list_to_tuple(Machine& machine, Cell list) {
+  constexpr size_t kLargestTuple = (size_t{1} << 24) - 1;
+  const std::span<Cell> cells = gather(machine, list);
+  if (cells.size() > kLargestTuple) machine.give_up();
+  return object_cell(cells.data(), PELEMAY_TUPLE);
+}
+
+}  // namespace service
+}  // namespace pelemay::nif

@@ -1,0 +1,160 @@
+#include "nif/programs/machine.hpp"
+
+#include <utility>
+
+#include "nif/programs/pool.hpp"
+#include "nif/programs/services.hpp"
+#include "pelemay/kernel_abi.h"
+#include "pelemay/term_layout.h"
+
+namespace pelemay::nif {
+namespace {
+
+Pool<Machine, 64> spare_machines;
+
+// So that each scheduler finds its last machine first.
+size_t own_place() {
+  static std::atomic<size_t> threads = 0;
+  thread_local const size_t place = threads++;
+  return place;
+}
+
+}  // namespace
+
+Machine::Lease Machine::lease() {
+  Machine* spare = spare_machines.take(own_place());
+  return Lease(spare != nullptr ? spare : new Machine);
+}
+
+void Machine::Return::operator()(Machine* machine) const {
+  try {
+    machine->arena.clear();
+    if (spare_machines.keep(machine, own_place())) return;
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): deleting it frees the rest.
+  }
+  delete machine;
+}
+
+Machine::Stop Machine::start(ErlNifEnv* call, PelemayProgram program, const TermFacts& vm,
+                             std::span<const Term> inputs_now, const Term* site_atoms,
+                             Slice& slice) {
+  facts = vm;
+  handles.clear(vm.empty_list);
+  held.clear();
+  if (!pieces.empty()) pieces.clear();
+  static_cast<PelemayContext&>(*this) = {
+      service_table(), inputs_now.data(),   site_atoms, handles.pages(),
+      vm.empty_list,   vm.small_map_header, kFuel};
+  status = PELEMAY_HAND_BACK;
+  obstacle = Obstacle::Raises;
+  dirty_ = false;
+  burnt_ = own_time_ = gained_ = 0;
+
+  program_ = program;
+  const auto work = [](void* machine) {
+    auto* self = static_cast<Machine*>(machine);
+    self->status = self->program_(self);
+    self->stop_ = Stop::Ended;
+    self->stack_.leave();
+  };
+  stack_.prepare(work, this);
+  return run(call, slice);
+}
+
+Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& slice) {
+  int size = 0;
+  const Term* saved_terms = nullptr;
+  enif_get_tuple(call, root, &size, &saved_terms);
+  const Term* next = saved_terms;
+  for (Term& term : held) term = *next++;
+  for (Term& term : std::span(roots, root_count)) {
+    if (term != 0) term = *next++;
+  }
+  handles.after_pause(call, *next);
+  pages = handles.pages();
+  reply_ = reply;
+  return run(call, slice);
+}
+
+Machine::Stop Machine::run(ErlNifEnv* call, Slice& slice) {
+  env = call;
+  slice_ = &slice;
+  stack_.enter();
+  return stop_;
+}
+
+// Native code takes about a quarter of the BEAM's time for what it counts as fuel.
+int64_t Machine::saved() const {
+  constexpr int64_t kEntry = 300;
+  return spent() * 3 / 4 + gained_ - kEntry;
+}
+
+void Machine::give_up(Obstacle why) {
+  obstacle = why;
+  status = PELEMAY_HAND_BACK;
+  stop_ = Stop::Ended;
+  for (;;) stack_.leave();
+}
+
+void Machine::poll() {
+  burnt_ = spent();
+  fuel = kFuel;
+  look_at_the_clock();
+}
+
+// A dirty scheduler is not shared with processes, but garbage collections wait for it.
+void Machine::look_at_the_clock() {
+  constexpr Slice::Duration kDirtySlice = std::chrono::milliseconds(5);
+  if (!may_pause) return;
+  own_time_ = 0;
+  slice_->estimate(Slice::Duration(kFuel));
+  if (dirty_ ? slice_->used() > kDirtySlice : slice_->is_over())
+    pause(dirty_ ? Stop::PausedLong : Stop::Paused);
+}
+
+void Machine::move_to_dirty_scheduler() {
+  if (std::exchange(dirty_, true)) return;
+  pause(Stop::PausedLong);
+}
+
+Term Machine::ask(Term what) {
+  constexpr int64_t kRoundTrip = 500;
+  gained_ -= kRoundTrip;
+  question = what;
+  const bool was_dirty = std::exchange(dirty_, false);
+  pause(Stop::Asked);
+  if (!was_dirty) return reply_;
+
+  held.push_back(reply_);
+  move_to_dirty_scheduler();
+  reply_ = held.back();
+  held.pop_back();
+  return reply_;
+}
+
+void Machine::pause(Stop why) {
+  const size_t own = held.size();
+  for (const Term term : std::span(roots, root_count)) {
+    if (term != 0) held.push_back(term);
+  }
+  held.push_back(handles.before_pause(env));
+  result = enif_make_tuple_from_array(env, held.data(), held.size());
+  held.resize(own);
+  ++pauses_;
+  stop_ = why;
+  stack_.leave();
+}
+
+Cell Machine::keep(Cell value) {
+  if (value.tag != PELEMAY_TERM) return value;
+  if (facts.inline_terms ? (value.word & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG
+                         : value.word == facts.empty_list || enif_is_atom(env, value.word) != 0) {
+    return value;
+  }
+  const Cell kept = {PELEMAY_HANDLE, handles.add(env, value.word)};
+  pages = handles.pages();
+  gained_ -= 2;
+  return kept;
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,111 @@
+// One run of a program: its stack, its memory, and its pauses.
+//
+// A term that is not immediate moves at a pause. The program hands over its own as roots. A service
+// that may pause must hold each of its own as a handle or on `held`, and own nothing else: a killed
+// caller's run is never unwound.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <span>
+
+#include "nif/programs/arena.hpp"
+#include "nif/programs/handles.hpp"
+#include "nif/programs/stack.hpp"
+#include "nif/slice.hpp"
+#include "runtime/obstacle.hpp"
+
+namespace pelemay::nif {
+
+// What a program needs to know about this VM's terms.
+struct TermFacts {
+  bool inline_terms = false;
+  bool zeros_are_distinct = false;
+  Term empty_list = 0;
+  uint64_t small_map_header = 0;
+};
+
+class Machine : public PelemayContext {
+ public:
+  enum class Stop : uint8_t {
+    Ended,       // with `status`, and `result` or `obstacle`
+    Paused,      // `result` is the root to resume with
+    PausedLong,  // likewise, to go on on a dirty scheduler
+    Asked,       // likewise, once Elixir has answered `question`
+  };
+
+  struct Return {
+    void operator()(Machine* machine) const;
+  };
+  using Lease = std::unique_ptr<Machine, Return>;
+  static Lease lease();
+
+  // From the scheduler's stack.
+  Stop start(ErlNifEnv* call, PelemayProgram program, const TermFacts& vm,
+             std::span<const Term> inputs_now, const Term* site_atoms, Slice& slice);
+  Stop resume(ErlNifEnv* call, Term root, Term reply, Slice& slice);
+  // The BEAM's time less ours, in nanoseconds: estimated, so that it costs no look at the clock.
+  [[nodiscard]] int64_t saved() const;
+  [[nodiscard]] int64_t spent() const { return burnt_ + kFuel - fuel; }
+
+  // From the program's stack.
+  [[noreturn]] void give_up(Obstacle why = Obstacle::Raises);
+  void poll();
+  // Counts a service's own time, which takes the BEAM `beam` instead. Only `work` may pause.
+  void count(int64_t nanoseconds, int64_t beam) {
+    own_time_ += nanoseconds;
+    gained_ += beam - nanoseconds;
+  }
+  void work(int64_t nanoseconds, int64_t beam) {
+    count(nanoseconds, beam);
+    if (own_time_ > kFuel) look_at_the_clock();
+  }
+  void move_to_dirty_scheduler();
+  Term ask(Term what);
+
+  [[nodiscard]] uint64_t pauses() const { return pauses_; }
+
+  Cell keep(Cell value);
+  [[nodiscard]] Cell loosen(Cell kept) const {
+    return kept.tag == PELEMAY_HANDLE ? term_cell(handles.at(kept.word)) : kept;
+  }
+
+  ErlNifEnv* env = nullptr;
+  TermFacts facts;
+  Arena arena;
+  Handles handles;
+  std::vector<Term> held;
+  bool may_pause = false;
+
+  // For building the result.
+  struct Piece {
+    Cell* first;
+    int64_t count;
+  };
+  std::deque<Piece> pieces;
+
+  int32_t status = 0;
+  Obstacle obstacle = Obstacle::None;
+  Term result = 0;
+  Term question = 0;
+
+ private:
+  static constexpr int64_t kFuel = 100'000;
+
+  Stop run(ErlNifEnv* call, Slice& slice);
+  void look_at_the_clock();
+  void pause(Stop why);
+
+  Stack stack_;
+  PelemayProgram program_ = nullptr;
+  Slice* slice_ = nullptr;
+  Stop stop_ = Stop::Ended;
+  Term reply_ = 0;
+  bool dirty_ = false;
+  uint64_t pauses_ = 0;
+  int64_t burnt_ = 0;
+  int64_t own_time_ = 0;
+  int64_t gained_ = 0;
+};
+
+}  // namespace pelemay::nif

@@ -1,0 +1,180 @@
+// A map is a term, a record on a term, or a table that may be on a term.
+#include <algorithm>
+
+#include "ir/services.hpp"
+#include "nif/convert.hpp"
+#include "nif/programs/table.hpp"
+#include "nif/range.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+constexpr Cell kNotFound = {PELEMAY_NOT_FOUND, 0};
+
+// A record's cells after its map.
+std::span<Cell> changes_of(Cell record) {
+  return {cells_of(record) + 1, static_cast<size_t>(count_of(record) - 1)};
+}
+
+// Also takes handles.
+Cell find_in_term(Machine& machine, Cell map, Cell key) {
+  Term found = 0;
+  const Term sought = small_term(machine, machine.loosen(key));
+  machine.count(15, 12);
+  return enif_get_map_value(machine.env, machine.loosen(map).word, sought, &found) != 0
+             ? term_cell(found)
+             : kNotFound;
+}
+
+Cell as_table(Machine& machine, Cell map) {
+  if (is_object(map, PELEMAY_TABLE)) return map;
+  if (is_object(map, PELEMAY_RECORD)) {
+    Cell table = Table::create(machine, cells_of(map)[0]);
+    const std::span<Cell> changes = changes_of(map);
+    for (size_t i = 0; i < changes.size(); i += 2)
+      table = service::put(machine, table, changes[i], changes[i + 1]);
+    return table;
+  }
+  size_t size = 0;
+  if (map.tag != PELEMAY_TERM || enif_get_map_size(machine.env, map.word, &size) == 0)
+    machine.give_up();
+  return Table::create(machine, size == 0 ? Cell{} : machine.keep(map));
+}
+
+// The order of a map's keys depends on its size, on the function that walks it and on the release.
+Term entries_in_order(Machine& machine, Term map, Cell visitor) {
+  const Term name = make_text(machine.env, ir::kMapVisitors.at(visitor.word));
+  const Term entries =
+      machine.ask(enif_make_tuple3(machine.env, enif_make_atom(machine.env, "entries"), map, name));
+  if (enif_is_list(machine.env, entries) == 0) machine.give_up(Obstacle::OddSource);
+  return entries;
+}
+
+// Only the keys become terms. The VM puts them in order, each with its place in the table.
+Cell entries_of_table(Machine& machine, const Table& table, Cell visitor) {
+  const std::span<const Table::Entry> entries = table.entries();
+  const Term places = map_of_places(machine, table);
+  const std::span<Cell> pairs =
+      gather(machine, term_cell(entries_in_order(machine, places, visitor)));
+  for (Cell& pair : pairs) {
+    const Cell place =
+        service::open(machine, service::field(machine, machine.loosen(pair), integer_cell(1)));
+    const std::span<Cell> fields = new_run(machine, 2);
+    fields[0] = entries[place.word].key;
+    fields[1] = entries[place.word].value;
+    pair = object_cell(fields.data(), PELEMAY_TUPLE);
+    machine.work(15, 5);
+  }
+  return list_of(machine, pairs);
+}
+
+}  // namespace
+
+namespace service {
+
+Cell new_map(Machine& machine) { return Table::create(machine, {}); }
+
+Cell find(Machine& machine, Cell map, Cell key) {
+  if (is_object(map, PELEMAY_TABLE)) {
+    Table& table = Table::of(machine, map);
+    const Table::Entry* entry = table.find(machine, key, hash_of(machine, key));
+    machine.count(8, 20);
+    if (entry != nullptr) return machine.loosen(entry->value);
+    return table.base() ? find_in_term(machine, *table.base(), key) : kNotFound;
+  }
+  if (is_object(map, PELEMAY_RECORD)) {
+    const std::span<const Cell> changes = changes_of(map);
+    for (size_t i = 0; i < changes.size() && key.tag == PELEMAY_TERM; i += 2) {
+      if (changes[i].word == key.word) return machine.loosen(changes[i + 1]);
+    }
+    return find_in_term(machine, cells_of(map)[0], key);
+  }
+  return map.tag == PELEMAY_TERM ? find_in_term(machine, map, key) : kNotFound;
+}
+
+// Also takes handles for the key and the value.
+Cell put(Machine& machine, Cell map, Cell key, Cell value) {
+  // A number needs no handle, and a key that is there already needs none either.
+  key = open(machine, key);
+  value = machine.keep(value);
+  if (!is_object(map, PELEMAY_TABLE)) {
+    key = machine.keep(key);
+    map = as_table(machine, map);
+  }
+  Table& table = Table::of(machine, map);
+  const uint64_t hash = hash_of(machine, key);
+  if (Table::Entry* entry = table.find(machine, key, hash)) {
+    entry->value = value;
+  } else {
+    const bool is_in_base =
+        table.base() && find_in_term(machine, *table.base(), key).tag != PELEMAY_NOT_FOUND;
+    table.add(machine, {machine.keep(key), value, hash}, is_in_base);
+  }
+  machine.work(10, 10);
+  return table.next_version(machine);
+}
+
+Cell map_size(Machine& machine, Cell map) {
+  size_t size = 0;
+  if (is_object(map, PELEMAY_TABLE)) {
+    const Table& table = Table::of(machine, map);
+    const int64_t in_base = table.base() ? as_integer(map_size(machine, *table.base())) : 0;
+    return integer_cell(in_base + static_cast<int64_t>(table.keys_beyond_base()));
+  }
+  const Cell term = machine.loosen(is_object(map, PELEMAY_RECORD) ? cells_of(map)[0] : map);
+  if (term.tag != PELEMAY_TERM || enif_get_map_size(machine.env, term.word, &size) == 0)
+    machine.give_up();
+  return integer_cell(static_cast<int64_t>(size));
+}
+
+Cell flatten_record(Machine& machine, Cell record) {
+  Cell under = cells_of(record)[0];
+  const std::span<const Cell> changes = changes_of(record);
+  if (is_object(under, PELEMAY_TABLE)) {
+    for (size_t i = 0; i < changes.size(); i += 2)
+      under = put(machine, under, changes[i], changes[i + 1]);
+    return under;
+  }
+
+  const std::span<const Cell> older = changes_of(under);
+  Cell* const merged = new_run(machine, 1 + std::ssize(changes) + std::ssize(older)).data();
+  merged[0] = cells_of(under)[0];
+  Cell* end = std::ranges::copy(changes, merged + 1).out;
+  for (size_t i = 0; i < older.size(); i += 2) {
+    bool replaced = false;
+    for (size_t k = 0; k < changes.size(); k += 2) replaced |= changes[k].word == older[i].word;
+    if (!replaced) end = std::ranges::copy(older.subspan(i, 2), end).out;
+  }
+  merged[-1] = header_cell(end - merged);
+  return object_cell(merged, PELEMAY_RECORD);
+}
+
+Cell reverse_values(Machine& machine, Cell map) {
+  for (Table::Entry& entry : Table::of(machine, map).entries())
+    entry.value = reverse(machine, entry.value);
+  return map;
+}
+
+Cell enumerate(Machine& machine, Cell value, Cell visitor) {
+  if (is_object(value, PELEMAY_TABLE) && !Table::of(machine, value).base()) {
+    const Cell struct_key = term_cell(enif_make_atom(machine.env, "__struct__"));
+    if (find(machine, value, struct_key).tag != PELEMAY_NOT_FOUND)
+      machine.give_up(Obstacle::OddSource);
+    return entries_of_table(machine, Table::of(machine, value), visitor);
+  }
+
+  if (value.tag == PELEMAY_OBJECT && (value.word & PELEMAY_RECORD) == 0)
+    machine.give_up(Obstacle::OddSource);
+  const Term term = any_term(machine, value);
+  if (enif_is_map(machine.env, term) == 0) machine.give_up(Obstacle::OddSource);
+  const auto range = read_range_struct(machine.env, term);
+  if (!range) return term_cell(entries_in_order(machine, term, visitor));
+
+  const std::span<Cell> fields = new_run(machine, 3);
+  std::ranges::transform(std::array{range->first, range->last, range->step}, fields.begin(),
+                         integer_cell);
+  return object_cell(fields.data(), PELEMAY_TUPLE);
+}
+
+}  // namespace service
+}  // namespace pelemay::nif

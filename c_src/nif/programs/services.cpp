@@ -1,0 +1,83 @@
+#include "nif/programs/services.hpp"
+
+namespace pelemay::nif {
+namespace service {
+
+Cell poll(Machine& machine) {
+  machine.poll();
+  return {};
+}
+
+Cell keep(Machine& machine, Cell term) { return machine.keep(term); }
+
+Cell allocate(Machine& machine, Cell count) {
+  Cell* const header = machine.arena.allocate(as_integer(count) + 1);
+  *header = header_cell(as_integer(count));
+  return {PELEMAY_INTEGER, std::bit_cast<uint64_t>(header + 1)};
+}
+
+Cell mark(Machine& machine) {
+  return {std::bit_cast<int64_t>(machine.arena.mark()), machine.handles.mark()};
+}
+
+Cell release(Machine& machine, Cell top, Cell handles) {
+  machine.arena.release(std::bit_cast<Cell*>(top.word));
+  machine.handles.release(machine.env, handles.word);
+  return {};
+}
+
+Cell big(Machine& machine, Cell high, Cell middle, Cell low) {
+  auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(1)).word);
+  *cells = {as_integer(high), middle.word << 32 | low.word};
+  return object_cell(cells, PELEMAY_BIG);
+}
+
+}  // namespace service
+
+namespace {
+
+// An exception must not reach the program's frames. A guard that has failed may pass on a term or
+// an object that does not exist.
+template <auto Service, bool kPauses, typename... Cells>
+Cell guarded(PelemayContext* context, Cells... cells) noexcept {
+  auto& machine = *static_cast<Machine*>(context);
+  if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) machine.give_up();
+  machine.may_pause = kPauses;
+  try {
+    return Service(machine, cells...);
+  } catch (
+      const std::exception&) {  // NOLINT(bugprone-empty-catch): a handler cannot be left by a jump.
+  }
+  machine.give_up(Obstacle::OutOfMemory);
+}
+
+// Plain words, since a cell that does not fit in the remaining registers is passed in another way.
+template <auto Service, int kOperands, bool kPauses>
+void* entry_of() {
+  using Word = uint64_t;
+  if constexpr (kOperands == 3) {
+    return reinterpret_cast<void*>(
+        +[](PelemayContext* context, Cell a, Cell b, int64_t tag, Word word) {
+          return guarded<Service, kPauses>(context, a, b, Cell{tag, word});
+        });
+  } else if constexpr (kOperands == 2) {
+    return reinterpret_cast<void*>(&guarded<Service, kPauses, Cell, Cell>);
+  } else if constexpr (kOperands == 1) {
+    return reinterpret_cast<void*>(&guarded<Service, kPauses, Cell>);
+  } else {
+    return reinterpret_cast<void*>(&guarded<Service, kPauses>);
+  }
+}
+
+const std::array<void*, PELEMAY_SERVICE_COUNT> kEntries = {
+#define PELEMAY_SERVICE_ENTRY(name, operands, pauses, allocates) \
+  entry_of<service::name, operands, (pauses) != 0>(),
+    PELEMAY_SERVICES(PELEMAY_SERVICE_ENTRY)
+#undef PELEMAY_SERVICE_ENTRY
+};
+
+}  // namespace
+
+void* const* service_table() { return kEntries.data(); }
+
+}  // namespace pelemay::nif

@@ -1,0 +1,99 @@
+#include "nif/programs/table.hpp"
+
+#include <algorithm>
+#include <new>
+
+namespace pelemay::nif {
+namespace {
+
+constexpr uint64_t kVersions = uint64_t{1} << (64 - kAddressBits);
+
+}  // namespace
+
+Table* Table::allocate(Machine& machine, const Table& from) {
+  Cell* const header = machine.arena.allocate(sizeof(Table) / sizeof(Cell) + 2);
+  *header = header_cell(0);
+  return new (header + 1) Table(from);
+}
+
+Cell Table::create(Machine& machine, Cell base) {
+  Table* const table = allocate(machine, {});
+  table->base_ = base;
+  return table->value();
+}
+
+Table& Table::of(Machine& machine, Cell map) {
+  auto& table = *reinterpret_cast<Table*>(cells_of(map));
+  if (map.word >> kAddressBits != table.version_) machine.give_up(Obstacle::OldMap);
+  return table;
+}
+
+Cell Table::value() const {
+  return {PELEMAY_OBJECT, object_cell(reinterpret_cast<const Cell*>(this), PELEMAY_TABLE).word |
+                              version_ << kAddressBits};
+}
+
+std::optional<Cell> Table::base() const {
+  return base_.tag == PELEMAY_HANDLE ? std::optional(base_) : std::nullopt;
+}
+
+// When the versions run out the table moves, and leaves one that matches no value.
+Cell Table::next_version(Machine& machine) {
+  if (++version_ < kVersions) return value();
+  Table* const moved = allocate(machine, *this);
+  moved->version_ = 0;
+  return moved->value();
+}
+
+Table::Entry* Table::find(Machine& machine, Cell key, uint64_t hash) {
+  const auto matches = [&](const Entry& entry) {
+    return entry.hash == hash && ((entry.key.tag == key.tag && entry.key.word == key.word) ||
+                                  are_same(machine, entry.key, key));
+  };
+  if (slots_ == nullptr) {
+    const auto found = std::ranges::find_if(entries(), matches);
+    return found == entries().end() ? nullptr : &*found;
+  }
+  const size_t mask = 2 * capacity_ - 1;
+  for (size_t slot = hash & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
+    if (matches(entries_[slots_[slot] - 1])) return &entries_[slots_[slot] - 1];
+  }
+  return nullptr;
+}
+
+void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {
+  if (count_ == capacity_) grow(machine);
+  entries_[count_] = entry;
+  index(count_++);
+  beyond_base_ += is_in_base ? 0 : 1;
+}
+
+void Table::grow(Machine& machine) {
+  const std::span<const Entry> old = entries();
+  capacity_ = capacity_ == 0 ? kSearchedInOrder : capacity_ * (capacity_ < 1024 ? 4 : 2);
+  entries_ = machine.arena.allocate_array<Entry>(capacity_);
+  if (capacity_ > kSearchedInOrder) {
+    slots_ = machine.arena.allocate_array<uint32_t>(2 * capacity_);
+    constexpr size_t kPiece = 4096;
+    for (size_t from = 0; from < 2 * capacity_; from += kPiece) {
+      const size_t count = std::min(kPiece, 2 * capacity_ - from);
+      std::fill_n(slots_ + from, count, 0);
+      machine.work(static_cast<int64_t>(count), static_cast<int64_t>(count));
+    }
+  }
+  for (size_t place = 0; place < old.size(); ++place) {
+    entries_[place] = old[place];
+    index(place);
+    machine.work(20, 20);
+  }
+}
+
+void Table::index(size_t place) {
+  if (slots_ == nullptr) return;
+  const size_t mask = 2 * capacity_ - 1;
+  size_t slot = entries_[place].hash & mask;
+  while (slots_[slot] != 0) slot = (slot + 1) & mask;
+  slots_[slot] = static_cast<uint32_t>(place + 1);
+}
+
+}  // namespace pelemay::nif

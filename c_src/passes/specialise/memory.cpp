@@ -1,0 +1,199 @@
+// Cells and objects, as program_abi.h lays them out.
+#include "passes/specialise/memory.hpp"
+
+#include <cstddef>
+
+#include "ir/services.hpp"
+#include "passes/specialise/cases.hpp"
+#include "pelemay/term_layout.h"
+
+namespace pelemay {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+
+Memory::Memory(PartsBuilder& out, bool portable) : out_(out), portable_(portable) {
+  out.to_object = [this](const Shaped& shaped) { return to_object(shaped); };
+}
+
+Value Memory::indexed(Value address, Value index, int shift) {
+  return offset(address, out_.apply(Op::Shl, {index, word(shift)}));
+}
+
+Value Memory::context(size_t field_offset) {
+  return out_.make(Op::Context, Type::I64, {}, field_offset);
+}
+
+Value Memory::and_then(Value test, const std::function<Value()>& next) {
+  return out_.branch(
+      test, [&] { return Values{next()}; }, [&] { return Values{out_.truth(false)}; })[0];
+}
+
+Parts Memory::integer(Value bits) {
+  return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {bits}));
+}
+
+Memory::Cell Memory::call(PelemayService service, const std::vector<Cell>& operands) {
+  allocations_ += ir::kServices[service].allocates ? 1 : 0;
+  Values words;
+  for (const Cell& cell : operands) words.insert(words.end(), {cell.tag, cell.word});
+  const auto [tag, result] = out_.call(service, words);
+  return {tag, result};
+}
+
+Memory::Cell Memory::choose(Value test, const std::function<Cell()>& then,
+                            const std::function<Cell()>& otherwise) {
+  const auto arm = [](const std::function<Cell()>& make) {
+    return [&make] {
+      const Cell cell = make();
+      return Values{cell.tag, cell.word};
+    };
+  };
+  const Values chosen = out_.branch(test, arm(then), arm(otherwise));
+  return {chosen[0], chosen[1]};
+}
+
+// Ranges fold the test away, except in a kernel with 128-bit integers.
+Memory::Cell Memory::integer_cell(Value integer) {
+  const auto whole = [this](Wide value) { return out_.constant(Type::Int, value); };
+  const auto as_word = [this](Value value) {
+    return plain(out_.make(Op::Convert, Type::I64, {value}));
+  };
+  const auto bits_from = [&](int lowest) { return out_.apply(Op::Shr, {integer, whole(lowest)}); };
+  const auto half = [&](Value value) {
+    return as_word(out_.apply(Op::And, {value, whole(UINT32_MAX)}));
+  };
+  const Value fits = out_.both(out_.apply(Op::LessEqual, {whole(INT64_MIN), integer}),
+                               out_.apply(Op::LessEqual, {integer, whole(INT64_MAX)}));
+  return choose(
+      fits, [&] { return as_word(integer); },
+      [&] {
+        return call(pelemay_big, {as_word(bits_from(64)), half(bits_from(32)), half(integer)});
+      });
+}
+
+Memory::Cell Memory::to_cell(const Parts& value, const std::function<Cell(Value)>& of_bits) {
+  std::vector<std::pair<Value, std::function<Cell()>>> ways;
+  const auto way = [&](KindSet kinds, std::function<Cell()> make) {
+    if ((value.kinds & kinds).size() > 0) ways.emplace_back(out_.is(kinds, value), std::move(make));
+  };
+  way({Kind::Term}, [&] { return of_bits(bits_of(value)); });
+  way({Kind::Float}, [&] {
+    return Cell{word(PELEMAY_FLOAT),
+                out_.make(Op::Bitcast, Type::I64, {out_.payload(Kind::Float, value)})};
+  });
+  way({Kind::Integer}, [&] { return integer_cell(out_.payload(Kind::Integer, value)); });
+  way(kAtoms, [&] { return of_term(atom_bits(value)); });
+  way({Kind::Object},
+      [&] { return Cell{word(PELEMAY_OBJECT), out_.payload(Kind::Object, value)}; });
+  for (const Shaped& shaped : value.shapes) {
+    ways.emplace_back(shaped.test, [&] { return Cell{word(PELEMAY_OBJECT), to_object(shaped)}; });
+  }
+
+  const std::function<Cell(size_t)> from = [&](size_t index) {
+    if (index + 1 >= ways.size()) return ways.empty() ? plain(word(0)) : ways[index].second();
+    return choose(ways[index].first, ways[index].second, [&] { return from(index + 1); });
+  };
+  return from(0);
+}
+
+Memory::Cell Memory::loose(const Parts& value) {
+  return to_cell(value, [this](Value bits) { return of_term(bits); });
+}
+
+Memory::Cell Memory::kept(const Parts& value) {
+  return to_cell(value, [this](Value bits) {
+    const Value stays = portable_
+                            ? out_.truth(false)
+                            : masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_IMMEDIATE_TAG);
+    return choose(
+        stays, [&] { return of_term(bits); }, [&] { return call(pelemay_keep, {of_term(bits)}); });
+  });
+}
+
+Parts Memory::from_loose(const Cell& cell, KindSet kinds) {
+  Parts parts{kinds};
+  const auto add = [&](Kind kind, PelemayTag tag, const std::function<Value(Value)>& payload) {
+    if (!kinds.has(kind)) return;
+    const auto index = static_cast<size_t>(kind);
+    parts.tests[index] = kinds.size() == 1 ? out_.truth(true) : equals(cell.tag, tag);
+    parts.payloads[index] = payload(parts.tests[index]);
+  };
+  add(Kind::Integer, PELEMAY_INTEGER,
+      [&](Value) { return out_.make(Op::Convert, Type::Int, {cell.word}); });
+  add(Kind::Float, PELEMAY_FLOAT,
+      [&](Value) { return out_.make(Op::Bitcast, Type::F64, {cell.word}); });
+  add(Kind::Object, PELEMAY_OBJECT, [&](Value) { return cell.word; });
+  // Whether it is present or not, a Ref must be a term or 0.
+  add(Kind::Term, PELEMAY_TERM, [&](Value is_term) {
+    return out_.make(Op::RefOfBits, Type::Ref, {out_.select(is_term, cell.word, word(0))});
+  });
+  return parts;
+}
+
+Parts Memory::from_kept(const Cell& cell, KindSet kinds) {
+  const auto resolve = [&] {
+    const Value page = out_.apply(Op::Shr, {cell.word, word(PELEMAY_PAGE_SHIFT)});
+    const Value place = out_.apply(Op::And, {cell.word, word((1 << PELEMAY_PAGE_SHIFT) - 1)});
+    const Value pages = context(offsetof(PelemayContext, pages));
+    return of_term(load(indexed(load(indexed(pages, page, 3)), place, 3)));
+  };
+  return from_loose(choose(equals(cell.tag, PELEMAY_HANDLE), resolve, [&] { return cell; }), kinds);
+}
+
+Memory::Cell Memory::load_cell(Value address, int index) {
+  const Value tag = load(address, 2 * index);
+  return {tag, load(address, 2 * index + 1)};
+}
+
+void Memory::store_cell(Value address, int index, const Cell& cell) {
+  out_.effect(Op::Store, {address, cell.tag}, 2 * index);
+  out_.effect(Op::Store, {address, cell.word}, 2 * index + 1);
+}
+
+Value Memory::address_of(Value object) {
+  return out_.apply(Op::And, {object, word(~PELEMAY_OBJECT_SORT_MASK)});
+}
+
+Parts Memory::unshaped(const Parts& value) {
+  if (kCompounds.covers(value.kinds)) return value;
+  Parts compound = value;
+  compound.kinds = value.kinds & (kCompounds | KindSet{Kind::Shaped});
+  return from_loose(loose(compound),
+                    value.kinds.has(Kind::Term) ? kCompounds : KindSet{Kind::Object});
+}
+
+Value Memory::new_object(PelemaySort sort, const std::vector<Cell>& cells) {
+  const Value address = call(pelemay_allocate, {plain(word(cells.size()))}).word;
+  for (size_t i = 0; i < cells.size(); ++i) store_cell(address, static_cast<int>(i), cells[i]);
+  return offset(address, word(sort));
+}
+
+Value Memory::to_object(const Shaped& shaped) {
+  const auto& [layout, test, fields] = shaped;
+  if (layout.sort == Layout::Sort::Range) {
+    out_.give_up();
+    return word(0);
+  }
+  if (layout.sort == Layout::Sort::Window)
+    return call(pelemay_take, {loose(fields[0]), loose(fields[1])}).word;
+
+  std::vector<Cell> cells;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (layout.sort == Layout::Sort::Record && i > 0)
+      cells.push_back(kept(out_.only(Kind::Atom, word(layout.keys[i - 1]))));
+    cells.push_back(kept(fields[i]));
+  }
+  if (layout.sort == Layout::Sort::Tuple) return new_object(PELEMAY_TUPLE, cells);
+
+  // Records on records would make each lookup longer than the last.
+  const Cell record = {word(PELEMAY_OBJECT), new_object(PELEMAY_RECORD, cells)};
+  return choose(
+             out_.is({Kind::Object}, fields[0]),
+             [&] { return call(pelemay_flatten_record, {record}); }, [&] { return record; })
+      .word;
+}
+
+}  // namespace pelemay

@@ -1,0 +1,150 @@
+// The reading of terms, by term_layout.h or through services.
+#include <cstddef>
+
+#include "passes/specialise/cases.hpp"
+#include "passes/specialise/memory.hpp"
+#include "pelemay/term_layout.h"
+
+namespace pelemay {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+Parts Memory::term(Value bits) {
+  return out_.only(Kind::Term, out_.make(Op::RefOfBits, Type::Ref, {bits}));
+}
+
+Value Memory::bits_of(const Parts& value) {
+  return out_.make(Op::BitsOfRef, Type::I64, {out_.payload(Kind::Term, value)});
+}
+
+// Of a boolean or an atom of the site.
+Value Memory::atom_bits(const Parts& value) {
+  Parts atoms = value;
+  atoms.kinds = value.kinds & kAtoms;
+  return load(indexed(context(offsetof(PelemayContext, atoms)), out_.word_of(atoms), 3));
+}
+
+Value Memory::header_has(Value bits, Wide mask, Value sort) {
+  return and_then(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), [&] {
+    const Value header = load(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}));
+    return out_.apply(Op::Equal, {out_.apply(Op::And, {header, word(mask)}), sort});
+  });
+}
+
+Value Memory::term_is(PelemayClass what, Value bits) {
+  if (what == PELEMAY_IS_EMPTY)
+    return out_.apply(Op::Equal, {bits, context(offsetof(PelemayContext, empty_list))});
+  if (!portable_ && what == PELEMAY_IS_CELL)
+    return masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_CELL_TAG);
+  if (!portable_ && what == PELEMAY_IS_TUPLE)
+    return header_has(bits, PELEMAY_SORT_MASK, word(PELEMAY_TUPLE_SORT));
+  if (!portable_ && what == PELEMAY_IS_MAP) {
+    const Value header = context(offsetof(PelemayContext, small_map_header));
+    return header_has(bits, PELEMAY_SORT_MASK,
+                      out_.apply(Op::And, {header, word(PELEMAY_SORT_MASK)}));
+  }
+  return equals(call(pelemay_is, {of_term(bits), plain(word(what))}).word, 1);
+}
+
+Parts Memory::part_of_cell(PelemayService part, Value bits) {
+  if (portable_) return term(call(part, {of_term(bits)}).word);
+  return term(
+      load(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}), part == pelemay_head ? 0 : 1));
+}
+
+Parts Memory::term_tuple_size(Value bits) {
+  if (portable_) return integer(call(pelemay_tuple_size, {of_term(bits)}).word);
+  const Value header = load(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}));
+  return integer(out_.apply(Op::Shr, {header, word(PELEMAY_SIZE_SHIFT)}));
+}
+
+Parts Memory::term_field(Value bits, Value index) {
+  if (portable_) return term(call(pelemay_field, {of_term(bits), plain(index)}).word);
+  return term(load(indexed(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}), index, 3), 1));
+}
+
+// An atom is looked for where it was in the last map. Equal structs need not share their keys.
+Parts Memory::term_lookup(Value bits, const Parts& key,
+                          const std::function<Parts(const Parts&)>& found,
+                          const std::function<Parts()>& missing) {
+  const auto by_service = [&] { return call(pelemay_find, {of_term(bits), loose(key)}); };
+  const auto answer = [&](const Cell& cell) {
+    return out_.choose(equals(cell.tag, PELEMAY_NOT_FOUND), missing,
+                       [&] { return found(term(cell.word)); });
+  };
+  if (portable_ || key.kinds != KindSet{Kind::Atom}) return answer(by_service());
+
+  const Value last_place = out_.lasting_variable(word(0));
+  const Value place = out_.get(last_place);
+  const Value map = out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)});
+  const Value is_small = header_has(bits, -1, context(offsetof(PelemayContext, small_map_header)));
+  const Value in_bounds = and_then(
+      is_small, [&] { return out_.apply(Op::Less, {place, load(map, PELEMAY_SMALL_MAP_SIZE)}); });
+  const Value is_there = and_then(in_bounds, [&] {
+    return out_.apply(
+        Op::Equal, {bits_of(term_field(load(map, PELEMAY_SMALL_MAP_KEYS), place)), atom_bits(key)});
+  });
+  return answer(choose(
+      is_there, [&] { return of_term(load(indexed(map, place, 3), PELEMAY_SMALL_MAP_VALUES)); },
+      [&] {
+        out_.set(last_place, call(pelemay_key_place, {of_term(bits), loose(key)}).word);
+        return by_service();
+      }));
+}
+
+Parts Memory::open_term(Value bits) {
+  const auto other = [this] { return out_.only(Kind::Atom, word(0)); };
+  const auto by_service = [&] {
+    const Parts found =
+        from_loose(call(pelemay_open, {of_term(bits)}), kNumbers | KindSet{Kind::Term});
+    const auto as = [&](Kind kind) {
+      return [&, kind] { return out_.only(kind, out_.payload(kind, found)); };
+    };
+    return Cases(out_, found)
+        .when(Kind::Integer, as(Kind::Integer))
+        .when(Kind::Float, as(Kind::Float))
+        .otherwise(other);
+  };
+  if (portable_) return by_service();
+
+  const Value address = out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)});
+  const auto boxed = [&] {
+    const Value header = load(address);
+    const auto real = [&] {
+      return out_.only(Kind::Float, out_.make(Op::Load, Type::F64, {address}, 1));
+    };
+    const auto big = [&] { return integer(call(pelemay_open, {of_term(bits)}).word); };
+    return out_.choose(equals(header, PELEMAY_FLOAT_HEADER), real, [&] {
+      return out_.choose(masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SORT), big,
+                         other);
+    });
+  };
+  return out_.choose(
+      masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG),
+      [&] { return integer(out_.apply(Op::Shr, {bits, word(PELEMAY_SMALL_SHIFT)})); },
+      [&] {
+        return out_.choose(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), boxed,
+                           other);
+      });
+}
+
+Parts Memory::opened(const Parts& value) {
+  if (kScalars.covers(value.kinds)) return value;
+  const auto as = [&](Kind kind) {
+    return [&, kind] { return out_.only(kind, out_.payload(kind, value)); };
+  };
+  return Cases(out_, value)
+      .when(Kind::Term, [&] { return open_term(bits_of(value)); })
+      .when(Kind::Float, as(Kind::Float))
+      .when(Kind::Integer, as(Kind::Integer))
+      .otherwise([&] {
+        const Value is_big =
+            masked_equals(out_.payload(Kind::Object, value), PELEMAY_OBJECT_SORT_MASK, PELEMAY_BIG);
+        out_.assume(out_.negated(out_.both(out_.is({Kind::Object}, value), is_big)));
+        return out_.only(Kind::Atom, word(0));
+      });
+}
+
+}  // namespace pelemay

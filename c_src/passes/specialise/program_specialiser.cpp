@@ -1,0 +1,184 @@
+#include <map>
+#include <set>
+
+#include "lower/refusals.hpp"
+#include "passes/costs.hpp"
+#include "passes/specialise/data.hpp"
+#include "passes/specialise/specialiser.hpp"
+#include "support/errors.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+
+// What each variable may hold, by its old value. It grows from one attempt to the next.
+using Shapes = std::map<Value, Shape>;
+
+class ProgramSpecialiser : public Specialiser {
+ public:
+  ProgramSpecialiser(const Function& source, const Specialisation& specialisation, Shapes& shapes)
+      : Specialiser(source, specialisation.vm),
+        memory_(out_, specialisation.signature.source == Source::PortableTerms),
+        data_(out_, memory_, arithmetic_),
+        shapes_(shapes) {
+    walk(source.root, [this](const Instruction& each) {
+      if (is_arithmetic(each.op) || each.op == Op::Less || each.op == Op::LessEqual) {
+        used_as_number_.insert(each.operands.begin(), each.operands.end());
+      }
+    });
+  }
+
+  // If not, the code is wrong, and only the shapes are worth keeping.
+  [[nodiscard]] bool shapes_held() const { return shapes_held_; }
+
+ private:
+  struct Variable {
+    Shape shape;
+    Values parts;
+    size_t depth = 0;  // of loops around it
+  };
+
+  Parts own_operation(const Instruction& instruction, const Operands& in) override {
+    const Values& old = instruction.operands;
+    const auto opener = [&](size_t operand) { return number(old[operand]); };
+    const Wide immediate = instruction.immediate;
+    switch (instruction.op) {
+      case Op::Input:
+        return memory_.term(
+            memory_.load(memory_.context(offsetof(PelemayContext, inputs)), immediate));
+      case Op::Loop: loop(instruction); return {};
+      case Op::Variable: declare(instruction.result(), in.empty() ? Parts{} : in[0]); return {};
+      case Op::Get: return get(variables_.at(old[0]));
+      case Op::Set: set(old[0], in[1], immediate == 0); return {};
+
+      case Op::IsKind:
+        return boolean(
+            data_.is_kind(KindSet::from_bits(static_cast<unsigned>(immediate)), in[0], opener));
+      case Op::Is: return boolean(data_.is(static_cast<PelemayClass>(immediate), in[0]));
+      case Op::IsRange: return boolean(data_.is_range(in[0]));
+      case Op::HasNext: return boolean(data_.has_next(in[0]));
+      case Op::Same:
+      case Op::Equal:
+      case Op::Less:
+      case Op::LessEqual: return boolean(data_.compare(instruction.op, in[0], in[1], opener));
+
+      case Op::Tuple: return data_.tuple(in);
+      case Op::TupleSize: return data_.tuple_size(in[0]);
+      case Op::Field: return data_.field(in[0], out_.payload(Kind::Integer, opener(1)));
+      case Op::Lookup: return data_.lookup(in[0], in[1]);
+      case Op::Update: return data_.update(in[0], std::span(in).subspan(1));
+      case Op::Range: return data_.range(opener(0), opener(1), opener(2));
+      case Op::RangeField: return data_.range_field(in[0], static_cast<size_t>(immediate));
+      case Op::EmptyList: return data_.empty_list();
+      case Op::Cons: return data_.cons(in[0], in[1]);
+      case Op::Window: return data_.window(in[0], opener(1));
+      case Op::Items: return data_.items(in[0], static_cast<int>(immediate));
+      case Op::Head: return data_.head(in[0]);
+      case Op::Tail: return data_.tail(in[0]);
+      case Op::Service: return data_.service(static_cast<PelemayService>(immediate), in);
+
+      case Op::ListStart:
+        lists_[instruction.result()] = {data_.start_list(), escapes_.size()};
+        return {};
+      case Op::ListEnd: return data_.end_list(lists_.at(old[0]).first, in[1]);
+      case Op::ListAppend:
+        data_.append(lists_.at(old[0]).first, in[1]);
+        escapes_to(lists_.at(old[0]).second);
+        return {};
+      default:
+        throw InternalError("a program cannot have " + std::string(info(instruction.op).name));
+    }
+  }
+
+  // Opened where it is defined, a value is opened once, and outside any loop that only uses it.
+  void defined(Value old) override {
+    if (used_as_number_.contains(old)) numbers_[old] = memory_.opened(values_[old.id]);
+  }
+
+  Parts number(Value old) override {
+    return used_as_number_.contains(old) ? numbers_.at(old) : memory_.opened(values_[old.id]);
+  }
+
+  void begin_region(const Region& region) override {
+    out_.effect(Op::Spend, {}, beam_cost_of_own_work(region));
+  }
+
+  void declare(Value old, const Parts& first) {
+    Variable variable{cover(old, first), {}, escapes_.size()};
+    for (const Value part : out_.flatten(variable.shape, first))
+      variable.parts.push_back(out_.variable(part));
+    variables_[old] = std::move(variable);
+  }
+
+  Parts get(const Variable& variable) {
+    Values parts;
+    for (const Value part : variable.parts) parts.push_back(out_.get(part));
+    std::span<const Value> all = parts;
+    return out_.unflatten(variable.shape, all);
+  }
+
+  void set(Value old, const Parts& value, bool may_be_newer) {
+    const Variable& variable = variables_.at(old);
+    if (cover(old, value) != variable.shape) {
+      shapes_held_ = false;
+      return;
+    }
+    const Values parts = out_.flatten(variable.shape, value);
+    for (size_t i = 0; i < parts.size(); ++i) out_.set(variable.parts[i], parts[i]);
+    if (may_be_newer && variable.shape.may_hold(Kind::Object)) escapes_to(variable.depth);
+  }
+
+  const Shape& cover(Value variable, const Parts& value) {
+    return shapes_[variable] = widen(shapes_[variable], shape_of(value));
+  }
+
+  void escapes_to(size_t depth) {
+    for (; depth < escapes_.size(); ++depth) escapes_[depth] = true;
+  }
+
+  // What a round allocates is freed at its end, unless something outside the loop may hold it.
+  void loop(const Instruction& instruction) {
+    const int allocations = memory_.allocations();
+    escapes_.push_back(false);
+    out_.open();
+    Region test = out_.close({out_.payload(Kind::Boolean, region(instruction.regions[0]))});
+    out_.open();
+    region(instruction.regions[1]);
+    Region body = out_.close();
+
+    if (!escapes_.back() && memory_.allocations() > allocations) {
+      const Memory::Cell mark = memory_.call(pelemay_mark, {});
+      out_.open(std::move(body));
+      memory_.call(pelemay_release, {memory_.plain(mark.tag), memory_.plain(mark.word)});
+      body = out_.close();
+    }
+    escapes_.pop_back();
+    out_.loop(std::move(test), std::move(body));
+  }
+
+  Memory memory_;
+  Data data_;
+  Shapes& shapes_;
+  bool shapes_held_ = true;
+  std::set<Value> used_as_number_;
+  std::map<Value, Parts> numbers_;
+  std::map<Value, Variable> variables_;
+  std::map<Value, std::pair<Data::ListBuilder, size_t>> lists_;  // with their depths
+  std::vector<bool> escapes_;                                    // for each loop around this point
+};
+
+}  // namespace
+
+Function specialise_program(const Function& function, Specialisation& specialisation) {
+  constexpr int kMostAttempts = 48;
+  Shapes shapes;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    ProgramSpecialiser specialiser(function, specialisation, shapes);
+    Function typed = specialiser.run();
+    if (specialiser.shapes_held()) return typed;
+  }
+  refuse_size(function.root.body.back().line);
+}
+
+}  // namespace pelemay

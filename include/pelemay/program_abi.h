@@ -1,0 +1,130 @@
+// The calling convention of a program: a kernel that walks terms of any shape by itself, on a
+// stack of its own. It returns a PelemayStatus. docs/architecture.md describes its memory.
+#pragma once
+
+#include <stdint.h>
+
+// A value in memory, or on its way to or from a service.
+struct PelemayCell {
+  int64_t tag;
+  uint64_t word;
+};
+
+enum PelemayTag {
+  PELEMAY_INTEGER,
+  PELEMAY_FLOAT,
+  // A term of the VM. In memory it is an immediate one, since others move at a pause.
+  PELEMAY_TERM,
+  // An address in the call's arena, plus a PelemaySort.
+  PELEMAY_OBJECT,
+  // Only in memory: a term that moves, by its page and its place in the call's table of them.
+  PELEMAY_HANDLE,
+  // From a service that looks something up.
+  PELEMAY_NOT_FOUND,
+  // Added to the tag of a list's tail, in the cell after its last element there.
+  PELEMAY_LINK = 8,
+  // A cell before an object's first. The number of a tuple's or a record's cells is shifted in.
+  PELEMAY_HEADER = 16,
+};
+
+enum PelemaySort {
+  PELEMAY_LIST = 1,   // its first element; never empty
+  PELEMAY_TUPLE = 2,  // its first element
+  PELEMAY_BIG = 3,    // an integer of 65 to 128 bits
+  // Both sorts of map have this bit.
+  PELEMAY_RECORD = 4,  // a map, and then keys of it with their new values
+  PELEMAY_TABLE = 5,   // a hash table that is updated in place
+};
+
+enum {
+  PELEMAY_OBJECT_SORT_MASK = 0xF,
+  PELEMAY_COUNT_SHIFT = 8,
+  PELEMAY_PAGE_SHIFT = 13,
+};
+
+// X(name, operands, may pause, may allocate). Each takes the context and a tag and a word for each
+// operand, and returns a cell. One that cannot go on does not return.
+#define PELEMAY_SERVICES(X)                                                                \
+  /* Time and memory. Those that give two plain words say so. */                           \
+  X(poll, 0, 1, 0)                                                                         \
+  X(finish, 1, 1, 0)                                                                       \
+  X(keep, 1, 0, 1)     /* a term, as memory holds it */                                    \
+  X(allocate, 1, 0, 1) /* so many cells after a header; gives their address */             \
+  X(mark, 0, 0, 0)     /* gives two words for `release` */                                 \
+  X(release, 2, 0, 0)                                                                      \
+  /* Terms, where the program does not read them itself. */                                \
+  X(open, 1, 0, 0) /* as an integer or a float, if it is one */                            \
+  X(is, 2, 0, 0)   /* (term, PelemayClass) */                                              \
+  X(head, 1, 0, 0)                                                                         \
+  X(tail, 1, 0, 0)                                                                         \
+  X(tuple_size, 1, 0, 0)                                                                   \
+  X(field, 2, 0, 0)                                                                        \
+  X(byte_size, 1, 0, 0)                                                                    \
+  X(key_place, 2, 0, 0) /* of an atom among a small map's keys */                          \
+  /* Any values. */                                                                        \
+  X(big, 3, 0, 1) /* from its 64 high bits and two times 32 low ones */                    \
+  X(same, 2, 0, 0)                                                                         \
+  X(compare, 2, 0, 0)                                                                      \
+  /* Lists. */                                                                             \
+  X(begin_list, 0, 0, 1) /* gives the first free cell and the last */                      \
+  X(grow_list, 1, 0, 1)  /* likewise, from the last */                                     \
+  X(end_list, 3, 0, 0)   /* (first cell, first free cell, tail) */                         \
+  X(take, 2, 0, 1)                                                                         \
+  X(length, 1, 1, 0)                                                                       \
+  X(reverse, 1, 1, 1)                                                                      \
+  X(sort, 2, 1, 1) /* (list, PelemaySortFlags) */                                          \
+  X(transpose, 1, 1, 1)                                                                    \
+  X(list_to_tuple, 1, 1, 1)                                                                \
+  X(enumerate, 2, 1, 1) /* (range or map, visitor); gives {first, last, step} or a list */ \
+  /* Maps. */                                                                              \
+  X(new_map, 0, 0, 1)                                                                      \
+  X(find, 2, 0, 0)                                                                         \
+  X(put, 3, 1, 1)                                                                          \
+  X(map_size, 1, 0, 0)                                                                     \
+  X(flatten_record, 1, 0, 1) /* whose map is an object */                                  \
+  X(reverse_values, 1, 1, 1)
+
+enum PelemayService {
+#define PELEMAY_SERVICE_NAME(name, operands, pauses, allocates) pelemay_##name,
+  PELEMAY_SERVICES(PELEMAY_SERVICE_NAME)
+#undef PELEMAY_SERVICE_NAME
+      PELEMAY_SERVICE_COUNT
+};
+
+enum PelemayClass {
+  PELEMAY_IS_CELL,  // a list that is not empty
+  PELEMAY_IS_EMPTY,
+  PELEMAY_IS_TUPLE,
+  PELEMAY_IS_MAP,
+  PELEMAY_IS_ATOM,
+  PELEMAY_IS_BINARY,
+  PELEMAY_IS_BITSTRING,
+  PELEMAY_IS_FUNCTION,
+  PELEMAY_IS_PID,
+  PELEMAY_IS_PORT,
+  PELEMAY_IS_REFERENCE,
+};
+
+enum PelemaySortFlags {
+  PELEMAY_DESCENDING = 1,
+  // The list has a key before each element.
+  PELEMAY_KEYED = 2,
+  // Elixir's order of equal elements depends on its algorithm, so they must be the same term.
+  PELEMAY_UNSTABLE = 4,
+};
+
+struct PelemayContext {
+  void* const* services;
+  const uint64_t* inputs;
+  const uint64_t* atoms;
+  const uint64_t* const* pages;  // of handles
+  uint64_t empty_list;
+  uint64_t small_map_header;
+  // Counts down the nanoseconds that the BEAM would take. Below zero, the program calls `poll`.
+  int64_t fuel;
+  // Set before a service that may pause: the program's terms, or 0, which the service updates.
+  uint64_t* roots;
+  int64_t root_count;
+};
+
+typedef int32_t (*PelemayProgram)(struct PelemayContext* context);
