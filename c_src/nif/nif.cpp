@@ -91,14 +91,14 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
                text_field(env, settings, "dump_dir"), text_field(env, settings, "dump_name")});
   };
   Plans plans = plan(env, code);
-  handle->program = site_of(std::move(plans.program), 0);
+  handle->program =
+      std::make_unique<Program>(site_of(std::move(plans.program), 0),
+                                handle->terms.inline_terms ? Source::Terms : Source::PortableTerms);
+  handle->program->preload(!plans.blocks);
   if (plans.blocks) {
     handle->blocks = site_of(std::move(*plans.blocks), handle->captures);
     handle->blocks->preload(
         likely_blocks(flag_field(env, settings, "source_is_range"), handle->captures));
-    handle->program->preload({});
-  } else {
-    handle->program->preload({handle->program_signature(Width::Word)});
   }
   return Resource<SiteHandle>::make(env, std::move(handle));
 }
@@ -108,7 +108,7 @@ Term notify(ErlNifEnv* env, const Term* argv) {
   const SiteHandle& handle = handle_of(env, argv[0]);
   const bool all = argv[1] == enif_make_atom(env, "all");
   const bool blocks_pending = handle.blocks && handle.blocks->has_wanted_kernels(all);
-  if (!handle.program->has_wanted_kernels(all) && !blocks_pending)
+  if (!handle.program->site().has_wanted_kernels(all) && !blocks_pending)
     return enif_make_atom(env, "settled");
 
   ErlNifPid caller;

@@ -24,7 +24,9 @@ Term describe(ErlNifEnv* env, const Variant& variant) {
   const bool settled = variant.settled();
   const Kernel* kernel = settled ? variant.found.kernel.get() : nullptr;
   return make_map(
-      env, {{"source", enif_make_atom(env, kSources[static_cast<size_t>(signature.source)])},
+      env, {{"source", enif_make_atom(env, signature.paths.empty()
+                                               ? kSources[static_cast<size_t>(signature.source)]
+                                               : "seen_terms")},
             {"elements", make_text(env, to_string(signature.elements))},
             {"captures", make_list(env, captures)},
             {"integers", make_text(env, name_of(signature.width))},
@@ -39,8 +41,8 @@ Term describe(ErlNifEnv* env, const Variant& variant) {
 
 Term describe(ErlNifEnv* env, const SiteHandle& handle) {
   std::vector<Term> kernels;
-  for (const auto& site : {handle.blocks, handle.program}) {
-    if (!site) continue;
+  for (const Site* site : {handle.blocks.get(), &handle.program->site()}) {
+    if (site == nullptr) continue;
     for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant));
   }
   return make_map(env, {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},

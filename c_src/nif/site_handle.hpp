@@ -7,13 +7,13 @@
 #include "runtime/backoff.hpp"
 #include "runtime/counter.hpp"
 #include "runtime/ledger.hpp"
-#include "runtime/site.hpp"
+#include "runtime/program.hpp"
 
 namespace pelemay::nif {
 
 struct SiteHandle {
   std::shared_ptr<Site> blocks;  // may be null
-  std::shared_ptr<Site> program;
+  std::unique_ptr<Program> program;
   std::vector<Term> atoms;
   size_t captures = 0;
   bool forced = false;
@@ -24,10 +24,6 @@ struct SiteHandle {
   std::atomic<Obstacle> last_obstacle = Obstacle::None;
   Counter native_calls;
   Counter handed_back;
-
-  [[nodiscard]] Signature program_signature(Width width) const {
-    return {.source = terms.inline_terms ? Source::Terms : Source::PortableTerms, .width = width};
-  }
 };
 
 // The counters and the kernels, as `t:Pelemay.Runtime.Native.description/0`.

@@ -1,5 +1,7 @@
 #include "passes/signature.hpp"
 
+#include "support/hash.hpp"
+
 namespace pelemay {
 namespace {
 
@@ -18,7 +20,10 @@ std::string encode(const Signature& signature) {
   for (const CaptureType type : signature.captures) {
     if (type != CaptureType::None) text += kCaptureLetters[static_cast<size_t>(type)];
   }
-  return text;
+  const std::vector<uint16_t>& paths = signature.paths;
+  if (paths.empty()) return text;
+  return text + "_" +
+         hash_hex({reinterpret_cast<const char*>(paths.data()), paths.size() * sizeof(uint16_t)});
 }
 
 std::optional<Signature> decode_signature(std::string_view text) {

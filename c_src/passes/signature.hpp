@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "ir/kinds.hpp"
 
@@ -44,11 +45,15 @@ struct Signature {
   Width width = Width::Narrow;
   std::array<CaptureType, kMaxCaptures> captures{};
 
+  // For each instruction of a program, the paths that it needs. Empty for the general program,
+  // which has them all and notes which it takes.
+  std::vector<uint16_t> paths;
+
   [[nodiscard]] bool is_program() const { return source >= Source::Terms; }
   bool operator==(const Signature&) const = default;
 };
 
-// A short name that is safe in a path, and its inverse.
+// A short name that is safe in a path, and its inverse. One with `paths` cannot be read back.
 std::string encode(const Signature& signature);
 std::optional<Signature> decode_signature(std::string_view text);
 

@@ -48,7 +48,7 @@ Variant* Site::find(const Signature& signature) const {
   // Field by field: a caller has just written these bytes, and a wide load of them would stall.
   const auto same = [&](const Signature& other) {
     bool equal = other.source == signature.source && other.elements == signature.elements &&
-                 other.width == signature.width;
+                 other.width == signature.width && other.paths == signature.paths;
     for (size_t i = 0; i < recipe_.captures; ++i)
       equal &= other.captures[i] == signature.captures[i];
     return equal;

@@ -34,6 +34,8 @@ enum PelemaySort {
   // Both sorts of map have this bit.
   PELEMAY_RECORD = 4,  // a map, and then keys of it with their new values
   PELEMAY_TABLE = 5,   // a hash table that is updated in place
+  // With no address. [] is either this or its term, so that a list need not change kind at its end.
+  PELEMAY_EMPTY = 8,
 };
 
 enum {
@@ -118,6 +120,8 @@ struct PelemayContext {
   const uint64_t* inputs;
   const uint64_t* atoms;
   const uint64_t* const* pages;  // of handles
+  // A word for each instruction of the site, in which its general program notes the paths it takes.
+  uint64_t* paths;
   uint64_t empty_list;
   uint64_t small_map_header;
   // Counts down the nanoseconds that the BEAM would take. Below zero, the program calls `poll`.

@@ -87,9 +87,10 @@ defmodule Pelemay.Report do
 
   defp place(site, line), do: "#{site.file}:#{line}: #{Site.function_name(site)}"
 
-  defp kernel(%{source: :terms} = kernel, _site) do
+  defp kernel(%{source: source} = kernel, _site) when source in [:terms, :seen_terms] do
+    takes = if source == :terms, do: "any terms", else: "the data that it has seen"
     width = if kernel.integers == "128-bit", do: " (128-bit integers)"
-    "program for any terms#{width}: #{state(%{kernel | results: nil})}"
+    "program for #{takes}#{width}: #{state(%{kernel | results: nil})}"
   end
 
   defp kernel(kernel, site) do

@@ -99,6 +99,7 @@ class TermMaker {
   }
 
   Term make_object(Cell object) {
+    if (is_object(object, PELEMAY_EMPTY)) return machine_.facts.empty_list;
     if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);

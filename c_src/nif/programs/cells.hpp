@@ -19,6 +19,8 @@ inline Cell object_cell(const Cell* first, PelemaySort sort) {
   return {PELEMAY_OBJECT, std::bit_cast<uint64_t>(first) + sort};
 }
 
+constexpr Cell kEmptyList = {PELEMAY_OBJECT, PELEMAY_EMPTY};
+
 inline bool is_object(Cell cell, PelemaySort sort) {
   return cell.tag == PELEMAY_OBJECT && (cell.word & PELEMAY_OBJECT_SORT_MASK) == sort;
 }

@@ -34,7 +34,7 @@ Cell free_cells(Cell* first, int64_t count) {
 std::span<Cell> new_run(Machine& machine, int64_t count) {
   Cell* const header = machine.arena.allocate(count + 2);
   header[0] = header_cell(count);
-  header[count + 1] = link_to(term_cell(machine.facts.empty_list));
+  header[count + 1] = link_to(kEmptyList);
   return {header + 1, static_cast<size_t>(count)};
 }
 
@@ -47,9 +47,8 @@ std::span<Cell> gather(Machine& machine, Cell list) {
   return cells;
 }
 
-Cell list_of(Machine& machine, std::span<Cell> gathered) {
-  return gathered.empty() ? term_cell(machine.facts.empty_list)
-                          : object_cell(gathered.data(), PELEMAY_LIST);
+Cell list_of(std::span<Cell> gathered) {
+  return gathered.empty() ? kEmptyList : object_cell(gathered.data(), PELEMAY_LIST);
 }
 
 namespace service {
@@ -95,7 +94,7 @@ Cell take(Machine& machine, Cell list, Cell count) {
     list = rest;
   }
   machine.count(4 * size, 8 * size);
-  return list_of(machine, cells);
+  return list_of(cells);
 }
 
 // Also takes a handle.
@@ -111,7 +110,7 @@ Cell reverse(Machine& machine, Cell list) {
   for_each_element(machine, list, [&, next = cells.rbegin()](Cell element) mutable {
     *next++ = machine.keep(element);
   });
-  return list_of(machine, cells);
+  return list_of(cells);
 }
 
 Cell transpose(Machine& machine, Cell lists) {
@@ -121,7 +120,7 @@ Cell transpose(Machine& machine, Cell lists) {
 
   const std::span<Cell> columns = new_run(machine, shortest);
   for (Cell& column : columns) {
-    column = list_of(machine, new_run(machine, std::ssize(rows)));
+    column = list_of(new_run(machine, std::ssize(rows)));
     machine.work(10, 20);
   }
   for (size_t row = 0; row < rows.size(); ++row) {
@@ -130,7 +129,7 @@ Cell transpose(Machine& machine, Cell lists) {
     });
     machine.work(4 * shortest, 25 * shortest);
   }
-  return list_of(machine, columns);
+  return list_of(columns);
 }
 
 Cell list_to_tuple(Machine& machine, Cell list) {

@@ -43,8 +43,8 @@ Machine::Stop Machine::start(ErlNifEnv* call, PelemayProgram program, const Term
   held.clear();
   if (!pieces.empty()) pieces.clear();
   static_cast<PelemayContext&>(*this) = {
-      service_table(), inputs_now.data(),   site_atoms, handles.pages(),
-      vm.empty_list,   vm.small_map_header, kFuel};
+      service_table(),    inputs_now.data(), site_atoms,          handles.pages(),
+      paths_taken.data(), vm.empty_list,     vm.small_map_header, kFuel};
   status = PELEMAY_HAND_BACK;
   obstacle = Obstacle::Raises;
   dirty_ = false;

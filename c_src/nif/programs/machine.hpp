@@ -66,7 +66,9 @@ class Machine : public PelemayContext {
   [[nodiscard]] uint64_t pauses() const { return pauses_; }
 
   Cell keep(Cell value);
+  // Also gives [] as its term.
   [[nodiscard]] Cell loosen(Cell kept) const {
+    if (is_object(kept, PELEMAY_EMPTY)) return term_cell(facts.empty_list);
     return kept.tag == PELEMAY_HANDLE ? term_cell(handles.at(kept.word)) : kept;
   }
 
@@ -75,6 +77,7 @@ class Machine : public PelemayContext {
   Arena arena;
   Handles handles;
   std::vector<Term> held;
+  std::vector<uint64_t> paths_taken;
   bool may_pause = false;
 
   // For building the result.

@@ -65,7 +65,7 @@ Cell entries_of_table(Machine& machine, const Table& table, Cell visitor) {
     pair = object_cell(fields.data(), PELEMAY_TUPLE);
     machine.work(15, 5);
   }
-  return list_of(machine, pairs);
+  return list_of(pairs);
 }
 
 }  // namespace

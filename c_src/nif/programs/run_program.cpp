@@ -11,6 +11,7 @@ using Stop = Machine::Stop;
 struct Run {
   Machine::Lease machine;
   Width width = Width::Word;
+  bool general = false;
 };
 
 // The terms that a call was given, and passes through each of its pauses.
@@ -41,8 +42,12 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   if (stop == Stop::Ended) {
     slice.estimate(Slice::Duration(machine.spent() / 2));
     slice.charge(env);
-    if (machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word) {
-      run.width = Width::Double;
+    const bool widens = machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
+    if (run.general && (widens || machine.status == PELEMAY_DONE))
+      handle.program->learn(machine.paths_taken, run.width);
+    if (widens || machine.status == PELEMAY_SURPRISED) {
+      run.general = !widens;
+      if (widens) run.width = Width::Double;
       return begin(env, handle, call, run, slice);
     }
     // Its memory should not wait for a garbage collection.
@@ -66,7 +71,9 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
 }
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
-  const Variant* variant = handle.program->want(handle.program_signature(run.width));
+  const Variant* variant = run.general ? nullptr : handle.program->fitted(run.width);
+  run.general = variant == nullptr;
+  if (run.general) variant = handle.program->general(run.width);
   if (!variant->settled() || !variant->found.kernel) {
     run.machine.reset();
     // Blocks have given this call up already, so only a forced one waits.
@@ -83,6 +90,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   }
   run.machine.reset();
   run.machine = Machine::lease();
+  if (run.general) run.machine->paths_taken.assign(handle.program->instructions(), 0);
   const auto program = reinterpret_cast<PelemayProgram>(variant->found.kernel->entry);
   const Stop stop =
       run.machine->start(env, program, handle.terms, inputs, handle.atoms.data(), slice);

@@ -80,7 +80,7 @@ uint64_t hash_of(Machine& machine, Cell value, int depth = 0);
 // lists.cpp. A run is cells side by side, after a header and before a link to [].
 std::span<Cell> new_run(Machine& machine, int64_t count);
 std::span<Cell> gather(Machine& machine, Cell list);
-Cell list_of(Machine& machine, std::span<Cell> gathered);
+Cell list_of(std::span<Cell> gathered);
 
 // building.cpp. Neither takes a handle, and the second may pause.
 Term small_term(Machine& machine, Cell value);

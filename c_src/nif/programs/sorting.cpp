@@ -150,7 +150,7 @@ class Sorter {
   Cell elements_in_order() {
     const std::span<Cell> sorted = new_run(machine_, std::ssize(entries_));
     for_each_place(4, [&](size_t place) { sorted[place] = element(entries_[place].index); });
-    return list_of(machine_, sorted);
+    return list_of(sorted);
   }
 
   Machine& machine_;

@@ -26,7 +26,7 @@ class Cases {
   Parts choose() { return from(0); }
 
   Parts otherwise(const PartsBuilder::Lazy& way) {
-    ways_.emplace_back(out_.truth(true), way);
+    if (ways_.size() < shape_of(value_).alternatives()) ways_.emplace_back(out_.truth(true), way);
     return from(0);
   }
 

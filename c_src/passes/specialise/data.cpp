@@ -17,8 +17,7 @@ using Sort = Layout::Sort;
 namespace {
 
 bool has_class(Sort sort, PelemayClass what) {
-  if (sort == Sort::Window) return what == PELEMAY_IS_CELL;
-  return what == (sort == Sort::Tuple ? PELEMAY_IS_TUPLE : PELEMAY_IS_MAP);
+  return sort != Sort::Window && what == (sort == Sort::Tuple ? PELEMAY_IS_TUPLE : PELEMAY_IS_MAP);
 }
 
 }  // namespace
@@ -26,17 +25,20 @@ bool has_class(Sort sort, PelemayClass what) {
 Value Data::is(PelemayClass what, const Parts& value) {
   Value holds = memory_.and_then(out_.is({Kind::Term}, value),
                                  [&] { return memory_.term_is(what, memory_.bits_of(value)); });
-  if (what == PELEMAY_IS_CELL || what == PELEMAY_IS_TUPLE || what == PELEMAY_IS_MAP) {
-    const Value object = out_.payload(Kind::Object, value);
+  if (what <= PELEMAY_IS_MAP) {
+    constexpr std::array kSorts = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
+    const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_SORT_MASK};
     const Value has_sort =
-        what == PELEMAY_IS_MAP
-            ? memory_.masked_equals(object, PELEMAY_RECORD, PELEMAY_RECORD)
-            : memory_.masked_equals(object, PELEMAY_OBJECT_SORT_MASK,
-                                    what == PELEMAY_IS_CELL ? PELEMAY_LIST : PELEMAY_TUPLE);
+        memory_.masked_equals(out_.payload(Kind::Object, value), mask, kSorts[what]);
     holds = out_.either(holds, out_.both(out_.is({Kind::Object}, value), has_sort));
   }
   for (const Shaped& shaped : value.shapes) {
     if (has_class(shaped.layout.sort, what)) holds = out_.either(holds, shaped.test);
+    if (shaped.layout.sort != Sort::Window || what > PELEMAY_IS_EMPTY) continue;
+    const Value empty = out_.apply(
+        Op::Equal, {out_.payload(Kind::Integer, shaped.fields[1]), out_.constant(Type::Int, 0)});
+    holds = out_.either(
+        holds, out_.both(shaped.test, what == PELEMAY_IS_EMPTY ? empty : out_.negated(empty)));
   }
   return holds;
 }
@@ -143,7 +145,7 @@ Parts Data::lookup(const Parts& map, const Parts& key) {
     const Memory::Cell whole = {memory_.word(PELEMAY_OBJECT), out_.payload(Kind::Object, map)};
     const Memory::Cell cell = memory_.call(pelemay_find, {whole, memory_.loose(key)});
     return out_.choose(memory_.equals(cell.tag, PELEMAY_NOT_FOUND), missing,
-                       [&] { return found(memory_.from_loose(cell, kLooseKinds)); });
+                       [&] { return found(memory_.from_loose(cell)); });
   };
   return Cases(out_, map)
       .when(Sort::Record, [&](const Shaped& record) { return lookup_in_record(record, key, 0); })
@@ -211,11 +213,7 @@ Parts Data::service(PelemayService service, const std::vector<Parts>& operands) 
           });
     case pelemay_byte_size:
     case pelemay_map_size: return memory_.integer(call().word);
-    case pelemay_new_map:
-    case pelemay_put:
-    case pelemay_list_to_tuple:
-    case pelemay_reverse_values: return memory_.from_loose(call(), {Kind::Object});
-    default: return memory_.from_loose(call(), kCompounds);
+    default: return memory_.object(call().word);
   }
 }
 

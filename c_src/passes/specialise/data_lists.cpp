@@ -1,5 +1,4 @@
 // Lists, windows and ranges.
-#include <cstddef>
 
 #include "passes/specialise/cases.hpp"
 #include "passes/specialise/data.hpp"
@@ -30,9 +29,7 @@ Parts Data::range_field(const Parts& range, size_t index) {
       .choose();
 }
 
-Parts Data::empty_list() {
-  return memory_.term(memory_.context(offsetof(PelemayContext, empty_list)));
-}
+Parts Data::empty_list() { return memory_.object(memory_.word(PELEMAY_EMPTY)); }
 
 Parts Data::cons(const Parts& head, const Parts& tail) {
   const Memory::Cell first = memory_.kept(head);
@@ -59,27 +56,31 @@ Value Data::has_next(const Parts& items) {
 }
 
 Parts Data::items(const Parts& enumerable, int visitor) {
-  const auto by_service = [&](const Memory::Cell& source) {
-    const Memory::Cell cell =
-        memory_.call(pelemay_enumerate, {source, memory_.plain(memory_.word(visitor))});
-    const Parts found = memory_.from_loose(cell, kCompounds);
-    const auto as_range = [&] {
-      const auto part = [&](int index) {
-        return memory_.integer(memory_.load_cell(memory_.address_of(cell.word), index).word);
+  const auto by_service = [&](const Parts& source) {
+    return memory_.path(Memory::Path::Enumerated, [&] {
+      const Memory::Cell cell = memory_.call(
+          pelemay_enumerate, {memory_.loose(source), memory_.plain(memory_.word(visitor))});
+      const auto as_range = [&] {
+        const auto part = [&](int index) {
+          return memory_.integer(memory_.load_cell(memory_.address_of(cell.word), index).word);
+        };
+        return range(part(0), part(1), part(2));
       };
-      return range(part(0), part(1), part(2));
-    };
-    const Value is_tuple =
-        memory_.masked_equals(cell.word, PELEMAY_OBJECT_SORT_MASK, PELEMAY_TUPLE);
-    return out_.choose(out_.both(out_.is({Kind::Object}, found), is_tuple), as_range,
-                       [&] { return Parts(found); });
+      const Value is_tuple =
+          out_.both(memory_.equals(cell.tag, PELEMAY_OBJECT),
+                    memory_.masked_equals(cell.word, PELEMAY_OBJECT_SORT_MASK, PELEMAY_TUPLE));
+      return out_.choose(
+          is_tuple, [&] { return memory_.path(Memory::Path::EnumeratedRange, as_range); },
+          [&] { return memory_.from_loose(cell, kCompounds); });
+    });
   };
   const auto of_kind = [&](Kind kind) {
     return [&, kind] {
       const Parts value = out_.only(kind, out_.payload(kind, enumerable));
       const Value is_list = out_.either(is(PELEMAY_IS_CELL, value), is(PELEMAY_IS_EMPTY, value));
       return out_.choose(
-          is_list, [&] { return Parts(value); }, [&] { return by_service(memory_.loose(value)); });
+          is_list, [&] { return memory_.path(Memory::Path::List, [&] { return Parts(value); }); },
+          [&] { return by_service(value); });
     };
   };
   const auto itself = [this](const Shaped& shaped) {
@@ -90,8 +91,7 @@ Parts Data::items(const Parts& enumerable, int visitor) {
       .when(Kind::Object, of_kind(Kind::Object))
       .when(Sort::Range, itself)
       .when(Sort::Window, itself)
-      .when(Sort::Record,
-            [&](const Shaped& record) { return by_service(memory_.loose(itself(record))); })
+      .when(Sort::Record, [&](const Shaped& record) { return by_service(itself(record)); })
       .otherwise([this] { return out_.give_up(); });
 }
 
@@ -128,14 +128,9 @@ Parts Data::tail(const Parts& items) {
                  old.fields[2]);
   };
   const auto of_window = [&](const Shaped& old) {
-    const Value one = out_.constant(Type::Int, 1);
-    const Value count = out_.payload(Kind::Integer, old.fields[1]);
-    return out_.choose(
-        out_.apply(Op::Equal, {count, one}), [this] { return empty_list(); },
-        [&] {
-          return window(tail(old.fields[0]),
-                        out_.only(Kind::Integer, out_.apply(Op::Sub, {count, one})));
-        });
+    const Value fewer = out_.apply(
+        Op::Sub, {out_.payload(Kind::Integer, old.fields[1]), out_.constant(Type::Int, 1)});
+    return window(tail(old.fields[0]), out_.only(Kind::Integer, fewer));
   };
   return Cases(out_, items)
       .when(Kind::Term, [&] { return memory_.term_tail(memory_.bits_of(items)); })
@@ -165,7 +160,9 @@ void Data::append(const ListBuilder& list, const Parts& element) {
 Parts Data::end_list(const ListBuilder& list, const Parts& tail) {
   const std::vector cells = {memory_.plain(list.first), memory_.plain(out_.get(list.free)),
                              memory_.loose(tail)};
-  return memory_.from_loose(memory_.call(pelemay_end_list, cells), kCompounds);
+  const Memory::Cell list_cell = memory_.call(pelemay_end_list, cells);
+  return tail.kinds.has(Kind::Term) ? memory_.from_loose(list_cell, kCompounds)
+                                    : memory_.object(list_cell.word);
 }
 
 }  // namespace pelemay

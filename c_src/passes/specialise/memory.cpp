@@ -14,8 +14,22 @@ using ir::Type;
 using ir::Value;
 using ir::Values;
 
-Memory::Memory(PartsBuilder& out, bool portable) : out_(out), portable_(portable) {
+Memory::Memory(PartsBuilder& out, const Signature& signature)
+    : out_(out), portable_(signature.source == Source::PortableTerms), paths_(signature.paths) {
   out.to_object = [this](const Shaped& shaped) { return to_object(shaped); };
+}
+
+Parts Memory::path(Path which, const PartsBuilder::Lazy& then) {
+  const unsigned bit = 1U << static_cast<unsigned>(which);
+  if (paths_.empty()) {
+    const Value notes = context(offsetof(PelemayContext, paths));
+    out_.effect(Op::Store, {notes, out_.apply(Op::Or, {load(notes, instruction_), word(bit)})},
+                instruction_);
+  } else if ((paths_.at(instruction_) & bit) == 0) {
+    out_.check(out_.truth(false), PELEMAY_SURPRISED);
+    return {};
+  }
+  return then();
 }
 
 Value Memory::indexed(Value address, Value index, int shift) {
@@ -113,24 +127,30 @@ Memory::Cell Memory::kept(const Parts& value) {
   });
 }
 
-Parts Memory::from_loose(const Cell& cell, KindSet kinds) {
-  Parts parts{kinds};
-  const auto add = [&](Kind kind, PelemayTag tag, const std::function<Value(Value)>& payload) {
-    if (!kinds.has(kind)) return;
-    const auto index = static_cast<size_t>(kind);
-    parts.tests[index] = kinds.size() == 1 ? out_.truth(true) : equals(cell.tag, tag);
-    parts.payloads[index] = payload(parts.tests[index]);
+// `otherwise` is for the tag of a term.
+Parts Memory::by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise) {
+  const auto unless = [&](Kind kind, PelemayTag tag, Path which, const PartsBuilder::Lazy& then,
+                          const PartsBuilder::Lazy& rest) {
+    return out_.choose(
+        kinds.has(kind) ? equals(cell.tag, tag) : out_.truth(false),
+        [&] { return path(which, then); }, rest);
   };
-  add(Kind::Integer, PELEMAY_INTEGER,
-      [&](Value) { return out_.make(Op::Convert, Type::Int, {cell.word}); });
-  add(Kind::Float, PELEMAY_FLOAT,
-      [&](Value) { return out_.make(Op::Bitcast, Type::F64, {cell.word}); });
-  add(Kind::Object, PELEMAY_OBJECT, [&](Value) { return cell.word; });
-  // Whether it is present or not, a Ref must be a term or 0.
-  add(Kind::Term, PELEMAY_TERM, [&](Value is_term) {
-    return out_.make(Op::RefOfBits, Type::Ref, {out_.select(is_term, cell.word, word(0))});
-  });
-  return parts;
+  const auto real = [&] {
+    return out_.only(Kind::Float, out_.make(Op::Bitcast, Type::F64, {cell.word}));
+  };
+  return unless(
+      Kind::Object, PELEMAY_OBJECT, Path::ObjectCell, [&] { return object(cell.word); },
+      [&] {
+        return unless(Kind::Float, PELEMAY_FLOAT, Path::FloatCell, real, [&] {
+          return unless(
+              Kind::Integer, PELEMAY_INTEGER, Path::IntegerCell, [&] { return integer(cell.word); },
+              otherwise);
+        });
+      });
+}
+
+Parts Memory::from_loose(const Cell& cell, KindSet kinds) {
+  return by_tag(cell, kinds, [&] { return path(Path::TermCell, [&] { return term(cell.word); }); });
 }
 
 Parts Memory::from_kept(const Cell& cell, KindSet kinds) {
@@ -138,9 +158,13 @@ Parts Memory::from_kept(const Cell& cell, KindSet kinds) {
     const Value page = out_.apply(Op::Shr, {cell.word, word(PELEMAY_PAGE_SHIFT)});
     const Value place = out_.apply(Op::And, {cell.word, word((1 << PELEMAY_PAGE_SHIFT) - 1)});
     const Value pages = context(offsetof(PelemayContext, pages));
-    return of_term(load(indexed(load(indexed(pages, page, 3)), place, 3)));
+    return term(load(indexed(load(indexed(pages, page, 3)), place, 3)));
   };
-  return from_loose(choose(equals(cell.tag, PELEMAY_HANDLE), resolve, [&] { return cell; }), kinds);
+  return by_tag(cell, kinds, [&] {
+    return out_.choose(
+        equals(cell.tag, PELEMAY_HANDLE), [&] { return path(Path::HandleCell, resolve); },
+        [&] { return from_loose(cell, {Kind::Term}); });
+  });
 }
 
 Memory::Cell Memory::load_cell(Value address, int index) {
@@ -158,11 +182,15 @@ Value Memory::address_of(Value object) {
 }
 
 Parts Memory::unshaped(const Parts& value) {
-  if (kCompounds.covers(value.kinds)) return value;
-  Parts compound = value;
-  compound.kinds = value.kinds & (kCompounds | KindSet{Kind::Shaped});
-  return from_loose(loose(compound),
-                    value.kinds.has(Kind::Term) ? kCompounds : KindSet{Kind::Object});
+  const auto itself = [&](Kind kind) {
+    return [&, kind] { return out_.only(kind, out_.payload(kind, value)); };
+  };
+  return Cases(out_, value)
+      .when(Kind::Term, itself(Kind::Term))
+      .when(Kind::Object, itself(Kind::Object))
+      .when(Layout::Sort::Window,
+            [this](const Shaped& window) { return object(to_object(window)); })
+      .choose();
 }
 
 Value Memory::new_object(PelemaySort sort, const std::vector<Cell>& cells) {

@@ -2,6 +2,7 @@
 // services.
 #pragma once
 
+#include "passes/signature.hpp"
 #include "passes/specialise/parts.hpp"
 
 namespace pelemay {
@@ -18,8 +19,29 @@ class Memory {
     Value word;
   };
 
-  // With `portable`, the program asks a service about every term.
-  Memory(PartsBuilder& out, bool portable);
+  // The ways in which one instruction may meet its data.
+  enum class Path : uint8_t {
+    SmallInteger,
+    BigInteger,
+    Float,
+    NoNumber,
+    IntegerCell,
+    FloatCell,
+    TermCell,
+    HandleCell,
+    ObjectCell,
+    List,
+    Enumerated,
+    EnumeratedRange,
+    MissingKey,
+  };
+
+  Memory(PartsBuilder& out, const Signature& signature);
+
+  // Code with every path takes five times as long as code for the few that a site's data needs.
+  // So the general program notes each path that it takes, and the others have only those.
+  void begin_instruction(Value old) { instruction_ = old.id; }
+  Parts path(Path which, const PartsBuilder::Lazy& then);
 
   // Typed values.
   Value word(Wide value) { return out_.constant(ir::Type::I64, value); }
@@ -56,12 +78,13 @@ class Memory {
   // Cells. A loose one is for a service, and a kept one for memory.
   Cell loose(const Parts& value);
   Cell kept(const Parts& value);
-  Parts from_loose(const Cell& cell, KindSet kinds);
+  Parts from_loose(const Cell& cell, KindSet kinds = kLooseKinds);
+  Parts object(Value word) { return out_.only(Kind::Object, word); }
   Parts from_kept(const Cell& cell, KindSet kinds = kLooseKinds);
   Cell load_cell(Value address, int index = 0);
   void store_cell(Value address, int index, const Cell& cell);
   Value address_of(Value object);
-  // Of a list or a map, as a term or an object.
+  // A list, as a term or an object.
   Parts unshaped(const Parts& value);
   Value new_object(PelemaySort sort, const std::vector<Cell>& cells);
 
@@ -75,6 +98,7 @@ class Memory {
  private:
   Parts part_of_cell(PelemayService part, Value bits);
   Parts open_term(Value bits);
+  Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
   Value header_has(Value bits, Wide mask, Value sort);
   Cell integer_cell(Value integer);
   Value to_object(const Shaped& shaped);
@@ -84,6 +108,8 @@ class Memory {
 
   PartsBuilder& out_;
   bool portable_;
+  const std::vector<uint16_t>& paths_;
+  size_t instruction_ = 0;
   int allocations_ = 0;
 };
 

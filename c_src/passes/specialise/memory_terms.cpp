@@ -71,8 +71,9 @@ Parts Memory::term_lookup(Value bits, const Parts& key,
                           const std::function<Parts()>& missing) {
   const auto by_service = [&] { return call(pelemay_find, {of_term(bits), loose(key)}); };
   const auto answer = [&](const Cell& cell) {
-    return out_.choose(equals(cell.tag, PELEMAY_NOT_FOUND), missing,
-                       [&] { return found(term(cell.word)); });
+    return out_.choose(
+        equals(cell.tag, PELEMAY_NOT_FOUND), [&] { return path(Path::MissingKey, missing); },
+        [&] { return found(term(cell.word)); });
   };
   if (portable_ || key.kinds != KindSet{Kind::Atom}) return answer(by_service());
 
@@ -95,39 +96,31 @@ Parts Memory::term_lookup(Value bits, const Parts& key,
 }
 
 Parts Memory::open_term(Value bits) {
-  const auto other = [this] { return out_.only(Kind::Atom, word(0)); };
-  const auto by_service = [&] {
-    const Parts found =
-        from_loose(call(pelemay_open, {of_term(bits)}), kNumbers | KindSet{Kind::Term});
-    const auto as = [&](Kind kind) {
-      return [&, kind] { return out_.only(kind, out_.payload(kind, found)); };
-    };
-    return Cases(out_, found)
-        .when(Kind::Integer, as(Kind::Integer))
-        .when(Kind::Float, as(Kind::Float))
-        .otherwise(other);
+  const auto on = [this](Path which, const PartsBuilder::Lazy& then) {
+    return [=, this] { return path(which, then); };
   };
-  if (portable_) return by_service();
+  const auto other = on(Path::NoNumber, [this] { return out_.only(Kind::Atom, word(0)); });
+  if (portable_) return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers, other);
 
-  const Value address = out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)});
   const auto boxed = [&] {
+    const Value address = out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)});
     const Value header = load(address);
-    const auto real = [&] {
+    const auto real = on(Path::Float, [&] {
       return out_.only(Kind::Float, out_.make(Op::Load, Type::F64, {address}, 1));
-    };
-    const auto big = [&] { return integer(call(pelemay_open, {of_term(bits)}).word); };
+    });
+    const auto big =
+        on(Path::BigInteger, [&] { return integer(call(pelemay_open, {of_term(bits)}).word); });
     return out_.choose(equals(header, PELEMAY_FLOAT_HEADER), real, [&] {
       return out_.choose(masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SORT), big,
                          other);
     });
   };
-  return out_.choose(
-      masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG),
-      [&] { return integer(out_.apply(Op::Shr, {bits, word(PELEMAY_SMALL_SHIFT)})); },
-      [&] {
-        return out_.choose(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), boxed,
-                           other);
-      });
+  const auto small = on(Path::SmallInteger, [&] {
+    return integer(out_.apply(Op::Shr, {bits, word(PELEMAY_SMALL_SHIFT)}));
+  });
+  return out_.choose(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), boxed, [&] {
+    return out_.choose(masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG), small, other);
+  });
 }
 
 Parts Memory::opened(const Parts& value) {

@@ -19,7 +19,7 @@ class ProgramSpecialiser : public Specialiser {
  public:
   ProgramSpecialiser(const Function& source, const Specialisation& specialisation, Shapes& shapes)
       : Specialiser(source, specialisation.vm),
-        memory_(out_, specialisation.signature.source == Source::PortableTerms),
+        memory_(out_, specialisation.signature),
         data_(out_, memory_, arithmetic_),
         shapes_(shapes) {
     walk(source.root, [this](const Instruction& each) {
@@ -43,6 +43,7 @@ class ProgramSpecialiser : public Specialiser {
     const Values& old = instruction.operands;
     const auto opener = [&](size_t operand) { return number(old[operand]); };
     const Wide immediate = instruction.immediate;
+    if (!instruction.results.empty()) memory_.begin_instruction(instruction.result());
     switch (instruction.op) {
       case Op::Input:
         return memory_.term(
@@ -93,6 +94,7 @@ class ProgramSpecialiser : public Specialiser {
 
   // Opened where it is defined, a value is opened once, and outside any loop that only uses it.
   void defined(Value old) override {
+    memory_.begin_instruction(old);
     if (used_as_number_.contains(old)) numbers_[old] = memory_.opened(values_[old.id]);
   }
 

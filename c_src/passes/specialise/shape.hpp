@@ -11,7 +11,7 @@ namespace pelemay {
 struct Layout {
   enum class Sort : uint8_t {
     Range,   // first, last, step
-    Window,  // a list, and how many of its elements; at least one
+    Window,  // a list, and how many of its elements
     Tuple,
     Record,  // a map, and then the new value of each of `keys`
   };

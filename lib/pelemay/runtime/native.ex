@@ -13,7 +13,7 @@ defmodule Pelemay.Runtime.Native do
   @type outcome(value) :: {:ok, value} | {:refused, Site.refusal()} | {:error, String.t()}
 
   @type kernel :: %{
-          source: :list | :range | :terms,
+          source: :list | :range | :terms | :seen_terms,
           elements: String.t(),
           captures: [String.t()],
           integers: String.t(),
