@@ -67,7 +67,7 @@ if(ERTS_INCLUDE_DIR)
   find_file(ERL_NIF_HEADER erl_nif.h PATHS "${ERTS_INCLUDE_DIR}" NO_DEFAULT_PATH REQUIRED)
   list_sources(nif c_src/nif)
   add_loadable(pelemay_nif ${nif})
-  target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
+  target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
   # The loops over terms gain from vectorising, and call enif_* for each float.
   target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt)
   # Programs run on stacks of their own.

@@ -126,7 +126,8 @@ void Lowering::must_match(const Node& pattern, const Staged& subject, Nodes late
 
   const auto count = [&](int sum, const Node& node) { return sum + uses(node, pattern.text); };
   const auto* sequence = subject.as<Sequence>();
-  const bool runs = (sequence != nullptr && sequence->must_run) || subject.as<Values>() != nullptr;
+  const bool runs =
+      (sequence != nullptr && sequence->must_run) || subject.as<WrittenList>() != nullptr;
   const bool kept = !runs || std::accumulate(later.begin(), later.end(), 0, count) == 1;
   bind(pattern, kept ? subject : Staged{force(out_, subject)});
 }

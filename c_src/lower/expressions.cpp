@@ -72,7 +72,7 @@ Staged Lowering::form(const Node& node) {
     case Form::Block: return block(children);
     case Form::For: return comprehension(node);
     case Form::Raise: return {out_.raise()};
-    case Form::List: return {values(children)};
+    case Form::List: return {all_staged(children)};
     case Form::Tuple: return {out_.tuple(values(children))};
     case Form::Map: return {new_map(children)};
     case Form::Update:

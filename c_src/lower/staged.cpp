@@ -17,16 +17,29 @@ namespace {
 
 }  // namespace
 
+WrittenList written_list(const Values& elements) {
+  WrittenList list;
+  for (const Value element : elements) list.push_back({element});
+  return list;
+}
+
+Values force_each(TermBuilder& out, const WrittenList& elements) {
+  Values values;
+  for (const Staged& element : elements) values.push_back(force(out, element));
+  return values;
+}
+
 Value force(TermBuilder& out, const Staged& staged) {
   if (const auto* value = staged.as<Value>()) return *value;
   if (const auto* sequence = staged.as<Sequence>()) {
     if (!sequence->eager) refuse_stream(staged);
     return sequence->as_list ? sequence->as_list() : collect(out, *sequence, out.empty_list());
   }
-  if (const auto* elements = staged.as<Values>()) {
+  if (const auto* elements = staged.as<WrittenList>()) {
     if (elements->empty()) return out.empty_list();
+    const Values values = force_each(out, *elements);
     const Value list = out.term(Op::ListStart);
-    for (const Value element : *elements) out.effect(Op::ListAppend, {list, element});
+    for (const Value element : values) out.effect(Op::ListAppend, {list, element});
     return out.term(Op::ListEnd, {list, out.empty_list()});
   }
   throw Refusal(staged.line, "it keeps a function as a value",
@@ -34,6 +47,9 @@ Value force(TermBuilder& out, const Staged& staged) {
 }
 
 void discard(TermBuilder& out, const Staged& staged) {
+  if (const auto* elements = staged.as<WrittenList>()) {
+    for (const Staged& element : *elements) discard(out, element);
+  }
   const auto* sequence = staged.as<Sequence>();
   if (sequence == nullptr || !sequence->must_run) return;
   if (!sequence->eager) refuse_stream(staged);

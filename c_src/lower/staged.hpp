@@ -40,7 +40,7 @@ struct Function {
 
 struct Staged {
   // The last is a list that is written out.
-  std::variant<ir::Value, Function, Sequence, ir::Values> is;
+  std::variant<ir::Value, Function, Sequence, std::vector<Staged>> is;
   int line = 0;
 
   template <typename As>
@@ -48,6 +48,10 @@ struct Staged {
     return std::get_if<As>(&is);
   }
 };
+
+using WrittenList = std::vector<Staged>;
+WrittenList written_list(const ir::Values& elements);
+ir::Values force_each(TermBuilder& out, const WrittenList& elements);
 
 // Throws Refusal for a function or a lazy stream.
 ir::Value force(TermBuilder& out, const Staged& staged);

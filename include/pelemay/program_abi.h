@@ -84,7 +84,8 @@ enum {
   X(put, 3, 1, 1)                                                                          \
   X(map_size, 1, 0, 0)                                                                     \
   X(flatten_record, 1, 0, 1) /* whose map is an object */                                  \
-  X(reverse_values, 1, 1, 1)
+  X(add_to_group, 3, 1, 1)   /* (new map, key, member) */                                  \
+  X(end_groups, 1, 1, 0)
 
 enum PelemayService {
 #define PELEMAY_SERVICE_NAME(name, operands, pauses, allocates) pelemay_##name,

@@ -72,9 +72,8 @@ const Function& Arguments::function(size_t index, size_t arity) const {
 }
 
 Value Arguments::call(size_t index, const ir::Values& arguments) const {
-  std::vector<Staged> staged;
-  for (const Value argument : arguments) staged.push_back({argument});
-  const Value result = force(*out_, function(index, arguments.size()).call(std::move(staged)));
+  const Value result =
+      force(*out_, function(index, arguments.size()).call(written_list(arguments)));
   out_->set_line(call_->line);
   return result;
 }

@@ -74,11 +74,9 @@ Staged group_by(TermBuilder& out, const Arguments& call) {
       build(out, call.sequence(0), out.service(pelemay_new_map, {}), [&](Value map, Value x) {
         const Value key = call.call(1, {x});
         const Value member = call.size() > 2 ? call.call(2, {x}) : x;
-        return put(out, map, key, out.cons(member, out.lookup(map, key, std::identity{}, [&] {
-          return out.empty_list();
-        })));
+        return out.service(pelemay_add_to_group, {map, key, member});
       });
-  return {out.service(pelemay_reverse_values, {groups})};
+  return {out.service(pelemay_end_groups, {groups})};
 }
 
 Sequence mapped(TermBuilder& out, const Arguments& call, size_t function) {
@@ -110,7 +108,7 @@ Value is_plain_map(TermBuilder& out, Value value) {
 }
 
 Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
-  const auto* written = target.as<ir::Values>();
+  const auto* written = target.as<WrittenList>();
   if (written != nullptr && written->empty()) {
     if (source.eager) return {source};
     return {Sequence{.run = source.run, .eager = true, .must_run = true}};

@@ -67,9 +67,10 @@ Value in_range(TermBuilder& out, Value element, Value first, Value last, Value s
 // `test` is Member, or ListMember if the collection must be a list.
 Value contains(TermBuilder& out, const Arguments& call, Op test) {
   const Value element = call.value(1);
-  if (const auto* written = call[0].as<Values>()) {
+  if (const auto* written = call[0].as<WrittenList>()) {
     Value found = out.truth(false);
-    for (const Value each : *written) found = out.either(found, out.same(element, each));
+    for (const Value each : force_each(out, *written))
+      found = out.either(found, out.same(element, each));
     return out.box(found);
   }
 

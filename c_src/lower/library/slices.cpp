@@ -294,7 +294,7 @@ void define_slices(Library& library) {
 
   library["Enum.to_list/1"] = [](TermBuilder& out, const Arguments& call) {
     if (call[0].as<Sequence>() == nullptr) return Staged{to_list(out, call.items(0))};
-    return into(out, call.sequence(0), {ir::Values{}});
+    return into(out, call.sequence(0), {WrittenList{}});
   };
   library["Enum.reverse/1"] = [](TermBuilder& out, const Arguments& call) {
     return Staged{out.service(pelemay_reverse, {to_list(out, call.items(0))})};

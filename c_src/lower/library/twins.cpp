@@ -68,7 +68,7 @@ Staged sequence_of_integers(TermBuilder& out, const Arguments& call) {
   out.require(out.negated(out.less(out.add(last, out.integer(1)), first)));
   out.pace.unrelated = true;
   return into(out, walk(out, out.term(ir::Op::Range, {first, last, out.integer(1)})),
-              {ir::Values{}});
+              {WrittenList{}});
 }
 
 }  // namespace

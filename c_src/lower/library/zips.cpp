@@ -57,10 +57,9 @@ Staged zip_all(TermBuilder& out, const Arguments& sources, const Combine& combin
 // `call[0]` is a list of enumerables. `combine` gets each row as a list.
 Staged zip_list(TermBuilder& out, const Arguments& call,
                 const std::function<Value(const Staged&)>& combine) {
-  if (const auto* written = call[0].as<Values>(); written != nullptr && !written->empty()) {
-    std::vector<Staged> sources;
-    for (const Value each : *written) sources.push_back({each});
-    return zip_all(out, call.with(sources), [=](const Values& row) { return combine({row}); });
+  if (const auto* written = call[0].as<WrittenList>(); written != nullptr && !written->empty()) {
+    return zip_all(out, call.with(*written),
+                   [=](const Values& row) { return combine({written_list(row)}); });
   }
   out.pace.nests = true;
   const Sequence rows = walk(out, out.service(pelemay_transpose, {to_list(out, call.items(0))}));
@@ -73,8 +72,8 @@ Staged zip(TermBuilder& out, const Arguments& call) {
   if (call.size() == 2)
     return zip_all(out, call, [&out](const Values& row) { return out.tuple(row); });
   return zip_list(out, call, [&out](const Staged& row) {
-    const auto* fields = row.as<Values>();
-    return fields != nullptr ? out.tuple(*fields)
+    const auto* fields = row.as<WrittenList>();
+    return fields != nullptr ? out.tuple(force_each(out, *fields))
                              : out.service(pelemay_list_to_tuple, {force(out, row)});
   });
 }

@@ -1,4 +1,7 @@
 // Term order, `===` and hashes, for numbers, terms and objects in any mix. They also take handles.
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -12,10 +15,6 @@ bool is_number(Cell value) { return value.tag <= PELEMAY_FLOAT; }
 template <typename Number>
 int order_of_numbers(Number a, Number b) {
   return (a > b ? 1 : 0) - (a < b ? 1 : 0);
-}
-
-bool is_minus_zero(Cell value) {
-  return value.tag == PELEMAY_FLOAT && value.word == uint64_t{1} << 63;
 }
 
 void go_deeper(Machine& machine, int depth) {
@@ -38,11 +37,11 @@ std::optional<int> by_parts(Machine& machine, Cell a, Cell b, const Differ& diff
   }
 
   bool moved = false;
-  for (Cell x{}, y{}, a_rest{}, b_rest{};
-       split(machine, a, x, a_rest) && split(machine, b, y, b_rest);) {
-    if (const int order = differ(x, y); order != 0) return order;
-    a = a_rest;
-    b = b_rest;
+  for (Split x = split(machine, a), y = split(machine, b); x.is_cell && y.is_cell;
+       x = split(machine, a), y = split(machine, b)) {
+    if (const int order = differ(x.first, y.first); order != 0) return order;
+    a = x.rest;
+    b = y.rest;
     moved = true;
   }
   return moved ? std::optional(differ(a, b)) : std::nullopt;
@@ -81,6 +80,13 @@ uint64_t mix(uint64_t hash, uint64_t word) {
   return hash ^ hash >> 32;
 }
 
+uint64_t hash_of_number(Machine& machine, Cell number) {
+  // Which of two zeros a map keeps as its key depends on its size.
+  const bool is_minus_zero = number.tag == PELEMAY_FLOAT && number.word == uint64_t{1} << 63;
+  if (is_minus_zero && !machine.facts.zeros_are_distinct) machine.give_up();
+  return mix(number.tag, number.word ^ number.word >> 32);
+}
+
 }  // namespace
 
 bool are_same(Machine& machine, Cell a, Cell b, int depth) {
@@ -90,8 +96,8 @@ bool are_same(Machine& machine, Cell a, Cell b, int depth) {
   if (a.tag == b.tag && a.word == b.word) return true;
   if (a.tag == PELEMAY_TERM && b.tag == PELEMAY_TERM) return enif_is_identical(a.word, b.word) != 0;
 
-  a = service::open(machine, a);
-  b = service::open(machine, b);
+  a = opened(machine, a);
+  b = opened(machine, b);
   if (is_number(a) || is_number(b)) {
     const bool zeros =
         a.tag == PELEMAY_FLOAT && b.tag == PELEMAY_FLOAT && as_float(a) == as_float(b);
@@ -106,8 +112,8 @@ bool are_same(Machine& machine, Cell a, Cell b, int depth) {
 }
 
 bool are_interchangeable(Machine& machine, Cell a, Cell b) {
-  const Cell x = service::open(machine, a);
-  const Cell y = service::open(machine, b);
+  const Cell x = opened(machine, a);
+  const Cell y = opened(machine, b);
   if (x.tag == y.tag && x.word == y.word) return true;
   if (is_number(x) || !are_same(machine, x, y)) return false;
   return machine.facts.zeros_are_distinct || same_encoding(machine, x, y);
@@ -115,8 +121,8 @@ bool are_interchangeable(Machine& machine, Cell a, Cell b) {
 
 int order_of(Machine& machine, Cell a, Cell b, int depth) {
   go_deeper(machine, depth);
-  a = service::open(machine, a);
-  b = service::open(machine, b);
+  a = opened(machine, a);
+  b = opened(machine, b);
   if (a.tag == b.tag && a.word == b.word) return 0;
   if (a.tag == PELEMAY_INTEGER && b.tag == PELEMAY_INTEGER)
     return order_of_numbers(as_integer(a), as_integer(b));
@@ -137,15 +143,20 @@ int order_of(Machine& machine, Cell a, Cell b, int depth) {
 }
 
 uint64_t hash_of(Machine& machine, Cell value, int depth) {
+  value = opened(machine, value);
+  if (is_number(value)) return hash_of_number(machine, value);
   go_deeper(machine, depth);
-  value = service::open(machine, value);
-  // Which of two zeros a map keeps as its key depends on its size.
-  if (is_minus_zero(value) && !machine.facts.zeros_are_distinct) machine.give_up();
-  if (is_number(value)) return mix(value.tag, value.word);
-  if (value.tag == PELEMAY_TERM && enif_is_atom(machine.env, value.word) != 0)
-    return mix(0, value.word);
 
   uint64_t hash = 0;
+  if (Split cell = split(machine, value); cell.is_cell) {
+    for (; cell.is_cell; cell = split(machine, value)) {
+      const Cell first = opened(machine, cell.first);
+      hash = mix(hash + 1, is_number(first) ? hash_of_number(machine, first)
+                                            : hash_of(machine, first, depth + 1));
+      value = cell.rest;
+    }
+    return is_empty_list(machine, value) ? hash : mix(hash, hash_of(machine, value, depth + 1));
+  }
   if (const auto size = size_of_tuple(machine, value)) {
     for (int64_t i = 0; i < *size; ++i) {
       hash = mix(hash + 1,
@@ -153,14 +164,12 @@ uint64_t hash_of(Machine& machine, Cell value, int depth) {
     }
     return hash;
   }
-  if (Cell first{}, rest{}; split(machine, value, first, rest)) {
-    do {
-      hash = mix(hash + 1, hash_of(machine, first, depth + 1));
-      value = rest;
-    } while (split(machine, value, first, rest));
-    return mix(hash, hash_of(machine, value, depth + 1));
-  }
-  return mix(0, enif_hash(ERL_NIF_INTERNAL_HASH, small_term(machine, value), 0));
+
+  const Term term = small_term(machine, value);
+  if (enif_is_atom(machine.env, term) != 0) return mix(0, term);
+  ErlNifBinary text;
+  if (enif_inspect_binary(machine.env, term, &text) != 0) return XXH3_64bits(text.data, text.size);
+  return mix(0, enif_hash(ERL_NIF_INTERNAL_HASH, term, 0));
 }
 
 namespace service {

@@ -10,10 +10,14 @@ namespace {
 template <typename Visit>
 void for_each_element(Machine& machine, Cell list, Visit visit) {
   constexpr int64_t kBetweenPauses = 512;
-  for (Cell first{}, rest{};;) {
+  for (;;) {
     int64_t count = 0;
-    for (; count < kBetweenPauses && split(machine, list, first, rest); ++count, list = rest)
-      visit(first);
+    for (; count < kBetweenPauses; ++count) {
+      const Split cell = split(machine, list);
+      if (!cell.is_cell) break;
+      visit(cell.first);
+      list = cell.rest;
+    }
     const bool ended = count < kBetweenPauses;
     if (ended && !is_empty_list(machine, list)) machine.give_up();
     if (!ended) list = machine.keep(list);
@@ -80,18 +84,18 @@ Cell end_list(Machine& machine, Cell first, Cell free, Cell rest) {
 Cell take(Machine& machine, Cell list, Cell count) {
   constexpr int64_t kMost = int64_t{64} << 10;
   int64_t size = 0;
-  Cell first{};
-  Cell rest = list;
-  for (Cell next{}; size < as_integer(count) && split(machine, rest, first, next); rest = next) {
+  Split cell = split(machine, list);
+  for (Cell rest = list; size < as_integer(count); cell = split(machine, rest = cell.rest)) {
+    if (!cell.is_cell && !is_empty_list(machine, rest)) machine.give_up();
+    if (!cell.is_cell) break;
     if (++size > kMost) machine.give_up(Obstacle::TooLong);
   }
-  if (size < as_integer(count) && !is_empty_list(machine, rest)) machine.give_up();
 
   const std::span<Cell> cells = new_run(machine, size);
-  for (Cell& cell : cells) {
-    split(machine, list, first, rest);
-    cell = machine.keep(first);
-    list = rest;
+  for (Cell& element : cells) {
+    cell = split(machine, list);
+    element = machine.keep(cell.first);
+    list = cell.rest;
   }
   machine.count(4 * size, 8 * size);
   return list_of(cells);

@@ -5,7 +5,6 @@
 #include "nif/programs/pool.hpp"
 #include "nif/programs/services.hpp"
 #include "pelemay/kernel_abi.h"
-#include "pelemay/term_layout.h"
 
 namespace pelemay::nif {
 namespace {
@@ -143,18 +142,6 @@ void Machine::pause(Stop why) {
   ++pauses_;
   stop_ = why;
   stack_.leave();
-}
-
-Cell Machine::keep(Cell value) {
-  if (value.tag != PELEMAY_TERM) return value;
-  if (facts.inline_terms ? (value.word & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG
-                         : value.word == facts.empty_list || enif_is_atom(env, value.word) != 0) {
-    return value;
-  }
-  const Cell kept = {PELEMAY_HANDLE, handles.add(env, value.word)};
-  pages = handles.pages();
-  gained_ -= 2;
-  return kept;
 }
 
 }  // namespace pelemay::nif

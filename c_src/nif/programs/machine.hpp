@@ -65,7 +65,14 @@ class Machine : public PelemayContext {
 
   [[nodiscard]] uint64_t pauses() const { return pauses_; }
 
-  Cell keep(Cell value);
+  // As memory holds it.
+  Cell keep(Cell value) {
+    if (value.tag != PELEMAY_TERM || is_immediate(value.word)) return value;
+    const uint64_t handle = handles.add(env, value.word);
+    pages = handles.pages();
+    gained_ -= 2;
+    return {PELEMAY_HANDLE, handle};
+  }
   // Also gives [] as its term.
   [[nodiscard]] Cell loosen(Cell kept) const {
     if (is_object(kept, PELEMAY_EMPTY)) return term_cell(facts.empty_list);
@@ -94,6 +101,11 @@ class Machine : public PelemayContext {
 
  private:
   static constexpr int64_t kFuel = 100'000;
+
+  [[nodiscard]] bool is_immediate(Term term) const {
+    if (facts.inline_terms) return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
+    return term == facts.empty_list || enif_is_atom(env, term) != 0;
+  }
 
   Stop run(ErlNifEnv* call, Slice& slice);
   void look_at_the_clock();

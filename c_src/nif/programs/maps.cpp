@@ -58,7 +58,7 @@ Cell entries_of_table(Machine& machine, const Table& table, Cell visitor) {
       gather(machine, term_cell(entries_in_order(machine, places, visitor)));
   for (Cell& pair : pairs) {
     const Cell place =
-        service::open(machine, service::field(machine, machine.loosen(pair), integer_cell(1)));
+        opened(machine, service::field(machine, machine.loosen(pair), integer_cell(1)));
     const std::span<Cell> fields = new_run(machine, 2);
     fields[0] = entries[place.word].key;
     fields[1] = entries[place.word].value;
@@ -77,7 +77,7 @@ Cell new_map(Machine& machine) { return Table::create(machine, {}); }
 Cell find(Machine& machine, Cell map, Cell key) {
   if (is_object(map, PELEMAY_TABLE)) {
     Table& table = Table::of(machine, map);
-    const Table::Entry* entry = table.find(machine, key, hash_of(machine, key));
+    const Table::Entry* entry = table.find(machine, opened(machine, key)).entry;
     machine.count(8, 20);
     if (entry != nullptr) return machine.loosen(entry->value);
     return table.base() ? find_in_term(machine, *table.base(), key) : kNotFound;
@@ -95,15 +95,15 @@ Cell find(Machine& machine, Cell map, Cell key) {
 // Also takes handles for the key and the value.
 Cell put(Machine& machine, Cell map, Cell key, Cell value) {
   // A number needs no handle, and a key that is there already needs none either.
-  key = open(machine, key);
+  key = opened(machine, key);
   value = machine.keep(value);
   if (!is_object(map, PELEMAY_TABLE)) {
     key = machine.keep(key);
     map = as_table(machine, map);
   }
   Table& table = Table::of(machine, map);
-  const uint64_t hash = hash_of(machine, key);
-  if (Table::Entry* entry = table.find(machine, key, hash)) {
+  const auto [entry, hash] = table.find(machine, opened(machine, key));
+  if (entry != nullptr) {
     entry->value = value;
   } else {
     const bool is_in_base =
@@ -149,9 +149,35 @@ Cell flatten_record(Machine& machine, Cell record) {
   return object_cell(merged, PELEMAY_RECORD);
 }
 
-Cell reverse_values(Machine& machine, Cell map) {
-  for (Table::Entry& entry : Table::of(machine, map).entries())
-    entry.value = reverse(machine, entry.value);
+// Until `end_groups`, a key's value is three plain words: its list's first, free and last cells.
+Cell add_to_group(Machine& machine, Cell map, Cell key, Cell member) {
+  Table& table = Table::of(machine, map);
+  key = opened(machine, key);
+  member = machine.keep(member);
+  auto [entry, hash] = table.find(machine, key);
+  if (entry == nullptr) {
+    Cell* const list = machine.arena.allocate(2);
+    list[0] = list[1] = begin_list(machine);
+    table.add(machine, {machine.keep(key), integer_cell(std::bit_cast<int64_t>(list)), hash},
+              false);
+    entry = &table.entries().back();
+  }
+  Cell& room = std::bit_cast<Cell*>(entry->value.word)[1];
+  if (static_cast<uint64_t>(room.tag) == room.word)
+    room = grow_list(machine, {PELEMAY_INTEGER, room.word});
+  *std::bit_cast<Cell*>(room.tag) = member;
+  room.tag += sizeof(Cell);
+  machine.work(15, 70);
+  return map;
+}
+
+Cell end_groups(Machine& machine, Cell map) {
+  for (Table::Entry& entry : Table::of(machine, map).entries()) {
+    const auto* const list = std::bit_cast<const Cell*>(entry.value.word);
+    entry.value =
+        end_list(machine, integer_cell(list[0].tag), integer_cell(list[1].tag), kEmptyList);
+    machine.work(10, 10);
+  }
   return map;
 }
 

@@ -32,46 +32,21 @@ bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
 
 }  // namespace
 
-bool split(Machine& machine, Cell list, Cell& first, Cell& rest) {
-  if (is_object(list, PELEMAY_LIST)) {
-    const Cell* const cell = cells_of(list);
-    first = cell[0];
-    rest = is_link(cell[1]) ? target_of(cell[1]) : object_cell(cell + 1, PELEMAY_LIST);
-    return true;
-  }
-  list = machine.loosen(list);
-  if (list.tag != PELEMAY_TERM) return false;
-  first.tag = rest.tag = PELEMAY_TERM;
-  const auto read = machine.facts.inline_terms ? InlineTerms::split : PortableTerms::split;
-  return read(machine.env, list.word, first.word, rest.word);
-}
-
-bool is_empty_list(const Machine& machine, Cell value) {
-  value = machine.loosen(value);
-  return value.tag == PELEMAY_TERM && value.word == machine.facts.empty_list;
-}
-
 std::optional<int64_t> size_of_tuple(Machine& machine, Cell value) {
   if (is_object(value, PELEMAY_TUPLE)) return count_of(value);
-  if (value.tag != PELEMAY_TERM || enif_is_tuple(machine.env, value.word) == 0) return std::nullopt;
+  if (value.tag != PELEMAY_TERM) return std::nullopt;
+  if (machine.facts.inline_terms ? !InlineTerms::is_tuple(value.word)
+                                 : enif_is_tuple(machine.env, value.word) == 0)
+    return std::nullopt;
   return std::ssize(elements_of(machine.env, value.word));
 }
 
 namespace service {
 
-// Also takes a handle.
 Cell open(Machine& machine, Cell value) {
-  value = machine.loosen(value);
   if (is_object(value, PELEMAY_BIG)) machine.give_up(Obstacle::TooWide);
   if (value.tag != PELEMAY_TERM) return value;
-
   int64_t word = 0;
-  if (machine.facts.inline_terms) {
-    if (InlineTerms::get_integer(nullptr, value.word, word)) return integer_cell(word);
-    if (InlineTerms::get_float_bits(nullptr, value.word, word))
-      return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
-    if (!InlineTerms::is_bignum(value.word)) return value;
-  }
   if (enif_is_number(machine.env, value.word) == 0) return value;
   if (PortableTerms::get_integer(machine.env, value.word, word)) return integer_cell(word);
   if (!PortableTerms::get_float_bits(machine.env, value.word, word))
@@ -84,19 +59,8 @@ Cell is(Machine& machine, Cell term, Cell what) {
                                                                                               : 0);
 }
 
-Cell head(Machine& machine, Cell term) {
-  Cell first{};
-  Cell rest{};
-  split(machine, term, first, rest);
-  return first;
-}
-
-Cell tail(Machine& machine, Cell term) {
-  Cell first{};
-  Cell rest{};
-  split(machine, term, first, rest);
-  return rest;
-}
+Cell head(Machine& machine, Cell term) { return split(machine, term).first; }
+Cell tail(Machine& machine, Cell term) { return split(machine, term).rest; }
 
 Cell tuple_size(Machine& machine, Cell tuple) {
   return integer_cell(size_of_tuple(machine, tuple).value_or(0));

@@ -56,7 +56,8 @@ Cell find(Machine& machine, Cell map, Cell key);
 Cell put(Machine& machine, Cell map, Cell key, Cell value);
 Cell map_size(Machine& machine, Cell map);
 Cell flatten_record(Machine& machine, Cell record);
-Cell reverse_values(Machine& machine, Cell map);
+Cell add_to_group(Machine& machine, Cell map, Cell key, Cell member);
+Cell end_groups(Machine& machine, Cell map);
 Cell enumerate(Machine& machine, Cell value, Cell visitor);
 
 // building.cpp
@@ -64,10 +65,53 @@ Cell finish(Machine& machine, Cell value);
 
 }  // namespace service
 
-// reading.cpp. `split` gives whether `list` has a first element, which like the rest may be a
-// handle.
-bool split(Machine& machine, Cell list, Cell& first, Cell& rest);
-bool is_empty_list(const Machine& machine, Cell value);
+// These three also take a handle, and `split` may give them.
+struct Split {
+  bool is_cell;
+  Cell first;
+  Cell rest;
+};
+
+[[gnu::always_inline]] inline Split split(Machine& machine, Cell list) {
+  if (is_object(list, PELEMAY_LIST)) {
+    const Cell* const cell = cells_of(list);
+    return {true, cell[0],
+            is_link(cell[1]) ? target_of(cell[1]) : object_cell(cell + 1, PELEMAY_LIST)};
+  }
+  list = machine.loosen(list);
+  if (list.tag != PELEMAY_TERM) return {};
+  if (machine.facts.inline_terms) {
+    Term head = 0;
+    Term tail = 0;
+    const bool is_cell = InlineTerms::split(nullptr, list.word, head, tail);
+    return {is_cell, term_cell(head), term_cell(tail)};
+  }
+  Term first = 0;
+  Term rest = 0;
+  const bool is_cell = PortableTerms::split(machine.env, list.word, first, rest);
+  return {is_cell, term_cell(first), term_cell(rest)};
+}
+
+inline bool is_empty_list(const Machine& machine, Cell value) {
+  value = machine.loosen(value);
+  return value.tag == PELEMAY_TERM && value.word == machine.facts.empty_list;
+}
+
+// As an integer or a float, if it is one.
+[[gnu::always_inline]] inline Cell opened(Machine& machine, Cell value) {
+  value = machine.loosen(value);
+  if (value.tag <= PELEMAY_FLOAT) return value;
+  if (value.tag == PELEMAY_TERM && machine.facts.inline_terms) {
+    int64_t word = 0;
+    if (InlineTerms::get_integer(nullptr, value.word, word)) return integer_cell(word);
+    if (InlineTerms::get_float_bits(nullptr, value.word, word))
+      return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
+    if (!InlineTerms::is_bignum(value.word)) return value;
+  }
+  return service::open(machine, value);
+}
+
+// reading.cpp
 std::optional<int64_t> size_of_tuple(Machine& machine, Cell value);
 
 // comparing.cpp. Values that are the same have the same hash, in whichever form they are.

@@ -9,6 +9,7 @@ namespace pelemay::nif {
 namespace {
 
 constexpr size_t kBetweenPauses = 4096;
+constexpr int kLongestDigit = 11;
 
 struct Entry {
   uint64_t rank;  // rises with the key, if every key is a number
@@ -26,14 +27,11 @@ class Sorter {
         spare_(new_entries()) {}
 
   Cell sort() {
-    constexpr size_t kWorthCounting = 256;
     const bool ranked = rank();
-    if (ranked && entries_.size() >= kWorthCounting) {
-      radix_sort();
-    } else if (ranked) {
-      merge_sort([](const Entry& a, const Entry& b) { return a.rank < b.rank; });
+    if (ranked) {
+      sort_ranks(entries_);
     } else {
-      merge_sort([this](const Entry& a, const Entry& b) { return order(a, b) < 0; });
+      merge_sort();
     }
     if ((flags_ & PELEMAY_UNSTABLE) != 0) check_ties(ranked);
     return elements_in_order();
@@ -50,9 +48,9 @@ class Sorter {
   [[nodiscard]] bool descends() const { return (flags_ & PELEMAY_DESCENDING) != 0; }
 
   template <typename Step>
-  void for_each_place(int64_t nanoseconds, const Step& step) {
-    for (size_t from = 0; from < entries_.size(); from += kBetweenPauses) {
-      const size_t to = std::min(entries_.size(), from + kBetweenPauses);
+  void for_each_place(size_t count, int64_t nanoseconds, const Step& step) {
+    for (size_t from = 0; from < count; from += kBetweenPauses) {
+      const size_t to = std::min(count, from + kBetweenPauses);
       for (size_t place = from; place < to; ++place) step(place);
       machine_.work(nanoseconds * static_cast<int64_t>(to - from), 0);
     }
@@ -65,8 +63,8 @@ class Sorter {
     bool numbers = true;
     bool floats = false;
     bool wide = false;
-    for_each_place(3, [&](size_t place) {
-      const Cell number = service::open(machine_, key(place));
+    for_each_place(entries_.size(), 3, [&](size_t place) {
+      const Cell number = opened(machine_, key(place));
       numbers &= number.tag <= PELEMAY_FLOAT;
       floats |= number.tag == PELEMAY_FLOAT;
       wide |= number.tag == PELEMAY_INTEGER &&
@@ -79,7 +77,7 @@ class Sorter {
     if (!numbers || (floats && wide)) return false;
 
     const uint64_t flip = descends() ? ~uint64_t{0} : 0;
-    for_each_place(1, [&](size_t place) {
+    for_each_place(entries_.size(), 1, [&](size_t place) {
       const Cell number = {static_cast<int64_t>(spare_[place].rank), entries_[place].rank};
       uint64_t bits = number.word;
       if (floats) {
@@ -95,29 +93,62 @@ class Sorter {
     return true;
   }
 
-  // From the lowest digit, over the bits in which ranks differ.
-  void radix_sort() {
-    constexpr int kDigitBits = 11;
-    constexpr uint64_t kDigits = uint64_t{1} << kDigitBits;
+  // Counts on the highest bits in which ranks differ, with a few to spare. That leaves few ties,
+  // and each run of those is then sorted by itself.
+  void sort_ranks(std::span<Entry> entries) {
+    constexpr size_t kWorthCounting = 48;
+    if (entries.size() < kWorthCounting) return insertion_sort(entries);
     uint64_t differing = 0;
-    for_each_place(1, [&](size_t place) { differing |= entries_[place].rank ^ entries_[0].rank; });
+    for_each_place(entries.size(), 1,
+                   [&](size_t place) { differing |= entries[place].rank ^ entries[0].rank; });
+    if (differing == 0) return;
 
-    while (differing != 0) {
-      const int shift = std::countr_zero(differing);
-      differing &= ~((kDigits - 1) << shift);
-      const auto digit = [&](size_t place) {
-        return entries_[place].rank >> shift & (kDigits - 1);
-      };
-      std::array<uint32_t, kDigits> starts{};
-      for_each_place(1, [&](size_t place) { ++starts[digit(place)]; });
-      std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-      for_each_place(4, [&](size_t place) { spare_[starts[digit(place)]++] = entries_[place]; });
-      std::swap(entries_, spare_);
-    }
+    const int size_bits = std::bit_width(entries.size());
+    const int digit_bits = std::min(kLongestDigit, size_bits);
+    const int top = std::bit_width(differing);
+    const int digits = (size_bits + 8) / digit_bits + 1;
+    const int lowest = std::max(top - digits * digit_bits, std::countr_zero(differing));
+    std::span<Entry> from = entries;
+    std::span<Entry> to = spare_.first(entries.size());
+    for (int shift = lowest; shift < top; shift += digit_bits, std::swap(from, to))
+      count_sort(from, to, shift, digit_bits);
+    if (from.data() != entries.data())
+      for_each_place(entries.size(), 1, [&](size_t place) { entries[place] = from[place]; });
+    if (lowest == std::countr_zero(differing)) return;
+
+    size_t start = 0;
+    for_each_place(entries.size(), 3, [&](size_t place) {
+      if (place + 1 < entries.size() &&
+          (entries[place].rank ^ entries[place + 1].rank) >> lowest == 0)
+        return;
+      if (place > start) sort_ranks(entries.subspan(start, place + 1 - start));
+      start = place + 1;
+    });
   }
 
-  template <typename Before>
-  void merge_sort(const Before& before) {
+  void count_sort(std::span<const Entry> from, std::span<Entry> to, int shift, int bits) {
+    const uint64_t digits = uint64_t{1} << bits;
+    const auto digit = [&](size_t place) { return from[place].rank >> shift & (digits - 1); };
+    std::array<uint32_t, size_t{1} << kLongestDigit> starts;
+    std::fill_n(starts.begin(), digits, 0);
+    for_each_place(from.size(), 1, [&](size_t place) { ++starts[digit(place)]; });
+    std::exclusive_scan(starts.begin(), starts.begin() + digits, starts.begin(), 0U);
+    for_each_place(from.size(), 4, [&](size_t place) { to[starts[digit(place)]++] = from[place]; });
+  }
+
+  void insertion_sort(std::span<Entry> entries) {
+    for (size_t next = 1; next < entries.size(); ++next) {
+      const Entry entry = entries[next];
+      size_t place = next;
+      for (; place > 0 && entry.rank < entries[place - 1].rank; --place)
+        entries[place] = entries[place - 1];
+      entries[place] = entry;
+    }
+    machine_.work(10 * std::ssize(entries), 0);
+  }
+
+  void merge_sort() {
+    const auto before = [this](const Entry& a, const Entry& b) { return order(a, b) < 0; };
     for (size_t run = 1; run < entries_.size(); run *= 2) {
       for (size_t from = 0; from < entries_.size(); from += 2 * run) {
         const auto at = [&](size_t place) {
@@ -138,7 +169,7 @@ class Sorter {
 
   // Equal elements that cannot be told apart have only one order.
   void check_ties(bool ranked) {
-    for_each_place(2, [&](size_t place) {
+    for_each_place(entries_.size(), 2, [&](size_t place) {
       if (place == 0) return;
       const Entry& a = entries_[place - 1];
       const Entry& b = entries_[place];
@@ -149,7 +180,8 @@ class Sorter {
 
   Cell elements_in_order() {
     const std::span<Cell> sorted = new_run(machine_, std::ssize(entries_));
-    for_each_place(4, [&](size_t place) { sorted[place] = element(entries_[place].index); });
+    for_each_place(entries_.size(), 4,
+                   [&](size_t place) { sorted[place] = element(entries_[place].index); });
     return list_of(sorted);
   }
 
@@ -164,7 +196,7 @@ class Sorter {
 }  // namespace
 
 Cell service::sort(Machine& machine, Cell list, Cell flags) {
-  return Sorter(machine, list, static_cast<int>(as_integer(open(machine, flags)))).sort();
+  return Sorter(machine, list, static_cast<int>(as_integer(opened(machine, flags)))).sort();
 }
 
 }  // namespace pelemay::nif

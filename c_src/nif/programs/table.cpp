@@ -6,6 +6,7 @@
 namespace pelemay::nif {
 namespace {
 
+constexpr size_t kSmall = 1024;
 constexpr uint64_t kVersions = uint64_t{1} << (64 - kAddressBits);
 
 }  // namespace
@@ -45,7 +46,18 @@ Cell Table::next_version(Machine& machine) {
   return moved->value();
 }
 
-Table::Entry* Table::find(Machine& machine, Cell key, uint64_t hash) {
+// An object's address may be used again for another.
+Table::Place Table::find(Machine& machine, Cell key) {
+  if (key.word == last_key_.word && key.tag == last_key_.tag && key.tag != PELEMAY_OBJECT &&
+      last_pauses_ == machine.pauses())
+    return last_place_;
+  const uint64_t hash = hash_of(machine, key);
+  last_key_ = key;
+  last_pauses_ = machine.pauses();
+  return last_place_ = {search(machine, key, hash), hash};
+}
+
+Table::Entry* Table::search(Machine& machine, Cell key, uint64_t hash) const {
   const auto matches = [&](const Entry& entry) {
     return entry.hash == hash && ((entry.key.tag == key.tag && entry.key.word == key.word) ||
                                   are_same(machine, entry.key, key));
@@ -54,7 +66,7 @@ Table::Entry* Table::find(Machine& machine, Cell key, uint64_t hash) {
     const auto found = std::ranges::find_if(entries(), matches);
     return found == entries().end() ? nullptr : &*found;
   }
-  const size_t mask = 2 * capacity_ - 1;
+  const size_t mask = slot_count_ - 1;
   for (size_t slot = hash & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
     if (matches(entries_[slots_[slot] - 1])) return &entries_[slots_[slot] - 1];
   }
@@ -62,6 +74,7 @@ Table::Entry* Table::find(Machine& machine, Cell key, uint64_t hash) {
 }
 
 void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {
+  last_key_.tag = PELEMAY_NOT_FOUND;
   if (count_ == capacity_) grow(machine);
   entries_[count_] = entry;
   index(count_++);
@@ -70,13 +83,15 @@ void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {
 
 void Table::grow(Machine& machine) {
   const std::span<const Entry> old = entries();
-  capacity_ = capacity_ == 0 ? kSearchedInOrder : capacity_ * (capacity_ < 1024 ? 4 : 2);
+  capacity_ = capacity_ == 0 ? kSearchedInOrder : capacity_ * (capacity_ < kSmall ? 4 : 2);
   entries_ = machine.arena.allocate_array<Entry>(capacity_);
   if (capacity_ > kSearchedInOrder) {
-    slots_ = machine.arena.allocate_array<uint32_t>(2 * capacity_);
+    // A collision is a mispredicted branch, which a small table can afford the room to avoid.
+    slot_count_ = capacity_ * (capacity_ <= kSmall ? 16 : 2);
+    slots_ = machine.arena.allocate_array<uint32_t>(slot_count_);
     constexpr size_t kPiece = 4096;
-    for (size_t from = 0; from < 2 * capacity_; from += kPiece) {
-      const size_t count = std::min(kPiece, 2 * capacity_ - from);
+    for (size_t from = 0; from < slot_count_; from += kPiece) {
+      const size_t count = std::min(kPiece, slot_count_ - from);
       std::fill_n(slots_ + from, count, 0);
       machine.work(static_cast<int64_t>(count), static_cast<int64_t>(count));
     }
@@ -90,7 +105,7 @@ void Table::grow(Machine& machine) {
 
 void Table::index(size_t place) {
   if (slots_ == nullptr) return;
-  const size_t mask = 2 * capacity_ - 1;
+  const size_t mask = slot_count_ - 1;
   size_t slot = entries_[place].hash & mask;
   while (slots_[slot] != 0) slot = (slot + 1) & mask;
   slots_[slot] = static_cast<uint32_t>(place + 1);

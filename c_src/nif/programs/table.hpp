@@ -22,7 +22,12 @@ class Table {
   [[nodiscard]] std::optional<Cell> base() const;
   [[nodiscard]] std::span<Entry> entries() const { return {entries_, count_}; }
 
-  Entry* find(Machine& machine, Cell key, uint64_t hash);
+  // `key` is opened. The hash is for `add`.
+  struct Place {
+    Entry* entry;
+    uint64_t hash;
+  };
+  Place find(Machine& machine, Cell key);
   // Of a key that it lacks. May pause.
   void add(Machine& machine, const Entry& entry, bool is_in_base);
   // Gives the map's value after a change, and retires the one before.
@@ -35,6 +40,7 @@ class Table {
 
   static Table* allocate(Machine& machine, const Table& from);
   [[nodiscard]] Cell value() const;
+  Entry* search(Machine& machine, Cell key, uint64_t hash) const;
   void grow(Machine& machine);
   void index(size_t place);
 
@@ -44,8 +50,14 @@ class Table {
   size_t count_ = 0;
   size_t capacity_ = 0;
   size_t beyond_base_ = 0;
-  // Twice as many as the capacity. Each is 0, or one more than a place among the entries.
+  // Each is 0, or one more than a place among the entries.
   uint32_t* slots_ = nullptr;
+  size_t slot_count_ = 0;
+
+  // An update looks its key up, and then puts it. A term's word holds until a pause.
+  Cell last_key_ = {PELEMAY_NOT_FOUND, 0};
+  uint64_t last_pauses_ = 0;
+  Place last_place_{};
 };
 
 // In building.cpp: a map from each of the table's keys to its place among the entries. May pause.
