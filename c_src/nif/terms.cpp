@@ -80,6 +80,10 @@ bool agree_on_map(ErlNifEnv* env, Term term) {
 }
 
 bool agree(ErlNifEnv* env, Term term) {
+  // Some platforms mark a pointer to a literal with one more bit.
+  const bool is_pointer = (term & PELEMAY_PRIMARY_MASK) != PELEMAY_IMMEDIATE_TAG;
+  if (is_pointer && term % sizeof(Term) > PELEMAY_PRIMARY_MASK) return false;
+
   Term head = 0;
   Term tail = 0;
   Term inline_head = 0;

@@ -4,6 +4,7 @@
 
 #include <erl_nif.h>
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <span>
@@ -106,6 +107,12 @@ struct InlineTerms {
     });
   }
 
+  static int64_t skip_cells(Term& list, int64_t most) {
+    std::array<int64_t, 1> nowhere{};
+    return read_run<false>(list, most, nowhere.data(), 0,
+                           [](Term, int64_t&, Term&) { return true; });
+  }
+
   static int64_t read_floats(Term& list, int64_t most, int64_t* out) {
     return read_run(list, most, out, 0, [](Term head, int64_t& word, Term&) {
       return get_float_bits(nullptr, head, word);
@@ -116,12 +123,12 @@ struct InlineTerms {
   static constexpr Term kPrimaryMask = PELEMAY_PRIMARY_MASK;
   static constexpr Term kListTag = PELEMAY_CELL_TAG;
   static constexpr Term kBoxedTag = PELEMAY_BOXED_TAG;
-  static constexpr Term kPointerTags = PELEMAY_POINTER_TAGS;
+
   static constexpr Term kSmallTag = PELEMAY_SMALL_TAG;
   static constexpr int kSmallShift = PELEMAY_SMALL_SHIFT;
 
   static const Term* words(Term pointer) {
-    return std::bit_cast<const Term*>(pointer & ~kPointerTags);
+    return std::bit_cast<const Term*>(pointer & ~kPrimaryMask);
   }
 
   static Term make_small(uint64_t value) { return value << kSmallShift | kSmallTag; }
@@ -135,12 +142,12 @@ struct InlineTerms {
   // The cells of most lists are evenly spaced. Taking each address from the spacing, and only
   // checking it against the tail, lets the processor read ahead instead of waiting for each tail.
   // A tail that passes has the tag of the cell before it, and so is a cell too.
-  template <typename Read>
+  template <bool kKeeps = true, typename Read>
   static int64_t read_run(Term& list, int64_t most, int64_t* out, Term fatal, const Read& read) {
     constexpr int64_t kGroup = 8;
     constexpr Term kCellsAhead = 64;
     Term cell = list;
-    if ((cell & kPointerTags) != kListTag || (words(cell)[1] & kPointerTags) != kListTag) return 0;
+    if ((cell & kPrimaryMask) != kListTag || (words(cell)[1] & kPrimaryMask) != kListTag) return 0;
     const Term spacing = words(cell)[1] - cell;
 
     const auto read_group = [&](int64_t* group) {
@@ -149,7 +156,7 @@ struct InlineTerms {
       for (int64_t i = 0; i < kGroup; ++i) {
         const auto* parts = std::bit_cast<const Term*>(next - kListTag);
         next = opaque(next + spacing);
-        if (next != opaque(parts[1]) || !read(parts[0], group[i], flaws)) [[unlikely]]
+        if (next != opaque(parts[1]) || !read(parts[0], group[kKeeps ? i : 0], flaws)) [[unlikely]]
           return false;
       }
       if ((flaws & fatal) != 0) [[unlikely]]
@@ -159,7 +166,7 @@ struct InlineTerms {
     };
 
     int64_t count = 0;
-    for (; count + kGroup <= most && read_group(out + count); count += kGroup) {
+    for (; count + kGroup <= most && read_group(kKeeps ? out + count : out); count += kGroup) {
       for (const Term ahead : {kCellsAhead, kCellsAhead + kGroup / 2}) {
         __builtin_prefetch(std::bit_cast<const void*>(cell + ahead * spacing));
       }

@@ -84,6 +84,7 @@ enum {
   X(put, 3, 1, 1)                                                                          \
   X(map_size, 1, 0, 0)                                                                     \
   X(flatten_record, 1, 0, 1) /* whose map is an object */                                  \
+  X(count_key, 2, 1, 1)      /* (new map, key) */                                          \
   X(add_to_group, 3, 1, 1)   /* (new map, key, member) */                                  \
   X(end_groups, 1, 1, 0)
 

@@ -7,8 +7,6 @@ enum {
   PELEMAY_CELL_TAG = 0x1,   // points to a head and a tail
   PELEMAY_BOXED_TAG = 0x2,  // points to a header
   PELEMAY_IMMEDIATE_TAG = 0x3,
-  // The third bit marks a literal on some platforms.
-  PELEMAY_POINTER_TAGS = 0x7,
 
   PELEMAY_SMALL_TAG = 0xF,
   PELEMAY_SMALL_SHIFT = 4,

@@ -62,10 +62,7 @@ Staged access(TermBuilder& out, const Arguments& call) {
 
 Staged frequencies(TermBuilder& out, const Arguments& call) {
   return {build(out, call.sequence(0), out.service(pelemay_new_map, {}), [&](Value map, Value x) {
-    const Value one = out.integer(1);
-    return update(
-        out, map, call.size() > 1 ? call.call(1, {x}) : x,
-        [&](Value count) { return out.add(count, one); }, [=] { return one; });
+    return out.service(pelemay_count_key, {map, call.size() > 1 ? call.call(1, {x}) : x});
   })};
 }
 

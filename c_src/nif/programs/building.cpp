@@ -133,7 +133,12 @@ class TermMaker {
     constexpr size_t kBetweenPauses = 1024;
     for (size_t from = 0; from < cells.size(); from += kBetweenPauses) {
       const auto some = cells.subspan(from, std::min(kBetweenPauses, cells.size() - from));
-      for (const Cell cell : some) hold(cell);
+      for (const Cell& cell : some) {
+        const Term term = cell.tag == PELEMAY_FLOAT  ? make_float(cell)
+                          : cell.tag == PELEMAY_TERM ? cell.word
+                                                     : make(cell);
+        held_.push_back(term);
+      }
       work(6 * std::ssize(some));
     }
   }

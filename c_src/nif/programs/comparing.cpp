@@ -74,19 +74,6 @@ bool same_encoding(Machine& machine, Cell a, Cell b) {
   return same;
 }
 
-uint64_t mix(uint64_t hash, uint64_t word) {
-  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
-  hash = (hash ^ word) * kGoldenRatio;
-  return hash ^ hash >> 32;
-}
-
-uint64_t hash_of_number(Machine& machine, Cell number) {
-  // Which of two zeros a map keeps as its key depends on its size.
-  const bool is_minus_zero = number.tag == PELEMAY_FLOAT && number.word == uint64_t{1} << 63;
-  if (is_minus_zero && !machine.facts.zeros_are_distinct) machine.give_up();
-  return mix(number.tag, number.word ^ number.word >> 32);
-}
-
 }  // namespace
 
 bool are_same(Machine& machine, Cell a, Cell b, int depth) {

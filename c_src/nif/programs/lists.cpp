@@ -104,6 +104,19 @@ Cell take(Machine& machine, Cell list, Cell count) {
 // Also takes a handle.
 Cell length(Machine& machine, Cell list) {
   int64_t count = 0;
+  constexpr int64_t kBetweenPauses = 8192;
+  // A few cells one at a time, and then a run if there is one, for as long as there are runs.
+  for (int64_t run = 1;
+       machine.facts.inline_terms && run > 0 && machine.loosen(list).tag == PELEMAY_TERM;) {
+    Term rest = machine.loosen(list).word;
+    Term head = 0;
+    for (int few = 0; few < 8 && InlineTerms::split(nullptr, rest, head, rest); ++few) ++count;
+    count += run = InlineTerms::skip_cells(rest, kBetweenPauses);
+    list = term_cell(rest);
+    if (run == 0) break;
+    list = machine.keep(list);
+    machine.work(run, 2 * run);
+  }
   for_each_element(machine, list, [&count](Cell) { ++count; });
   return integer_cell(count);
 }

@@ -20,10 +20,16 @@ std::span<Cell> changes_of(Cell record) {
 Cell find_in_term(Machine& machine, Cell map, Cell key) {
   Term found = 0;
   const Term sought = small_term(machine, machine.loosen(key));
+  const Term whole = machine.loosen(map).word;
+  if (machine.facts.inline_terms) {
+    const std::span<const Term> keys =
+        InlineTerms::keys_of_small_map(whole, machine.facts.small_map_header);
+    const auto same_word = std::ranges::find(keys, sought);
+    if (same_word != keys.end())
+      return term_cell(InlineTerms::values_of_small_map(whole)[same_word - keys.begin()]);
+  }
   machine.count(15, 12);
-  return enif_get_map_value(machine.env, machine.loosen(map).word, sought, &found) != 0
-             ? term_cell(found)
-             : kNotFound;
+  return enif_get_map_value(machine.env, whole, sought, &found) != 0 ? term_cell(found) : kNotFound;
 }
 
 Cell as_table(Machine& machine, Cell map) {
@@ -147,6 +153,18 @@ Cell flatten_record(Machine& machine, Cell record) {
   }
   merged[-1] = header_cell(end - merged);
   return object_cell(merged, PELEMAY_RECORD);
+}
+
+Cell count_key(Machine& machine, Cell map, Cell key) {
+  Table& table = Table::of(machine, map);
+  key = opened(machine, key);
+  if (const auto [entry, hash] = table.find(machine, key); entry != nullptr) {
+    ++entry->value.word;
+  } else {
+    table.add(machine, {machine.keep(key), integer_cell(1), hash}, false);
+  }
+  machine.work(10, 60);
+  return map;
 }
 
 // Until `end_groups`, a key's value is three plain words: its list's first, free and last cells.

@@ -56,6 +56,7 @@ Cell find(Machine& machine, Cell map, Cell key);
 Cell put(Machine& machine, Cell map, Cell key, Cell value);
 Cell map_size(Machine& machine, Cell map);
 Cell flatten_record(Machine& machine, Cell record);
+Cell count_key(Machine& machine, Cell map, Cell key);
 Cell add_to_group(Machine& machine, Cell map, Cell key, Cell member);
 Cell end_groups(Machine& machine, Cell map);
 Cell enumerate(Machine& machine, Cell value, Cell visitor);
@@ -120,6 +121,19 @@ bool are_same(Machine& machine, Cell a, Cell b, int depth = 0);
 bool are_interchangeable(Machine& machine, Cell a, Cell b);
 int order_of(Machine& machine, Cell a, Cell b, int depth = 0);
 uint64_t hash_of(Machine& machine, Cell value, int depth = 0);
+
+inline uint64_t mix(uint64_t hash, uint64_t word) {
+  constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
+  hash = (hash ^ word) * kGoldenRatio;
+  return hash ^ hash >> 32;
+}
+
+inline uint64_t hash_of_number(Machine& machine, Cell number) {
+  // Which of two zeros a map keeps as its key depends on its size.
+  const bool is_minus_zero = number.tag == PELEMAY_FLOAT && number.word == uint64_t{1} << 63;
+  if (is_minus_zero && !machine.facts.zeros_are_distinct) machine.give_up();
+  return mix(number.tag, number.word ^ number.word >> 32);
+}
 
 // lists.cpp. A run is cells side by side, after a header and before a link to [].
 std::span<Cell> new_run(Machine& machine, int64_t count);

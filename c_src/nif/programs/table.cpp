@@ -23,17 +23,6 @@ Cell Table::create(Machine& machine, Cell base) {
   return table->value();
 }
 
-Table& Table::of(Machine& machine, Cell map) {
-  auto& table = *reinterpret_cast<Table*>(cells_of(map));
-  if (map.word >> kAddressBits != table.version_) machine.give_up(Obstacle::OldMap);
-  return table;
-}
-
-Cell Table::value() const {
-  return {PELEMAY_OBJECT, object_cell(reinterpret_cast<const Cell*>(this), PELEMAY_TABLE).word |
-                              version_ << kAddressBits};
-}
-
 std::optional<Cell> Table::base() const {
   return base_.tag == PELEMAY_HANDLE ? std::optional(base_) : std::nullopt;
 }
@@ -44,33 +33,6 @@ Cell Table::next_version(Machine& machine) {
   Table* const moved = allocate(machine, *this);
   moved->version_ = 0;
   return moved->value();
-}
-
-// An object's address may be used again for another.
-Table::Place Table::find(Machine& machine, Cell key) {
-  if (key.word == last_key_.word && key.tag == last_key_.tag && key.tag != PELEMAY_OBJECT &&
-      last_pauses_ == machine.pauses())
-    return last_place_;
-  const uint64_t hash = hash_of(machine, key);
-  last_key_ = key;
-  last_pauses_ = machine.pauses();
-  return last_place_ = {search(machine, key, hash), hash};
-}
-
-Table::Entry* Table::search(Machine& machine, Cell key, uint64_t hash) const {
-  const auto matches = [&](const Entry& entry) {
-    return entry.hash == hash && ((entry.key.tag == key.tag && entry.key.word == key.word) ||
-                                  are_same(machine, entry.key, key));
-  };
-  if (slots_ == nullptr) {
-    const auto found = std::ranges::find_if(entries(), matches);
-    return found == entries().end() ? nullptr : &*found;
-  }
-  const size_t mask = slot_count_ - 1;
-  for (size_t slot = hash & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
-    if (matches(entries_[slots_[slot] - 1])) return &entries_[slots_[slot] - 1];
-  }
-  return nullptr;
 }
 
 void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {

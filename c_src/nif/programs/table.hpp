@@ -2,6 +2,8 @@
 // program that looks at an older one is found out and handed back.
 #pragma once
 
+#include <algorithm>
+
 #include "nif/programs/services.hpp"
 
 namespace pelemay::nif {
@@ -59,6 +61,45 @@ class Table {
   uint64_t last_pauses_ = 0;
   Place last_place_{};
 };
+
+inline Table& Table::of(Machine& machine, Cell map) {
+  auto& table = *reinterpret_cast<Table*>(cells_of(map));
+  if (map.word >> kAddressBits != table.version_) machine.give_up(Obstacle::OldMap);
+  return table;
+}
+
+inline Cell Table::value() const {
+  return {PELEMAY_OBJECT, object_cell(reinterpret_cast<const Cell*>(this), PELEMAY_TABLE).word |
+                              version_ << kAddressBits};
+}
+
+// An object's address may be used again for another.
+inline Table::Place Table::find(Machine& machine, Cell key) {
+  if (key.word == last_key_.word && key.tag == last_key_.tag && key.tag != PELEMAY_OBJECT &&
+      last_pauses_ == machine.pauses())
+    return last_place_;
+  const uint64_t hash =
+      key.tag == PELEMAY_INTEGER ? hash_of_number(machine, key) : hash_of(machine, key);
+  last_key_ = key;
+  last_pauses_ = machine.pauses();
+  return last_place_ = {search(machine, key, hash), hash};
+}
+
+inline Table::Entry* Table::search(Machine& machine, Cell key, uint64_t hash) const {
+  const auto matches = [&](const Entry& entry) {
+    return entry.hash == hash && ((entry.key.tag == key.tag && entry.key.word == key.word) ||
+                                  are_same(machine, entry.key, key));
+  };
+  if (slots_ == nullptr) {
+    const auto found = std::ranges::find_if(entries(), matches);
+    return found == entries().end() ? nullptr : &*found;
+  }
+  const size_t mask = slot_count_ - 1;
+  for (size_t slot = hash & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
+    if (matches(entries_[slots_[slot] - 1])) return &entries_[slots_[slot] - 1];
+  }
+  return nullptr;
+}
 
 // In building.cpp: a map from each of the table's keys to its place among the entries. May pause.
 Term map_of_places(Machine& machine, const Table& table);

@@ -25,7 +25,7 @@ Parts Memory::path(Path which, const PartsBuilder::Lazy& then) {
     const Value notes = context(offsetof(PelemayContext, paths));
     out_.effect(Op::Store, {notes, out_.apply(Op::Or, {load(notes, instruction_), word(bit)})},
                 instruction_);
-  } else if ((paths_.at(instruction_) & bit) == 0) {
+  } else if (!has_path(which)) {
     out_.check(out_.truth(false), PELEMAY_SURPRISED);
     return {};
   }

@@ -97,6 +97,9 @@ class Memory {
 
  private:
   Parts part_of_cell(PelemayService part, Value bits);
+  [[nodiscard]] bool has_path(Path which) const {
+    return paths_.empty() || (paths_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
+  }
   Parts open_term(Value bits);
   Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
   Value header_has(Value bits, Wide mask, Value sort);

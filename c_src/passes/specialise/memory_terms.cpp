@@ -28,7 +28,7 @@ Value Memory::atom_bits(const Parts& value) {
 
 Value Memory::header_has(Value bits, Wide mask, Value sort) {
   return and_then(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), [&] {
-    const Value header = load(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}));
+    const Value header = load(offset(bits, word(-PELEMAY_BOXED_TAG)));
     return out_.apply(Op::Equal, {out_.apply(Op::And, {header, word(mask)}), sort});
   });
 }
@@ -50,19 +50,18 @@ Value Memory::term_is(PelemayClass what, Value bits) {
 
 Parts Memory::part_of_cell(PelemayService part, Value bits) {
   if (portable_) return term(call(part, {of_term(bits)}).word);
-  return term(
-      load(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}), part == pelemay_head ? 0 : 1));
+  return term(load(offset(bits, word(-PELEMAY_CELL_TAG)), part == pelemay_head ? 0 : 1));
 }
 
 Parts Memory::term_tuple_size(Value bits) {
   if (portable_) return integer(call(pelemay_tuple_size, {of_term(bits)}).word);
-  const Value header = load(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}));
+  const Value header = load(offset(bits, word(-PELEMAY_BOXED_TAG)));
   return integer(out_.apply(Op::Shr, {header, word(PELEMAY_SIZE_SHIFT)}));
 }
 
 Parts Memory::term_field(Value bits, Value index) {
   if (portable_) return term(call(pelemay_field, {of_term(bits), plain(index)}).word);
-  return term(load(indexed(out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)}), index, 3), 1));
+  return term(load(indexed(offset(bits, word(-PELEMAY_BOXED_TAG)), index, 3), 1));
 }
 
 // An atom is looked for where it was in the last map. Equal structs need not share their keys.
@@ -79,7 +78,7 @@ Parts Memory::term_lookup(Value bits, const Parts& key,
 
   const Value last_place = out_.lasting_variable(word(0));
   const Value place = out_.get(last_place);
-  const Value map = out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)});
+  const Value map = offset(bits, word(-PELEMAY_BOXED_TAG));
   const Value is_small = header_has(bits, -1, context(offsetof(PelemayContext, small_map_header)));
   const Value in_bounds = and_then(
       is_small, [&] { return out_.apply(Op::Less, {place, load(map, PELEMAY_SMALL_MAP_SIZE)}); });
@@ -103,7 +102,7 @@ Parts Memory::open_term(Value bits) {
   if (portable_) return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers, other);
 
   const auto boxed = [&] {
-    const Value address = out_.apply(Op::And, {bits, word(~PELEMAY_POINTER_TAGS)});
+    const Value address = offset(bits, word(-PELEMAY_BOXED_TAG));
     const Value header = load(address);
     const auto real = on(Path::Float, [&] {
       return out_.only(Kind::Float, out_.make(Op::Load, Type::F64, {address}, 1));
@@ -118,9 +117,11 @@ Parts Memory::open_term(Value bits) {
   const auto small = on(Path::SmallInteger, [&] {
     return integer(out_.apply(Op::Shr, {bits, word(PELEMAY_SMALL_SHIFT)}));
   });
-  return out_.choose(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), boxed, [&] {
-    return out_.choose(masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG), small, other);
-  });
+  const Value is_small = masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG);
+  const Value is_boxed = masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG);
+  if (has_path(Path::Float))
+    return out_.choose(is_boxed, boxed, [&] { return out_.choose(is_small, small, other); });
+  return out_.choose(is_small, small, [&] { return out_.choose(is_boxed, boxed, other); });
 }
 
 Parts Memory::opened(const Parts& value) {
