@@ -6,9 +6,10 @@ LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
 
 CPP_BUILD = _build/cpp
 CPP_FILES = $(shell find c_src include test/cpp -name '*.[ch]pp' -o -name '*.h')
+ROUNDS = 2000
 JOBS = $(shell nproc)
 
-.PHONY: demo test test-cpp test-elixir test-latest-elixir bench lint format compile configure-cpp
+.PHONY: demo test test-cpp test-elixir test-latest-elixir fuzz bench lint format compile configure-cpp
 .NOTPARALLEL:
 
 demo: compile
@@ -33,6 +34,9 @@ test-elixir: compile
 test-latest-elixir:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	MIX_ENV=test scripts/with-latest-elixir mix do compile --warnings-as-errors + test --warnings-as-errors
+
+fuzz: compile
+	PELEMAY_FUZZ_ROUNDS=$(ROUNDS) mix test test/fuzz
 
 lint: compile configure-cpp
 	@scripts/install-packages $(LINT_PACKAGES)

@@ -52,8 +52,8 @@ int64_t cost_in_program(const Instruction& instruction) {
     case Op::Spend: return static_cast<int64_t>(instruction.immediate);
     case Op::Math: return instruction.math() == find_math("fmod") ? 400 : 12;
     case Op::RoundDecimal: return 40;
-    case Op::Lookup: return 6;
-    case Op::Update: return 12;
+    case Op::Lookup: return 3;
+ case Op::Update: return 15;
     case Op::Tuple:
     case Op::Cons: return 3;
     case Op::Service: return instruction.immediate == pelemay_put ? 40 : 0;

@@ -39,9 +39,12 @@ class Backoff {
     return is_hurried(now, kMostSkipped) && streak == kLongestStreak && starts_rest(now);
   }
 
-  // As `failed`, after a few hundred calls that were too short to be worth the NIF.
+  // As `failed`, after one call or up to a hundred that were done natively but did not pay.
   bool wasted(Clock::time_point now) {
-    return is_hurried(now, 4 * kMostSkipped) && starts_rest(now);
+    const int streak = std::min(streak_.load(kRelaxed) + 1, kPatience);
+    streak_.store(streak, kRelaxed);
+    if (streak == kPatience) to_skip_.store(kMostSkipped, kRelaxed);
+    return is_hurried(now, 16 * kMostSkipped) && streak == kPatience && starts_rest(now);
   }
 
   [[nodiscard]] bool active() const { return streak_.load(kRelaxed) >= kPatience; }

@@ -5,7 +5,7 @@ defmodule Pelemay.Test.RandomCode do
   @k Macro.var(:k, nil)
 
   def function(name) do
-    stages = for _ <- 1..Enum.random([1, 1, 2]), do: Enum.random([&integer/1, &number/1]).(3)
+    stages = for _ <- 1..Enum.random([1, 1, 2]), do: expression(3)
 
     chain =
       Enum.reduce(stages, Macro.var(:list, nil), fn body, input ->
@@ -19,6 +19,9 @@ defmodule Pelemay.Test.RandomCode do
               do: unquote(chain)
             )
   end
+
+  @doc "An expression over `x` and `k`."
+  def expression(depth), do: Enum.random([&integer/1, &number/1]).(depth)
 
   def small_integer, do: :rand.uniform(41) - 21
 

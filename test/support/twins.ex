@@ -42,6 +42,13 @@ defmodule Pelemay.Test.Twins do
 
   def assert_native(twins, function, args), do: assert_ran(:native, twins, function, args)
 
+  @doc "On the general program, and then on the one that is fitted to what that saw."
+  def assert_native_twice(twins, function, args) do
+    assert_native(twins, function, args)
+    Pelemay.await(twins.native)
+    assert_native(twins, function, args)
+  end
+
   def assert_handed_back(twins, function, args),
     do: assert_ran(:handed_back, twins, function, args)
 

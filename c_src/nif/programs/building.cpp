@@ -39,6 +39,7 @@ class TermMaker {
     const size_t start = held_.size();
     for (const Table::Entry& entry : entries) hold(entry.key);
     for (size_t i = 0; i < entries.size(); ++i) hold(value_at(i));
+    work(70 * std::ssize(entries));
     Term map = 0;
     Term* const keys = held_.data() + start;
     if (enif_make_map_from_arrays(machine_.env, keys, keys + entries.size(), entries.size(),
@@ -70,11 +71,11 @@ class TermMaker {
     }
     // A large result is built where the garbage collection after it will run: a pause in the middle
     // of building would have the VM copy its parts once more.
-    constexpr int64_t kLarge = 150'000;
+    constexpr int64_t kLarge = 250'000;
     if (purpose_ == Purpose::Result && spent_ + foreseen_ > kLarge)
       machine_.move_to_dirty_scheduler();
-    // The BEAM builds them too, but as it goes and with no second copy.
-    machine_.work(nanoseconds, nanoseconds / 3);
+    // The program's fuel has the BEAM's time for building them.
+    machine_.work(nanoseconds, 0);
   }
 
   // A constant, or the greatest so far, is often the same as the float before it.
@@ -104,7 +105,7 @@ class TermMaker {
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
     if (++depth_ > kDeepest) machine_.give_up(Obstacle::TooDeep);
-    work(12);
+    work(35);
 
     Term term = 0;
     switch (object.word & PELEMAY_OBJECT_SORT_MASK) {
@@ -139,7 +140,7 @@ class TermMaker {
                                                      : make(cell);
         held_.push_back(term);
       }
-      work(6 * std::ssize(some));
+      work(5 * std::ssize(some));
     }
   }
 
@@ -160,6 +161,7 @@ class TermMaker {
   Term make_record(std::span<const Cell> cells) {
     const size_t start = held_.size();
     hold_all(cells);
+    work(8 * std::ssize(cells));
     Term map = held_[start];
     for (size_t i = start + 1; i < held_.size(); i += 2) {
       if (enif_make_map_update(machine_.env, map, held_[i], held_[i + 1], &map) == 0)
@@ -179,7 +181,7 @@ class TermMaker {
       const Term value = make(entry.value);
       const Term key = pop();
       enif_make_map_put(machine_.env, held_.back(), key, value, &held_.back());
-      work(60);
+      work(120);
     }
     return pop();
   }
@@ -192,7 +194,7 @@ class TermMaker {
       const Term value = make(value_at(place));
       const Term pair = enif_make_tuple2(machine_.env, pop(), value);
       held_.back() = enif_make_list_cell(machine_.env, pair, held_.back());
-      work(25);
+      work(90);
     }
     return ask("map", pop());
   }
@@ -226,7 +228,7 @@ class TermMaker {
       rest = is_link(start[count]) ? target_of(start[count])
                                    : object_cell(start + count, PELEMAY_LIST);
       foreseen_ += 6 * count;
-      work(count);
+      work(count / 2 + 30);
     }
 
     foreseen_ = 0;

@@ -162,12 +162,12 @@ uint64_t hash_of(Machine& machine, Cell value, int depth) {
 namespace service {
 
 Cell same(Machine& machine, Cell a, Cell b) {
-  machine.count(15, 10);
+  machine.count(45, 15);
   return integer_cell(are_same(machine, a, b) ? 1 : 0);
 }
 
 Cell compare(Machine& machine, Cell a, Cell b) {
-  machine.count(20, 15);
+  machine.count(40, 25);
   return integer_cell(order_of(machine, a, b));
 }
 

@@ -84,7 +84,7 @@ Machine::Stop Machine::run(ErlNifEnv* call, Slice& slice) {
 
 // Native code takes about a quarter of the BEAM's time for what it counts as fuel.
 int64_t Machine::saved() const {
-  constexpr int64_t kEntry = 300;
+  constexpr int64_t kEntry = 340;
   return spent() * 3 / 4 + gained_ - kEntry;
 }
 
@@ -117,7 +117,7 @@ void Machine::move_to_dirty_scheduler() {
 }
 
 Term Machine::ask(Term what) {
-  constexpr int64_t kRoundTrip = 500;
+  constexpr int64_t kRoundTrip = 600;
   gained_ -= kRoundTrip;
   question = what;
   const bool was_dirty = std::exchange(dirty_, false);

@@ -84,7 +84,7 @@ Cell find(Machine& machine, Cell map, Cell key) {
   if (is_object(map, PELEMAY_TABLE)) {
     Table& table = Table::of(machine, map);
     const Table::Entry* entry = table.find(machine, opened(machine, key)).entry;
-    machine.count(8, 20);
+    machine.count(25, 20);
     if (entry != nullptr) return machine.loosen(entry->value);
     return table.base() ? find_in_term(machine, *table.base(), key) : kNotFound;
   }
@@ -116,7 +116,7 @@ Cell put(Machine& machine, Cell map, Cell key, Cell value) {
         table.base() && find_in_term(machine, *table.base(), key).tag != PELEMAY_NOT_FOUND;
     table.add(machine, {machine.keep(key), value, hash}, is_in_base);
   }
-  machine.work(10, 10);
+  machine.work(20, 10);
   return table.next_version(machine);
 }
 
@@ -185,7 +185,7 @@ Cell add_to_group(Machine& machine, Cell map, Cell key, Cell member) {
     room = grow_list(machine, {PELEMAY_INTEGER, room.word});
   *std::bit_cast<Cell*>(room.tag) = member;
   room.tag += sizeof(Cell);
-  machine.work(15, 70);
+  machine.work(20, 60);
   return map;
 }
 

@@ -23,16 +23,10 @@ struct Call {
 
 // A call that was done natively but would have been faster on the BEAM counts against its site.
 Term finished(ErlNifEnv* env, SiteHandle& handle, const Machine& machine) {
-  constexpr int64_t kShortCall = 2'000;
   const Term answer = answer_with_result(env, handle, machine.result);
-  const bool overdrawn = !handle.forced && handle.ledger.overdrawn(machine.saved());
   if (machine.saved() > 0) handle.backoff.succeeded();
-  if (!overdrawn) return answer;
-
-  const auto now = Backoff::Clock::now();
-  const bool rests =
-      machine.spent() < kShortCall ? handle.backoff.wasted(now) : handle.backoff.failed(now);
-  return rests ? make_tagged(env, "rest", answer) : answer;
+  const bool overdrawn = !handle.forced && handle.ledger.overdrawn(machine.saved());
+  return overdrawn && handle.backoff.wasted(Backoff::Clock::now()) ? make_tagged(env, "rest", answer) : answer;
 }
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);

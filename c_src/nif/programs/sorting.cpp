@@ -27,6 +27,7 @@ class Sorter {
         spare_(new_entries()) {}
 
   Cell sort() {
+    machine_.count(150, 0);
     const bool ranked = rank();
     if (ranked) {
       sort_ranks(entries_);
@@ -72,10 +73,10 @@ class Sorter {
       entries_[place] = {number.word, place};
       spare_[place].rank = number.tag;
     });
-    // The BEAM merges, at about this much for each comparison.
-    machine_.work(0, 12 * std::ssize(entries_) * std::bit_width(entries_.size()));
     if (!numbers || (floats && wide)) return false;
 
+    // The BEAM merges, at about this much for each comparison.
+    machine_.work(0, 8 * std::ssize(entries_) * std::bit_width(entries_.size()));
     const uint64_t flip = descends() ? ~uint64_t{0} : 0;
     for_each_place(entries_.size(), 1, [&](size_t place) {
       const Cell number = {static_cast<int64_t>(spare_[place].rank), entries_[place].rank};
@@ -162,7 +163,7 @@ class Sorter {
   }
 
   int order(const Entry& a, const Entry& b) {
-    machine_.work(12, 5);
+    machine_.work(25, 20);
     const int rising = order_of(machine_, key(a.index), key(b.index));
     return descends() ? -rising : rising;
   }

@@ -18,6 +18,7 @@ Table* Table::allocate(Machine& machine, const Table& from) {
 }
 
 Cell Table::create(Machine& machine, Cell base) {
+  machine.count(100, 0);
   Table* const table = allocate(machine, {});
   table->base_ = base;
   return table->value();
@@ -37,6 +38,7 @@ Cell Table::next_version(Machine& machine) {
 
 void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {
   last_key_.tag = PELEMAY_NOT_FOUND;
+  machine.count(30, 0);
   if (count_ == capacity_) grow(machine);
   entries_[count_] = entry;
   index(count_++);

@@ -23,7 +23,7 @@ defmodule Pelemay.Compiler.DispatchCode do
   @variables_a_site 4096
 
   # Counting more cells would itself slow short calls down. A program's record decides the rest.
-  @least_for_a_program 6
+  @least_for_a_program 5
   @least_while_resting 16
 
   @spec build(Offer.t(), maker()) :: Macro.t()
@@ -72,27 +72,24 @@ defmodule Pelemay.Compiler.DispatchCode do
       )
     end
 
-    by_gate = fn resting ->
-      branches = [{:resting, resting}, {:closed, :beam}, {{:_, meta, __MODULE__}, run.(:unknown)}]
+    by_gate = fn resting, size ->
+      branches = [{:resting, resting}, {:closed, :beam}, {{:_, meta, __MODULE__}, run.(size)}]
       choice(call(:persistent_term, :get, [gate, :closed], meta), branches, meta)
     end
 
     case way do
-      _ when site.backend not in [nil, :auto] ->
-        run.(:forced)
-
-      :blocks ->
-        probe.(least, run.(size))
-
-      :linear ->
-        probe.(@least_for_a_program, run.(size))
-
-      :nested ->
-        by_gate.(probe.(@least_while_resting, call(Dispatch, :awake, [size, keys, inputs], meta)))
-
-      :unrelated ->
-        by_gate.(:beam)
+      _ when site.backend not in [nil, :auto] -> run.(:forced)
+      :blocks -> probe.(least, run.(size))
+      :linear -> probe.(@least_for_a_program, by_gate.(:beam, size))
+      :nested -> by_gate.(awake_if_long(Enum.at(inputs, driver), keys, inputs, meta), :unknown)
+      :unrelated -> by_gate.(:beam, :unknown)
     end
+  end
+
+  defp awake_if_long(list, keys, inputs, meta) do
+    any = {:_, meta, __MODULE__}
+    long = List.duplicate(any, @least_while_resting - 1) ++ [{:|, meta, [any, any]}]
+    choice(list, [{long, call(Dispatch, :awake, [keys, inputs], meta)}, {any, :beam}], meta)
   end
 
   # A first map of a list pays for the probe.

@@ -22,10 +22,15 @@ defmodule Pelemay.Compiler.Statements do
       end
       |> Enum.take(@most_runs)
       |> Enum.reverse()
+      |> or_to_the_end(length(statements))
     else
       []
     end
   end
+
+  # The original of a whole block stays in one piece, and keeps the types that Erlang inferred in it.
+  defp or_to_the_end([], _count), do: []
+  defp or_to_the_end(lengths, count), do: Enum.uniq([count | lengths])
 
   defp stages?(statement), do: Pipeline.stages(statement) != []
 

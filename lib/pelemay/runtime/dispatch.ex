@@ -17,9 +17,8 @@ defmodule Pelemay.Runtime.Dispatch do
   def program(size, keys, inputs), do: through_gate(:program, size, keys, inputs)
 
   @doc "For a long input to a site that is resting from short ones."
-  @spec awake(size(), Site.keys(), [term(), ...]) :: outcome()
-  def awake(:long, keys, inputs), do: native(:program, :long, keys, inputs)
-  def awake(_size, _keys, _inputs), do: :hand_back
+  @spec awake(Site.keys(), [term(), ...]) :: outcome()
+  def awake(keys, inputs), do: native(:program, :unknown, keys, inputs)
 
   @compile {:inline, through_gate: 4}
   defp through_gate(way, size, {gate, _handle, _module} = keys, inputs) do

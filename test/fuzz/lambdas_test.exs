@@ -1,5 +1,5 @@
-defmodule Pelemay.Exactness.RandomTest do
-  # PELEMAY_RANDOM_ROUNDS makes this run longer, and `mix test --seed` repeats it.
+defmodule Pelemay.Fuzz.LambdasTest do
+  # `make fuzz` runs this for longer, and `mix test --seed` repeats it.
   use ExUnit.Case
   import ExUnit.CaptureIO
   import Pelemay.Test.Twins
@@ -8,7 +8,7 @@ defmodule Pelemay.Exactness.RandomTest do
   @moduletag timeout: :infinity
 
   test "random lambdas give Elixir's bits, and most inputs that have an answer run natively" do
-    rounds = String.to_integer(System.get_env("PELEMAY_RANDOM_ROUNDS", "120"))
+    rounds = String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "100"))
     paths = Enum.flat_map(1..rounds, fn _ -> try_function(RandomCode.function(:run)) end)
     assert Enum.count(paths, &(&1 == :native)) > 0.7 * length(paths)
   end
