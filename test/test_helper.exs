@@ -3,4 +3,4 @@ System.put_env("PELEMAY_CACHE_DIR", cache)
 System.at_exit(fn _ -> File.rm_rf(cache) end)
 
 Code.put_compiler_option(:debug_info, true)
-ExUnit.start(timeout: 180_000)
+ExUnit.start(timeout: 90_000)

@@ -47,7 +47,7 @@ bool is_vector_code(const ir::Function& function) {
 
 }  // namespace
 
-std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) {
+std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) try {
   TermBuilder out;
   out.for_blocks = true;
   std::vector<Staged> inputs = inputs_of(out, shape.inputs);
@@ -73,6 +73,8 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
 
   ir::Function function = out.finish();
   return is_vector_code(function) ? std::optional(std::move(function)) : std::nullopt;
+} catch (const Refusal&) {
+  return std::nullopt;  // It needs its source as a list.
 }
 
 std::pair<ir::Function, Pace> lower_as_program(const Node& site, SiteShape shape) {

@@ -17,7 +17,7 @@ struct SiteShape {
 // its source, and perhaps sums it, with operations that vector code has.
 std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape);
 
-// Both throw Refusal for anything that is not known to be pure.
+// Throws Refusal for anything that is not known to be pure.
 std::pair<ir::Function, Pace> lower_as_program(const Node& site, SiteShape shape);
 
 }  // namespace pelemay

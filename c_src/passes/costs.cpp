@@ -53,7 +53,7 @@ int64_t cost_in_program(const Instruction& instruction) {
     case Op::Math: return instruction.math() == find_math("fmod") ? 400 : 12;
     case Op::RoundDecimal: return 40;
     case Op::Lookup: return 3;
- case Op::Update: return 15;
+    case Op::Update: return 15;
     case Op::Tuple:
     case Op::Cons: return 3;
     case Op::Service: return instruction.immediate == pelemay_put ? 40 : 0;

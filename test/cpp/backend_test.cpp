@@ -18,6 +18,10 @@ Recipe recipe_of(const KernelStore& store, const Node& site, const Folder& cache
   return recipe;
 }
 
+int run(const Kernel& kernel, PelemayBlock& block) {
+  return reinterpret_cast<PelemayKernel>(kernel.entry)(&block);
+}
+
 KernelStore new_store(const std::string& build, const VmFacts& vm = {}) {
   return {open_backend(PELEMAY_CPU_LIBRARY, ""), vm, build};
 }
@@ -34,14 +38,14 @@ TEST_CASE("a kernel reports on its elements, and ignores the lanes past them") {
   for (int64_t count = 1; count <= 32; ++count) {
     words[count - 1] = count;
     PelemayBlock block{.count = count, .words = words.data(), .out_words = out.data()};
-    REQUIRE(kernel->entry(&block) == PELEMAY_DONE);
+    REQUIRE(run(*kernel, block) == PELEMAY_DONE);
     CHECK(out[count - 1] == 5040 / (count * count));
   }
 
   PelemayBlock block{.count = 33, .words = words.data(), .out_words = out.data()};
-  CHECK(kernel->entry(&block) == PELEMAY_HAND_BACK);
+  CHECK(run(*kernel, block) == PELEMAY_HAND_BACK);
   words[32] = int64_t{1} << 40;
-  CHECK(kernel->entry(&block) == PELEMAY_TOO_WIDE);
+  CHECK(run(*kernel, block) == PELEMAY_TOO_WIDE);
 }
 
 TEST_CASE("a kernel comes from memory, then the disk, and never from another build or VM") {
@@ -74,7 +78,7 @@ TEST_CASE("an evicted kernel is unloaded, and can be loaded again") {
   CHECK(again.origin == Origin::Disk);
   std::array<int64_t, PELEMAY_MAX_LANES> words{41};
   PelemayBlock block{.count = 1, .words = words.data(), .out_words = words.data()};
-  CHECK(again.kernel->entry(&block) == PELEMAY_DONE);
+  CHECK(run(*again.kernel, block) == PELEMAY_DONE);
   CHECK(words[0] == 42);
 }
 

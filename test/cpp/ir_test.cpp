@@ -55,10 +55,11 @@ TEST_CASE("printed code tells constants apart, but not lines") {
 }
 
 TEST_CASE("a site that is cut short, or names what it was not given, is an internal error") {
-  const std::string bytes = serialise(sum(map(source(), if_else(x(), real(1), capture(1)))));
+  const std::string bytes =
+      serialise({Form::Site, 1, "", {sum(map(source(), if_else(x(), real(1), capture(1))))}});
   for (size_t at = 0; at < bytes.size(); ++at) {
-    CHECK_THROWS_AS(plan_site({bytes.substr(0, at), 1, 3}), InternalError);
+    CHECK_THROWS_AS(plan_site({bytes.substr(0, at), 1, kKnownAtoms}), InternalError);
   }
-  CHECK_THROWS_AS(plan_site({bytes, 0, 3}), InternalError);
-  CHECK_NOTHROW(plan_site({bytes, 1, 3}));
+  CHECK_THROWS_AS(plan_site({bytes, 0, kKnownAtoms}), InternalError);
+  CHECK_NOTHROW(plan_site({bytes, 1, kKnownAtoms}));
 }

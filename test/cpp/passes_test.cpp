@@ -120,7 +120,8 @@ TEST_CASE("a libm call on outer variables leaves the loop, and its check stays")
 }
 
 TEST_CASE("a signature's name reads back, and no other text does") {
-  const Signature signature{true, kNumbers, Width::Double, {CaptureType::List, CaptureType::Atom}};
+  const Signature signature{
+      Source::Range, kNumbers, Width::Double, {CaptureType::List, CaptureType::Atom}};
   CHECK(decode_signature(encode(signature)) == signature);
   for (const char* text : {"", "l1", "x1n", "l1n-i", "l1n../", "lzn"}) {
     CHECK_FALSE(decode_signature(text).has_value());

@@ -97,7 +97,7 @@ defmodule Pelemay.Exactness.BranchesTest do
     assert_native(twins, :strict, [[true, false]])
     assert_handed_back(twins, :strict, [[true, nil]])
     for mode <- [:double, :unheard_of], do: assert_native(twins, :by_mode, [@integers, mode])
-    assert_handed_back(twins, :default, [for(i <- 1..40, do: :"atom_#{i}")])
+    assert_native(twins, :default, [for(i <- 1..40, do: :"atom_#{i}")])
   end
 
   test "`in` with literals, variables and ranges" do
@@ -116,7 +116,9 @@ defmodule Pelemay.Exactness.BranchesTest do
     for set <- [[], [3, 2.0, :a], 3..30//3, 30..3//-4, 3..1//1],
         do: assert_native(twins, :variable, [list, set])
 
-    for set <- [MapSet.new([1]), [1 | 2], Enum.to_list(1..257), 7],
+    assert_native(twins, :variable, [list ++ ["a"], ["a" | Enum.to_list(1..257)]])
+
+    for set <- [MapSet.new([1]), [1 | 2], 7],
         do: assert_handed_back(twins, :variable, [list, set])
 
     assert_native(twins, :between, [list, -3, 9])

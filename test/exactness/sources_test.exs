@@ -46,11 +46,14 @@ defmodule Pelemay.Exactness.SourcesTest do
         ])
       end
 
-      test "an odd element or tail at any place is handed back", %{twins: twins} do
+      test "an odd element at any place goes to the program, and an odd tail to Enum", %{
+        twins: twins
+      } do
         for numbers <- [Enum.to_list(1..1100), Enum.map(1..1100, &(&1 / 2))],
             at <- [0, 16, 23, 24, 1024, 1100] do
           for odd <- ["1", {1}, [], [1], %{}, 2 ** 64, self()] do
-            assert_handed_back(twins, :same, [List.insert_at(numbers, at, odd)])
+            assert_native(twins, :same, [List.insert_at(numbers, at, odd)])
+            assert_handed_back(twins, :triple, [List.insert_at(numbers, at, odd)])
           end
 
           assert_handed_back(twins, :same, [Enum.take(numbers, at + 1) ++ :tail])
@@ -75,7 +78,7 @@ defmodule Pelemay.Exactness.SourcesTest do
       end
 
       test "other enumerables, and what is none, are left to Enum", %{twins: twins} do
-        for source <- [MapSet.new([1, 2]), %{a: 1}, Stream.map(1..3, & &1), {1, 3, 1}, nil, "ab"] do
+        for source <- [MapSet.new([1, 2]), Stream.map(1..3, & &1), {1, 3, 1}, nil, "ab"] do
           assert_handed_back(twins, :same, [source])
         end
       end

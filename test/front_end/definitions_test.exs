@@ -227,7 +227,8 @@ defmodule Pelemay.FrontEnd.DefinitionsTest do
         end
 
         def rows(rows),
-          do: Enum.map(rows, fn row -> row |> Enum.map(&(&1 * &1)) |> Enum.sum() end)
+          do:
+            Enum.map(rows, fn row -> row |> Enum.map(&(&1 * &1)) |> Enum.sum() |> to_string() end)
       end
 
     assert_native(twins, :around, [[9, 99]])
@@ -242,23 +243,23 @@ defmodule Pelemay.FrontEnd.DefinitionsTest do
         def run(list, map, fun) do
           [
             Enum.map(list, &{&1, [&1 | list], %{&1 => "s"}, <<&1::8>>}),
-            Enum.map(list, &(&1 * map.factor)),
             Enum.map(list, fun),
             Enum.map(list, &fun.(&1)),
             Enum.map(list, &helper/1),
             Enum.map(list, &map.module.abs/1),
             Enum.map(list, &with(1 <- &1, do: :one)),
-            Enum.map(list, &for(y <- 1..&1, do: y)),
+            Enum.map(list, &for(y <- 1..&1, uniq: true, do: y)),
             Enum.map(list, &try(do: div(1, &1 - 1), rescue: (_ -> 0))),
             Enum.map(list, fn x -> fn -> x end end) |> length(),
             Enum.map(list, &(&1 + 0x1_0000_0000_0000_0000_0000_0000_0000_0000))
           ]
         end
 
-        defp helper(x), do: x + 1
+        defp helper(0), do: 0
+        defp helper(x), do: helper(x - 1) + 2
       end
 
-    assert_not_tried(twins, :run, [[1, 2], %{factor: 2, module: Kernel}, &(&1 - 1)])
+    assert_not_tried(twins, :run, [[1, 2], %{module: Kernel}, &(&1 - 1)])
   end
 
   test "a chain that is too large for one kernel is split" do

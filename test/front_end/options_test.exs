@@ -52,9 +52,9 @@ defmodule Pelemay.FrontEnd.OptionsTest do
 
   test "strict refuses a pipeline that compiles only in part" do
     assert error(
-             "defpelemay strict: true, do: def(run(l), do: l |> Enum.sort_by(&(-&1)) |> Enum.map(&abs/1))"
+             "defpelemay strict: true, do: def(run(l), do: l |> Enum.reject(&Process.alive?/1) |> Enum.map(&abs/1))"
            ) =~
-             "Pelemay does not compile Enum.sort_by/2"
+             "Process.alive?/1 has a side effect"
   end
 
   test "strict accepts what compiles, and code that is no pipeline" do

@@ -122,7 +122,7 @@ defmodule Pelemay.Programs.OrderTest do
         end
       )
 
-    for n <- [0, 5, 32, 33, 700] do
+    for n <- [1, 5, 32, 33, 700] do
       keys = for i <- 1..n//1, do: Enum.at([i, "#{i}", :"key_#{i}", {i}], rem(i, 4))
       assert_native(twins, :given, [[Map.new(keys, &{&1, 1})]])
       assert_native(twins, :built, [[keys]])

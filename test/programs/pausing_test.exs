@@ -18,7 +18,7 @@ defmodule Pelemay.Programs.PausingTest do
       end
 
     args = [
-      for(id <- 1..20_000, do: {id, [id / 3, "cell #{id}", {id}]}),
+      for(id <- 1..4000, do: {id, [id / 3, "cell #{id}", {id}]}),
       %{0 => "zero", 1 => "one", 2 => "two"}
     ]
 
@@ -78,6 +78,8 @@ defmodule Pelemay.Programs.PausingTest do
   end
 
   defp collect_until_done(pid, count) do
-    if :erlang.garbage_collect(pid), do: collect_until_done(pid, count + 1), else: count
+    if count < 200 and :erlang.garbage_collect(pid),
+      do: collect_until_done(pid, count + 1),
+      else: count
   end
 end

@@ -19,10 +19,12 @@ defmodule Pelemay.Runtime.ExplainTest do
     assert_raise ArithmeticError, fn -> module.run(["1"], 0.5) end
     text = Pelemay.explain(module)
     assert text =~ "sample.ex:4: #{inspect(module)}.run/2 runs natively at every size."
-    assert text =~ "fused into one loop: Enum.map/2 |> Enum.map/2 |> Enum.sum/1"
+    assert text =~ "fused: Enum.map/2, Enum.map/2, Enum.sum/1"
     assert text =~ ~r/back end: cpu \(\S+\), \d+-bit vectors/
     assert text =~ ~r/kernel for list of integer, gain: float: gives integer, \d+ lanes/
-    assert text =~ "calls: 1 native, 1 handed back\n  the last was handed back because the list"
+
+    assert text =~
+             "calls: 1 native, 1 handed back\n  the last was handed back because the code raises"
   end
 
   test "a refused site: the line, the reason and the way out" do
@@ -39,7 +41,7 @@ defmodule Pelemay.Runtime.ExplainTest do
 
     assert Pelemay.explain(module) == """
            sample.ex:4: #{inspect(module)}.run/1 runs Enum.map/2 as plain Elixir, because it calls String.length/1, which Pelemay does not compile.
-             Write the arithmetic in the function itself, or make the call before the pipeline and use its result.
+             Make that call before the pipeline, or in a stage of its own, to compile the rest.
            """
 
     assert [%{function: {:run, 1}, line: 3, native_calls: 0, handed_back: 0}] =

@@ -96,8 +96,8 @@ defmodule Pelemay.Runtime.VmTest do
     assert [file] = Path.wildcard(Path.join(folder, "dump/*odd_name*.l1nf.txt"), match_dot: true)
 
     for part <- [
-          "after lower",
-          "after fuse_loops",
+          "after lowering",
+          "after specialise_types",
           "after choose_integers",
           "LLVM IR",
           "assembly"

@@ -21,7 +21,12 @@ defmodule Pelemay.Test.Twins do
   @doc "Compiles the text of a module's body, and gives the module."
   def module(body, file \\ "sample.ex") do
     name = unique_name()
-    Code.compile_string("defmodule #{inspect(name)} do import Pelemay; #{body}\nend", file)
+
+    Code.compile_string(
+      "defmodule #{inspect(name)} do import Pelemay, warn: false; #{body}\nend",
+      file
+    )
+
     name
   end
 

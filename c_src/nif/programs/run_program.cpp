@@ -26,7 +26,9 @@ Term finished(ErlNifEnv* env, SiteHandle& handle, const Machine& machine) {
   const Term answer = answer_with_result(env, handle, machine.result);
   if (machine.saved() > 0) handle.backoff.succeeded();
   const bool overdrawn = !handle.forced && handle.ledger.overdrawn(machine.saved());
-  return overdrawn && handle.backoff.wasted(Backoff::Clock::now()) ? make_tagged(env, "rest", answer) : answer;
+  return overdrawn && handle.backoff.wasted(Backoff::Clock::now())
+             ? make_tagged(env, "rest", answer)
+             : answer;
 }
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);

@@ -6,7 +6,6 @@ namespace pelemay::test {
 namespace {
 
 constexpr int kLine = 7;
-constexpr size_t kAtomCount = 3;
 
 Node node(Form form, std::string text, std::vector<Node> children = {}) {
   return {form, kLine, std::move(text), std::move(children)};
@@ -46,9 +45,13 @@ Node erlang(const std::string& name, std::vector<Node> arguments) {
   return call(":erlang." + name, std::move(arguments));
 }
 
-Node map(Node input, Node body) {
-  return call("Enum.map", {std::move(input), node(Form::Fn, "", {clause(x(), std::move(body))})});
+Node map(Node input, Node body) { return stage("Enum.map", std::move(input), std::move(body)); }
+
+Node stage(const std::string& name, Node input, Node body) {
+  return call(name, {std::move(input), node(Form::Fn, "", {clause(x(), std::move(body))})});
 }
+
+Node tuple(std::vector<Node> fields) { return node(Form::Tuple, "", std::move(fields)); }
 
 Node sum(Node input) { return call("Enum.sum", {std::move(input)}); }
 
@@ -66,9 +69,11 @@ std::string serialise(const Node& node) {
   return bytes;
 }
 
-Plan plan(const Node& site, size_t captures) {
-  return plan_site({serialise(site), captures, kAtomCount});
+Plans plans(const Node& code, size_t captures) {
+  return plan_site({serialise(node(Form::Site, "", {code})), captures, kKnownAtoms});
 }
+
+Plan plan(const Node& code, size_t captures) { return plans(code, captures).blocks.value(); }
 
 TypedKernel typed(const Node& site, const Signature& signature, const VmFacts& vm) {
   const size_t captures = kMaxCaptures - std::ranges::count(signature.captures, CaptureType::None);

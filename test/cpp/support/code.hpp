@@ -17,14 +17,18 @@ Node capture(int number);  // from 1
 Node call(const std::string& name, std::vector<Node> arguments);
 Node erlang(const std::string& name, std::vector<Node> arguments);
 Node map(Node input, Node body);
+Node stage(const std::string& name, Node input, Node body);
+Node tuple(std::vector<Node> fields);
 Node sum(Node input);
 Node if_else(Node test, Node then, Node otherwise);
 
 std::string serialise(const Node& node);
-Plan plan(const Node& site, size_t captures = 0);
+Plans plans(const Node& code, size_t captures = 0);
+// For blocks.
+Plan plan(const Node& code, size_t captures = 0);
 
-constexpr Signature kIntegers = {.elements = {Kind::Integer}};
-constexpr Signature kFloats = {.elements = {Kind::Float}};
+inline const Signature kIntegers = {.elements = {Kind::Integer}};
+inline const Signature kFloats = {.elements = {Kind::Float}};
 TypedKernel typed(const Node& site, const Signature& signature, const VmFacts& vm = {});
 
 int count(const ir::Function& function, ir::Op op);

@@ -1,0 +1,73 @@
+#include <catch2/catch.hpp>
+
+#include "runtime/ledger.hpp"
+#include "support/code.hpp"
+
+using namespace pelemay;
+using namespace pelemay::test;
+using ir::Op;
+
+namespace {
+
+const Signature kGeneral = {.source = Source::Terms, .width = Width::Word};
+
+Node positive() { return erlang(">", {x(), integer(0)}); }
+Node first() { return erlang("element", {integer(1), x()}); }
+
+int calls(const ir::Function& function, PelemayService service) {
+  int found = 0;
+  walk(function.root, [&](const ir::Instruction& each) {
+    found += each.op == Op::Service && each.immediate == service ? 1 : 0;
+  });
+  return found;
+}
+
+ir::Function general(const Node& code) {
+  return specialise(plans(code).program, kGeneral, {}).code;
+}
+
+}  // namespace
+
+TEST_CASE("a pipeline is one loop, with no list and no tuple in memory") {
+  const Node pairs = map(stage("Enum.filter", source(), positive()), tuple({x(), x()}));
+  const Node code = sum(map(pairs, first()));
+  CHECK_FALSE(plans(code).blocks.has_value());
+  const ir::Function program = general(code);
+  CHECK(count(program, Op::Loop) == 1);
+  CHECK(calls(program, pelemay_begin_list) + calls(program, pelemay_allocate) == 0);
+}
+
+TEST_CASE("a loop frees what it allocates, unless that leaves the loop") {
+  const Node sorted = call("Enum.sort", {x()});
+  CHECK(calls(general(sum(map(source(), erlang("hd", {sorted})))), pelemay_release) == 1);
+  CHECK(calls(general(map(source(), sorted)), pelemay_release) == 0);
+}
+
+TEST_CASE("a fitted program has only the paths that it is given") {
+  const Plan plan = plans(stage("Enum.count", source(), positive())).program;
+  Signature nothing_seen = kGeneral;
+  nothing_seen.paths.resize(plan.kernel.types.size());
+  CHECK(calls(specialise(plan, kGeneral, {}).code, pelemay_enumerate) == 1);
+  CHECK(calls(specialise(plan, nothing_seen, {}).code, pelemay_enumerate) == 0);
+  CHECK(encode(nothing_seen) != encode(kGeneral));
+}
+
+TEST_CASE("lowering tells how the work depends on the input") {
+  const Pace linear = plans(stage("Enum.filter", capture(1), positive()), 1).pace;
+  CHECK((linear.driver == 1 && !linear.nests && !linear.unrelated));
+  CHECK(plans(map(source(), sum(x()))).pace.nests);
+  CHECK(plans(stage("Enum.find", source(), positive())).pace.unrelated);
+}
+
+TEST_CASE("a site's gains pay for its losses, up to a point") {
+  const auto losses_until_overdrawn = [](int64_t gain) {
+    Ledger ledger;
+    ledger.overdrawn(gain);
+    int losses = 1;
+    while (!ledger.overdrawn(-1000)) ++losses;
+    return losses;
+  };
+  CHECK(losses_until_overdrawn(1) == 21);
+  CHECK(losses_until_overdrawn(100'000) == 121);
+  CHECK(losses_until_overdrawn(INT64_MAX) == 5021);
+}
