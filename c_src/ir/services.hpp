@@ -22,7 +22,7 @@ inline constexpr std::array kServices = {
 #undef PELEMAY_SERVICE_INFO
 };
 
-// The functions whose order over a large map `Pelemay.Runtime.MapOrder` can find out. The first
+// The functions whose order over a large map `Pelemay.Runtime.Questions` can find out. The first
 // stands for all others.
 inline constexpr auto kMapVisitors = std::to_array<std::string_view>(
     {"unknown",         "for",           "Stream",       "Enum.map",      "Enum.filter",

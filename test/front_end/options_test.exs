@@ -54,7 +54,7 @@ defmodule Pelemay.FrontEnd.OptionsTest do
     assert error(
              "defpelemay strict: true, do: def(run(l), do: l |> Enum.reject(&Process.alive?/1) |> Enum.map(&abs/1))"
            ) =~
-             "Process.alive?/1 has a side effect"
+             "it calls :erlang.is_process_alive/1"
   end
 
   test "strict accepts what compiles, and code that is no pipeline" do

@@ -63,7 +63,7 @@ defmodule Pelemay.Runtime.SchedulersTest do
 
   test "a vast range that raises early takes neither time nor memory", %{module: module} do
     assert_raise ArithmeticError, fn -> module.third(@vast) end
-    assert Pelemay.explain(module) =~ "more than 2^26 elements"
+    assert Pelemay.explain(module) =~ "a range of more than 2^26"
   end
 
   test "results are freed when their caller is killed or hands back", %{module: module} do

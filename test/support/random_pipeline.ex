@@ -86,7 +86,10 @@ defmodule Pelemay.Test.RandomPipeline do
     end
   end
 
-  defp formula, do: Macro.to_string(RandomCode.expression(:rand.uniform(2)))
+  # Elixir 1.14 may put an underscore between a long number's sign and its digits.
+  defp formula do
+    :rand.uniform(2) |> RandomCode.expression() |> Macro.to_string() |> String.replace("-_", "-")
+  end
   defp of_x, do: "fn x -> _ = x; #{formula()} end"
 
   defp test,

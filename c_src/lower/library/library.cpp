@@ -53,19 +53,19 @@ Value Arguments::integer(size_t index) const {
 }
 
 Value Arguments::items(size_t index) const {
-  const auto* pipeline = all_.at(index).as<Sequence>();
+  const auto* pipeline = all_->at(index).as<Sequence>();
   if (pipeline == nullptr) return out_->items(value(index), name());
   if (pipeline->endless) refuse("an endless stream");
   return collect(*out_, *pipeline, out_->empty_list());
 }
 
 bool Arguments::is_function(size_t index, size_t arity) const {
-  const auto* found = index < size() ? all_[index].as<Function>() : nullptr;
+  const auto* found = index < size() ? (*all_)[index].as<Function>() : nullptr;
   return found != nullptr && found->arity == arity;
 }
 
 const Function& Arguments::function(size_t index, size_t arity) const {
-  const auto* found = all_.at(index).as<Function>();
+  const auto* found = all_->at(index).as<Function>();
   if (found == nullptr) refuse_function(call_->line);
   if (found->arity != arity) refuse("a function of " + std::to_string(found->arity) + " arguments");
   return *found;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "lower/staged.hpp"
@@ -15,21 +16,21 @@ namespace pelemay {
 class Arguments {
  public:
   Arguments(TermBuilder& out, const Node& call, std::vector<Staged> all)
-      : out_(&out), call_(&call), all_(std::move(all)) {}
+      : out_(&out), call_(&call), all_(std::make_shared<std::vector<Staged>>(std::move(all))) {}
 
-  [[nodiscard]] size_t size() const { return all_.size(); }
-  [[nodiscard]] const Staged& operator[](size_t index) const { return all_.at(index); }
+  [[nodiscard]] size_t size() const { return all_->size(); }
+  [[nodiscard]] const Staged& operator[](size_t index) const { return all_->at(index); }
   // As "Enum.map".
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] bool is_lazy() const { return name().starts_with("Stream."); }
 
-  [[nodiscard]] ir::Value value(size_t index) const { return force(*out_, all_.at(index)); }
+  [[nodiscard]] ir::Value value(size_t index) const { return force(*out_, all_->at(index)); }
   [[nodiscard]] ir::Value value_or(size_t index, ir::Value absent) const {
     return index < size() ? value(index) : absent;
   }
   [[nodiscard]] ir::Value integer(size_t index) const;
   [[nodiscard]] Sequence sequence(size_t index) const {
-    return to_sequence(*out_, all_.at(index), name());
+    return to_sequence(*out_, all_->at(index), name());
   }
   // An enumerable as a list or a range.
   [[nodiscard]] ir::Value items(size_t index) const;
@@ -48,7 +49,8 @@ class Arguments {
  private:
   TermBuilder* out_;
   const Node* call_;
-  std::vector<Staged> all_;
+    // Shared, since each stage keeps the call of the one before it.
+  std::shared_ptr<const std::vector<Staged>> all_;
 };
 
 using Definition = std::function<Staged(TermBuilder&, const Arguments&)>;

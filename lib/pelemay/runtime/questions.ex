@@ -26,6 +26,9 @@ defmodule Pelemay.Runtime.Questions do
   defp entries(_map, "unknown"), do: :unknown
   defp entries(map, "Enum.to_list"), do: Enum.to_list(map)
 
+  # Some releases call its function on the last entry first.
+  defp entries(map, "Enum.group_by"), do: Enum.group_by(map, fn _ -> :all end).all
+
   defp entries(map, visitor) when visitor in [":maps.to_list", "Enum.sort"],
     do: :maps.to_list(map)
 
