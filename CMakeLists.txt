@@ -82,6 +82,12 @@ if(ERTS_INCLUDE_DIR)
   endif()
 endif()
 
+if(PELEMAY_TESTS AND ERTS_INCLUDE_DIR)
+  # The benchmark builds this itself. Here it gives clang-tidy its flags.
+  add_library(by_hand OBJECT EXCLUDE_FROM_ALL bench/by_hand.cpp)
+  target_include_directories(by_hand SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
+endif()
+
 if(PELEMAY_TESTS)
   find_package(Catch2 2 REQUIRED)
   list_sources(tests test/cpp)

@@ -5,7 +5,7 @@ TEST_PACKAGES = catch2
 LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
 
 CPP_BUILD = _build/cpp
-CPP_FILES = $(shell find c_src include test/cpp -name '*.[ch]pp' -o -name '*.h')
+CPP_FILES = $(shell find bench c_src include test/cpp -name '*.[ch]pp' -o -name '*.h')
 ROUNDS = 2000
 JOBS = $(shell nproc)
 

@@ -19,11 +19,14 @@ defmodule Race do
 
   @doc "Has the kernel for these arguments compiled, so that no lap includes the compile."
   def warm(module, name, args) do
-    for _ <- 1..2, do: {apply(module, name, args), Pelemay.await(module)}
+    for _ <- 1..3, do: {apply(module, name, args), Pelemay.await(module)}
   end
 
   def figure(number),
-    do: :erlang.float_to_binary(number / 1, decimals: if(number < 10, do: 2, else: 1))
+    do:
+      :erlang.float_to_binary(number / 1,
+        decimals: if(number < 0.1, do: 3, else: if(number < 10, do: 2, else: 1))
+      )
 
   defp calls_in_a_lap(runner, count) do
     if lap(runner, count) > @lap_ns, do: count, else: calls_in_a_lap(runner, count * 2)

@@ -5,33 +5,46 @@ cache = Path.join(System.tmp_dir!(), "pelemay-bench-#{System.pid()}")
 System.put_env("PELEMAY_CACHE_DIR", cache)
 System.at_exit(fn _ -> File.rm_rf!(cache) end)
 Code.require_file("workloads.exs", __DIR__)
+Code.require_file("packed.exs", __DIR__)
+Packed.ByHand.load(Path.join(cache, "by-hand"))
 
 row = fn [name | cells] ->
   IO.puts([String.pad_trailing("#{name}", 15) | Enum.map(cells, &String.pad_leading(&1, 13))])
 end
 
-native_calls = fn ->
-  Workloads.Pelemay |> Pelemay.stats() |> Enum.map(& &1.native_calls) |> Enum.sum()
+native_calls =
+  &(&1 |> Pelemay.stats() |> Enum.map(fn site -> site.native_calls end) |> Enum.sum())
+
+table = fn arguments, [_plain, _by_hand, native] = modules, rival, n ->
+  IO.puts("\n#{n} elements")
+  row.(["", "plain", rival, "Pelemay", "over plain", "over #{rival}"])
+
+  for {name, args} <- arguments do
+    Race.warm(native, name, args)
+    before = native_calls.(native)
+
+    [plain, by_hand, pelemay] =
+      times = Race.run(Enum.map(modules, &Function.capture(&1, name, length(args))), args)
+
+    if native_calls.(native) == before, do: raise("#{name} did not run natively")
+    ratios = for other <- [plain, by_hand], do: Race.figure(other / pelemay) <> "x"
+    row.([name | Enum.map(times, &Race.figure(&1 / n))] ++ ratios)
+  end
 end
 
 IO.puts("Elixir #{System.version()}, OTP #{System.otp_release()}. Nanoseconds an element.")
 
 for n <- [1000, 100_000, 1_000_000] do
-  IO.puts("\n#{n} elements")
-  row.(["", "Enum", "by hand", "Pelemay", "over Enum", "over by hand"])
+  table.(
+    Workloads.arguments(n),
+    [Workloads.Enum, Workloads.ByHand, Workloads.Pelemay],
+    "by hand",
+    n
+  )
+end
 
-  for {name, args} <- Workloads.arguments(n) do
-    Race.warm(Workloads.Pelemay, name, args)
-    before = native_calls.()
-    modules = [Workloads.Enum, Workloads.ByHand, Workloads.Pelemay]
-
-    [enum, by_hand, pelemay] =
-      times = Race.run(Enum.map(modules, &Function.capture(&1, name, length(args))), args)
-
-    if native_calls.() == before, do: raise("#{name} did not run natively")
-    ratios = for other <- [enum, by_hand], do: Race.figure(other / pelemay) <> "x"
-    row.([name | Enum.map(times, &Race.figure(&1 / n))] ++ ratios)
-  end
+for n <- [1000, 100_000, 1_000_000] do
+  table.(Packed.arguments(n), [Packed.Plain, Packed.ByHand, Packed.Pelemay], "C++", n)
 end
 
 summary = fn text, origin ->

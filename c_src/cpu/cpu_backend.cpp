@@ -29,6 +29,20 @@ constexpr const char* kPassesForPrograms =
     "function(sroa,early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
     "instcombine<no-verify-fixpoint>,jump-threading,loop-mssa(licm),simplifycfg,adce)";
 
+// Unlike a block, a Vector holds nothing that LLVM's vectoriser gives up on, and that knows best
+// how to pack narrow lanes.
+constexpr const char* kPassesForVectors =
+    "function(loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,bdce,aggressive-"
+    "instcombine,"
+    "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,vector-combine,early-cse,"
+    "loop-mssa(licm))";
+
+bool has_vectors(const ir::Function& program) {
+  bool found = false;
+  walk(program.root, [&](const ir::Instruction& each) { found |= each.op == ir::Op::Vector; });
+  return found;
+}
+
 bool is_program(const ir::Function& kernel) {
   return std::ranges::find(kernel.root.body, ir::Op::EachElement, &ir::Instruction::op) ==
          kernel.root.body.end();
@@ -109,7 +123,8 @@ class CpuBackend : public Backend {
       for (const ir::Value value : each.results)
         has_i128 |= kernel.type_of(value) == ir::Type::I128;
     });
-    if (has_i128 || is_program(kernel)) return 1;
+    if (is_program(kernel)) return has_vectors(kernel) ? vector_bits() / 64 : 1;
+    if (has_i128) return 1;
     return vector_bits() / 64 * (count_instructions(kernel.root) > kLongKernel ? 1 : 2);
   }
 
@@ -137,6 +152,7 @@ class CpuBackend : public Backend {
     }
     const char* for_blocks = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
     optimise(module, is_program(kernel) ? kPassesForPrograms : for_blocks);
+    if (has_vectors(kernel)) optimise(module, kPassesForVectors);
     if (dump != nullptr) {
       *dump += "; LLVM IR\n" + take_message(LLVMPrintModuleToString(module));
       *dump += "\n; assembly\n" + generate(LLVMCloneModule(module), LLVMAssemblyFile);

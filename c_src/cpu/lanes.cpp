@@ -31,6 +31,11 @@ LLVMTypeRef Lanes::integer_type(unsigned bits) const {
   return LLVMIntTypeInContext(context_, bits);
 }
 
+LLVMTypeRef Lanes::float_type(unsigned bits) const {
+  if (bits == 16) return LLVMHalfTypeInContext(context_);
+  return bits == 32 ? LLVMFloatTypeInContext(context_) : LLVMDoubleTypeInContext(context_);
+}
+
 LLVMTypeRef Lanes::widen(LLVMTypeRef scalar) const {
   return count_ == 1 ? scalar : LLVMVectorType(scalar, count_);
 }

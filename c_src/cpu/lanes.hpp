@@ -26,6 +26,7 @@ class Lanes {
 
   [[nodiscard]] LLVMTypeRef scalar(ir::Type type) const;
   [[nodiscard]] LLVMTypeRef integer_type(unsigned bits) const;
+  [[nodiscard]] LLVMTypeRef float_type(unsigned bits) const;
   [[nodiscard]] LLVMTypeRef widen(LLVMTypeRef scalar) const;
   [[nodiscard]] LLVMTypeRef type(ir::Type type) const;
 

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "ir/formats.hpp"
+
 namespace pelemay::cpu {
 namespace {
 
@@ -42,6 +44,30 @@ Ref convert_small(const Lanes& out, Ref value, Type to) {
   return LLVMBuildSub(out, LLVMBuildBitCast(out, sum, out.type(to), ""), offset_bits, "");
 }
 
+Ref resized(const Lanes& out, Ref integer, unsigned bits) {
+  return LLVMBuildIntCast2(out, integer, out.widen(out.integer_type(bits)), 1, "");
+}
+
+Ref rounded(const Lanes& out, Ref real, unsigned bits) {
+  return LLVMBuildFPCast(out, real, out.widen(out.float_type(bits)), "");
+}
+
+// By way of `bits`, since more vector units convert 32-bit integers than 64-bit ones.
+Ref convert_narrow(const Lanes& out, Ref value, Type to, unsigned bits) {
+  if (to == Type::F64) return LLVMBuildSIToFP(out, resized(out, value, bits), out.type(to), "");
+  return resized(
+      out,
+      LLVMBuildFreeze(out, LLVMBuildFPToSI(out, value, out.widen(out.integer_type(bits)), ""), ""),
+      64);
+}
+
+Ref is_finite(const Lanes& out, Ref real) {
+  Ref infinity =
+      out.spread(LLVMConstReal(out.scalar(Type::F64), std::numeric_limits<double>::infinity()));
+  return out.compare(LLVMRealOLT, out.intrinsic("fabs", {real}),
+                     LLVMBuildFPCast(out, infinity, LLVMTypeOf(real), ""));
+}
+
 Ref convert(const Lanes& out, Ref value, Type from, Type to) {
   if (to == Type::F64) return LLVMBuildSIToFP(out, value, out.type(to), "");
   if (from != Type::F64) return LLVMBuildIntCast2(out, value, out.type(to), 1, "");
@@ -78,9 +104,6 @@ Ref on_floats(const Lanes& out, Op op, const Refs& in) {
     case Op::Less: return out.compare(LLVMRealOLT, in[0], in[1]);
     case Op::LessEqual: return out.compare(LLVMRealOLE, in[0], in[1]);
     case Op::Equal: return out.compare(LLVMRealOEQ, in[0], in[1]);
-    case Op::IsFinite:
-      return out.compare(LLVMRealOLE, out.intrinsic("fabs", in),
-                         out.real(std::numeric_limits<double>::max()));
     default: throw InternalError("no float instruction for " + std::string(info(op).name));
   }
 }
@@ -111,9 +134,32 @@ Ref on_integers(const Lanes& out, Op op, const Refs& in) {
 
 Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type from, Type to,
                    const Refs& operands, Ref mask) {
+  const auto immediate = static_cast<unsigned>(instruction.immediate);
   switch (instruction.op) {
     case Op::Select: return out.select(operands[0], operands[1], operands[2]);
-    case Op::Convert: return convert(out, operands[0], from, to);
+    case Op::Convert:
+      return immediate == 0
+                 ? convert(out, operands[0], from, to)
+                 : convert_narrow(out, operands[0], to, ir::Format::of_code(immediate).size);
+    case Op::IsFinite:
+      return is_finite(out, rounded(out, operands[0], immediate == 0 ? 64 : immediate));
+    case Op::FloatOfBits:
+      return rounded(out,
+                     LLVMBuildBitCast(out, resized(out, operands[0], immediate),
+                                      out.widen(out.float_type(immediate)), ""),
+                     64);
+    case Op::BitsOfFloat:
+      return resized(out,
+                     LLVMBuildBitCast(out, rounded(out, operands[0], immediate),
+                                      out.widen(out.integer_type(immediate)), ""),
+                     64);
+    case Op::IsAligned:
+      return LLVMBuildIsNull(out, LLVMBuildAnd(out, operands[0], out.word(7), ""), "");
+    case Op::HasRoom:
+      return out.compare(
+          LLVMIntSLE,
+          LLVMBuildAdd(out, operands[0], out.word(static_cast<int64_t>(instruction.immediate)), ""),
+          operands[1]);
     case Op::ConvertSmall: return convert_small(out, operands[0], to);
     case Op::Bitcast: return LLVMBuildBitCast(out, operands[0], out.type(to), "");
     case Op::Math:
@@ -121,9 +167,13 @@ Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type fr
                  ? call_each_lane(out, name_of(instruction.math()), operands, mask)
                  : out.intrinsic(name_of(instruction.math()), operands);
     default:
-      return from == Type::F64 ? on_floats(out, instruction.op, operands)
-                               : on_integers(out, instruction.op, operands);
+      if (from == Type::F64) return on_floats(out, instruction.op, operands);
+      if (immediate == 0) return on_integers(out, instruction.op, operands);
   }
+  Refs narrow;
+  for (Ref operand : operands) narrow.push_back(resized(out, operand, immediate));
+  Ref result = on_integers(out, instruction.op, narrow);
+  return to == Type::Bool ? result : resized(out, result, 64);
 }
 
 Ref emit_contains(const Lanes& out, Ref table, Ref words, Ref mask) {

@@ -30,6 +30,11 @@ bool well_formed(const Node& node) {
     case Form::For: return children.size() > 2;
     case Form::Map:
     case Form::Cond: return children.size() % 2 == 0;
+    case Form::Bits:
+      return std::ranges::all_of(children,
+                                 [](const Node& each) { return each.form == Form::Segment; });
+    case Form::Segment: return children.size() == 2 && node.text.size() > 3;
+    case Form::BitsGenerator: return children.size() == 2 && children[1].form == Form::Bits;
     case Form::Cons:
     case Form::Match: return children.size() == 2;
     default: return node.form <= Form::AnyAtom;

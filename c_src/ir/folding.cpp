@@ -32,7 +32,8 @@ Folded fold_floats(Builder& builder, Op op, Type type, double a, double b, Wide 
     case Op::Less: return builder.truth(a < b);
     case Op::LessEqual: return builder.truth(a <= b);
     case Op::Equal: return builder.truth(a == b);
-    case Op::IsFinite: return builder.truth(std::isfinite(a));
+    case Op::IsFinite:
+      return immediate == 0 ? Folded(builder.truth(std::isfinite(a))) : std::nullopt;
     case Op::Bitcast: return builder.constant(type, to_immediate(a));
     case Op::Convert:
       if (std::fabs(a) < 0x1p62) return builder.constant(type, static_cast<int64_t>(a));
@@ -74,6 +75,7 @@ std::optional<Wide> integer_result(Op op, Wide a, Wide b) {
 
 Folded fold_integers(Builder& builder, Op op, Type type, Wide a, Wide b) {
   if (op == Op::Bitcast) return builder.constant(type, a);
+  if (op == Op::Wrap) return builder.constant(type, static_cast<int64_t>(a));
   const auto result = integer_result(op, a, b);
   if (!result) return std::nullopt;
   const auto word = static_cast<int64_t>(*result);
@@ -111,6 +113,8 @@ Folded fold(Builder& builder, Op op, Type type, const Values& operands, Wide imm
   if (op == Op::Select) return fold_select(builder, type, operands[0], operands[1], operands[2]);
   if (info(op).effect != Effect::None) return std::nullopt;
   if (operands.empty() || operands.size() > 2 || type == Type::Term) return std::nullopt;
+
+  if (op == Op::Convert && immediate != 0) return std::nullopt;
 
   const auto a = builder.constant_of(operands.front());
   const auto b = builder.constant_of(operands.back());

@@ -19,10 +19,10 @@ enum class Kind : uint8_t {
   Object,  // a list, tuple or map in the call's arena
   Shaped,  // one that is held as its parts
 };
-constexpr std::array kScalarKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom};
+inline constexpr std::array kScalarKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom};
 // Those with one value for a payload.
-constexpr std::array kKinds = {Kind::Integer, Kind::Float, Kind::Boolean,
-                               Kind::Atom,    Kind::Term,  Kind::Object};
+inline constexpr std::array kKinds = {Kind::Integer, Kind::Float, Kind::Boolean,
+                                      Kind::Atom,    Kind::Term,  Kind::Object};
 
 // Every site's atom table starts with these.
 enum KnownAtom : uint8_t {
@@ -37,6 +37,7 @@ enum KnownAtom : uint8_t {
   kDescAtom,
   kDiscardAtom,
   kStructAtom,
+  kDataAtom,
   kKnownAtoms
 };
 

@@ -28,9 +28,9 @@ constexpr int kAnyCount = -1;
   X(Loop, 0, Ordered) /* regions: a test that yields a Bool, and the body while it holds */        \
   X(Variable, kAnyCount, Ordered) /* (first value), or none if it is set before it is read */      \
   X(Get, 1, Reads)                                                                                 \
-  X(Set, 2, Ordered)         /* immediate: 1 if the value holds nothing newer than the last one */ \
-  X(Spend, 0, Ordered)       /* immediate: nanoseconds that the BEAM takes to come this way */     \
-  X(EachElement, 0, Ordered) /* region: run for every element of the block */                      \
+  X(Set, 2, Ordered) /* immediate: 1 if the value holds nothing newer than the last one */         \
+  X(Spend, kAnyCount, Ordered) /* (times), or once; immediate: nanoseconds on the BEAM */          \
+  X(EachElement, 0, Ordered)   /* region: run for every element of the block */                    \
   /* Elixir values. */                                                                             \
   X(Input, 0, None)      /* immediate: 0 for the source, then the captures */                      \
   X(Box, 1, None)        /* Int, F64 or Bool to Term */                                            \
@@ -62,11 +62,28 @@ constexpr int kAnyCount = -1;
   X(HasNext, 1, None) /* this and the next two take a list or a range */                           \
   X(Head, 1, None)                                                                                 \
   X(Tail, 1, None)                                                                                 \
+  X(IsArray, 1, None)      /* of what Items or Bytes gave, which the last three also take */       \
+  X(SkipElements, 2, None) /* of an array that has so many */                                      \
+  /* Bitstrings. A count is of bits. The first two take any bitstring, and the rest a view. */     \
+  X(View, 1, None) /* immediate: 1 to hand back unless it is a binary */                           \
+  X(BitSize, 1, None)                                                                              \
+  X(HasBits, 2, None)                                                                              \
+  X(SkipBits, 2, None)                                                                             \
+  X(TakeBits, 2, None)                                                                             \
+  X(ReadBits, 2, None) /* (view, count); immediate: a Format with no size */                       \
+  X(Bytes, 1, None)                                                                                \
+  X(Pack, kAnyCount, None) /* (number, constant Format, ...) */                                    \
+  /* A writer is used once, and each of these gives the next. */                                   \
+  X(Writer, 1, Ordered) /* appends to a bitstring or an array */                                   \
+  X(IsWriter, 1, None)                                                                             \
+  X(Write, 2, Ordered)     /* (writer, bitstring or element) */                                    \
+  X(WriteBits, 3, Ordered) /* (writer, integer, count); immediate: a Format with no size */        \
+  X(Written, 1, Ordered)   /* gives its bits */                                                    \
   X(ListStart, 0, Ordered)                                                                         \
   X(ListAppend, 2, Ordered)      /* (builder, element) */                                          \
   X(ListEnd, 2, Ordered)         /* (builder, tail) */                                             \
   X(Service, kAnyCount, Ordered) /* immediate: PelemayService; typed, it has a cell's two words */ \
-  /* Arithmetic, at every level. */                                                                \
+  /* Arithmetic, at every level. On words, a nonzero immediate is a size that is enough. */        \
   X(Add, 2, None)                                                                                  \
   X(Sub, 2, None)                                                                                  \
   X(Mul, 2, None)                                                                                  \
@@ -87,13 +104,17 @@ constexpr int kAnyCount = -1;
   /* Typed values only. */                                                                         \
   X(Not, 1, None)                                                                                  \
   X(Select, 3, None)                                                                               \
-  X(Convert, 1, None)      /* by value, to the result's type */                                    \
+  X(Convert, 1, None)      /* by value; immediate: a Format that a word is known to have, or 0 */  \
+  X(Wrap, 1, None)         /* the low 64 bits of an Int */                                         \
+  X(FromHalves, 2, None)   /* the Int of a high and a low word */                                  \
   X(ConvertSmall, 1, None) /* between I64 and F64, for a whole number below 2^51 */                \
   X(Bitcast, 1, None)      /* between I64 and F64 */                                               \
+  X(FloatOfBits, 1, None)  /* immediate: the size of the float */                                  \
+  X(BitsOfFloat, 1, None)  /* likewise */                                                          \
   X(Fma, 3, None)                                                                                  \
   X(ExactMulAdd, 3, None) /* of a product that needs no rounding, so fused or not */               \
   X(CopySign, 2, None)                                                                             \
-  X(IsFinite, 1, None)                                                                             \
+  X(IsFinite, 1, None)       /* immediate: 0, or the smaller size that it is rounded to first */   \
   X(MayOverflow, 2, None)    /* true wherever the product does not fit, and perhaps near it */     \
   X(Contains, 2, None)       /* (offset of a table among the captures, word) */                    \
   X(Check, 1, Fails)         /* immediate: the PelemayStatus when the operand is false */          \
@@ -104,6 +125,13 @@ constexpr int kAnyCount = -1;
   X(Store, 2, Ordered) /* (address, value); likewise */                                            \
   X(BitsOfRef, 1, Reads)                                                                           \
   X(RefOfBits, 1, Reads)                                                                           \
+  X(SetContext, 1, Ordered)                                                                        \
+  X(IsAligned, 1, None)     /* of a place in a bitstring */                                        \
+  X(HasRoom, 2, None)       /* (from, to); immediate: bits */                                      \
+  X(LoadBytes, 2, Reads)    /* (aligned place, bytes after it); immediate: an integer Format */    \
+  X(StoreBytes, 3, Ordered) /* likewise, then the word */                                          \
+  X(Vector, 1, Ordered) /* (count) region; gives whether every Check held, and goes on if not */   \
+  X(Index, 0, PerElement)                                                                          \
   /* The block (kernel_abi.h). */                                                                  \
   X(Capture, 0, None)       /* immediate: index of a word */                                       \
   X(Element, 0, PerElement) /* immediate: 1 if the source is a range */                            \

@@ -20,7 +20,7 @@ const Node& body_of(const Node& clause) { return clause.children[2]; }
 bool takes_apart(const Node& pattern) {
   if (pattern.form == Form::Match) return std::ranges::any_of(pattern.children, takes_apart);
   return pattern.form == Form::Tuple || pattern.form == Form::Cons || pattern.form == Form::Map ||
-         pattern.form == Form::List;
+         pattern.form == Form::List || pattern.form == Form::Bits;
 }
 
 // Where code may run any number of times, or not at all, a use counts as two.
@@ -30,8 +30,8 @@ int uses(const Node& node, const std::string& name, int weight = 1) {
                        node.form == Form::Tuple || node.form == Form::Record ||
                        (node.form == Form::Call && node.text != ":erlang.andalso/2" &&
                         node.text != ":erlang.orelse/2");
-  const bool first_runs =
-      node.form == Form::Case || node.form == Form::For || node.form == Form::Generator;
+  const bool first_runs = node.form == Form::Case || node.form == Form::For ||
+                          node.form == Form::Generator || node.form == Form::BitsGenerator;
   int total = 0;
   for (const Node& child : node.children) {
     const bool runs_once = all_run || (first_runs && &child == node.children.data());
@@ -170,6 +170,14 @@ void Lowering::match(std::vector<Step> steps, const Test& test, const Work& then
           fields.push_back({&inner[i], out_.field(subject, i)});
         go_on(fields);
       });
+    case Form::Bits:
+      return test(out_.is(PELEMAY_IS_BITSTRING, subject), [&] {
+        match_segments(inner, out_.view(subject), test, test, [&](Value rest) {
+          test(rest == Value{} ? out_.truth(true)
+                               : out_.negated(out_.has_bits(rest, out_.integer(1))),
+               go_on);
+        });
+      });
     case Form::Map:
       if (inner.empty()) return test(out_.is(PELEMAY_IS_MAP, subject), go_on);
       return match_entries(inner, subject, steps, test, then);
@@ -193,7 +201,9 @@ Value Lowering::any_guard(Nodes guards) {
   for (const Node& guard : guards) {
     out_.open();
     std::vector<ir::Region> test;
+    in_guard_ = true;
     test.push_back(out_.close({out_.is_true(value(guard))}));
+    in_guard_ = false;
     passed = out_.either(passed, out_.nest(Op::Guard, {}, std::move(test))[0]);
   }
   return passed;

@@ -74,6 +74,9 @@ Staged Lowering::form(const Node& node) {
     case Form::Raise: return {out_.raise()};
     case Form::List: return {all_staged(children)};
     case Form::Tuple: return {out_.tuple(values(children))};
+    case Form::Bits:
+      if (in_guard_) refuse_code(node, "a binary that a guard builds");
+      return {bitstring(children)};
     case Form::Map: return {new_map(children)};
     case Form::Update:
     case Form::Record: return {update(node)};

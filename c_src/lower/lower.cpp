@@ -15,7 +15,7 @@ using ir::Value;
 std::vector<Staged> inputs_of(TermBuilder& out, size_t count) {
   std::vector<Staged> inputs;
   for (size_t index = 0; index < count; ++index)
-    inputs.push_back({out.input(static_cast<int>(index))});
+    inputs.emplace_back(out.input(static_cast<int>(index)));
   return inputs;
 }
 

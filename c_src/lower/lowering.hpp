@@ -1,4 +1,5 @@
-// The lowering of one site. Its parts are in expressions.cpp, clauses.cpp and comprehensions.cpp.
+// The lowering of one site. Its parts are in expressions.cpp, clauses.cpp, comprehensions.cpp
+// and segments.cpp.
 #pragma once
 
 #include <memory>
@@ -73,12 +74,20 @@ class Lowering {
   Staged comprehension(const Node& node);
   void qualifiers(Nodes rest, const TermBuilder::Work& innermost);
 
+  // segments.cpp
+  using Rest = std::function<void(Value view)>;
+  Value bitstring(Nodes segments);
+  void match_segments(Nodes segments, Value view, const Test& fits, const Test& matches,
+                      const Rest& then);
+  void generate_bits(const Node& generator, const TermBuilder::Work& each_match);
+
   TermBuilder& out_;
   Nodes definitions_;
   std::vector<Staged> inputs_;
   size_t atoms_;
   Scope scope_;
   size_t lowered_ = 0;
+  bool in_guard_ = false;
 };
 
 }  // namespace pelemay

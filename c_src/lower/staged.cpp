@@ -19,7 +19,7 @@ namespace {
 
 WrittenList written_list(const Values& elements) {
   WrittenList list;
-  for (const Value element : elements) list.push_back({element});
+  for (const Value element : elements) list.emplace_back(element);
   return list;
 }
 
@@ -87,7 +87,7 @@ Sequence walk(TermBuilder& out, Value items) {
     });
     out.when(still_wanted(out, sink.stops), [&] {
       const Value end = out.get(cursor);
-      out.require(out.either(out.is(PELEMAY_IS_EMPTY, end), out.is_range(end)));
+      out.require(out.is_items(end));
     });
   }};
 }

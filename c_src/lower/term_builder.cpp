@@ -48,10 +48,26 @@ Value TermBuilder::fetch(Value map, Value key) {
   return lookup(map, key, std::identity{}, [this] { return raise(); });
 }
 
-Value TermBuilder::items(Value enumerable, std::string_view visitor) {
-  const auto index = input_of(enumerable);
-  if (index && loop_depth_ == 0 && !pace.driver) pace.driver = static_cast<int>(*index);
+Value TermBuilder::multiply(Value a, Value b) {
+  const auto x = integer_of(a);
+  const auto y = integer_of(b);
+  Wide product = 0;
+  return x && y && !__builtin_mul_overflow(*x, *y, &product) ? integer(product)
+                                                             : apply(Op::Mul, {a, b});
+}
 
+void TermBuilder::note_driver(Value source) {
+  const auto index = input_of(source);
+  if (index && loop_depth_ == 0 && !pace.driver) pace.driver = static_cast<int>(*index);
+}
+
+Value TermBuilder::view(Value bitstring) {
+  note_driver(bitstring);
+  return term(Op::View, {bitstring});
+}
+
+Value TermBuilder::items(Value enumerable, std::string_view visitor) {
+  note_driver(enumerable);
   if (visitor.starts_with("Stream")) visitor = "Stream";
   const auto* known = std::ranges::find(ir::kMapVisitors, visitor);
   return term(Op::Items, {enumerable},

@@ -46,6 +46,10 @@ class TermBuilder : public ir::Builder {
   Value is_integer(Value value) { return is({Kind::Integer}, value); }
   Value is_list(Value v) { return either(is(PELEMAY_IS_CELL, v), is(PELEMAY_IS_EMPTY, v)); }
   Value is_range(Value items) { return apply(Op::IsRange, {items}); }
+  Value is_array(Value items) { return apply(Op::IsArray, {items}); }
+  // Of what is left of a walk: whether it is no improper tail.
+  Value is_items(Value v) { return either(is_list(v), either(is_range(v), is_array(v))); }
+  Value has_bits(Value view, Value count) { return apply(Op::HasBits, {view, count}); }
   Value is_tuple_of(size_t size, Value value);
   Value same(Value a, Value b) { return apply(Op::Same, {a, b}); }
   Value less(Value a, Value b) { return apply(Op::Less, {a, b}); }
@@ -61,6 +65,7 @@ class TermBuilder : public ir::Builder {
 
   Value add(Value a, Value b) { return apply(Op::Add, {a, b}); }
   Value subtract(Value a, Value b) { return apply(Op::Sub, {a, b}); }
+  Value multiply(Value a, Value b);
   Value larger(Value a, Value b) { return pick(less(a, b), b, a); }
 
   Value tuple(ir::Values fields) { return term(Op::Tuple, std::move(fields)); }
@@ -75,8 +80,13 @@ class TermBuilder : public ir::Builder {
   // The value of `key` goes to `found`. Anything that is not a map has no key.
   Value lookup(Value map, Value key, const std::function<Value(Value)>& found, const Lazy& missing);
   Value fetch(Value map, Value key);
-  // An enumerable as a list or a range. `visitor` is the function that walks it, as in "Enum.map".
+  // An enumerable as a list, a range or an array. `visitor` is the function that walks it, as in
+  // "Enum.map".
   Value items(Value enumerable, std::string_view visitor);
+  Value view(Value bitstring);
+  Value bit_size(Value bitstring) { return term(Op::BitSize, {bitstring}); }
+  Value skip_bits(Value view, Value count) { return term(Op::SkipBits, {view, count}); }
+  Value take_bits(Value view, Value count) { return term(Op::TakeBits, {view, count}); }
 
   Value choose(Value test, const Lazy& then, const Lazy& otherwise);
   Value pick(Value test, Value then, Value otherwise);
@@ -97,6 +107,7 @@ class TermBuilder : public ir::Builder {
   Pace pace;
 
  private:
+  void note_driver(Value source);
   Value remember(Value value, Op op, Wide immediate);
   [[nodiscard]] std::optional<Wide> origin(Value value, Op op) const;
 

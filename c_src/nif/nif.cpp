@@ -17,7 +17,8 @@ VmFacts read_vm_facts(ErlNifEnv* env, Term facts) {
   const auto flag = [&](const char* key) { return flag_field(env, facts, key); };
   return {flag("negation_is_ieee"),     flag("subtraction_is_ieee"), flag("abs_clears_sign"),
           flag("abs_keeps_sign"),       flag("zeros_are_distinct"),  flag("rounding_keeps_sign"),
-          flag("rounding_clears_sign"), flag("rounding_keeps_zero")};
+          flag("rounding_clears_sign"), flag("rounding_keeps_zero"), flag("halves_round_once"),
+          flag("halves_round_twice")};
 }
 
 Plans plan(ErlNifEnv* env, Term code) {
@@ -51,7 +52,10 @@ Term start(ErlNifEnv* env, const Term* argv) {
     const VmFacts vm = read_vm_facts(env, field(env, settings, "vm"));
     terms = {inline_terms_work(env, field(env, settings, "samples")), vm.zeros_are_distinct,
              enif_make_list(env, 0)};
-    if (terms.inline_terms) terms.small_map_header = InlineTerms::header_of(enif_make_new_map(env));
+    if (terms.inline_terms) {
+      terms.small_map_header = InlineTerms::header_of(enif_make_new_map(env));
+      terms.sub_binaries = {env, list_field(env, settings, "sub_binaries")};
+    }
     store = start_kernel_store({text_field(env, settings, "backend_library"),
                                 text_field(env, settings, "cpu"),
                                 text_field(env, settings, "versions"), vm})
@@ -82,6 +86,7 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
   handle->forced = flag_field(env, settings, "forced");
   handle->terms = terms;
   handle->terms.inline_terms &= flag_field(env, settings, "inline_terms");
+  if (!handle->terms.inline_terms) handle->terms.sub_binaries = {};
 
   const auto site_of = [&](Plan planned, size_t captures) {
     std::string key = store.load()->key_of(planned);

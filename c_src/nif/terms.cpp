@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "nif/big_integer.hpp"
+
 namespace pelemay::nif {
 namespace {
 
@@ -27,6 +29,13 @@ bool is_known_release() {
   return release.size() == 2 && release >= "25" && release <= "29";
 }
 
+bool agree_on_digits(ErlNifEnv* env, Term bignum) {
+  const auto digits = InlineTerms::digits(bignum);
+  const std::span bytes(reinterpret_cast<const uint8_t*>(digits.data()), digits.size_bytes());
+  return enif_is_identical(make_big_integer(env, InlineTerms::is_negative(bignum), bytes),
+                           bignum) != 0;
+}
+
 bool agree_on_number(ErlNifEnv* env, Term term) {
   int64_t expected = 0;
   int64_t found = 0;
@@ -35,6 +44,8 @@ bool agree_on_number(ErlNifEnv* env, Term term) {
   const bool immediate = (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
   if (InlineTerms::is_bignum(term) != big || (enif_is_atom(env, term) != 0 && !immediate))
     return false;
+
+  if (big && !agree_on_digits(env, term)) return false;
 
   const bool integer = PortableTerms::get_integer(env, term, expected);
   if (InlineTerms::get_integer(env, term, found) && (!integer || found != expected)) return false;

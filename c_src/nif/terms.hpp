@@ -78,6 +78,13 @@ struct InlineTerms {
   static bool is_bignum(Term term) {
     return (header_of(term) & PELEMAY_BIGNUM_MASK) == PELEMAY_BIGNUM_SORT;
   }
+  // Of a bignum, from the lowest.
+  static std::span<const Term> digits(Term bignum) { return fields(bignum); }
+  static bool is_negative(Term bignum) {
+    return (header_of(bignum) & PELEMAY_BIGNUM_NEGATIVE) != 0;
+  }
+  static const Term* after_header(Term boxed) { return words(boxed) + 1; }
+
   static bool is_tuple(Term term) {
     return (header_of(term) & PELEMAY_SORT_MASK) == PELEMAY_TUPLE_SORT;
   }

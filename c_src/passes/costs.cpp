@@ -53,6 +53,9 @@ int64_t cost_in_program(const Instruction& instruction) {
     case Op::Math: return instruction.math() == find_math("fmod") ? 400 : 12;
     case Op::RoundDecimal: return 40;
     case Op::Lookup: return 3;
+    case Op::ReadBits: return 4;
+    case Op::Write:
+    case Op::WriteBits:
     case Op::Update: return 15;
     case Op::Tuple:
     case Op::Cons: return 3;

@@ -27,7 +27,7 @@ class Deferral {
  public:
   explicit Deferral(const Function& function) : function_(function) {
     walk(function.root, [this](const Instruction& instruction) {
-      if (instruction.op == Op::IsFinite) tested_[instruction.result()] = instruction.operands[0];
+      if (instruction.op == Op::IsFinite) tested_[instruction.result()] = &instruction;
     });
   }
 
@@ -36,9 +36,9 @@ class Deferral {
   void region(Region& region, std::set<Value> caught) {
     std::vector<Instruction> kept;
     for (Instruction& instruction : region.body | std::views::reverse) {
-      if (instruction.op == Op::Check && tested_.contains(instruction.operands[0]) &&
-          !caught.insert(tested_.at(instruction.operands[0])).second) {
-        continue;
+      if (instruction.op == Op::Check && tested_.contains(instruction.operands[0])) {
+        const Instruction& test = *tested_.at(instruction.operands[0]);
+        if (!caught.insert(test.operands[0]).second && test.immediate == 0) continue;
       }
       // A loop may never end, or leave a later check far behind.
       if (instruction.op == Op::Loop) caught.clear();
@@ -67,7 +67,7 @@ class Deferral {
   }
 
   const Function& function_;
-  std::map<Value, Value> tested_;  // the float, by the result of its IsFinite
+  std::map<Value, const Instruction*> tested_;  // each IsFinite, by its result
 };
 
 }  // namespace

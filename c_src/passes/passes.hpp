@@ -26,6 +26,10 @@ ir::Function defer_finite_checks(const ir::Function& function);
 // Drops the check for -0.0 on a value whose zero's sign cannot reach the result.
 ir::Function drop_zero_sign_checks(const ir::Function& function);
 
+// Makes a loop that reads and writes bitstrings in step try many rounds at once, as a Vector. If a
+// check fails in any of them, they run again one by one.
+ir::Function vectorise_loops(const ir::Function& function);
+
 // Infers every integer's range, picks its representation, and adds the overflow checks that the
 // ranges do not rule out.
 ir::Function choose_integers(const ir::Function& function, Width width);

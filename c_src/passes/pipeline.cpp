@@ -38,6 +38,9 @@ constexpr std::array kKernelPasses = {
     // Before integers become floats: these two reason about Elixir's floats only.
     Pass{"defer_finite_checks", for_any_types<defer_finite_checks>},
     Pass{"drop_zero_sign_checks", for_any_types<drop_zero_sign_checks>},
+    // On live code only, since a variable that nothing reads would tie the rounds together.
+    Pass{"remove_dead_code", for_any_types<remove_dead_code>},
+    Pass{"vectorise_loops", for_any_types<vectorise_loops>},
     Pass{"choose_integers",
          [](const Function& function, Specialisation& specialisation) {
            return choose_integers(function, specialisation.signature.width);

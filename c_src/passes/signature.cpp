@@ -20,10 +20,10 @@ std::string encode(const Signature& signature) {
   for (const CaptureType type : signature.captures) {
     if (type != CaptureType::None) text += kCaptureLetters[static_cast<size_t>(type)];
   }
-  const std::vector<uint16_t>& paths = signature.paths;
+  const std::vector<uint32_t>& paths = signature.paths;
   if (paths.empty()) return text;
   return text + "_" +
-         hash_hex({reinterpret_cast<const char*>(paths.data()), paths.size() * sizeof(uint16_t)});
+         hash_hex({reinterpret_cast<const char*>(paths.data()), paths.size() * sizeof(uint32_t)});
 }
 
 std::optional<Signature> decode_signature(std::string_view text) {

@@ -47,7 +47,7 @@ struct Signature {
 
   // For each instruction of a program, the paths that it needs. Empty for the general program,
   // which has them all and notes which it takes.
-  std::vector<uint16_t> paths;
+  std::vector<uint32_t> paths;
 
   [[nodiscard]] bool is_program() const { return source >= Source::Terms; }
   bool operator==(const Signature&) const = default;

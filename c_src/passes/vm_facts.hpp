@@ -2,8 +2,8 @@
 
 namespace pelemay {
 
-// What the running VM does with the sign of a zero, as probed by `Pelemay.Runtime.VmFacts`.
-// Where no fact settles a sign, kernels hand that zero back.
+// What the running VM does where releases differ, as probed by `Pelemay.Runtime.VmFacts`.
+// Where no fact settles a value, kernels hand it back.
 struct VmFacts {
   bool negation_is_ieee = false;      // -(0.0) is -0.0 wherever it is written
   bool subtraction_is_ieee = false;   // -0.0 - 0 is -0.0 wherever it is written
@@ -13,6 +13,8 @@ struct VmFacts {
   bool rounding_keeps_sign = false;   // Float.round(-0.001, 1) is -0.0
   bool rounding_clears_sign = false;  // it is 0.0
   bool rounding_keeps_zero = false;   // Float.floor(-0.0, 1) is -0.0, and not -0.1
+  bool halves_round_once = false;     // <<x::float-16>> is the nearest to x
+  bool halves_round_twice = false;    // it is the nearest to <<x::float-32>>
 };
 
 }  // namespace pelemay

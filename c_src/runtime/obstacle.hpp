@@ -21,6 +21,7 @@ enum class Obstacle : uint8_t {
   OutOfMemory,
   OldMap,  // a map was used again after an update
   TooDeep,
+  OddBits,
 };
 
 // As `Pelemay.Report` knows them.
@@ -28,7 +29,7 @@ constexpr const char* name_of(Obstacle obstacle) {
   constexpr std::array kNames = {
       "nil",           "compiling", "odd_source", "odd_element",      "odd_capture",
       "raises",        "too_wide",  "too_long",   "too_many_kernels", "no_kernel",
-      "out_of_memory", "old_map",   "too_deep"};
+      "out_of_memory", "old_map",   "too_deep",   "odd_bits"};
   return kNames[static_cast<size_t>(obstacle)];
 }
 

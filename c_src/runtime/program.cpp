@@ -18,7 +18,7 @@ void Program::learn(std::span<const uint64_t> paths, Width width) {
   const std::unique_lock lock(learning_, std::try_to_lock);
   if (!lock) return;
   seen_.resize(paths.size());
-  for (size_t i = 0; i < paths.size(); ++i) seen_[i] |= static_cast<uint16_t>(paths[i]);
+  for (size_t i = 0; i < paths.size(); ++i) seen_[i] |= static_cast<uint32_t>(paths[i]);
 
   // One at a time, so that a run of new data costs one more compile and not one for each call.
   const Variant* latest = fitted_[at(width)].load();

@@ -32,7 +32,7 @@ class Program {
   Source source_;
   std::array<std::atomic<const Variant*>, 2> fitted_{};
   std::mutex learning_;
-  std::vector<uint16_t> seen_;
+  std::vector<uint32_t> seen_;
 };
 
 }  // namespace pelemay

@@ -25,6 +25,8 @@ enum PelemayTag {
   PELEMAY_LINK = 8,
   // A cell before an object's first. The number of a tuple's or a record's cells is shifted in.
   PELEMAY_HEADER = 16,
+  // From a service that opens an array, plus its PelemayElement. The word is an object: its bits.
+  PELEMAY_ARRAY = 32,
 };
 
 enum PelemaySort {
@@ -36,6 +38,40 @@ enum PelemaySort {
   PELEMAY_TABLE = 5,   // a hash table that is updated in place
   // With no address. [] is either this or its term, so that a list need not change kind at its end.
   PELEMAY_EMPTY = 8,
+  PELEMAY_BITS = 9,  // a PelemayBits
+};
+
+// A place in a bitstring is its byte's address times 8, plus its bit from the highest. What it
+// points into does not move while the program can reach it.
+struct PelemayBits {
+  int64_t from;
+  int64_t to;
+  struct PelemayStore* store;
+};
+
+// Bits that end at `used` may be appended to in place, up to `limit` and with 8 bytes to spare.
+// While a writer has that right, `used` is negative. The VM's own binaries have a limit of 0.
+struct PelemayStore {
+  int64_t begin;
+  int64_t used;
+  int64_t limit;
+};
+
+// An array's elements have one of these, plus the logarithm of their size in bytes.
+enum PelemayElement {
+  PELEMAY_SIGNED_ELEMENT = 0,
+  PELEMAY_UNSIGNED_ELEMENT = 4,
+  PELEMAY_FLOAT_ELEMENT = 8,
+  PELEMAY_ELEMENT_TYPES = 12,
+  PELEMAY_ELEMENT_SIZE_MASK = 3,
+};
+
+// A number in a bitstring has these, plus its size in bits shifted in.
+enum PelemayFormat {
+  PELEMAY_SIGNED = 1,
+  PELEMAY_LITTLE = 2,
+  PELEMAY_REAL = 4,
+  PELEMAY_FORMAT_SHIFT = 3,
 };
 
 enum {
@@ -46,46 +82,57 @@ enum {
 
 // X(name, operands, may pause, may allocate). Each takes the context and a tag and a word for each
 // operand, and returns a cell. One that cannot go on does not return.
-#define PELEMAY_SERVICES(X)                                                                \
-  /* Time and memory. Those that give two plain words say so. */                           \
-  X(poll, 0, 1, 0)                                                                         \
-  X(finish, 1, 1, 0)                                                                       \
-  X(keep, 1, 0, 1)     /* a term, as memory holds it */                                    \
-  X(allocate, 1, 0, 1) /* so many cells after a header; gives their address */             \
-  X(mark, 0, 0, 0)     /* gives two words for `release` */                                 \
-  X(release, 2, 0, 0)                                                                      \
-  /* Terms, where the program does not read them itself. */                                \
-  X(open, 1, 0, 0) /* as an integer or a float, if it is one */                            \
-  X(is, 2, 0, 0)   /* (term, PelemayClass) */                                              \
-  X(head, 1, 0, 0)                                                                         \
-  X(tail, 1, 0, 0)                                                                         \
-  X(tuple_size, 1, 0, 0)                                                                   \
-  X(field, 2, 0, 0)                                                                        \
-  X(byte_size, 1, 0, 0)                                                                    \
-  X(key_place, 2, 0, 0) /* of an atom among a small map's keys */                          \
-  /* Any values. */                                                                        \
-  X(big, 3, 0, 1) /* from its 64 high bits and two times 32 low ones */                    \
-  X(same, 2, 0, 0)                                                                         \
-  X(compare, 2, 0, 0)                                                                      \
-  /* Lists. */                                                                             \
-  X(begin_list, 0, 0, 1) /* gives the first free cell and the last */                      \
-  X(grow_list, 1, 0, 1)  /* likewise, from the last */                                     \
-  X(end_list, 3, 0, 0)   /* (first cell, first free cell, tail) */                         \
-  X(take, 2, 0, 1)                                                                         \
-  X(length, 1, 1, 0)                                                                       \
-  X(reverse, 1, 1, 1)                                                                      \
-  X(sort, 2, 1, 1) /* (list, PelemaySortFlags) */                                          \
-  X(transpose, 1, 1, 1)                                                                    \
-  X(list_to_tuple, 1, 1, 1)                                                                \
-  X(enumerate, 2, 1, 1) /* (range or map, visitor); gives {first, last, step} or a list */ \
-  /* Maps. */                                                                              \
-  X(new_map, 0, 0, 1)                                                                      \
-  X(find, 2, 0, 0)                                                                         \
-  X(put, 3, 1, 1)                                                                          \
-  X(map_size, 1, 0, 0)                                                                     \
-  X(flatten_record, 1, 0, 1) /* whose map is an object */                                  \
-  X(count_key, 2, 1, 1)      /* (new map, key) */                                          \
-  X(add_to_group, 3, 1, 1)   /* (new map, key, member) */                                  \
+#define PELEMAY_SERVICES(X)                                                                    \
+  /* Time and memory. Those that give two plain words say so. */                               \
+  X(poll, 0, 1, 0)                                                                             \
+  X(finish, 1, 1, 0)                                                                           \
+  X(keep, 1, 0, 1)     /* a term, as memory holds it */                                        \
+  X(allocate, 1, 0, 1) /* so many cells after a header; gives their address */                 \
+  X(mark, 0, 0, 0)     /* gives two words for `release` */                                     \
+  X(release, 2, 0, 0)                                                                          \
+  /* Terms, where the program does not read them itself. */                                    \
+  X(open, 1, 0, 0) /* as an integer of 64 bits or a float, if it is one */                     \
+  X(is, 2, 0, 0)   /* (term, PelemayClass) */                                                  \
+  X(head, 1, 0, 0)                                                                             \
+  X(tail, 1, 0, 0)                                                                             \
+  X(tuple_size, 1, 0, 0)                                                                       \
+  X(field, 2, 0, 0)                                                                            \
+  X(bit_size, 1, 0, 0)                                                                         \
+  X(key_place, 2, 0, 0) /* of an atom among a small map's keys */                              \
+  /* Any values. */                                                                            \
+  X(big, 3, 0, 1)    /* from its 64 high bits and two times 32 low ones */                     \
+  X(halves, 1, 0, 0) /* of an integer, as two words */                                         \
+  X(same, 2, 0, 0)                                                                             \
+  X(compare, 2, 0, 0)                                                                          \
+  /* Lists. */                                                                                 \
+  X(begin_list, 0, 0, 1) /* gives the first free cell and the last */                          \
+  X(grow_list, 1, 0, 1)  /* likewise, from the last */                                         \
+  X(end_list, 3, 0, 0)   /* (first cell, first free cell, tail) */                             \
+  X(take, 2, 0, 1)                                                                             \
+  X(length, 1, 1, 0)                                                                           \
+  X(reverse, 1, 1, 1)                                                                          \
+  X(sort, 2, 1, 1) /* (list, PelemaySortFlags) */                                              \
+  X(transpose, 1, 1, 1)                                                                        \
+  X(list_to_tuple, 1, 1, 1)                                                                    \
+  X(enumerate, 2, 1, 1) /* (map, visitor); gives {first, last, step}, a list or an array */    \
+  /* Bitstrings and arrays. */                                                                 \
+  X(open_bits, 1, 0, 1)                                                                        \
+  X(open_target, 1, 0, 1)   /* a bitstring or an array, to append to */                        \
+  X(new_bits, 1, 0, 1)      /* so many; gives them as an object */                             \
+  X(grow_bits, 4, 1, 1)     /* (store, from, to, more); gives a store that starts with them */ \
+  X(copy_bits, 3, 1, 0)     /* (place, from, to) */                                            \
+  X(read_bits, 2, 0, 0)     /* (place, format of an integer) */                                \
+  X(write_bits, 3, 0, 0)    /* (place, format of an integer, word) */                          \
+  X(read_element, 2, 0, 1)  /* (place, type) */                                                \
+  X(write_element, 3, 0, 0) /* (place, type, number) */                                        \
+  /* Maps. */                                                                                  \
+  X(new_map, 0, 0, 1)                                                                          \
+  X(find, 2, 0, 0)                                                                             \
+  X(put, 3, 1, 1)                                                                              \
+  X(map_size, 1, 0, 0)                                                                         \
+  X(flatten_record, 1, 0, 1) /* whose map is an object */                                      \
+  X(count_key, 2, 1, 1)      /* (new map, key) */                                              \
+  X(add_to_group, 3, 1, 1)   /* (new map, key, member) */                                      \
   X(end_groups, 1, 1, 0)
 
 enum PelemayService {
@@ -107,6 +154,7 @@ enum PelemayClass {
   PELEMAY_IS_PID,
   PELEMAY_IS_PORT,
   PELEMAY_IS_REFERENCE,
+  PELEMAY_IS_INTEGER,
 };
 
 enum PelemaySortFlags {
@@ -128,6 +176,8 @@ struct PelemayContext {
   uint64_t small_map_header;
   // Counts down the nanoseconds that the BEAM would take. Below zero, the program calls `poll`.
   int64_t fuel;
+  // If not 0, how many more bits a writer will take in all.
+  int64_t expected_bits;
   // Set before a service that may pause: the program's terms, or 0, which the service updates.
   uint64_t* roots;
   int64_t root_count;

@@ -17,6 +17,7 @@ enum {
   PELEMAY_TUPLE_SORT = 0x0,
   PELEMAY_BIGNUM_MASK = 0x3B,
   PELEMAY_BIGNUM_SORT = 0x8,
+  PELEMAY_BIGNUM_NEGATIVE = 0x4,
   PELEMAY_FLOAT_HEADER = 0x58,
 
   // The words of a map of up to 32 keys. Its header differs between releases.

@@ -8,7 +8,7 @@ defmodule Pelemay.Report do
   # By the names in c_src/runtime/obstacle.hpp.
   @obstacles %{
     odd_source:
-      "it met an enumerable that is no list, range or plain map, or a large map whose order it could not find out",
+      "it met an enumerable that is no list, range, array or plain map, or a large map whose order it could not find out",
     odd_element:
       "its input was more than numbers and atoms, and its program was not compiled yet",
     raises: "the code raises on an element, or only the VM knows its exact result",
@@ -19,6 +19,8 @@ defmodule Pelemay.Report do
     no_kernel: "its kernel could not be compiled",
     out_of_memory: "it needed more than 2 GiB, or than there was",
     old_map: "it used a map again after updating it, and native code updates a map in place",
+    odd_bits:
+      "it met a bitstring that is no binary, or over 128 KiB at an odd bit, or over 64 KiB to append to",
     too_deep: "a value was nested more than 1,000 deep, or was too large to be a key"
   }
 
@@ -90,7 +92,8 @@ defmodule Pelemay.Report do
   defp kernel(%{source: source} = kernel, _site) when source in [:terms, :seen_terms] do
     takes = if source == :terms, do: "any terms", else: "the data that it has seen"
     width = if kernel.integers == "128-bit", do: " (128-bit integers)"
-    "program for #{takes}#{width}: #{state(%{kernel | results: nil})}"
+
+    "program for #{takes}#{width}: #{state(%{kernel | results: nil, lanes: if(kernel.lanes > 1, do: :vector, else: 1)})}"
   end
 
   defp kernel(kernel, site) do
@@ -107,7 +110,7 @@ defmodule Pelemay.Report do
 
   defp state(%{state: origin, lanes: lanes} = kernel) do
     time = :erlang.float_to_binary(kernel.microseconds / 1000, decimals: 1)
-    width = if lanes == 1, do: "scalar", else: "#{lanes} lanes"
+    width = %{1 => "scalar", vector: "with vector loops"}[lanes] || "#{lanes} lanes"
 
     "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{Map.fetch!(@origins, origin)} #{time} ms"
   end

@@ -90,6 +90,7 @@ defmodule Pelemay.Test.RandomPipeline do
   defp formula do
     :rand.uniform(2) |> RandomCode.expression() |> Macro.to_string() |> String.replace("-_", "-")
   end
+
   defp of_x, do: "fn x -> _ = x; #{formula()} end"
 
   defp test,

@@ -95,10 +95,6 @@ void define_data(Library& library) {
   });
   library[":erlang.list_to_tuple/1"] = unary(
       [](TermBuilder& out, Value list) { return out.service(pelemay_list_to_tuple, {list}); });
-  library[":erlang.byte_size/1"] = unary([](TermBuilder& out, Value bits) {
-    return out.raise_unless(out.is(PELEMAY_IS_BITSTRING, bits),
-                            [&] { return out.service(pelemay_byte_size, {bits}); });
-  });
 }
 
 }  // namespace pelemay

@@ -12,8 +12,8 @@ const Library& library() {
   static const Library* const all = [] {
     auto* library = new Library;
     for (const auto part :
-         {define_data, define_folds, define_logic, define_maps, define_numbers, define_searches,
-          define_slices, define_sorts, define_stages, define_zips, define_twins}) {
+         {define_binaries, define_data, define_folds, define_logic, define_maps, define_numbers,
+          define_searches, define_slices, define_sorts, define_stages, define_zips, define_twins}) {
       part(*library);
     }
     return library;

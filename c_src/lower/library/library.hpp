@@ -49,7 +49,7 @@ class Arguments {
  private:
   TermBuilder* out_;
   const Node* call_;
-    // Shared, since each stage keeps the call of the one before it.
+  // Shared, since each stage keeps the call of the one before it.
   std::shared_ptr<const std::vector<Staged>> all_;
 };
 
@@ -59,6 +59,7 @@ using Library = std::map<std::string, Definition, std::less<>>;
 // By name, as in ":erlang.+/2" or "Enum.map/2".
 const Library& library();
 
+void define_binaries(Library& library);
 void define_data(Library& library);
 void define_folds(Library& library);
 void define_logic(Library& library);

@@ -111,11 +111,26 @@ Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
     return {Sequence{.run = source.run, .eager = true, .must_run = true}};
   }
   const Value start = force(out, target);
-  out.require(is_plain_map(out, start));
-  return {build(out, source, start, [&](Value map, Value pair) {
-    out.require(out.is_tuple_of(2, pair));
-    return put(out, map, out.field(pair, 0), out.field(pair, 1));
-  })};
+  const Value first = out.choose(
+      is_plain_map(out, start), [=] { return start; },
+      [&] { return out.term(Op::Writer, {start}); });
+  const auto writes = [&](Value state) { return out.apply(Op::IsWriter, {state}); };
+  const Value last = build(out, source, first, [&](Value state, Value element) {
+    return out.choose(
+        writes(state), [&] { return out.term(Op::Write, {state, element}); },
+        [&] {
+          out.require(out.is_tuple_of(2, element));
+          return put(out, state, out.field(element, 0), out.field(element, 1));
+        });
+  });
+  const auto finish = [&] {
+    const Value bits = out.term(Op::Written, {last});
+    return out.choose(
+        out.is(PELEMAY_IS_MAP, start),
+        [&] { return out.term(Op::Update, {start, out.atom(kDataAtom), bits}); },
+        [=] { return bits; });
+  };
+  return {out.choose(writes(last), finish, [=] { return last; })};
 }
 
 void define_maps(Library& library) {

@@ -31,7 +31,7 @@ Value skip_while(TermBuilder& out, Value items, const Test& test) {
   };
   out.repeat_while(goes_on, [&] { out.advance(cursor, out.tail(out.get(cursor))); });
   const Value rest = out.get(cursor);
-  out.require(out.either(out.is_list(rest), out.is_range(rest)));
+  out.require(out.is_items(rest));
   return rest;
 }
 
@@ -49,8 +49,14 @@ Value skip(TermBuilder& out, Value items, Value count) {
     const Value first = out.add(out.first_of(items), out.apply(Op::Mul, {count, step}));
     return out.term(Op::Range, {first, out.limit_of(items), step});
   };
-  return out.choose(out.is_range(items), in_range,
-                    [&] { return skip_while(out, items, countdown(out, count)); });
+  const auto in_array = [&] {
+    const Value size = out.service(pelemay_length, {items});
+    return out.term(Op::SkipElements, {items, out.pick(out.less(size, count), size, count)});
+  };
+  return out.choose(out.is_range(items), in_range, [&] {
+    return out.choose(out.is_array(items), in_array,
+                      [&] { return skip_while(out, items, countdown(out, count)); });
+  });
 }
 
 // A negative index counts from the end, and may still be negative afterwards.
@@ -277,8 +283,8 @@ Value size_of(TermBuilder& out, Value items) {
 
 Value to_list(TermBuilder& out, Value items) {
   return out.choose(
-      out.is_range(items), [&] { return collect(out, walk(out, items), out.empty_list()); },
-      [=] { return items; });
+      out.either(out.is_range(items), out.is_array(items)),
+      [&] { return collect(out, walk(out, items), out.empty_list()); }, [=] { return items; });
 }
 
 void define_slices(Library& library) {

@@ -47,7 +47,7 @@ Staged zip_all(TermBuilder& out, const Arguments& sources, const Combine& combin
            out.either_way(all_go_on, step, [&] { out.set(done, out.boolean(true)); });
          }));
     for (const auto& [i, cursor] : cursors) {
-      out.require(out.either(out.is_list(out.get(cursor)), out.is_range(out.get(cursor))));
+      out.require(out.is_items(out.get(cursor)));
     }
   });
   std::get<Sequence>(result.is).endless &= sources.size() == 1;

@@ -23,20 +23,22 @@ Arena::~Arena() {
 void Arena::add_block(int64_t cells) {
   const int64_t size = std::max(cells + 1, kBlockCells);
   const size_t bytes = size * sizeof(Cell);
-  if (cells < 0 || bytes_ + bytes > kMostBytes) throw std::bad_alloc();
+  if (cells < 0) throw std::bad_alloc();
   blocks_.reserve(std::bit_ceil(blocks_.size() + 1));
+  budget_.take(bytes);
 
   void* memory = size == kBlockCells ? spare_blocks.take() : nullptr;
   if (memory == nullptr) memory = enif_alloc(bytes + sizeof(Cell));
   const auto address = std::bit_cast<uint64_t>(memory);
   if (memory == nullptr || (address + bytes) >> kAddressBits != 0) {
     enif_free(memory);
+    budget_.give_back(bytes);
     throw std::bad_alloc();
   }
   auto* first = std::bit_cast<Cell*>((address + PELEMAY_OBJECT_SORT_MASK) &
                                      ~uint64_t{PELEMAY_OBJECT_SORT_MASK});
   blocks_.push_back({first, size, memory});
-  bytes_ += bytes;
+
   top_ = first + 1;
   end_ = first + size;
 }
@@ -49,7 +51,7 @@ void Arena::drop_blocks_after(const Cell* mark) {
   bool has_room = true;
   for (; !blocks_.back().holds(mark); blocks_.pop_back()) {
     const Block& block = blocks_.back();
-    bytes_ -= block.size * sizeof(Cell);
+    budget_.give_back(block.size * sizeof(Cell));
     if (block.size == kBlockCells && has_room) {
       has_room = spare_blocks.keep(block.memory);
       if (has_room) continue;

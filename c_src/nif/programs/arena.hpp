@@ -3,16 +3,14 @@
 
 #include <vector>
 
+#include "nif/programs/budget.hpp"
 #include "nif/programs/cells.hpp"
 
 namespace pelemay::nif {
 
 class Arena {
  public:
-  // Past this, `allocate` throws std::bad_alloc.
-  static constexpr size_t kMostBytes = size_t{2} << 30;
-
-  Arena() { add_block(0); }
+  explicit Arena(Budget& budget) : budget_(budget) { add_block(0); }
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -44,8 +42,6 @@ class Arena {
   }
   void clear() { release(blocks_.front().first + 1); }
 
-  [[nodiscard]] size_t bytes() const { return bytes_; }
-
  private:
   struct Block {
     Cell* first;
@@ -61,10 +57,10 @@ class Arena {
   void add_block(int64_t cells);
   void drop_blocks_after(const Cell* mark);
 
+  Budget& budget_;
   std::vector<Block> blocks_;
   Cell* top_ = nullptr;
   Cell* end_ = nullptr;
-  size_t bytes_ = 0;
 };
 
 }  // namespace pelemay::nif

@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "nif/big_integer.hpp"
+#include "nif/programs/bits.hpp"
 #include "nif/programs/table.hpp"
 #include "support/wide.hpp"
 
@@ -115,6 +116,7 @@ class TermMaker {
         term = make_record({first, static_cast<size_t>(count_of(object))});
         break;
       case PELEMAY_TABLE: term = make_table(Table::of(machine_, object)); break;
+      case PELEMAY_BITS: term = make_bits(bits_of(object)); break;
       default: term = make_big(*first);
     }
     if (!is_object(object, PELEMAY_LIST)) remember(first, term);
@@ -128,6 +130,42 @@ class TermMaker {
     for (size_t i = 0; i < bytes.size(); ++i)
       bytes[i] = static_cast<uint8_t>(magnitude(value) >> 8 * i);
     return make_big_integer(machine_.env, value < 0, bytes);
+  }
+
+  // A part of a term is a sub-binary of it, and so is a part of a buffer that is in the result.
+  Term make_bits(const PelemayBits& bits) {
+    auto& store = *static_cast<Store*>(bits.store);
+    const int64_t size = bits.to - bits.from;
+    if (purpose_ == Purpose::Result && store.buffer && !store.term) {
+      store.end = store.used < 0 ? store.limit : (store.used + 7) / 8 * 8;
+      store.term = machine_.keep(term_cell(
+          machine_.buffers.to_term(machine_.env, *store.buffer, (store.end - store.begin) / 8)));
+    }
+    if (!store.term) return part_of(copy_of(bits), 0, size);
+    const Term whole = machine_.loosen(*store.term).word;
+    if (bits.from == store.begin && bits.to == store.end) return whole;
+    const int64_t offset = bits.from - store.begin;
+    return part_of(
+        enif_make_sub_binary(machine_.env, whole, offset / 8, (offset % 8 + size + 7) / 8),
+        offset % 8, size);
+  }
+
+  Term copy_of(const PelemayBits& bits) {
+    constexpr int64_t kMostAtOnce = int64_t{8} << 20;
+    const int64_t size = bits.to - bits.from;
+    if (size > kMostAtOnce) machine_.give_up(Obstacle::TooDeep);
+    work(size / 32);
+    Term copy = 0;
+    move_bits(8 * std::bit_cast<int64_t>(enif_make_new_binary(machine_.env, (size + 7) / 8, &copy)),
+              bits.from, size);
+    return copy;
+  }
+
+  // erl_nif makes only whole bytes.
+  Term part_of(Term binary, int64_t offset, int64_t size) {
+    if ((offset | size) % 8 == 0) return binary;
+    return ask("bits", enif_make_tuple3(machine_.env, binary, enif_make_int64(machine_.env, offset),
+                                        enif_make_int64(machine_.env, size)));
   }
 
   void hold_all(std::span<const Cell> cells) {
@@ -199,9 +237,9 @@ class TermMaker {
     return ask("map", pop());
   }
 
-  Term ask(const char* what, Term list) {
+  Term ask(const char* what, Term about) {
     if (purpose_ == Purpose::Small) machine_.give_up(Obstacle::TooDeep);
-    return machine_.ask(enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), list));
+    return machine_.ask(enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), about));
   }
 
   Term make_list_of(std::span<const Cell> cells) {

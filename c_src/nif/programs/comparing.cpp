@@ -12,6 +12,11 @@ namespace {
 
 bool is_number(Cell value) { return value.tag <= PELEMAY_FLOAT; }
 
+bool is_wide_integer(Machine& machine, Cell value) {
+  return is_object(value, PELEMAY_BIG) ||
+         (value.tag == PELEMAY_TERM && enif_is_number(machine.env, value.word) != 0);
+}
+
 template <typename Number>
 int order_of_numbers(Number a, Number b) {
   return (a > b ? 1 : 0) - (a < b ? 1 : 0);
@@ -54,7 +59,9 @@ Term stand_in(Machine& machine, Cell value, Cell other) {
       (other.tag == PELEMAY_OBJECT
            ? (other.word & PELEMAY_RECORD) != 0
            : other.tag == PELEMAY_TERM && enif_is_map(machine.env, other.word) != 0);
-  if (value.tag != PELEMAY_OBJECT || both_maps) return small_term(machine, value);
+  if (value.tag != PELEMAY_OBJECT || both_maps || is_object(value, PELEMAY_BITS) ||
+      is_object(value, PELEMAY_BIG))
+    return small_term(machine, value);
   if (is_object(value, PELEMAY_LIST)) return enif_make_list1(machine.env, machine.facts.empty_list);
   return is_object(value, PELEMAY_TUPLE) ? enif_make_tuple(machine.env, 0)
                                          : enif_make_new_map(machine.env);
@@ -115,8 +122,9 @@ int order_of(Machine& machine, Cell a, Cell b, int depth) {
     return order_of_numbers(as_integer(a), as_integer(b));
   if (a.tag == PELEMAY_FLOAT && b.tag == PELEMAY_FLOAT)
     return order_of_numbers(as_float(a), as_float(b));
-  if (is_number(a) != is_number(b)) return is_number(a) ? -1 : 1;
-  if (is_number(a)) {
+  if (is_number(a) != is_number(b)) {
+    if (!is_wide_integer(machine, is_number(a) ? b : a)) return is_number(a) ? -1 : 1;
+  } else if (is_number(a)) {
     const auto real = [](Cell x) {
       return x.tag == PELEMAY_FLOAT ? as_float(x) : static_cast<double>(as_integer(x));
     };

@@ -27,6 +27,7 @@ Machine::Lease Machine::lease() {
 
 void Machine::Return::operator()(Machine* machine) const {
   try {
+    machine->buffers.release(0);
     machine->arena.clear();
     if (spare_machines.keep(machine, own_place())) return;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): deleting it frees the rest.

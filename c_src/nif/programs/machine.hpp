@@ -10,9 +10,11 @@
 #include <span>
 
 #include "nif/programs/arena.hpp"
+#include "nif/programs/buffers.hpp"
 #include "nif/programs/handles.hpp"
 #include "nif/programs/stack.hpp"
 #include "nif/slice.hpp"
+#include "nif/sub_binaries.hpp"
 #include "runtime/obstacle.hpp"
 
 namespace pelemay::nif {
@@ -23,6 +25,7 @@ struct TermFacts {
   bool zeros_are_distinct = false;
   Term empty_list = 0;
   uint64_t small_map_header = 0;
+  SubBinaries sub_binaries;
 };
 
 class Machine : public PelemayContext {
@@ -81,7 +84,9 @@ class Machine : public PelemayContext {
 
   ErlNifEnv* env = nullptr;
   TermFacts facts;
-  Arena arena;
+  Budget budget;
+  Arena arena{budget};
+  Buffers buffers{budget};
   Handles handles;
   std::vector<Term> held;
   std::vector<uint64_t> paths_taken;

@@ -3,6 +3,7 @@
 
 #include "ir/services.hpp"
 #include "nif/convert.hpp"
+#include "nif/programs/bits.hpp"
 #include "nif/programs/table.hpp"
 #include "nif/range.hpp"
 
@@ -200,6 +201,7 @@ Cell end_groups(Machine& machine, Cell map) {
 }
 
 Cell enumerate(Machine& machine, Cell value, Cell visitor) {
+  if (const auto array = open_array(machine, value, service::open_bits)) return *array;
   if (is_object(value, PELEMAY_TABLE) && !Table::of(machine, value).base()) {
     const Cell struct_key = term_cell(enif_make_atom(machine.env, "__struct__"));
     if (find(machine, value, struct_key).tag != PELEMAY_NOT_FOUND)

@@ -1,6 +1,7 @@
 // The parts of a value, whether it is a term or an object.
 #include "nif/programs/services.hpp"
 #include "pelemay/term_layout.h"
+#include "support/wide.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -24,6 +25,7 @@ bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
     case PELEMAY_IS_BINARY: return enif_is_binary(env, term) != 0;
     case PELEMAY_IS_BITSTRING: return type == ERL_NIF_TERM_TYPE_BITSTRING;
     case PELEMAY_IS_FUNCTION: return type == ERL_NIF_TERM_TYPE_FUN;
+    case PELEMAY_IS_INTEGER: return type == ERL_NIF_TERM_TYPE_INTEGER;
     case PELEMAY_IS_PID: return type == ERL_NIF_TERM_TYPE_PID;
     case PELEMAY_IS_PORT: return type == ERL_NIF_TERM_TYPE_PORT;
     default: return type == ERL_NIF_TERM_TYPE_REFERENCE;
@@ -44,13 +46,11 @@ std::optional<int64_t> size_of_tuple(Machine& machine, Cell value) {
 namespace service {
 
 Cell open(Machine& machine, Cell value) {
-  if (is_object(value, PELEMAY_BIG)) machine.give_up(Obstacle::TooWide);
   if (value.tag != PELEMAY_TERM) return value;
   int64_t word = 0;
   if (enif_is_number(machine.env, value.word) == 0) return value;
   if (PortableTerms::get_integer(machine.env, value.word, word)) return integer_cell(word);
-  if (!PortableTerms::get_float_bits(machine.env, value.word, word))
-    machine.give_up(Obstacle::TooWide);
+  if (!PortableTerms::get_float_bits(machine.env, value.word, word)) return value;
   return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
 }
 
@@ -71,10 +71,22 @@ Cell field(Machine& machine, Cell tuple, Cell index) {
   return term_cell(elements_of(machine.env, tuple.word)[index.word]);
 }
 
-Cell byte_size(Machine& machine, Cell term) {
-  ErlNifBinary binary;
-  if (enif_inspect_binary(machine.env, term.word, &binary) == 0) machine.give_up();
-  return integer_cell(static_cast<int64_t>(binary.size));
+Cell halves(Machine& machine, Cell integer) {
+  if (is_object(integer, PELEMAY_BIG)) return *cells_of(integer);
+  if (int64_t word = 0;
+      !machine.facts.inline_terms && PortableTerms::get_integer(machine.env, integer.word, word))
+    return {word >> 63, static_cast<uint64_t>(word)};
+  if (ErlNifUInt64 word = 0; !machine.facts.inline_terms) {
+    if (enif_get_uint64(machine.env, integer.word, &word) == 0) machine.give_up(Obstacle::TooWide);
+    return {0, word};
+  }
+
+  const std::span<const Term> digits = InlineTerms::digits(integer.word);
+  const Term high = digits.size() > 1 ? digits[1] : 0;
+  if (digits.size() > 2 || high >> 63 != 0) machine.give_up(Obstacle::TooWide);
+  const Wide size = Wide{high} << 64 | digits[0];
+  const Wide value = InlineTerms::is_negative(integer.word) ? -size : size;
+  return {static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)};
 }
 
 Cell key_place(Machine& machine, Cell term, Cell atom) {

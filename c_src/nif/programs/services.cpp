@@ -16,13 +16,17 @@ Cell allocate(Machine& machine, Cell count) {
   return {PELEMAY_INTEGER, std::bit_cast<uint64_t>(header + 1)};
 }
 
+constexpr int kHandleBits = 40;
+
 Cell mark(Machine& machine) {
-  return {std::bit_cast<int64_t>(machine.arena.mark()), machine.handles.mark()};
+  return {std::bit_cast<int64_t>(machine.arena.mark()),
+          machine.handles.mark() | machine.buffers.mark() << kHandleBits};
 }
 
-Cell release(Machine& machine, Cell top, Cell handles) {
+Cell release(Machine& machine, Cell top, Cell counts) {
   machine.arena.release(std::bit_cast<Cell*>(top.word));
-  machine.handles.release(machine.env, handles.word);
+  machine.handles.release(machine.env, counts.word % (uint64_t{1} << kHandleBits));
+  machine.buffers.release(counts.word >> kHandleBits);
   return {};
 }
 
@@ -55,7 +59,12 @@ Cell guarded(PelemayContext* context, Cells... cells) noexcept {
 template <auto Service, int kOperands, bool kPauses>
 void* entry_of() {
   using Word = uint64_t;
-  if constexpr (kOperands == 3) {
+  if constexpr (kOperands == 4) {
+    return reinterpret_cast<void*>(+[](PelemayContext* context, Cell a, Cell b, int64_t tag,
+                                       Word word, int64_t last_tag, Word last) {
+      return guarded<Service, kPauses>(context, a, b, Cell{tag, word}, Cell{last_tag, last});
+    });
+  } else if constexpr (kOperands == 3) {
     return reinterpret_cast<void*>(
         +[](PelemayContext* context, Cell a, Cell b, int64_t tag, Word word) {
           return guarded<Service, kPauses>(context, a, b, Cell{tag, word});

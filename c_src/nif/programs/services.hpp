@@ -30,7 +30,7 @@ Cell head(Machine& machine, Cell term);
 Cell tail(Machine& machine, Cell term);
 Cell tuple_size(Machine& machine, Cell tuple);
 Cell field(Machine& machine, Cell tuple, Cell index);
-Cell byte_size(Machine& machine, Cell term);
+Cell halves(Machine& machine, Cell integer);
 Cell key_place(Machine& machine, Cell term, Cell atom);
 
 // comparing.cpp
@@ -60,6 +60,20 @@ Cell count_key(Machine& machine, Cell map, Cell key);
 Cell add_to_group(Machine& machine, Cell map, Cell key, Cell member);
 Cell end_groups(Machine& machine, Cell map);
 Cell enumerate(Machine& machine, Cell value, Cell visitor);
+
+// bits.cpp
+Cell bit_size(Machine& machine, Cell term);
+Cell open_bits(Machine& machine, Cell value);
+Cell new_bits(Machine& machine, Cell count);
+Cell grow_bits(Machine& machine, Cell store, Cell from, Cell to, Cell more);
+Cell copy_bits(Machine& machine, Cell place, Cell from, Cell to);
+Cell read_bits(Machine& machine, Cell place, Cell format);
+Cell write_bits(Machine& machine, Cell place, Cell format, Cell word);
+
+// arrays.cpp
+Cell open_target(Machine& machine, Cell value);
+Cell read_element(Machine& machine, Cell place, Cell type);
+Cell write_element(Machine& machine, Cell place, Cell type, Cell number);
 
 // building.cpp
 Cell finish(Machine& machine, Cell value);
@@ -98,7 +112,7 @@ inline bool is_empty_list(const Machine& machine, Cell value) {
   return value.tag == PELEMAY_TERM && value.word == machine.facts.empty_list;
 }
 
-// As an integer or a float, if it is one.
+// As an integer of 64 bits or a float, if it is one.
 [[gnu::always_inline]] inline Cell opened(Machine& machine, Cell value) {
   value = machine.loosen(value);
   if (value.tag <= PELEMAY_FLOAT) return value;

@@ -33,6 +33,10 @@ class IntegerChoice : public Rewriter {
         };
       };
       merge(instruction, arm(0), arm(1));
+    } else if (instruction.op == Op::Vector) {
+      integers_.in_vector = true;
+      copy(instruction);
+      integers_.in_vector = false;
     } else if (instruction.op == Op::Select && is_integer(operands[1])) {
       merge(instruction, [&] { return Values{operands[1]}; }, [&] { return Values{operands[2]}; });
     } else if (instruction.op == Op::Variable && is_integer(instruction.result())) {
@@ -52,7 +56,10 @@ class IntegerChoice : public Rewriter {
     const Values& operands = instruction.operands;
     switch (instruction.op) {
       case Op::Const: return IntegerBuilder::constant(instruction.immediate);
+      case Op::FromHalves: return integers_.from_halves(renamed(operands[0]), renamed(operands[1]));
       case Op::Convert:
+        if (instruction.immediate != 0)
+          return integers_.from_word(renamed(operands[0]), Format::of_code(instruction.immediate));
         return source_.type_of(operands[0]) == Type::F64
                    ? integers_.from_float(renamed(operands[0]))
                    : integers_.from_input(renamed(operands[0]));
@@ -71,6 +78,8 @@ class IntegerChoice : public Rewriter {
     const Integer& a = of(instruction.operands[0]);
     if (instruction.op == Op::Sum) {
       integers_.add_to_sum(a);
+    } else if (instruction.op == Op::Wrap) {
+      rename(instruction.results, {integers_.wrapped(a)});
     } else if (instruction.op != Op::Convert) {
       rename(instruction.results,
              {integers_.compare(instruction.op, a, of(instruction.operands[1]))});

@@ -37,8 +37,49 @@ Integer IntegerBuilder::from_input(Value word) const {
   return {width_ == Width::Narrow ? Range::signed_bits(kNarrowInputBits) : kWordRange, word};
 }
 
+Integer IntegerBuilder::from_word(Value word, ir::Format format) {
+  const Range range = {format.lowest(), format.highest()};
+  if (fits(range, Type::I64)) return {range, word};
+  const Integer all = from_halves(like(word, 0), word);
+  return {clamp(range, all.range), all.value};
+}
+
+Integer IntegerBuilder::from_halves(Value high, Value low) {
+  if (width_ != Width::Double) {
+    fits_if(out_.apply(Op::Equal, {high, out_.apply(Op::Shr, {low, like(low, 63)})}));
+    return {kWordRange, low};
+  }
+  const Value top = out_.make(Op::Convert, Type::I128, {high});
+  const Value bottom =
+      out_.apply(Op::And, {out_.make(Op::Convert, Type::I128, {low}), like(top, UINT64_MAX)});
+  return {kAnyRange, out_.apply(Op::Or, {out_.apply(Op::Shl, {top, like(top, 64)}), bottom})};
+}
+
+Value IntegerBuilder::wrapped(const Integer& a) {
+  if (a.range.is_single()) return out_.constant(Type::I64, static_cast<int64_t>(a.range.low));
+  return out_.type_of(a.value) == Type::I128 ? out_.make(Op::Convert, Type::I64, {a.value})
+                                             : as(Type::I64, a);
+}
+
+// 0 for a whole word.
+int IntegerBuilder::lane_bits(std::initializer_list<Range> ranges) const {
+  for (const int bits : {16, 32}) {
+    const auto is_within = [bits](Range range) {
+      return range.within(Range::signed_bits(bits - 1));
+    };
+    if (in_vector && std::ranges::all_of(ranges, is_within)) return bits;
+  }
+  return 0;
+}
+
 Integer IntegerBuilder::from_float(Value whole) {
   const Value size = out_.apply(Op::Abs, {whole});
+  if (in_vector) {
+    constexpr int kBits = 30;  // leaves room for a sum
+    fits_if(out_.apply(Op::Less, {size, out_.real(power_of_two(kBits))}));
+    return {Range::signed_bits(kBits),
+            out_.make(Op::Convert, Type::I64, {whole}, ir::Format{32, true}.code())};
+  }
   if (width_ == Width::Narrow) {
     fits_if(out_.apply(Op::LessEqual, {size, out_.real(static_cast<double>(kFloatLimit))}));
     return {limit(Type::F64), whole};
@@ -71,6 +112,8 @@ Value IntegerBuilder::as(Type type, const Integer& a) {
 // Past 64 bits the VM does not always pick the nearest float, so such an integer is handed back.
 Value IntegerBuilder::to_float(const Integer& a) {
   if (is_float(a)) return a.range.holds(0) ? out_.apply(Op::Add, {a.value, out_.real(0)}) : a.value;
+  if (lane_bits({a.range}) != 0 && !a.range.is_single())
+    return out_.make(Op::Convert, Type::F64, {as(Type::I64, a)}, ir::Format{32, true}.code());
   const Op op = fits(a.range, Type::F64) && !a.range.is_single() ? Op::ConvertSmall : Op::Convert;
   return out_.make(op, Type::F64, {as(Type::I64, a)});
 }
@@ -146,6 +189,12 @@ Integer IntegerBuilder::in_words(Op op, const Integer& a, const Integer& b, Rang
   const Type type = word_type({a.range, b.range, result});
   const Value x = as(type, a);
   const Value y = as(type, b);
+  const int bits = type == Type::I64 ? lane_bits({a.range, b.range, result}) : 0;
+  const bool shifts = op == Op::Shl || op == Op::Shr;
+  const bool divides = op == Op::Quot || op == Op::Rem;
+  if (bits != 0 && (!shifts || b.range.within({0, bits - 1})) && (!divides || b.range.low > 0))
+    return {result, op == Op::Abs ? out_.apply(op, {x}, bits) : out_.apply(op, {x, y}, bits)};
+
   const Value value = word_operation(op, x, y);
   if (!fits(result, type)) fits_if(stays_in_word(op, x, y, value));
   return {clamp(result, limit(type)), value};
@@ -197,7 +246,7 @@ Value IntegerBuilder::compare(Op op, const Integer& a, const Integer& b) {
   if (op == Op::Less && left.low == right.high) return out_.truth(false);
   const Type type = common_type(a, b);
   const Value x = as(type, a);
-  return out_.apply(op, {x, as(type, b)});
+  return out_.apply(op, {x, as(type, b)}, type == Type::I64 ? lane_bits({left, right}) : 0);
 }
 
 // Limbs of 32 bits leave each 64-bit total room for a whole block.

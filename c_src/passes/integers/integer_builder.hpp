@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/builder.hpp"
+#include "ir/formats.hpp"
 #include "passes/integers/range.hpp"
 #include "passes/signature.hpp"
 
@@ -26,7 +27,13 @@ class IntegerBuilder {
 
   static Integer constant(Wide value) { return {{value, value}, {}}; }
   [[nodiscard]] Integer from_input(Value word) const;
+  Integer from_word(Value word, ir::Format format);
+  Integer from_halves(Value high, Value low);
   Integer from_float(Value whole);
+  Value wrapped(const Integer& a);
+
+  // In a Vector, a failed check costs only speed, and narrow lanes are worth that risk.
+  bool in_vector = false;
 
   Value as(Type type, const Integer& a);
   // A variable's range is not inferred, so it has the widest type that the width allows.
@@ -49,6 +56,7 @@ class IntegerBuilder {
   Integer in_floats(ir::Op op, const Integer& a, const Integer& b, Range result);
   Value float_quotient(Value x, Value y);
   Integer in_words(ir::Op op, const Integer& a, const Integer& b, Range result);
+  [[nodiscard]] int lane_bits(std::initializer_list<Range> ranges) const;
   Value word_operation(ir::Op op, Value x, Value y);
   Value stays_in_word(ir::Op op, Value x, Value y, Value result);
 

@@ -17,7 +17,9 @@ using Sort = Layout::Sort;
 namespace {
 
 bool has_class(Sort sort, PelemayClass what) {
-  return sort != Sort::Window && what == (sort == Sort::Tuple ? PELEMAY_IS_TUPLE : PELEMAY_IS_MAP);
+  return sort == Sort::Tuple
+             ? what == PELEMAY_IS_TUPLE
+             : (sort == Sort::Range || sort == Sort::Record) && what == PELEMAY_IS_MAP;
 }
 
 }  // namespace
@@ -25,6 +27,8 @@ bool has_class(Sort sort, PelemayClass what) {
 Value Data::is(PelemayClass what, const Parts& value) {
   Value holds = memory_.and_then(out_.is({Kind::Term}, value),
                                  [&] { return memory_.term_is(what, memory_.bits_of(value)); });
+  if (what == PELEMAY_IS_BINARY || what == PELEMAY_IS_BITSTRING)
+    return out_.either(holds, bits_.is(what, value));
   if (what <= PELEMAY_IS_MAP) {
     constexpr std::array kSorts = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
     const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_SORT_MASK};
@@ -205,13 +209,14 @@ Parts Data::service(PelemayService service, const std::vector<Parts>& operands) 
     case pelemay_length:
       return Cases(out_, operands[0])
           .when(Sort::Window, [](const Shaped& window) { return window.fields[1]; })
+          .when(Sort::Array, [this](const Shaped& array) { return bits_.array_size(array); })
           .otherwise([&] {
             Parts list = operands[0];
             list.kinds = list.kinds & kCompounds;
             list.shapes.clear();
             return memory_.integer(memory_.call(service, {memory_.loose(list)}).word);
           });
-    case pelemay_byte_size:
+
     case pelemay_map_size: return memory_.integer(call().word);
     default: return memory_.object(call().word);
   }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "passes/specialise/arithmetic.hpp"
-#include "passes/specialise/memory.hpp"
+#include "passes/specialise/bitstrings.hpp"
 
 namespace pelemay {
 
@@ -11,8 +11,8 @@ class Data {
  public:
   using Value = ir::Value;
 
-  Data(PartsBuilder& out, Memory& memory, Arithmetic& arithmetic)
-      : out_(out), memory_(memory), arithmetic_(arithmetic) {}
+  Data(PartsBuilder& out, Memory& memory, Arithmetic& arithmetic, Bitstrings& bits)
+      : out_(out), memory_(memory), arithmetic_(arithmetic), bits_(bits) {}
 
   // These give a Bool. `number` gives its operand opened, and is called only if that is needed.
   using Opener = std::function<Parts(size_t operand)>;
@@ -39,6 +39,7 @@ class Data {
   Parts items(const Parts& enumerable, int visitor);
   Parts head(const Parts& items);
   Parts tail(const Parts& items);
+  Parts skip_elements(const Parts& array, Value count);
 
   struct ListBuilder {
     Value first;
@@ -53,6 +54,7 @@ class Data {
   Parts service(PelemayService service, const std::vector<Parts>& operands);
 
  private:
+  Value has_next_cell_or_step(const Parts& items);
   Parts only_integer(const Parts& value);
   Value same_as_atom(const Parts& value, const Parts& atom);
   Value compare_others(ir::Op op, const Parts& a, const Parts& b);
@@ -62,6 +64,7 @@ class Data {
   PartsBuilder& out_;
   Memory& memory_;
   Arithmetic& arithmetic_;
+  Bitstrings& bits_;
 };
 
 }  // namespace pelemay

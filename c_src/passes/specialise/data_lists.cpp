@@ -44,6 +44,15 @@ Value Data::is_range(const Parts& value) {
 }
 
 Value Data::has_next(const Parts& items) {
+  const auto of_array = [this](const Shaped& array) {
+    return memory_.boolean(bits_.has_element(array));
+  };
+  return out_.payload(Kind::Boolean, Cases(out_, items).when(Sort::Array, of_array).otherwise([&] {
+    return memory_.boolean(has_next_cell_or_step(items));
+  }));
+}
+
+Value Data::has_next_cell_or_step(const Parts& items) {
   const Value in_range = memory_.and_then(is_range(items), [&] {
     const auto part = [&](size_t index) {
       return out_.payload(Kind::Integer, range_field(items, index));
@@ -69,9 +78,13 @@ Parts Data::items(const Parts& enumerable, int visitor) {
       const Value is_tuple =
           out_.both(memory_.equals(cell.tag, PELEMAY_OBJECT),
                     memory_.masked_equals(cell.word, PELEMAY_OBJECT_SORT_MASK, PELEMAY_TUPLE));
-      return out_.choose(
-          is_tuple, [&] { return memory_.path(Memory::Path::EnumeratedRange, as_range); },
-          [&] { return memory_.from_loose(cell, kCompounds); });
+      const auto as_others = [&] {
+        return out_.choose(
+            is_tuple, [&] { return memory_.path(Memory::Path::EnumeratedRange, as_range); },
+            [&] { return memory_.from_loose(cell, kCompounds); });
+      };
+      return out_.choose(out_.apply(Op::Less, {cell.tag, memory_.word(PELEMAY_ARRAY)}), as_others,
+                         [&] { return bits_.array(cell); });
     });
   };
   const auto of_kind = [&](Kind kind) {
@@ -97,6 +110,7 @@ Parts Data::items(const Parts& enumerable, int visitor) {
 
 Parts Data::head(const Parts& items) {
   return Cases(out_, items)
+      .when(Sort::Array, [this](const Shaped& array) { return bits_.first_element(array); })
       .when(Kind::Term, [&] { return memory_.term_head(memory_.bits_of(items)); })
       .when(Kind::Object,
             [&] {
@@ -133,10 +147,20 @@ Parts Data::tail(const Parts& items) {
     return window(tail(old.fields[0]), out_.only(Kind::Integer, fewer));
   };
   return Cases(out_, items)
+      .when(Sort::Array,
+            [this](const Shaped& array) {
+              return bits_.skip_elements(array, out_.constant(Type::Int, 1));
+            })
       .when(Kind::Term, [&] { return memory_.term_tail(memory_.bits_of(items)); })
       .when(Kind::Object, of_object)
       .when(Sort::Range, of_range)
       .when(Sort::Window, of_window)
+      .choose();
+}
+
+Parts Data::skip_elements(const Parts& array, Value count) {
+  return Cases(out_, array)
+      .when(Sort::Array, [&](const Shaped& own) { return bits_.skip_elements(own, count); })
       .choose();
 }
 

@@ -19,12 +19,34 @@ Memory::Memory(PartsBuilder& out, const Signature& signature)
   out.to_object = [this](const Shaped& shaped) { return to_object(shaped); };
 }
 
+void Memory::note(Value paths) {
+  const Value notes = context(offsetof(PelemayContext, paths));
+  out_.effect(Op::Store, {notes, out_.apply(Op::Or, {load(notes, instruction_), paths})},
+              instruction_);
+}
+
+// Past a few types, each element is read by a service.
+Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int>)>& then) {
+  constexpr int kFirst = static_cast<int>(Path::Array);
+  constexpr int kMostTypes = 3;
+  static_assert(kFirst + PELEMAY_ELEMENT_TYPES <= 32);
+  if (paths_.empty()) note(out_.apply(Op::Shl, {word(1 << kFirst), type}));
+  if (paths_.empty() || std::popcount(paths_.at(instruction_) >> kFirst) > kMostTypes)
+    return then(std::nullopt);
+
+  const std::function<Parts(int)> from = [&](int each) {
+    const auto which = static_cast<Path>(kFirst + each);
+    if (each == PELEMAY_ELEMENT_TYPES) return path(which, {});
+    return out_.choose(
+        has_path(which) ? equals(type, each) : out_.truth(false), [&] { return then(each); },
+        [&] { return from(each + 1); });
+  };
+  return from(0);
+}
+
 Parts Memory::path(Path which, const PartsBuilder::Lazy& then) {
-  const unsigned bit = 1U << static_cast<unsigned>(which);
   if (paths_.empty()) {
-    const Value notes = context(offsetof(PelemayContext, paths));
-    out_.effect(Op::Store, {notes, out_.apply(Op::Or, {load(notes, instruction_), word(bit)})},
-                instruction_);
+    note(word(1 << static_cast<int>(which)));
   } else if (!has_path(which)) {
     out_.check(out_.truth(false), PELEMAY_SURPRISED);
     return {};
@@ -47,6 +69,10 @@ Value Memory::and_then(Value test, const std::function<Value()>& next) {
 
 Parts Memory::integer(Value bits) {
   return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {bits}));
+}
+
+Parts Memory::wide_integer(const Cell& halves) {
+  return out_.only(Kind::Integer, out_.make(Op::FromHalves, Type::Int, {halves.tag, halves.word}));
 }
 
 Memory::Cell Memory::call(PelemayService service, const std::vector<Cell>& operands) {
@@ -201,7 +227,10 @@ Value Memory::new_object(PelemaySort sort, const std::vector<Cell>& cells) {
 
 Value Memory::to_object(const Shaped& shaped) {
   const auto& [layout, test, fields] = shaped;
-  if (layout.sort == Layout::Sort::Range) {
+  if (layout.sort == Layout::Sort::Bits || layout.sort == Layout::Sort::Packed)
+    return bits_to_object(shaped);
+  if (layout.sort == Layout::Sort::Range || layout.sort == Layout::Sort::Array ||
+      layout.sort == Layout::Sort::Writer) {
     out_.give_up();
     return word(0);
   }

@@ -34,6 +34,11 @@ class Memory {
     Enumerated,
     EnumeratedRange,
     MissingKey,
+    Aligned,
+    Unaligned,
+    BitsTarget,
+    WideObject,
+    Array,  // and one more for each further PelemayElement
   };
 
   Memory(PartsBuilder& out, const Signature& signature);
@@ -42,6 +47,8 @@ class Memory {
   // So the general program notes each path that it takes, and the others have only those.
   void begin_instruction(Value old) { instruction_ = old.id; }
   Parts path(Path which, const PartsBuilder::Lazy& then);
+  // The path of an array whose type is `type`. `then` is also given that type, if it is known.
+  Parts array_path(Value type, const std::function<Parts(std::optional<int>)>& then);
 
   // Typed values.
   Value word(Wide value) { return out_.constant(ir::Type::I64, value); }
@@ -57,6 +64,7 @@ class Memory {
   Value context(size_t field_offset);
   Value and_then(Value test, const std::function<Value()>& next);
   Parts integer(Value bits);
+  Parts wide_integer(const Cell& halves);
   Parts boolean(Value truth) { return out_.only(Kind::Boolean, truth); }
 
   // Terms, by their bits.
@@ -92,6 +100,9 @@ class Memory {
   Cell plain(Value bits) { return {word(PELEMAY_INTEGER), bits}; }
   Cell of_term(Value bits) { return {word(PELEMAY_TERM), bits}; }
 
+  // Puts a bitstring that is held as its parts in memory, and gives its object.
+  std::function<Value(const Shaped&)> bits_to_object;
+
   // How many calls so far may allocate.
   [[nodiscard]] int allocations() const { return allocations_; }
 
@@ -100,6 +111,7 @@ class Memory {
   [[nodiscard]] bool has_path(Path which) const {
     return paths_.empty() || (paths_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
   }
+  void note(Value paths);
   Parts open_term(Value bits);
   Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
   Value header_has(Value bits, Wide mask, Value sort);
@@ -111,7 +123,7 @@ class Memory {
 
   PartsBuilder& out_;
   bool portable_;
-  const std::vector<uint16_t>& paths_;
+  const std::vector<uint32_t>& paths_;
   size_t instruction_ = 0;
   int allocations_ = 0;
 };

@@ -1,6 +1,7 @@
 // The reading of terms, by term_layout.h or through services.
 #include <cstddef>
 
+#include "ir/formats.hpp"
 #include "passes/specialise/cases.hpp"
 #include "passes/specialise/memory.hpp"
 #include "pelemay/term_layout.h"
@@ -99,7 +100,12 @@ Parts Memory::open_term(Value bits) {
     return [=, this] { return path(which, then); };
   };
   const auto other = on(Path::NoNumber, [this] { return out_.only(Kind::Atom, word(0)); });
-  if (portable_) return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers, other);
+  const auto big =
+      on(Path::BigInteger, [&] { return wide_integer(call(pelemay_halves, {of_term(bits)})); });
+  if (portable_) {
+    return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers,
+                  [&] { return out_.choose(term_is(PELEMAY_IS_INTEGER, bits), big, other); });
+  }
 
   const auto boxed = [&] {
     const Value address = offset(bits, word(-PELEMAY_BOXED_TAG));
@@ -107,15 +113,16 @@ Parts Memory::open_term(Value bits) {
     const auto real = on(Path::Float, [&] {
       return out_.only(Kind::Float, out_.make(Op::Load, Type::F64, {address}, 1));
     });
-    const auto big =
-        on(Path::BigInteger, [&] { return integer(call(pelemay_open, {of_term(bits)}).word); });
+
     return out_.choose(equals(header, PELEMAY_FLOAT_HEADER), real, [&] {
       return out_.choose(masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SORT), big,
                          other);
     });
   };
   const auto small = on(Path::SmallInteger, [&] {
-    return integer(out_.apply(Op::Shr, {bits, word(PELEMAY_SMALL_SHIFT)}));
+    const Value number = out_.apply(Op::Shr, {bits, word(PELEMAY_SMALL_SHIFT)});
+    return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {number},
+                                              ir::Format{64 - PELEMAY_SMALL_SHIFT, true}.code()));
   });
   const Value is_small = masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG);
   const Value is_boxed = masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG);
@@ -136,8 +143,13 @@ Parts Memory::opened(const Parts& value) {
       .otherwise([&] {
         const Value is_big =
             masked_equals(out_.payload(Kind::Object, value), PELEMAY_OBJECT_SORT_MASK, PELEMAY_BIG);
-        out_.assume(out_.negated(out_.both(out_.is({Kind::Object}, value), is_big)));
-        return out_.only(Kind::Atom, word(0));
+        const auto big = [&] {
+          return wide_integer(load_cell(address_of(out_.payload(Kind::Object, value))));
+        };
+        return out_.choose(
+            out_.both(out_.is({Kind::Object}, value), is_big),
+            [&] { return path(Path::WideObject, big); },
+            [&] { return out_.only(Kind::Atom, word(0)); });
       });
 }
 

@@ -20,7 +20,8 @@ class ProgramSpecialiser : public Specialiser {
   ProgramSpecialiser(const Function& source, const Specialisation& specialisation, Shapes& shapes)
       : Specialiser(source, specialisation.vm),
         memory_(out_, specialisation.signature),
-        data_(out_, memory_, arithmetic_),
+        bits_(out_, memory_, specialisation.vm),
+        data_(out_, memory_, arithmetic_, bits_),
         shapes_(shapes) {
     walk(source.root, [this](const Instruction& each) {
       if (is_arithmetic(each.op) || each.op == Op::Less || each.op == Op::LessEqual) {
@@ -87,6 +88,41 @@ class ProgramSpecialiser : public Specialiser {
         data_.append(lists_.at(old[0]).first, in[1]);
         escapes_to(lists_.at(old[0]).second);
         return {};
+      default: return on_bitstrings(instruction, in);
+    }
+  }
+
+  Parts on_bitstrings(const Instruction& instruction, const Operands& in) {
+    const Values& old = instruction.operands;
+    const auto count = [&] { return out_.payload(Kind::Integer, number(old.back())); };
+    const Format format = Format::of_code(instruction.immediate);
+    switch (instruction.op) {
+      case Op::IsArray: return boolean(bits_.has_sort(Layout::Sort::Array, in[0]));
+      case Op::SkipElements: return data_.skip_elements(in[0], count());
+      case Op::View: {
+        Parts view = bits_.view(in[0]);
+        if (instruction.immediate != 0) out_.assume(bits_.is(PELEMAY_IS_BINARY, view));
+        return view;
+      }
+      case Op::BitSize: return bits_.bit_size(in[0]);
+      case Op::HasBits: return boolean(bits_.has_bits(in[0], count()));
+      case Op::SkipBits: return bits_.skip(in[0], count());
+      case Op::TakeBits: return bits_.take(in[0], count());
+      case Op::ReadBits: return bits_.read(in[0], count(), format);
+      case Op::Bytes: return bits_.bytes(in[0]);
+      case Op::Writer: return bits_.writer(in[0]);
+      case Op::IsWriter: return boolean(bits_.has_sort(Layout::Sort::Writer, in[0]));
+      case Op::Write: return bits_.write(in[0], in[1], [&] { return number(old[1]); });
+      case Op::WriteBits: return bits_.write_integer(in[0], number(old[1]), count(), format);
+      case Op::Written: return bits_.written(in[0]);
+      case Op::Pack: {
+        std::vector<std::pair<Parts, Format>> numbers;
+        for (size_t i = 0; i < in.size(); i += 2) {
+          const Wide code = out_.constant_of(out_.payload(Kind::Integer, in[i + 1])).value_or(0);
+          numbers.emplace_back(number(old[i]), Format::of_code(code));
+        }
+        return bits_.pack(numbers);
+      }
       default:
         throw InternalError("a program cannot have " + std::string(info(instruction.op).name));
     }
@@ -160,6 +196,7 @@ class ProgramSpecialiser : public Specialiser {
   }
 
   Memory memory_;
+  Bitstrings bits_;
   Data data_;
   Shapes& shapes_;
   bool shapes_held_ = true;

@@ -9,9 +9,9 @@ constexpr int kDeepest = 3;
 constexpr size_t kMostLayouts = 3;
 constexpr size_t kMostFields = 24;
 
-// A range cannot be an object, and a window would have to be copied.
+// The first sorts cannot be objects, or would be slow as objects.
 bool has_room(const Shape& shape, const Layout& layout, int depth) {
-  return layout.sort <= Layout::Sort::Window ||
+  return layout.sort <= Layout::Sort::Writer ||
          (depth < kDeepest && shape.layouts.size() < kMostLayouts && layout.size <= kMostFields);
 }
 

@@ -12,13 +12,18 @@ struct Layout {
   enum class Sort : uint8_t {
     Range,   // first, last, step
     Window,  // a list, and how many of its elements
+    // The next three have a store, and then places and other words.
+    Array,   // store, from, to, type. Its key is its type, if that is known.
+    Bits,    // store, from, to
+    Writer,  // store, from, to, limit, type. Likewise, or kPlainBits.
     Tuple,
     Record,  // a map, and then the new value of each of `keys`
+    Packed,  // a bitstring, as a word for each Format among `keys`
   };
 
   Sort sort = Sort::Tuple;
   size_t size = 0;
-  std::vector<int> keys;  // atoms, in rising order
+  std::vector<int> keys;  // of a record: atoms, in rising order
 
   auto operator<=>(const Layout&) const = default;
 };

@@ -4,7 +4,7 @@ defmodule Pelemay.Compiler.Expression do
   # What a call means, and whether it can be compiled, is decided there.
 
   import Pelemay.Compiler.Wire
-  alias Pelemay.Compiler.{Data, Definitions, Pattern, Syntax, Wire}
+  alias Pelemay.Compiler.{Data, Definitions, Pattern, Segments, Syntax, Wire}
   alias Pelemay.Site
 
   @typedoc "`known` has, by version, the functions and streams that variables are known to hold."
@@ -14,7 +14,6 @@ defmodule Pelemay.Compiler.Expression do
         }
 
   @constructs %{
-    <<>>: "a binary or a string that it builds",
     with: "`with`",
     try: "`try`",
     receive: "`receive`"
@@ -87,6 +86,24 @@ defmodule Pelemay.Compiler.Expression do
     leaf(:raise, "", wire)
   end
 
+  # The BEAM makes an empty array, so that native code needs to know only how to fill one.
+  defp form({{:., _, [Pelemay.Array, :new]}, meta, [type]}, wire) do
+    if not Syntax.simple?(type) or Syntax.version(type) in wire.bound,
+      do: refuse("an array whose type it works out itself", wire)
+
+    made = {{:., meta, [Pelemay.Array, :new_or_nil]}, meta, [type]}
+
+    branch(
+      :call,
+      "Pelemay.Array.new/1",
+      [&input({:array, Syntax.version(type) || Macro.to_string(type)}, made, &1)],
+      wire
+    )
+  end
+
+  defp form({:<<>>, _, segments}, wire),
+    do: Segments.encode(segments, fn inner -> &expression(inner, &1) end, wire)
+
   defp form({{:., _, [module, name]}, _, args}, wire) when is_atom(module) do
     arguments =
       for {arg, index} <- Enum.with_index(args), do: argument({module, name, index}, arg)
@@ -145,7 +162,7 @@ defmodule Pelemay.Compiler.Expression do
     {way, last} =
       case Keyword.fetch(options, :reduce) do
         {:ok, start} -> {"reduce", [accumulator(start) | parts([{:fn, [], options[:do]}])]}
-        :error -> {"into", parts([Keyword.get(options, :into, []), options[:do]])}
+        :error -> {"into", [accumulator(Keyword.get(options, :into, [])) | parts([options[:do]])]}
       end
 
     branch(:for, way, Enum.map(steps, &qualifier/1) ++ last, wire)
@@ -192,6 +209,8 @@ defmodule Pelemay.Compiler.Expression do
 
   defp argument(_place, code), do: &expression(code, &1)
 
+  defp accumulator(""), do: &leaf(:bits, "", &1)
+
   defp accumulator(code),
     do: if(Data.data?(code), do: &Data.encode_in_parts(code, &1), else: &expression(code, &1))
 
@@ -210,8 +229,10 @@ defmodule Pelemay.Compiler.Expression do
     &at_line(meta, &1, fn wire -> branch(:generator, "", children, wire) end)
   end
 
-  defp qualifier({:<<>>, meta, _}),
-    do: &at_line(meta, &1, fn wire -> refuse("a binary generator", wire) end)
+  defp qualifier({:<<>>, meta, [{:<-, _, [pattern, source]}]}) do
+    children = parts([source]) ++ Pattern.together([pattern])
+    &at_line(meta, &1, fn wire -> branch(:bits_generator, "", children, wire) end)
+  end
 
   defp qualifier(filter), do: &expression(filter, &1)
 

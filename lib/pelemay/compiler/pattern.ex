@@ -3,7 +3,7 @@ defmodule Pelemay.Compiler.Pattern do
   # Serialises patterns.
 
   import Pelemay.Compiler.Wire
-  alias Pelemay.Compiler.{Expression, Syntax, Wire}
+  alias Pelemay.Compiler.{Expression, Segments, Syntax, Wire}
 
   @doc "The patterns of one head or match, in which a repeated variable must match itself."
   @spec together([Macro.t()]) :: [Wire.part()]
@@ -21,6 +21,13 @@ defmodule Pelemay.Compiler.Pattern do
   defp pattern({left, right}, wire), do: branch(:tuple, "", parts([left, right]), wire)
   defp pattern({:{}, _, fields}, wire), do: branch(:tuple, "", parts(fields), wire)
   defp pattern({:%{}, _, pairs}, wire), do: branch(:map, "", entries(pairs), wire)
+
+  defp pattern({:<<>>, _, segments}, wire) do
+    if Segments.compares_floats?(segments),
+      do: refuse("a float that is written in a binary pattern", wire)
+
+    Segments.encode(segments, fn inner -> &in_segment(inner, &1) end, wire)
+  end
 
   defp pattern({:%, _, [name, {:%{}, _, pairs}]}, wire) do
     any_atom = fn wire ->
@@ -49,9 +56,14 @@ defmodule Pelemay.Compiler.Pattern do
         Expression.expression(code, wire)
 
       true ->
-        refuse("a pattern that takes a binary or the start of a list apart", wire)
+        refuse("a pattern that takes the start of a list apart", wire)
     end
   end
+
+  defp in_segment(text, wire) when is_binary(text),
+    do: refuse("a text in a binary pattern that is long or has a size", wire)
+
+  defp in_segment(code, wire), do: pattern(code, wire)
 
   defp entries(pairs),
     do: Enum.flat_map(pairs, fn {key, value} -> [(&key(key, &1)) | parts([value])] end)

@@ -51,6 +51,7 @@ defmodule Pelemay.Compiler.Pipeline do
   @doc "What a stage goes through, or `nil`."
   @spec source(Macro.t()) :: Macro.t()
   def source({:for, _, [{:<-, _, [_, source]} | _]}), do: source
+  def source({:for, _, [{:<<>>, _, [{:<-, _, [_, source]}]} | _]}), do: source
   def source(code), do: if(index = source_index(code), do: Enum.at(elem(code, 2), index))
 
   @doc "The stages in `code`, in the order that they run, with their lines."
@@ -76,7 +77,8 @@ defmodule Pelemay.Compiler.Pipeline do
       {:lists, :seq} -> nil
       {:lists, _} -> length(args) - 1
       {List, fold} when fold in [:foldl, :foldr] -> 0
-      {:erlang, reader} when reader in [:length, :hd, :tl] -> 0
+      {:erlang, reader} when reader in [:length, :hd, :tl, :binary_to_list, :list_to_binary] -> 0
+      {:binary, converter} when converter in [:bin_to_list, :list_to_bin] -> 0
       {:maps, reader} when reader in [:keys, :values, :to_list] -> 0
       {Map, :new} -> 0
       _ -> nil
@@ -87,6 +89,9 @@ defmodule Pelemay.Compiler.Pipeline do
 
   defp put_source({:for, meta, [{:<-, at, [pattern, _]} | rest]}, source),
     do: {:for, meta, [{:<-, at, [pattern, source]} | rest]}
+
+  defp put_source({:for, meta, [{:<<>>, around, [{:<-, at, [pattern, _]}]} | rest]}, source),
+    do: {:for, meta, [{:<<>>, around, [{:<-, at, [pattern, source]}]} | rest]}
 
   defp put_source({callee, meta, args} = call, source),
     do: {callee, meta, List.replace_at(args, source_index(call), source)}
@@ -123,7 +128,9 @@ defmodule Pelemay.Compiler.Pipeline do
           source: source
         }
 
-        if Enum.all?(targets, &Syntax.simple?(elem(&1, 1))), do: [apart], else: [in_place]
+        if Enum.all?(targets, &(Syntax.simple?(elem(&1, 1)) or empty?(elem(&1, 1)))),
+          do: [apart],
+          else: [in_place]
 
       true ->
         at = source_index(first)
@@ -135,6 +142,11 @@ defmodule Pelemay.Compiler.Pipeline do
         )
     end
   end
+
+  defp empty?({{:., _, [Pelemay.Array, :new]}, _, [type]}),
+    do: Syntax.constant?(type) and Pelemay.Array.new_or_nil(type) != nil
+
+  defp empty?(code), do: match?({:<<>>, _, []}, code)
 
   defp takes_source?(first, known) do
     source = source(first)

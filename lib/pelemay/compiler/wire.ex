@@ -5,11 +5,11 @@ defmodule Pelemay.Compiler.Wire do
 
   @forms ~w(integer float atom variable input wildcard pin call capture fn apply clause case cond
             block match list raise tuple cons map update record for generator definition site
-            any_atom)a
+            any_atom bits segment bits_generator)a
   @tags @forms |> Enum.with_index() |> Map.new()
 
   # As `KnownAtom` in c_src/ir/kinds.hpp.
-  @known_atoms [false, true, nil, :cont, :halt, :ok, :error, :asc, :desc, :discard, :__struct__]
+  @known_atoms ~w(false true nil cont halt ok error asc desc discard __struct__ data)a
 
   @typedoc """
   `scope` tells the variables of different clauses apart, `bound` holds the versions of those that

@@ -35,9 +35,15 @@ defmodule Pelemay.Runtime.Cpu do
       cpu: System.get_env("PELEMAY_CPU", ""),
       versions: "#{:erlang.system_info(:version)} #{System.version()}",
       vm: VmFacts.probe(),
+      sub_binaries: Enum.map([{8, 2400}, {3, 1600}, {16, 1605}, {13, 1111}], &sub_binary/1),
       samples: [@samples, on_the_heap, [self(), make_ref()]]
     })
   rescue
     error in ArgumentError -> {:error, Exception.message(error)}
+  end
+
+  defp sub_binary({offset, size}) do
+    <<_::size(offset), part::bits-size(size), _::bits>> = :binary.copy("part", 100)
+    {part, offset, size}
   end
 end

@@ -75,6 +75,8 @@ defmodule Pelemay.Runtime.Dispatch do
        when div(last - first, step) >= count,
        do: true
 
+  defp at_least?(%{__struct__: Pelemay.Array, data: data}, count), do: at_least?(data, count)
+  defp at_least?(bits, count) when byte_size(bits) >= 4 * count, do: true
   defp at_least?(_list, 0), do: true
   defp at_least?([_ | rest], count), do: at_least?(rest, count - 1)
   defp at_least?(_end, _count), do: false

@@ -10,7 +10,7 @@ defmodule Pelemay.Runtime.Probe do
   @spec longest() :: pos_integer()
   def longest, do: @thresholds.last
 
-  @doc "`:long` for a list, range or map of at least `least` elements."
+  @doc "`:long` for a list, range or map of at least `least` elements, or for that many words of bits."
   @spec size(pos_integer(), term()) :: :long | :short | :beam
   for least <- @thresholds do
     cells = Enum.reduce(1..least, quote(do: _), fn _, tail -> quote(do: [_ | unquote(tail)]) end)
@@ -21,6 +21,11 @@ defmodule Pelemay.Runtime.Probe do
       when (step === 1 and last - first + 1 >= least) or
              (step !== 1 and div(last - first, step) + 1 >= least),
       do: :long
+
+  def size(least, bits) when byte_size(bits) >= 8 * least, do: :long
+
+  def size(least, %{__struct__: Pelemay.Array, data: data}) when byte_size(data) >= 8 * least,
+    do: :long
 
   def size(least, map) when map_size(map) >= least and not is_struct(map), do: :long
   def size(_least, _source), do: ShortInputs.verdict()

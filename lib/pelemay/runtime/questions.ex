@@ -1,6 +1,6 @@
 defmodule Pelemay.Runtime.Questions do
   @moduledoc false
-  # What a program pauses to ask of Elixir: work that a NIF could not suspend, and the order of a
+  # What a program pauses to ask of Elixir: work that a NIF could not do or suspend, and the order of a
   # map, which depends on its size, on the function that walks it and on the release.
 
   # Up to this size a map keeps its keys in one order.
@@ -9,6 +9,12 @@ defmodule Pelemay.Runtime.Questions do
   @spec answer(tuple()) :: term()
   def answer({:map, pairs}), do: :maps.from_list(pairs)
   def answer({:tuple, elements}), do: List.to_tuple(elements)
+
+  def answer({:bits, {binary, offset, size}}) do
+    <<_::size(offset), bits::bits-size(size), _::bits>> = binary
+    bits
+  end
+
   def answer({:entries, %{__struct__: _}, _visitor}), do: :unknown
 
   def answer({:entries, map, ":maps.keys"}),

@@ -1,9 +1,11 @@
 defmodule Pelemay.Runtime.VmFacts do
   @moduledoc false
-  # Asks the running VM what it does with the sign of a zero: `c_src/passes/vm_facts.hpp`.
+  # Asks the running VM what it does where releases differ: `c_src/passes/vm_facts.hpp`.
   #
   # Some releases compute differently where the Erlang compiler knows that a value is a float, so
   # operations are tried both ways. The functions are public to hide their arguments from it.
+
+  @just_over_a_tie 1 + 1 / 2 ** 11 + 1 / 2 ** 30
 
   @spec probe() :: %{atom() => boolean()}
   def probe do
@@ -27,12 +29,17 @@ defmodule Pelemay.Runtime.VmFacts do
       zeros_are_distinct: not same?(zero, minus_zero),
       rounding_keeps_sign: negative?(rounded),
       rounding_clears_sign: positive?(rounded),
-      rounding_keeps_zero: negative?(rounded_zeros) and Enum.all?(rounded_zeros, &(&1 == 0))
+      rounding_keeps_zero: negative?(rounded_zeros) and Enum.all?(rounded_zeros, &(&1 == 0)),
+      halves_round_once: apply(__MODULE__, :half, [@just_over_a_tie]) == <<0x3C01::16>>,
+      halves_round_twice: apply(__MODULE__, :half, [@just_over_a_tie]) == <<0x3C00::16>>
     }
   end
 
   @spec from_bits(<<_::64>>) :: float()
   def from_bits(<<float::float>>), do: float
+
+  @spec half(float()) :: <<_::16>>
+  def half(x), do: <<x::float-16>>
 
   @spec negate(number()) :: number()
   def negate(x), do: -x

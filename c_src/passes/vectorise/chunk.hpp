@@ -1,0 +1,35 @@
+// Works out what many rounds of a loop over bitstrings do, so that they can run as one Vector.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ir/builder.hpp"
+
+namespace pelemay {
+
+// What a version of the loop takes for granted. It tests all that before each chunk.
+struct Guesses {
+  // The way of each branch that is the same in every round, in the order that they are met. It is
+  // made longer, with `true`, if it is too short.
+  std::vector<bool> ways;
+  // Whether the integers that are the same in every round have 16 bits, and whether there were any.
+  bool small_integers = true;
+  bool met_integers = false;
+};
+
+struct Chunk {
+  // Whether the guesses hold.
+  ir::Value fits;
+  // Makes the code that runs a chunk, and gives how many rounds must then run one by one.
+  std::function<ir::Value()> run;
+};
+
+// Adds the code for `fits` to `out`. `outside` gives the new value of one from before the loop.
+// Empty if the rounds depend on each other, or call anything, or write no bitstring.
+std::optional<Chunk> plan_chunk(ir::Builder& out, const ir::Function& source,
+                                const ir::Instruction& loop,
+                                const std::function<ir::Value(ir::Value)>& outside,
+                                Guesses& guesses);
+
+}  // namespace pelemay
