@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <utility>
 
 #include "cpu/bytes.hpp"
 #include "cpu/live_refs.hpp"
 #include "cpu/operations.hpp"
+#include "cpu/vector_checks.hpp"
 #include "ir/services.hpp"
 #include "pelemay/kernel_abi.h"
 
@@ -78,8 +78,7 @@ class ProgramEmitter {
       case Op::Const:
         return {
             out_.scalar_constant(program_.type_of(instruction.result()), instruction.immediate)};
-      case Op::If:
-        return taken_ != nullptr ? both_sides(instruction, in[0]) : branch(instruction, in[0]);
+      case Op::If: return branch(instruction, in[0]);
       case Op::Vector: return {vector_loop(instruction.regions[0], in[0])};
       case Op::Index: return {index_};
       case Op::LoadBytes: return {load_bytes(out_, in[0], in[1], ir::Format::of_code(immediate))};
@@ -95,10 +94,10 @@ class ProgramEmitter {
         out_.store(LLVMBuildSub(out_, out_.get(fuel_), time, ""), fuel_);
         return {};
       }
-      case Op::Check: fail_if(LLVMBuildNot(out_, in[0], ""), immediate); return {};
+      case Op::Check: check(in[0], immediate); return {};
       case Op::CheckZeroSign: {
         Ref bits = LLVMBuildBitCast(out_, in[0], word_, "");
-        fail_if(out_.compare(LLVMIntEQ, bits, out_.word(INT64_MIN)), PELEMAY_HAND_BACK);
+        check(out_.compare(LLVMIntNE, bits, out_.word(INT64_MIN)), PELEMAY_HAND_BACK);
         return {};
       }
       case Op::Context: return {out_.load(word_, field(immediate))};
@@ -136,37 +135,25 @@ class ProgramEmitter {
     return slots;
   }
 
-  void fail_if(Ref test, int64_t why) {
-    if (taken_ == nullptr) return out_.return_if(test, status(why));
-    failed_ = LLVMBuildOr(out_, failed_, LLVMBuildAnd(out_, taken_, test, ""), "");
+  void check(Ref holds, int64_t otherwise) {
+    if (checks_ != nullptr) return checks_->require(holds);
+    out_.return_if(LLVMBuildNot(out_, holds, ""), status(otherwise));
   }
 
   // A loop with no branch and no exit, which is what LLVM's vectoriser takes.
   Ref vector_loop(const Region& region, Ref count) {
+    VectorChecks checks(out_);
     Ref next = out_.variable(out_.word(0));
-    Ref any_failed = out_.variable(out_.scalar_constant(Type::Bool, 0));
+    LLVMBasicBlockRef preheader = LLVMGetInsertBlock(out_);
+    checks_ = &checks;
     out_.while_do([&] { return out_.compare(LLVMIntSLT, out_.get(next), count); },
                   [&] {
                     index_ = out_.get(next);
-                    taken_ = out_.scalar_constant(Type::Bool, 1);
-                    failed_ = out_.scalar_constant(Type::Bool, 0);
                     body(region);
-                    taken_ = nullptr;
-                    out_.store(LLVMBuildOr(out_, out_.get(any_failed), failed_, ""), any_failed);
                     out_.store(LLVMBuildNSWAdd(out_, index_, out_.word(1), ""), next);
                   });
-    return LLVMBuildNot(out_, out_.get(any_failed), "");
-  }
-
-  Refs both_sides(const Instruction& instruction, Ref test) {
-    Ref outer = std::exchange(taken_, LLVMBuildAnd(out_, taken_, test, ""));
-    Refs chosen = body(instruction.regions[0]);
-    taken_ = LLVMBuildAnd(out_, outer, LLVMBuildNot(out_, test, ""), "");
-    const Refs otherwise = body(instruction.regions[1]);
-    taken_ = outer;
-    for (size_t i = 0; i < chosen.size(); ++i)
-      chosen[i] = out_.select(test, chosen[i], otherwise[i]);
-    return chosen;
+    checks_ = nullptr;
+    return checks.all_held(preheader);
   }
 
   // The poll is at the end of a round, where the loop's own terms are no longer needed.
@@ -228,10 +215,9 @@ class ProgramEmitter {
   Ref services_ = nullptr;
   Ref fuel_ = nullptr;
 
-  // Inside a Vector, and for its element: whether it takes this branch, and has failed a check.
+  // Inside a Vector.
   Ref index_ = nullptr;
-  Ref taken_ = nullptr;
-  Ref failed_ = nullptr;
+  VectorChecks* checks_ = nullptr;
 };
 
 }  // namespace

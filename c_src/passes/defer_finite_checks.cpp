@@ -62,6 +62,8 @@ class Deferral {
     if (instruction.op == Op::Sum && function_.type_of(instruction.operands[0]) == Type::F64) {
       return instruction.operands;
     }
+    if (instruction.op == Op::Convert && function_.type_of(instruction.result()) == Type::Int)
+      return instruction.operands;
     const bool checked = instruction.results.size() == 1 && caught.contains(instruction.result());
     return checked ? infecting_operands(instruction) : Values{};
   }

@@ -35,12 +35,13 @@ Function specialise_types(const Function& function, Specialisation& specialisati
 
 constexpr std::array kKernelPasses = {
     Pass{"specialise_types", specialise_types},
-    // Before integers become floats: these two reason about Elixir's floats only.
-    Pass{"defer_finite_checks", for_any_types<defer_finite_checks>},
+
     Pass{"drop_zero_sign_checks", for_any_types<drop_zero_sign_checks>},
     // On live code only, since a variable that nothing reads would tie the rounds together.
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
     Pass{"vectorise_loops", for_any_types<vectorise_loops>},
+    // Before integers become floats, and after dead code has gone: a conversion counts as a check.
+    Pass{"defer_finite_checks", for_any_types<defer_finite_checks>},
     Pass{"choose_integers",
          [](const Function& function, Specialisation& specialisation) {
            return choose_integers(function, specialisation.signature.width);
