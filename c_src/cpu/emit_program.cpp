@@ -4,8 +4,9 @@
 #include <cstddef>
 
 #include "cpu/bytes.hpp"
-#include "cpu/live_refs.hpp"
+#include "cpu/liveness.hpp"
 #include "cpu/operations.hpp"
+#include "cpu/recursions.hpp"
 #include "cpu/vector_checks.hpp"
 #include "ir/services.hpp"
 #include "pelemay/kernel_abi.h"
@@ -24,20 +25,21 @@ class ProgramEmitter {
       : out_(function),
         program_(program),
         live_(program),
-        context_(LLVMGetParam(function, 0)),
+        context_(out_, LLVMGetParam(function, 0)),
+        recursions_(out_, context_),
         word_(out_.scalar(Type::I64)),
         values_(program.types.size()) {}
 
   void emit() {
     size_t most_roots = 1;
     walk(program_.root, [&](const Instruction& each) {
-      if (each.op == Op::Loop || pauses(each))
-        most_roots = std::max(most_roots, live_.at(each).size());
+      if (each.op == Op::Loop || each.op == Op::Recursion || pauses(each))
+        most_roots = std::max(most_roots, live_.roots_at(each).size());
     });
     roots_ = out_.slot(LLVMArrayType2(word_, most_roots));
-    out_.store(roots_, field(offsetof(PelemayContext, roots)));
-    services_ = out_.load(LLVMTypeOf(context_), field(offsetof(PelemayContext, services)));
-    fuel_ = out_.variable(out_.load(word_, field(offsetof(PelemayContext, fuel))));
+    context_.set(offsetof(PelemayContext, roots), roots_);
+
+    fuel_ = out_.variable(context_.get(offsetof(PelemayContext, fuel)));
     body(program_.root);
     LLVMBuildRet(out_, status(PELEMAY_DONE));
   }
@@ -56,17 +58,19 @@ class ProgramEmitter {
     return read(region.yields);
   }
 
-  // A term is kept in a variable, so that a pause can change it.
+  // So that a pause or a return can change it.
+  [[nodiscard]] bool needs_variable(ir::Value value) const {
+    return program_.type_of(value) == Type::Ref || live_.is_in_a_frame(value);
+  }
+
   void define(ir::Value value, Ref result) {
-    values_[value.id] = program_.type_of(value) == Type::Ref ? out_.variable(result) : result;
+    values_[value.id] = needs_variable(value) ? out_.variable(result) : result;
   }
 
   Refs read(const ir::Values& values) {
     Refs refs;
-    for (const ir::Value value : values) {
-      refs.push_back(program_.type_of(value) == Type::Ref ? out_.get(values_[value.id])
-                                                          : values_[value.id]);
-    }
+    for (const ir::Value value : values)
+      refs.push_back(needs_variable(value) ? out_.get(values_[value.id]) : values_[value.id]);
     return refs;
   }
 
@@ -85,8 +89,10 @@ class ProgramEmitter {
       case Op::StoreBytes:
         store_bytes(out_, in[0], in[1], ir::Format::of_code(immediate), in[2]);
         return {};
-      case Op::SetContext: out_.store(in[0], field(immediate)); return {};
+      case Op::SetContext: context_.set(immediate, in[0]); return {};
       case Op::Loop: loop(instruction); return {};
+      case Op::Recursion: recursion(instruction); return {};
+      case Op::Recur: recur(instruction); return {};
       case Op::Variable: values_[instruction.result().id] = out_.variable(in[0]); return {};
       case Op::Set: out_.store(in[1], values_[instruction.operands[0].id]); return {};
       case Op::Spend: {
@@ -100,17 +106,17 @@ class ProgramEmitter {
         check(out_.compare(LLVMIntNE, bits, out_.word(INT64_MIN)), PELEMAY_HAND_BACK);
         return {};
       }
-      case Op::Context: return {out_.load(word_, field(immediate))};
+      case Op::Context: return {context_.get(immediate)};
       case Op::Load:
         return {out_.load(out_.scalar(program_.type_of(instruction.result())),
-                          address(in[0], immediate))};
-      case Op::Store: out_.store(in[1], address(in[0], immediate)); return {};
+                          context_.address(in[0], immediate))};
+      case Op::Store: out_.store(in[1], context_.address(in[0], immediate)); return {};
       case Op::BitsOfRef:
       case Op::RefOfBits: return in;
       case Op::Service: {
         const auto service = static_cast<PelemayService>(immediate);
-        return pauses(instruction) ? call_with_roots(service, in, live_.at(instruction))
-                                   : call(service, in);
+        return pauses(instruction) ? call_with_roots(service, in, live_.roots_at(instruction))
+                                   : context_.call(service, in);
       }
       default:
         if (instruction.calls_library())
@@ -161,23 +167,28 @@ class ProgramEmitter {
     out_.while_do([&] { return body(instruction.regions[0])[0]; },
                   [&] {
                     body(instruction.regions[1]);
-                    out_.if_rarely(out_.compare(LLVMIntSLT, out_.get(fuel_), out_.word(0)), [&] {
-                      call_with_roots(pelemay_poll, {}, live_.at(instruction));
-                    });
+                    poll(instruction);
                   });
   }
 
-  Refs call(PelemayService service, Refs arguments) {
-    arguments.insert(arguments.begin(), context_);
-    std::vector<LLVMTypeRef> parameters;
-    for (Ref argument : arguments) parameters.push_back(LLVMTypeOf(argument));
-    std::array pair = {word_, word_};
-    LLVMTypeRef cell =
-        LLVMStructTypeInContext(LLVMGetTypeContext(word_), pair.data(), pair.size(), 0);
-    LLVMTypeRef type = LLVMFunctionType(cell, parameters.data(), parameters.size(), 0);
-    Ref callee = out_.load(LLVMTypeOf(context_), out_.at(word_, services_, out_.word(service)));
-    Ref result = LLVMBuildCall2(out_, type, callee, arguments.data(), arguments.size(), "");
-    return {LLVMBuildExtractValue(out_, result, 0, ""), LLVMBuildExtractValue(out_, result, 1, "")};
+  void recursion(const Instruction& instruction) {
+    recursions_.recursion(live_.recurs(instruction), [&] {
+      if (live_.recurs(instruction)) poll(instruction);
+      body(instruction.regions[0]);
+    });
+  }
+
+  void recur(const Instruction& instruction) {
+    Refs plain;
+    Refs terms;
+    for (const ir::Value value : live_.frame_of(instruction))
+      (program_.type_of(value) == Type::Ref ? terms : plain).push_back(values_[value.id]);
+    recursions_.recur(static_cast<size_t>(instruction.immediate), plain, terms);
+  }
+
+  void poll(const Instruction& around) {
+    out_.if_rarely(out_.compare(LLVMIntSLT, out_.get(fuel_), out_.word(0)),
+                   [&] { call_with_roots(pelemay_poll, {}, live_.roots_at(around)); });
   }
 
   Refs call_with_roots(PelemayService service, const Refs& arguments, const ir::Values& live) {
@@ -185,10 +196,10 @@ class ProgramEmitter {
       return out_.at(word_, roots_, out_.word(static_cast<int64_t>(index)));
     };
     for (size_t i = 0; i < live.size(); ++i) out_.store(out_.get(values_[live[i].id]), root(i));
-    out_.store(out_.word(std::ssize(live)), field(offsetof(PelemayContext, root_count)));
-    out_.store(out_.get(fuel_), field(offsetof(PelemayContext, fuel)));
-    Refs results = call(service, arguments);
-    out_.store(out_.load(word_, field(offsetof(PelemayContext, fuel))), fuel_);
+    context_.set(offsetof(PelemayContext, root_count), out_.word(std::ssize(live)));
+    context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
+    Refs results = context_.call(service, arguments);
+    out_.store(context_.get(offsetof(PelemayContext, fuel)), fuel_);
     for (size_t i = 0; i < live.size(); ++i)
       out_.store(out_.load(word_, root(i)), values_[live[i].id]);
     return results;
@@ -197,22 +208,16 @@ class ProgramEmitter {
   [[nodiscard]] Ref status(int64_t value) const {
     return LLVMConstInt(out_.integer_type(32), value, 0);
   }
-  [[nodiscard]] Ref field(size_t offset) const {
-    return out_.at(out_.integer_type(8), context_, out_.word(static_cast<int64_t>(offset)));
-  }
-  [[nodiscard]] Ref address(Ref bits, int64_t words) const {
-    return out_.at(word_, LLVMBuildIntToPtr(out_, bits, LLVMTypeOf(context_), ""),
-                   out_.word(words));
-  }
 
   Lanes out_;
   const ir::Function& program_;
-  LiveRefs live_;
-  Ref context_;
+  Liveness live_;
+  Context context_;
+  Recursions recursions_;
   LLVMTypeRef word_;
-  Refs values_;  // the slot, for a variable or a term
+  Refs values_;  // the slot, for a variable or what needs one
   Ref roots_ = nullptr;
-  Ref services_ = nullptr;
+
   Ref fuel_ = nullptr;
 
   // Inside a Vector.

@@ -65,6 +65,7 @@ class Lanes {
   [[nodiscard]] Ref slot(LLVMTypeRef type) const;
   [[nodiscard]] Ref get(Ref variable) const;
 
+  [[nodiscard]] LLVMBasicBlockRef new_block(const char* name) const;
   void if_then(Ref test, const std::function<void()>& then) const;
   // As `if_then`, with the code out of the way.
   void if_rarely(Ref test, const std::function<void()>& then) const;
@@ -76,7 +77,6 @@ class Lanes {
  private:
   [[nodiscard]] Ref to_mask(Ref truths) const;
   [[nodiscard]] Ref from_mask(Ref mask) const;
-  [[nodiscard]] LLVMBasicBlockRef new_block(const char* name) const;
 
   Ref function_;
   LLVMModuleRef module_;

@@ -41,6 +41,11 @@ class Builder {
   Value variable(Value first) { return make(Op::Variable, type_of(first), {first}); }
   // One that keeps its value from each time that this code runs to the next.
   Value lasting_variable(Value constant);
+  // How many regions are open, and an unset variable in the one that was innermost at that depth.
+  [[nodiscard]] size_t depth() const { return scopes_.size(); }
+  Value variable_at(size_t depth, Type type) {
+    return add(scopes_.at(depth - 1), {Op::Variable, type, {}, 0}, true);
+  }
   Value get(Value variable) { return apply(Op::Get, {variable}); }
   void set(Value variable, Value value) { effect(Op::Set, {variable, value}); }
 

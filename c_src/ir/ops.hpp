@@ -19,13 +19,20 @@ enum class Effect : uint8_t {
 };
 
 constexpr int kAnyCount = -1;
+// Hands back on a negative operand, so that the result's sign is known too.
+constexpr int kNaturalsOnly = 128;
+
+// What a function does with a parameter.
+enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
 
 // X(name, operand count, effect)
 #define PELEMAY_OPS(X)                                                                             \
   /* Structure. */                                                                                 \
-  X(Const, 0, None)   /* immediate: the value, or a float's bits */                                \
-  X(If, 1, Ordered)   /* regions: then, else */                                                    \
-  X(Loop, 0, Ordered) /* regions: a test that yields a Bool, and the body while it holds */        \
+  X(Const, 0, None)        /* immediate: the value, or a float's bits */                           \
+  X(If, 1, Ordered)        /* regions: then, else */                                               \
+  X(Loop, 0, Ordered)      /* regions: a test that yields a Bool, and the body while it holds */   \
+  X(Recursion, 0, Ordered) /* region. Arguments and results pass in variables from before it. */   \
+  X(Recur, 0, Ordered)     /* runs a Recursion around it afresh; immediate: 0 for the innermost */ \
   X(Variable, kAnyCount, Ordered) /* (first value), or none if it is set before it is read */      \
   X(Get, 1, Reads)                                                                                 \
   X(Set, 2, Ordered) /* immediate: 1 if the value holds nothing newer than the last one */         \
@@ -48,6 +55,7 @@ constexpr int kAnyCount = -1;
   /* Elixir's data. An access must be under a test that it fits. */                                \
   X(Is, 1, None)      /* immediate: PelemayClass */                                                \
   X(IsRange, 1, None) /* of what Items gave */                                                     \
+  X(Settle, 1, None)  /* the same value, in the form that a loop keeps; immediate: a Use */        \
   X(Tuple, kAnyCount, None)                                                                        \
   X(TupleSize, 1, None)                                                                            \
   X(Field, 2, None)  /* from 0 */                                                                  \
@@ -83,7 +91,8 @@ constexpr int kAnyCount = -1;
   X(ListAppend, 2, Ordered)      /* (builder, element) */                                          \
   X(ListEnd, 2, Ordered)         /* (builder, tail) */                                             \
   X(Service, kAnyCount, Ordered) /* immediate: PelemayService; typed, it has a cell's two words */ \
-  /* Arithmetic, at every level. On words, a nonzero immediate is a size that is enough. */        \
+  /* Arithmetic, at every level. A nonzero immediate is, on words, a size that is enough; and */   \
+  /* on terms, how many of the result's low bits matter, perhaps plus kNaturalsOnly. */            \
   X(Add, 2, None)                                                                                  \
   X(Sub, 2, None)                                                                                  \
   X(Mul, 2, None)                                                                                  \

@@ -1,4 +1,4 @@
-#include <algorithm>
+
 #include <charconv>
 #include <utility>
 
@@ -14,9 +14,8 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-// What the BEAM takes to call a function value, and a function by name.
+// What the BEAM takes to call a function value.
 constexpr int kClosureCall = 8;
-constexpr int kLocalCall = 2;
 
 Wide integer_literal(const Node& node) {
   const bool negative = node.text.starts_with('-');
@@ -50,9 +49,10 @@ Staged Lowering::staged(const Node& node) {
   // Inlining can multiply the code at every level.
   if (++lowered_ > 4 * kMaxNodes) refuse_size(node.line);
   out_.set_line(node.line);
+  if (calls_.is_result(node)) return {give_result(node)};
   Staged result = form(node);
   result.line = node.line;
-  return result;
+  return order_.admit(out_, node, std::move(result));
 }
 
 Staged Lowering::form(const Node& node) {
@@ -113,32 +113,18 @@ Staged Lowering::call(const Node& node) {
     const Values fields = values(node.children[0].children);
     return {out_.box(in_new_range(out_, value(node.children.at(1)), fields))};
   }
-  const bool known = library().contains(node.text) ||
-                     std::ranges::find(definitions_, node.text, &Node::text) != definitions_.end();
-  if (!known) refuse_call(node);
+  if (!library().contains(node.text) && calls_.find(node.text) == nullptr) refuse_call(node);
+  if (node.text == "Stream.iterate/2") order_.note_endless_code();
   return call_by_name(node, all_staged(node.children));
 }
 
 Staged Lowering::call_by_name(const Node& node, std::vector<Staged> arguments) {
   out_.set_line(node.line);
-  const auto own = std::ranges::find(definitions_, node.text, &Node::text);
-  if (own != definitions_.end()) return call_definition(node, *own, std::move(arguments));
+  if (const Node* own = calls_.find(node.text)) return call_definition(*own, std::move(arguments));
 
   const auto definition = library().find(node.text);
   if (definition == library().end()) refuse_call(node);
   return definition->second(out_, Arguments(out_, node, std::move(arguments)));
-}
-
-Staged Lowering::call_definition(const Node& call, const Node& definition,
-                                 std::vector<Staged> arguments) {
-  Scope inner{nullptr, scope_.callers};
-  if (std::ranges::count(inner.callers, &definition) > 0) {
-    throw Refusal(call.line, "it calls " + call.text + ", which is recursive",
-                  "Write the recursion with Enum.reduce/3 or Enum.reduce_while/3.");
-  }
-  inner.callers.push_back(&definition);
-  out_.spend(kLocalCall);
-  return in_scope(inner, [&] { return clauses(definition.children, std::move(arguments)); });
 }
 
 Staged Lowering::apply(const Node& node) {
@@ -160,7 +146,7 @@ Function Lowering::closure(const Node& node) {
                                                   const std::vector<Staged>& arguments) {
     return in_scope(scope, [&] { return only_clause(node.children[0], body, arguments); });
   };
-  return {&node, arity, whole, part};
+  return {&node, arity, whole, part, ++functions_};
 }
 
 Function Lowering::named_function(const Node& node) {

@@ -28,7 +28,8 @@ bool is_vector_code(const ir::Function& function) {
   bool fits = true;
   int loops = 0;
   walk(function.root, [&](const ir::Instruction& each) {
-    const bool has_state = each.op == Op::Loop || each.op == Op::Variable;
+    const bool has_state =
+        each.op == Op::Loop || each.op == Op::Recursion || each.op == Op::Variable;
     fits &= !has_state && (each.op < Op::IsRange || each.op > Op::Service);
     loops += each.op == Op::EachElement ? 1 : 0;
   });
@@ -60,7 +61,9 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
   };
   inputs.at(0) = {Sequence{.run = each_element}};
 
-  Lowering lowering(out, definitions_of(site), std::move(inputs), shape.atoms);
+  const CallGraph calls(definitions_of(site));
+  StageOrder order;
+  Lowering lowering(out, calls, order, std::move(inputs), shape.atoms);
   const Node& root = site.children[0];
   const bool sums = root.form == Form::Call && root.text == "Enum.sum/1";
   const Staged result = lowering.staged(sums ? root.children.at(0) : root);
@@ -78,11 +81,14 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
 }
 
 std::pair<ir::Function, Pace> lower_as_program(const Node& site, SiteShape shape) {
-  TermBuilder out;
-  Lowering lowering(out, definitions_of(site), inputs_of(out, shape.inputs), shape.atoms);
-  out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
-  const Pace pace = out.pace;
-  return {out.finish(), pace};
+  const CallGraph calls(definitions_of(site));
+  for (StageOrder order;;) {
+    TermBuilder out;
+    Lowering lowering(out, calls, order, inputs_of(out, shape.inputs), shape.atoms);
+    out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
+    const Pace pace = out.pace;
+    if (!order.must_lower_again()) return {out.finish(), pace};
+  }
 }
 
 }  // namespace pelemay

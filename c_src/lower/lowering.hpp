@@ -1,11 +1,12 @@
-// The lowering of one site. Its parts are in expressions.cpp, clauses.cpp, comprehensions.cpp
-// and segments.cpp.
+// The lowering of one site. Its parts are in expressions.cpp, clauses.cpp, comprehensions.cpp,
+// recursion.cpp and segments.cpp.
 #pragma once
 
 #include <memory>
 #include <span>
 
-#include "lower/staged.hpp"
+#include "lower/call_graph.hpp"
+#include "lower/stage_order.hpp"
 
 namespace pelemay {
 
@@ -14,8 +15,9 @@ class Lowering {
   using Value = ir::Value;
   using Nodes = std::span<const Node>;
 
-  Lowering(TermBuilder& out, Nodes definitions, std::vector<Staged> inputs, size_t atoms)
-      : out_(out), definitions_(definitions), inputs_(std::move(inputs)), atoms_(atoms) {}
+  Lowering(TermBuilder& out, const CallGraph& calls, StageOrder& order, std::vector<Staged> inputs,
+           size_t atoms)
+      : out_(out), calls_(calls), order_(order), inputs_(std::move(inputs)), atoms_(atoms) {}
 
   Staged staged(const Node& node);
 
@@ -26,9 +28,24 @@ class Lowering {
     Staged value;
     std::shared_ptr<const Binding> outer;
   };
+  // A call into a group of recursive functions from outside it.
+  struct Entry {
+    struct Member {
+      const Node* definition;
+      std::vector<Staged> parameters;  // functions, and variables for the others
+    };
+
+    const Node* group;
+    size_t depth;  // of the region that has its variables
+    int level;     // of the entries around it
+    size_t last_outer_function;
+    std::vector<Member> members;
+    // Variables, but for the last two.
+    Value which, goes_on, result, appended, list, nothing;
+  };
   struct Scope {
     std::shared_ptr<const Binding> variables;
-    std::vector<const Node*> callers;
+    std::vector<Entry*> entries;
   };
 
   // What follows a pattern's test: all the later code, or the code in a branch.
@@ -45,7 +62,7 @@ class Lowering {
   std::vector<Staged> all_staged(Nodes nodes);
   Staged call(const Node& node);
   Staged call_by_name(const Node& node, std::vector<Staged> arguments);
-  Staged call_definition(const Node& call, const Node& definition, std::vector<Staged> arguments);
+
   Staged apply(const Node& node);
   Function closure(const Node& node);
   Function named_function(const Node& node);
@@ -74,6 +91,13 @@ class Lowering {
   Staged comprehension(const Node& node);
   void qualifiers(Nodes rest, const TermBuilder::Work& innermost);
 
+  // recursion.cpp
+  Staged call_definition(const Node& definition, std::vector<Staged> arguments);
+  void may_not_end(const Node& code);
+  Value enter(const Node& definition, std::vector<Staged> arguments);
+  void go_to(Entry& entry, const Node& definition, const std::vector<Staged>& arguments);
+  Value give_result(const Node& node);
+
   // segments.cpp
   using Rest = std::function<void(Value view)>;
   Value bitstring(Nodes segments);
@@ -82,11 +106,14 @@ class Lowering {
   void generate_bits(const Node& generator, const TermBuilder::Work& each_match);
 
   TermBuilder& out_;
-  Nodes definitions_;
+  const CallGraph& calls_;
+  StageOrder& order_;
   std::vector<Staged> inputs_;
   size_t atoms_;
   Scope scope_;
   size_t lowered_ = 0;
+  size_t functions_ = 0;
+  int open_entries_ = 0;
   bool in_guard_ = false;
 };
 

@@ -8,7 +8,8 @@
 namespace pelemay {
 namespace {
 
-// Only for a better message: whatever is not in the library is refused anyway.
+// Only for a better message, and a quicker one: whatever does not come down to the library is
+// refused anyway.
 bool has_side_effect(std::string_view name) {
   constexpr std::array kPrefixes = {"IO.",    "File.",      "Logger.",      "Process.",
                                     "Agent.", "GenServer.", "Enum.random/", ":erlang.send/",
@@ -25,7 +26,8 @@ void refuse_call(const Node& call) {
   }
   throw Refusal(
       call.line, "it calls " + call.text + ", which Pelemay does not compile",
-      "Make that call before the pipeline, or in a stage of its own, to compile the rest.");
+      "Make that call before the pipeline, or in a stage of its own, to compile the rest.",
+      call.text);
 }
 
 void refuse_code(const Node& node, const std::string& what) {

@@ -36,6 +36,8 @@ struct Function {
   std::function<Staged(std::vector<Staged>)> call;
   // Of a `fn` with one clause: gives a part of its body instead of the whole.
   std::function<Staged(const Node&, std::vector<Staged>)> part;
+  // Counts the closures in the order that they are made. 0 for a function that is named.
+  size_t serial = 0;
 };
 
 struct Staged {

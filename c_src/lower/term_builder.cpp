@@ -48,12 +48,15 @@ Value TermBuilder::fetch(Value map, Value key) {
   return lookup(map, key, std::identity{}, [this] { return raise(); });
 }
 
-Value TermBuilder::multiply(Value a, Value b) {
+Value TermBuilder::calculate(Op op, Value a, Value b) {
   const auto x = integer_of(a);
   const auto y = integer_of(b);
-  Wide product = 0;
-  return x && y && !__builtin_mul_overflow(*x, *y, &product) ? integer(product)
-                                                             : apply(Op::Mul, {a, b});
+  const auto folded = x && y
+                          ? ir::fold(*this, op, ir::Type::Int,
+                                     {constant(ir::Type::Int, *x), constant(ir::Type::Int, *y)}, 0)
+                          : std::nullopt;
+  const auto result = folded ? constant_of(*folded) : std::nullopt;
+  return result ? integer(*result) : apply(op, {a, b});
 }
 
 void TermBuilder::note_driver(Value source) {

@@ -65,7 +65,9 @@ class TermBuilder : public ir::Builder {
 
   Value add(Value a, Value b) { return apply(Op::Add, {a, b}); }
   Value subtract(Value a, Value b) { return apply(Op::Sub, {a, b}); }
-  Value multiply(Value a, Value b);
+  Value multiply(Value a, Value b) { return calculate(Op::Mul, a, b); }
+  // Of two literal integers it gives a literal, where it can.
+  Value calculate(Op op, Value a, Value b);
   Value larger(Value a, Value b) { return pick(less(a, b), b, a); }
 
   Value tuple(ir::Values fields) { return term(Op::Tuple, std::move(fields)); }
@@ -105,6 +107,8 @@ class TermBuilder : public ir::Builder {
   // Whether this is the code of a block kernel, which has operations of its own.
   bool for_blocks = false;
   Pace pace;
+  // Whether this code runs for elements of a stream that Elixir may never ask for.
+  bool runs_ahead = false;
 
  private:
   void note_driver(Value source);

@@ -30,8 +30,8 @@ bool flag_field(ErlNifEnv* env, Term map, const char* key) {
 }
 
 size_t count_field(ErlNifEnv* env, Term map, const char* key) {
-  unsigned count = 0;
-  require(enif_get_uint(env, field(env, map, key), &count), key);
+  ErlNifUInt64 count = 0;
+  require(enif_get_uint64(env, field(env, map, key), &count), key);
   return count;
 }
 

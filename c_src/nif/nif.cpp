@@ -84,6 +84,7 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
   handle->atoms = list_field(env, code, "atoms");
   handle->captures = count_field(env, code, "captures");
   handle->forced = flag_field(env, settings, "forced");
+  handle->memory_limit = count_field(env, settings, "memory_limit");
   handle->terms = terms;
   handle->terms.inline_terms &= flag_field(env, settings, "inline_terms");
   if (!handle->terms.inline_terms) handle->terms.sub_binaries = {};
@@ -137,7 +138,8 @@ Term guarded(ErlNifEnv* env, int, const Term* argv) noexcept {
     return make_tagged(env, "refused",
                        make_map(env, {{"line", enif_make_int(env, refusal.line())},
                                       {"reason", make_text(env, refusal.what())},
-                                      {"way_out", make_text(env, refusal.way_out())}}));
+                                      {"way_out", make_text(env, refusal.way_out())},
+                                      {"missing", make_text(env, refusal.missing())}}));
   } catch (const std::exception& error) {
     return make_tagged(env, "error", make_text(env, error.what()));
   }

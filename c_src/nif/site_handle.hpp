@@ -16,6 +16,7 @@ struct SiteHandle {
   std::unique_ptr<Program> program;
   std::vector<Term> atoms;
   size_t captures = 0;
+  size_t memory_limit = 0;
   bool forced = false;
   TermFacts terms;
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
@@ -23,6 +24,14 @@ Values infecting_operands(const Instruction& instruction) {
   }
 }
 
+bool may_not_end(const Instruction& instruction) {
+  return instruction.op == Op::Loop || instruction.op == Op::Recursion ||
+         instruction.op == Op::Recur ||
+         std::ranges::any_of(instruction.regions, [](const Region& inner) {
+           return std::ranges::any_of(inner.body, may_not_end);
+         });
+}
+
 class Deferral {
  public:
   explicit Deferral(const Function& function) : function_(function) {
@@ -41,7 +50,7 @@ class Deferral {
         if (!caught.insert(test.operands[0]).second && test.immediate == 0) continue;
       }
       // A loop may never end, or leave a later check far behind.
-      if (instruction.op == Op::Loop) caught.clear();
+      if (may_not_end(instruction)) caught.clear();
       for (Region& inner : instruction.regions) {
         std::set<Value> inherited = caught;
         for (size_t i = 0; i < instruction.results.size(); ++i) {

@@ -14,6 +14,10 @@ struct Specialisation {
   KindSet results;  // set by specialise_block
 };
 
+// Marks the arithmetic of whose result only the low 64 bits, or fewer, are ever used. It changes no
+// value's number, which a program's paths go by.
+ir::Function wrap_masked(const ir::Function& function);
+
 // These infer the kinds of every Elixir value, and replace it with typed values. Whatever would
 // raise becomes a Check. Integers are still of any size. A block's kinds come from its signature;
 // a program tests each term as it reads it, and keeps tuples and map updates out of memory.

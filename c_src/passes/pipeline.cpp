@@ -34,6 +34,7 @@ Function specialise_types(const Function& function, Specialisation& specialisati
 }
 
 constexpr std::array kKernelPasses = {
+    Pass{"wrap_masked", for_any_types<wrap_masked>},
     Pass{"specialise_types", specialise_types},
 
     Pass{"drop_zero_sign_checks", for_any_types<drop_zero_sign_checks>},

@@ -78,6 +78,7 @@ enum {
   PELEMAY_OBJECT_SORT_MASK = 0xF,
   PELEMAY_COUNT_SHIFT = 8,
   PELEMAY_PAGE_SHIFT = 13,
+  PELEMAY_MOST_IN_FRAME = 2048,  // values
 };
 
 // X(name, operands, may pause, may allocate). Each takes the context and a tag and a word for each
@@ -90,6 +91,9 @@ enum {
   X(allocate, 1, 0, 1) /* so many cells after a header; gives their address */                 \
   X(mark, 0, 0, 0)     /* gives two words for `release` */                                     \
   X(release, 2, 0, 0)                                                                          \
+  X(grow_frames, 1, 0, 0)  /* from the top; gives two words: the new top and the new end */    \
+  X(spill_terms, 0, 0, 0)  /* makes room among the saved terms */                              \
+  X(refill_terms, 1, 0, 0) /* so that at least so many are there */                            \
   /* Terms, where the program does not read them itself. */                                    \
   X(open, 1, 0, 0) /* as an integer of 64 bits or a float, if it is one */                     \
   X(is, 2, 0, 0)   /* (term, PelemayClass) */                                                  \
@@ -178,6 +182,14 @@ struct PelemayContext {
   int64_t fuel;
   // If not 0, how many more bits a writer will take in all.
   int64_t expected_bits;
+  // A recursion's frames, which start at `frames`. Each must begin by `frames_end`.
+  char* frames;
+  char* frames_end;
+  // The newest of the terms in those frames are from `saved_begin` to `saved_top`. Each frame's
+  // must begin by `saved_end`.
+  uint64_t* saved_begin;
+  uint64_t* saved_top;
+  uint64_t* saved_end;
   // Set before a service that may pause: the program's terms, or 0, which the service updates.
   uint64_t* roots;
   int64_t root_count;

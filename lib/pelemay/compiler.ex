@@ -3,20 +3,23 @@ defmodule Pelemay.Compiler do
   # Runs when a module's body has ended. Its definitions are expanded by then, so aliases, imports,
   # attributes and macros already mean what Elixir says they mean.
 
-  alias Pelemay.Compiler.{Blocks, Definitions, LoadHook, Rewriter}
+  alias Pelemay.Compiler.{Blocks, CallGraph, Definitions, Entries, LoadHook, Rewriter}
   alias Pelemay.Site
 
   @spec __before_compile__(Macro.Env.t()) :: Macro.t()
   defmacro __before_compile__(env) do
     marked = Blocks.take_marked_clauses(env.module)
     definitions = Definitions.all(env.module)
-    module = %{env: env, marked: marked, helpers: final_definitions(definitions, env.module)}
+    helpers = final_definitions(definitions, env.module)
 
-    definitions
-    |> Enum.reduce([], &rewrite_definition(&1, &2, module))
-    |> Enum.reverse()
-    |> Enum.sort_by(& &1.line)
-    |> LoadHook.define(env)
+    calls =
+      CallGraph.new(helpers, &is_map_key(marked, &1), &Module.defines?(env.module, &1, :def))
+
+    module = %{env: env, marked: marked, helpers: helpers, calls: calls}
+
+    sites = Enum.reduce(definitions, [], &rewrite_definition(&1, &2, module))
+    {twins, sites} = Enum.flat_map_reduce(calls.entered, sites, &enter(&1, &2, module))
+    sites |> Enum.reverse() |> Enum.sort_by(& &1.line) |> LoadHook.define(twins, env)
   end
 
   # Those that are sure to be the code that runs. A hook that comes after this one may redefine any
@@ -35,22 +38,61 @@ defmodule Pelemay.Compiler do
 
   defp rewrite_definition({function, clauses}, sites, %{env: env} = module) do
     {rewritten, sites} =
-      Enum.map_reduce(clauses, sites, fn {meta, _, _, _} = clause, sites ->
-        case module.marked do
-          %{^clause => options} ->
-            Rewriter.rewrite(
-              clause,
-              %{blank: blank_site(function, meta, options, env), helpers: module.helpers},
-              sites
-            )
-
-          %{} ->
-            {clause, sites}
-        end
+      Enum.map_reduce(clauses, sites, fn clause, sites ->
+        if is_map_key(module.marked, clause) and not Definitions.defaults?(clauses),
+          do: Rewriter.rewrite(clause, context(function, clause, module), sites),
+          else: {clause, sites}
       end)
 
     if rewritten !== clauses, do: Definitions.replace(env.module, function, rewritten)
     sites
+  end
+
+  # A function that is no pipeline is not held to `strict`: it may be a server's loop.
+  defp enter(group, sites, %{env: env, helpers: helpers} = module) do
+    any_marked = Enum.find(Enum.flat_map(group, &helpers[&1]), &is_map_key(module.marked, &1))
+
+    offers =
+      for function <- group,
+          [{meta, _, _, _} | _] = clauses = helpers[function],
+          %{blank: blank} = context = context(function, any_marked, module),
+          context = %{context | blank: %{blank | line: meta[:line] || blank.line, strict: false}},
+          offer = Entries.offer(function, clauses, context),
+          do: offer
+
+    case Enum.find(offers, &match?({:refused, _}, &1)) do
+      {:refused, site} ->
+        {[], [site | sites]}
+
+      nil ->
+        for function <- group,
+            do:
+              Entries.split(
+                env.module,
+                function,
+                Definitions.clauses(env.module, function),
+                group
+              )
+
+        {group, Enum.reduce(offers, sites, &define_entry(&1, &2, env.module))}
+    end
+  end
+
+  defp define_entry({:ok, offer}, sites, module) do
+    site = Site.with_keys(offer.site, length(sites))
+    Definitions.replace(module, site.function, [Entries.clause(%{offer | site: site})])
+    [site | sites]
+  end
+
+  defp context(function, {meta, _, _, _} = clause, module) do
+    %{
+      blank: blank_site(function, meta, module.marked[clause], module.env),
+      helpers: module.helpers,
+      targets: module.calls.targets,
+      own_group: Map.get(module.calls.groups, function, []),
+      known: %{},
+      links: true
+    }
   end
 
   defp blank_site(function, meta, options, env) do

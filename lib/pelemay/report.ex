@@ -12,12 +12,12 @@ defmodule Pelemay.Report do
     odd_element:
       "its input was more than numbers and atoms, and its program was not compiled yet",
     raises: "the code raises on an element, or only the VM knows its exact result",
-    too_wide: "an integer had more than 64 bits where it was read or listed, or 128 on the way",
+    too_wide: "an integer had more than 127 bits, or more than 64 where it became a float",
     too_long:
       "it had to make a list of a range of more than 2^26, or copy a chunk of more than 2^16",
     too_many_kernels: "the site already had its 32 kernels for other types",
     no_kernel: "its kernel could not be compiled",
-    out_of_memory: "it needed more than 2 GiB, or than there was",
+    out_of_memory: "it needed more than the :memory_limit, or than there was",
     old_map: "it used a map again after updating it, and native code updates a map in place",
     odd_bits:
       "it met a bitstring that is no binary, or over 128 KiB at an odd bit, or over 64 KiB to append to",

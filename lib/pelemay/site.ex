@@ -1,14 +1,27 @@
 defmodule Pelemay.Site do
   @moduledoc false
-  # A pipeline as the compiler leaves it in its module's `__pelemay_sites__/0`.
+  # A pipeline or a recursion as the compiler leaves it in its module's `__pelemay_sites__/0`.
 
   @type backend :: :auto | :beam | :cpu | :opencl | :cuda
 
   @typedoc "What the C++ compiler takes."
-  @type code :: %{expression: binary(), captures: non_neg_integer(), atoms: [atom()]}
+  @type code :: %{
+          expression: binary(),
+          captures: non_neg_integer(),
+          atoms: [atom()],
+          remote: remote()
+        }
+
+  @typedoc "The functions of other modules that the code names."
+  @type remote :: %{String.t() => {mfa(), :public | :private}}
 
   @typedoc "`reason` completes \"because ...\"."
-  @type refusal :: %{line: non_neg_integer(), reason: String.t(), way_out: String.t()}
+  @type refusal :: %{
+          required(:line) => non_neg_integer(),
+          required(:reason) => String.t(),
+          required(:way_out) => String.t(),
+          optional(:missing) => String.t()
+        }
 
   @typedoc "The persistent terms that say whether to try the NIF, and that hold its resource."
   @type keys :: {gate :: atom(), handle :: atom(), module()}
@@ -37,12 +50,21 @@ defmodule Pelemay.Site do
           keys: keys() | nil,
           capture_names: [String.t()],
           pace: pace() | nil,
+          links: boolean(),
           source_is_range: boolean()
         }
 
   @enforce_keys [:module, :function, :file, :line, :stages, :backend, :strict]
   defstruct @enforce_keys ++
-              [:refusal, :code, :keys, :pace, capture_names: [], source_is_range: false]
+              [
+                :refusal,
+                :code,
+                :keys,
+                :pace,
+                capture_names: [],
+                links: false,
+                source_is_range: false
+              ]
 
   @spec backends() :: [backend(), ...]
   def backends, do: [:auto, :beam, :cpu, :opencl, :cuda]

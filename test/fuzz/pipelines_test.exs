@@ -3,14 +3,19 @@ defmodule Pelemay.Fuzz.PipelinesTest do
   use ExUnit.Case
   import ExUnit.CaptureIO
   import Pelemay.Test.Twins
-  alias Pelemay.Test.RandomPipeline
+  alias Pelemay.Test.{RandomPacked, RandomPipeline}
 
   @moduletag timeout: :infinity
 
-  test "random pipelines give Elixir's bits, and nearly all run natively" do
-    rounds = String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "100"))
-    native = Enum.count(1..rounds, fn _ -> runs_natively?(RandomPipeline.generate()) end)
-    assert native > 0.85 * rounds
+  for {maker, what, share} <- [
+        {RandomPipeline, "terms", 0.85},
+        {RandomPacked, "segments and arrays", 0.85}
+      ] do
+    test "random pipelines over #{what} give Elixir's bits, and nearly all run natively" do
+      rounds = String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "60"))
+      native = Enum.count(1..rounds, fn _ -> runs_natively?(unquote(maker)) end)
+      assert native > unquote(share) * rounds
+    end
   end
 
   test "a failure is shrunk to the steps and the elements that cause it" do
@@ -19,9 +24,10 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     assert shrink(steps, [[1, 7, 3, 4], 0, [5]], fails?) == {tl(steps), [[7], 0, []]}
   end
 
-  defp runs_natively?(steps) do
+  defp runs_natively?(maker) do
+    steps = maker.generate()
     twins = build(steps)
-    inputs = for _ <- 1..16, do: RandomPipeline.input(steps)
+    inputs = for _ <- 1..16, do: maker.input(steps)
 
     # The general program first, and then programs that are fitted to more and more of the inputs.
     paths =
@@ -64,6 +70,13 @@ defmodule Pelemay.Fuzz.PipelinesTest do
 
   defp without_one([first | rest]),
     do: [rest | for(shorter <- without_one(rest), do: [first | shorter])]
+
+  defp without_one(<<_, _::binary>> = bytes) do
+    for size <- [div(byte_size(bytes), 2), byte_size(bytes) - 1], do: binary_part(bytes, 0, size)
+  end
+
+  defp without_one(%Pelemay.Array{data: <<_, _::binary>>} = array),
+    do: [Pelemay.Array.slice(array, 1..-1//1), Pelemay.Array.slice(array, 0..-2//1)]
 
   defp without_one(_end), do: []
 end

@@ -13,6 +13,8 @@ defmodule Pelemay.Runtime.SchedulersTest do
         def total(source), do: source |> Enum.map(&rem(&1 * 7, 1000)) |> Enum.sum()
         def scale(source), do: Enum.map(source, &(&1 * 1.5))
         def slow(source), do: source |> Enum.map(&:math.fmod(&1 * 1.0e300, 3.0e-300)) |> Enum.sum()
+        def level(audio), do: for(<<x::signed-32 <- audio>>, reduce: 0, do: (sum -> sum + abs(x)))
+        def invert(pixels), do: for(<<x <- pixels>>, into: <<>>, do: <<255 - x>>)
         def third(source), do: Enum.map(source, &div(1, &1 - 3))
       end
       """)
@@ -59,6 +61,28 @@ defmodule Pelemay.Runtime.SchedulersTest do
       assert Enum.any?(1..3, fn _ -> typical_turn_us(module, function, source) < 1500 end)
       assert counts(module).native_calls > before
     end
+  end
+
+  test "a binary of 1 GiB is reduced in turns, and with no memory", %{module: module} do
+    audio = :binary.copy(:binary.copy(<<-3::32>>, 1024), 262_144)
+    limit = :erlang.memory(:total) + 10_000_000
+    task = Task.async(fn -> module.level(audio) end)
+    assert Enum.all?(1..20, fn _ -> Process.sleep(5) && :erlang.memory(:total) < limit end)
+    assert Task.await(task, 60_000) == 3 * 2 ** 28
+
+    for {function, source} <- [level: audio, invert: binary_part(audio, 0, 100_000_000)],
+        do: assert(Enum.any?(1..3, fn _ -> typical_turn_us(module, function, source) < 1500 end))
+
+    assert Enum.find(Pelemay.stats(module), &(&1.function == {:level, 1})).handed_back == 0
+  end
+
+  test "a loop that makes many large binaries keeps flat memory", %{module: module} do
+    pixels = :binary.copy(<<7>>, 8_000_000)
+    heap = Enum.to_list(1..1_000_000)
+    before = {:erlang.memory(:binary), counts(module).native_calls}
+    peaks = for _ <- 1..200, do: byte_size(module.invert(pixels)) && :erlang.memory(:binary)
+    assert Enum.max(peaks) < elem(before, 0) + 100_000_000
+    assert {counts(module).native_calls - elem(before, 1), length(heap)} == {200, 1_000_000}
   end
 
   test "a vast range that raises early takes neither time nor memory", %{module: module} do

@@ -23,6 +23,9 @@ defmodule Pelemay.Test.RandomCode do
   @doc "An expression over `x` and `k`."
   def expression(depth), do: Enum.random([&integer/1, &number/1]).(depth)
 
+  # Elixir 1.14 may put an underscore between a long number's sign and its digits.
+  def to_text(code), do: code |> Macro.to_string() |> String.replace("-_", "-")
+
   def small_integer, do: :rand.uniform(41) - 21
 
   def any_integer do

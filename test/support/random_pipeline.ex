@@ -86,11 +86,7 @@ defmodule Pelemay.Test.RandomPipeline do
     end
   end
 
-  # Elixir 1.14 may put an underscore between a long number's sign and its digits.
-  defp formula do
-    :rand.uniform(2) |> RandomCode.expression() |> Macro.to_string() |> String.replace("-_", "-")
-  end
-
+  defp formula, do: RandomCode.to_text(RandomCode.expression(:rand.uniform(2)))
   defp of_x, do: "fn x -> _ = x; #{formula()} end"
 
   defp test,

@@ -1,5 +1,7 @@
 #include "lower/library/library.hpp"
 
+#include <utility>
+
 #include "lower/refusals.hpp"
 #include "support/errors.hpp"
 
@@ -56,7 +58,10 @@ Value Arguments::items(size_t index) const {
   const auto* pipeline = all_->at(index).as<Sequence>();
   if (pipeline == nullptr) return out_->items(value(index), name());
   if (pipeline->endless) refuse("an endless stream");
-  return collect(*out_, *pipeline, out_->empty_list());
+  const bool outer = std::exchange(out_->runs_ahead, out_->runs_ahead || !pipeline->eager);
+  const Value list = collect(*out_, *pipeline, out_->empty_list());
+  out_->runs_ahead = outer;
+  return list;
 }
 
 bool Arguments::is_function(size_t index, size_t arity) const {

@@ -58,13 +58,23 @@ void define_logic(Library& library) {
   library[":erlang.is_number/1"] = type_guard(kNumbers);
   library[":erlang.is_boolean/1"] = type_guard({Kind::Boolean});
   library[":erlang.is_atom/1"] = type_guard(kAtoms);
+  define(library, ":erlang.is_function", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+    const auto* known = call[0].as<Function>();
+    if (call.size() == 1)
+      return Staged{known != nullptr ? out.boolean(true)
+                                     : out.box(out.is(PELEMAY_IS_FUNCTION, call.value(0)))};
+    const auto arity = out.integer_of(call.value(1));
+    if (known == nullptr || arity < 0)
+      call.refuse("what may not be a function that is written in place");
+    return Staged{out.boolean(arity == known->arity)};
+  });
   library[":erlang.is_list/1"] =
       unary([](TermBuilder& out, Value term) { return out.box(out.is_list(term)); });
   for (const auto& [name, what] : {std::pair{"tuple", PELEMAY_IS_TUPLE},
                                    {"map", PELEMAY_IS_MAP},
                                    {"binary", PELEMAY_IS_BINARY},
                                    {"bitstring", PELEMAY_IS_BITSTRING},
-                                   {"function", PELEMAY_IS_FUNCTION},
+
                                    {"pid", PELEMAY_IS_PID},
                                    {"port", PELEMAY_IS_PORT},
                                    {"reference", PELEMAY_IS_REFERENCE}}) {

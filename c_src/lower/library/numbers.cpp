@@ -15,12 +15,13 @@ Definition unary_op(Op op) {
 }
 
 Definition binary_op(Op op) {
-  return binary([op](TermBuilder& out, Value a, Value b) { return out.apply(op, {a, b}); });
+  return binary([op](TermBuilder& out, Value a, Value b) { return out.calculate(op, a, b); });
 }
 
 // A negative count shifts the other way.
 Definition shift(Op forward, Op backward) {
   return binary([=](TermBuilder& out, Value a, Value count) {
+    if (out.integer_of(count) >= 0) return out.calculate(forward, a, count);
     return out.choose(
         out.is_negative(count),
         [&] { return out.apply(backward, {a, out.apply(Op::Neg, {count})}); },
@@ -43,6 +44,8 @@ Value rounds_down(TermBuilder& out, Value remainder, Value divisor) {
 }
 
 Value modulo(TermBuilder& out, Value a, Value b) {
+  if (const Wide m = out.integer_of(b).value_or(0); m > 0 && (m & (m - 1)) == 0)
+    return out.calculate(Op::And, a, out.integer(m - 1));
   const Value remainder = out.apply(Op::Rem, {a, b});
   const Value correction = out.pick(rounds_down(out, remainder, b), b, out.integer(0));
   return out.apply(Op::Add, {remainder, correction});
@@ -71,6 +74,12 @@ Value power_by_squaring(TermBuilder& out, Value base, Value exponent, int bits) 
 
 Value power(TermBuilder& out, Value base, Value exponent, const TermBuilder::Lazy& otherwise) {
   constexpr int kExponentBits = 7;
+  if (const auto times = out.integer_of(exponent);
+      out.integer_of(base) && times >= 0 && times < 127) {
+    Value product = out.integer(1);
+    for (Wide done = 0; done < times; ++done) product = out.multiply(product, base);
+    return product;
+  }
   const Value integers = out.both(out.is({Kind::Integer}, base), out.is({Kind::Integer}, exponent));
   const auto whole_power = [&] {
     // Powers of -1, 0 and 1 repeat, so any exponent will do for them.

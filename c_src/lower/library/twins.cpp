@@ -111,6 +111,10 @@ void define_twins(Library& library) {
   twin_of(":lists.zip", of_equal_lengths(of_enum("zip", 2)), {list(0), list(1)});
   twin_of(":lists.zipwith", of_equal_lengths(of_enum("zip_with", 3)), {list(1), list(2), {0}});
   library[":lists.append/2"] = library.at(":erlang.++/2");
+  library[":lists.reverse/2"] = binary([](TermBuilder& out, Value front, Value tail) {
+    out.require(out.is_list(tail));
+    return collect(out, walk(out, out.service(pelemay_reverse, {front})), tail);
+  });
   library[":lists.seq/2"] = sequence_of_integers;
 }
 

@@ -8,6 +8,7 @@ namespace pelemay::nif {
 BlockJob::BlockJob(ErlNifEnv* env, const SiteHandle& handle, Term source, Term captures)
     : plan_(handle.blocks->plan()),
       inline_terms_(handle.terms.inline_terms),
+      memory_limit_(handle.memory_limit),
       atoms_(handle.atoms),
       call_(*handle.blocks) {
   Signature& signature = call_.signature();
@@ -103,6 +104,7 @@ Obstacle BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
   block.out_words = terms_to_sum.data();
   block.out_kinds = their_kinds.data();
   if (!plan_.sums) results_.make_room(block);
+  if (results_.size() * Results::kBytesEach > memory_limit_) return Obstacle::OutOfMemory;
   return call_.run(block, sighting);
 }
 

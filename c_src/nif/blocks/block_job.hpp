@@ -41,6 +41,7 @@ class BlockJob {
 
   const Plan& plan_;
   bool inline_terms_;
+  size_t memory_limit_;
   AtomTable atoms_;
   Captures captures_;
   Call call_;

@@ -3,7 +3,7 @@
 #include <new>
 #include <span>
 
-#include "runtime/compile_thread.hpp"
+#include "nif/release.hpp"
 
 namespace pelemay::nif {
 
@@ -55,15 +55,9 @@ Results::~Results() {
   if (last_ != nullptr) drop_last();
   if (last_ == nullptr) return;
 
-  // Unmapping many megabytes takes too long for a scheduler.
-  const auto free_all = [last = last_] {
+  release_memory(size_ * kBytesEach, [last = last_] {
     for (Chunk* chunk = last; chunk != nullptr;) enif_free(std::exchange(chunk, chunk->previous));
-  };
-  try {
-    CompileThread::instance().post(CompileThread::Urgency::Wanted, free_all);
-  } catch (const std::bad_alloc&) {
-    free_all();
-  }
+  });
 }
 
 void Results::make_room(PelemayBlock& block) {

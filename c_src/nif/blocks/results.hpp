@@ -15,6 +15,8 @@ class Results {
  public:
   static constexpr int64_t kChunkSize = int64_t{160} << 10;
 
+  static constexpr size_t kBytesEach = sizeof(uint64_t) + sizeof(uint8_t);
+
   Results() = default;
   Results(Results&& other) noexcept
       : last_(std::exchange(other.last_, nullptr)), size_(other.size_) {}

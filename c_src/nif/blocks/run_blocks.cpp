@@ -9,7 +9,7 @@ namespace {
 // What blocks cannot hold, the site's program may.
 Term answer(ErlNifEnv* env, SiteHandle& handle, Obstacle obstacle, Term result) {
   if (obstacle == Obstacle::OddSource || obstacle == Obstacle::OddElement ||
-      obstacle == Obstacle::OddCapture) {
+      obstacle == Obstacle::OddCapture || obstacle == Obstacle::TooWide) {
     return enif_make_atom(env, "odd");
   }
   if (obstacle != Obstacle::None) return answer_with_obstacle(env, handle, obstacle);

@@ -4,7 +4,7 @@
 #include <new>
 
 #include "nif/programs/pool.hpp"
-#include "runtime/compile_thread.hpp"
+#include "nif/release.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -43,9 +43,7 @@ void Arena::add_block(int64_t cells) {
   end_ = first + size;
 }
 
-// Unmapping many megabytes takes too long for a scheduler.
 void Arena::drop_blocks_after(const Cell* mark) {
-  constexpr size_t kLongToFree = size_t{4} << 20;
   std::vector<void*> unwanted;
   size_t unwanted_bytes = 0;
   bool has_room = true;
@@ -61,9 +59,7 @@ void Arena::drop_blocks_after(const Cell* mark) {
   }
   end_ = blocks_.back().first + blocks_.back().size;
 
-  const auto free_all = [unwanted] { std::ranges::for_each(unwanted, enif_free); };
-  if (unwanted_bytes < kLongToFree) return free_all();
-  CompileThread::instance().post(CompileThread::Urgency::Wanted, free_all);
+  release_memory(unwanted_bytes, [unwanted] { std::ranges::for_each(unwanted, enif_free); });
 }
 
 }  // namespace pelemay::nif

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <new>
 
 namespace pelemay::nif {
@@ -15,7 +16,7 @@ class Budget {
   }
   void give_back(size_t bytes) { used_ -= bytes; }
 
-  size_t limit = size_t{2} << 30;
+  size_t limit = SIZE_MAX;
 
  private:
   size_t used_ = 0;

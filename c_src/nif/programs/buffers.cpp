@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/compile_thread.hpp"
+#include "nif/release.hpp"
 
 namespace pelemay::nif {
 
@@ -14,19 +14,11 @@ uint8_t* Buffers::add(size_t bytes) {
   throw std::bad_alloc();
 }
 
-// Unmapping many megabytes takes too long for a scheduler.
 void Buffers::drop(size_t number) {
-  constexpr size_t kLongToFree = size_t{8} << 20;
   ErlNifBinary binary = std::exchange(all_[number], {});
   if (binary.data == nullptr) return;
   budget_.give_back(binary.size);
-  auto free_it = [binary]() mutable { enif_release_binary(&binary); };
-  if (binary.size < kLongToFree) return free_it();
-  try {
-    CompileThread::instance().post(CompileThread::Urgency::Wanted, free_it);
-  } catch (const std::bad_alloc&) {
-    free_it();
-  }
+  release_memory(binary.size, [binary]() mutable { enif_release_binary(&binary); });
 }
 
 Term Buffers::to_term(ErlNifEnv* env, size_t number, size_t bytes) {

@@ -102,6 +102,8 @@ class TermMaker {
 
   Term make_object(Cell object) {
     if (is_object(object, PELEMAY_EMPTY)) return machine_.facts.empty_list;
+    if (is_object(object, PELEMAY_BIG) && cells_of(object)->tag == 0)
+      return enif_make_uint64(machine_.env, cells_of(object)->word);
     if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);

@@ -28,6 +28,7 @@ Machine::Lease Machine::lease() {
 void Machine::Return::operator()(Machine* machine) const {
   try {
     machine->buffers.release(0);
+    machine->recursion.shrink();
     machine->arena.clear();
     if (spare_machines.keep(machine, own_place())) return;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): deleting it frees the rest.
@@ -45,6 +46,7 @@ Machine::Stop Machine::start(ErlNifEnv* call, PelemayProgram program, const Term
   static_cast<PelemayContext&>(*this) = {
       service_table(),    inputs_now.data(), site_atoms,          handles.pages(),
       paths_taken.data(), vm.empty_list,     vm.small_map_header, kFuel};
+  recursion.start(vm.empty_list);
   status = PELEMAY_HAND_BACK;
   obstacle = Obstacle::Raises;
   dirty_ = false;
@@ -70,6 +72,7 @@ Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& sli
   for (Term& term : std::span(roots, root_count)) {
     if (term != 0) term = *next++;
   }
+  recursion.after_pause(*next++);
   handles.after_pause(call, *next);
   pages = handles.pages();
   reply_ = reply;
@@ -137,6 +140,7 @@ void Machine::pause(Stop why) {
   for (const Term term : std::span(roots, root_count)) {
     if (term != 0) held.push_back(term);
   }
+  held.push_back(recursion.before_pause(env));
   held.push_back(handles.before_pause(env));
   result = enif_make_tuple_from_array(env, held.data(), held.size());
   held.resize(own);

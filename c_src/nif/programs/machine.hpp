@@ -11,6 +11,7 @@
 
 #include "nif/programs/arena.hpp"
 #include "nif/programs/buffers.hpp"
+#include "nif/programs/frames.hpp"
 #include "nif/programs/handles.hpp"
 #include "nif/programs/stack.hpp"
 #include "nif/slice.hpp"
@@ -87,6 +88,7 @@ class Machine : public PelemayContext {
   Budget budget;
   Arena arena{budget};
   Buffers buffers{budget};
+  Frames recursion{*this, budget};
   Handles handles;
   std::vector<Term> held;
   std::vector<uint64_t> paths_taken;

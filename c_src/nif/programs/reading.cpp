@@ -48,7 +48,12 @@ namespace service {
 Cell open(Machine& machine, Cell value) {
   if (value.tag != PELEMAY_TERM) return value;
   int64_t word = 0;
-  if (enif_is_number(machine.env, value.word) == 0) return value;
+  if (machine.facts.inline_terms) {
+    if (InlineTerms::get_integer(nullptr, value.word, word)) return integer_cell(word);
+    if (InlineTerms::get_float_bits(nullptr, value.word, word))
+      return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
+    if (!InlineTerms::is_bignum(value.word)) return value;
+  }
   if (PortableTerms::get_integer(machine.env, value.word, word)) return integer_cell(word);
   if (!PortableTerms::get_float_bits(machine.env, value.word, word)) return value;
   return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};

@@ -86,6 +86,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   }
   run.machine.reset();
   run.machine = Machine::lease();
+  run.machine->budget.limit = handle.memory_limit;
   if (run.general) run.machine->paths_taken.assign(handle.program->instructions(), 0);
   const auto program = reinterpret_cast<PelemayProgram>(variant->found.kernel->entry);
   const Stop stop =

@@ -30,6 +30,21 @@ Cell release(Machine& machine, Cell top, Cell counts) {
   return {};
 }
 
+Cell grow_frames(Machine& machine, Cell top) {
+  const char* const moved = machine.recursion.grow(std::bit_cast<const char*>(top.word));
+  return {std::bit_cast<int64_t>(moved), std::bit_cast<uint64_t>(machine.frames_end)};
+}
+
+Cell spill_terms(Machine& machine) {
+  machine.recursion.spill(machine.env);
+  return {};
+}
+
+Cell refill_terms(Machine& machine, Cell count) {
+  machine.recursion.refill(machine.env, count.word);
+  return {};
+}
+
 Cell big(Machine& machine, Cell high, Cell middle, Cell low) {
   auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(1)).word);
   *cells = {as_integer(high), middle.word << 32 | low.word};

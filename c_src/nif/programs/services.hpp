@@ -21,6 +21,9 @@ Cell keep(Machine& machine, Cell term);
 Cell allocate(Machine& machine, Cell count);
 Cell mark(Machine& machine);
 Cell release(Machine& machine, Cell top, Cell handles);
+Cell grow_frames(Machine& machine, Cell top);
+Cell spill_terms(Machine& machine);
+Cell refill_terms(Machine& machine, Cell count);
 Cell big(Machine& machine, Cell high, Cell middle, Cell low);
 
 // reading.cpp

@@ -1,6 +1,7 @@
 #include "passes/integers/integer_builder.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace pelemay {
 namespace {
@@ -112,10 +113,29 @@ Value IntegerBuilder::as(Type type, const Integer& a) {
 // Past 64 bits the VM does not always pick the nearest float, so such an integer is handed back.
 Value IntegerBuilder::to_float(const Integer& a) {
   if (is_float(a)) return a.range.holds(0) ? out_.apply(Op::Add, {a.value, out_.real(0)}) : a.value;
+  const auto nearest = static_cast<double>(a.range.low);
+  if (a.range.is_single() && fits(a.range, Type::I128) && std::fabs(nearest) < 0x1p127 &&
+      static_cast<Wide>(nearest) == a.range.low)
+    return out_.real(nearest);
+  if (!a.range.is_single() && out_.type_of(a.value) == Type::I128) return wide_to_float(a);
   if (lane_bits({a.range}) != 0 && !a.range.is_single())
     return out_.make(Op::Convert, Type::F64, {as(Type::I64, a)}, ir::Format{32, true}.code());
   const Op op = fits(a.range, Type::F64) && !a.range.is_single() ? Op::ConvertSmall : Op::Convert;
   return out_.make(op, Type::F64, {as(Type::I64, a)});
+}
+
+// Each half is exact, so the sum rounds once.
+Value IntegerBuilder::wide_to_float(const Integer& a) {
+  const Range one_digit = {-power_of_two(64) + 1, power_of_two(64) - 1};
+  fits_if(out_.both(compare(Op::LessEqual, constant(one_digit.low), a),
+                    compare(Op::LessEqual, a, constant(one_digit.high))));
+  const auto half = [&](Op op, Wide by) {
+    return out_.make(
+        Op::Convert, Type::F64,
+        {out_.make(Op::Convert, Type::I64, {out_.apply(op, {a.value, like(a.value, by)})})});
+  };
+  return out_.apply(Op::Add, {out_.apply(Op::Mul, {half(Op::Shr, 32), out_.real(0x1p32)}),
+                              half(Op::And, UINT32_MAX)});
 }
 
 bool IntegerBuilder::is_float(const Integer& a) const {

@@ -54,6 +54,7 @@ class IntegerBuilder {
                                     Range result) const;
 
   Integer in_floats(ir::Op op, const Integer& a, const Integer& b, Range result);
+  Value wide_to_float(const Integer& a);
   Value float_quotient(Value x, Value y);
   Integer in_words(ir::Op op, const Integer& a, const Integer& b, Range result);
   [[nodiscard]] int lane_bits(std::initializer_list<Range> ranges) const;

@@ -1,5 +1,7 @@
 #include "passes/specialise/arithmetic.hpp"
 
+#include "ir/formats.hpp"
+
 namespace pelemay {
 
 using ir::Op;
@@ -42,6 +44,22 @@ Parts Arithmetic::on_integers(Op op, const Parts& a, const Parts& b) {
     }
     return out_.only(Kind::Integer, out_.apply(op, {integer(a), right}));
   });
+}
+
+// A float would raise only at the mask, which may be in a guard or never be reached.
+Parts Arithmetic::wrapping(Op op, const Parts& a, const Parts& b, int how) {
+  const ir::Format format{how % ir::kNaturalsOnly};
+  const auto low = [&](const Parts& operand) {
+    out_.assume(is_integer(operand));
+    if (how >= ir::kNaturalsOnly)
+      out_.assume(out_.apply(Op::LessEqual, {whole(0), integer(operand)}));
+    return out_.make(Op::Wrap, Type::I64, {integer(operand)});
+  };
+  const Value left = op == Op::Neg ? out_.constant(Type::I64, 0) : low(a);
+  const Value word = out_.apply(op == Op::Neg ? Op::Sub : op, {left, low(b)});
+  const Value masked =
+      out_.apply(Op::And, {word, out_.constant(Type::I64, static_cast<int64_t>(format.highest()))});
+  return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {masked}, format.code()));
 }
 
 Parts Arithmetic::change_sign(Op op, const Parts& a) {

@@ -96,6 +96,18 @@ Value Data::compare_others(Op op, const Parts& a, const Parts& b) {
   return out_.apply(op, {memory_.call(pelemay_compare, cells).word, memory_.word(0)});
 }
 
+// So that a parameter is not a term in a loop's first round and something else in the others.
+Parts Data::settled(const Parts& value, ir::Use use) {
+  if (use != ir::Use::Any && out_.constant_of(bits_.has_sort(Sort::Packed, value)) == 1)
+    return bits_.view(value);
+  if (value.kinds != KindSet{Kind::Term}) return value;
+  if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(memory_.bits_of(value));
+  return out_.choose(
+      is(PELEMAY_IS_BITSTRING, value),
+      [&] { return memory_.path(Memory::Path::BitsTarget, [&] { return bits_.view(value); }); },
+      [&] { return memory_.path(Memory::Path::TermCell, [&] { return Parts(value); }); });
+}
+
 Parts Data::tuple(std::vector<Parts> fields) {
   const size_t size = fields.size();
   return out_.shaped({Sort::Tuple, size, {}}, std::move(fields));

@@ -83,6 +83,9 @@ class Memory {
   // The value as a number if it is one. Anything else that is no scalar becomes some atom.
   Parts opened(const Parts& value);
 
+  // A term as a float or an integer of one word if it is one, and otherwise as it is.
+  Parts as_word_or_term(Value bits);
+
   // Cells. A loose one is for a service, and a kept one for memory.
   Cell loose(const Parts& value);
   Cell kept(const Parts& value);

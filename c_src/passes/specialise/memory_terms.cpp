@@ -131,6 +131,11 @@ Parts Memory::open_term(Value bits) {
   return out_.choose(is_small, small, [&] { return out_.choose(is_boxed, boxed, other); });
 }
 
+Parts Memory::as_word_or_term(Value bits) {
+  return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers,
+                [&] { return path(Path::TermCell, [&] { return term(bits); }); });
+}
+
 Parts Memory::opened(const Parts& value) {
   if (kScalars.covers(value.kinds)) return value;
   const auto as = [&](Kind kind) {

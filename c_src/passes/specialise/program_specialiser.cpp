@@ -50,6 +50,9 @@ class ProgramSpecialiser : public Specialiser {
         return memory_.term(
             memory_.load(memory_.context(offsetof(PelemayContext, inputs)), immediate));
       case Op::Loop: loop(instruction); return {};
+      case Op::Recursion: recursion(instruction.regions[0]); return {};
+      case Op::Recur: out_.effect(Op::Recur, {}, immediate); return {};
+      case Op::Settle: return data_.settled(in[0], static_cast<Use>(immediate));
       case Op::Variable: declare(instruction.result(), in.empty() ? Parts{} : in[0]); return {};
       case Op::Get: return get(variables_.at(old[0]));
       case Op::Set: set(old[0], in[1], immediate == 0); return {};
@@ -173,6 +176,14 @@ class ProgramSpecialiser : public Specialiser {
 
   void escapes_to(size_t depth) {
     for (; depth < escapes_.size(); ++depth) escapes_[depth] = true;
+  }
+
+  void recursion(const Region& body) {
+    out_.open();
+    region(body);
+    std::vector<Region> regions;
+    regions.push_back(out_.close());
+    out_.nest(Op::Recursion, {}, std::move(regions));
   }
 
   // What a round allocates is freed at its end, unless something outside the loop may hold it.

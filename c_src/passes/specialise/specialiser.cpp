@@ -63,6 +63,8 @@ Parts Specialiser::calculate(const Instruction& instruction) {
   Operands in;
   for (const Value operand : instruction.operands) in.push_back(number(operand));
   const Op op = instruction.op;
+  if (op >= Op::Add && op <= Op::Shr && instruction.immediate != 0)
+    return arithmetic_.wrapping(op, in.front(), in.back(), static_cast<int>(instruction.immediate));
   switch (op) {
     case Op::Add:
     case Op::Sub:

@@ -14,6 +14,9 @@ defmodule Pelemay.Compiler.Definitions do
         do: {function, clauses}
   end
 
+  @spec clauses(module(), function_id()) :: [clause()]
+  def clauses(module, function), do: elem(Module.get_definition(module, function), 3)
+
   @doc """
   Swaps a function's clauses and nothing else.
 
@@ -29,4 +32,19 @@ defmodule Pelemay.Compiler.Definitions do
     :elixir_def.store_definition(check, kind, meta, name, arity, file, module, defaults, clauses)
     :ok
   end
+
+  @doc "Defines a private function like `function`, but for its name and its clauses."
+  @spec copy_as_private(module(), function_id(), atom(), [clause()]) :: :ok
+  def copy_as_private(module, {name, arity} = function, new_name, clauses) do
+    {{_key, kind, meta, file, check, {defaults, _, _}}, old} =
+      :elixir_def.take_definition(module, function)
+
+    :elixir_def.store_definition(check, kind, meta, name, arity, file, module, defaults, old)
+    :elixir_def.store_definition(false, :defp, meta, new_name, arity, file, module, 0, clauses)
+    :ok
+  end
+
+  @doc "Whether it is a definition that default arguments made, which cannot be replaced."
+  @spec defaults?([clause()]) :: boolean()
+  def defaults?(clauses), do: match?([{_, _, _, {:super, _, _}}], clauses)
 end

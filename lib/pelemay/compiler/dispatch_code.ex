@@ -17,9 +17,9 @@ defmodule Pelemay.Compiler.DispatchCode do
   @type maker :: (non_neg_integer() -> Macro.t())
 
   # A site's variables: its stage's arguments, then these, then those that are renamed.
-  @result 8
-  @size 9
-  @renamed 10
+  @result 256
+  @size 257
+  @renamed 258
   @variables_a_site 4096
 
   # Counting more cells would itself slow short calls down. A program's record decides the rest.
@@ -36,9 +36,21 @@ defmodule Pelemay.Compiler.DispatchCode do
     last =
       if site.backend == :beam,
         do: offer.code,
-        else: choice(attempt(offer, variable.(@size), meta), branches, meta)
+        else:
+          choice(attempt(offer, variable.(@size), meta), branches, [pelemay: :dispatch] ++ meta)
 
     {:__block__, [], bindings ++ [last]}
+  end
+
+  @doc "Code as it was before any site in it got a dispatch."
+  @spec undo(Macro.t()) :: Macro.t()
+  def undo(code) do
+    Macro.postwalk(code, fn
+      {:case, [{:pelemay, :dispatch} | _], [_, [do: [_, {:->, _, [_, original]}]]]} -> original
+      {:try, [{:pelemay, :twin} | _], [blocks]} -> blocks[:do]
+      {:., meta, [Unrolled, :map]} -> {:., meta, [Enum, :map]}
+      other -> other
+    end)
   end
 
   @doc "Elixir tells variables apart by version, and counts its own up from zero."

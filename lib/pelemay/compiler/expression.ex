@@ -4,7 +4,7 @@ defmodule Pelemay.Compiler.Expression do
   # What a call means, and whether it can be compiled, is decided there.
 
   import Pelemay.Compiler.Wire
-  alias Pelemay.Compiler.{Data, Definitions, Pattern, Segments, Syntax, Wire}
+  alias Pelemay.Compiler.{Data, Definitions, Names, Pattern, Segments, Syntax, Wire}
   alias Pelemay.Site
 
   @typedoc "`known` has, by version, the functions and streams that variables are known to hold."
@@ -14,11 +14,9 @@ defmodule Pelemay.Compiler.Expression do
         }
 
   @constructs %{
-    with: "`with`",
     try: "`try`",
     receive: "`receive`"
   }
-  @standard_modules [Enum, Stream, Map, List, Keyword, Integer, Float, :math, :lists, :maps]
 
   @doc """
   Gives the code, and the expressions that a call must pass: `source`, then the outer variables and
@@ -34,8 +32,12 @@ defmodule Pelemay.Compiler.Expression do
     inputs = Enum.map(wire.inputs, &elem(&1, 1))
 
     {:ok,
-     %{expression: IO.iodata_to_binary(bytes), captures: length(inputs) - 1, atoms: wire.atoms},
-     inputs}
+     %{
+       expression: IO.iodata_to_binary(bytes),
+       captures: length(inputs) - 1,
+       atoms: wire.atoms,
+       remote: wire.remote
+     }, inputs}
   catch
     {:refused, _} = refused -> refused
   end
@@ -49,17 +51,23 @@ defmodule Pelemay.Compiler.Expression do
     at_line(meta, wire, if(Data.data?(code), do: &Data.encode(code, &1), else: &form(code, &1)))
   end
 
+  @spec definition(String.t(), [Definitions.clause()], Wire.t()) :: {iodata(), Wire.t()}
+  def definition(name, clauses, wire) do
+    branch(
+      :definition,
+      name,
+      Enum.with_index(clauses, fn clause, index -> &own_clause(clause, index, &1) end),
+      wire
+    )
+  end
+
   defp definitions(wire, helpers, done) do
     case Enum.find(wire.called, &(is_map_key(helpers, &1) and not List.keymember?(done, &1, 0))) do
       nil ->
         {Enum.map(done, &elem(&1, 1)), wire}
 
       {name, arity} = helper ->
-        clauses =
-          for {clause, index} <- Enum.with_index(helpers[helper]),
-              do: &own_clause(clause, index, &1)
-
-        {bytes, wire} = branch(:definition, "#{name}/#{arity}", clauses, wire)
+        {bytes, wire} = definition("#{name}/#{arity}", helpers[helper], wire)
         definitions(wire, helpers, [{helper, bytes} | done])
     end
   end
@@ -104,12 +112,8 @@ defmodule Pelemay.Compiler.Expression do
   defp form({:<<>>, _, segments}, wire),
     do: Segments.encode(segments, fn inner -> &expression(inner, &1) end, wire)
 
-  defp form({{:., _, [module, name]}, _, args}, wire) when is_atom(module) do
-    arguments =
-      for {arg, index} <- Enum.with_index(args), do: argument({module, name, index}, arg)
-
-    branch(:call, name_of(module, name, length(args)), arguments, wire)
-  end
+  defp form({{:., _, [module, name]}, _, args}, wire) when is_atom(module),
+    do: call({module, name, length(args)}, args, wire)
 
   # For anything but a map this gives up, and so leaves a call on a module to the BEAM.
   defp form({{:., _, [map, key]}, meta, args}, wire) do
@@ -124,11 +128,11 @@ defmodule Pelemay.Compiler.Expression do
 
   defp form({:&, _, [{:/, _, [{{:., _, [module, name]}, _, []}, arity]}]}, wire)
        when is_atom(module) do
-    leaf(:capture, name_of(module, name, arity), wire)
+    capture({module, name, arity}, wire)
   end
 
   defp form({:&, _, [{:/, _, [{name, _, _}, arity]}]}, wire) when is_atom(name) do
-    leaf(:capture, "#{name}/#{arity}", %{wire | called: [{name, arity} | wire.called]})
+    capture({name, arity}, wire)
   end
 
   defp form({:&, _, [_]}, wire),
@@ -149,6 +153,7 @@ defmodule Pelemay.Compiler.Expression do
     )
   end
 
+  defp form({:with, meta, args}, wire), do: expression(Syntax.with_as_cases(meta, args), wire)
   defp form({:__block__, _, []}, wire), do: form(nil, wire)
   defp form({:__block__, _, steps}, wire), do: branch(:block, "", parts(steps), wire)
 
@@ -171,11 +176,13 @@ defmodule Pelemay.Compiler.Expression do
   # Default arguments call the whole function this way, and so does an overriding one.
   defp form({:super, meta, args}, wire) when is_list(args) do
     {_kind, name} = Keyword.fetch!(meta, :super)
-    local_call(name, args, wire)
+    call({name, length(args)}, args, wire)
   end
 
   defp form({name, _, args}, wire) when is_list(args) do
-    if what = @constructs[name], do: refuse(what, wire), else: local_call(name, args, wire)
+    if what = @constructs[name],
+      do: refuse(what, wire),
+      else: call({name, length(args)}, args, wire)
   end
 
   defp form({name, _, _} = code, wire) do
@@ -190,9 +197,15 @@ defmodule Pelemay.Compiler.Expression do
 
   defp form(_other, wire), do: refuse("a value that cannot be written in code", wire)
 
-  defp local_call(name, args, wire) do
-    wire = %{wire | called: [{name, length(args)} | wire.called]}
-    branch(:call, "#{name}/#{length(args)}", parts(args), wire)
+  defp call(function, args, wire) do
+    {text, wire} = Names.of(function, wire)
+    place = if tuple_size(function) == 3, do: Tuple.delete_at(function, 2), else: {nil, nil}
+    branch(:call, text, Enum.with_index(args, &argument(Tuple.insert_at(place, 2, &2), &1)), wire)
+  end
+
+  defp capture(function, wire) do
+    {text, wire} = Names.of(function, wire)
+    leaf(:capture, text, wire)
   end
 
   # A short list after `in` is compared element by element, which vector code can do.
@@ -213,12 +226,6 @@ defmodule Pelemay.Compiler.Expression do
 
   defp accumulator(code),
     do: if(Data.data?(code), do: &Data.encode_in_parts(code, &1), else: &expression(code, &1))
-
-  # The standard library grows between releases, and a call to what this one lacks must raise.
-  defp name_of(module, name, arity) do
-    missing? = module in @standard_modules and {name, arity} not in module.module_info(:exports)
-    "#{if missing?, do: "the undefined "}#{inspect(module)}.#{name}/#{arity}"
-  end
 
   defp qualifier({:<-, meta, [head, source]}) do
     {patterns, guards} = split_guards([head])

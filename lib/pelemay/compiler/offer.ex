@@ -2,9 +2,9 @@ defmodule Pelemay.Compiler.Offer do
   @moduledoc false
   # Offers code to the C++ compiler.
 
-  alias Pelemay.Compiler.{Expression, Pipeline, Syntax}
-  alias Pelemay.Runtime.{Native, Probe}
-  alias Pelemay.Site
+  alias Pelemay.Compiler.{Expression, Locals, Pipeline, Syntax}
+  alias Pelemay.{Linker, Site}
+  alias Pelemay.Runtime.Probe
 
   @typedoc "A candidate that was accepted, with what its call must pass."
   @type t :: %{
@@ -27,11 +27,11 @@ defmodule Pelemay.Compiler.Offer do
   end
 
   defp offer(candidate, %{blank: blank} = context) do
-    [{_, line} | _] = stages = Pipeline.stages(candidate.code)
+    [{_, line} | _] = stages = stages(candidate.code)
     site = %{blank | line: line || blank.line, stages: Enum.map(stages, &elem(&1, 0))}
 
     with {:ok, code, inputs} <- Expression.encode(candidate.code, candidate.source, context),
-         {:ok, pace} <- check(code) do
+         {:ok, pace, links} <- check(code, context.links) do
       range? =
         Enum.any?(candidate.before, fn {variable, value} ->
           variable == candidate.source and Syntax.range?(value)
@@ -39,7 +39,8 @@ defmodule Pelemay.Compiler.Offer do
 
       site = %{
         site
-        | code: code,
+        | code: if(links, do: code, else: %{code | remote: %{}}),
+          links: links,
           pace: pace,
           source_is_range: range?,
           capture_names: Enum.map(tl(inputs), &name/1)
@@ -56,10 +57,26 @@ defmodule Pelemay.Compiler.Offer do
     end
   end
 
+  defp stages({_, meta, _} = code) do
+    own = for {name, arity} <- [Locals.called(code)], do: {"#{name}/#{arity}", meta[:line]}
+    Pipeline.stages(code) ++ own
+  end
+
   # With no NIF here, the machine that loads the module decides, and runs it as a program.
-  defp check(code) do
-    with {:error, _} <- Native.check(code),
-         do: {:ok, %{way: :unrelated, driver: 0, least_elements: Probe.longest()}}
+  defp check(code, links) do
+    case Linker.link(code, if(links, do: :standard, else: :nothing)) do
+      {:ok, link} ->
+        {:ok, link.pace, link.code != code}
+
+      {:refused, refusal, _modules} ->
+        {:refused, refusal}
+
+      {:error, _} when links ->
+        {:ok, %{way: :unrelated, driver: 0, least_elements: Probe.longest()}, true}
+
+      {:error, reason} ->
+        {:refused, %{line: 0, reason: reason, way_out: ""}}
+    end
   end
 
   defp name(input),

@@ -28,6 +28,19 @@ defmodule Pelemay.Compiler.Pipeline do
     |> Enum.flat_map(&with_inputs(&1, variable, known))
   end
 
+  @doc "A call's arguments with variables for those that do anything, and the way to bind those."
+  @spec evaluated_first([Macro.t()], (non_neg_integer() -> Macro.t())) ::
+          {[Macro.t()], [{Macro.t(), Macro.t()}]}
+  def evaluated_first(args, variable) do
+    args
+    |> Enum.with_index(1)
+    |> Enum.map_reduce([], fn {arg, index}, before ->
+      if Syntax.simple?(arg),
+        do: {arg, before},
+        else: {variable.(index), before ++ [{variable.(index), arg}]}
+    end)
+  end
+
   @doc "Whether `code` itself does the sort of work that a site is made for."
   @spec worthwhile?(Macro.t(), map()) :: boolean()
   def worthwhile?({:for, _, [_ | _]}, _known), do: true

@@ -2,16 +2,26 @@ defmodule Pelemay.Compiler.Rewriter do
   @moduledoc false
   # Finds the sites in a clause, and puts a dispatch in front of each one that can be compiled.
 
-  alias Pelemay.Compiler.{Definitions, DispatchCode, Offer, Pipeline, Statements, Syntax}
+  alias Pelemay.Compiler.{Definitions, DispatchCode, Locals, Offer, Pipeline, Statements, Syntax}
   alias Pelemay.{Report, Site}
 
-  @typedoc "`blank` is what every site of the clause has in common."
-  @type context :: %{blank: Site.t(), helpers: map()}
+  @typedoc """
+  `blank` is what every site of the clause has in common. `targets` and `own_group` are from its
+  module's `Pelemay.Compiler.CallGraph`. With `links`, a site may need other modules' code.
+  """
+  @type context :: %{
+          blank: Site.t(),
+          helpers: map(),
+          targets: MapSet.t(),
+          own_group: [Definitions.function_id()],
+          known: map(),
+          links: boolean()
+        }
 
   @doc "Gives the new clause, and `sites` with its own in front."
   @spec rewrite(Definitions.clause(), context(), [Site.t()]) :: {Definitions.clause(), [Site.t()]}
   def rewrite({meta, args, guards, body}, context, sites) do
-    state = Map.merge(context, %{sites: sites, known: %{}, uses: uses(body), tried: 0})
+    state = Map.merge(context, %{sites: sites, uses: uses(body), tried: 0})
     {body, state} = walk(body, state)
     {{meta, args, guards, body}, state.sites}
   end
@@ -24,23 +34,18 @@ defmodule Pelemay.Compiler.Rewriter do
   defp walk({_, _, args} = code, state) when is_list(args) do
     {variable, state} = new_variables(state)
 
-    candidates =
-      code
-      |> Pipeline.candidates(variable, state.known)
-      |> Enum.filter(&(outputs(&1.code, state) == []))
+    candidates = Enum.filter(candidates(code, variable, state), &(outputs(&1.code, state) == []))
 
-    case if(Pipeline.lazy?(code),
-           do: lazy(code, state),
-           else: Offer.first_accepted(candidates, state)
-         ) do
+    case if(Pipeline.lazy?(code), do: lazy(code, state), else: first_accepted(candidates, state)) do
       {:ok, offer} ->
         dispatch(offer, variable, state)
 
       {:refused, site} ->
-        walk_inside(
-          code,
-          if(Pipeline.worthwhile?(code, state.known), do: refuse(site, state), else: state)
-        )
+        cond do
+          Pipeline.worthwhile?(code, state.known) -> walk_inside(code, refuse(site, state))
+          target?(code, state) -> walk_inside(code, refuse(%{site | strict: false}, state))
+          true -> walk_inside(code, state)
+        end
 
       :none ->
         walk_inside(code, state)
@@ -54,6 +59,30 @@ defmodule Pelemay.Compiler.Rewriter do
 
   defp walk(list, state) when is_list(list), do: Enum.map_reduce(list, state, &walk/2)
   defp walk(leaf, state), do: {leaf, state}
+
+  # With its arguments if they recurse too, so that their results need not become terms.
+  defp candidates({callee, meta, args} = code, variable, state) do
+    candidates =
+      if target?(code, state) do
+        {args, before} = Pipeline.evaluated_first(args, variable)
+        [%{code: {callee, meta, args}, before: before, source: nil}]
+      else
+        Pipeline.candidates(code, variable, state.known)
+      end
+
+    whole? =
+      candidates != [] and Enum.any?(Locals.all(hd(candidates).before), &(&1 in state.targets))
+
+    if whole?, do: [%{code: code, before: [], source: nil} | candidates], else: candidates
+  end
+
+  defp target?(code, state), do: Locals.called(code) in state.targets
+
+  defp first_accepted(candidates, state) do
+    candidates
+    |> Enum.reject(fn %{code: code} -> Enum.any?(Locals.all(code), &(&1 in state.own_group)) end)
+    |> Offer.first_accepted(state)
+  end
 
   defp walk_inside({callee, meta, args}, state) do
     {[callee | args], state} = walk([callee | args], state)
@@ -85,7 +114,7 @@ defmodule Pelemay.Compiler.Rewriter do
     code = {:__block__, [], if(rest == [], do: run, else: run ++ [results])}
 
     with true <- rest != [] or outputs == [],
-         {:ok, offer} <- Offer.first_accepted([%{code: code, before: [], source: nil}], state) do
+         {:ok, offer} <- first_accepted([%{code: code, before: [], source: nil}], state) do
       {code, state} =
         dispatch(%{offer | code: DispatchCode.rename(code, outputs, variable)}, variable, state)
 
@@ -100,7 +129,7 @@ defmodule Pelemay.Compiler.Rewriter do
     alone = {callee, meta, if(Pipeline.source(code), do: [[] | tl(args)], else: args)}
     consumed = %{code: {{:., meta, [Enum, :take]}, meta, [alone, 1]}, before: [], source: nil}
 
-    case Offer.first_accepted([consumed], state) do
+    case first_accepted([consumed], state) do
       {:refused, site} -> {:refused, %{site | stages: Enum.drop(site.stages, -1)}}
       _ -> :none
     end
@@ -116,11 +145,23 @@ defmodule Pelemay.Compiler.Rewriter do
 
   defp dispatch(offer, variable, state) do
     {before, state} = walk(offer.before, state)
+
+    {code, state} =
+      if offer.site.links, do: walk_unlinked(offer.code, state), else: {offer.code, state}
+
     site = Site.with_keys(offer.site, length(state.sites))
 
-    {DispatchCode.build(%{offer | site: site, before: before}, variable),
+    {DispatchCode.build(%{offer | site: site, before: before, code: code}, variable),
      %{state | sites: [site | state.sites]}}
   end
+
+  # Linking may yet refuse the site, and its parts that need no other module then still compile.
+  defp walk_unlinked(code, state) do
+    {code, state} = walk(code, %{state | links: false})
+    {code, %{state | links: true}}
+  end
+
+  defp refuse(_site, %{links: false} = state), do: state
 
   defp refuse(%{strict: true, refusal: refusal} = site, _state) do
     raise CompileError,

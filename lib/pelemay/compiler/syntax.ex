@@ -3,7 +3,7 @@ defmodule Pelemay.Compiler.Syntax do
   # Questions about expanded code.
 
   @doc "Elixir gives each binding of a clause a version of its own. `nil` for what is no variable."
-  @spec version(Macro.t()) :: integer() | nil
+  @spec version(Macro.t()) :: term()
   def version({name, meta, context}) when is_atom(name) and is_atom(context), do: meta[:version]
   def version(_other), do: nil
 
@@ -35,7 +35,8 @@ defmodule Pelemay.Compiler.Syntax do
 
   @doc "Whether evaluating it does nothing: it cannot raise, so its place in the order is free."
   @spec simple?(Macro.t()) :: boolean()
-  def simple?(code), do: version(code) != nil or function?(code) or constant?(code)
+  def simple?(code),
+    do: version(code) != nil or function?(code) or constant?(code) or match?({:<<>>, _, []}, code)
 
   @doc "Whether it is written as a range."
   @spec range?(Macro.t()) :: boolean()
@@ -43,6 +44,21 @@ defmodule Pelemay.Compiler.Syntax do
   def range?({:%, _, [Range, _]}), do: true
   def range?({:%{}, _, fields}), do: {:__struct__, Range} in fields
   def range?(_other), do: false
+
+  @spec with_as_cases(keyword(), [Macro.t()]) :: Macro.t()
+  def with_as_cases(meta, args) do
+    {steps, [blocks]} = Enum.split(args, -1)
+    other = {:other, [version: :unmatched], __MODULE__}
+    otherwise = if blocks[:else], do: {:case, meta, [other, [do: blocks[:else]]]}, else: other
+
+    List.foldr(steps, blocks[:do], fn
+      {:<-, at, [head, value]}, rest ->
+        {:case, at, [value, [do: [{:->, at, [[head], rest]}, {:->, at, [[other], otherwise]}]]]}
+
+      step, rest ->
+        {:__block__, [], [step, rest]}
+    end)
+  end
 
   defp bound_by(pattern) do
     pattern |> Macro.prewalk(&if(match?({:^, _, [_]}, &1), do: nil, else: &1)) |> variables()

@@ -13,7 +13,8 @@ defmodule Pelemay.Compiler.Wire do
 
   @typedoc """
   `scope` tells the variables of different clauses apart, `bound` holds the versions of those that
-  the site binds itself, and `fresh` those of the pattern in hand.
+  the site binds itself, and `fresh` those of the pattern in hand. `module` is set in the code of
+  another module, whose lines are left out.
   """
   @type t :: %__MODULE__{
           line: non_neg_integer(),
@@ -23,6 +24,8 @@ defmodule Pelemay.Compiler.Wire do
           inputs: [{key :: term(), Macro.t()}],
           atoms: [atom()],
           called: [{atom(), arity()}],
+          remote: Pelemay.Site.remote(),
+          module: module() | nil,
           known: %{integer() => Macro.t()}
         }
 
@@ -36,6 +39,8 @@ defmodule Pelemay.Compiler.Wire do
             inputs: [],
             atoms: @known_atoms,
             called: [],
+            remote: %{},
+            module: nil,
             known: %{}
 
   @spec branch(atom(), binary(), [part()], t()) :: {iodata(), t()}
@@ -44,6 +49,14 @@ defmodule Pelemay.Compiler.Wire do
     head = <<Map.fetch!(@tags, form), line::32, byte_size(text)::32>>
     {[head, text, <<length(children)::32>> | bytes], wire}
   end
+
+  @doc "Gives a serialised node one more child."
+  @spec add_child(binary(), iodata()) :: binary()
+  def add_child(
+        <<tag, line::32, size::32, text::binary-size(size), count::32, rest::binary>>,
+        child
+      ),
+      do: IO.iodata_to_binary([<<tag, line::32, size::32>>, text, <<count + 1::32>>, rest, child])
 
   @spec leaf(atom(), binary(), t()) :: {iodata(), t()}
   def leaf(form, text, wire), do: branch(form, text, [], wire)
@@ -69,6 +82,8 @@ defmodule Pelemay.Compiler.Wire do
   def variable(version, wire), do: leaf(:variable, "#{wire.scope}#{version}", wire)
 
   @spec at_line(keyword(), t(), part()) :: {iodata(), t()}
+  def at_line(_meta, %__MODULE__{module: module} = wire, part) when module != nil, do: part.(wire)
+
   def at_line(meta, %__MODULE__{line: outer} = wire, part) do
     {bytes, wire} = part.(%{wire | line: Keyword.get(meta, :line, outer)})
     {bytes, %{wire | line: outer}}

@@ -2,7 +2,7 @@ defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
   # What a site calls. It gives `{:ok, result}`, or `:hand_back` to have the original code run.
 
-  alias Pelemay.Runtime.{LoadedSite, Native, Questions, Registry}
+  alias Pelemay.Runtime.{LoadedSite, Native, Probe, Questions, Registry}
   alias Pelemay.{Report, Site}
 
   @typedoc "The probe's verdict; `:unknown` with no probe, or `:forced` from a block that names its back end."
@@ -31,21 +31,57 @@ defmodule Pelemay.Runtime.Dispatch do
     end
   end
 
-  defp native(way, size, {_gate, handle_key, _module} = keys, [source | captures] = inputs) do
-    handle = :persistent_term.get(handle_key, nil)
-
-    answer =
-      case way do
-        :blocks -> Native.run_blocks(handle, block_source(source), captures)
-        :program -> Native.run_program(handle, inputs)
+  defp native(way, size, {_gate, handle_key, _module} = keys, inputs) do
+    outcome =
+      case :persistent_term.get(handle_key, nil) do
+        {_handle, _pace, _constants, _versions} = link -> linked(link, size, keys, inputs)
+        handle -> run(way, handle, size, keys, inputs)
       end
 
-    with :again <- settle(answer, handle, size, keys, inputs), do: native(way, size, keys, inputs)
+    with :again <- outcome, do: native(way, size, keys, inputs)
+  end
+
+  defp run(:blocks, handle, size, keys, [source | captures] = inputs),
+    do:
+      handle
+      |> Native.run_blocks(block_source(source), captures)
+      |> settle(handle, size, keys, inputs)
+
+  defp run(_program, handle, size, keys, inputs),
+    do: handle |> Native.run_program(inputs) |> settle(handle, size, keys, inputs)
+
+  defp linked({handle, pace, constants, versions}, size, {_, _, module} = keys, inputs) do
+    cond do
+      pace.way == :blocks and size != :forced and
+          Probe.size(pace.least_elements, hd(inputs)) != :long ->
+        :hand_back
+
+      current?(versions) ->
+        run(pace.way, handle, size, keys, inputs ++ constants)
+
+      size == :forced ->
+        Registry.sites(module)
+        if relinked?(keys, handle), do: :again, else: :hand_back
+
+      true ->
+        Registry.relink(module)
+        :hand_back
+    end
+  end
+
+  defp relinked?({_gate, handle_key, _module}, old),
+    do: not match?({^old, _, _, _}, :persistent_term.get(handle_key, nil))
+
+  # This loads a module that is not loaded, as the original code would.
+  defp current?(versions) do
+    Enum.all?(versions, fn {module, md5} -> module.module_info(:md5) == md5 end)
+  rescue
+    UndefinedFunctionError -> false
   end
 
   defp settle({:ok, _} = result, _handle, _size, _keys, _inputs), do: result
   defp settle(:hand_back, _handle, _size, _keys, _inputs), do: :hand_back
-  defp settle(:odd, _handle, size, keys, inputs), do: native(:program, size, keys, inputs)
+  defp settle(:odd, handle, size, keys, inputs), do: run(:program, handle, size, keys, inputs)
 
   defp settle({:ask, question, paused}, handle, size, keys, inputs) do
     paused

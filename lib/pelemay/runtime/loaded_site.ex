@@ -4,7 +4,8 @@ defmodule Pelemay.Runtime.LoadedSite do
 
   require Logger
   alias Pelemay.Runtime.{Cpu, Native, Probe, Settings}
-  alias Pelemay.{Report, Site}
+  alias Pelemay.{Linker, Report, Site}
+  alias Pelemay.Linker.Beam
 
   @type status ::
           {:native, Native.handle(), Native.target()}
@@ -12,24 +13,34 @@ defmodule Pelemay.Runtime.LoadedSite do
           | {:unavailable, reason :: String.t()}
           | :off
 
-  @type t :: %__MODULE__{site: Site.t(), backend: Site.backend(), status: status()}
+  @typedoc "`link` is what linking gave, or the fingerprints of the modules that it failed on."
+  @type t :: %__MODULE__{
+          site: Site.t(),
+          backend: Site.backend(),
+          status: status(),
+          link: Linker.link() | [{module(), term()}]
+        }
 
-  @enforce_keys [:site, :backend, :status]
+  @enforce_keys [:site, :backend, :status, :link]
   defstruct @enforce_keys
 
   @spec open(Site.t(), Settings.t(), Cpu.t()) :: t()
   def open(site, settings, cpu) do
     backend = site.backend || settings.backend
 
-    loaded = %__MODULE__{
-      site: site,
-      backend: backend,
-      status: status(site, backend, settings, cpu)
-    }
-
+    {status, link} = linked_status(site, backend, settings, cpu)
+    loaded = %__MODULE__{site: site, backend: backend, status: status, link: link}
     if site.keys, do: publish(loaded)
     loaded
   end
+
+  @doc "Whether another module that it needs has changed."
+  @spec stale?(t()) :: boolean()
+  def stale?(%__MODULE__{link: %{versions: versions}}),
+    do: Enum.any?(versions, fn {module, md5} -> Beam.loaded_md5(module) not in [nil, md5] end)
+
+  def stale?(%__MODULE__{link: fingerprints}),
+    do: Enum.any?(fingerprints, fn {module, then} -> Beam.fingerprint(module) != then end)
 
   @spec close(t()) :: :ok
   def close(%__MODULE__{site: %{keys: nil}}), do: :ok
@@ -67,6 +78,22 @@ defmodule Pelemay.Runtime.LoadedSite do
     none |> Map.merge(counts) |> Map.merge(Map.take(site, [:function, :line]))
   end
 
+  defp linked_status(%{links: true} = site, backend, settings, {:ok, _} = cpu)
+       when backend in [:auto, :cpu] do
+    case Linker.link(site.code, :all) do
+      {:ok, link} ->
+        {status(%{site | code: link.code}, backend, settings, cpu), link}
+
+      {:refused, refusal, modules} ->
+        {refused_at_load(site, refusal), Enum.map(modules, &{&1, Beam.fingerprint(&1)})}
+
+      {:error, reason} ->
+        {{:unavailable, "the compiler failed (#{reason})"}, []}
+    end
+  end
+
+  defp linked_status(site, backend, settings, cpu), do: {status(site, backend, settings, cpu), []}
+
   defp status(%{refusal: %{} = refusal}, _backend, _settings, _cpu), do: {:refused, refusal}
   defp status(_site, :beam, _settings, _cpu), do: :off
 
@@ -94,6 +121,8 @@ defmodule Pelemay.Runtime.LoadedSite do
   end
 
   defp refused_at_load(site, refusal) do
+    refusal = %{refusal | line: if(refusal.line > 0, do: refusal.line, else: site.line)}
+
     if site.strict do
       Logger.error("#{site.file}:#{refusal.line}: #{Report.strict_failure(site, refusal)}")
     end
@@ -104,10 +133,18 @@ defmodule Pelemay.Runtime.LoadedSite do
   # A gate is an atom, which can be changed without a scan of every process's heap.
   defp publish(%{site: %{keys: {gate_key, handle_key, _module}} = site} = loaded) do
     gate = gate(loaded)
-    with {:native, handle, _} <- loaded.status, do: :persistent_term.put(handle_key, handle)
+
+    with {:native, handle, _} <- loaded.status,
+         do: :persistent_term.put(handle_key, for_calls(handle, loaded.link))
+
     if site.backend == nil and gate in [:forced, :absent], do: Probe.admit_short_inputs()
     :persistent_term.put(gate_key, gate)
   end
+
+  defp for_calls(handle, []), do: handle
+
+  defp for_calls(handle, link),
+    do: {handle, link.pace, link.constants, Map.to_list(link.versions)}
 
   defp gate(%{status: {:native, _, _}, backend: :auto}), do: :auto
   defp gate(%{status: {:native, _, _}}), do: :forced

@@ -10,6 +10,8 @@ defmodule Pelemay.Runtime.Registry do
   @rest_ms 20
   # Nothing announces that a module has been deleted.
   @sweep_ms 60_000
+  # Modules that are compiled together are loaded before any of their files is written.
+  @relink_ms [200, 1000, 5000, 20_000]
 
   @typep state :: %{
            cpu: Cpu.t(),
@@ -41,6 +43,10 @@ defmodule Pelemay.Runtime.Registry do
     end
   end
 
+  @doc "Has the module's sites linked again, if a module that they need has changed."
+  @spec relink(module()) :: :ok
+  def relink(module), do: GenServer.cast(__MODULE__, {:relink, module})
+
   @doc "Closes a site's gate for a moment."
   @spec rest(atom()) :: :ok
   def rest(gate), do: GenServer.cast(__MODULE__, {:rest, gate})
@@ -52,6 +58,9 @@ defmodule Pelemay.Runtime.Registry do
   @impl true
   @spec handle_call(tuple(), GenServer.from(), state()) :: {:reply, term(), state()}
   def handle_call({:loading, module, sites}, _from, state) do
+    if Enum.any?(sites, & &1.links),
+      do: Enum.each(@relink_ms, &Process.send_after(self(), {:relink, module}, &1))
+
     {:reply, :ok, open(%{state | recent: MapSet.put(state.recent, module)}, module, sites)}
   end
 
@@ -61,7 +70,9 @@ defmodule Pelemay.Runtime.Registry do
   end
 
   @impl true
-  @spec handle_cast({:rest, atom()}, state()) :: {:noreply, state()}
+  @spec handle_cast({:rest | :relink, atom()}, state()) :: {:noreply, state()}
+  def handle_cast({:relink, module}, state), do: {:noreply, relink(state, module)}
+
   def handle_cast({:rest, gate}, state) do
     if swap(gate, :auto, :resting), do: Process.send_after(self(), {:wake, gate}, @rest_ms)
     {:noreply, state}
@@ -74,6 +85,7 @@ defmodule Pelemay.Runtime.Registry do
     {:noreply, state}
   end
 
+  def handle_info({:relink, module}, state), do: {:noreply, relink(state, module)}
   def handle_info(:sweep, state), do: {:noreply, sweep(state)}
   def handle_info(_other, state), do: {:noreply, state}
 
@@ -91,8 +103,21 @@ defmodule Pelemay.Runtime.Registry do
   defp refresh(module, state) do
     sites = if has_sites?(module), do: module.__pelemay_sites__(), else: []
     known = for loaded <- Map.get(state.modules, module, []), do: loaded.site
-    if sites == known, do: state, else: open(state, module, sites)
+    if sites == known, do: relink(state, module), else: open(state, module, sites)
   end
+
+  defp relink(%{modules: modules} = state, module) when is_map_key(modules, module) do
+    reopen = fn loaded ->
+      LoadedSite.close(loaded)
+      LoadedSite.open(loaded.site, Settings.read(), state.cpu)
+    end
+
+    update_in(state.modules[module], fn all ->
+      for loaded <- all, do: if(LoadedSite.stale?(loaded), do: reopen.(loaded), else: loaded)
+    end)
+  end
+
+  defp relink(state, _module), do: state
 
   defp open(state, module, sites) do
     {old, modules} = Map.pop(state.modules, module, [])

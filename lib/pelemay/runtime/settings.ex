@@ -7,6 +7,7 @@ defmodule Pelemay.Runtime.Settings do
 
   @type t :: %{
           backend: Site.backend(),
+          memory_limit: pos_integer(),
           cache_dir: String.t(),
           dump_dir: String.t(),
           inline_terms: boolean()
@@ -15,25 +16,27 @@ defmodule Pelemay.Runtime.Settings do
   @spec read() :: t()
   def read do
     %{
-      backend: backend(),
+      backend:
+        setting(:backend, :auto, &(&1 in Site.backends()), "one of #{inspect(Site.backends())}"),
+      memory_limit:
+        setting(:memory_limit, 2 ** 31, &(&1 in 1..(2 ** 62)), "a positive number of bytes"),
       cache_dir: folder("PELEMAY_CACHE_DIR") || user_cache(),
       dump_dir: folder("PELEMAY_DUMP_DIR") || "",
       inline_terms: System.get_env("PELEMAY_TERMS") != "enif"
     }
   end
 
-  defp backend do
-    backend = Application.get_env(:pelemay, :backend) || :auto
+  defp setting(key, default, valid?, expected) do
+    value = Application.get_env(:pelemay, key) || default
 
-    if backend in Site.backends() do
-      backend
+    if valid?.(value) do
+      value
     else
       Logger.error(
-        "config :pelemay, backend: #{inspect(backend)} is ignored, " <>
-          "because it is not one of #{inspect(Site.backends())}"
+        "config :pelemay, #{key}: #{inspect(value)} is ignored, because it is not #{expected}"
       )
 
-      :auto
+      default
     end
   end
 

@@ -1,0 +1,33 @@
+// Fused stages take turns, and a stage may run later than it is written. That shows only if code
+// that never ends comes before an error that Elixir would have raised first. This finds the stages
+// for which it could, so that the site can be lowered again with those run in their place.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "lower/staged.hpp"
+
+namespace pelemay {
+
+class StageOrder {
+ public:
+  // What the code at `node` gives, as the code around it should take it.
+  Staged admit(TermBuilder& out, const Node& node, Staged result);
+  // For code that may never end.
+  void note_endless_code();
+  // Whether the last lowering was in a wrong order. Gets ready for the next.
+  bool must_lower_again();
+
+ private:
+  struct Stage {
+    const Node* node;
+    enum class State : uint8_t { Waiting, Running, Finished } state = State::Waiting;
+  };
+
+  std::deque<Stage> stages_;
+  std::set<const Node*> in_place_;
+  bool found_more_ = false;
+};
+
+}  // namespace pelemay

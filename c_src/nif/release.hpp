@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "runtime/compile_thread.hpp"
+
+namespace pelemay::nif {
+
+// Unmapping many megabytes takes too long for a scheduler, so another thread may call `free_it`.
+inline void release_memory(size_t bytes, const std::function<void()>& free_it) {
+  constexpr size_t kLongToFree = size_t{4} << 20;
+  if (bytes < kLongToFree) return free_it();
+  try {
+    CompileThread::instance().post(CompileThread::Urgency::Wanted, free_it);
+  } catch (const std::bad_alloc&) {
+    free_it();
+  }
+}
+
+}  // namespace pelemay::nif

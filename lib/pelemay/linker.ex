@@ -1,0 +1,125 @@
+defmodule Pelemay.Linker do
+  @moduledoc false
+  # Adds to a site's code the functions of other modules that it needs, one at a time as the C++
+  # compiler misses them. That proves them pure: all that it accepts comes down to its own library.
+
+  alias Pelemay.Compiler.{Expression, Wire}
+  alias Pelemay.Linker.Beam
+  alias Pelemay.Runtime.Native
+  alias Pelemay.Site
+
+  @typedoc """
+  `constants` are more inputs for each call to pass. `versions` has the MD5 of each module that was
+  read, which must be that of the loaded one.
+  """
+  @type link :: %{
+          code: Site.code(),
+          constants: [term()],
+          versions: %{module() => binary()},
+          pace: Site.pace()
+        }
+
+  @typedoc """
+  Which modules to read. While a project compiles, only Elixir's and Erlang's can be, and with
+  `:standard` the functions of all others are taken to be pure.
+  """
+  @type reach :: :nothing | :standard | :all
+
+  @most_functions 100
+
+  @doc "A refusal comes with the modules whose change could lift it."
+  @spec link(Site.code(), reach()) ::
+          {:ok, link()} | {:refused, Site.refusal(), [module()]} | {:error, String.t()}
+  def link(code, reach),
+    do: go_on(%{code: code, constants: [], beams: %{}, call: nil, count: 0}, reach)
+
+  defp go_on(%{code: %{remote: remote}} = state, reach) do
+    case Native.check(state.code) do
+      {:ok, pace} ->
+        versions = for {module, {:ok, beam}} <- state.beams, into: %{}, do: {module, beam.md5}
+        {:ok, %{code: state.code, constants: state.constants, versions: versions, pace: pace}}
+
+      {:refused, %{missing: name} = refusal}
+      when is_map_key(remote, name) and reach != :nothing ->
+        # Other modules' code has no lines, so this is the user's own call.
+        state = if refusal.line > 0, do: %{state | call: refusal}, else: state
+        add(refusal, remote[name], %{state | count: state.count + 1}, reach)
+
+      {:refused, refusal} ->
+        refused(refusal, state)
+
+      {:error, _} = error ->
+        error
+    end
+  end
+
+  defp add(refusal, _function, %{count: count} = state, _reach) when count > @most_functions,
+    do:
+      refused(
+        %{refusal | line: 0, reason: "it needs more than #{@most_functions} functions"},
+        state
+      )
+
+  defp add(refusal, {{module, name, arity}, access}, state, reach) do
+    if reach == :standard and not Beam.standard?(module) do
+      define(refusal.missing, module, [], state, reach)
+    else
+      beams = Map.put_new_lazy(state.beams, module, fn -> Beam.read(module) end)
+      state = %{state | beams: beams}
+
+      with {:ok, beam} <- beams[module],
+           {:ok, clauses} <- Beam.clauses(beam, {name, arity}, access) do
+        define(refusal.missing, module, clauses, state, reach)
+      else
+        :native ->
+          refused(refusal, state)
+
+        {:unreadable, why, way_out} ->
+          refused(
+            %{refusal | reason: "it calls #{refusal.missing}, #{why}", way_out: way_out},
+            state
+          )
+      end
+    end
+  end
+
+  defp define(name, module, clauses, %{code: code} = state, reach) do
+    given = for index <- 0..code.captures, do: {{:given, index}, nil}
+    wire = %Wire{inputs: given, atoms: code.atoms, remote: code.remote, module: module}
+
+    try do
+      Expression.definition(name, clauses, wire)
+    catch
+      {:refused, refusal} -> refused(refusal, state)
+    else
+      {bytes, wire} ->
+        constants =
+          for {_key, constant} <- Enum.drop(wire.inputs, length(given)), do: evaluate(constant)
+
+        code = %{
+          expression: Wire.add_child(code.expression, bytes),
+          captures: code.captures + length(constants),
+          atoms: wire.atoms,
+          remote: wire.remote
+        }
+
+        go_on(%{state | code: code, constants: state.constants ++ constants}, reach)
+    end
+  end
+
+  defp evaluate({:{}, _, fields}), do: List.to_tuple(evaluate(fields))
+  defp evaluate({:%{}, _, pairs}), do: Map.new(evaluate(pairs))
+  defp evaluate({:%, _, [name, map]}), do: Map.put(evaluate(map), :__struct__, name)
+  defp evaluate({{:., _, [module, name]}, _, args}), do: apply(module, name, evaluate(args))
+  defp evaluate({left, right}), do: {evaluate(left), evaluate(right)}
+  defp evaluate(list) when is_list(list), do: Enum.map(list, &evaluate/1)
+  defp evaluate(leaf), do: leaf
+
+  defp refused(%{line: 0} = refusal, %{call: %{missing: name} = call} = state) do
+    {{module, _, _}, _} = state.code.remote[name]
+    inside = %{refusal | line: call.line, reason: "it calls #{name}, where #{refusal.reason}"}
+    {:refused, if(Beam.standard?(module), do: call, else: inside), Map.keys(state.beams)}
+  end
+
+  defp refused(refusal, state), do: {:refused, refusal, Map.keys(state.beams)}
+end

@@ -1,0 +1,147 @@
+defmodule Pelemay.Linker.Beam do
+  @moduledoc false
+  # Reads a module's functions from its `.beam` file. It does not load the module, whose `@on_load`
+  # may be waiting for the caller.
+
+  alias Pelemay.Compiler.{Definitions, DispatchCode, Locals}
+  alias Pelemay.Linker.Erlang
+
+  @type t :: %{
+          module: module(),
+          md5: binary(),
+          exports: [Definitions.function_id()],
+          functions: map()
+        }
+  @typedoc "`:native` is for what is not written in Elixir or Erlang."
+  @type failure :: :native | {:unreadable, why :: String.t(), way_out :: String.t()}
+
+  @protocols [Enumerable, Collectable]
+
+  @spec standard?(module()) :: boolean()
+  def standard?(module) do
+    file = :code.which(module)
+
+    roots =
+      for root <- [:code.lib_dir(:elixir), :code.lib_dir(:stdlib), :code.lib_dir(:kernel)],
+          do: Path.expand(root) <> "/"
+
+    file == :preloaded or
+      (is_list(file) and file != [] and String.starts_with?(Path.expand(file), roots))
+  end
+
+  @spec read(module()) :: {:ok, t()} | failure()
+  def read(module) do
+    with true <- :code.which(module) != :preloaded || :native,
+         {:ok, bytes} <- bytes(module),
+         {:ok, {_, md5}} = :beam_lib.md5(bytes),
+         true <-
+           loaded_md5(module) in [nil, md5] ||
+             unreadable(
+               "the loaded module is not the one in its .beam file",
+               "Load the module again."
+             ),
+         {:ok, {_, imports: imports, exports: exports}} =
+           :beam_lib.chunks(bytes, [:imports, :exports]),
+         true <- {:erlang, :load_nif, 2} not in imports || :native,
+         {:ok, functions} <- functions(bytes) do
+      {:ok, %{module: module, md5: md5, exports: exports, functions: functions}}
+    end
+  end
+
+  @spec loaded_md5(module()) :: binary() | nil
+  def loaded_md5(module), do: if(:erlang.module_loaded(module), do: module.module_info(:md5))
+
+  @doc "Changes whenever reading the module again may give something else."
+  @spec fingerprint(module()) :: term()
+  def fingerprint(module) do
+    file = :code.where_is_file(~c"#{module}.beam")
+
+    {loaded_md5(module),
+     is_list(file) && with({:ok, stat} <- File.stat(file), do: {stat.size, stat.mtime})}
+  end
+
+  @spec clauses(t(), Definitions.function_id(), :public | :private) ::
+          {:ok, [Definitions.clause()]} | failure()
+  def clauses(%{module: module} = beam, {name, arity} = function, access) do
+    cond do
+      :erlang.is_builtin(module, name, arity) ->
+        :native
+
+      not is_map_key(beam.functions, function) or
+          (access == :public and function not in beam.exports) ->
+        {:unreadable, "which is not defined", "Define it, or call another function."}
+
+      true ->
+        with {:ok, clauses} <- translate(beam.functions[function]),
+             do: {:ok, Enum.with_index(clauses, &prepare(&1, &2, beam))}
+    end
+  end
+
+  defp bytes(module) do
+    case :code.get_object_code(module) do
+      {_, bytes, _} ->
+        {:ok, bytes}
+
+      :error ->
+        unreadable(
+          "its module has no .beam file",
+          "Put the function in this module, or in a compiled one."
+        )
+    end
+  end
+
+  defp functions(bytes) do
+    case :beam_lib.chunks(bytes, [:debug_info]) do
+      {:ok, {_, debug_info: {_, :elixir_erl, {:elixir_v1, %{definitions: all}, _}}}} ->
+        {:ok,
+         for(
+           {function, kind, _, clauses} when kind in [:def, :defp] <- all,
+           into: %{},
+           do: {function, {:elixir, clauses}}
+         )}
+
+      {:ok, {_, debug_info: {_, :erl_abstract_code, {forms, _}}}} when is_list(forms) ->
+        {:ok,
+         for(
+           {:function, _, name, arity, clauses} <- :erl_expand_records.module(forms, []),
+           into: %{},
+           do: {{name, arity}, {:erlang, clauses}}
+         )}
+
+      _ ->
+        unreadable(
+          "its module has no debug information",
+          "Compile that module with it, and keep it in a release with strip_beams: [keep: [\"Dbgi\"]]."
+        )
+    end
+  end
+
+  defp unreadable(why, way_out), do: {:unreadable, "whose code cannot be read: #{why}", way_out}
+
+  defp translate({:elixir, clauses}), do: {:ok, clauses}
+
+  defp translate({:erlang, clauses}) do
+    with :error <- Erlang.clauses(clauses),
+         do:
+           {:unreadable, "whose Erlang code has a form that Pelemay does not compile",
+            "Write that function in Elixir."}
+  end
+
+  # A local call of a public function takes its public name, which the C++ library may know.
+  defp prepare({meta, args, guards, body}, index, %{module: module} = beam) do
+    qualify = fn {name, _} = function, nil ->
+      {if(function in beam.exports, do: {module, name}, else: name), nil}
+    end
+
+    {body, nil} = body |> DispatchCode.undo() |> Locals.map(nil, qualify)
+
+    {meta, args, guards,
+     if(index > 0, do: Macro.prewalk(body, &give_up_at_protocol/1), else: body)}
+  end
+
+  # A function of Enum has clauses for lists first. Whatever else reaches it is handed back.
+  defp give_up_at_protocol({{:., dot, [protocol, _]}, meta, _}) when protocol in @protocols,
+    do: {{:., dot, [:erlang, :error]}, meta, [:protocol]}
+
+  defp give_up_at_protocol(other), do: other
+end

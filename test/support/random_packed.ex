@@ -1,0 +1,94 @@
+defmodule Pelemay.Test.RandomPacked do
+  @moduledoc """
+  Random pipelines from a binary or an array, as steps in the manner of `Pelemay.Test.RandomPipeline`.
+  """
+
+  alias Pelemay.Array
+  alias Pelemay.Test.RandomCode
+
+  @types ~w(s8 s16 s32 s64 u8 u16 u32 u64 f32 f64)a
+
+  def generate do
+    {shape, first} = source()
+
+    middle =
+      Enum.random([
+        [],
+        [],
+        ["Enum.map(fn x -> #{formula()} end)"],
+        ["Enum.zip_with(other, fn x, k -> #{formula()} end)"]
+      ])
+
+    [{shape, :number, first}] ++
+      for(code <- middle, do: {:number, :number, code}) ++ [{:number, :answer, ending()}]
+  end
+
+  def input([{shape, _, _} | _]) do
+    n = Enum.random([0, 1, 7, 70, 70, 600])
+    [data(shape, n), Enum.random([1, 2, 3, -2, 0, 1.5, 70_000]), data(:s16, Enum.random([n, 50]))]
+  end
+
+  defp formula, do: "_ = {x, k}; #{RandomCode.to_text(RandomCode.expression(:rand.uniform(2)))}"
+
+  defp source do
+    case :rand.uniform(3) do
+      1 ->
+        {Enum.random(@types), "Enum.map(& &1)"}
+
+      _ ->
+        {:binary,
+         "then(&for(<<x::#{segment()}#{Enum.random(["", "", ", _::4", ", k::#{segment()}"])} <- &1>>, do: (#{formula()})))"}
+    end
+  end
+
+  defp segment do
+    order = Enum.random(~w(big little))
+
+    case :rand.uniform(4) do
+      1 ->
+        "#{order}-float-#{Enum.random([16, 32, 64])}"
+
+      _ ->
+        "#{order}-#{Enum.random(~w(signed unsigned))}-#{Enum.random([8, 8, 16, 16, 32, 64, 24, :rand.uniform(70)])}"
+    end
+  end
+
+  defp ending do
+    whole = "trunc(x)"
+
+    Enum.random([
+      "then(&for(x <- &1, into: <<>>, do: <<#{whole}::#{segment()}>>))",
+      "then(&for(x <- &1, into: <<>>, do: <<x::#{segment()}, #{whole}::#{segment()}>>))",
+      "then(&for(x <- &1, x > k, into: <<5::3>>, do: if(x > 9, do: <<x::#{segment()}>>, else: \"no\")))",
+      "Enum.into(Pelemay.Array.new(#{inspect(Enum.random(@types))}))",
+      "Enum.into(Pelemay.Array.new(#{inspect(Enum.random([:f32, :f64, :s64]))}))",
+      "Enum.reduce(<<>>, &<<&2::bits, &1::#{segment()}>>)",
+      "Enum.sum()"
+    ])
+  end
+
+  # Bytes below 0x7C make no float that is not finite.
+  defp data(:binary, n) do
+    highest = Enum.random([0x7B, 0x7B, 0x42, 0xFF])
+    offset = Enum.random([0, 0, 8, 3])
+    bytes = for _ <- 1..n//1, into: <<0::size(offset)>>, do: <<:rand.uniform(highest + 1) - 1>>
+    <<_::size(offset), shifted::binary>> = bytes
+    shifted
+  end
+
+  defp data(type, n) when type in [:f32, :f64] do
+    floats =
+      for _ <- 1..n//1,
+          x = Enum.random([RandomCode.any_float(), :rand.normal()]),
+          abs(x) < 1.0e38,
+          do: x
+
+    Array.from_list(floats, type)
+  end
+
+  defp data(type, n) do
+    {_, bits} = Array.type(Array.new(type))
+    small = Array.from_list(for(_ <- 1..n//1, do: :rand.uniform(100)), type)
+    Enum.random([small, Array.from_binary(:rand.bytes(n * div(bits, 8)), type)])
+  end
+end
