@@ -75,6 +75,14 @@ Ref convert(const Lanes& out, Ref value, Type from, Type to) {
   return LLVMBuildFreeze(out, LLVMBuildFPToSI(out, value, out.type(to), ""), "");
 }
 
+// Or LLVM makes a branch of it again.
+void mark_unpredictable(Ref select) {
+  constexpr std::string_view kName = "unpredictable";
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(select));
+  LLVMSetMetadata(select, LLVMGetMDKindIDInContext(context, kName.data(), kName.size()),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, nullptr, 0)));
+}
+
 Ref integer_abs(const Lanes& out, Ref value) {
   return out.intrinsic("abs", {value, out.scalar_constant(Type::Bool, 0)});
 }
@@ -136,7 +144,12 @@ Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type fr
                    const Refs& operands, Ref mask) {
   const auto immediate = static_cast<unsigned>(instruction.immediate);
   switch (instruction.op) {
-    case Op::Select: return out.select(operands[0], operands[1], operands[2]);
+    case Op::Select: {
+      Ref chosen = out.select(operands[0], operands[1], operands[2]);
+      if (immediate == ir::kUnpredictable && LLVMIsASelectInst(chosen) != nullptr)
+        mark_unpredictable(chosen);
+      return chosen;
+    }
     case Op::Convert:
       return immediate == 0
                  ? convert(out, operands[0], from, to)

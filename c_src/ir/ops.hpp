@@ -22,6 +22,8 @@ constexpr int kAnyCount = -1;
 // Hands back on a negative operand, so that the result's sign is known too.
 constexpr int kNaturalsOnly = 128;
 
+constexpr int kUnpredictable = 1;
+
 // What a function does with a parameter.
 enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
 
@@ -112,7 +114,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(Equal, 2, None)                                                                                \
   /* Typed values only. */                                                                         \
   X(Not, 1, None)                                                                                  \
-  X(Select, 3, None)                                                                               \
+  X(Select, 3, None)       /* immediate: 0 or kUnpredictable */                                    \
   X(Convert, 1, None)      /* by value; immediate: a Format that a word is known to have, or 0 */  \
   X(Wrap, 1, None)         /* the low 64 bits of an Int */                                         \
   X(FromHalves, 2, None)   /* the Int of a high and a low word */                                  \

@@ -47,6 +47,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
   }
   return make_map(env, {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
                         {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
+                        {"surprises", enif_make_uint64(env, handle.surprises.total())},
                         {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
                         {"backing_off", make_flag(env, handle.backoff.active())},
                         {"inline_terms", make_flag(env, handle.terms.inline_terms)},

@@ -25,6 +25,7 @@ struct SiteHandle {
   std::atomic<Obstacle> last_obstacle = Obstacle::None;
   Counter native_calls;
   Counter handed_back;
+  Counter surprises;
 };
 
 // The counters and the kernels, as `t:Pelemay.Runtime.Native.description/0`.

@@ -38,6 +38,10 @@ ir::Function vectorise_loops(const ir::Function& function);
 // ranges do not rule out.
 ir::Function choose_integers(const ir::Function& function, Width width);
 
+// In a loop, runs both sides of a short branch on integers, as in a step of a CRC or of a GCD. Such
+// a branch is hard to predict, and LLVM keeps it for the sake of its checks.
+ir::Function flatten_branches(const ir::Function& function);
+
 // Moves what is the same for every element out of the loop. LLVM cannot move a libm call.
 ir::Function hoist_invariants(const ir::Function& function);
 

@@ -28,6 +28,12 @@ Function for_any_types(const Function& function, Specialisation&) {
   return Run(function);
 }
 
+// The general program runs too seldom to repay these.
+template <Function (*Run)(const Function&)>
+Function once_fitted(const Function& function, Specialisation& specialisation) {
+  return specialisation.signature.paths.empty() ? function : Run(function);
+}
+
 Function specialise_types(const Function& function, Specialisation& specialisation) {
   return (specialisation.signature.is_program() ? specialise_program : specialise_block)(
       function, specialisation);
@@ -40,7 +46,7 @@ constexpr std::array kKernelPasses = {
     Pass{"drop_zero_sign_checks", for_any_types<drop_zero_sign_checks>},
     // On live code only, since a variable that nothing reads would tie the rounds together.
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
-    Pass{"vectorise_loops", for_any_types<vectorise_loops>},
+    Pass{"vectorise_loops", once_fitted<vectorise_loops>},
     // Before integers become floats, and after dead code has gone: a conversion counts as a check.
     Pass{"defer_finite_checks", for_any_types<defer_finite_checks>},
     Pass{"choose_integers",
@@ -50,6 +56,7 @@ constexpr std::array kKernelPasses = {
     // After choose_integers, which must put each overflow check under its operation's branch.
     Pass{"hoist_invariants", for_any_types<hoist_invariants>},
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
+    Pass{"flatten_branches", once_fitted<flatten_branches>},
 };
 
 void inspect(std::string_view step, const Function& function, size_t most, std::string* dump) {

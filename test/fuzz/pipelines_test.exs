@@ -36,6 +36,9 @@ defmodule Pelemay.Fuzz.PipelinesTest do
         with {:differs, _} <- compare(twins, args), do: report(steps, args, twins)
       end
 
+    natives = for {args, :native} <- Enum.zip(inputs, Enum.take(paths, -length(inputs))), do: args
+    for args <- natives, do: {compare(twins, args), Pelemay.await(twins.native)}
+    assert_fitted(twins, fn -> Enum.each(natives, &compare(twins, &1)) end)
     :native in paths
   end
 

@@ -51,7 +51,15 @@ defmodule Pelemay.Test.Twins do
   def assert_native_twice(twins, function, args) do
     assert_native(twins, function, args)
     Pelemay.await(twins.native)
-    assert_native(twins, function, args)
+    assert_fitted(twins, fn -> assert_native(twins, function, args) end)
+  end
+
+  @doc "Asserts that the programs which are fitted to the data so far can do all of `work`."
+  def assert_fitted(%__MODULE__{native: module}, work) do
+    surprises = fn -> Regex.scan(~r/\d+ met a new sort of data/, Pelemay.explain(module)) end
+    before = surprises.()
+    work.()
+    assert surprises.() == before
   end
 
   def assert_handed_back(twins, function, args),

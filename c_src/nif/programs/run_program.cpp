@@ -44,6 +44,7 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
     if (widens || machine.status == PELEMAY_SURPRISED) {
       run.general = !widens;
       if (widens) run.width = Width::Double;
+      if (!widens) handle.surprises.increment();
       return begin(env, handle, call, run, slice);
     }
     // Its memory should not wait for a garbage collection.

@@ -98,14 +98,22 @@ Value Data::compare_others(Op op, const Parts& a, const Parts& b) {
 
 // So that a parameter is not a term in a loop's first round and something else in the others.
 Parts Data::settled(const Parts& value, ir::Use use) {
+  const auto of_term = [&] {
+    const Value bits = memory_.bits_of(value);
+    if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(bits);
+    return out_.choose(
+        memory_.term_is(PELEMAY_IS_BITSTRING, bits),
+        [&] {
+          return memory_.path(Memory::Path::BitsTarget,
+                              [&] { return bits_.view(memory_.term(bits)); });
+        },
+        [&] { return memory_.path(Memory::Path::TermCell, [&] { return memory_.term(bits); }); });
+  };
+  Parts others = value;
+  others.kinds = value.kinds & (kScalars | KindSet{Kind::Object, Kind::Shaped});
   if (use != ir::Use::Any && out_.constant_of(bits_.has_sort(Sort::Packed, value)) == 1)
     return bits_.view(value);
-  if (value.kinds != KindSet{Kind::Term}) return value;
-  if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(memory_.bits_of(value));
-  return out_.choose(
-      is(PELEMAY_IS_BITSTRING, value),
-      [&] { return memory_.path(Memory::Path::BitsTarget, [&] { return bits_.view(value); }); },
-      [&] { return memory_.path(Memory::Path::TermCell, [&] { return Parts(value); }); });
+  return Cases(out_, value).when(Kind::Term, of_term).otherwise([&] { return others; });
 }
 
 Parts Data::tuple(std::vector<Parts> fields) {

@@ -27,6 +27,7 @@ defmodule Pelemay.Runtime.Native do
   @type description :: %{
           native_calls: non_neg_integer(),
           handed_back: non_neg_integer(),
+          surprises: non_neg_integer(),
           last_obstacle: atom(),
           backing_off: boolean(),
           inline_terms: boolean(),
