@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "cpu/emit_blocks.hpp"
+#include "cpu/emit_lanes.hpp"
 #include "cpu/emit_program.hpp"
 #include "runtime/backend.hpp"
 
@@ -27,7 +28,8 @@ constexpr const char* kPassesForMaskRegisters =
 // A program tests the kind of a value just after it has branched on it. Threading joins the two.
 constexpr const char* kPassesForPrograms =
     "function(sroa,early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
-    "instcombine<no-verify-fixpoint>,jump-threading,loop-mssa(licm),simplifycfg,adce)";
+    "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate),jump-threading,loop-mssa(licm),"
+    "simplifycfg,adce)";
 
 // Unlike a block, a Vector holds nothing that LLVM's vectoriser gives up on, and that knows best
 // how to pack narrow lanes.
@@ -37,9 +39,9 @@ constexpr const char* kPassesForVectors =
     "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,vector-combine,early-cse,"
     "loop-mssa(licm))";
 
-bool has_vectors(const ir::Function& program) {
+bool has(const ir::Function& program, ir::Op op) {
   bool found = false;
-  walk(program.root, [&](const ir::Instruction& each) { found |= each.op == ir::Op::Vector; });
+  walk(program.root, [&](const ir::Instruction& each) { found |= each.op == op; });
   return found;
 }
 
@@ -123,7 +125,8 @@ class CpuBackend : public Backend {
       for (const ir::Value value : each.results)
         has_i128 |= kernel.type_of(value) == ir::Type::I128;
     });
-    if (is_program(kernel)) return has_vectors(kernel) ? vector_bits() / 64 : 1;
+    if (is_program(kernel))
+      return has(kernel, ir::Op::Vector) || has(kernel, ir::Op::Lanes) ? vector_bits() / 64 : 1;
     if (has_i128) return 1;
     return vector_bits() / 64 * (count_instructions(kernel.root) > kLongKernel ? 1 : 2);
   }
@@ -142,17 +145,19 @@ class CpuBackend : public Backend {
     LLVMTypeRef type = LLVMFunctionType(LLVMInt32TypeInContext(context), &pointer, 1, 0);
     LLVMValueRef function = LLVMAddFunction(module, symbol.c_str(), type);
     if (is_program(kernel)) {
-      emit_program(function, kernel);
+      emit_program(function, kernel, vector_bits());
     } else {
       emit_blocks(function, kernel, lanes(kernel));
     }
-    for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"}) {
-      LLVMAddTargetDependentFunctionAttr(function, attribute,
-                                         std::to_string(vector_bits()).c_str());
+    for (LLVMValueRef each = function; each != nullptr; each = LLVMGetNextFunction(each)) {
+      if (LLVMIsDeclaration(each) != 0) continue;
+      for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
+        LLVMAddTargetDependentFunctionAttr(each, attribute, std::to_string(vector_bits()).c_str());
     }
     const char* for_blocks = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
     optimise(module, is_program(kernel) ? kPassesForPrograms : for_blocks);
-    if (has_vectors(kernel)) optimise(module, kPassesForVectors);
+    if (has(kernel, ir::Op::Vector)) optimise(module, kPassesForVectors);
+    if (release_lanes(module)) optimise(module, for_blocks);
     if (dump != nullptr) {
       *dump += "; LLVM IR\n" + take_message(LLVMPrintModuleToString(module));
       *dump += "\n; assembly\n" + generate(LLVMCloneModule(module), LLVMAssemblyFile);

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "cpu/bytes.hpp"
+#include "cpu/emit_lanes.hpp"
 #include "cpu/liveness.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/recursions.hpp"
@@ -21,9 +22,10 @@ using ir::Type;
 
 class ProgramEmitter {
  public:
-  ProgramEmitter(Ref function, const ir::Function& program)
+  ProgramEmitter(Ref function, const ir::Function& program, unsigned vector_bits)
       : out_(function),
         program_(program),
+        vector_bits_(vector_bits),
         live_(program),
         context_(out_, LLVMGetParam(function, 0)),
         recursions_(out_, context_),
@@ -33,7 +35,7 @@ class ProgramEmitter {
   void emit() {
     size_t most_roots = 1;
     walk(program_.root, [&](const Instruction& each) {
-      if (each.op == Op::Loop || each.op == Op::Recursion || pauses(each))
+      if (each.op == Op::Loop || each.op == Op::Recur || pauses(each))
         most_roots = std::max(most_roots, live_.roots_at(each).size());
     });
     roots_ = out_.slot(LLVMArrayType2(word_, most_roots));
@@ -91,7 +93,14 @@ class ProgramEmitter {
         return {};
       case Op::SetContext: context_.set(immediate, in[0]); return {};
       case Op::Loop: loop(instruction); return {};
-      case Op::Recursion: recursion(instruction); return {};
+      case Op::Recursion:
+        recursions_.recursion(live_.recurs(instruction), [&] { body(instruction.regions[0]); });
+        return {};
+      case Op::Scratch:
+        return {LLVMBuildPtrToInt(out_, out_.slot(LLVMArrayType2(word_, immediate)), word_, "")};
+      case Op::Lanes:
+        return {emit_lanes(out_, program_, instruction, {context_.address(in[0], 0), in[1]},
+                           vector_bits_, [this](ir::Value outer) { return read({outer})[0]; })};
       case Op::Recur: recur(instruction); return {};
       case Op::Variable: values_[instruction.result().id] = out_.variable(in[0]); return {};
       case Op::Set: out_.store(in[1], values_[instruction.operands[0].id]); return {};
@@ -143,7 +152,11 @@ class ProgramEmitter {
 
   void check(Ref holds, int64_t otherwise) {
     if (checks_ != nullptr) return checks_->require(holds);
+    LLVMBasicBlockRef before = LLVMGetInsertBlock(out_);
     out_.return_if(LLVMBuildNot(out_, holds, ""), status(otherwise));
+    // Or LLVM branches on each operand, and one of them is a flattened branch's test.
+    if (LLVMIsABinaryOperator(holds) != nullptr && LLVMGetInstructionOpcode(holds) == LLVMOr)
+      mark_unpredictable(LLVMGetBasicBlockTerminator(before));
   }
 
   // A loop with no branch and no exit, which is what LLVM's vectoriser takes.
@@ -162,20 +175,13 @@ class ProgramEmitter {
     return checks.all_held(preheader);
   }
 
-  // The poll is at the end of a round, where the loop's own terms are no longer needed.
+  // The poll is at the start of a round, so that a round which ends the loop can jump straight out.
   void loop(const Instruction& instruction) {
     out_.while_do([&] { return body(instruction.regions[0])[0]; },
                   [&] {
-                    body(instruction.regions[1]);
                     poll(instruction);
+                    body(instruction.regions[1]);
                   });
-  }
-
-  void recursion(const Instruction& instruction) {
-    recursions_.recursion(live_.recurs(instruction), [&] {
-      if (live_.recurs(instruction)) poll(instruction);
-      body(instruction.regions[0]);
-    });
   }
 
   void recur(const Instruction& instruction) {
@@ -184,6 +190,7 @@ class ProgramEmitter {
     for (const ir::Value value : live_.frame_of(instruction))
       (program_.type_of(value) == Type::Ref ? terms : plain).push_back(values_[value.id]);
     recursions_.recur(static_cast<size_t>(instruction.immediate), plain, terms);
+    poll(instruction);  // A long way back up starts no round.
   }
 
   void poll(const Instruction& around) {
@@ -211,6 +218,7 @@ class ProgramEmitter {
 
   Lanes out_;
   const ir::Function& program_;
+  unsigned vector_bits_;
   Liveness live_;
   Context context_;
   Recursions recursions_;
@@ -227,8 +235,8 @@ class ProgramEmitter {
 
 }  // namespace
 
-void emit_program(LLVMValueRef function, const ir::Function& program) {
-  ProgramEmitter(function, program).emit();
+void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits) {
+  ProgramEmitter(function, program, vector_bits).emit();
 }
 
 }  // namespace pelemay::cpu

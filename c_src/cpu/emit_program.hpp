@@ -6,6 +6,6 @@
 namespace pelemay::cpu {
 
 // Makes `function` a PelemayProgram: scalar code, with real branches and loops.
-void emit_program(LLVMValueRef function, const ir::Function& program);
+void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits);
 
 }  // namespace pelemay::cpu

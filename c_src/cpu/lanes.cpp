@@ -41,7 +41,8 @@ LLVMTypeRef Lanes::widen(LLVMTypeRef scalar) const {
 }
 
 LLVMTypeRef Lanes::type(ir::Type type) const {
-  return widen(scalar(type == ir::Type::Bool && count_ > 1 ? ir::Type::I64 : type));
+  const bool fills_lane = count_ > 1 && (type == ir::Type::Bool || type == ir::Type::I64);
+  return widen(fills_lane ? integer_type(bits_) : scalar(type));
 }
 
 Ref Lanes::scalar_constant(ir::Type type, Wide immediate) const {
@@ -55,8 +56,8 @@ Ref Lanes::real(double value) const { return spread(LLVMConstReal(scalar(ir::Typ
 
 Ref Lanes::spread(Ref value) const {
   if (count_ == 1 || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind) return value;
-  if (LLVMTypeOf(value) == integer_type(1))
-    value = LLVMBuildSExt(*this, value, integer_type(64), "");
+  if (LLVMTypeOf(value) == integer_type(1) || LLVMTypeOf(value) == integer_type(64))
+    value = LLVMBuildIntCast2(*this, value, integer_type(bits_), 1, "");
   Ref empty = LLVMGetPoison(widen(LLVMTypeOf(value)));
   return LLVMBuildShuffleVector(*this, LLVMBuildInsertElement(*this, empty, value, word(0), ""),
                                 empty, LLVMConstNull(widen(integer_type(32))), "");

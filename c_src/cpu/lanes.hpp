@@ -22,7 +22,11 @@ class Lanes {
   operator LLVMBuilderRef() const { return builder_.get(); }
 
   [[nodiscard]] unsigned count() const { return count_; }
-  void set_count(unsigned count) { count_ = count; }
+  // With fewer `bits`, a lane holds only words that fit them.
+  void set_count(unsigned count, unsigned bits = 64) {
+    count_ = count;
+    bits_ = bits;
+  }
 
   [[nodiscard]] LLVMTypeRef scalar(ir::Type type) const;
   [[nodiscard]] LLVMTypeRef integer_type(unsigned bits) const;
@@ -84,6 +88,7 @@ class Lanes {
   Owned<LLVMBuilderRef, LLVMDisposeBuilder> builder_;
   Owned<LLVMBuilderRef, LLVMDisposeBuilder> slots_;
   unsigned count_ = 1;
+  unsigned bits_ = 64;
 };
 
 }  // namespace pelemay::cpu

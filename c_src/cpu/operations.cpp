@@ -75,14 +75,6 @@ Ref convert(const Lanes& out, Ref value, Type from, Type to) {
   return LLVMBuildFreeze(out, LLVMBuildFPToSI(out, value, out.type(to), ""), "");
 }
 
-// Or LLVM makes a branch of it again.
-void mark_unpredictable(Ref select) {
-  constexpr std::string_view kName = "unpredictable";
-  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(select));
-  LLVMSetMetadata(select, LLVMGetMDKindIDInContext(context, kName.data(), kName.size()),
-                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, nullptr, 0)));
-}
-
 Ref integer_abs(const Lanes& out, Ref value) {
   return out.intrinsic("abs", {value, out.scalar_constant(Type::Bool, 0)});
 }
@@ -139,6 +131,13 @@ Ref on_integers(const Lanes& out, Op op, const Refs& in) {
 }
 
 }  // namespace
+
+void mark_unpredictable(Ref choice) {
+  constexpr std::string_view kName = "unpredictable";
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(choice));
+  LLVMSetMetadata(choice, LLVMGetMDKindIDInContext(context, kName.data(), kName.size()),
+                  LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, nullptr, 0)));
+}
 
 Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type from, Type to,
                    const Refs& operands, Ref mask) {

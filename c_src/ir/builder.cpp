@@ -15,11 +15,14 @@ Value Builder::make(Op op, Type type, Values operands, Wide immediate) {
   if (op == Op::Const) return constant(type, immediate);
   if (const auto folded = fold(*this, op, type, operands, immediate)) return *folded;
 
+  const auto negates = op == Op::Not ? std::optional(operands[0]) : std::nullopt;
+  if (const auto twice = negates ? facts_[negates->id].negates : std::nullopt) return *twice;
+
   const bool invariant = info(op).effect == Effect::None &&
                          std::ranges::all_of(operands, [this](Value v) { return is_invariant(v); });
   Scope& scope = hoisting_ && invariant ? scopes_.front() : scopes_.back();
   const Value value = add(scope, {op, type, std::move(operands), immediate}, true);
-  facts_[value.id].invariant = invariant;
+  facts_[value.id] = {std::nullopt, invariant, negates};
   return value;
 }
 
@@ -80,11 +83,11 @@ Region Builder::close(Values yields) {
   return std::move(scope.region);
 }
 
-Values Builder::nest(Op op, Values operands, std::vector<Region> regions) {
+Values Builder::nest(Op op, Values operands, std::vector<Region> regions, Wide immediate) {
   Values results;
   for (const Value yielded : regions.back().yields) results.push_back(new_value(type_of(yielded)));
   scopes_.back().region.body.push_back(
-      {op, std::move(operands), 0, results, std::move(regions), line_});
+      {op, std::move(operands), immediate, results, std::move(regions), line_});
   return results;
 }
 

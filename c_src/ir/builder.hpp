@@ -53,7 +53,7 @@ class Builder {
   void open(Region region = {});
   Region close(Values yields = {});
   // Adds an instruction that owns `regions`, with the result types that they yield.
-  Values nest(Op op, Values operands, std::vector<Region> regions);
+  Values nest(Op op, Values operands, std::vector<Region> regions, Wide immediate = 0);
 
   // An If; only the side taken is built when the test is a constant.
   using Arm = std::function<Values()>;
@@ -88,6 +88,7 @@ class Builder {
   struct Facts {
     std::optional<Wide> constant;
     bool invariant = false;
+    std::optional<Value> negates;
   };
 
   Value new_value(Type type);

@@ -24,6 +24,11 @@ constexpr int kNaturalsOnly = 128;
 
 constexpr int kUnpredictable = 1;
 
+// Of Lanes.
+constexpr int kMostColumns = 10;
+constexpr int kColumnWords = 32;
+constexpr int kBitsInAllLanes = 1024;
+
 // What a function does with a parameter.
 enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
 
@@ -143,6 +148,12 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(StoreBytes, 3, Ordered) /* likewise, then the word */                                          \
   X(Vector, 1, Ordered) /* (count) region; gives whether every Check held, and goes on if not */   \
   X(Index, 0, PerElement)                                                                          \
+  /* Runs rounds in each lane until one fails a Check, which then changes nothing; or until few */ \
+  /* lanes are left. Gives how many there were in all. The immediate is the bits of a lane. */     \
+  X(Lanes, 2, Ordered)     /* (scratch with the columns, count) region */                          \
+  X(Column, 0, PerElement) /* immediate: its number */                                             \
+  X(SetColumn, 1, Ordered) /* likewise. The last values go kMostColumns further on. */             \
+  X(Scratch, 0, Ordered)   /* the address of so many words */                                      \
   /* The block (kernel_abi.h). */                                                                  \
   X(Capture, 0, None)       /* immediate: index of a word */                                       \
   X(Element, 0, PerElement) /* immediate: 1 if the source is a range */                            \

@@ -16,7 +16,8 @@ void Rewriter::copy(const Instruction& instruction) {
       regions.push_back(out_.close(rewrite_body(region)));
     }
     out_.set_line(instruction.line);
-    rename(instruction.results, out_.nest(instruction.op, operands, std::move(regions)));
+    rename(instruction.results,
+           out_.nest(instruction.op, operands, std::move(regions), instruction.immediate));
   } else if (instruction.results.size() == 2) {
     const auto [tag, word] =
         out_.call(static_cast<PelemayService>(instruction.immediate), operands);

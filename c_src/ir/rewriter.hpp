@@ -25,6 +25,10 @@ class Rewriter {
   [[nodiscard]] Values renamed(const Values& old) const;
   void rename(const Values& old, const Values& now);
 
+  // For a pass that copies some code twice.
+  [[nodiscard]] const Values& all_renamed() const { return renamed_; }
+  void restore_names(Values earlier) { renamed_ = std::move(earlier); }
+
   const Function& source_;
   Builder out_;
 

@@ -83,6 +83,24 @@ bool CallGraph::ends_in_call(const Node& node, const Node* group) const {
   return node.form == Form::Call && group_of(find(node.text)) == group;
 }
 
+bool CallGraph::is_generator(const Node& definition) const {
+  const Node* const group = group_of(&definition);
+  int cells = 0;
+  int calls = 0;
+  bool fits = true;
+  each_node(definition, [&](const Node& node) {
+    calls += names_function(node) && group_of(find(node.text)) == group ? 1 : 0;
+    if (!is_result(node) || node.form == Form::Raise ||
+        (node.form == Form::List && node.children.empty()))
+      return;
+    const Node* rest = &node;
+    for (; rest->form == Form::Cons; rest = &rest->children[1]) ++cells;
+    fits &= rest->form == Form::Call && find(rest->text) == &definition;
+    --calls;
+  });
+  return fits && calls == 0 && cells > 0 && cells <= 2;
+}
+
 bool CallGraph::is_simple_loop(const Node& definition) const {
   constexpr int kMostNodes = 150;
   int nodes = 0;

@@ -27,6 +27,9 @@ class CallGraph {
   [[nodiscard]] bool builds_lists(const Node* group) const {
     return list_builders_.contains(group);
   }
+  // Whether it only ever gives `[]`, or goes on to a call of itself; and puts an element in front
+  // of that in one or two places. Its elements can then go straight to whatever takes its list.
+  [[nodiscard]] bool is_generator(const Node& definition) const;
   // Whether it is short, and its only recursion is tail calls to itself.
   [[nodiscard]] bool is_simple_loop(const Node& definition) const;
 

@@ -32,9 +32,13 @@ void Lowering::qualifiers(Nodes rest, const TermBuilder::Work& innermost) {
   if (step.form != Form::Generator) return out_.when(out_.is_truthy(value(step)), go_on);
 
   const Sequence source = to_sequence(out_, staged(step.children[0]), "for");
-  each(out_, source, {[&](Value element) {
+  each(out_, source, {[&, own = scope_](Value element) {
          out_.spend(10);
-         when_matched({{&step.children[1], element}}, step.children[2].children, go_on);
+         // The source may be another function's code, which calls this from its own scope.
+         in_scope(own, [&] {
+           when_matched({{&step.children[1], element}}, step.children[2].children, go_on);
+           return Staged{};
+         });
        }});
 }
 

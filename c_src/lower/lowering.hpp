@@ -39,6 +39,7 @@ class Lowering {
     size_t depth;  // of the region that has its variables
     int level;     // of the entries around it
     size_t last_outer_function;
+    const Sink* sink;  // of a generator
     std::vector<Member> members;
     // Variables, but for the last two.
     Value which, goes_on, result, appended, list, nothing;
@@ -94,7 +95,7 @@ class Lowering {
   // recursion.cpp
   Staged call_definition(const Node& definition, std::vector<Staged> arguments);
   void may_not_end(const Node& code);
-  Value enter(const Node& definition, std::vector<Staged> arguments);
+  Value enter(const Node& definition, std::vector<Staged> arguments, const Sink* sink = nullptr);
   void go_to(Entry& entry, const Node& definition, const std::vector<Staged>& arguments);
   Value give_result(const Node& node);
 

@@ -48,8 +48,16 @@ Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arg
   for (Staged& argument : arguments) {
     if (argument.as<Function>() == nullptr) argument = {force(out_, argument)};
   }
-  may_not_end(definition);
   const auto own = std::ranges::find(scope_.entries, group, &Entry::group);
+  if (calls_.is_generator(definition)) {
+    const auto run = [this, &definition, arguments, scope = scope_](const Sink& sink) {
+      may_not_end(definition);
+      in_scope(scope, [&] { return Staged{enter(definition, arguments, &sink)}; });
+    };
+    return {Sequence{.run = run, .eager = true, .must_run = true}};
+  }
+
+  may_not_end(definition);
   if (own == scope_.entries.end()) return {enter(definition, std::move(arguments))};
 
   go_to(**own, definition, arguments);
@@ -64,7 +72,7 @@ void Lowering::may_not_end(const Node& code) {
   order_.note_endless_code();
 }
 
-Value Lowering::enter(const Node& definition, std::vector<Staged> arguments) {
+Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, const Sink* sink) {
   bool counts_from_literal = false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* value = arguments[i].as<Value>();
@@ -74,7 +82,8 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments) {
         out_.term(Op::Settle, {*value}, static_cast<Wide>(CallGraph::use_of(definition, i)))};
   }
 
-  Entry entry{calls_.group_of(&definition), out_.depth(), open_entries_++, functions_};
+  Entry entry{calls_.group_of(&definition), out_.depth(), open_entries_++, functions_, sink};
+  const bool builds_list = sink == nullptr && calls_.builds_lists(entry.group);
   entry.which = out_.unset_variable();
   entry.goes_on = out_.variable(out_.boolean(false));
   entry.result = out_.unset_variable();
@@ -89,7 +98,7 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments) {
   const bool peels = counts_from_literal && calls_.is_simple_loop(definition);
   if (!peels) go_to(entry, definition, arguments);
   out_.open();
-  if (calls_.builds_lists(entry.group)) {
+  if (builds_list) {
     entry.list = out_.term(Op::ListStart);
     entry.appended = out_.variable(out_.boolean(false));
   }
@@ -118,7 +127,7 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments) {
         if (is_alone && entry.members.size() > 1) refuse_function(definition.line);
       });
 
-  if (calls_.builds_lists(entry.group)) {
+  if (builds_list) {
     out_.when(out_.is_true(out_.get(entry.appended)), [&] {
       const Value tail = out_.get(entry.result);
       out_.require(out_.is_list(tail));
@@ -165,8 +174,13 @@ Value Lowering::give_result(const Node& node) {
   if (!calls_.ends_in_call(node, entry.group)) {
     out_.set(entry.result, force(out_, form(node)));
   } else if (node.form == Form::Cons) {
-    out_.effect(Op::ListAppend, {entry.list, value(node.children[0])});
-    out_.set(entry.appended, out_.boolean(true));
+    const Value element = value(node.children[0]);
+    if (entry.sink != nullptr) {
+      entry.sink->take(element);
+    } else {
+      out_.effect(Op::ListAppend, {entry.list, element});
+      out_.set(entry.appended, out_.boolean(true));
+    }
     out_.spend(kFrame + 2);
     give_result(node.children[1]);
   } else {
@@ -176,7 +190,6 @@ Value Lowering::give_result(const Node& node) {
       arguments.push_back(argument.as<Function>() != nullptr ? argument
                                                              : Staged{force(out_, argument)});
     }
-    order_.note_endless_code();
     go_to(entry, *calls_.find(node.text), arguments);
   }
   return entry.nothing;

@@ -81,10 +81,49 @@ class Deferral {
   std::map<Value, const Instruction*> tested_;  // each IsFinite, by its result
 };
 
+// A guard has no checks, but a chain of tests: each new one, and all before it.
+void shorten_guards(Function& function) {
+  std::map<Value, std::set<Value>> infected_by;
+  std::set<Value> joined;
+  walk(function.root, [&](const Instruction& each) {
+    if (each.op == Op::And) joined.insert(each.operands.begin(), each.operands.end());
+  });
+  std::set<Value> in_guards;
+  std::map<Value, std::set<Value>>
+      tests_only;  // the floats, for a Bool that is nothing but tests of them
+  walk(function.root, [&](Instruction& each) {
+    if (each.results.size() != 1) return;
+    const Value result = each.result();
+    if (function.type_of(result) == Type::F64) {
+      for (const Value operand : infecting_operands(each)) {
+        if (!in_guards.contains(operand)) continue;
+        infected_by[result].insert(infected_by[operand].begin(), infected_by[operand].end());
+        infected_by[result].insert(operand);
+      }
+    }
+    if (each.op == Op::IsFinite) {
+      if (joined.contains(result)) in_guards.insert(each.operands[0]);
+      if (each.immediate == 0) tests_only[result] = {each.operands[0]};
+    }
+    if (each.op != Op::And || !tests_only.contains(each.operands[0]) ||
+        !tests_only.contains(each.operands[1]))
+      return;
+
+    std::set<Value> earlier = tests_only[each.operands[0]];
+    const std::set<Value> later = tests_only[each.operands[1]];
+    for (const Value real : later)
+      std::erase_if(earlier, [&](Value other) { return infected_by[real].contains(other); });
+    if (earlier.empty()) each.operands[0] = each.operands[1];
+    earlier.insert(later.begin(), later.end());
+    tests_only[result] = earlier;
+  });
+}
+
 }  // namespace
 
 Function defer_finite_checks(const Function& function) {
   Function deferred = function;
+  shorten_guards(deferred);
   Deferral(function).region(deferred.root, {});
   return deferred;
 }

@@ -38,6 +38,9 @@ ir::Function vectorise_loops(const ir::Function& function);
 // ranges do not rule out.
 ir::Function choose_integers(const ir::Function& function, Width width);
 
+// Runs the tail recursions of several elements at once, across the lanes of vectors.
+ir::Function run_in_lanes(const ir::Function& function);
+
 // In a loop, runs both sides of a short branch on integers, as in a step of a CRC or of a GCD. Such
 // a branch is hard to predict, and LLVM keeps it for the sake of its checks.
 ir::Function flatten_branches(const ir::Function& function);

@@ -56,7 +56,9 @@ constexpr std::array kKernelPasses = {
     // After choose_integers, which must put each overflow check under its operation's branch.
     Pass{"hoist_invariants", for_any_types<hoist_invariants>},
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
+    Pass{"run_in_lanes", once_fitted<run_in_lanes>},
     Pass{"flatten_branches", once_fitted<flatten_branches>},
+    Pass{"remove_dead_code", once_fitted<remove_dead_code>},
 };
 
 void inspect(std::string_view step, const Function& function, size_t most, std::string* dump) {

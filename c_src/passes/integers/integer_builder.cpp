@@ -244,6 +244,12 @@ Value IntegerBuilder::stays_in_word(Op op, Value x, Value y, Value result) {
   const auto not_both_negative = [&](Value a, Value b) {
     return out_.apply(Op::LessEqual, {like(x, 0), out_.apply(Op::And, {a, b})});
   };
+  if (const auto by = out_.constant_of(y);
+      by && *by != lowest_of(type) && (op == Op::Add || op == Op::Sub)) {
+    const Wide step = op == Op::Add ? *by : -*by;
+    return step < 0 ? out_.apply(Op::LessEqual, {like(x, lowest_of(type) - step), x})
+                    : out_.apply(Op::LessEqual, {x, like(x, limit(type).high - step)});
+  }
   switch (op) {
     case Op::Add: return not_both_negative(differ(x, result), differ(y, result));
     case Op::Sub: return not_both_negative(differ(x, y), differ(x, result));

@@ -83,7 +83,7 @@ class Memory {
   // The value as a number if it is one. Anything else that is no scalar becomes some atom.
   Parts opened(const Parts& value);
 
-  // A term as a float or an integer of one word if it is one, and otherwise as it is.
+  // A term as a float or a small integer if it is one, and otherwise as it is.
   Parts as_word_or_term(Value bits);
 
   // Cells. A loose one is for a service, and a kept one for memory.
@@ -115,7 +115,7 @@ class Memory {
     return paths_.empty() || (paths_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
   }
   void note(Value paths);
-  Parts open_term(Value bits);
+  Parts open_term(Value bits, bool wide, const PartsBuilder::Lazy& other);
   Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
   Value header_has(Value bits, Wide mask, Value sort);
   Cell integer_cell(Value integer);

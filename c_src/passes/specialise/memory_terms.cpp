@@ -95,16 +95,17 @@ Parts Memory::term_lookup(Value bits, const Parts& key,
       }));
 }
 
-Parts Memory::open_term(Value bits) {
+// `other` is for what is no number, and for a bignum unless those are opened too.
+Parts Memory::open_term(Value bits, bool wide, const PartsBuilder::Lazy& other) {
   const auto on = [this](Path which, const PartsBuilder::Lazy& then) {
     return [=, this] { return path(which, then); };
   };
-  const auto other = on(Path::NoNumber, [this] { return out_.only(Kind::Atom, word(0)); });
   const auto big =
       on(Path::BigInteger, [&] { return wide_integer(call(pelemay_halves, {of_term(bits)})); });
   if (portable_) {
-    return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers,
-                  [&] { return out_.choose(term_is(PELEMAY_IS_INTEGER, bits), big, other); });
+    return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers, [&] {
+      return out_.choose(wide ? term_is(PELEMAY_IS_INTEGER, bits) : out_.truth(false), big, other);
+    });
   }
 
   const auto boxed = [&] {
@@ -115,8 +116,9 @@ Parts Memory::open_term(Value bits) {
     });
 
     return out_.choose(equals(header, PELEMAY_FLOAT_HEADER), real, [&] {
-      return out_.choose(masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SORT), big,
-                         other);
+      return out_.choose(wide ? masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SORT)
+                              : out_.truth(false),
+                         big, other);
     });
   };
   const auto small = on(Path::SmallInteger, [&] {
@@ -132,8 +134,7 @@ Parts Memory::open_term(Value bits) {
 }
 
 Parts Memory::as_word_or_term(Value bits) {
-  return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers,
-                [&] { return path(Path::TermCell, [&] { return term(bits); }); });
+  return open_term(bits, false, [&] { return path(Path::TermCell, [&] { return term(bits); }); });
 }
 
 Parts Memory::opened(const Parts& value) {
@@ -142,7 +143,12 @@ Parts Memory::opened(const Parts& value) {
     return [&, kind] { return out_.only(kind, out_.payload(kind, value)); };
   };
   return Cases(out_, value)
-      .when(Kind::Term, [&] { return open_term(bits_of(value)); })
+      .when(Kind::Term,
+            [&] {
+              return open_term(bits_of(value), true, [&] {
+                return path(Path::NoNumber, [&] { return out_.only(Kind::Atom, word(0)); });
+              });
+            })
       .when(Kind::Float, as(Kind::Float))
       .when(Kind::Integer, as(Kind::Integer))
       .otherwise([&] {
