@@ -92,7 +92,7 @@ class Walker {
     if (op == Op::IsFinite && instruction.immediate == 0) finite_[instruction.result()] = in[0];
     // Negative outside the window. A lane that leaves it on a side not taken only stops early.
     if (narrow_ && (op == Op::Add || op == Op::Sub)) {
-      const Value shifted = out_.apply(Op::Add, {result, word(kLaneWindow)});
+      const Value shifted = out_.apply(Op::Sub, {result, word(-kLaneWindow)});
       outside_ = outside_ ? out_.apply(Op::Or, {*outside_, shifted}) : shifted;
     }
     return result;
@@ -204,7 +204,7 @@ bool has_wide_constant(const Function& source, const Instruction& loop, LaneRoun
   }));
   out.nest(Op::Lanes, {}, std::move(round));
   return std::ranges::any_of(remove_dead_code(out.finish()).root.body, [](const Instruction& each) {
-    return each.op == Op::Const && (each.immediate < -kLaneWindow || each.immediate > kLaneWindow);
+    return each.op == Op::Const && (each.immediate < -kLaneWindow || each.immediate >= kLaneWindow);
   });
 }
 

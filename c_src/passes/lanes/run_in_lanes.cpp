@@ -28,6 +28,27 @@ bool holds(const Instruction& owner, const Instruction* inner) {
   return &owner == inner || std::ranges::count(all_in(owner, Op::Loop), inner) > 0;
 }
 
+// Whether the inner loop starts from what the round before worked out after its own, as in a CRC.
+bool needs_last_result(const Instruction& outer, const Instruction* inner, const Values& columns) {
+  std::set<Value> stale;
+  bool after = false;
+  walk(outer.regions[1], [&](const Instruction& each) {
+    after |= &each == inner;
+    if (after && each.op == Op::Set) stale.insert(each.operands[0]);
+  });
+  for (const Instruction* own : all_in(outer, Op::Variable)) stale.erase(own->result());
+
+  const auto is_stale = [&](Value value) { return stale.contains(value); };
+  after = false;
+  walk(outer.regions[1], [&](const Instruction& each) {
+    after |= &each == inner;
+    if (after || std::ranges::none_of(each.operands, is_stale)) return;
+    stale.insert(each.results.begin(), each.results.end());
+    if (each.op == Op::Set) stale.insert(each.operands[0]);
+  });
+  return std::ranges::any_of(columns, is_stale);
+}
+
 class LaneRunner : public Rewriter {
  public:
   using Rewriter::Rewriter;
@@ -37,9 +58,9 @@ class LaneRunner : public Rewriter {
     const Instruction* inner;
     LaneRound plan;
     Value scratch;
-    // Variables: how many starts are noted and how many are used, and the rounds until it looks
-    // again.
-    Value noted, used, pause;
+    // Variables: how many starts are noted and used; the rounds until it looks ahead again; and how
+    // many batches in a row have not paid.
+    Value noted, used, pause, wasted;
   };
 
   void rewrite(const Instruction& instruction) override {
@@ -63,12 +84,13 @@ class LaneRunner : public Rewriter {
     }
     auto plan =
         plan_lane_round(source_, *loops[0], [&](Value value) { return varying.contains(value); });
-    if (!plan) return false;
+    if (!plan || needs_last_result(outer, loops[0], plan->columns)) return false;
 
-    const Batch& batch = batch_.emplace(
-        Batch{loops[0], std::move(*plan),
-              out_.make(Op::Scratch, Type::I64, {}, 2 * kMostColumns * kColumnWords),
-              out_.variable(word(0)), out_.variable(word(0)), out_.lasting_variable(word(0))});
+    const Batch& batch =
+        batch_.emplace(Batch{loops[0], std::move(*plan),
+                             out_.make(Op::Scratch, Type::I64, {}, 2 * kMostColumns * kColumnWords),
+                             out_.variable(word(0)), out_.variable(word(0)),
+                             out_.lasting_variable(word(0)), out_.lasting_variable(word(0))});
     out_.open();
     out_.when(out_.apply(Op::Equal, {out_.get(batch.used), out_.get(batch.noted)}), [&] {
       out_.set(batch.pause, plus(out_.get(batch.pause), -1));
@@ -115,10 +137,15 @@ class LaneRunner : public Rewriter {
     out_.effect(Op::Spend, {rounds}, batch.plan.spent);
     out_.set(batch.used, out_.select(enough, word(0), count));
 
-    // Batches that do not pay, as outside a fractal, are followed by as many elements with none.
+    // Several batches in a row may have little to do, as outside a fractal.
+    constexpr int kPatience = 16;
+    constexpr int kPause = 1024;
     const Value paid =
         out_.apply(Op::Less, {out_.apply(Op::Mul, {count, word(kLeastRoundsEach)}), rounds});
-    out_.set(batch.pause, out_.select(paid, word(0), count));
+    const Value wasted = out_.select(paid, word(0), plus(out_.get(batch.wasted), 1));
+    const Value rests = out_.apply(Op::Less, {word(kPatience), wasted});
+    out_.set(batch.wasted, wasted);
+    out_.set(batch.pause, out_.select(rests, word(kPause), word(0)));
   }
 
   void look_ahead(const Instruction& outer, const Batch& batch) {
