@@ -32,8 +32,8 @@ class Flattening : public Rewriter {
     loops_ -= instruction.op == Op::Loop ? 1 : 0;
   }
 
-  // The variables that it sets. Empty unless it is a few quick steps on integers.
-  [[nodiscard]] std::optional<std::set<Value>> variables_of(const Region& side) const {
+  // The Bool variables that it sets. Empty unless it is a few quick steps on integers.
+  [[nodiscard]] std::optional<std::set<Value>> flags_of(const Region& side) const {
     constexpr int kMostSteps = 14;
     std::set<Value> variables;
     int steps = 0;
@@ -42,24 +42,27 @@ class Flattening : public Rewriter {
                         std::ranges::any_of(each.results, [this](Value v) {
                           return source_.type_of(v) == Type::F64;
                         });
-      const bool computes = info(each.op).effect == Effect::None && !slow;
+      const bool computes = (info(each.op).effect == Effect::None || each.op == Op::Get) && !slow;
       const bool checks = each.op == Op::Check && !constants_.contains(each.operands[0]);
-      if (!computes && !checks && each.op != Op::Set && each.op != Op::Spend) return std::nullopt;
-      if (each.op == Op::Set) variables.insert(each.operands[0]);
+      if (!computes && !checks && each.op != Op::Set &&
+          (each.op != Op::Spend || !each.operands.empty()))
+        return std::nullopt;
+      const Type type = each.op == Op::Set ? source_.type_of(each.operands[0]) : Type::I64;
+      if (type == Type::F64 || type == Type::Ref) return std::nullopt;
+      if (type == Type::Bool) variables.insert(each.operands[0]);
       steps += computes ? 1 : 0;
     }
     return steps <= kMostSteps ? std::optional(variables) : std::nullopt;
   }
 
-  // A side that sets other variables leaves the loop, and that is easy to predict.
+  // A side that sets other flags leaves the loop or changes its kinds, and that is easy to predict.
   [[nodiscard]] bool is_flat(const Instruction& branch) const {
-    const auto variables = variables_of(branch.regions[0]);
-    const auto computes = [](const Region& side) {
-      return std::ranges::any_of(side.body,
-                                 [](const Instruction& each) { return !each.results.empty(); });
-    };
-    return variables && variables == variables_of(branch.regions[1]) &&
-           std::ranges::all_of(branch.regions, computes);
+    const auto flags = flags_of(branch.regions[0]);
+    return flags && flags == flags_of(branch.regions[1]);
+  }
+
+  Value held(const Side& side, Value variable) {
+    return side.sets.contains(variable) ? side.sets.at(variable) : out_.get(variable);
   }
 
   Side side(const Region& region, Value skipped) {
@@ -67,6 +70,8 @@ class Flattening : public Rewriter {
     for (const Instruction& each : region.body) {
       if (each.op == Op::Set) {
         found.sets[renamed(each.operands[0])] = renamed(each.operands[1]);
+      } else if (each.op == Op::Get) {
+        rename(each.results, {held(found, renamed(each.operands[0]))});
       } else if (each.op == Op::Spend) {
         found.spent += each.immediate;
       } else if (each.op == Op::Check) {
@@ -86,9 +91,13 @@ class Flattening : public Rewriter {
     const auto choose = [&](Value a, Value b) {
       return out_.apply(Op::Select, {test, a, b}, kUnpredictable);
     };
-    out_.effect(Op::Spend, {}, std::max(then.spent, otherwise.spent));
-    for (const auto& [variable, value] : then.sets)
-      out_.set(variable, choose(value, otherwise.sets.at(variable)));
+    out_.effect(Op::Spend, {}, (then.spent + otherwise.spent) / 2);
+    std::map<Value, Value> all = then.sets;
+    all.insert(otherwise.sets.begin(), otherwise.sets.end());
+    for (const auto& [variable, unused] : all) {
+      const Value if_taken = held(then, variable);
+      out_.set(variable, choose(if_taken, held(otherwise, variable)));
+    }
     for (size_t i = 0; i < then.yields.size(); ++i)
       rename({branch.results[i]}, {choose(then.yields[i], otherwise.yields[i])});
   }

@@ -170,15 +170,35 @@ class TermMaker {
                                         enif_make_int64(machine_.env, size)));
   }
 
+  // In vector code. If it fails, it leaves words on `held_` that are no terms.
+  bool hold_small_integers(std::span<const Cell> cells) {
+    constexpr size_t kWorthTrying = 16;
+    if (!machine_.facts.inline_terms || cells.size() < kWorthTrying ||
+        cells[0].tag != PELEMAY_INTEGER)
+      return false;
+    held_.resize(held_.size() + cells.size());
+    const std::span<Term> words = std::span(held_).last(cells.size());
+    int64_t tags = PELEMAY_INTEGER;
+    for (size_t i = 0; i < cells.size(); ++i) {
+      tags |= cells[i].tag;
+      words[i] = cells[i].word;
+    }
+    return tags == PELEMAY_INTEGER && InlineTerms::make_all_small(words);
+  }
+
   void hold_all(std::span<const Cell> cells) {
     constexpr size_t kBetweenPauses = 1024;
     for (size_t from = 0; from < cells.size(); from += kBetweenPauses) {
       const auto some = cells.subspan(from, std::min(kBetweenPauses, cells.size() - from));
-      for (const Cell& cell : some) {
-        const Term term = cell.tag == PELEMAY_FLOAT  ? make_float(cell)
-                          : cell.tag == PELEMAY_TERM ? cell.word
-                                                     : make(cell);
-        held_.push_back(term);
+      const size_t start = held_.size();
+      if (!hold_small_integers(some)) {
+        held_.resize(start);
+        for (const Cell& cell : some) {
+          const Term term = cell.tag == PELEMAY_FLOAT  ? make_float(cell)
+                            : cell.tag == PELEMAY_TERM ? cell.word
+                                                       : make(cell);
+          held_.push_back(term);
+        }
       }
       work(5 * std::ssize(some));
     }
