@@ -128,8 +128,7 @@ class ProgramEmitter {
                                    : context_.call(service, in);
       }
       default:
-        if (instruction.calls_library())
-          return {out_.library_call(name_of(instruction.math()), in)};
+        if (instruction.calls_library()) return {library_call(instruction, in)};
         return {emit_operation(out_, instruction, program_.type_of(instruction.operands.at(0)),
                                program_.type_of(instruction.result()), in, nullptr)};
     }
@@ -182,6 +181,27 @@ class ProgramEmitter {
                     poll(instruction);
                     body(instruction.regions[1]);
                   });
+  }
+
+  // Each remembers its last call, since in a loop its arguments often stay the same, and LLVM
+  // cannot move it past the checks before it. It starts as if called on a NaN.
+  Ref library_call(const Instruction& instruction, const Refs& arguments) {
+    Refs lasts;
+    Ref differs = out_.scalar_constant(Type::Bool, 0);
+    for (Ref argument : arguments) {
+      lasts.push_back(out_.lasting_variable(out_.word(-1)));
+      differs = LLVMBuildOr(out_, differs,
+                            out_.compare(LLVMIntNE, out_.get(lasts.back()),
+                                         LLVMBuildBitCast(out_, argument, word_, "")),
+                            "");
+    }
+    Ref result = out_.lasting_variable(out_.scalar_constant(Type::F64, -1));
+    out_.if_then(differs, [&] {
+      for (size_t i = 0; i < lasts.size(); ++i)
+        out_.store(LLVMBuildBitCast(out_, arguments[i], word_, ""), lasts[i]);
+      out_.store(out_.library_call(name_of(instruction.math()), arguments), result);
+    });
+    return out_.get(result);
   }
 
   void recur(const Instruction& instruction) {

@@ -145,6 +145,12 @@ Ref Lanes::variable(Ref initial) const {
   return place;
 }
 
+Ref Lanes::lasting_variable(Ref constant) const {
+  Ref place = slot(LLVMTypeOf(constant));
+  LLVMBuildStore(slots_.get(), constant, place);
+  return place;
+}
+
 Ref Lanes::get(Ref variable) const { return load(LLVMGetAllocatedType(variable), variable); }
 
 void Lanes::if_then(Ref test, const std::function<void()>& then) const {

@@ -66,6 +66,8 @@ class Lanes {
 
   // A stack slot that starts as `initial`. LLVM turns these into registers and phis.
   [[nodiscard]] Ref variable(Ref initial) const;
+  // One that is set to `constant` just once, when the function starts.
+  [[nodiscard]] Ref lasting_variable(Ref constant) const;
   [[nodiscard]] Ref slot(LLVMTypeRef type) const;
   [[nodiscard]] Ref get(Ref variable) const;
 

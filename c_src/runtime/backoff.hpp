@@ -18,8 +18,15 @@ class Backoff {
   static constexpr std::chrono::milliseconds kRest{20};
 
   // Whether this call should go straight to the BEAM.
-  bool skips() {
+  template <typename Now = decltype(&Clock::now)>
+  bool skips(Now now = Clock::now) {
     const int left = to_skip_.load(kRelaxed);
+    if (left == kUntilRested) {
+      // The gate takes a moment to close, and short calls keep coming meanwhile.
+      if (now() - last_rest_.load(kRelaxed) < kRest) return true;
+      to_skip_.store(0, kRelaxed);
+      return false;
+    }
     if (left > 0) to_skip_.store(left - 1, kRelaxed);
     return left > 0;
   }
@@ -50,6 +57,7 @@ class Backoff {
   [[nodiscard]] bool active() const { return streak_.load(kRelaxed) >= kPatience; }
 
  private:
+  static constexpr int kUntilRested = -1;
   static constexpr auto kRelaxed = std::memory_order_relaxed;
 
   bool is_hurried(Clock::time_point now, int calls) {
@@ -59,7 +67,10 @@ class Backoff {
 
   bool starts_rest(Clock::time_point now) {
     const bool due = now - last_rest_.load(kRelaxed) > kRest;
-    if (due) last_rest_.store(now, kRelaxed);
+    if (due) {
+      last_rest_.store(now, kRelaxed);
+      to_skip_.store(kUntilRested, kRelaxed);
+    }
     return due;
   }
 

@@ -11,11 +11,11 @@ namespace pelemay {
 class Ledger {
  public:
   // Enters the nanoseconds that a call saved or lost, and gives whether the losses have added up.
-  bool overdrawn(int64_t saved) {
+  bool overdrawn(int64_t saved, bool has_been = false) {
     constexpr int64_t kMostCredit = 5'000'000;
     constexpr int64_t kMostDebt = 20'000;
-    // So that a site that only just loses is found out soon.
-    if (saved <= 0) saved = std::min<int64_t>(saved, -kMostDebt / 100);
+    // So that a site that only just loses is found out soon, and sooner the next time.
+    if (saved <= 0) saved = std::min<int64_t>(saved, -kMostDebt / (has_been ? 8 : 100));
     const int64_t before = balance_.load(std::memory_order_relaxed);
     const int64_t now = std::min(before + std::min(saved, kMostCredit), kMostCredit);
     const int64_t kept = now < -kMostDebt ? 0 : now;

@@ -16,7 +16,7 @@ Tally fail_calls(Backoff& backoff, int calls, Backoff::Clock::duration each) {
   Tally tally;
   Backoff::Clock::time_point now(1h);
   for (int call = 0; call < calls; ++call, now += each) {
-    if (backoff.skips()) continue;
+    if (backoff.skips([now] { return now; })) continue;
     ++tally.tries;
     tally.rests += backoff.failed(now) ? 1 : 0;
   }

@@ -88,7 +88,7 @@ Machine::Stop Machine::run(ErlNifEnv* call, Slice& slice) {
 
 // Native code takes about a quarter of the BEAM's time for what it counts as fuel.
 int64_t Machine::saved() const {
-  constexpr int64_t kEntry = 340;
+  constexpr int64_t kEntry = 400;
   return spent() * 3 / 4 + gained_ - kEntry;
 }
 

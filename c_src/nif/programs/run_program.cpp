@@ -25,7 +25,8 @@ struct Call {
 Term finished(ErlNifEnv* env, SiteHandle& handle, const Machine& machine) {
   const Term answer = answer_with_result(env, handle, machine.result);
   if (machine.saved() > 0) handle.backoff.succeeded();
-  const bool overdrawn = !handle.forced && handle.ledger.overdrawn(machine.saved());
+  const bool overdrawn =
+      !handle.forced && handle.ledger.overdrawn(machine.saved(), handle.backoff.active());
   return overdrawn && handle.backoff.wasted(Backoff::Clock::now())
              ? make_tagged(env, "rest", answer)
              : answer;

@@ -87,8 +87,14 @@ Integer IntegerBuilder::from_float(Value whole) {
   }
   const bool word = width_ == Width::Word;
   fits_if(out_.apply(Op::Less, {size, out_.real(word ? 0x1p63 : 0x1p126)}));
-  return {Range::signed_bits(word ? 63 : 126),
-          out_.make(Op::Convert, word ? Type::I64 : Type::I128, {whole})};
+  const auto as_word = [&] { return out_.make(Op::Convert, Type::I64, {whole}); };
+  if (word) return {kWordRange, as_word()};
+  // The other way is a call.
+  return {Range::signed_bits(126),
+          out_.branch(
+              out_.apply(Op::Less, {size, out_.real(0x1p63)}),
+              [&] { return ir::Values{out_.make(Op::Convert, Type::I128, {as_word()})}; },
+              [&] { return ir::Values{out_.make(Op::Convert, Type::I128, {whole})}; })[0]};
 }
 
 Value IntegerBuilder::as(Type type, const Integer& a) {

@@ -12,19 +12,21 @@ defmodule Pelemay.Compiler.DispatchCode do
   # The original is written once and in place, so it keeps its lines and its tail call.
 
   alias Pelemay.Compiler.{Offer, Syntax}
-  alias Pelemay.Runtime.{Dispatch, Probe, Unrolled}
+  alias Pelemay.Runtime.{Dispatch, Probe, ShortInputs, Unrolled}
 
   @type maker :: (non_neg_integer() -> Macro.t())
 
   # A site's variables: its stage's arguments, then these, then those that are renamed.
   @result 256
   @size 257
-  @renamed 258
+  @probed 258
+  @renamed 260
   @variables_a_site 4096
 
   # Counting more cells would itself slow short calls down. A program's record decides the rest.
   @least_for_a_program 5
   @least_while_resting 16
+  @most_cells_in_place 12
 
   @spec build(Offer.t(), maker()) :: Macro.t()
   def build(%{site: site} = offer, variable) do
@@ -36,8 +38,7 @@ defmodule Pelemay.Compiler.DispatchCode do
     last =
       if site.backend == :beam,
         do: offer.code,
-        else:
-          choice(attempt(offer, variable.(@size), meta), branches, [pelemay: :dispatch] ++ meta)
+        else: choice(attempt(offer, variable, meta), branches, [pelemay: :dispatch] ++ meta)
 
     {:__block__, [], bindings ++ [last]}
   end
@@ -68,7 +69,8 @@ defmodule Pelemay.Compiler.DispatchCode do
     Macro.postwalk(code, &Map.get(new, Syntax.version(&1), &1))
   end
 
-  defp attempt(%{site: site, inputs: inputs}, size, meta) do
+  defp attempt(%{site: site, inputs: inputs}, variable, meta) do
+    size = variable.(@size)
     %{way: way, driver: driver, least_elements: least} = site.pace
     {gate, _, _} = site.keys
     keys = {:{}, [], Tuple.to_list(site.keys)}
@@ -78,7 +80,7 @@ defmodule Pelemay.Compiler.DispatchCode do
 
     probe = fn least, run ->
       choice(
-        call(Probe, :size, [least, Enum.at(inputs, driver)], meta),
+        size_of(Enum.at(inputs, driver), least, site, variable, meta),
         [{:beam, :beam}, {size, run}],
         meta
       )
@@ -98,10 +100,42 @@ defmodule Pelemay.Compiler.DispatchCode do
     end
   end
 
-  defp awake_if_long(list, keys, inputs, meta) do
+  # As `Probe.size/2`, but for the commonest short inputs with one call less.
+  defp size_of(source, least, site, variable, meta) do
     any = {:_, meta, __MODULE__}
-    long = List.duplicate(any, @least_while_resting - 1) ++ [{:|, meta, [any, any]}]
-    choice(list, [{long, call(Dispatch, :awake, [keys, inputs], meta)}, {any, :beam}], meta)
+    [a, b] = [variable.(@probed), variable.(@probed + 1)]
+    short = if site.backend == :auto, do: :beam, else: call(ShortInputs, :verdict, [], meta)
+    test = &{{:when, meta, [&1, call(:erlang, &2, &3, meta)]}, short}
+    range = {:%{}, meta, [__struct__: Range, first: a, last: b, step: 1]}
+    probed = call(Probe, :size, [least, source], meta)
+
+    lists = [
+      {cells(min(least, @most_cells_in_place), meta),
+       if(least > @most_cells_in_place, do: probed, else: :long)},
+      test.(a, :is_list, [a])
+    ]
+
+    others = [
+      test.(a, :<, [call(:erlang, :byte_size, [a], meta), 8 * least]),
+      test.(range, :<, [call(:erlang, :-, [b, a], meta), least - 1])
+    ]
+
+    choice(source, lists ++ others ++ [{any, probed}], meta)
+  end
+
+  defp awake_if_long(list, keys, inputs, meta) do
+    awake = call(Dispatch, :awake, [keys, inputs], meta)
+
+    choice(
+      list,
+      [{cells(@least_while_resting, meta), awake}, {{:_, meta, __MODULE__}, :beam}],
+      meta
+    )
+  end
+
+  defp cells(count, meta) do
+    any = {:_, meta, __MODULE__}
+    List.duplicate(any, count - 1) ++ [{:|, meta, [any, any]}]
   end
 
   # A first map of a list pays for the probe.
