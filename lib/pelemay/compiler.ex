@@ -3,7 +3,17 @@ defmodule Pelemay.Compiler do
   # Runs when a module's body has ended. Its definitions are expanded by then, so aliases, imports,
   # attributes and macros already mean what Elixir says they mean.
 
-  alias Pelemay.Compiler.{Blocks, CallGraph, Definitions, Entries, LoadHook, Rewriter}
+  alias Pelemay.Compiler.{
+    Blocks,
+    CallGraph,
+    Definitions,
+    DispatchCode,
+    Entries,
+    LoadHook,
+    Locals,
+    Rewriter
+  }
+
   alias Pelemay.Site
 
   @spec __before_compile__(Macro.Env.t()) :: Macro.t()
@@ -17,8 +27,21 @@ defmodule Pelemay.Compiler do
 
     module = %{env: env, marked: marked, helpers: helpers, calls: calls}
 
-    sites = Enum.reduce(definitions, [], &rewrite_definition(&1, &2, module))
-    {twins, sites} = Enum.flat_map_reduce(calls.entered, sites, &enter(&1, &2, module))
+    entries = Enum.map(calls.entered, &{&1, offer_entries(&1, module)})
+    {rewritten, sites} = Enum.map_reduce(definitions, [], &rewrite_definition(&1, &2, module))
+    needless = needless(rewritten, sites, entries, env.module)
+
+    for {{function, new}, {_, old}} <- Enum.zip(rewritten, definitions),
+        new !== old and function not in needless,
+        do: Definitions.replace(env.module, function, new)
+
+    {twins, sites} =
+      Enum.flat_map_reduce(
+        entries,
+        Enum.reject(sites, &(&1.function in needless)),
+        &enter(&1, &2, env.module)
+      )
+
     sites |> Enum.reverse() |> Enum.sort_by(& &1.line) |> LoadHook.define(twins, env)
   end
 
@@ -36,7 +59,7 @@ defmodule Pelemay.Compiler do
         do: {function, clauses}
   end
 
-  defp rewrite_definition({function, clauses}, sites, %{env: env} = module) do
+  defp rewrite_definition({function, clauses}, sites, module) do
     {rewritten, sites} =
       Enum.map_reduce(clauses, sites, fn clause, sites ->
         if is_map_key(module.marked, clause) and not Definitions.defaults?(clauses),
@@ -44,12 +67,36 @@ defmodule Pelemay.Compiler do
           else: {clause, sites}
       end)
 
-    if rewritten !== clauses, do: Definitions.replace(env.module, function, rewritten)
-    sites
+    {{function, rewritten}, sites}
+  end
+
+  # The functions that only run as part of other sites. Sites in them would be tried just where those
+  # have found that native code does not pay.
+  defp needless(rewritten, sites, entries, module) do
+    whole =
+      for {group, {:ok, offers}} <- entries,
+          not Enum.any?(offers, & &1.site.links),
+          function <- group,
+          do: function
+
+    explained = for %{refusal: %{}, function: function} <- sites, do: function
+
+    callees =
+      for {function, clauses} <- rewritten, function not in whole, into: %{} do
+        {function, clauses |> Enum.map(&DispatchCode.without_sites(elem(&1, 3))) |> Locals.all()}
+      end
+
+    reached =
+      CallGraph.reached(
+        callees,
+        Enum.filter(Map.keys(callees), &Module.defines?(module, &1, :def))
+      )
+
+    (Enum.map(rewritten, &elem(&1, 0)) -- reached -- whole) -- explained
   end
 
   # A function that is no pipeline is not held to `strict`: it may be a server's loop.
-  defp enter(group, sites, %{env: env, helpers: helpers} = module) do
+  defp offer_entries(group, %{helpers: helpers} = module) do
     any_marked = Enum.find(Enum.flat_map(group, &helpers[&1]), &is_map_key(module.marked, &1))
 
     offers =
@@ -60,28 +107,23 @@ defmodule Pelemay.Compiler do
           offer = Entries.offer(function, clauses, context),
           do: offer
 
-    case Enum.find(offers, &match?({:refused, _}, &1)) do
-      {:refused, site} ->
-        {[], [site | sites]}
-
-      nil ->
-        for function <- group,
-            do:
-              Entries.split(
-                env.module,
-                function,
-                Definitions.clauses(env.module, function),
-                group
-              )
-
-        {group, Enum.reduce(offers, sites, &define_entry(&1, &2, env.module))}
-    end
+    List.keyfind(offers, :refused, 0) || {:ok, Enum.map(offers, &elem(&1, 1))}
   end
 
-  defp define_entry({:ok, offer}, sites, module) do
-    site = Site.with_keys(offer.site, length(sites))
-    Definitions.replace(module, site.function, [Entries.clause(%{offer | site: site})])
-    [site | sites]
+  defp enter({_group, {:refused, site}}, sites, _module), do: {[], [site | sites]}
+
+  defp enter({group, {:ok, offers}}, sites, module) do
+    for function <- group,
+        do: Entries.split(module, function, Definitions.clauses(module, function), group)
+
+    own =
+      for offer <- offers do
+        site = Site.with_keys(offer.site, 0)
+        Definitions.replace(module, site.function, [Entries.clause(%{offer | site: site})])
+        site
+      end
+
+    {group, own ++ sites}
   end
 
   defp context(function, {meta, _, _, _} = clause, module) do

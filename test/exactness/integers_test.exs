@@ -53,13 +53,20 @@ defmodule Pelemay.Exactness.IntegersTest do
     assert_native(twins, :square, [[3_037_000_499, -3_037_000_499]])
   end
 
-  test "wider results and inputs go back to the BEAM", %{twins: twins} do
-    assert_handed_back(twins, :square, [[1, 3_037_000_500]])
-    assert_handed_back(twins, :plus, [[2 ** 63 - 1], 1])
-    assert_handed_back(twins, :plus, [[1, 2 ** 64], -1])
-    assert_handed_back(twins, :plus, [[1], 2 ** 64])
-    assert_handed_back(twins, :negate, [[-(2 ** 63)]])
-    assert_handed_back(twins, :quotient, [[-(2 ** 63)], -1])
+  test "results and inputs of up to 127 bits stay native", %{twins: twins} do
+    assert_native(twins, :square, [[1, 3_037_000_500]])
+    assert_native(twins, :plus, [[2 ** 63 - 1], 1])
+    assert_native(twins, :plus, [[1, 2 ** 64, -(2 ** 126)], -1])
+    assert_native(twins, :plus, [[1], 2 ** 64])
+    assert_native(twins, :negate, [[-(2 ** 63)]])
+    assert_native(twins, :quotient, [[-(2 ** 63)], -1])
+  end
+
+  test "wider ones go back to the BEAM", %{twins: twins} do
+    assert_handed_back(twins, :square, [[1, 2 ** 64]])
+    assert_handed_back(twins, :plus, [[2 ** 127 - 1], 1])
+    assert_handed_back(twins, :plus, [[1, 2 ** 128], -1])
+    assert_handed_back(twins, :plus, [[1], 2 ** 127])
   end
 
   test "division has Elixir's signs", %{twins: twins} do
@@ -93,7 +100,8 @@ defmodule Pelemay.Exactness.IntegersTest do
   test "shifts may be negative or wider than a word", %{twins: twins} do
     assert_native(twins, :left, [Enum.to_list(-70..59), -5])
     assert_native(twins, :right, [Enum.to_list(-40..130) ++ [2 ** 40], -1_000_001])
-    assert_handed_back(twins, :left, [[64], 1])
+    assert_native(twins, :left, [[64, 126], 1])
+    assert_handed_back(twins, :left, [[127], 1])
     assert_handed_back(twins, :left, [[2 ** 40], 1])
     assert_native(twins, :bitwise, [@signed])
   end
@@ -102,7 +110,8 @@ defmodule Pelemay.Exactness.IntegersTest do
     assert_native(twins, :power, [Enum.to_list(-3..39), 3])
     assert_native(twins, :power, [[0, 1000, 1001], -1])
     assert_native(twins, :power, [[0, 2, 0.5], 1.1])
-    assert_handed_back(twins, :power, [[40], 3])
+    assert_native(twins, :power, [[40, 80], 3])
+    assert_handed_back(twins, :power, [[81], 3])
     assert_handed_back(twins, :power, [[-1], 0])
   end
 end

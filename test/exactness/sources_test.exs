@@ -51,7 +51,7 @@ defmodule Pelemay.Exactness.SourcesTest do
       } do
         for numbers <- [Enum.to_list(1..1100), Enum.map(1..1100, &(&1 / 2))],
             at <- [0, 16, 23, 24, 1024, 1100] do
-          for odd <- ["1", {1}, [], [1], %{}, 2 ** 64, self()] do
+          for odd <- ["1", {1}, [], [1], %{}, 2 ** 128, self()] do
             assert_native(twins, :same, [List.insert_at(numbers, at, odd)])
             assert_handed_back(twins, :triple, [List.insert_at(numbers, at, odd)])
           end

@@ -242,12 +242,11 @@ defmodule Pelemay.FrontEnd.DefinitionsTest do
       twins do
         def run(list, map, fun) do
           [
-            Enum.map(list, &{&1, [&1 | list], %{&1 => "s"}, <<&1::8>>}),
+            Enum.map(list, &{&1, [&1 | list], %{&1 => "s"}, <<&1::utf8>>}),
             Enum.map(list, fun),
             Enum.map(list, &fun.(&1)),
             Enum.map(list, &helper/1),
             Enum.map(list, &map.module.abs/1),
-            Enum.map(list, &with(1 <- &1, do: :one)),
             Enum.map(list, &for(y <- 1..&1, uniq: true, do: y)),
             Enum.map(list, &try(do: div(1, &1 - 1), rescue: (_ -> 0))),
             Enum.map(list, fn x -> fn -> x end end) |> length(),
@@ -256,7 +255,7 @@ defmodule Pelemay.FrontEnd.DefinitionsTest do
         end
 
         defp helper(0), do: 0
-        defp helper(x), do: helper(x - 1) + 2
+        defp helper(x), do: helper(x - 1) + Process.get(:step, 2)
       end
 
     assert_not_tried(twins, :run, [[1, 2], %{module: Kernel}, &(&1 - 1)])

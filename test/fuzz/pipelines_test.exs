@@ -3,18 +3,19 @@ defmodule Pelemay.Fuzz.PipelinesTest do
   use ExUnit.Case
   import ExUnit.CaptureIO
   import Pelemay.Test.Twins
-  alias Pelemay.Test.{RandomPacked, RandomPipeline}
+  alias Pelemay.Test.{RandomFunctions, RandomPacked, RandomPipeline}
 
   @moduletag timeout: :infinity
 
-  for {maker, what, share} <- [
-        {RandomPipeline, "terms", 0.85},
-        {RandomPacked, "segments and arrays", 0.85}
+  for {maker, what} <- [
+        {RandomPipeline, "over terms"},
+        {RandomPacked, "over segments and arrays"},
+        {RandomFunctions, "with recursive helpers"}
       ] do
-    test "random pipelines over #{what} give Elixir's bits, and nearly all run natively" do
+    test "random pipelines #{what} give Elixir's bits, and nearly all run natively" do
       rounds = String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "60"))
       native = Enum.count(1..rounds, fn _ -> runs_natively?(unquote(maker)) end)
-      assert native > unquote(share) * rounds
+      assert native > 0.85 * rounds
     end
   end
 

@@ -69,6 +69,27 @@ defmodule Pelemay.Programs.PausingTest do
     assert eventually(fn -> :erlang.memory(:system) < limit end)
   end
 
+  test "a call that needs more than the memory limit goes back to the BEAM" do
+    Application.put_env(:pelemay, :memory_limit, 4_000_000)
+    on_exit(fn -> Application.delete_env(:pelemay, :memory_limit) end)
+
+    twins =
+      twins do
+        def frames(0), do: 0
+        def frames(n), do: n + frames(n - 1)
+        def cells(n), do: Enum.reduce(1..n, [], &[&1 | &2])
+        def block(n), do: Enum.map(1..n, &(&1 + 1))
+        def bytes(n), do: for(x <- 1..n, into: <<>>, do: <<x::64>>)
+      end
+
+    for function <- [:frames, :cells, :block, :bytes] do
+      assert_native(twins, function, [10_000])
+      assert_handed_back(twins, function, [1_000_000])
+    end
+
+    assert Pelemay.explain(twins.native) =~ "more than the :memory_limit"
+  end
+
   test "calls that do not pay stop entering the NIF" do
     twins = twins([], do: def(run(list), do: Enum.find(list, &(&1 > 1))))
     Pelemay.await(twins.native)

@@ -21,7 +21,14 @@ defmodule Pelemay.Runtime.ProjectTest do
       defpelemay do
         def gross(prices), do: Enum.map(prices, &(&1 * 120))
         def labels(prices), do: Enum.map(prices, &Integer.to_string/1)
+        def taxed(prices), do: Enum.map(prices, &Shop.Tax.add/1)
       end
+    end
+    """)
+
+    File.write!(Path.join(project, "lib/tax.ex"), """
+    defmodule Shop.Tax do
+      def add(price), do: price * 107
     end
     """)
 
@@ -52,6 +59,21 @@ defmodule Pelemay.Runtime.ProjectTest do
 
     output = mix!(project, ["run", "-e", "#{@call}; #{edit}; IEx.Helpers.recompile(); #{@call}"])
     assert output =~ ~r/\{120, 1\}.*\{1250, 1\}/s
+  end
+
+  test "a helper that is compiled in the same pass, and then again", %{project: project} do
+    source = Path.join(project, "lib/tax.ex")
+    original = File.read!(source)
+    on_exit(fn -> File.write!(source, original) end)
+
+    taxed = "hd(Shop.taxed(Enum.to_list(1..500)))"
+
+    call =
+      "first = #{taxed}; Pelemay.await(Shop); IO.inspect({first, #{taxed}, List.last(Pelemay.stats(Shop)).native_calls > 0})"
+
+    edit = ~S|File.write!("lib/tax.ex", String.replace(File.read!("lib/tax.ex"), "107", "1190"))|
+    output = mix!(project, ["run", "-e", "#{call}; #{edit}; IEx.Helpers.recompile(); #{call}"])
+    assert output =~ ~r/\{107, 107, true\}.*\{1190, 1190, true\}/s
   end
 
   test "a release, which loads every module before it starts any application", %{project: project} do

@@ -15,6 +15,9 @@ defmodule Pelemay.Runtime.SchedulersTest do
         def slow(source), do: source |> Enum.map(&:math.fmod(&1 * 1.0e300, 3.0e-300)) |> Enum.sum()
         def level(audio), do: for(<<x::signed-32 <- audio>>, reduce: 0, do: (sum -> sum + abs(x)))
         def invert(pixels), do: for(<<x <- pixels>>, into: <<>>, do: <<255 - x>>)
+        def spin(n), do: if(n == 0, do: 0, else: spin(rem(n, 9) + 1))
+        def tree(0), do: 1
+        def tree(n), do: rem(tree(n - 1) + tree(n - 1), 9)
         def third(source), do: Enum.map(source, &div(1, &1 - 3))
       end
       """)
@@ -26,9 +29,10 @@ defmodule Pelemay.Runtime.SchedulersTest do
     %{module: module}
   end
 
-  test "other work goes on while more callers than cores sum a vast range", %{module: module} do
-    callers =
-      for _ <- 1..(4 * System.schedulers_online()), do: spawn(fn -> module.total(@vast) end)
+  test "other work goes on while more callers than cores never end", %{module: module} do
+    assert {module.spin(0), module.tree(3)} == {0, 8}
+    endless = [fn -> module.total(@vast) end, fn -> module.spin(1) end, fn -> module.tree(99) end]
+    callers = for _ <- 1..(2 * System.schedulers_online()), work <- endless, do: spawn(work)
 
     on_exit(fn -> Enum.each(callers, &Process.exit(&1, :kill)) end)
     Enum.each(callers, &wait_until_native/1)
@@ -42,21 +46,20 @@ defmodule Pelemay.Runtime.SchedulersTest do
   end
 
   test "a killed caller stops using the CPU", %{module: module} do
-    assert Enum.any?(1..3, fn _ ->
-             {caller, monitor} = spawn_monitor(fn -> module.total(@vast) end)
-             wait_until_native(caller)
-             Process.exit(caller, :kill)
-             assert_receive {:DOWN, ^monitor, _, _, :killed}, 5000
-             {before, _} = :erlang.statistics(:runtime)
-             Process.sleep(200)
-             elem(:erlang.statistics(:runtime), 0) - before < 100
-           end)
+    for {function, argument} <- [total: @vast, spin: 1, tree: 99],
+        do: assert(stops_when_killed?(module, function, argument))
   end
 
   test "reading, computing and building all take turns", %{module: module} do
     list = Enum.to_list(1..3_000_000)
 
-    for {function, source} <- [total: list, scale: list, slow: 1..50_000, total: 1..200_000_000] do
+    for {function, source} <- [
+          total: list,
+          scale: list,
+          slow: 1..50_000,
+          tree: 22,
+          total: 1..200_000_000
+        ] do
       before = counts(module).native_calls
       assert Enum.any?(1..3, fn _ -> typical_turn_us(module, function, source) < 1500 end)
       assert counts(module).native_calls > before
@@ -101,6 +104,18 @@ defmodule Pelemay.Runtime.SchedulersTest do
       Process.exit(caller, :kill)
       assert eventually(fn -> :erlang.memory(:system) < limit end)
     end
+  end
+
+  defp stops_when_killed?(module, function, argument) do
+    Enum.any?(1..3, fn _ ->
+      {caller, monitor} = spawn_monitor(module, function, [argument])
+      wait_until_native(caller)
+      Process.exit(caller, :kill)
+      assert_receive {:DOWN, ^monitor, _, _, :killed}, 5000
+      {before, _} = :erlang.statistics(:runtime)
+      Process.sleep(200)
+      elem(:erlang.statistics(:runtime), 0) - before < 100
+    end)
   end
 
   defp wait_until_native(pid) do

@@ -19,11 +19,14 @@ defmodule Pelemay.Test.RandomPipeline do
   end
 
   def to_text(steps) do
+    parts = for {_, _, code} <- steps, do: String.split(code, ~r/\n(?=defp )/, parts: 2)
+
     """
     def run(list, k, other) do
       _ = {k, other}
-      list#{for {_, _, code} <- steps, do: "\n  |> #{code}"}
+      list#{for [code | _] <- parts, do: "\n  |> #{code}"}
     end
+    #{for [_, definitions] <- parts, do: definitions}
     defp key({a, _}), do: a
     defp key(%{id: id}), do: id
     defp key([first | _]), do: first

@@ -40,6 +40,15 @@ defmodule Pelemay.Compiler.CallGraph do
     }
   end
 
+  @doc "The `roots`, and all that they call in turn."
+  @spec reached(%{id() => [id()]}, [id()]) :: [id()]
+  def reached(_callees, []), do: []
+
+  def reached(callees, roots) do
+    {found, others} = Map.split(callees, roots)
+    Map.keys(found) ++ reached(others, Enum.concat(Map.values(found)))
+  end
+
   defp analyse(definitions) do
     graph = :digraph.new()
     Enum.each(definitions, fn {function, _} -> :digraph.add_vertex(graph, function) end)

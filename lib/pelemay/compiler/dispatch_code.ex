@@ -38,7 +38,12 @@ defmodule Pelemay.Compiler.DispatchCode do
     last =
       if site.backend == :beam,
         do: offer.code,
-        else: choice(attempt(offer, variable, meta), branches, [pelemay: :dispatch] ++ meta)
+        else:
+          choice(
+            attempt(offer, variable, meta),
+            branches,
+            [pelemay: :dispatch, links: site.links] ++ meta
+          )
 
     {:__block__, [], bindings ++ [last]}
   end
@@ -52,6 +57,15 @@ defmodule Pelemay.Compiler.DispatchCode do
       {:., meta, [Unrolled, :map]} -> {:., meta, [Enum, :map]}
       other -> other
     end)
+  end
+
+  @doc "The code that is left once the sites that are sure to compile are taken out."
+  @spec without_sites(Macro.t()) :: Macro.t()
+  def without_sites(code) do
+    Macro.prewalk(
+      code,
+      &with({:case, [{:pelemay, :dispatch}, {:links, false} | _], _} <- &1, do: nil)
+    )
   end
 
   @doc "Elixir tells variables apart by version, and counts its own up from zero."

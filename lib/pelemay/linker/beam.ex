@@ -17,16 +17,14 @@ defmodule Pelemay.Linker.Beam do
 
   @protocols [Enumerable, Collectable]
 
+  @doc "Whether it comes with Elixir or Erlang, as a protocol does even once it is consolidated."
   @spec standard?(module()) :: boolean()
   def standard?(module) do
-    file = :code.which(module)
-
-    roots =
-      for root <- [:code.lib_dir(:elixir), :code.lib_dir(:stdlib), :code.lib_dir(:kernel)],
-          do: Path.expand(root) <> "/"
-
-    file == :preloaded or
-      (is_list(file) and file != [] and String.starts_with?(Path.expand(file), roots))
+    module in :erlang.pre_loaded() or
+      Enum.any?(
+        [:elixir, :stdlib, :kernel],
+        &File.exists?("#{:code.lib_dir(&1)}/ebin/#{module}.beam")
+      )
   end
 
   @spec read(module()) :: {:ok, t()} | failure()
