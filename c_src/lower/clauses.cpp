@@ -40,6 +40,49 @@ int uses(const Node& node, const std::string& name, int weight = 1) {
   return total;
 }
 
+using Step = Lowering::Step;
+
+std::vector<Step> paired(Nodes patterns, const Values& parts) {
+  std::vector<Step> steps;
+  for (size_t i = 0; i < parts.size(); ++i) steps.push_back({&patterns[i], parts[i]});
+  return steps;
+}
+
+// Of a tuple or a list cell.
+void open_shape(TermBuilder& out, const Node& pattern, Value subject, const Lowering::Test& test,
+                const std::function<void(const Values&)>& then) {
+  if (pattern.form == Form::Cons) {
+    return test(out.is(PELEMAY_IS_CELL, subject),
+                [&] { then({out.head(subject), out.tail(subject)}); });
+  }
+  test(out.is_tuple_of(pattern.children.size(), subject), [&] {
+    Values fields;
+    for (size_t i = 0; i < pattern.children.size(); ++i) fields.push_back(out.field(subject, i));
+    then(fields);
+  });
+}
+
+std::optional<ptrdiff_t> place_of(const Step& shape, const std::vector<Step>& steps) {
+  const Node& wanted = *shape.pattern;
+  if (wanted.form != Form::Tuple && wanted.form != Form::Cons) return std::nullopt;
+  const auto found = std::ranges::find_if(steps, [&](const Step& step) {
+    return step.subject == shape.subject && step.pattern->form == wanted.form &&
+           step.pattern->children.size() == wanted.children.size();
+  });
+  return found == steps.end() ? std::nullopt : std::optional(found - steps.begin());
+}
+
+std::vector<Lowering::Row> opened(std::span<const Lowering::Row> rows, const Step& shape,
+                                  const Values& parts) {
+  std::vector<Lowering::Row> inner(rows.begin(), rows.end());
+  for (auto& [clause, steps] : inner) {
+    const auto place = steps.begin() + place_of(shape, steps).value();
+    const std::vector<Step> fields = paired(place->pattern->children, parts);
+    steps.insert(steps.erase(place), fields.begin(), fields.end());
+  }
+  return inner;
+}
+
 }  // namespace
 
 Staged Lowering::clauses(Nodes all, std::vector<Staged> subjects) {
@@ -98,19 +141,45 @@ Value Lowering::choose_by_value(Nodes rest, const Values& subjects) {
 Value Lowering::choose_by_shape(Nodes all, const Values& subjects) {
   const Value result = out_.unset_variable();
   const Value done = out_.variable(out_.boolean(false));
+  std::vector<Row> rows;
   for (const Node& clause : all) {
-    std::vector<Step> steps;
+    rows.push_back({&clause, {}});
     for (size_t i = 0; i < subjects.size(); ++i)
-      steps.push_back({&patterns_of(clause)[i], subjects[i]});
+      rows.back().steps.push_back({&patterns_of(clause)[i], subjects[i]});
+  }
+  decide(rows, result, done);
+  out_.require(out_.is_true(out_.get(done)));
+  return out_.get(result);
+}
+
+// A decision tree with no clause written twice: neighbours that want the same shape of a value
+// share its test and its parts.
+void Lowering::decide(std::span<const Row> rows, Value result, Value done) {
+  while (!rows.empty()) {
+    const auto shared = std::ranges::find_if(rows[0].steps, [&](const Step& step) {
+      return rows.size() > 1 && place_of(step, rows[1].steps).has_value();
+    });
+    size_t count = 1;
+    while (shared != rows[0].steps.end() && count < rows.size() &&
+           place_of(*shared, rows[count].steps))
+      ++count;
+
     out_.when(still_wanted(out_, {done}), [&] {
-      when_matched(steps, guards_of(clause), [&] {
-        out_.set(result, value(body_of(clause)));
+      if (count > 1) {
+        const auto inside = [&](const Values& parts) {
+          decide(opened(rows.first(count), *shared, parts), result, done);
+        };
+        return open_shape(
+            out_, *shared->pattern, shared->subject,
+            [this](Value holds, const Work& next) { out_.when(holds, next); }, inside);
+      }
+      when_matched(rows[0].steps, guards_of(*rows[0].clause), [&] {
+        out_.set(result, value(body_of(*rows[0].clause)));
         out_.set(done, out_.boolean(true));
       });
     });
+    rows = rows.subspan(count);
   }
-  out_.require(out_.is_true(out_.get(done)));
-  return out_.get(result);
 }
 
 // A pipeline goes on through a variable that the `later` code is sure to use just once.
@@ -160,16 +229,9 @@ void Lowering::match(std::vector<Step> steps, const Test& test, const Work& then
     case Form::Pin: return test(out_.same(subject, value(inner[0])), go_on);
     case Form::List: return test(out_.is(PELEMAY_IS_EMPTY, subject), go_on);
     case Form::Cons:
-      return test(out_.is(PELEMAY_IS_CELL, subject), [&] {
-        go_on({{&inner[0], out_.head(subject)}, {&inner[1], out_.tail(subject)}});
-      });
     case Form::Tuple:
-      return test(out_.is_tuple_of(inner.size(), subject), [&] {
-        std::vector<Step> fields;
-        for (size_t i = 0; i < inner.size(); ++i)
-          fields.push_back({&inner[i], out_.field(subject, i)});
-        go_on(fields);
-      });
+      return open_shape(out_, pattern, subject, test,
+                        [&](const Values& parts) { go_on(paired(inner, parts)); });
     case Form::Bits:
       return test(out_.is(PELEMAY_IS_BITSTRING, subject), [&] {
         match_segments(inner, out_.view(subject), test, test, [&](Value rest) {

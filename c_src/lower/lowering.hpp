@@ -21,6 +21,18 @@ class Lowering {
 
   Staged staged(const Node& node);
 
+  // What follows a pattern's test: all the later code, or the code in a branch.
+  using Test = std::function<void(Value holds, const TermBuilder::Work& rest)>;
+  struct Step {
+    const Node* pattern;
+    Value subject;
+  };
+  // A clause, and what it has still to match.
+  struct Row {
+    const Node* clause;
+    std::vector<Step> steps;
+  };
+
  private:
   // Never changed, so that a function or a pipeline can keep the scope that it was written in.
   struct Binding {
@@ -49,13 +61,6 @@ class Lowering {
     std::vector<Entry*> entries;
   };
 
-  // What follows a pattern's test: all the later code, or the code in a branch.
-  using Test = std::function<void(Value holds, const TermBuilder::Work& rest)>;
-  struct Step {
-    const Node* pattern;
-    Value subject;
-  };
-
   // expressions.cpp
   Staged form(const Node& node);
   Value value(const Node& node) { return force(out_, staged(node)); }
@@ -81,6 +86,7 @@ class Lowering {
   Staged only_clause(const Node& clause, const Node& body, const std::vector<Staged>& subjects);
   Value choose_by_value(Nodes rest, const ir::Values& subjects);
   Value choose_by_shape(Nodes all, const ir::Values& subjects);
+  void decide(std::span<const Row> rows, Value result, Value done);
   void must_match(const Node& pattern, const Staged& subject, Nodes later);
   void when_matched(std::vector<Step> steps, Nodes guards, const TermBuilder::Work& then);
   void match(std::vector<Step> steps, const Test& test, const TermBuilder::Work& then);

@@ -9,18 +9,8 @@ using ir::Op;
 
 namespace {
 
-const Signature kGeneral = {.source = Source::Terms, .width = Width::Word};
-
 Node positive() { return erlang(">", {x(), integer(0)}); }
 Node first() { return erlang("element", {integer(1), x()}); }
-
-int calls(const ir::Function& function, PelemayService service) {
-  int found = 0;
-  walk(function.root, [&](const ir::Instruction& each) {
-    found += each.op == Op::Service && each.immediate == service ? 1 : 0;
-  });
-  return found;
-}
 
 ir::Function general(const Node& code) {
   return specialise(plans(code).program, kGeneral, {}).code;
@@ -34,21 +24,21 @@ TEST_CASE("a pipeline is one loop, with no list and no tuple in memory") {
   CHECK_FALSE(plans(code).blocks.has_value());
   const ir::Function program = general(code);
   CHECK(count(program, Op::Loop) == 1);
-  CHECK(calls(program, pelemay_begin_list) + calls(program, pelemay_allocate) == 0);
+  CHECK(count(program, pelemay_begin_list) + count(program, pelemay_allocate) == 0);
 }
 
 TEST_CASE("a loop frees what it allocates, unless that leaves the loop") {
   const Node sorted = call("Enum.sort", {x()});
-  CHECK(calls(general(sum(map(source(), erlang("hd", {sorted})))), pelemay_release) == 1);
-  CHECK(calls(general(map(source(), sorted)), pelemay_release) == 0);
+  CHECK(count(general(sum(map(source(), erlang("hd", {sorted})))), pelemay_release) == 1);
+  CHECK(count(general(map(source(), sorted)), pelemay_release) == 0);
 }
 
 TEST_CASE("a fitted program has only the paths that it is given") {
   const Plan plan = plans(stage("Enum.count", source(), positive())).program;
   Signature nothing_seen = kGeneral;
   nothing_seen.paths.resize(plan.kernel.types.size());
-  CHECK(calls(specialise(plan, kGeneral, {}).code, pelemay_enumerate) == 1);
-  CHECK(calls(specialise(plan, nothing_seen, {}).code, pelemay_enumerate) == 0);
+  CHECK(count(specialise(plan, kGeneral, {}).code, pelemay_enumerate) == 1);
+  CHECK(count(specialise(plan, nothing_seen, {}).code, pelemay_enumerate) == 0);
   CHECK(encode(nothing_seen) != encode(kGeneral));
 }
 

@@ -85,7 +85,9 @@ defmodule Pelemay.Runtime.Registry do
     {:noreply, state}
   end
 
-  def handle_info({:relink, module}, state), do: {:noreply, relink(state, module)}
+  def handle_info({:relink, module}, state),
+    do: {:noreply, if(has_sites?(module), do: relink(state, module), else: state)}
+
   def handle_info(:sweep, state), do: {:noreply, sweep(state)}
   def handle_info(_other, state), do: {:noreply, state}
 

@@ -11,11 +11,6 @@ Node node(Form form, std::string text, std::vector<Node> children = {}) {
   return {form, kLine, std::move(text), std::move(children)};
 }
 
-Node clause(Node pattern, Node body) {
-  return node(Form::Clause, "",
-              {node(Form::List, "", {std::move(pattern)}), node(Form::List, ""), std::move(body)});
-}
-
 std::string big_endian(uint64_t value, int bytes) {
   std::string text;
   while (bytes-- > 0) text += static_cast<char>(value >> 8 * bytes);
@@ -32,7 +27,7 @@ int count_in(const ir::Region& region, ir::Op op) {
 
 Node integer(Wide value) { return node(Form::Integer, to_decimal(value)); }
 Node real(double value) { return node(Form::Float, big_endian(std::bit_cast<uint64_t>(value), 8)); }
-Node x() { return node(Form::Variable, "x"); }
+Node x() { return variable("x"); }
 Node source() { return capture(0); }
 Node capture(int number) { return node(Form::Input, std::to_string(number)); }
 
@@ -48,7 +43,30 @@ Node erlang(const std::string& name, std::vector<Node> arguments) {
 Node map(Node input, Node body) { return stage("Enum.map", std::move(input), std::move(body)); }
 
 Node stage(const std::string& name, Node input, Node body) {
-  return call(name, {std::move(input), node(Form::Fn, "", {clause(x(), std::move(body))})});
+  return call(name, {std::move(input), fn(std::move(body))});
+}
+
+Node variable(const std::string& name) { return node(Form::Variable, name); }
+Node atom(int number) { return node(Form::Atom, std::to_string(number)); }
+
+Node clause(std::vector<Node> patterns, Node body) {
+  return node(Form::Clause, "",
+              {node(Form::List, "", std::move(patterns)), node(Form::List, ""), std::move(body)});
+}
+
+Node fn(Node body) { return node(Form::Fn, "", {clause({x()}, std::move(body))}); }
+Node invoke(Node function, Node argument) {
+  return node(Form::Apply, "", {std::move(function), std::move(argument)});
+}
+
+Node case_of(Node subject, std::vector<Node> clauses) {
+  clauses.insert(clauses.begin(), std::move(subject));
+  return node(Form::Case, "", std::move(clauses));
+}
+
+Node definition(const std::string& name, std::vector<Node> clauses) {
+  const size_t arity = clauses.at(0).children.at(0).children.size();
+  return node(Form::Definition, name + "/" + std::to_string(arity), std::move(clauses));
 }
 
 Node tuple(std::vector<Node> fields) { return node(Form::Tuple, "", std::move(fields)); }
@@ -56,9 +74,8 @@ Node tuple(std::vector<Node> fields) { return node(Form::Tuple, "", std::move(fi
 Node sum(Node input) { return call("Enum.sum", {std::move(input)}); }
 
 Node if_else(Node test, Node then, Node otherwise) {
-  return node(Form::Case, "",
-              {std::move(test), clause(node(Form::Atom, "0"), std::move(otherwise)),
-               clause(node(Form::Atom, "1"), std::move(then))});
+  return case_of(std::move(test),
+                 {clause({atom(0)}, std::move(otherwise)), clause({atom(1)}, std::move(then))});
 }
 
 std::string serialise(const Node& node) {
@@ -69,8 +86,10 @@ std::string serialise(const Node& node) {
   return bytes;
 }
 
-Plans plans(const Node& code, size_t captures) {
-  return plan_site({serialise(node(Form::Site, "", {code})), captures, kKnownAtoms});
+Plans plans(const Node& code, size_t captures, std::vector<Node> definitions) {
+  definitions.insert(definitions.begin(), code);
+  return plan_site(
+      {serialise(node(Form::Site, "", std::move(definitions))), captures, kKnownAtoms});
 }
 
 Plan plan(const Node& code, size_t captures) { return plans(code, captures).blocks.value(); }
@@ -81,6 +100,14 @@ TypedKernel typed(const Node& site, const Signature& signature, const VmFacts& v
 }
 
 int count(const ir::Function& function, ir::Op op) { return count_in(function.root, op); }
+
+int count(const ir::Function& function, PelemayService service) {
+  int found = 0;
+  walk(function.root, [&](const ir::Instruction& each) {
+    found += each.op == ir::Op::Service && each.immediate == service ? 1 : 0;
+  });
+  return found;
+}
 
 int count_in_loop(const ir::Function& function, ir::Op op) {
   const auto loop =
