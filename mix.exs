@@ -89,6 +89,7 @@ defmodule Pelemay.MixProject do
       elixir: "~> 1.14",
       description: "Runs Enum pipelines as native SIMD kernels, with Elixir's exact results.",
       compilers: [:pelemay_native | Mix.compilers()],
+      test_elixirc_options: [debug_info: true, docs: true],
       elixirc_paths: if(Mix.env() == :test, do: ["lib", "test/support"], else: ["lib"]),
       package: [licenses: ["Apache-2.0"]],
       deps: []

@@ -39,7 +39,7 @@ defmodule Pelemay.Compiler do
       Enum.flat_map_reduce(
         entries,
         Enum.reject(sites, &(&1.function in needless)),
-        &enter(&1, &2, env.module)
+        &enter(&1, &2, env.module, calls.doors)
       )
 
     sites |> Enum.reverse() |> Enum.sort_by(& &1.line) |> LoadHook.define(twins, env)
@@ -101,6 +101,7 @@ defmodule Pelemay.Compiler do
 
     offers =
       for function <- group,
+          function in module.calls.doors,
           [{meta, _, _, _} | _] = clauses = helpers[function],
           %{blank: blank} = context = context(function, any_marked, module),
           context = %{context | blank: %{blank | line: meta[:line] || blank.line, strict: false}},
@@ -110,11 +111,11 @@ defmodule Pelemay.Compiler do
     List.keyfind(offers, :refused, 0) || {:ok, Enum.map(offers, &elem(&1, 1))}
   end
 
-  defp enter({_group, {:refused, site}}, sites, _module), do: {[], [site | sites]}
+  defp enter({_group, {:refused, site}}, sites, _module, _doors), do: {[], [site | sites]}
 
-  defp enter({group, {:ok, offers}}, sites, module) do
-    for function <- group,
-        do: Entries.split(module, function, Definitions.clauses(module, function), group)
+  defp enter({group, {:ok, offers}}, sites, module, doors) do
+    twins = Enum.filter(group, &(&1 in doors))
+    for function <- group, do: Entries.split(module, function, twins)
 
     own =
       for offer <- offers do
@@ -123,7 +124,7 @@ defmodule Pelemay.Compiler do
         site
       end
 
-    {group, own ++ sites}
+    {twins, own ++ sites}
   end
 
   defp context(function, {meta, _, _, _} = clause, module) do

@@ -88,22 +88,20 @@ defmodule Pelemay.FrontEnd.DefinitionsTest do
     name = unique_name()
 
     [{^name, beam}] =
-      with_docs(fn ->
-        Code.compile_string("""
-        defmodule #{inspect(name)} do
-          import Pelemay
-          defpelemay backend: :cpu do
-            @doc "Shares it out."
-            @spec share([integer], integer) :: [integer] | :undefined
-            def share(list, whole \\\\ 12) do
-              Enum.map(list, &div(whole, &1))
-            rescue
-              ArithmeticError -> :undefined
-            end
+      Code.compile_string("""
+      defmodule #{inspect(name)} do
+        import Pelemay
+        defpelemay backend: :cpu do
+          @doc "Shares it out."
+          @spec share([integer], integer) :: [integer] | :undefined
+          def share(list, whole \\\\ 12) do
+            Enum.map(list, &div(whole, &1))
+          rescue
+            ArithmeticError -> :undefined
           end
         end
-        """)
-      end)
+      end
+      """)
 
     assert {name.share([3]), name.share([3], 6), name.share([0])} == {[4], [2], :undefined}
     assert counts(name) == %{native_calls: 2, handed_back: 1}
@@ -246,7 +244,7 @@ defmodule Pelemay.FrontEnd.DefinitionsTest do
             Enum.map(list, fun),
             Enum.map(list, &fun.(&1)),
             Enum.map(list, &helper/1),
-            Enum.map(list, &map.module.abs/1),
+            then(map.module, fn module -> Enum.map(list, &module.abs/1) end),
             Enum.map(list, &for(y <- 1..&1, uniq: true, do: y)),
             Enum.map(list, &try(do: div(1, &1 - 1), rescue: (_ -> 0))),
             Enum.map(list, fn x -> fn -> x end end) |> length(),
@@ -300,12 +298,5 @@ defmodule Pelemay.FrontEnd.DefinitionsTest do
       assert module.run([0]) == [module.step()]
       assert counts(module).native_calls == 1
     end
-  end
-
-  defp with_docs(compile) do
-    before = Code.compiler_options(docs: true)
-    result = compile.()
-    Code.compiler_options(before)
-    result
   end
 end

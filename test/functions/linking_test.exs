@@ -106,6 +106,6 @@ defmodule Pelemay.Functions.LinkingTest do
       end
 
     assert_native_twice(twins, :run, [[7, 2024, 1900]])
-    assert_handed_back(twins, :run, [[7, -1]])
+    assert_handed_back(twins, :run, [[7, 0.5]])
   end
 end

@@ -60,8 +60,8 @@ defmodule Pelemay.Runtime.DispatchTest do
 
     test "a site that keeps handing back stops trying, and comes back" do
       %{native: module} = adder([])
-      odd = @long ++ [2 ** 70]
-      for _ <- 1..2000, do: assert(List.last(module.run(odd)) == 2 ** 70 + 1)
+      odd = @long ++ [2 ** 130]
+      for _ <- 1..2000, do: assert(List.last(module.run(odd)) == 2 ** 130 + 1)
       assert counts(module).handed_back in 10..60
       assert Pelemay.explain(module) =~ "tries only now and then"
 

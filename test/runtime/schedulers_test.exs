@@ -26,10 +26,10 @@ defmodule Pelemay.Runtime.SchedulersTest do
         function <- [:total, :scale, :slow],
         do: apply(module, function, [source])
 
-    %{module: module}
+    %{sample: module}
   end
 
-  test "other work goes on while more callers than cores never end", %{module: module} do
+  test "other work goes on while more callers than cores never end", %{sample: module} do
     assert {module.spin(0), module.tree(3)} == {0, 8}
     endless = [fn -> module.total(@vast) end, fn -> module.spin(1) end, fn -> module.tree(99) end]
     callers = for _ <- 1..(2 * System.schedulers_online()), work <- endless, do: spawn(work)
@@ -45,12 +45,12 @@ defmodule Pelemay.Runtime.SchedulersTest do
     assert Enum.all?(callers, &Process.alive?/1)
   end
 
-  test "a killed caller stops using the CPU", %{module: module} do
+  test "a killed caller stops using the CPU", %{sample: module} do
     for {function, argument} <- [total: @vast, spin: 1, tree: 99],
         do: assert(stops_when_killed?(module, function, argument))
   end
 
-  test "reading, computing and building all take turns", %{module: module} do
+  test "reading, computing and building all take turns", %{sample: module} do
     list = Enum.to_list(1..3_000_000)
 
     for {function, source} <- [
@@ -66,7 +66,7 @@ defmodule Pelemay.Runtime.SchedulersTest do
     end
   end
 
-  test "a binary of 1 GiB is reduced in turns, and with no memory", %{module: module} do
+  test "a binary of 1 GiB is reduced in turns, and with no memory", %{sample: module} do
     audio = :binary.copy(:binary.copy(<<-3::32>>, 1024), 262_144)
     limit = :erlang.memory(:total) + 10_000_000
     task = Task.async(fn -> module.level(audio) end)
@@ -79,7 +79,7 @@ defmodule Pelemay.Runtime.SchedulersTest do
     assert Enum.find(Pelemay.stats(module), &(&1.function == {:level, 1})).handed_back == 0
   end
 
-  test "a loop that makes many large binaries keeps flat memory", %{module: module} do
+  test "a loop that makes many large binaries keeps flat memory", %{sample: module} do
     pixels = :binary.copy(<<7>>, 8_000_000)
     heap = Enum.to_list(1..1_000_000)
     before = {:erlang.memory(:binary), counts(module).native_calls}
@@ -88,12 +88,12 @@ defmodule Pelemay.Runtime.SchedulersTest do
     assert {counts(module).native_calls - elem(before, 1), length(heap)} == {200, 1_000_000}
   end
 
-  test "a vast range that raises early takes neither time nor memory", %{module: module} do
+  test "a vast range that raises early takes neither time nor memory", %{sample: module} do
     assert_raise ArithmeticError, fn -> module.third(@vast) end
     assert Pelemay.explain(module) =~ "a range of more than 2^26"
   end
 
-  test "results are freed when their caller is killed or hands back", %{module: module} do
+  test "results are freed when their caller is killed or hands back", %{sample: module} do
     limit = :erlang.memory(:system) + 30_000_000
     list = Enum.to_list(1..2_000_000) ++ [nil]
     for _ <- 1..5, do: assert_raise(ArithmeticError, fn -> module.scale(list) end)

@@ -10,8 +10,16 @@ defmodule Pelemay.Compiler.CallGraph do
 
   @type id :: Definitions.function_id()
 
-  @typedoc "A call of one of the `targets` is a site. `groups` has each recursive function's own."
-  @type t :: %{groups: %{id() => [id()]}, entered: [[id()]], targets: MapSet.t(id())}
+  @typedoc """
+  A call of one of the `targets` is a site. `groups` has each recursive function's own. The `doors`
+  are the functions of `entered` groups that can be called from outside.
+  """
+  @type t :: %{
+          groups: %{id() => [id()]},
+          entered: [[id()]],
+          doors: [id()],
+          targets: MapSet.t(id())
+        }
 
   @spec new(
           %{id() => [Definitions.clause()]},
@@ -29,6 +37,19 @@ defmodule Pelemay.Compiler.CallGraph do
             Enum.any?(Map.drop(definitions, group), &enters?(&1, group, marked?)),
           do: Enum.sort(group)
 
+    doors =
+      for group <- entered,
+          outside =
+            for(
+              {_, clauses} <- Map.drop(definitions, group),
+              callee <- callees(clauses),
+              do: callee
+            ),
+          function <- group,
+          public?.(function) or function in outside or
+            Definitions.defaults?(definitions[function]),
+          do: function
+
     recursive = Enum.concat(groups)
     passes_on = &(not in_block?.(&1) or Definitions.defaults?(definitions[&1]))
     targets = Enum.filter(looping, &(&1 in recursive or passes_on.(&1))) -- Enum.concat(entered)
@@ -36,6 +57,7 @@ defmodule Pelemay.Compiler.CallGraph do
     %{
       groups: for(group <- groups, member <- group, into: %{}, do: {member, group}),
       entered: Enum.sort(entered),
+      doors: doors,
       targets: MapSet.new(targets)
     }
   end
@@ -54,7 +76,7 @@ defmodule Pelemay.Compiler.CallGraph do
     Enum.each(definitions, fn {function, _} -> :digraph.add_vertex(graph, function) end)
 
     for {function, clauses} <- definitions,
-        callee <- Locals.all(Enum.map(clauses, &elem(&1, 3))),
+        callee <- callees(clauses),
         do: :digraph.add_edge(graph, function, callee)
 
     groups = :digraph_utils.cyclic_strong_components(graph)
@@ -62,6 +84,8 @@ defmodule Pelemay.Compiler.CallGraph do
     :digraph.delete(graph)
     {groups, looping}
   end
+
+  defp callees(clauses), do: Locals.all(Enum.map(clauses, &elem(&1, 3)))
 
   defp enters?({_function, clauses}, group, marked?) do
     Enum.any?(clauses, fn {_, _, _, body} = clause ->

@@ -40,7 +40,20 @@ defmodule Pelemay.Compiler.Definitions do
       :elixir_def.take_definition(module, function)
 
     :elixir_def.store_definition(check, kind, meta, name, arity, file, module, defaults, old)
-    :elixir_def.store_definition(false, :defp, meta, new_name, arity, file, module, 0, clauses)
+    unchecked = if is_boolean(check), do: false, else: :none
+
+    :elixir_def.store_definition(
+      unchecked,
+      :defp,
+      meta,
+      new_name,
+      arity,
+      file,
+      module,
+      0,
+      clauses
+    )
+
     :ok
   end
 

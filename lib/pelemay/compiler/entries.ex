@@ -1,7 +1,7 @@
 defmodule Pelemay.Compiler.Entries do
   @moduledoc false
-  # Puts a dispatch in front of a group of recursive functions. Their clauses move to private twins
-  # that call only each other, and each function becomes:
+  # Puts a dispatch in front of a group of recursive functions. The clauses of those that other code
+  # calls move to private twins, which the group calls instead, and each of them becomes:
   #
   #     def name(arguments) do
   #       case Dispatch.program(...) do
@@ -24,20 +24,20 @@ defmodule Pelemay.Compiler.Entries do
     end
   end
 
-  @doc "Defines the function's twin."
-  @spec split(module(), Definitions.function_id(), [Definitions.clause()], [
-          Definitions.function_id()
-        ]) :: :ok
-  def split(module, {name, _arity} = function, clauses, group) do
+  @doc "Has the function call the twins, and makes its own if it is to have one."
+  @spec split(module(), Definitions.function_id(), [Definitions.function_id()]) :: :ok
+  def split(module, {name, _arity} = function, twins) do
     redirect = fn {callee, _} = called, nil ->
-      {if(called in group, do: Twin.name(callee), else: callee), nil}
+      {if(called in twins, do: Twin.name(callee), else: callee), nil}
     end
 
-    twin =
-      for {meta, args, guards, body} <- clauses,
+    clauses =
+      for {meta, args, guards, body} <- Definitions.clauses(module, function),
           do: {meta, args, guards, elem(Locals.map(body, nil, redirect), 0)}
 
-    Definitions.copy_as_private(module, function, Twin.name(name), twin)
+    if function in twins,
+      do: Definitions.copy_as_private(module, function, Twin.name(name), clauses),
+      else: Definitions.replace(module, function, clauses)
   end
 
   @doc "The one clause that is left of the function."
