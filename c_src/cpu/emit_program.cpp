@@ -121,7 +121,7 @@ class ProgramEmitter {
                           context_.address(in[0], immediate))};
       case Op::Store: out_.store(in[1], context_.address(in[0], immediate)); return {};
       case Op::BitsOfRef:
-      case Op::RefOfBits: return in;
+      case Op::RefOfBits: return {in[0]};
       case Op::Service: {
         const auto service = static_cast<PelemayService>(immediate);
         return pauses(instruction) ? call_with_roots(service, in, live_.roots_at(instruction))

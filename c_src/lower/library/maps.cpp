@@ -77,7 +77,7 @@ Staged group_by(TermBuilder& out, const Arguments& call) {
 }
 
 Sequence mapped(TermBuilder& out, const Arguments& call, size_t function) {
-  const Sequence source = call.sequence(0);
+  Sequence source = call.sequence(0);
   if (call.size() <= function) return source;
   return *library().at("Enum.map/2")(out, call.with({{source}, call[function]})).as<Sequence>();
 }

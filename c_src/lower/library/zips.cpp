@@ -4,7 +4,6 @@
 namespace pelemay {
 namespace {
 
-using ir::Op;
 using ir::Value;
 using ir::Values;
 

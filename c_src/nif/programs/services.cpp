@@ -64,8 +64,8 @@ Cell guarded(PelemayContext* context, Cells... cells) noexcept {
   machine.may_pause = kPauses;
   try {
     return Service(machine, cells...);
-  } catch (
-      const std::exception&) {  // NOLINT(bugprone-empty-catch): a handler cannot be left by a jump.
+    // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
+  } catch (const std::exception&) {
   }
   machine.give_up(Obstacle::OutOfMemory);
 }

@@ -20,7 +20,7 @@ Cell poll(Machine& machine);
 Cell keep(Machine& machine, Cell term);
 Cell allocate(Machine& machine, Cell count);
 Cell mark(Machine& machine);
-Cell release(Machine& machine, Cell top, Cell handles);
+Cell release(Machine& machine, Cell top, Cell counts);
 Cell grow_frames(Machine& machine, Cell top);
 Cell spill_terms(Machine& machine);
 Cell refill_terms(Machine& machine, Cell count);

@@ -208,6 +208,32 @@ bool has_wide_constant(const Function& source, const Instruction& loop, LaneRoun
   });
 }
 
+// False if a variable that was taken for a constant is none.
+bool note_constants(LaneRound& plan, const Function& source, const Builder& out,
+                    const Walker& walker) {
+  for (const auto& [variable, value] : walker.held) {
+    const auto constant = out.constant_of(value);
+    if (plan.constants.contains(variable) && constant != plan.constants[variable]) return false;
+    if (constant && source.type_of(variable) != Type::F64 && source.type_of(variable) != Type::Ref)
+      plan.constants[variable] = *constant;
+  }
+  return true;
+}
+
+void choose_columns(LaneRound& plan, const Walker& walker, const std::map<Value, Value>& read,
+                    const std::function<bool(Value)>& varies) {
+  for (const auto& [variable, value] : walker.held) {
+    if (!plan.constants.contains(variable) &&
+        (!read.contains(variable) || read.at(variable) != value))
+      plan.columns.push_back(variable);
+  }
+  plan.changed = plan.columns.size();
+  for (const auto& [old, value] : read) {
+    if (std::ranges::find(plan.columns, old) == plan.columns.end())
+      (varies(old) ? plan.columns : plan.shared).push_back(old);
+  }
+}
+
 }  // namespace
 
 // Each constant that it finds may settle a branch, and so show another.
@@ -226,26 +252,10 @@ std::optional<LaneRound> plan_lane_round(const Function& source, const Instructi
     });
 
     const size_t known = plan.constants.size();
-    for (const auto& [variable, value] : walker.held) {
-      const auto constant = out.constant_of(value);
-      if (plan.constants.contains(variable) && constant != plan.constants[variable])
-        return std::nullopt;
-      if (constant && source.type_of(variable) != Type::F64 &&
-          source.type_of(variable) != Type::Ref)
-        plan.constants[variable] = *constant;
-    }
+    if (!note_constants(plan, source, out, walker)) return std::nullopt;
     if (plan.constants.size() > known) continue;
 
-    for (const auto& [variable, value] : walker.held) {
-      if (!plan.constants.contains(variable) &&
-          (!read.contains(variable) || read[variable] != value))
-        plan.columns.push_back(variable);
-    }
-    plan.changed = plan.columns.size();
-    for (const auto& [old, value] : read) {
-      if (std::ranges::find(plan.columns, old) == plan.columns.end())
-        (varies(old) ? plan.columns : plan.shared).push_back(old);
-    }
+    choose_columns(plan, walker, read, varies);
 
     const auto has = [&](const Values& values, Type type) {
       return std::ranges::any_of(values,

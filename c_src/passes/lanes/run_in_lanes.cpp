@@ -86,11 +86,11 @@ class LaneRunner : public Rewriter {
         plan_lane_round(source_, *loops[0], [&](Value value) { return varying.contains(value); });
     if (!plan || needs_last_result(outer, loops[0], plan->columns)) return false;
 
-    const Batch& batch =
-        batch_.emplace(Batch{loops[0], std::move(*plan),
-                             out_.make(Op::Scratch, Type::I64, {}, 2 * kMostColumns * kColumnWords),
-                             out_.variable(word(0)), out_.variable(word(0)),
-                             out_.lasting_variable(word(0)), out_.lasting_variable(word(0))});
+    const Batch& batch = batch_.emplace(
+        Batch{loops[0], std::move(*plan),
+              out_.make(Op::Scratch, Type::I64, {}, Wide{2} * kMostColumns * kColumnWords),
+              out_.variable(word(0)), out_.variable(word(0)), out_.lasting_variable(word(0)),
+              out_.lasting_variable(word(0))});
     out_.open();
     out_.when(out_.apply(Op::Equal, {out_.get(batch.used), out_.get(batch.noted)}), [&] {
       out_.set(batch.pause, plus(out_.get(batch.pause), -1));
@@ -159,7 +159,7 @@ class LaneRunner : public Rewriter {
     }
 
     const int lanes = kBitsInAllLanes / batch.plan.lane_bits;
-    const Value tries = out_.variable(word(8 * lanes));
+    const Value tries = out_.variable(word(int64_t{8} * lanes));
     sound_ = out_.variable(out_.truth(true));
     out_.set(batch.noted, word(0));
     out_.open();
@@ -262,7 +262,7 @@ class LaneRunner : public Rewriter {
     out_.when(out_.both(fits, out_.get(sound_)), [&] {
       const Value lane = out_.get(batch.noted);
       for (size_t i = 0; i < words.size(); ++i)
-        out_.effect(Op::Store, {address_of(batch, lane), words[i]}, i * kColumnWords);
+        out_.effect(Op::Store, {address_of(batch, lane), words[i]}, i * Wide{kColumnWords});
       out_.set(batch.noted, plus(lane, 1));
     });
   }
@@ -273,7 +273,8 @@ class LaneRunner : public Rewriter {
     const Value lane = out_.get(batch.used);
     out_.when(out_.both(fits, out_.apply(Op::Less, {lane, out_.get(batch.noted)})), [&] {
       const auto column = [&](size_t index) {
-        return out_.make(Op::Load, Type::I64, {address_of(batch, lane)}, index * kColumnWords);
+        return out_.make(Op::Load, Type::I64, {address_of(batch, lane)},
+                         index * Wide{kColumnWords});
       };
       Value differences = word(0);
       for (size_t i = 0; i < words.size(); ++i)

@@ -194,12 +194,12 @@ Parts Memory::from_kept(const Cell& cell, KindSet kinds) {
 }
 
 Memory::Cell Memory::load_cell(Value address, int index) {
-  const Value tag = load(address, 2 * index);
+  const Value tag = load(address, Wide{2} * index);
   return {tag, load(address, 2 * index + 1)};
 }
 
 void Memory::store_cell(Value address, int index, const Cell& cell) {
-  out_.effect(Op::Store, {address, cell.tag}, 2 * index);
+  out_.effect(Op::Store, {address, cell.tag}, Wide{2} * index);
   out_.effect(Op::Store, {address, cell.word}, 2 * index + 1);
 }
 

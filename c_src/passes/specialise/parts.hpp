@@ -49,7 +49,7 @@ class PartsBuilder : public ir::Builder {
   Parts choose(Value test, const Lazy& then, const Lazy& otherwise);
 
   // The typed values that hold `value` as one of `shape`, which must cover it, and the way back.
-  ir::Values flatten(const Shape& shape, const Parts& value);
+  ir::Values flatten(const Shape& shape, const Parts& whole);
   Parts unflatten(const Shape& shape, std::span<const Value>& values);
   // Puts a value that a shape has no layout for in memory, and gives its object.
   std::function<Value(const Shaped&)> to_object;

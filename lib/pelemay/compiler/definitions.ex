@@ -40,7 +40,7 @@ defmodule Pelemay.Compiler.Definitions do
       :elixir_def.take_definition(module, function)
 
     :elixir_def.store_definition(check, kind, meta, name, arity, file, module, defaults, old)
-    unchecked = if is_boolean(check), do: false, else: :none
+    unchecked = if check in [true, false], do: false, else: :none
 
     :elixir_def.store_definition(
       unchecked,

@@ -9,8 +9,9 @@ defmodule Pelemay.Compiler.Expression do
 
   @typedoc "`known` has, by version, the functions and streams that variables are known to hold."
   @type context :: %{
-          helpers: %{Definitions.function_id() => [Definitions.clause()]},
-          known: %{integer() => Macro.t()}
+          :helpers => %{Definitions.function_id() => [Definitions.clause()]},
+          :known => %{integer() => Macro.t()},
+          optional(atom()) => term()
         }
 
   @constructs %{

@@ -53,6 +53,7 @@ defmodule Pelemay.Runtime.Questions do
 
   defp same_key?({a, _}, {b, _}), do: a === b
 
+  @dialyzer {:nowarn_function, first_visited: 2, visit: 3}
   defp first_visited(map, visitor) do
     visit(map, visitor, &throw({:first, &1}))
   catch
