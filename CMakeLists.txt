@@ -41,8 +41,8 @@ function(add_loadable name)
 endfunction()
 
 # Needs neither Erlang nor LLVM.
-list_sources(core c_src/cache c_src/expression c_src/ir c_src/lower c_src/passes c_src/runtime
-             c_src/support)
+list_sources(core c_src/cache c_src/expression c_src/ir c_src/lower c_src/parallel c_src/passes
+             c_src/runtime c_src/support)
 add_library(pelemay_core STATIC ${core})
 target_include_directories(pelemay_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(pelemay_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

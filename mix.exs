@@ -98,6 +98,6 @@ defmodule Pelemay.MixProject do
 
   @spec application() :: keyword()
   def application do
-    [mod: {Pelemay.Application, []}, extra_applications: [:logger]]
+    [mod: {Pelemay.Application, []}, extra_applications: [:logger, :eex]]
   end
 end

@@ -27,6 +27,7 @@ defmodule Pelemay do
           function: {atom(), arity()},
           line: non_neg_integer(),
           native_calls: non_neg_integer(),
+          parallel_calls: non_neg_integer(),
           device_calls: non_neg_integer(),
           handed_back: non_neg_integer()
         }

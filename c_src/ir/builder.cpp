@@ -44,13 +44,15 @@ void Builder::effect(Op op, Values operands, Wide immediate) {
 
 Value Builder::add(Scope& scope, Key key, bool has_result) {
   const auto& [op, type, operands, immediate] = key;
-  if (const auto found = available_.find(key); found != available_.end()) return found->second;
+  const auto found = available_.find(key);
+  if (found != available_.end() && (op == Op::Const || found->second.id >= first_apart_))
+    return found->second;
 
   const Value value = has_result ? new_value(type) : Value{};
   scope.region.body.push_back(
       {op, operands, immediate, has_result ? Values{value} : Values{}, {}, line_});
   if (info(op).effect != Effect::Ordered && info(op).effect != Effect::Reads) {
-    available_.emplace(key, value);
+    available_.insert_or_assign(key, value);
     scope.keys.push_back(std::move(key));
   }
   return value;
@@ -81,6 +83,16 @@ Region Builder::close(Values yields) {
   for (const Key& key : scope.keys) available_.erase(key);
   scope.region.yields = std::move(yields);
   return std::move(scope.region);
+}
+
+void Builder::open_apart() {
+  first_apart_ = static_cast<uint32_t>(value_count());
+  open();
+}
+
+Region Builder::close_apart(Values yields) {
+  first_apart_ = 0;
+  return close(std::move(yields));
 }
 
 Values Builder::nest(Op op, Values operands, std::vector<Region> regions, Wide immediate) {

@@ -52,6 +52,9 @@ class Builder {
   // Instructions go to the innermost open region. A closed region can be opened again.
   void open(Region region = {});
   Region close(Values yields = {});
+  // A region that merges none of its instructions with those around it. These do not nest.
+  void open_apart();
+  Region close_apart(Values yields);
   // Adds an instruction that owns `regions`, with the result types that they yield.
   Values nest(Op op, Values operands, std::vector<Region> regions, Wide immediate = 0);
 
@@ -98,6 +101,7 @@ class Builder {
   std::vector<Facts> facts_;
   std::vector<Scope> scopes_;
   std::map<Key, Value> available_;
+  uint32_t first_apart_ = 0;  // the first value of such a region
   bool hoisting_ = false;
   int line_ = 0;
 };

@@ -114,7 +114,7 @@ Staged Lowering::call(const Node& node) {
     return {out_.box(in_new_range(out_, value(node.children.at(1)), fields))};
   }
   if (!library().contains(node.text) && calls_.find(node.text) == nullptr) refuse_call(node);
-  if (node.text == "Stream.iterate/2") order_.note_endless_code();
+  if (node.text == "Stream.iterate/2") note_endless_code();
   return call_by_name(node, all_staged(node.children));
 }
 

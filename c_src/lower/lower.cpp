@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lower/division.hpp"
 #include "lower/lowering.hpp"
 #include "support/errors.hpp"
 
@@ -80,15 +81,36 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
   return std::nullopt;  // It needs its source as a list.
 }
 
-std::pair<ir::Function, Pace> lower_as_program(const Node& site, SiteShape shape) {
+LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides) {
   const CallGraph calls(definitions_of(site));
-  for (StageOrder order;;) {
-    TermBuilder out;
+  StageOrder order;
+  const auto lower = [&](TermBuilder& out) {
     Lowering lowering(out, calls, order, inputs_of(out, shape.inputs), shape.atoms);
     out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
-    const Pace pace = out.pace;
-    if (!order.must_lower_again()) return {out.finish(), pace};
+    return out.finish();
+  };
+
+  LoweredProgram lowered;
+  do {
+    TermBuilder out;
+    lowered.program = lower(out);
+    lowered.pace = out.pace;
+  } while (order.must_lower_again());
+
+  // A place that is refused may show others inside it.
+  constexpr int kMostAttempts = 12;
+  Divider divider;
+  try {
+    for (int attempt = 0; divides && attempt < kMostAttempts; ++attempt) {
+      TermBuilder out;
+      out.divider = &divider;
+      auto all = divider.separate(lower(out));
+      if (all && all->size() > 1) lowered.divided = std::move(*all);
+      if (all) break;
+    }
+  } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): one thread runs it.
   }
+  return lowered;
 }
 
 }  // namespace pelemay

@@ -17,7 +17,14 @@ struct SiteShape {
 // its source, and perhaps sums it, with operations that vector code has.
 std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape);
 
+struct LoweredProgram {
+  ir::Function program;
+  Pace pace;
+  // The program for many threads, and then its pieces. Empty if nothing in it is worth dividing.
+  std::vector<ir::Function> divided;
+};
+
 // Throws Refusal for anything that is not known to be pure.
-std::pair<ir::Function, Pace> lower_as_program(const Node& site, SiteShape shape);
+LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides);
 
 }  // namespace pelemay

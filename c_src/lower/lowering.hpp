@@ -95,12 +95,16 @@ class Lowering {
   Value any_guard(Nodes guards);
 
   // comprehensions.cpp
+  using Generating = std::function<void(const TermBuilder::Work& each_match)>;
   Staged comprehension(const Node& node);
+  Cut cut_of_generator(const Node& step, const std::function<Sequence(const Generating&)>& from);
+  void generate(const Node& step, const Sequence& source, const TermBuilder::Work& each_match);
   void qualifiers(Nodes rest, const TermBuilder::Work& innermost);
 
   // recursion.cpp
   Staged call_definition(const Node& definition, std::vector<Staged> arguments);
   void may_not_end(const Node& code);
+  void note_endless_code();
   Value enter(const Node& definition, std::vector<Staged> arguments, const Sink* sink = nullptr);
   void go_to(Entry& entry, const Node& definition, const std::vector<Staged>& arguments);
   Value give_result(const Node& node);
@@ -110,7 +114,9 @@ class Lowering {
   Value bitstring(Nodes segments);
   void match_segments(Nodes segments, Value view, const Test& fits, const Test& matches,
                       const Rest& then);
-  void generate_bits(const Node& generator, const TermBuilder::Work& each_match);
+  // The bits of each element, or 0 unless their sizes are all written out.
+  static int64_t stride_of(const Node& generator);
+  void generate_bits(const Node& generator, Value source, const TermBuilder::Work& each_match);
 
   TermBuilder& out_;
   const CallGraph& calls_;

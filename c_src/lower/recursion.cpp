@@ -69,6 +69,11 @@ Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arg
 void Lowering::may_not_end(const Node& code) {
   if (out_.runs_ahead)
     refuse_code(code, "code that may not end in a stream that is zipped, joined or sorted");
+  note_endless_code();
+}
+
+void Lowering::note_endless_code() {
+  if (out_.divider != nullptr) return out_.divider->note_endless_code();
   order_.note_endless_code();
 }
 

@@ -200,17 +200,23 @@ void Lowering::match_segments(Nodes segments, Value view, const Test& fits, cons
   });
 }
 
+int64_t Lowering::stride_of(const Node& generator) {
+  const Nodes segments = generator.children[1].children;
+  const auto [count, size] = count_and_size(segments);
+  return count == segments.size() ? size : 0;
+}
+
 // Bits that are too few for the pattern end it. If its sizes are not all written out, how far a
 // generator skips after any other mismatch depends on the release.
-void Lowering::generate_bits(const Node& generator, const Work& each_match) {
+void Lowering::generate_bits(const Node& generator, Value source, const Work& each_match) {
   const Nodes segments = generator.children[1].children;
-  const Value source = value(generator.children[0]);
+
   out_.require(out_.is(PELEMAY_IS_BITSTRING, source));
   const Value cursor = out_.variable(out_.view(source));
   const Test in_a_branch = [this](Value holds, const Work& next) { out_.when(holds, next); };
 
-  if (const auto run = count_and_size(segments); run.first == segments.size() && run.second > 0) {
-    const Value size = out_.integer(run.second);
+  if (const int64_t stride = stride_of(generator); stride > 0) {
+    const Value size = out_.integer(stride);
     return out_.repeat_while([&] { return out_.has_bits(out_.get(cursor), size); },
                              [&] {
                                const Value here = out_.get(cursor);

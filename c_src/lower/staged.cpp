@@ -1,5 +1,6 @@
 #include "lower/staged.hpp"
 
+#include "lower/division.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay {
@@ -58,18 +59,33 @@ void discard(TermBuilder& out, const Staged& staged) {
 
 Sequence to_sequence(TermBuilder& out, const Staged& staged, std::string_view visitor) {
   if (const auto* sequence = staged.as<Sequence>()) return *sequence;
-  return {[&out, value = force(out, staged), visitor = std::string(visitor)](const Sink& sink) {
-    walk(out, out.items(value, visitor)).run(sink);
-  }};
+  const Value value = force(out, staged);
+  const std::string name(visitor);
+  return {.run = [=, &out](const Sink& sink) { walk(out, out.items(value, name)).run(sink); },
+          .cut = [=, &out] { return cut_of_items(out, value, name); }};
+}
+
+Cut cut_of_items(TermBuilder& out, Value enumerable, std::string_view visitor) {
+  const Value items = out.items(enumerable, visitor);
+  const Value source = out.choose(
+      out.is_range(items),
+      [&] { return out.tuple({out.first_of(items), out.limit_of(items), out.step_of(items)}); },
+      [&] { return out.pick(out.is_array(items), enumerable, items); });
+  return {source, [&out](Value part) { return walk(out, out.items(part, "unknown")); }};
 }
 
 // Stages interleave, which shows only in which error comes first; and any error hands back.
 void each(TermBuilder& out, const Sequence& sequence, const Sink& sink) {
-  if (!sequence.eager) return sequence.run(sink);
-  sequence.run({[&](Value element) {
+  const Sink to_the_end = {[&](Value element) {
     out.spend(4);
     out.when(still_wanted(out, sink.stops), [&] { sink.take(element); });
-  }});
+  }};
+  const Gathering elements = {
+      Gathering::Sort::Elements, sequence.place,
+      [&](const Sequence& part) { return collect(out, part, out.empty_list()); },
+      [&](Value list) { walk(out, list).run(to_the_end); }};
+  if ((sequence.eager || sink.stops.empty()) && divided(out, sequence, elements)) return;
+  sequence.run(sequence.eager ? to_the_end : sink);
 }
 
 Sequence walk(TermBuilder& out, Value items) {

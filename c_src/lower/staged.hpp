@@ -17,6 +17,18 @@ struct Sink {
   ir::Values stops;
 };
 
+struct Sequence;
+
+// Stages that keep no state, and so can run on each part of their source by itself.
+struct Cut {
+  ir::Value source;  // a list, {first, last, step}, an array or a bitstring
+  std::function<Sequence(ir::Value part)> over;
+  int64_t stride = 0;    // the bits of an element of a bitstring
+  bool is_made = false;  // its source is a list that one thread would not have made
+  bool is_possible = true;
+  std::vector<const void*> places;  // of the stages
+};
+
 struct Sequence {
   std::function<void(const Sink&)> run;
   // The list from an Enum function, which has been through every element whoever stops early.
@@ -26,6 +38,9 @@ struct Sequence {
   bool endless = false;
   // If set, makes the list in a way that shares more than appending each element would.
   std::function<ir::Value()> as_list;
+  // If set, makes the code of its source instead of `run`. `place` is that of its last stage.
+  std::function<Cut()> cut;
+  const void* place = nullptr;
 };
 
 struct Staged;
@@ -61,6 +76,8 @@ ir::Value force(TermBuilder& out, const Staged& staged);
 void discard(TermBuilder& out, const Staged& staged);
 // `visitor` is as for TermBuilder::items.
 Sequence to_sequence(TermBuilder& out, const Staged& staged, std::string_view visitor);
+
+Cut cut_of_items(TermBuilder& out, ir::Value enumerable, std::string_view visitor);
 
 // Makes the loop of a sequence.
 void each(TermBuilder& out, const Sequence& sequence, const Sink& sink);

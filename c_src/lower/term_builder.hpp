@@ -13,6 +13,8 @@ struct Pace {
   bool unrelated = false;     // it may stop early, or makes its own elements
 };
 
+class Divider;
+
 class TermBuilder : public ir::Builder {
  public:
   using Value = ir::Value;
@@ -106,6 +108,8 @@ class TermBuilder : public ir::Builder {
 
   // Whether this is the code of a block kernel, which has operations of its own.
   bool for_blocks = false;
+  // Set if this is the program for many threads.
+  Divider* divider = nullptr;
   Pace pace;
   // Whether this code runs for elements of a stream that Elixir may never ask for.
   bool runs_ahead = false;

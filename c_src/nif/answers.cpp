@@ -36,7 +36,8 @@ Term answer_with_obstacle(ErlNifEnv* env, SiteHandle& handle, Obstacle obstacle)
   handle.handed_back.increment();
   handle.last_obstacle = obstacle;
   const bool rests = !handle.forced && handle.backoff.failed(Backoff::Clock::now());
-  return rests ? make_tagged(env, "rest", hand_back()) : hand_back();
+  const Term answer = make_tagged(env, "handed_back", enif_make_atom(env, name_of(obstacle)));
+  return rests ? make_tagged(env, "rest", answer) : answer;
 }
 
 }  // namespace pelemay::nif

@@ -7,6 +7,7 @@ namespace pelemay::nif {
 
 bool open_block_calls(ErlNifEnv* env);
 Term run_blocks(ErlNifEnv* env, int argc, const Term* argv) noexcept;
+Term resume_blocks(ErlNifEnv* env, int argc, const Term* argv) noexcept;
 
 bool open_program_calls(ErlNifEnv* env);
 Term run_program(ErlNifEnv* env, int argc, const Term* argv) noexcept;

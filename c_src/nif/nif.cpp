@@ -1,10 +1,12 @@
 // The functions of `Pelemay.Runtime.Native`, which documents them.
+#include "nif/attempt.hpp"
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
+#include "nif/opening.hpp"
 #include "nif/resource.hpp"
+#include "nif/waiting.hpp"
 #include "runtime/startup.hpp"
 #include "support/errors.hpp"
-#include "support/thread.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -19,23 +21,6 @@ VmFacts read_vm_facts(ErlNifEnv* env, Term facts) {
           flag("abs_keeps_sign"),       flag("zeros_are_distinct"),  flag("rounding_keeps_sign"),
           flag("rounding_clears_sign"), flag("rounding_keeps_zero"), flag("halves_round_once"),
           flag("halves_round_twice")};
-}
-
-Plans plan(ErlNifEnv* env, Term code) {
-  const SiteCode site = {text_field(env, code, "expression"), count_field(env, code, "captures"),
-                         list_field(env, code, "atoms").size()};
-  Plans plans;
-  run_on_compiler_stack([&] { plans = plan_site(site); });
-  return plans;
-}
-
-std::vector<Signature> likely_blocks(bool range, size_t captures) {
-  std::vector<Signature> likely;
-  for (const Kind kind : {Kind::Integer, Kind::Float}) {
-    likely.push_back({range ? Source::Range : Source::List, {range ? Kind::Integer : kind}});
-    std::fill_n(likely.back().captures.begin(), captures, capture_type(kind));
-  }
-  return likely;
 }
 
 SiteHandle& handle_of(ErlNifEnv* env, Term site) {
@@ -67,7 +52,9 @@ Term start(ErlNifEnv* env, const Term* argv) {
 }
 
 Term check(ErlNifEnv* env, const Term* argv) {
-  const auto [blocks, program, pace] = plan(env, argv[0]);
+  const Plans plans = plan_code(env, argv[0], false);
+  const auto& blocks = plans.blocks;
+  const Pace& pace = plans.pace;
   const bool by_driver = pace.driver && !pace.unrelated;
   const char* way = blocks ? "blocks" : !by_driver ? "unrelated" : pace.nests ? "nested" : "linear";
   return make_map(
@@ -78,52 +65,30 @@ Term check(ErlNifEnv* env, const Term* argv) {
 
 Term open_site(ErlNifEnv* env, const Term* argv) {
   if (store == nullptr) throw InternalError("the CPU back end has not been started");
-  const Term code = argv[0];
-  const Term settings = argv[1];
-  auto handle = std::make_unique<SiteHandle>();
-  handle->atoms = list_field(env, code, "atoms");
-  handle->captures = count_field(env, code, "captures");
-  handle->forced = flag_field(env, settings, "forced");
-  handle->memory_limit = count_field(env, settings, "memory_limit");
-  handle->terms = terms;
-  handle->terms.inline_terms &= flag_field(env, settings, "inline_terms");
-  if (!handle->terms.inline_terms) handle->terms.sub_binaries = {};
-
-  const auto site_of = [&](Plan planned, size_t captures) {
-    std::string key = store.load()->key_of(planned);
-    return std::make_shared<Site>(
-        *store,
-        Recipe{captures, std::move(planned), std::move(key), text_field(env, settings, "cache_dir"),
-               text_field(env, settings, "dump_dir"), text_field(env, settings, "dump_name")});
-  };
-  Plans plans = plan(env, code);
-  handle->program =
-      std::make_unique<Program>(site_of(std::move(plans.program), 0),
-                                handle->terms.inline_terms ? Source::Terms : Source::PortableTerms);
-  handle->program->preload(!plans.blocks);
-  if (plans.blocks) {
-    handle->blocks = site_of(std::move(*plans.blocks), handle->captures);
-    handle->blocks->preload(
-        likely_blocks(flag_field(env, settings, "source_is_range"), handle->captures));
-  }
-  return Resource<SiteHandle>::make(env, std::move(handle));
+  return Resource<SiteHandle>::make(env, open_handle(env, *store, terms, argv[0], argv[1]));
 }
 
 // Wanted tasks run in order, so the message comes after the kernels.
 Term notify(ErlNifEnv* env, const Term* argv) {
-  const SiteHandle& handle = handle_of(env, argv[0]);
   const bool all = argv[1] == enif_make_atom(env, "all");
-  const bool blocks_pending = handle.blocks && handle.blocks->has_wanted_kernels(all);
-  if (!handle.program->site().has_wanted_kernels(all) && !blocks_pending)
-    return enif_make_atom(env, "settled");
+  bool pending = false;
+  for (Site* site : handle_of(env, argv[0]).sites()) pending |= site->has_wanted_kernels(all);
+  if (pending)
+    CompileThread::instance().post(CompileThread::Urgency::Wanted, sender_of(env, argv[2]));
+  return enif_make_atom(env, pending ? "later" : "settled");
+}
 
-  ErlNifPid caller;
-  enif_self(env, &caller);
-  const std::shared_ptr<ErlNifEnv> own(enif_alloc_env(), enif_free_env);
-  const Term message = enif_make_copy(own.get(), argv[2]);
-  CompileThread::instance().post(CompileThread::Urgency::Wanted,
-                                 [=] { enif_send(nullptr, &caller, own.get(), message); });
-  return enif_make_atom(env, "later");
+Term wake(ErlNifEnv* env, const Term* argv) {
+  return enif_make_atom(env, wake_caller(env, argv[0], argv[1]) ? "later" : "settled");
+}
+
+Term learn(ErlNifEnv* env, const Term* argv) {
+  Attempt::learn(env, handle_of(env, argv[0]), argv[1]);
+  return make_flag(env, true);
+}
+
+Term set_profiling(ErlNifEnv* env, const Term* argv) {
+  return make_flag(env, profiling.exchange(argv[0] == make_flag(env, true)));
 }
 
 Term describe_site(ErlNifEnv* env, const Term* argv) {
@@ -148,7 +113,7 @@ Term guarded(ErlNifEnv* env, int, const Term* argv) noexcept {
 int load(ErlNifEnv* env, void**, Term) {
   make_answer_atoms(env);
   const bool opened = Resource<SiteHandle>::open_type(env, "site") && open_block_calls(env) &&
-                      open_program_calls(env);
+                      open_program_calls(env) && open_waiting(env);
   return opened ? 0 : 1;
 }
 
@@ -161,7 +126,11 @@ ErlNifFunc functions[] = {
     {"open_site", 2, guarded<open_site>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"notify", 3, guarded<notify>, 0},
     {"describe", 1, guarded<describe_site>, 0},
+    {"wake", 2, guarded<wake>, 0},
+    {"learn", 2, guarded<learn>, 0},
+    {"set_profiling", 1, guarded<set_profiling>, 0},
     {"run_blocks", 3, run_blocks, 0},
+    {"resume_blocks", 1, resume_blocks, 0},
     {"run_program", 2, run_program, 0},
     {"resume_program", 2, resume_program, 0},
 };

@@ -14,7 +14,7 @@ const char* state_of(const KernelStore::Found& found) {
   return kOrigins[static_cast<size_t>(origin)];
 }
 
-Term describe(ErlNifEnv* env, const Variant& variant) {
+Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
   const Signature& signature = variant.signature;
   constexpr std::array kSources = {"list", "range", "terms", "terms"};
   std::vector<Term> captures;
@@ -27,6 +27,7 @@ Term describe(ErlNifEnv* env, const Variant& variant) {
       env, {{"source", enif_make_atom(env, signature.paths.empty()
                                                ? kSources[static_cast<size_t>(signature.source)]
                                                : "seen_terms")},
+            {"for_many_threads", make_flag(env, for_many_threads || signature.lists_floats)},
             {"elements", make_text(env, to_string(signature.elements))},
             {"captures", make_list(env, captures)},
             {"integers", make_text(env, name_of(signature.width))},
@@ -37,21 +38,63 @@ Term describe(ErlNifEnv* env, const Variant& variant) {
             {"fault", make_text(env, settled ? variant.fault : "")}});
 }
 
+Term describe(ErlNifEnv* env, const Feedback& feedback) {
+  constexpr std::array kWays = {"beam", "one_thread", "many_threads"};
+  std::vector<Term> lessons;
+  for (int size = 0; size < Feedback::kSizes; ++size) {
+    if (const auto lesson = feedback.lesson(size)) {
+      lessons.push_back(
+          enif_make_tuple2(env, enif_make_atom(env, kWays[static_cast<size_t>(lesson->best)]),
+                           enif_make_int64(env, lesson->nanoseconds)));
+    }
+  }
+  return make_list(env, lessons);
+}
+
+// What was best with other settings says nothing.
+std::string name_of_feedback(const SiteHandle& handle) {
+  return "feedback-" + std::to_string(handle.threads) + "-" + std::to_string(handle.cores) +
+         (handle.may_choose_beam ? "b" : "");
+}
+
 }  // namespace
+
+std::vector<Site*> SiteHandle::sites() const {
+  std::vector<Site*> all;
+  if (blocks) all.push_back(blocks.get());
+  all.push_back(&program->site());
+  for (size_t i = 0; divided && i < divided->programs.size(); ++i)
+    all.push_back(&divided->programs[i]->site());
+  return all;
+}
+
+void SiteHandle::load_feedback() {
+  if (const auto saved = program->site().recall(name_of_feedback(*this))) feedback.load(*saved);
+}
+
+void SiteHandle::save_feedback() const {
+  program->site().remember(name_of_feedback(*this), feedback.save());
+}
 
 Term describe(ErlNifEnv* env, const SiteHandle& handle) {
   std::vector<Term> kernels;
-  for (const Site* site : {handle.blocks.get(), &handle.program->site()}) {
-    if (site == nullptr) continue;
-    for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant));
+  for (const Site* site : handle.sites()) {
+    const bool shares = site != handle.blocks.get() && site != &handle.program->site();
+    for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant, shares));
   }
-  return make_map(env, {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
-                        {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
-                        {"surprises", enif_make_uint64(env, handle.surprises.total())},
-                        {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
-                        {"backing_off", make_flag(env, handle.backoff.active())},
-                        {"inline_terms", make_flag(env, handle.terms.inline_terms)},
-                        {"kernels", make_list(env, kernels)}});
+  return make_map(
+      env,
+      {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
+       {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
+       {"threads",
+        enif_make_int(env, handle.blocks || handle.divided || handle.sorts ? handle.threads : 1)},
+       {"lessons", describe(env, handle.feedback)},
+       {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
+       {"surprises", enif_make_uint64(env, handle.surprises.total())},
+       {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
+       {"backing_off", make_flag(env, handle.backoff.active())},
+       {"inline_terms", make_flag(env, handle.terms.inline_terms)},
+       {"kernels", make_list(env, kernels)}});
 }
 
 }  // namespace pelemay::nif

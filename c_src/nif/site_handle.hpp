@@ -3,9 +3,10 @@
 
 #include <vector>
 
-#include "nif/programs/machine.hpp"
+#include "nif/pieces/program_piece.hpp"
 #include "runtime/backoff.hpp"
 #include "runtime/counter.hpp"
+#include "runtime/feedback.hpp"
 #include "runtime/ledger.hpp"
 #include "runtime/program.hpp"
 
@@ -14,18 +15,31 @@ namespace pelemay::nif {
 struct SiteHandle {
   std::shared_ptr<Site> blocks;  // may be null
   std::unique_ptr<Program> program;
+  std::shared_ptr<DividedProgram> divided;  // may be null
+  bool sorts = false;
+  Pace pace;
   std::vector<Term> atoms;
   size_t captures = 0;
   size_t memory_limit = 0;
   bool forced = false;
+  bool may_choose_beam = false;
+  int threads = 1;
+  int cores = 1;
+  bool forces_threads = false;
   TermFacts terms;
 
   Backoff backoff;
   Ledger ledger;
   std::atomic<Obstacle> last_obstacle = Obstacle::None;
   Counter native_calls;
+  Counter parallel_calls;
   Counter handed_back;
   Counter surprises;
+  Feedback feedback;
+
+  [[nodiscard]] std::vector<Site*> sites() const;
+  void load_feedback();
+  void save_feedback() const;
 };
 
 // The counters and the kernels, as `t:Pelemay.Runtime.Native.description/0`.

@@ -118,8 +118,17 @@ Plans plan_site(const SiteCode& site) {
   }
   const SiteShape shape{1 + site.captures, site.atoms};
   Plans plans;
-  std::tie(plans.program.kernel, plans.pace) = lower_as_program(expression, shape);
-  inspect("lowering as a program", plans.program.kernel, kMaxInstructions, nullptr);
+  LoweredProgram lowered = lower_as_program(expression, shape, site.divides);
+  inspect("lowering as a program", lowered.program, kMaxInstructions, nullptr);
+  plans.program.kernel = std::move(lowered.program);
+  plans.pace = lowered.pace;
+  for (Function& each : lowered.divided) {
+    verify(each);
+    plans.divided.push_back({std::move(each)});
+  }
+  walk(plans.program.kernel.root, [&](const Instruction& each) {
+    plans.sorts |= each.op == Op::Service && each.immediate == pelemay_sort;
+  });
 
   if (auto kernel = lower_for_blocks(expression, shape)) {
     inspect("lowering for blocks", *kernel, kMaxInstructions, nullptr);

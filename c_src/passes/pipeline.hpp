@@ -15,6 +15,7 @@ struct SiteCode {
   std::string expression;
   size_t captures = 0;
   size_t atoms = 0;
+  bool divides = false;  // whether it may run on many threads
 };
 
 // A site fused into one kernel over Elixir values: all that is known without types.
@@ -31,6 +32,8 @@ struct Plans {
   std::optional<Plan> blocks;
   Plan program;
   Pace pace;
+  std::vector<Plan> divided;  // as in LoweredProgram
+  bool sorts = false;
 };
 
 struct TypedKernel {

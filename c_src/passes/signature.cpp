@@ -1,5 +1,7 @@
 #include "passes/signature.hpp"
 
+#include <utility>
+
 #include "support/hash.hpp"
 
 namespace pelemay {
@@ -9,6 +11,7 @@ constexpr std::string_view kSourceLetters = "lrtp";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 constexpr std::string_view kWidthLetters = "nwd";
 constexpr std::string_view kCaptureLetters = "-ifbalr";
+constexpr char kListsFloats = 'x';
 constexpr size_t kHeadLetters = 3;
 
 }  // namespace
@@ -20,6 +23,7 @@ std::string encode(const Signature& signature) {
   for (const CaptureType type : signature.captures) {
     if (type != CaptureType::None) text += kCaptureLetters[static_cast<size_t>(type)];
   }
+  if (signature.lists_floats) text += kListsFloats;
   const std::vector<uint32_t>& paths = signature.paths;
   if (paths.empty()) return text;
   return text + "_" +
@@ -27,6 +31,11 @@ std::string encode(const Signature& signature) {
 }
 
 std::optional<Signature> decode_signature(std::string_view text) {
+  if (text.ends_with(kListsFloats)) {
+    auto signature = decode_signature(text.substr(0, text.size() - 1));
+    if (!signature || std::exchange(signature->lists_floats, true)) return std::nullopt;
+    return signature;
+  }
   if (text.size() < kHeadLetters || text.size() > kHeadLetters + kMaxCaptures) return std::nullopt;
   // An unknown letter reads as the first known one, so the text does not encode back to itself.
   const auto index = [text](size_t at, std::string_view letters) {

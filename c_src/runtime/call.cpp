@@ -4,7 +4,7 @@
 
 namespace pelemay {
 
-Obstacle Call::run(PelemayBlock& block, Sighting sighting) {
+void Call::admit(Sighting sighting) {
   if (!signature_.elements.covers(sighting.kinds)) {
     signature_.elements = signature_.elements | sighting.kinds;
     kernel_ = nullptr;
@@ -13,7 +13,29 @@ Obstacle Call::run(PelemayBlock& block, Sighting sighting) {
     signature_.width = Width::Word;
     kernel_ = nullptr;
   }
+}
 
+Signature Call::signature_for_pieces() const {
+  Signature signature = signature_;
+  signature.lists_floats = site_->plan().sums && (results_.has(Kind::Float) ||
+                                                  signature.elements != KindSet{Kind::Integer});
+  return signature;
+}
+
+Obstacle Call::take_in(const Call& piece, const PelemayBlock& terms) {
+  results_ = results_ | piece.results_;
+  if (piece.signature_.width > signature_.width) {
+    signature_.width = piece.signature_.width;
+    kernel_ = nullptr;
+  }
+  if (!site_->plan().sums) return Obstacle::None;
+  if (!piece.results_.has(Kind::Float)) return total_.add(piece.total_), Obstacle::None;
+  return piece.signature_.lists_floats && total_.absorb(terms, kNumbers) ? Obstacle::None
+                                                                         : Obstacle::Raises;
+}
+
+Obstacle Call::run(PelemayBlock& block, Sighting sighting) {
+  admit(sighting);
   total_.prepare(block);
   for (;;) {
     if (kernel_ == nullptr) {
@@ -40,7 +62,8 @@ Obstacle Call::find_kernel() {
 Obstacle Call::finish(const PelemayBlock& block) {
   const KindSet kinds = kernel_->results;
   results_ = results_ | kinds;
-  if (site_->plan().sums) return total_.absorb(block, kinds) ? Obstacle::None : Obstacle::Raises;
+  if (site_->plan().sums && !(signature_.lists_floats && kinds.has(Kind::Float)))
+    return total_.absorb(block, kinds) ? Obstacle::None : Obstacle::Raises;
   if (kinds.size() == 1) {
     std::fill_n(block.out_kinds, block.count, static_cast<uint8_t>(kinds.first()));
   }

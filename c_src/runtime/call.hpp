@@ -25,6 +25,13 @@ class Call {
   // To be filled in before the first block, but for its elements.
   Signature& signature() { return signature_; }
 
+  // Widens the signature to take such elements.
+  void admit(Sighting sighting);
+
+  // Once a block has run. `terms` has the output columns of the piece that is next in order.
+  [[nodiscard]] Signature signature_for_pieces() const;
+  Obstacle take_in(const Call& piece, const PelemayBlock& terms);
+
   // Fills the block's output columns, kinds included, or adds it to the total.
   Obstacle run(PelemayBlock& block, Sighting sighting);
 

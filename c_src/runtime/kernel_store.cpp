@@ -59,6 +59,18 @@ KernelStore::Found KernelStore::find_or_compile(const Recipe& recipe, const Sign
   return found;
 }
 
+std::optional<std::string> KernelStore::read_note(const Recipe& recipe, const std::string& name) {
+  return DiskCache(recipe.cache_folder, kDiskBytes).read(recipe.key, name);
+}
+
+void KernelStore::write_note(const Recipe& recipe, const std::string& name, std::string_view note) {
+  disk_of(recipe).write(recipe.key, name, note);
+}
+
+DiskCache& KernelStore::disk_of(const Recipe& recipe) {
+  return disks_.try_emplace(recipe.cache_folder, recipe.cache_folder, kDiskBytes).first->second;
+}
+
 void KernelStore::trim_disk_caches() {
   for (auto& [folder, disk] : disks_) disk.trim();
 }
@@ -70,8 +82,7 @@ KernelStore::Found KernelStore::load_or_compile(const Recipe& recipe, const Sign
   kernel->always = typed.always;
   if (typed.always != PELEMAY_DONE) return {kernel, Origin::Compiler};
 
-  DiskCache& disk =
-      disks_.try_emplace(recipe.cache_folder, recipe.cache_folder, kDiskBytes).first->second;
+  DiskCache& disk = disk_of(recipe);
   const std::string symbol = symbol_of(recipe, signature);
   const auto stored = disk.read(recipe.key, encode(signature));
   const std::string object = stored ? *stored : backend_->compile(typed.code, symbol, nullptr);

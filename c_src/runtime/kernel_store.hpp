@@ -1,7 +1,9 @@
 // Finds a kernel in memory or on disk, or compiles it.
 #pragma once
 
+#include <chrono>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <vector>
@@ -33,6 +35,8 @@ struct Recipe {
   std::filesystem::path cache_folder;
   std::filesystem::path dump_folder;
   std::string dump_name;
+  // If set, is told on the compile thread of each kernel that is found or made.
+  std::function<void(Origin, std::chrono::microseconds)> on_kernel;
 };
 
 class KernelStore {
@@ -50,11 +54,16 @@ class KernelStore {
   [[nodiscard]] std::string key_of(const Plan& plan) const;
   [[nodiscard]] static std::vector<Signature> signatures_on_disk(const Recipe& recipe);
 
+  [[nodiscard]] static std::optional<std::string> read_note(const Recipe& recipe,
+                                                            const std::string& name);
+
   // For the compile thread. Throws where there can be no kernel.
   Found find_or_compile(const Recipe& recipe, const Signature& signature);
+  void write_note(const Recipe& recipe, const std::string& name, std::string_view note);
   void trim_disk_caches();
 
  private:
+  DiskCache& disk_of(const Recipe& recipe);
   Found load_or_compile(const Recipe& recipe, const Signature& signature);
   void dump(const Recipe& recipe, const Signature& signature);
 

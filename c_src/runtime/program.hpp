@@ -13,23 +13,31 @@ class Program {
   [[nodiscard]] Site& site() const { return *site_; }
   [[nodiscard]] size_t instructions() const { return site_->plan().kernel.types.size(); }
 
-  // Starts on the general programs that the disk cache knows, and on the narrower if it is
+  // Starts on the programs that the disk cache knows, and on the narrower general one if it is
   // `likely`.
   void preload(bool likely);
 
-  // Has it made if it is not settled yet.
-  const Variant* general(Width width) { return site_->want({.source = source_, .width = width}); }
-  // Null unless one is ready.
-  [[nodiscard]] const Variant* fitted(Width width) const;
+  // The one to run, which may not be settled yet. `general` asks for that one, and says if it is.
+  const Variant* next(Width width, bool& general);
+  // Whether a call would neither wait, nor run the general program while a fitted one is made.
+  bool is_ready();
 
   // Takes the general program's notes, and has a program fitted to all so far if they are new.
-  void learn(std::span<const uint64_t> paths, Width width);
+  // Gives whether one is on its way.
+  bool learn(std::span<const uint64_t> paths, Width width);
 
  private:
   static size_t at(Width width) { return width == Width::Word ? 0 : 1; }
 
+  [[nodiscard]] Signature signature(Width width, std::vector<uint32_t> paths = {}) const {
+    return {.source = source_, .width = width, .paths = std::move(paths)};
+  }
+
   std::shared_ptr<Site> site_;
   Source source_;
+  // Until the general program runs once: paths from an earlier start may be more than this one
+  // needs.
+  std::atomic<int> calls_on_saved_paths_ = 0;
   std::array<std::atomic<const Variant*>, 2> fitted_{};
   std::mutex learning_;
   std::vector<uint32_t> seen_;

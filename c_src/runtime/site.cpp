@@ -16,11 +16,22 @@ void Site::preload(const std::vector<Signature>& guesses) {
   likely.resize(std::min(likely.size(), kMostFromDisk));
   likely.insert(likely.end(), guesses.begin(), guesses.end());
 
+  for (const Signature& signature : likely) guess(signature);
+}
+
+const Variant* Site::guess(const Signature& signature) {
   const std::lock_guard lock(changing_);
-  for (const Signature& signature : likely) {
-    Variant* variant = find(signature) == nullptr ? add(signature) : nullptr;
-    if (variant != nullptr) post(*variant, Urgency::Guessed);
-  }
+  if (const Variant* known = find(signature)) return known;
+  Variant* variant = add(signature);
+  if (variant != nullptr) post(*variant, Urgency::Guessed);
+  return variant;
+}
+
+void Site::remember(std::string name, std::string note) {
+  CompileThread::instance().post(
+      Urgency::Wanted, [site = shared_from_this(), name = std::move(name), note = std::move(note)] {
+        site->store_.write_note(site->recipe_, name, note);
+      });
 }
 
 const Variant* Site::want(const Signature& signature) {
@@ -48,7 +59,8 @@ Variant* Site::find(const Signature& signature) const {
   // Field by field: a caller has just written these bytes, and a wide load of them would stall.
   const auto same = [&](const Signature& other) {
     bool equal = other.source == signature.source && other.elements == signature.elements &&
-                 other.width == signature.width && other.paths == signature.paths;
+                 other.width == signature.width && other.lists_floats == signature.lists_floats &&
+                 other.paths == signature.paths;
     for (size_t i = 0; i < recipe_.captures; ++i)
       equal &= other.captures[i] == signature.captures[i];
     return equal;
@@ -93,6 +105,8 @@ void Site::settle(Variant& variant) {
     variant.fault = error.what();
   }
   variant.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
+  if (variant.found.kernel && recipe_.on_kernel)
+    recipe_.on_kernel(variant.found.origin, variant.took);
   variant.state.store(Variant::State::Settled, std::memory_order_release);
 }
 

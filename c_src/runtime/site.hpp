@@ -42,6 +42,16 @@ class Site : public std::enable_shared_from_this<Site> {
   // Starts on the kernels that the disk cache knows, and on the guesses. Reads the disk.
   void preload(const std::vector<Signature>& guesses);
 
+  // Has it made when no wanted kernel is waiting. Null as from `want`.
+  const Variant* guess(const Signature& signature);
+
+  // Notes that are kept beside the site's kernels on disk. `recall` reads it, and `remember` leaves
+  // the writing to the compile thread.
+  [[nodiscard]] std::optional<std::string> recall(const std::string& name) const {
+    return KernelStore::read_note(recipe_, name);
+  }
+  void remember(std::string name, std::string note);
+
   // Has the kernel made if it is not settled yet. Null once the site has kMaxVariants others.
   const Variant* want(const Signature& signature);
 

@@ -22,6 +22,10 @@ bool Total::absorb(const PelemayBlock& block, KindSet terms) {
   return !real_ || std::isfinite(*real_);
 }
 
+void Total::add(const Total& other) {
+  for (size_t limb = 0; limb < limbs_.size(); ++limb) limbs_[limb] += other.limbs_[limb];
+}
+
 bool Total::fold(const PelemayBlock& block) {
   const auto is_integer = [&](int64_t i) {
     return static_cast<Kind>(block.out_kinds[i]) == Kind::Integer;

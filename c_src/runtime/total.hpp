@@ -23,6 +23,9 @@ class Total {
   void prepare(PelemayBlock& block) const;
   [[nodiscard]] bool absorb(const PelemayBlock& block, KindSet terms);
 
+  // Of two totals that are no floats.
+  void add(const Total& other);
+
   [[nodiscard]] std::optional<double> as_float() const { return real_; }
   // Of a total that is no float.
   [[nodiscard]] std::optional<int64_t> as_word() const;

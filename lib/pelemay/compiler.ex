@@ -128,14 +128,9 @@ defmodule Pelemay.Compiler do
   end
 
   defp context(function, {meta, _, _, _} = clause, module) do
-    %{
-      blank: blank_site(function, meta, module.marked[clause], module.env),
-      helpers: module.helpers,
-      targets: module.calls.targets,
-      own_group: Map.get(module.calls.groups, function, []),
-      known: %{},
-      links: true
-    }
+    function
+    |> blank_site(meta, module.marked[clause], module.env)
+    |> Rewriter.context(module.helpers, module.calls)
   end
 
   defp blank_site(function, meta, options, env) do
@@ -146,6 +141,7 @@ defmodule Pelemay.Compiler do
       line: Keyword.get(meta, :line, env.line),
       stages: [],
       backend: options.backend,
+      threads: options.threads,
       strict: options.strict
     }
   end

@@ -2,6 +2,7 @@ defmodule Pelemay.Report do
   @moduledoc false
   # Every message about a site: its place, what happens, the cause, and the way out.
 
+  alias Pelemay.Profiler.Text
   alias Pelemay.Runtime.LoadedSite
   alias Pelemay.Site
 
@@ -24,6 +25,8 @@ defmodule Pelemay.Report do
     too_deep: "a value was nested more than 1,000 deep, or was too large to be a key"
   }
 
+  @ways %{beam: "the BEAM is", one_thread: "one thread is", many_threads: "many threads are"}
+
   @origins %{
     compiled: "compiled in",
     from_disk: "loaded from the disk cache in",
@@ -33,6 +36,17 @@ defmodule Pelemay.Report do
   @spec explain(module(), [LoadedSite.t()]) :: String.t()
   def explain(module, []), do: "#{inspect(module)} has no pipeline in a defpelemay block.\n"
   def explain(_module, sites), do: Enum.map_join(sites, "\n", &paragraph/1)
+
+  @doc "Completes \"because ...\"."
+  @spec obstacle(atom()) :: String.t()
+  def obstacle(reason), do: Map.fetch!(@obstacles, reason)
+
+  @doc "Likewise, or is `nil` for a site that runs natively."
+  @spec why_plain(LoadedSite.t()) :: String.t() | nil
+  def why_plain(%{status: {:refused, refusal}}), do: refusal.reason
+  def why_plain(%{status: {:unavailable, reason}}), do: reason
+  def why_plain(%{status: :off}), do: "its back end is :beam"
+  def why_plain(_native), do: nil
 
   @spec strict_failure(Site.t(), Site.refusal()) :: String.t()
   def strict_failure(site, refusal) do
@@ -55,8 +69,8 @@ defmodule Pelemay.Report do
     [plain(site, refusal.line, refusal.reason), refusal.way_out]
   end
 
-  defp lines(%{site: site, status: :off}) do
-    [plain(site, site.line, "its back end is :beam"), "Use backend: :auto to compile it."]
+  defp lines(%{site: site, status: :off} = loaded) do
+    [plain(site, site.line, why_plain(loaded)), "Use backend: :auto to compile it."]
   end
 
   defp lines(%{site: site, backend: :auto, status: {:unavailable, reason}}) do
@@ -73,8 +87,31 @@ defmodule Pelemay.Report do
     [
       "#{place(site, site.line)} runs natively #{sizes(loaded)}.",
       "fused: #{Enum.join(site.stages, ", ")}",
-      "back end: cpu (#{target.name}), #{target.vector_bits}-bit vectors, terms read #{terms}"
-    ] ++ Enum.map(description.kernels, &kernel(&1, site)) ++ calls(description)
+      "back end: cpu (#{target.name}), #{target.vector_bits}-bit vectors, terms read #{terms}",
+      threads(description)
+    ] ++
+      Enum.map(description.kernels, &(purpose(&1) <> kernel(&1, site))) ++
+      lessons(description.lessons) ++ calls(description)
+  end
+
+  defp threads(%{threads: 1}), do: "threads: 1"
+
+  defp threads(%{threads: threads, parallel_calls: calls}),
+    do: "threads: up to #{threads}, which #{calls} calls have used"
+
+  defp purpose(kernel), do: if(kernel.for_many_threads, do: "on many threads, ", else: "")
+
+  defp lessons(lessons) do
+    for {way, found} <- Enum.group_by(lessons, &elem(&1, 0), &elem(&1, 1)) do
+      times =
+        found
+        |> Enum.min_max()
+        |> Tuple.to_list()
+        |> Enum.uniq()
+        |> Enum.map_join(" to ", &Text.time/1)
+
+      "measured: #{Map.fetch!(@ways, way)} fastest for calls of #{times}"
+    end
   end
 
   defp sizes(%{backend: :auto, site: %{pace: %{way: :blocks} = pace}}),

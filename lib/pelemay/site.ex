@@ -4,6 +4,8 @@ defmodule Pelemay.Site do
 
   @type backend :: :auto | :beam | :cpu | :opencl | :cuda
 
+  @type threads :: :auto | pos_integer()
+
   @typedoc "What the C++ compiler takes."
   @type code :: %{
           expression: binary(),
@@ -44,6 +46,7 @@ defmodule Pelemay.Site do
           line: non_neg_integer(),
           stages: [String.t()],
           backend: backend() | nil,
+          threads: threads() | nil,
           strict: boolean(),
           refusal: refusal() | nil,
           code: code() | nil,
@@ -57,6 +60,7 @@ defmodule Pelemay.Site do
   @enforce_keys [:module, :function, :file, :line, :stages, :backend, :strict]
   defstruct @enforce_keys ++
               [
+                :threads,
                 :refusal,
                 :code,
                 :keys,
@@ -68,6 +72,16 @@ defmodule Pelemay.Site do
 
   @spec backends() :: [backend(), ...]
   def backends, do: [:auto, :beam, :cpu, :opencl, :cuda]
+
+  @spec threads?(term()) :: boolean()
+  def threads?(threads), do: threads == :auto or threads in 1..1024
+
+  @doc "Is `nil` if a newer version of its module has been loaded."
+  @spec find(keys()) :: t() | nil
+  def find({_gate, _handle, module} = keys) do
+    if function_exported?(module, :__pelemay_sites__, 0),
+      do: Enum.find(module.__pelemay_sites__(), &(&1.keys == keys))
+  end
 
   @doc "Gives the site keys that no other site has, nor this one in another version of its module."
   @spec with_keys(t(), non_neg_integer()) :: t()

@@ -15,22 +15,79 @@ Value fold(TermBuilder& out, const Sequence& source, Value start, const Combine&
   return out.get(state);
 }
 
-// `start` makes the state from the first element.
+// `start` makes the state from the first element. With a `place`, `combine` also joins two states.
 Value fold_from_first(TermBuilder& out, const Sequence& source,
                       const std::function<Value(Value)>& start, const Combine& combine,
-                      const std::function<Value(Value)>& finish,
-                      const TermBuilder::Lazy& if_empty) {
+                      const std::function<Value(Value)>& finish, const TermBuilder::Lazy& if_empty,
+                      const void* place = nullptr) {
   const Value state = out.unset_variable();
   const Value started = out.variable(out.boolean(false));
-  each(out, source, {[&](Value x) {
-         const Value entry = start(x);
-         out.set(state, out.choose(
-                            out.is_true(out.get(started)),
-                            [&] { return combine(entry, out.get(state)); }, [=] { return entry; }));
-         out.set(started, out.boolean(true));
-       }});
+  const auto absorb = [&](Value entry) {
+    out.set(state, out.choose(
+                       out.is_true(out.get(started)),
+                       [&] { return combine(entry, out.get(state)); }, [=] { return entry; }));
+    out.set(started, out.boolean(true));
+  };
+  const Gathering states = {
+      Gathering::Sort::Answer, place,
+      [&](const Sequence& part) {
+        return fold_from_first(
+            out, part, start, combine, [&](Value own) { return out.cons(own, out.empty_list()); },
+            [&] { return out.empty_list(); });
+      },
+      [&](Value list) {
+        out.when(out.is(PELEMAY_IS_CELL, list), [&] { absorb(out.head(list)); });
+      }};
+  if (!divided(out, source, states)) each(out, source, {[&](Value x) { absorb(start(x)); }});
   return out.choose(
       out.is_true(out.get(started)), [&] { return finish(out.get(state)); }, if_empty);
+}
+
+// Floats must be added in order, so a piece lists its terms. Only one that starts with many
+// integers adds up the rest, which must then be integers, as must the sum before them.
+Value sum_of_part(TermBuilder& out, const Sequence& part,
+                  const std::function<Value(Value)>& term_of, bool is_lazy) {
+  constexpr int kListedIntegers = 64;
+  constexpr double kNeverOverflows = 1e280;
+  const Value list = out.term(Op::ListStart);
+  const Value to_list = out.variable(out.integer(kListedIntegers));
+  const Value rest = out.variable(out.integer(0));
+  each(out, part, {[&](Value x) {
+         const Value term = term_of(x);
+         const auto add = [&] {
+           out.require(out.is_integer(term));
+           out.set(rest, out.add(out.get(rest), term));
+         };
+         out.either_way(out.is_zero(out.get(to_list)), add, [&] {
+           // A stream's sum fails before its next element is made.
+           if (is_lazy)
+             out.require(out.less(out.apply(Op::Abs, {term}), out.box(out.real(kNeverOverflows))));
+           out.effect(Op::ListAppend, {list, term});
+           out.set(to_list,
+                   out.pick(out.is_integer(term), out.subtract(out.get(to_list), out.integer(1)),
+                            out.integer(-1)));
+         });
+       }});
+  return out.tuple(
+      {out.term(Op::ListEnd, {list, out.empty_list()}), out.get(to_list), out.get(rest)});
+}
+
+Value sum_of(TermBuilder& out, const Sequence& source, const std::function<Value(Value)>& term_of,
+             const void* place) {
+  const Value sum = out.variable(out.integer(0));
+  const auto add = [&](Value term) { out.set(sum, out.add(out.get(sum), term)); };
+  const Gathering terms = {
+      Gathering::Sort::Answer, place,
+      [&](const Sequence& part) { return sum_of_part(out, part, term_of, !source.eager); },
+      [&](Value found) {
+        walk(out, out.field(found, 0)).run({add});
+        out.when(out.is_zero(out.field(found, 1)), [&] {
+          out.require(out.is_integer(out.get(sum)));
+          add(out.field(found, 2));
+        });
+      }};
+  if (!divided(out, source, terms)) each(out, source, {[&](Value x) { add(term_of(x)); }});
+  return out.get(sum);
 }
 
 Value last_of(TermBuilder& out, Value range) {
@@ -61,13 +118,16 @@ TermBuilder::Lazy fallback(TermBuilder& out, const Arguments& call, size_t from)
   };
 }
 
-Definition total(Op op, int start, bool maps) {
+Definition total(Op op, bool maps) {
   return [=](TermBuilder& out, const Arguments& call) {
+    const auto term_of = [&](Value x) {
+      out.spend(4);
+      return maps ? call.call(1, {x}) : x;
+    };
     const auto of_others = [&](const Sequence& source) {
-      return fold(out, source, out.integer(start), [&](Value x, Value so_far) {
-        out.spend(4);
-        return out.apply(op, {so_far, maps ? call.call(1, {x}) : x});
-      });
+      if (op == Op::Add) return sum_of(out, source, term_of, call.place());
+      return fold(out, source, out.integer(1),
+                  [&](Value x, Value so_far) { return out.apply(op, {so_far, term_of(x)}); });
     };
     if (maps || op != Op::Add) return Staged{of_others(call.sequence(0))};
     const auto of_range = [&](Value range) {
@@ -85,10 +145,20 @@ Staged count(TermBuilder& out, const Arguments& call) {
         is_plain_map(out, value), [&] { return out.service(pelemay_map_size, {value}); },
         [&] { return size_of(out, out.items(value, call.name())); })};
   }
-  return {fold(out, call.sequence(0), out.integer(0), [&](Value x, Value so_far) {
+  const Value count = out.variable(out.integer(0));
+  const auto one_for = [&](Value x) {
     const Value counts = call.size() == 1 ? out.truth(true) : out.is_truthy(call.call(1, {x}));
-    return out.add(so_far, out.pick(counts, out.integer(1), out.integer(0)));
-  })};
+    return out.pick(counts, out.integer(1), out.integer(0));
+  };
+  const auto add = [&](Value more) { out.set(count, out.add(out.get(count), more)); };
+  const auto in_piece = [&](const Sequence& part) {
+    return fold(out, part, out.integer(0),
+                [&](Value x, Value so_far) { return out.add(so_far, one_for(x)); });
+  };
+  const Sequence source = call.sequence(0);
+  if (!divided(out, source, {Gathering::Sort::Answer, call.place(), in_piece, add}))
+    each(out, source, {[&](Value x) { add(one_for(x)); }});
+  return {out.get(count)};
 }
 
 Staged reduce(TermBuilder& out, const Arguments& call) {
@@ -160,8 +230,8 @@ Definition extreme(bool greatest, bool keyed) {
     };
     const auto finish = [&](Value best) { return keyed ? out.field(best, 1) : best; };
     const Sequence source = keyed || sorts ? call.sequence(0) : candidates(out, call);
-    return Staged{
-        fold_from_first(out, source, start, better, finish, fallback(out, call, options))};
+    return Staged{fold_from_first(out, source, start, better, finish, fallback(out, call, options),
+                                  sorts ? nullptr : call.place())};
   };
 }
 
@@ -171,11 +241,12 @@ Staged min_max(TermBuilder& out, const Arguments& call) {
     const Value x = out.field(entry, 0);
     const Value least = out.field(ends, 0);
     out.spend(12);
-    return out.tuple({out.pick(out.less(x, least), x, least), out.larger(out.field(ends, 1), x)});
+    return out.tuple({out.pick(out.less(x, least), x, least),
+                      out.larger(out.field(ends, 1), out.field(entry, 1))});
   };
   return {fold_from_first(
       out, candidates(out, call), [&](Value x) { return out.tuple({x, x}); }, widen,
-      std::identity{}, fallback(out, call, 1))};
+      std::identity{}, fallback(out, call, 1), call.place())};
 }
 
 }  // namespace
@@ -194,10 +265,10 @@ void define_folds(Library& library) {
   define(library, "Enum.reduce", {2, 3}, reduce);
   library["Enum.reduce_while/3"] = reduce_while;
   library["Enum.map_reduce/3"] = map_reduce;
-  library["Enum.sum/1"] = total(Op::Add, 0, false);
-  library["Enum.sum_by/2"] = total(Op::Add, 0, true);
-  library["Enum.product/1"] = total(Op::Mul, 1, false);
-  library["Enum.product_by/2"] = total(Op::Mul, 1, true);
+  library["Enum.sum/1"] = total(Op::Add, false);
+  library["Enum.sum_by/2"] = total(Op::Add, true);
+  library["Enum.product/1"] = total(Op::Mul, false);
+  library["Enum.product_by/2"] = total(Op::Mul, true);
   define(library, "Enum.count", {1, 2}, count);
   define(library, "Enum.min", {1, 2, 3}, extreme(false, false));
   define(library, "Enum.max", {1, 2, 3}, extreme(true, false));

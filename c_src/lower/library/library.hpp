@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "lower/staged.hpp"
+#include "lower/division.hpp"
 
 namespace pelemay {
 
@@ -22,6 +22,7 @@ class Arguments {
   [[nodiscard]] const Staged& operator[](size_t index) const { return all_->at(index); }
   // As "Enum.map".
   [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] const void* place() const { return call_; }
   [[nodiscard]] bool is_lazy() const { return name().starts_with("Stream."); }
 
   [[nodiscard]] ir::Value value(size_t index) const { return force(*out_, all_->at(index)); }

@@ -31,6 +31,68 @@ Value build(TermBuilder& out, const Sequence& source, Value start,
   return out.get(map);
 }
 
+Value writes(TermBuilder& out, Value state) { return out.apply(Op::IsWriter, {state}); }
+
+// What a part of the source adds to a bitstring or an array like `blank`, or else its pairs.
+Value packed(TermBuilder& out, const Sequence& part, Value blank) {
+  const Value pairs = out.term(Op::ListStart);
+  const Value first = out.choose(
+      out.is(PELEMAY_IS_EMPTY, blank), [=] { return blank; },
+      [&] { return out.term(Op::Writer, {blank}); });
+  const Value last = build(out, part, first, [&](Value state, Value element) {
+    return out.choose(
+        writes(out, state), [&] { return out.term(Op::Write, {state, element}); },
+        [&] { return out.effect(Op::ListAppend, {pairs, element}), state; });
+  });
+  return out.choose(
+      writes(out, last), [&] { return out.term(Op::Written, {last}); },
+      [&] { return out.term(Op::ListEnd, {pairs, out.empty_list()}); });
+}
+
+Value put_pair(TermBuilder& out, Value map, Value pair) {
+  out.require(out.is_tuple_of(2, pair));
+  return put(out, map, out.field(pair, 0), out.field(pair, 1));
+}
+
+// `first` is the map `start`, or a writer that appends to it. The pieces give bits, whatever an
+// array's elements are.
+Value add_in_pieces(TermBuilder& out, const Sequence& source, Value start, Value first) {
+  const Value state = out.variable(out.choose(
+      writes(out, first), [&] { return out.term(Op::Writer, {out.term(Op::Written, {first})}); },
+      [=] { return first; }));
+  const auto emptied = [&] {
+    const Value no_bits = out.term(Op::Pack);
+    return out.choose(
+        out.is(PELEMAY_IS_MAP, start),
+        [&] { return out.term(Op::Update, {start, out.atom(kDataAtom), no_bits}); },
+        [=] { return no_bits; });
+  };
+  const Value blank = out.choose(writes(out, first), emptied, [&] { return out.empty_list(); });
+  const auto add = [&](Value found) {
+    out.either_way(
+        writes(out, first), [&] { out.set(state, out.term(Op::Write, {out.get(state), found})); },
+        [&] {
+          walk(out, found).run({[&](Value pair) {
+            out.set(state, put_pair(out, out.get(state), pair));
+          }});
+        });
+  };
+  divided(out, source,
+          {Gathering::Sort::Packed, source.place,
+           [&](const Sequence& part) { return packed(out, part, blank); }, add});
+  return out.get(state);
+}
+
+Value add_all(TermBuilder& out, const Sequence& source, Value start, Value first) {
+  if (out.divider != nullptr && out.divider->admits(source, source.place))
+    return add_in_pieces(out, source, start, first);
+  return build(out, source, first, [&](Value state, Value element) {
+    return out.choose(
+        writes(out, state), [&] { return out.term(Op::Write, {state, element}); },
+        [&] { return put_pair(out, state, element); });
+  });
+}
+
 Value keyword_get(TermBuilder& out, Value list, Value key, Value otherwise) {
   out.require(out.both(out.is_list(list), out.is(kAtoms, key)));
   const Value result = out.variable(otherwise);
@@ -108,21 +170,17 @@ Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
   const auto* written = target.as<WrittenList>();
   if (written != nullptr && written->empty()) {
     if (source.eager) return {source};
-    return {Sequence{.run = source.run, .eager = true, .must_run = true}};
+    return {Sequence{.run = source.run,
+                     .eager = true,
+                     .must_run = true,
+                     .cut = source.cut,
+                     .place = source.place}};
   }
   const Value start = force(out, target);
   const Value first = out.choose(
       is_plain_map(out, start), [=] { return start; },
       [&] { return out.term(Op::Writer, {start}); });
-  const auto writes = [&](Value state) { return out.apply(Op::IsWriter, {state}); };
-  const Value last = build(out, source, first, [&](Value state, Value element) {
-    return out.choose(
-        writes(state), [&] { return out.term(Op::Write, {state, element}); },
-        [&] {
-          out.require(out.is_tuple_of(2, element));
-          return put(out, state, out.field(element, 0), out.field(element, 1));
-        });
-  });
+  const Value last = add_all(out, source, start, first);
   const auto finish = [&] {
     const Value bits = out.term(Op::Written, {last});
     return out.choose(
@@ -130,7 +188,7 @@ Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
         [&] { return out.term(Op::Update, {start, out.atom(kDataAtom), bits}); },
         [=] { return bits; });
   };
-  return {out.choose(writes(last), finish, [=] { return last; })};
+  return {out.choose(writes(out, last), finish, [=] { return last; })};
 }
 
 void define_maps(Library& library) {

@@ -9,18 +9,39 @@ using ir::Value;
 using ir::Values;
 
 // Stops at the first element for which `test` gives a truthy value, and has `answer` from both.
+// With a `place`, neither keeps any state.
 Value search(TermBuilder& out, const Sequence& source, Value otherwise,
              const std::function<Value(Value)>& test,
-             const std::function<Value(Value element, Value verdict)>& answer) {
+             const std::function<Value(Value element, Value verdict)>& answer,
+             const void* place = nullptr) {
   const Value result = out.variable(otherwise);
   const Value found = stop_flag(out);
-  each(out, source, stopping({}, found, [&](Value x) {
-         const Value verdict = test(x);
-         out.when(out.is_truthy(verdict), [&] {
-           out.set(result, answer(x, verdict));
-           out.set(found, out.boolean(true));
-         });
-       }));
+  const auto settle = [&](Value holds, const TermBuilder::Lazy& what) {
+    out.when(holds, [&] {
+      out.set(result, what());
+      out.set(found, out.boolean(true));
+    });
+  };
+  const Gathering first = {
+      Gathering::Sort::Answer,
+      place,
+      [&](const Sequence& part) {
+        return search(out, part, out.empty_list(), test, [&](Value x, Value verdict) {
+          return out.cons(answer(x, verdict), out.empty_list());
+        });
+      },
+      [&](Value list) { settle(out.is(PELEMAY_IS_CELL, list), [&] { return out.head(list); }); },
+      {found}};
+
+  // An eager stage goes on to its end, so it cannot be in pieces that are cancelled.
+  Sequence searched = source;
+  if (source.must_run) searched.cut = {};
+  if (!divided(out, searched, first)) {
+    each(out, source, stopping({}, found, [&](Value x) {
+           const Value verdict = test(x);
+           settle(out.is_truthy(verdict), [&] { return answer(x, verdict); });
+         }));
+  }
   return out.get(result);
 }
 
@@ -30,8 +51,9 @@ Definition quantifier(bool sought) {
       const Value holds = out.is_truthy(call.size() == 1 ? x : call.call(1, {x}));
       return out.box(sought ? holds : out.negated(holds));
     };
-    return Staged{search(out, call.sequence(0), out.boolean(!sought), test,
-                         [&](Value, Value) { return out.boolean(sought); })};
+    return Staged{search(
+        out, call.sequence(0), out.boolean(!sought), test,
+        [&](Value, Value) { return out.boolean(sought); }, call.place())};
   };
 }
 
@@ -40,7 +62,7 @@ Definition find(bool gives_verdict) {
     const Value otherwise = call.size() == 3 ? call.value(1) : out.atom(kNilAtom);
     return Staged{search(
         out, call.sequence(0), otherwise, [&](Value x) { return call.call(call.size() - 1, {x}); },
-        [=](Value x, Value verdict) { return gives_verdict ? verdict : x; })};
+        [=](Value x, Value verdict) { return gives_verdict ? verdict : x; }, call.place())};
   };
 }
 

@@ -12,7 +12,7 @@ using Take = std::function<void(Value)>;
 using Step = std::function<Take(TermBuilder&, const Arguments&, const Sink&)>;
 
 // The other arguments are settled first: they are evaluated, and checked, even if nothing runs.
-Definition transformer(size_t arity, const Step& step) {
+Definition transformer(size_t arity, const Step& step, bool has_state = true) {
   return [=](TermBuilder& out, const Arguments& written) {
     std::vector<Staged> settled = {written[0]};
     for (size_t i = 1; i < written.size(); ++i) {
@@ -21,10 +21,13 @@ Definition transformer(size_t arity, const Step& step) {
                                     : Staged{written.value(i)});
     }
     const Arguments call = written.with(settled);
+    const auto staging = [=, &out](const Sequence& source) {
+      return *stage(call, source, [=, &out](const Sink& sink) {
+                each(out, source, {step(out, call, sink), sink.stops});
+              }).as<Sequence>();
+    };
     const Sequence source = call.sequence(0);
-    return stage(call, source, [=, &out](const Sink& sink) {
-      each(out, source, {step(out, call, sink), sink.stops});
-    });
+    return Staged{has_state ? staging(source) : stateless(out, source, call.place(), staging)};
   };
 }
 
@@ -145,10 +148,12 @@ void define_stages(Library& library) {
                           const Step& step) {
       define(library, module + name, arities, transformer(callback, step));
     };
-    both("map", {2}, 1, map);
-    both("filter", {2}, 1, filter(true));
-    both("reject", {2}, 1, filter(false));
-    both("flat_map", {2}, 1, flat_map);
+    for (const auto& [name, step] : {std::pair<const char*, Step>{"map/2", map},
+                                     {"filter/2", filter(true)},
+                                     {"reject/2", filter(false)},
+                                     {"flat_map/2", flat_map}}) {
+      library[module + name] = transformer(1, step, false);
+    }
     both("scan", {2, 3}, 2, scan);
     both("dedup", {1}, 0, dedup);
     both("dedup_by", {2}, 1, dedup);

@@ -2,15 +2,16 @@
 
 #include "nif/big_integer.hpp"
 #include "nif/blocks/list_reader.hpp"
+#include "nif/calls.hpp"
 
 namespace pelemay::nif {
 
-BlockJob::BlockJob(ErlNifEnv* env, const SiteHandle& handle, Term source, Term captures)
-    : plan_(handle.blocks->plan()),
-      inline_terms_(handle.terms.inline_terms),
-      memory_limit_(handle.memory_limit),
-      atoms_(handle.atoms),
-      call_(*handle.blocks) {
+using Phase = Stopwatch::Phase;
+
+BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term captures)
+    : handle_(handle), plan_(handle.blocks->plan()), atoms_(handle.atoms), call_(*handle.blocks) {
+  stopwatch_.start();
+  attempt_.choose(env, handle, source, hand_back(), [](SiteHandle&) { return true; });
   Signature& signature = call_.signature();
   const bool is_range = enif_is_list(env, source) == 0;
   signature.source = is_range ? Source::Range : Source::List;
@@ -30,8 +31,8 @@ BlockJob::BlockJob(ErlNifEnv* env, const SiteHandle& handle, Term source, Term c
 BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
   if (obstacle_ != Obstacle::None) return Next::Nothing;
   try {
-    return inline_terms_ ? advance_with<InlineTerms>(env, cursor, slice)
-                         : advance_with<PortableTerms>(env, cursor, slice);
+    return handle_.terms.inline_terms ? advance_with<InlineTerms>(env, cursor, slice)
+                                      : advance_with<PortableTerms>(env, cursor, slice);
   } catch (const std::bad_alloc&) {
     obstacle_ = Obstacle::OutOfMemory;
     return Next::Nothing;
@@ -40,11 +41,23 @@ BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
 
 template <typename Terms>
 BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  while (reading_) {
-    obstacle_ = call_.signature().source == Source::Range ? next_of_range(slice)
-                                                          : next_of_list<Terms>(env, cursor, slice);
+  while (reading_ || team_) {
+    if (team_) {
+      if (const Next next = work_in_team(env, cursor, slice); next != Next::Nothing) return next;
+    } else {
+      obstacle_ = call_.signature().source == Source::Range
+                      ? next_of_range(slice)
+                      : next_of_list<Terms>(env, cursor, slice);
+      if (reading_ && obstacle_ == Obstacle::None && attempt_.threads() > 1) form_team();
+    }
     if (obstacle_ != Obstacle::None) return Next::Nothing;
-    if (reading_ && slice.is_over()) return Next::Slice;
+    if (reading_ && slice.is_over()) {
+      // Handing a list's elements over takes longer than a light kernel does.
+      constexpr int64_t kHeavy = 20;
+      if (call_.signature().source == Source::Range || plan_.costs.native_worst > kHeavy)
+        attempt_.spread(handle_);
+      return Next::Slice;
+    }
     if (reading_ || results_.size() <= block_size_) continue;
 
     // The tail cannot be built in parts. At most it takes about as long as the garbage collection
@@ -53,6 +66,7 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
     if (slice.used() + tail_time() > Slice::kLongest) return Next::Slice;
   }
 
+  stopwatch_.enter(Phase::Building);
   if (plan_.sums) {
     cursor = make_total(env);
     return Next::Nothing;
@@ -74,6 +88,7 @@ template <typename Terms>
 Obstacle BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
   alignas(64) std::array<int64_t, kLongestListBlock + PELEMAY_MAX_LANES> words;
   std::array<uint8_t, words.size()> kinds;
+  stopwatch_.enter(Phase::Reading);
   const ListBlock read =
       read_block<Terms>(env, list, atoms_, block_size_, words.data(), kinds.data());
   if (read.odd) return Obstacle::OddElement;
@@ -84,18 +99,27 @@ Obstacle BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
 }
 
 Obstacle BlockJob::next_of_range(Slice& slice) {
-  const auto count = static_cast<int64_t>(std::min<Wide>(left_in_range_, block_size_));
-  PelemayBlock block{.count = count, .first = range_.first, .step = range_.step};
-  const auto last = static_cast<int64_t>(block.first + Wide{block.step} * (count - 1));
-  left_in_range_ -= count;
+  PelemayBlock block{};
+  const Sighting sighting = take_from_range(block, block_size_);
+  return run(block, sighting, slice);
+}
+
+Sighting BlockJob::take_from_range(PelemayBlock& block, int64_t most) {
+  block.count = static_cast<int64_t>(std::min<Wide>(left_in_range_, most));
+  block.first = range_.first;
+  block.step = range_.step;
+  const auto last = static_cast<int64_t>(block.first + Wide{block.step} * (block.count - 1));
+  left_in_range_ -= block.count;
   reading_ = left_in_range_ > 0;
   if (reading_) range_.first = last + range_.step;
-  return run(block, {{Kind::Integer}, !is_narrow(block.first) || !is_narrow(last)}, slice);
+  return {{Kind::Integer}, !is_narrow(block.first) || !is_narrow(last)};
 }
 
 Obstacle BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
   constexpr int64_t kTermNanoseconds = 10;
   if (block.count == 0) return Obstacle::None;
+  stopwatch_.enter(Phase::Kernel);
+  elements_ += block.count;
   slice.estimate(Slice::Duration(block.count * (plan_.costs.native_worst + kTermNanoseconds)));
 
   alignas(64) std::array<int64_t, PELEMAY_MAX_BLOCK> terms_to_sum;
@@ -104,7 +128,7 @@ Obstacle BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
   block.out_words = terms_to_sum.data();
   block.out_kinds = their_kinds.data();
   if (!plan_.sums) results_.make_room(block);
-  if (results_.size() * Results::kBytesEach > memory_limit_) return Obstacle::OutOfMemory;
+  if (results_.size() * Results::kBytesEach > handle_.memory_limit) return Obstacle::OutOfMemory;
   return call_.run(block, sighting);
 }
 

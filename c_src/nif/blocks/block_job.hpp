@@ -2,6 +2,8 @@
 // the caller passes the one root, `cursor`, through the VM.
 #pragma once
 
+#include "nif/attempt.hpp"
+#include "nif/blocks/block_team.hpp"
 #include "nif/blocks/captures.hpp"
 #include "nif/blocks/results.hpp"
 #include "nif/range.hpp"
@@ -16,18 +18,22 @@ class BlockJob {
   static constexpr int64_t kLongestListFromRange = int64_t{1} << 26;
 
   // `source` is a list or {first, last, step}, and is also the first cursor.
-  BlockJob(ErlNifEnv* env, const SiteHandle& handle, Term source, Term captures);
+  BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term captures);
 
   enum class Next : uint8_t {
     Nothing,  // with no obstacle, the cursor is the result
     Slice,
     DirtySlice,
+    Sleep,  // until its team needs it
   };
 
   // Works for one slice, and gives what the job needs next.
   Next advance(ErlNifEnv* env, Term& cursor, Slice& slice);
 
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+  [[nodiscard]] const Attempt& attempt() const { return attempt_; }
+  [[nodiscard]] const Team& team() const { return team_->team; }
+  Attempt::Tally tally() { return {elements_ * plan_.costs.beam, threads_, stopwatch_}; }
 
  private:
   template <typename Terms>
@@ -35,17 +41,30 @@ class BlockJob {
   template <typename Terms>
   Obstacle next_of_list(ErlNifEnv* env, Term& list, Slice& slice);
   Obstacle next_of_range(Slice& slice);
+  Sighting take_from_range(PelemayBlock& block, int64_t most);
+
+  // block_job_team.cpp
+  void form_team();
+  Next work_in_team(ErlNifEnv* env, Term& list, Slice& slice);
+  void add_piece(ErlNifEnv* env, Term& list);
+  void take_piece();
+
   Obstacle run(PelemayBlock& block, Sighting sighting, Slice& slice);
   [[nodiscard]] Slice::Duration tail_time() const;
   Term make_total(ErlNifEnv* env) const;
 
+  SiteHandle& handle_;
   const Plan& plan_;
-  bool inline_terms_;
-  size_t memory_limit_;
+
   AtomTable atoms_;
   Captures captures_;
   Call call_;
   Results results_;
+  Attempt attempt_;
+  Stopwatch stopwatch_;
+  std::unique_ptr<BlockTeam> team_;
+  int threads_ = 1;
+  int64_t elements_ = 0;
 
   int64_t block_size_ = 0;
   RangeFields range_;

@@ -21,6 +21,11 @@ class Captures {
     return with_tables_.empty() ? fixed_.data() : with_tables_.data();
   }
 
+  [[nodiscard]] std::vector<int64_t> copy() const {
+    return with_tables_.empty() ? std::vector(fixed_.begin(), fixed_.begin() + fixed_count_)
+                                : with_tables_;
+  }
+
  private:
   CaptureType read_one(ErlNifEnv* env, Term value, AtomTable& atoms, int64_t* slot);
   bool read_tables(ErlNifEnv* env, Term list, AtomTable& atoms, int64_t* offsets);

@@ -2,56 +2,41 @@
 #include "nif/blocks/block_job.hpp"
 #include "nif/calls.hpp"
 #include "nif/resource.hpp"
+#include "nif/waiting.hpp"
 
 namespace pelemay::nif {
 namespace {
 
+using KeptJob = std::optional<BlockJob>;
+
 // What blocks cannot hold, the site's program may.
-Term answer(ErlNifEnv* env, SiteHandle& handle, Obstacle obstacle, Term result) {
+Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
+  const Obstacle obstacle = job.obstacle();
   if (obstacle == Obstacle::OddSource || obstacle == Obstacle::OddElement ||
       obstacle == Obstacle::OddCapture || obstacle == Obstacle::TooWide) {
     return enif_make_atom(env, "odd");
   }
   if (obstacle != Obstacle::None) return answer_with_obstacle(env, handle, obstacle);
   handle.backoff.succeeded();
-  return answer_with_result(env, handle, result);
+  return job.attempt().report(env, handle, answer_with_result(env, handle, result), job.tally());
 }
-
-Term resume(ErlNifEnv* env, int argc, const Term* argv) noexcept;
 
 // The site's term is passed on so that it outlives the job's use of it.
 Term yield(ErlNifEnv* env, Term site, Term job, Term cursor, BlockJob::Next next) {
-  const std::array roots = {site, job, cursor};
+  const Term paused = enif_make_tuple3(env, site, job, cursor);
   enif_consume_timeslice(env, 100);
-  const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
-  return enif_schedule_nif(env, "run_blocks", flags, resume, roots.size(), roots.data());
-}
-
-Term resume(ErlNifEnv* env, int, const Term* argv) noexcept {
-  try {
-    SiteHandle* handle = Resource<SiteHandle>::get(env, argv[0]);
-    auto* job = Resource<std::optional<BlockJob>>::get(env, argv[1]);
-    if (handle == nullptr || job == nullptr || !job->has_value()) return hand_back();
-
-    Term cursor = argv[2];
-    Slice slice;
-    slice.used();
-    const BlockJob::Next next = (*job)->advance(env, cursor, slice);
-    if (next != BlockJob::Next::Nothing) return yield(env, argv[0], argv[1], cursor, next);
-    const Obstacle obstacle = (*job)->obstacle();
-    job->reset();  // Its buffers should not wait for a garbage collection.
-    slice.charge(env);
-    return answer(env, *handle, obstacle, cursor);
-  } catch (...) {
-    return hand_back();
+  if (next == BlockJob::Next::Sleep) {
+    const Team& team = Resource<KeptJob>::get(env, job)->value().team();
+    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"),
+                            question_of_waiting(env, team), paused);
   }
+  const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
+  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, 1, &paused);
 }
 
 }  // namespace
 
-bool open_block_calls(ErlNifEnv* env) {
-  return Resource<std::optional<BlockJob>>::open_type(env, "job");
-}
+bool open_block_calls(ErlNifEnv* env) { return Resource<KeptJob>::open_type(env, "job"); }
 
 Term run_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
   try {
@@ -61,14 +46,37 @@ Term run_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
     Term cursor = argv[1];
     Slice slice;
     BlockJob job(env, *handle, argv[1], argv[2]);
+    if (job.attempt().leaves_it_to_the_beam()) return job.attempt().answer_for_the_beam(env);
     if (const BlockJob::Next next = job.advance(env, cursor, slice);
         next != BlockJob::Next::Nothing) {
-      auto kept = std::make_unique<std::optional<BlockJob>>(std::move(job));
-      return yield(env, argv[0], Resource<std::optional<BlockJob>>::make(env, std::move(kept)),
-                   cursor, next);
+      auto kept = std::make_unique<KeptJob>(std::move(job));
+      return yield(env, argv[0], Resource<KeptJob>::make(env, std::move(kept)), cursor, next);
     }
     slice.charge(env);
-    return answer(env, *handle, job.obstacle(), cursor);
+    return answer(env, *handle, job, cursor);
+  } catch (...) {
+    return hand_back();
+  }
+}
+
+Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
+  try {
+    int size = 0;
+    const Term* paused = nullptr;
+    if (enif_get_tuple(env, argv[0], &size, &paused) == 0 || size != 3) return hand_back();
+    SiteHandle* handle = Resource<SiteHandle>::get(env, paused[0]);
+    auto* job = Resource<KeptJob>::get(env, paused[1]);
+    if (handle == nullptr || job == nullptr || !job->has_value()) return hand_back();
+
+    Term cursor = paused[2];
+    Slice slice;
+    slice.used();
+    const BlockJob::Next next = (*job)->advance(env, cursor, slice);
+    if (next != BlockJob::Next::Nothing) return yield(env, paused[0], paused[1], cursor, next);
+    const Term answered = answer(env, *handle, **job, cursor);
+    job->reset();  // Its buffers should not wait for a garbage collection.
+    slice.charge(env);
+    return answered;
   } catch (...) {
     return hand_back();
   }

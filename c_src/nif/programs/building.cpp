@@ -5,6 +5,7 @@
 #include "nif/big_integer.hpp"
 #include "nif/programs/bits.hpp"
 #include "nif/programs/table.hpp"
+#include "runtime/call.hpp"
 #include "support/wide.hpp"
 
 namespace pelemay::nif {
@@ -66,6 +67,7 @@ class TermMaker {
   void work(int64_t nanoseconds) {
     constexpr int64_t kLongestSmall = 200'000;
     spent_ += nanoseconds;
+    machine_.litter += nanoseconds;
     if (purpose_ == Purpose::Small) {
       if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooDeep);
       return;
@@ -274,17 +276,17 @@ class TermMaker {
     return pop();
   }
 
-  // A list is built from its end, so its pieces are found first. Each is cells side by side.
+  // A list is built from its end, so its runs are found first. Each is cells side by side.
   Term make_list(Cell* first) {
-    auto& pieces = machine_.pieces;
-    const size_t bottom = pieces.size();
+    auto& runs = machine_.runs;
+    const size_t bottom = runs.size();
     Cell rest = object_cell(first, PELEMAY_LIST);
     while (is_object(rest, PELEMAY_LIST) && !known_handle(cells_of(rest))) {
-      constexpr int64_t kLongestPiece = 4096;
+      constexpr int64_t kLongestRun = 4096;
       Cell* const start = cells_of(rest);
       int64_t count = 1;
-      while (count < kLongestPiece && !is_link(start[count])) ++count;
-      pieces.push_back({start, count});
+      while (count < kLongestRun && !is_link(start[count])) ++count;
+      runs.push_back({start, count});
       rest = is_link(start[count]) ? target_of(start[count])
                                    : object_cell(start + count, PELEMAY_LIST);
       foreseen_ += 6 * count;
@@ -293,33 +295,33 @@ class TermMaker {
 
     foreseen_ = 0;
     hold(rest);
-    while (pieces.size() > bottom) prepend_pieces(bottom);
+    while (runs.size() > bottom) prepend_runs(bottom);
     return pop();
   }
 
   // One call makes a list several times faster than a call for each cell, but it takes no tail.
-  void prepend_pieces(size_t bottom) {
-    auto& pieces = machine_.pieces;
+  void prepend_runs(size_t bottom) {
+    auto& runs = machine_.runs;
     const bool at_once = held_.back() == machine_.facts.empty_list;
-    const size_t top = pieces.size();
+    const size_t top = runs.size();
     size_t from = top - 1;
-    for (int64_t count = pieces[from].count;
-         at_once && from > bottom && (pieces[from].first[-1].tag & PELEMAY_HEADER) == 0; --from) {
-      count += pieces[from - 1].count;
+    for (int64_t count = runs[from].count;
+         at_once && from > bottom && (runs[from].first[-1].tag & PELEMAY_HEADER) == 0; --from) {
+      count += runs[from - 1].count;
       if (count > static_cast<int64_t>(kMostHeld)) break;
     }
 
     const size_t start = held_.size();
     for (size_t i = from; i < top; ++i)
-      hold_all({pieces[i].first, static_cast<size_t>(pieces[i].count)});
+      hold_all({runs[i].first, static_cast<size_t>(runs[i].count)});
     Term& list = held_[start - 1];
     if (at_once)
       list = enif_make_list_from_array(machine_.env, held_.data() + start, held_.size() - start);
     for (size_t i = held_.size(); !at_once && i-- > start;)
       list = enif_make_list_cell(machine_.env, held_[i], list);
-    remember(pieces[from].first, list);
+    remember(runs[from].first, list);
     held_.resize(start);
-    pieces.resize(from);
+    runs.resize(from);
   }
 
   static constexpr size_t kMostHeld = size_t{160} << 10;
@@ -338,6 +340,10 @@ class TermMaker {
 }  // namespace
 
 Term small_term(Machine& machine, Cell value) {
+  machine.litter +=
+      value.tag == PELEMAY_FLOAT || (value.tag == PELEMAY_INTEGER && !is_narrow(as_integer(value)))
+          ? 16
+          : 0;
   return value.tag == PELEMAY_TERM ? value.word
                                    : TermMaker(machine, TermMaker::Purpose::Small).make(value);
 }
@@ -352,6 +358,8 @@ Term map_of_places(Machine& machine, const Table& table) {
 }
 
 Cell service::finish(Machine& machine, Cell value) {
+  machine.stopwatch.enter(Stopwatch::Phase::Building);
+  machine.is_building = true;
   machine.result = TermMaker(machine, TermMaker::Purpose::Result).make(value);
   return {};
 }

@@ -62,6 +62,7 @@ Term stand_in(Machine& machine, Cell value, Cell other) {
   if (value.tag != PELEMAY_OBJECT || both_maps || is_object(value, PELEMAY_BITS) ||
       is_object(value, PELEMAY_BIG))
     return small_term(machine, value);
+  machine.litter += 32;
   if (is_object(value, PELEMAY_LIST)) return enif_make_list1(machine.env, machine.facts.empty_list);
   return is_object(value, PELEMAY_TUPLE) ? enif_make_tuple(machine.env, 0)
                                          : enif_make_new_map(machine.env);

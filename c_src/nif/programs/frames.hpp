@@ -26,6 +26,8 @@ class Frames {
   void spill(ErlNifEnv* env) { seal(env, 2 * kPage); }
   void refill(ErlNifEnv* env, size_t count);
 
+  [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
+
   // The root that holds all the terms, and its return after a pause.
   Term before_pause(ErlNifEnv* env);
   void after_pause(Term root) { sealed_ = root; }
@@ -42,6 +44,7 @@ class Frames {
   Budget& budget_;
   char* memory_ = nullptr;
   size_t size_ = 0;
+  int64_t bytes_sealed_ = 0;
   Term empty_list_ = 0;
   Term sealed_ = 0;  // a list of tuples, newest first
   std::array<Term, 4 * kPage> terms_;

@@ -1,5 +1,7 @@
 #include "nif/programs/handles.hpp"
 
+#include <algorithm>
+
 namespace pelemay::nif {
 namespace {
 
@@ -15,12 +17,13 @@ const Term* elements_of(ErlNifEnv* env, Term tuple) {
 void Handles::clear(Term empty_list) {
   pages_.assign(1, open_.data());
   sealed_ = empty_list;
-  used_ = 0;
+  used_ = held_ = bytes_sealed_ = 0;
 }
 
 void Handles::seal(ErlNifEnv* env) {
   const Term tuple = enif_make_tuple_from_array(env, open_.data(), used_);
   sealed_ = enif_make_list_cell(env, tuple, sealed_);
+  bytes_sealed_ += static_cast<int64_t>(used_ * sizeof(Term));
   pages_.back() = elements_of(env, tuple);
   pages_.push_back(open_.data());
   used_ = 0;
@@ -28,6 +31,7 @@ void Handles::seal(ErlNifEnv* env) {
 
 // The page of the mark stays if it was sealed meanwhile.
 void Handles::release(ErlNifEnv* env, uint64_t mark) {
+  mark = std::max(mark, held_);
   const size_t page = mark / kPage;
   used_ = page + 1 == pages_.size() ? mark % kPage : 0;
   for (Term dropped = 0; pages_.size() > page + 2; pages_.back() = open_.data()) {
@@ -36,14 +40,18 @@ void Handles::release(ErlNifEnv* env, uint64_t mark) {
   }
 }
 
+// A few go as a copy and come back, so that a long call does not end a page at every pause.
 Term Handles::before_pause(ErlNifEnv* env) {
-  if (used_ > 0) seal(env);
-  return sealed_;
+  constexpr size_t kFew = 256;
+  if (used_ > kFew) seal(env);
+  return enif_make_list_cell(env, enif_make_tuple_from_array(env, open_.data(), used_), sealed_);
 }
 
 void Handles::after_pause(ErlNifEnv* env, Term root) {
-  sealed_ = root;
   Term tuple = 0;
+  PortableTerms::split(env, root, tuple, root);
+  std::copy_n(elements_of(env, tuple), used_, open_.begin());
+  sealed_ = root;
   for (size_t page = pages_.size() - 1;
        page-- > 0 && PortableTerms::split(env, root, tuple, root);) {
     pages_[page] = elements_of(env, tuple);

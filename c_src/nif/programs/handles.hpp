@@ -29,6 +29,11 @@ class Handles {
   [[nodiscard]] uint64_t mark() const { return (pages_.size() - 1) * kPage + used_; }
   void release(ErlNifEnv* env, uint64_t mark);
 
+  // Keeps those so far from being released, until `hold_none`.
+  void hold_all() { held_ = mark(); }
+  void hold_none() { held_ = 0; }
+  [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
+
   // The root that holds them all, and its return after a pause.
   Term before_pause(ErlNifEnv* env);
   void after_pause(ErlNifEnv* env, Term root);
@@ -41,6 +46,8 @@ class Handles {
   std::vector<const Term*> pages_;  // the last is `open_`
   Term sealed_ = 0;                 // a list of the others' tuples, newest first
   size_t used_ = 0;
+  uint64_t held_ = 0;
+  int64_t bytes_sealed_ = 0;
   std::array<Term, kPage> open_;
 };
 

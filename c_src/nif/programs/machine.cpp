@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "nif/pieces/crew.hpp"
 #include "nif/programs/pool.hpp"
 #include "nif/programs/services.hpp"
 #include "pelemay/kernel_abi.h"
@@ -9,7 +10,7 @@
 namespace pelemay::nif {
 namespace {
 
-Pool<Machine, 64> spare_machines;
+Pool<Machine, 128> spare_machines;
 
 // So that each scheduler finds its last machine first.
 size_t own_place() {
@@ -20,6 +21,9 @@ size_t own_place() {
 
 }  // namespace
 
+Machine::Machine() = default;
+Machine::~Machine() = default;
+
 Machine::Lease Machine::lease() {
   Machine* spare = spare_machines.take(own_place());
   return Lease(spare != nullptr ? spare : new Machine);
@@ -27,6 +31,7 @@ Machine::Lease Machine::lease() {
 
 void Machine::Return::operator()(Machine* machine) const {
   try {
+    machine->crew.reset();
     machine->buffers.release(0);
     machine->recursion.shrink();
     machine->arena.clear();
@@ -36,23 +41,23 @@ void Machine::Return::operator()(Machine* machine) const {
   delete machine;
 }
 
-Machine::Stop Machine::start(ErlNifEnv* call, PelemayProgram program, const TermFacts& vm,
-                             std::span<const Term> inputs_now, const Term* site_atoms,
-                             Slice& slice) {
+void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
+                      const Term* site_atoms) {
   facts = vm;
   handles.clear(vm.empty_list);
   held.clear();
-  if (!pieces.empty()) pieces.clear();
+  if (!runs.empty()) runs.clear();
   static_cast<PelemayContext&>(*this) = {
       service_table(),    inputs_now.data(), site_atoms,          handles.pages(),
       paths_taken.data(), vm.empty_list,     vm.small_map_header, kFuel};
   recursion.start(vm.empty_list);
   status = PELEMAY_HAND_BACK;
   obstacle = Obstacle::Raises;
-  dirty_ = false;
-  burnt_ = own_time_ = gained_ = 0;
+  dirty_ = is_building = false;
+  turn_ = nullptr;
+  burnt_ = own_time_ = gained_ = litter = 0;
 
-  program_ = program;
+  program_ = reinterpret_cast<PelemayProgram>(entry);
   const auto work = [](void* machine) {
     auto* self = static_cast<Machine*>(machine);
     self->status = self->program_(self);
@@ -60,7 +65,6 @@ Machine::Stop Machine::start(ErlNifEnv* call, PelemayProgram program, const Term
     self->stack_.leave();
   };
   stack_.prepare(work, this);
-  return run(call, slice);
 }
 
 Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& slice) {
@@ -82,6 +86,13 @@ Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& sli
 Machine::Stop Machine::run(ErlNifEnv* call, Slice& slice) {
   env = call;
   slice_ = &slice;
+  stack_.enter();
+  return stop_;
+}
+
+Machine::Stop Machine::take_turn(ErlNifEnv* own, const Turn& turn) {
+  env = own;
+  turn_ = &turn;
   stack_.enter();
   return stop_;
 }
@@ -110,6 +121,14 @@ void Machine::look_at_the_clock() {
   constexpr Slice::Duration kDirtySlice = std::chrono::milliseconds(5);
   if (!may_pause) return;
   own_time_ = 0;
+  if (turn_ != nullptr) {
+    if (litter + handles.bytes_sealed() + recursion.bytes_sealed() >
+        static_cast<int64_t>(budget.limit))
+      give_up(Obstacle::OutOfMemory);
+    stop_ = Stop::Paused;
+    if (turn_->is_over()) stack_.leave();
+    return;
+  }
   slice_->estimate(Slice::Duration(kFuel));
   if (dirty_ ? slice_->used() > kDirtySlice : slice_->is_over())
     pause(dirty_ ? Stop::PausedLong : Stop::Paused);
@@ -122,6 +141,7 @@ void Machine::move_to_dirty_scheduler() {
 
 Term Machine::ask(Term what) {
   constexpr int64_t kRoundTrip = 600;
+  if (turn_ != nullptr) give_up();
   gained_ -= kRoundTrip;
   question = what;
   const bool was_dirty = std::exchange(dirty_, false);

@@ -15,7 +15,9 @@
 #include "nif/programs/handles.hpp"
 #include "nif/programs/stack.hpp"
 #include "nif/slice.hpp"
+#include "nif/stopwatch.hpp"
 #include "nif/sub_binaries.hpp"
+#include "parallel/team.hpp"
 #include "runtime/obstacle.hpp"
 
 namespace pelemay::nif {
@@ -28,6 +30,8 @@ struct TermFacts {
   uint64_t small_map_header = 0;
   SubBinaries sub_binaries;
 };
+
+struct Crew;
 
 class Machine : public PelemayContext {
  public:
@@ -44,12 +48,19 @@ class Machine : public PelemayContext {
   using Lease = std::unique_ptr<Machine, Return>;
   static Lease lease();
 
-  // From the scheduler's stack.
-  Stop start(ErlNifEnv* call, PelemayProgram program, const TermFacts& vm,
-             std::span<const Term> inputs_now, const Term* site_atoms, Slice& slice);
+  Machine();
+  ~Machine();
+
+  // From outside the program's stack. `entry` is a PelemayProgram.
+  void prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
+               const Term* site_atoms);
+  Stop run(ErlNifEnv* call, Slice& slice);
+  // Instead of `run` and `resume`, for a piece. Its terms are in an environment where they stay.
+  Stop take_turn(ErlNifEnv* own, const Turn& turn);
   Stop resume(ErlNifEnv* call, Term root, Term reply, Slice& slice);
   // The BEAM's time less ours, in nanoseconds: estimated, so that it costs no look at the clock.
   [[nodiscard]] int64_t saved() const;
+  [[nodiscard]] int64_t beam_time() const { return spent() + std::max<int64_t>(gained_, 0); }
   [[nodiscard]] int64_t spent() const { return burnt_ + kFuel - fuel; }
 
   // From the program's stack.
@@ -64,11 +75,20 @@ class Machine : public PelemayContext {
     count(nanoseconds, beam);
     if (own_time_ > kFuel) look_at_the_clock();
   }
+  void count_work_of(const Machine& piece) {
+    burnt_ += piece.spent();
+    gained_ += piece.gained_;
+  }
+  void look_at_the_clock();
   void move_to_dirty_scheduler();
   Term ask(Term what);
 
   [[nodiscard]] uint64_t pauses() const { return pauses_; }
 
+  [[nodiscard]] bool is_immediate(Term term) const {
+    if (facts.inline_terms) return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
+    return term == facts.empty_list || enif_is_atom(env, term) != 0;
+  }
   // As memory holds it.
   Cell keep(Cell value) {
     if (value.tag != PELEMAY_TERM || is_immediate(value.word)) return value;
@@ -93,34 +113,35 @@ class Machine : public PelemayContext {
   std::vector<Term> held;
   std::vector<uint64_t> paths_taken;
   bool may_pause = false;
+  // Null on one thread.
+  std::unique_ptr<Crew> crew;
+  Stopwatch stopwatch;
+  // About how many bytes of terms its services have made. A piece's are never collected.
+  int64_t litter = 0;
 
   // For building the result.
-  struct Piece {
+  struct Run {
     Cell* first;
     int64_t count;
   };
-  std::deque<Piece> pieces;
+  std::deque<Run> runs;
+  bool is_building = false;
 
   int32_t status = 0;
   Obstacle obstacle = Obstacle::None;
   Term result = 0;
+  Cell result_in_memory{};  // of a piece
   Term question = 0;
 
  private:
   static constexpr int64_t kFuel = 100'000;
 
-  [[nodiscard]] bool is_immediate(Term term) const {
-    if (facts.inline_terms) return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
-    return term == facts.empty_list || enif_is_atom(env, term) != 0;
-  }
-
-  Stop run(ErlNifEnv* call, Slice& slice);
-  void look_at_the_clock();
   void pause(Stop why);
 
   Stack stack_;
   PelemayProgram program_ = nullptr;
   Slice* slice_ = nullptr;
+  const Turn* turn_ = nullptr;
   Stop stop_ = Stop::Ended;
   Term reply_ = 0;
   bool dirty_ = false;

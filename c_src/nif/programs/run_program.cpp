@@ -1,6 +1,8 @@
 // Takes a program's call from its entry, through its pauses, to its answer.
+#include "nif/attempt.hpp"
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
+#include "nif/pieces/crew.hpp"
 #include "nif/resource.hpp"
 
 namespace pelemay::nif {
@@ -12,7 +14,24 @@ struct Run {
   Machine::Lease machine;
   Width width = Width::Word;
   bool general = false;
+  Attempt attempt;
+  int pauses = 0;
+  Stopwatch stopwatch;  // while it has no machine
+
+  [[nodiscard]] bool is_divided(const SiteHandle& handle) const {
+    return attempt.threads() > 1 && handle.divided;
+  }
+  [[nodiscard]] Program& program(const SiteHandle& handle) const {
+    return is_divided(handle) ? *handle.divided->programs[0] : *handle.program;
+  }
 };
+
+bool is_ready_for_threads(SiteHandle& handle) {
+  bool ready = true;
+  for (size_t i = 0; handle.divided && i < handle.divided->programs.size(); ++i)
+    ready &= handle.divided->programs[i]->is_ready();
+  return ready;
+}
 
 // The terms that a call was given, and passes through each of its pauses.
 struct Call {
@@ -34,26 +53,59 @@ Term finished(ErlNifEnv* env, SiteHandle& handle, const Machine& machine) {
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);
 
-Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, Slice& slice) {
-  const Machine& machine = *run.machine;
-  if (stop == Stop::Ended) {
-    slice.estimate(Slice::Duration(machine.spent() / 2));
-    slice.charge(env);
-    const bool widens = machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
-    if (run.general && (widens || machine.status == PELEMAY_DONE))
-      handle.program->learn(machine.paths_taken, run.width);
-    if (widens || machine.status == PELEMAY_SURPRISED) {
-      run.general = !widens;
-      if (widens) run.width = Width::Double;
-      if (!widens) handle.surprises.increment();
-      return begin(env, handle, call, run, slice);
-    }
-    // Its memory should not wait for a garbage collection.
-    const Machine::Lease done = std::move(run.machine);
-    if (machine.status == PELEMAY_DONE) return finished(env, handle, machine);
+Term begin_again(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
+  run.general = false;
+  run.width = Width::Word;
+  return begin(env, handle, call, run, slice);
+}
+
+Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
+  Machine& machine = *run.machine;
+  slice.estimate(Slice::Duration(machine.spent() / 2));
+  slice.charge(env);
+  const bool widens = machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
+  const bool refits = run.general && (widens || machine.status == PELEMAY_DONE) &&
+                      run.program(handle).learn(machine.paths_taken, run.width);
+  if (refits || (machine.crew && machine.crew->refits) || machine.obstacle == Obstacle::Compiling)
+    run.attempt.ignore_time();
+  if (widens || machine.status == PELEMAY_SURPRISED) {
+    run.general = !widens;
+    if (widens) run.width = Width::Double;
+    if (!widens) handle.surprises.increment();
+    return begin(env, handle, call, run, slice);
+  }
+  if (machine.status != PELEMAY_DONE && run.is_divided(handle) &&
+      !(handle.forces_threads && machine.obstacle == Obstacle::Compiling)) {
+    run.attempt.narrow();
+    return begin_again(env, handle, call, run, slice);
+  }
+
+  // Its memory should not wait for a garbage collection, nor its claim on a core.
+  const Run done = std::move(run);
+  if (machine.status != PELEMAY_DONE) {
     return answer_with_obstacle(
         env, handle, machine.status == PELEMAY_TOO_WIDE ? Obstacle::TooWide : machine.obstacle);
   }
+  const int threads = machine.crew && machine.crew->was_used ? machine.crew->threads : 1;
+  return done.attempt.report(env, handle, finished(env, handle, machine),
+                             {machine.beam_time(), threads, machine.stopwatch});
+}
+
+void give_crew(const SiteHandle& handle, Run& run) {
+  run.machine->crew.reset(new Crew{handle.divided, run.attempt.threads(), handle.forces_threads});
+}
+
+// What a call has done is lost when it is divided, so that waits until it is clearly a long one.
+Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, Slice& slice) {
+  constexpr int kPausesBeforeSpreading = 4;
+  const Machine& machine = *run.machine;
+  if (stop == Stop::Ended) return end(env, handle, call, run, slice);
+  if (stop == Stop::Paused && !machine.is_building &&
+      (++run.pauses >= kPausesBeforeSpreading || !handle.divided) && run.attempt.spread(handle)) {
+    if (handle.divided) return begin_again(env, handle, call, run, slice);
+    give_crew(handle, run);
+  }
+  run.pauses = std::min(run.pauses, kPausesBeforeSpreading);
 
   if (call.run == 0) call.run = Resource<Run>::make(env, std::make_unique<Run>(std::move(run)));
   const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
@@ -69,11 +121,17 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
 }
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
-  const Variant* variant = run.general ? nullptr : handle.program->fitted(run.width);
-  run.general = variant == nullptr;
-  if (run.general) variant = handle.program->general(run.width);
-  if (!variant->settled() || !variant->found.kernel) {
-    run.machine.reset();
+  Program& program = run.program(handle);
+  const Variant* variant = program.next(run.width, run.general);
+  if (run.machine) run.stopwatch = run.machine->stopwatch;
+  const bool is_missing = !variant->settled() || !variant->found.kernel;
+  if (is_missing && run.is_divided(handle) && (variant->settled() || !handle.forces_threads)) {
+    run.attempt.narrow();
+    run.attempt.ignore_time();
+    return begin_again(env, handle, call, run, slice);
+  }
+  if (is_missing) {
+    const Run done = std::move(run);
     // Blocks have given this call up already, so only a forced one waits.
     const Obstacle meanwhile =
         handle.blocks && !handle.forced ? Obstacle::OddElement : Obstacle::Compiling;
@@ -89,11 +147,11 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   run.machine.reset();
   run.machine = Machine::lease();
   run.machine->budget.limit = handle.memory_limit;
-  if (run.general) run.machine->paths_taken.assign(handle.program->instructions(), 0);
-  const auto program = reinterpret_cast<PelemayProgram>(variant->found.kernel->entry);
-  const Stop stop =
-      run.machine->start(env, program, handle.terms, inputs, handle.atoms.data(), slice);
-  return go_on(env, handle, call, run, stop, slice);
+  run.machine->stopwatch = run.stopwatch;
+  if (run.general) run.machine->paths_taken.assign(program.instructions(), 0);
+  if (run.attempt.threads() > 1) give_crew(handle, run);
+  run.machine->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
+  return go_on(env, handle, call, run, run.machine->run(env, slice), slice);
 }
 
 }  // namespace
@@ -106,6 +164,11 @@ Term run_program(ErlNifEnv* env, int, const Term* argv) noexcept {
     // A site with blocks has let this call through already.
     if (handle == nullptr || (!handle->blocks && handle->backoff.skips())) return hand_back();
     Run run;
+    run.stopwatch.start();
+    run.attempt.choose(env, *handle, hand_back(), argv[1],
+                       handle->divided || handle->sorts ? is_ready_for_threads : nullptr);
+    if (run.attempt.leaves_it_to_the_beam()) return run.attempt.answer_for_the_beam(env);
+
     Slice slice;
     return begin(env, *handle, {argv[0], argv[1]}, run, slice);
   } catch (...) {

@@ -78,6 +78,13 @@ Cell open_target(Machine& machine, Cell value);
 Cell read_element(Machine& machine, Cell place, Cell type);
 Cell write_element(Machine& machine, Cell place, Cell type, Cell number);
 
+// pieces/dividing.cpp
+Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stride);
+Cell await_piece(Machine& machine);
+Cell take_piece(Machine& machine);
+Cell end_division(Machine& machine);
+Cell finish_piece(Machine& machine, Cell value);
+
 // building.cpp
 Cell finish(Machine& machine, Cell value);
 

@@ -1,20 +1,15 @@
 // Stable sorts that pause as they go, and take their memory from the arena.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "nif/programs/services.hpp"
+#include "nif/pieces/crew.hpp"
+#include "parallel/team_sort.hpp"
 
 namespace pelemay::nif {
 namespace {
 
-constexpr size_t kBetweenPauses = 4096;
-constexpr int kLongestDigit = 11;
-
-struct Entry {
-  uint64_t rank;  // rises with the key, if every key is a number
-  uint64_t index;
-};
+// Its rank rises with its key, if every key is a number.
+using Entry = Ranked;
 
 class Sorter {
  public:
@@ -30,7 +25,7 @@ class Sorter {
     machine_.count(150, 0);
     const bool ranked = rank();
     if (ranked) {
-      sort_ranks(entries_);
+      sort_by_rank();
     } else {
       merge_sort();
     }
@@ -50,11 +45,7 @@ class Sorter {
 
   template <typename Step>
   void for_each_place(size_t count, int64_t nanoseconds, const Step& step) {
-    for (size_t from = 0; from < count; from += kBetweenPauses) {
-      const size_t to = std::min(count, from + kBetweenPauses);
-      for (size_t place = from; place < to; ++place) step(place);
-      machine_.work(nanoseconds * static_cast<int64_t>(to - from), 0);
-    }
+    pelemay::for_each_place(count, nanoseconds, pacer_, step);
   }
 
   // Gives whether every key is a number, and one word can stand for each.
@@ -94,58 +85,17 @@ class Sorter {
     return true;
   }
 
-  // Counts on the highest bits in which ranks differ, with a few to spare. That leaves few ties,
-  // and each run of those is then sorted by itself.
-  void sort_ranks(std::span<Entry> entries) {
-    constexpr size_t kWorthCounting = 48;
-    if (entries.size() < kWorthCounting) return insertion_sort(entries);
-    uint64_t differing = 0;
-    for_each_place(entries.size(), 1,
-                   [&](size_t place) { differing |= entries[place].rank ^ entries[0].rank; });
-    if (differing == 0) return;
-
-    const int size_bits = std::bit_width(entries.size());
-    const int digit_bits = std::min(kLongestDigit, size_bits);
-    const int top = std::bit_width(differing);
-    const int digits = (size_bits + 8) / digit_bits + 1;
-    const int lowest = std::max(top - digits * digit_bits, std::countr_zero(differing));
-    std::span<Entry> from = entries;
-    std::span<Entry> to = spare_.first(entries.size());
-    for (int shift = lowest; shift < top; shift += digit_bits, std::swap(from, to))
-      count_sort(from, to, shift, digit_bits);
-    if (from.data() != entries.data())
-      for_each_place(entries.size(), 1, [&](size_t place) { entries[place] = from[place]; });
-    if (lowest == std::countr_zero(differing)) return;
-
-    size_t start = 0;
-    for_each_place(entries.size(), 3, [&](size_t place) {
-      if (place + 1 < entries.size() &&
-          (entries[place].rank ^ entries[place + 1].rank) >> lowest == 0)
-        return;
-      if (place > start) sort_ranks(entries.subspan(start, place + 1 - start));
-      start = place + 1;
+  void sort_by_rank() {
+    constexpr size_t kWorthSharing = size_t{32} << 10;
+    Crew* const crew = machine_.crew.get();
+    if (crew == nullptr || entries_.size() < kWorthSharing)
+      return sort_ranks(entries_, spare_, pacer_);
+    Team& team = crew->sorters.emplace(crew->threads);
+    sort_in_team(team, entries_, spare_, pacer_, [this, &team] {
+      while (team.ended() == nullptr) help_or_sleep(machine_, team);
     });
-  }
-
-  void count_sort(std::span<const Entry> from, std::span<Entry> to, int shift, int bits) {
-    const uint64_t digits = uint64_t{1} << bits;
-    const auto digit = [&](size_t place) { return from[place].rank >> shift & (digits - 1); };
-    std::array<uint32_t, size_t{1} << kLongestDigit> starts;
-    std::fill_n(starts.begin(), digits, 0);
-    for_each_place(from.size(), 1, [&](size_t place) { ++starts[digit(place)]; });
-    std::exclusive_scan(starts.begin(), starts.begin() + digits, starts.begin(), 0U);
-    for_each_place(from.size(), 4, [&](size_t place) { to[starts[digit(place)]++] = from[place]; });
-  }
-
-  void insertion_sort(std::span<Entry> entries) {
-    for (size_t next = 1; next < entries.size(); ++next) {
-      const Entry entry = entries[next];
-      size_t place = next;
-      for (; place > 0 && entry.rank < entries[place - 1].rank; --place)
-        entries[place] = entries[place - 1];
-      entries[place] = entry;
-    }
-    machine_.work(10 * std::ssize(entries), 0);
+    crew->sorters.reset();
+    crew->was_used = true;
   }
 
   void merge_sort() {
@@ -187,6 +137,7 @@ class Sorter {
   }
 
   Machine& machine_;
+  const Pacer pacer_ = [this](int64_t nanoseconds) { machine_.work(nanoseconds, 0); };
   int flags_;
   std::span<Cell> cells_;
   size_t stride_;

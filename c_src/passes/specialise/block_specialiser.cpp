@@ -104,7 +104,9 @@ class BlockSpecialiser : public Specialiser {
   Parts sum(Parts value) {
     out_.require(out_.is(kNumbers, value));
     value.kinds = KindSet::from_bits(value.kinds.bits() & kNumbers.bits());
-    if (value.kinds.size() != 1) return emit(value);
+    if (value.kinds.size() != 1 ||
+        (specialisation_.signature.lists_floats && value.kinds.has(Kind::Float)))
+      return emit(value);
     specialisation_.results = value.kinds;
     out_.effect(Op::Sum, {out_.payload(value.kinds.first(), value)});
     return {};

@@ -237,6 +237,7 @@ Parts Data::service(PelemayService service, const std::vector<Parts>& operands) 
             return memory_.integer(memory_.call(service, {memory_.loose(list)}).word);
           });
 
+    case pelemay_await_piece:
     case pelemay_map_size: return memory_.integer(call().word);
     default: return memory_.object(call().word);
   }

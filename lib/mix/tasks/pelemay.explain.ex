@@ -12,6 +12,7 @@ defmodule Mix.Tasks.Pelemay.Explain do
   """
 
   use Mix.Task
+  alias Mix.Pelemay.Modules
 
   @requirements ["app.config"]
 
@@ -20,25 +21,9 @@ defmodule Mix.Tasks.Pelemay.Explain do
   def run(args) do
     {[], names} = OptionParser.parse!(args, strict: [])
 
-    case if(names == [], do: project_modules(), else: Enum.map(names, &module!/1)) do
+    case Enum.filter(Modules.named_or_all(names), &(names != [] or Modules.has_sites?(&1))) do
       [] -> Mix.shell().info("No module of this project has a pipeline in a defpelemay block.")
       modules -> Enum.each(modules, &Mix.shell().info(Pelemay.explain(&1)))
     end
-  end
-
-  defp module!(name) do
-    module = Module.concat([name])
-    if Code.ensure_loaded?(module), do: module, else: Mix.raise("There is no module #{name}")
-  end
-
-  # Reads the files, since loading a module runs its `@on_load`.
-  defp project_modules do
-    apps = Map.keys(Mix.Project.apps_paths() || %{Mix.Project.config()[:app] => "."})
-
-    for app <- Enum.sort(apps),
-        module <- Enum.sort(Application.spec(app, :modules) || []),
-        {:ok, {_, exports: exports}} <- [:beam_lib.chunks(:code.which(module), [:exports])],
-        {:__pelemay_sites__, 0} in exports,
-        do: module
   end
 end

@@ -9,7 +9,8 @@ defmodule Pelemay.Compiler.DispatchCode do
   #       _ -> the original code, on source
   #     end
   #
-  # The original is written once and in place, so it keeps its lines and its tail call.
+  # The original stays in place, so it keeps its lines and its tail call. The few calls that a site
+  # times on the BEAM run a copy of it.
 
   alias Pelemay.Compiler.{Offer, Syntax}
   alias Pelemay.Runtime.{Dispatch, Probe, ShortInputs, Unrolled}
@@ -20,7 +21,8 @@ defmodule Pelemay.Compiler.DispatchCode do
   @result 256
   @size 257
   @probed 258
-  @renamed 260
+  @timer 260
+  @renamed 261
   @variables_a_site 4096
 
   # Counting more cells would itself slow short calls down. A program's record decides the rest.
@@ -33,7 +35,10 @@ defmodule Pelemay.Compiler.DispatchCode do
     meta = [generated: true, line: site.line]
     bindings = for {name, value} <- offer.before, do: {:=, meta, [name, value]}
     result = variable.(@result)
-    branches = [{{:ok, result}, result}, {{:_, meta, __MODULE__}, original(offer)}]
+
+    branches =
+      [{{:ok, result}, result}] ++
+        timed(offer, variable, meta) ++ [{{:_, meta, __MODULE__}, original(offer)}]
 
     last =
       if site.backend == :beam,
@@ -52,10 +57,18 @@ defmodule Pelemay.Compiler.DispatchCode do
   @spec undo(Macro.t()) :: Macro.t()
   def undo(code) do
     Macro.postwalk(code, fn
-      {:case, [{:pelemay, :dispatch} | _], [_, [do: [_, {:->, _, [_, original]}]]]} -> original
-      {:try, [{:pelemay, :twin} | _], [blocks]} -> blocks[:do]
-      {:., meta, [Unrolled, :map]} -> {:., meta, [Enum, :map]}
-      other -> other
+      {:case, [{:pelemay, :dispatch} | _], [_, [do: clauses]]} ->
+        {:->, _, [_, original]} = List.last(clauses)
+        original
+
+      {:try, [{:pelemay, :twin} | _], [blocks]} ->
+        blocks[:do]
+
+      {:., meta, [Unrolled, :map]} ->
+        {:., meta, [Enum, :map]}
+
+      other ->
+        other
     end)
   end
 
@@ -82,6 +95,25 @@ defmodule Pelemay.Compiler.DispatchCode do
 
     Macro.postwalk(code, &Map.get(new, Syntax.version(&1), &1))
   end
+
+  # Another module's code may yet turn out to be a loop that needs its tail call.
+  defp timed(%{site: %{links: false, backend: backend}} = offer, variable, meta)
+       when backend in [nil, :auto] do
+    [timer, any] = [variable.(@timer), {:_, meta, __MODULE__}]
+
+    copy =
+      Macro.prewalk(
+        original(offer),
+        &Macro.update_meta(&1, fn own -> [generated: true] ++ own end)
+      )
+
+    [
+      {{:=, meta, [{:{}, meta, [:time, any, any]}, timer]},
+       call(Dispatch, :timed, [timer, copy], meta)}
+    ]
+  end
+
+  defp timed(_offer, _variable, _meta), do: []
 
   defp attempt(%{site: site, inputs: inputs}, variable, meta) do
     size = variable.(@size)

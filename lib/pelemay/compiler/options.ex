@@ -3,30 +3,42 @@ defmodule Pelemay.Compiler.Options do
 
   alias Pelemay.Site
 
-  @typedoc "With no back end, the application's configuration chooses when the module is loaded."
-  @type t :: %{backend: Site.backend() | nil, strict: boolean()}
+  @typedoc "For `nil`, the application's configuration chooses when the module is loaded."
+  @type t :: %{backend: Site.backend() | nil, threads: Site.threads() | nil, strict: boolean()}
 
   @spec parse(term()) :: {:ok, t()} | {:error, String.t()}
   def parse(options) do
     if Keyword.keyword?(options) do
       case Enum.find_value(options, &fault/1) do
-        nil -> {:ok, %{backend: options[:backend], strict: Keyword.get(options, :strict, false)}}
-        message -> {:error, message}
+        nil ->
+          {:ok,
+           %{
+             backend: options[:backend],
+             threads: options[:threads],
+             strict: Keyword.get(options, :strict, false)
+           }}
+
+        message ->
+          {:error, message}
       end
     else
       {:error, "the options of defpelemay must be a keyword list, got: #{inspect(options)}"}
     end
   end
 
-  defp known, do: [backend: Site.backends(), strict: [true, false]]
+  defp known do
+    [
+      backend: {&(&1 in Site.backends()), "one of #{list(Site.backends())}"},
+      strict: {&is_boolean/1, "one of true, false"},
+      threads: {&Site.threads?/1, ":auto or a number from 1 to 1024"}
+    ]
+  end
 
   defp fault({name, value}) do
     case Keyword.fetch(known(), name) do
-      {:ok, values} ->
-        if value not in values do
-          "option #{inspect(name)} of defpelemay must be one of #{list(values)}, " <>
-            "got: #{inspect(value)}"
-        end
+      {:ok, {valid?, expected}} ->
+        if not valid?.(value),
+          do: "option #{inspect(name)} of defpelemay must be #{expected}, got: #{inspect(value)}"
 
       :error ->
         "unknown option #{inspect(name)} for defpelemay; " <>

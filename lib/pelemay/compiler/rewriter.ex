@@ -2,7 +2,17 @@ defmodule Pelemay.Compiler.Rewriter do
   @moduledoc false
   # Finds the sites in a clause, and puts a dispatch in front of each one that can be compiled.
 
-  alias Pelemay.Compiler.{Definitions, DispatchCode, Locals, Offer, Pipeline, Statements, Syntax}
+  alias Pelemay.Compiler.{
+    CallGraph,
+    Definitions,
+    DispatchCode,
+    Locals,
+    Offer,
+    Pipeline,
+    Statements,
+    Syntax
+  }
+
   alias Pelemay.{Report, Site}
 
   @typedoc """
@@ -17,6 +27,20 @@ defmodule Pelemay.Compiler.Rewriter do
           known: map(),
           links: boolean()
         }
+
+  @spec context(Site.t(), map(), CallGraph.t()) :: context()
+  def context(blank, helpers, calls) do
+    own_group = Map.get(calls.groups, blank.function, [])
+
+    %{
+      blank: blank,
+      helpers: helpers,
+      targets: calls.targets,
+      own_group: own_group,
+      known: %{},
+      links: true
+    }
+  end
 
   @doc "Gives the new clause, and `sites` with its own in front."
   @spec rewrite(Definitions.clause(), context(), [Site.t()]) :: {Definitions.clause(), [Site.t()]}

@@ -9,6 +9,7 @@ defmodule Pelemay.Linker.Beam do
   @type t :: %{
           module: module(),
           md5: binary(),
+          source: String.t(),
           exports: [Definitions.function_id()],
           functions: map()
         }
@@ -38,11 +39,12 @@ defmodule Pelemay.Linker.Beam do
                "the loaded module is not the one in its .beam file",
                "Load the module again."
              ),
-         {:ok, {_, imports: imports, exports: exports}} =
-           :beam_lib.chunks(bytes, [:imports, :exports]),
+         {:ok, {_, imports: imports, exports: exports, compile_info: info}} =
+           :beam_lib.chunks(bytes, [:imports, :exports, :compile_info], [:allow_missing_chunks]),
          true <- {:erlang, :load_nif, 2} not in imports || :native,
          {:ok, functions} <- functions(bytes) do
-      {:ok, %{module: module, md5: md5, exports: exports, functions: functions}}
+      source = to_string(if(is_list(info), do: info[:source]))
+      {:ok, %{module: module, md5: md5, source: source, exports: exports, functions: functions}}
     end
   end
 

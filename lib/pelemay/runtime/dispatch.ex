@@ -2,12 +2,15 @@ defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
   # What a site calls. It gives `{:ok, result}`, or `:hand_back` to have the original code run.
 
-  alias Pelemay.Runtime.{LoadedSite, Native, Probe, Questions, Registry}
-  alias Pelemay.{Report, Site}
+  alias Pelemay.Runtime.{Events, LoadedSite, Native, Probe, Questions, Registry}
+  alias Pelemay.{Profiler, Report, Site}
 
   @typedoc "The probe's verdict; `:unknown` with no probe, or `:forced` from a block that names its back end."
   @type size :: :long | :short | :unknown | :forced
-  @type outcome :: {:ok, term()} | :hand_back
+  @type outcome :: {:ok, term()} | :hand_back | timer()
+
+  @typedoc "Has the original code run, and then `timed/2` called."
+  @type timer :: {:time, Native.handle(), ticket :: tuple()}
 
   @doc "For a site with vector code. `inputs` starts with its source."
   @spec blocks(size(), Site.keys(), [term(), ...]) :: outcome()
@@ -19,6 +22,12 @@ defmodule Pelemay.Runtime.Dispatch do
   @doc "For a long input to a site that is resting from short ones."
   @spec awake(Site.keys(), [term(), ...]) :: outcome()
   def awake(keys, inputs), do: native(:program, :unknown, keys, inputs)
+
+  @spec timed(timer(), value) :: value when value: term()
+  def timed({:time, handle, ticket}, value) do
+    Native.learn(handle, ticket)
+    value
+  end
 
   @compile {:inline, through_gate: 4}
   defp through_gate(way, size, {gate, _handle, _module} = keys, inputs) do
@@ -89,8 +98,14 @@ defmodule Pelemay.Runtime.Dispatch do
     |> settle(handle, size, keys, inputs)
   end
 
+  defp settle({:ask_for_blocks, question, paused}, handle, size, keys, inputs) do
+    Questions.answer(question)
+    paused |> Native.resume_blocks() |> settle(handle, size, keys, inputs)
+  end
+
   defp settle({:compiling, worth_waiting}, handle, size, _keys, inputs) do
-    if size == :forced or (size == :long and Enum.any?(inputs, &at_least?(&1, worth_waiting))) do
+    if size == :forced or Profiler.running?() or
+         (size == :long and Enum.any?(inputs, &at_least?(&1, worth_waiting))) do
       LoadedSite.wait(handle, :wanted)
       :again
     else
@@ -98,8 +113,28 @@ defmodule Pelemay.Runtime.Dispatch do
     end
   end
 
-  defp settle({:rest, outcome}, _handle, _size, {gate, _, _}, _inputs) do
+  defp settle({:handed_back, reason}, _handle, _size, keys, _inputs) do
+    Events.handed_back(keys, reason)
+    Profiler.handed_back(keys, reason)
+    :hand_back
+  end
+
+  defp settle({:rest, answer}, handle, size, {gate, _, _} = keys, inputs) do
     Registry.rest(gate)
+    settle(answer, handle, size, keys, inputs)
+  end
+
+  defp settle({:time_the_beam, ticket}, handle, _size, _keys, _inputs),
+    do: {:time, handle, ticket}
+
+  defp settle({:timed, answer, ticket}, handle, size, keys, inputs) do
+    Native.learn(handle, ticket)
+    settle(answer, handle, size, keys, inputs)
+  end
+
+  defp settle({:profiled, answer, timing}, handle, size, keys, inputs) do
+    outcome = settle(answer, handle, size, keys, inputs)
+    Profiler.native_call(keys, inputs, timing)
     outcome
   end
 

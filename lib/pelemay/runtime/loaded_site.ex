@@ -3,7 +3,7 @@ defmodule Pelemay.Runtime.LoadedSite do
   # A site of a loaded module: where it runs, and the persistent terms through which calls learn it.
 
   require Logger
-  alias Pelemay.Runtime.{Cpu, Native, Probe, Settings}
+  alias Pelemay.Runtime.{Cpu, Events, Native, Probe, Settings}
   alias Pelemay.{Linker, Report, Site}
   alias Pelemay.Linker.Beam
 
@@ -54,14 +54,7 @@ defmodule Pelemay.Runtime.LoadedSite do
   def await(%__MODULE__{}), do: :ok
 
   @spec wait(Native.handle(), :wanted | :all) :: :ok
-  def wait(handle, which) do
-    settled = make_ref()
-
-    case Native.notify(handle, which, settled) do
-      {:ok, :later} -> receive(do: (^settled -> :ok))
-      _ -> :ok
-    end
-  end
+  def wait(handle, which), do: Native.sleep(&Native.notify(handle, which, &1))
 
   @spec describe(t()) :: Native.description() | nil
   def describe(%__MODULE__{status: {:native, handle, _}}) do
@@ -73,8 +66,8 @@ defmodule Pelemay.Runtime.LoadedSite do
 
   @spec stats(t()) :: Pelemay.stats()
   def stats(%__MODULE__{site: site} = loaded) do
-    counts = Map.take(describe(loaded) || %{}, [:native_calls, :handed_back])
-    none = %{native_calls: 0, device_calls: 0, handed_back: 0}
+    counts = Map.take(describe(loaded) || %{}, [:native_calls, :parallel_calls, :handed_back])
+    none = %{native_calls: 0, parallel_calls: 0, device_calls: 0, handed_back: 0}
     none |> Map.merge(counts) |> Map.merge(Map.take(site, [:function, :line]))
   end
 
@@ -106,8 +99,14 @@ defmodule Pelemay.Runtime.LoadedSite do
   end
 
   defp status(site, backend, settings, {:ok, target}) do
+    threads = site.threads || settings.threads
+
     particulars = %{
       forced: backend == :cpu,
+      threads: if(threads == :auto, do: settings.cores, else: threads),
+      forces_threads: backend == :cpu and threads != :auto,
+      may_choose_beam: backend == :auto and not site.links,
+      label: Events.label(site),
       source_is_range: site.source_is_range,
       dump_name:
         "#{Site.function_name(site)}.line-#{site.line}.#{:erlang.phash2(site.keys, 10_000)}"

@@ -14,6 +14,7 @@ defmodule Pelemay.Runtime.Native do
 
   @type kernel :: %{
           source: :list | :range | :terms | :seen_terms,
+          for_many_threads: boolean(),
           elements: String.t(),
           captures: [String.t()],
           integers: String.t(),
@@ -26,6 +27,9 @@ defmodule Pelemay.Runtime.Native do
 
   @type description :: %{
           native_calls: non_neg_integer(),
+          parallel_calls: non_neg_integer(),
+          threads: pos_integer(),
+          lessons: [{:beam | :one_thread | :many_threads, nanoseconds :: non_neg_integer()}],
           handed_back: non_neg_integer(),
           surprises: non_neg_integer(),
           last_obstacle: atom(),
@@ -33,6 +37,9 @@ defmodule Pelemay.Runtime.Native do
           inline_terms: boolean(),
           kernels: [kernel()]
         }
+
+  @typedoc "In nanoseconds, but for the threads. `work` is what the BEAM would have taken, as counted."
+  @type timing :: %{(:reading | :kernel | :building | :work | :threads) => non_neg_integer()}
 
   @doc "The path of a library in `priv`, without its extension."
   @spec library(String.t()) :: String.t()
@@ -62,22 +69,51 @@ defmodule Pelemay.Runtime.Native do
   @spec notify(handle(), :wanted | :all, term()) :: outcome(:later | :settled)
   def notify(_handle, _which, _message), do: missing()
 
+  @doc "As `notify/3`, for when the team of a paused call needs its caller again."
+  @spec wake(reference(), term()) :: outcome(:later | :settled)
+  def wake(_team, _message), do: missing()
+
+  @doc "Gives one of those two a new message, and waits for it if it is to come."
+  @spec sleep((reference() -> outcome(:later | :settled))) :: :ok
+  def sleep(ask) do
+    message = make_ref()
+
+    case ask.(message) do
+      {:ok, :later} -> receive(do: (^message -> :ok))
+      _ -> :ok
+    end
+  end
+
+  @doc "Ends the timing of a call, for its site's feedback."
+  @spec learn(handle(), tuple()) :: outcome(true)
+  def learn(_handle, _ticket), do: missing()
+
+  @doc "Gives what it was before."
+  @spec set_profiling(boolean()) :: outcome(boolean())
+  def set_profiling(_on), do: missing()
+
   @spec describe(handle()) :: outcome(description())
   def describe(_handle), do: missing()
 
   @doc """
   Runs a call on a list or on `{first, last, step}`. Gives one of these:
 
-    * `{:ok, result}` or `:hand_back`
+    * `{:ok, result}`, `{:handed_back, reason}`, or `:hand_back` if it was not tried
     * `{:rest, one_of_those}`, from a site whose short calls keep failing or do not pay
+    * `{:timed, one_of_those, ticket}` or `{:time_the_beam, ticket}`, for `learn/2`
+    * `{:profiled, one_of_those, timing}`
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
+    * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/1`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
   def run_blocks(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
 
+  @spec resume_blocks(term()) :: term()
+  def resume_blocks(_paused), do: :erlang.nif_error(:not_loaded)
+
   @doc """
-  Gives what `run_blocks/3` does, but never `:odd`. It may also give `{:ask, question, paused}`,
+  Gives what `run_blocks/3` does, but for the last two. It may also give `{:ask, question, paused}`,
   and then goes on in `resume_program/2`.
   """
   @spec run_program(handle() | nil, [term()]) :: term()

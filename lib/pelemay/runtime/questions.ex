@@ -3,10 +3,13 @@ defmodule Pelemay.Runtime.Questions do
   # What a program pauses to ask of Elixir: work that a NIF could not do or suspend, and the order of a
   # map, which depends on its size, on the function that walks it and on the release.
 
+  alias Pelemay.Runtime.Native
+
   # Up to this size a map keeps its keys in one order.
   @largest_small_map 32
 
   @spec answer(tuple()) :: term()
+  def answer({:wait, team}), do: Native.sleep(&Native.wake(team, &1))
   def answer({:map, pairs}), do: :maps.from_list(pairs)
   def answer({:tuple, elements}), do: List.to_tuple(elements)
 

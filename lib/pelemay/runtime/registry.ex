@@ -3,7 +3,7 @@ defmodule Pelemay.Runtime.Registry do
   # Keeps the sites of the loaded modules open, and those of no other. Calls never go through it.
 
   use GenServer
-  alias Pelemay.Runtime.{Cpu, LoadedSite, Settings}
+  alias Pelemay.Runtime.{Cpu, Events, LoadedSite, Settings}
   alias Pelemay.Site
 
   # As `Backoff::kRest`.
@@ -42,6 +42,10 @@ defmodule Pelemay.Runtime.Registry do
       []
     end
   end
+
+  @doc "The loaded modules that have sites."
+  @spec modules() :: [module()]
+  def modules, do: Enum.filter(:erlang.loaded(), &has_sites?/1)
 
   @doc "Has the module's sites linked again, if a module that they need has changed."
   @spec relink(module()) :: :ok
@@ -88,6 +92,11 @@ defmodule Pelemay.Runtime.Registry do
   def handle_info({:relink, module}, state),
     do: {:noreply, if(has_sites?(module), do: relink(state, module), else: state)}
 
+  def handle_info({:kernel, label, origin, microseconds}, state) do
+    Events.kernel(label, origin, microseconds)
+    {:noreply, state}
+  end
+
   def handle_info(:sweep, state), do: {:noreply, sweep(state)}
   def handle_info(_other, state), do: {:noreply, state}
 
@@ -95,8 +104,7 @@ defmodule Pelemay.Runtime.Registry do
   defp sweep(state) do
     Process.send_after(self(), :sweep, @sweep_ms)
 
-    :erlang.loaded()
-    |> Enum.filter(&has_sites?/1)
+    modules()
     |> Enum.concat(Map.keys(state.modules))
     |> Enum.reject(&(&1 in state.recent))
     |> Enum.reduce(%{state | recent: MapSet.new()}, &refresh/2)

@@ -7,6 +7,8 @@ defmodule Pelemay.Runtime.Settings do
 
   @type t :: %{
           backend: Site.backend(),
+          threads: Site.threads(),
+          cores: pos_integer(),
           memory_limit: pos_integer(),
           cache_dir: String.t(),
           dump_dir: String.t(),
@@ -18,12 +20,22 @@ defmodule Pelemay.Runtime.Settings do
     %{
       backend:
         setting(:backend, :auto, &(&1 in Site.backends()), "one of #{inspect(Site.backends())}"),
+      threads: setting(:threads, :auto, &Site.threads?/1, ":auto or a number from 1 to 1024"),
+      cores: cores(),
       memory_limit:
         setting(:memory_limit, 2 ** 31, &(&1 in 1..(2 ** 62)), "a positive number of bytes"),
       cache_dir: folder("PELEMAY_CACHE_DIR") || user_cache(),
       dump_dir: folder("PELEMAY_DUMP_DIR") || "",
       inline_terms: System.get_env("PELEMAY_TERMS") != "enif"
     }
+  end
+
+  # The two of the machine may be :unknown, which is greater than any number.
+  defp cores do
+    Enum.min(
+      for limit <- [:schedulers_online, :cpu_quota, :logical_processors_available],
+          do: :erlang.system_info(limit)
+    )
   end
 
   defp setting(key, default, valid?, expected) do

@@ -1,0 +1,79 @@
+#include "nif/attempt.hpp"
+
+#include "nif/calls.hpp"
+#include "nif/convert.hpp"
+#include "nif/input_size.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+int64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+}  // namespace
+
+void Attempt::consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term others) {
+  size_ = size_class(env, handle, first_input, others);
+  choice_ = handle.feedback.choose(size_, {handle.may_choose_beam, is_ready_ != nullptr});
+  if (choice_.way == Way::ManyThreads) {
+    threads_ = is_ready_(handle) ? load_.claim(handle.threads, handle.cores) : 1;
+    if (threads_ == 1) choice_ = handle.feedback.choose(size_, {handle.may_choose_beam, false});
+  } else if (choice_.timed) {
+    load_.claim(1, handle.cores);
+  }
+  if (choice_.timed) started_ = now();
+}
+
+bool Attempt::spread(SiteHandle& handle) {
+  const int free = load_.claim(handle.threads, handle.cores);
+  if (threads_ > 1 || free == 1 || !may_spread() || !is_ready_(handle)) return false;
+  threads_ = free;
+  return true;
+}
+
+Term Attempt::ticket(ErlNifEnv* env, int64_t work) const {
+  return enif_make_tuple5(env, enif_make_int(env, size_),
+                          enif_make_int(env, static_cast<int>(choice_.way)),
+                          enif_make_int64(env, work), enif_make_int64(env, started_),
+                          enif_make_int(env, is_ready_ != nullptr ? 1 : 0));
+}
+
+Term Attempt::answer_for_the_beam(ErlNifEnv* env) const {
+  return choice_.timed ? make_tagged(env, "time_the_beam", ticket(env, 0)) : hand_back();
+}
+
+Term Attempt::report_in_full(ErlNifEnv* env, SiteHandle& handle, Term answer,
+                             const Tally& tally) const {
+  using Phase = Stopwatch::Phase;
+  if (tally.threads > 1) handle.parallel_calls.increment();
+  if (choice_.timed)
+    answer = enif_make_tuple3(env, enif_make_atom(env, "timed"), answer, ticket(env, tally.work));
+  if (!tally.stopwatch.runs()) return answer;
+
+  tally.stopwatch.enter(Phase::Ended);
+  const auto time = [&](Phase phase) {
+    return enif_make_int64(env, tally.stopwatch.nanoseconds(phase));
+  };
+  return enif_make_tuple3(env, enif_make_atom(env, "profiled"), answer,
+                          make_map(env, {{"reading", time(Phase::Reading)},
+                                         {"kernel", time(Phase::Kernel)},
+                                         {"building", time(Phase::Building)},
+                                         {"work", enif_make_int64(env, tally.work)},
+                                         {"threads", enif_make_int(env, tally.threads)}}));
+}
+
+void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term ticket) {
+  int count = 0;
+  const Term* terms = nullptr;
+  std::array<int64_t, 5> fields{};
+  if (enif_get_tuple(env, ticket, &count, &terms) == 0 || count != std::ssize(fields)) return;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!PortableTerms::get_integer(env, terms[i], fields[i]) || fields[i] < 0) return;
+  }
+  const auto [size, way, work, started, divides] = fields;
+  if (size >= Feedback::kSizes || way > static_cast<int64_t>(Way::ManyThreads)) return;
+  if (handle.feedback.learn(static_cast<int>(size), {static_cast<Way>(way), now() - started, work},
+                            {handle.may_choose_beam, divides != 0}))
+    handle.save_feedback();
+}
+
+}  // namespace pelemay::nif

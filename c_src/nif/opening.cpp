@@ -1,0 +1,105 @@
+#include "nif/opening.hpp"
+
+#include "nif/convert.hpp"
+#include "support/thread.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+std::vector<Signature> likely_blocks(bool range, size_t captures) {
+  std::vector<Signature> likely;
+  for (const Kind kind : {Kind::Integer, Kind::Float}) {
+    likely.push_back({range ? Source::Range : Source::List, {range ? Kind::Integer : kind}});
+    std::fill_n(likely.back().captures.begin(), captures, capture_type(kind));
+  }
+  return likely;
+}
+
+// Sends {:kernel, label, origin, microseconds} to the process that opens the site.
+auto kernel_reporter(ErlNifEnv* env, std::string label) {
+  ErlNifPid listener;
+  enif_self(env, &listener);
+  return [listener, label = std::move(label)](Origin origin, std::chrono::microseconds took) {
+    constexpr std::array kOrigins = {"memory", "disk", "compiler"};
+    ErlNifEnv* const own = enif_alloc_env();
+    enif_send(nullptr, &listener, own,
+              enif_make_tuple4(own, enif_make_atom(own, "kernel"), make_text(own, label),
+                               enif_make_atom(own, kOrigins[static_cast<size_t>(origin)]),
+                               enif_make_int64(own, took.count())));
+    enif_free_env(own);
+  };
+}
+
+void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
+  constexpr size_t kMostThreads = 1024;
+  const auto threads = [&](const char* key) {
+    return static_cast<int>(std::clamp<size_t>(count_field(env, settings, key), 1, kMostThreads));
+  };
+  handle.forced = flag_field(env, settings, "forced");
+  handle.may_choose_beam = flag_field(env, settings, "may_choose_beam");
+  handle.threads = threads("threads");
+  handle.cores = threads("cores");
+  handle.forces_threads = flag_field(env, settings, "forces_threads");
+  handle.memory_limit = count_field(env, settings, "memory_limit");
+  handle.terms.inline_terms &= flag_field(env, settings, "inline_terms");
+  if (!handle.terms.inline_terms) handle.terms.sub_binaries = {};
+}
+
+}  // namespace
+
+Plans plan_code(ErlNifEnv* env, Term code, bool divides) {
+  const SiteCode site = {text_field(env, code, "expression"), count_field(env, code, "captures"),
+                         list_field(env, code, "atoms").size(), divides};
+  Plans plans;
+  run_on_compiler_stack([&] { plans = plan_site(site); });
+  return plans;
+}
+
+std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, const TermFacts& terms,
+                                        Term code, Term settings) {
+  auto handle = std::make_unique<SiteHandle>();
+  handle->atoms = list_field(env, code, "atoms");
+  handle->captures = count_field(env, code, "captures");
+  handle->terms = terms;
+  read_settings(env, *handle, settings);
+
+  const auto site_of = [&](Plan planned, size_t captures, const std::string& part) {
+    std::string key = store.key_of(planned);
+    return std::make_shared<Site>(
+        store,
+        Recipe{captures, std::move(planned), std::move(key), text_field(env, settings, "cache_dir"),
+               text_field(env, settings, "dump_dir"), text_field(env, settings, "dump_name") + part,
+               kernel_reporter(env, text_field(env, settings, "label"))});
+  };
+  const auto program_of = [&](Plan planned, const std::string& part, bool likely) {
+    auto program = std::make_unique<Program>(
+        site_of(std::move(planned), 0, part),
+        handle->terms.inline_terms ? Source::Terms : Source::PortableTerms);
+    program->preload(likely);
+    return program;
+  };
+
+  Plans plans = plan_code(env, code, handle->threads > 1);
+  handle->pace = plans.pace;
+  handle->sorts = plans.sorts;
+  if (plans.blocks) {
+    handle->blocks = site_of(std::move(*plans.blocks), handle->captures, "");
+    handle->blocks->preload(
+        likely_blocks(flag_field(env, settings, "source_is_range"), handle->captures));
+  }
+  handle->program = program_of(std::move(plans.program), "", !plans.blocks);
+  if (!plans.divided.empty()) {
+    const size_t share = handle->memory_limit / Team::most_pieces(handle->threads);
+    handle->divided =
+        std::make_shared<DividedProgram>(DividedProgram{{}, handle->atoms, handle->terms, share});
+    for (Plan& each : plans.divided) {
+      auto& programs = handle->divided->programs;
+      programs.push_back(
+          program_of(std::move(each), ".divided-" + std::to_string(programs.size()), false));
+    }
+  }
+  handle->load_feedback();
+  return handle;
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,14 @@
+// Makes a site from what Elixir has of it.
+#pragma once
+
+#include "nif/site_handle.hpp"
+
+namespace pelemay::nif {
+
+// Both throw Refusal or InternalError. `code` is a `t:Pelemay.Site.code/0`.
+Plans plan_code(ErlNifEnv* env, Term code, bool divides);
+// Also starts on its likely kernels.
+std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, const TermFacts& terms,
+                                        Term code, Term settings);
+
+}  // namespace pelemay::nif

@@ -1,0 +1,46 @@
+// What a program that runs on many threads owns besides its machine. It is not on the program's
+// stack, which is never unwound.
+#pragma once
+
+#include "nif/pieces/program_piece.hpp"
+#include "nif/range.hpp"
+
+namespace pelemay::nif {
+
+// The source that is being cut into pieces.
+struct Division {
+  enum class Sort : uint8_t { List, Range, Bits, Array };
+
+  explicit Division(int threads) : team(threads) {}
+
+  Team team;
+  std::shared_ptr<ProgramPiece::Shared> shared = std::make_shared<ProgramPiece::Shared>();
+  std::unique_ptr<ProgramPiece> being_packed;
+  Sort sort = Sort::List;
+  bool has_more = true;
+  Cell list{};  // as memory holds it
+  RangeFields range;
+  PelemayBits bits{};
+  int64_t stride = 0;
+  Cell array_type{};
+};
+
+struct Crew {
+  std::shared_ptr<const DividedProgram> divided;  // null if it only sorts
+  int threads = 1;
+  bool is_forced = false;
+
+  std::optional<Division> division;
+  std::optional<Team> sorters;
+
+  bool was_used = false;
+  bool refits = false;
+  int64_t divisions = 0;
+  std::chrono::nanoseconds packing{};
+  std::chrono::nanoseconds in_pieces{};
+};
+
+// Takes a turn at the team's pieces, or else sleeps until there is something to do. It may pause.
+void help_or_sleep(Machine& machine, Team& team);
+
+}  // namespace pelemay::nif

@@ -1,0 +1,152 @@
+#include "nif/pieces/parcel.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+constexpr int64_t kHeaviest = 500'000;
+constexpr int kMostLevels = 100;
+
+// Calls `visit` on each key and value while it gives true.
+template <typename Visit>
+bool all_entries(ErlNifEnv* env, Term map, const Visit& visit) {
+  ErlNifMapIterator entries;
+  enif_map_iterator_create(env, map, &entries, ERL_NIF_MAP_ITERATOR_FIRST);
+  bool all = true;
+  for (Term key = 0, value = 0; all && enif_map_iterator_get_pair(env, &entries, &key, &value) != 0;
+       enif_map_iterator_next(env, &entries))
+    all = visit(key, value);
+  enif_map_iterator_destroy(env, &entries);
+  return all;
+}
+
+// The VM copies any other for each look at it, and only a garbage collection would free the copies.
+bool is_aligned(Machine& caller, Term bitstring) {
+  if (const auto extent = caller.facts.sub_binaries.extent_of(bitstring)) return extent->aligned;
+  if (caller.facts.inline_terms) return true;
+  ErlNifBinary first;
+  ErlNifBinary second;
+  return enif_inspect_binary(caller.env, bitstring, &first) != 0 &&
+         enif_inspect_binary(caller.env, bitstring, &second) != 0 && first.data == second.data;
+}
+
+}  // namespace
+
+Term Parcel::pack(Machine& caller, Cell value) { return copy(caller, value, 0); }
+
+Term Parcel::pack_elements(Machine& caller, Cell& list, int64_t& count) {
+  constexpr int64_t kEnough = 50'000;
+  const Cell start = caller.keep(list);
+  for (Split cell{};
+       std::ssize(made_) < count && weight_ < kEnough && (cell = split(caller, list)).is_cell;
+       list = cell.rest) {
+    const Term element = copy(caller, cell.first, 0);
+    made_.push_back(element);
+  }
+  count = std::ssize(made_);
+  const Term elements = enif_make_list_from_array(env, made_.data(), made_.size());
+  remember(start, elements);
+  return elements;
+}
+
+// Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
+Term Parcel::copy(Machine& caller, Cell value, int depth) {
+  if ((weight_ += 4) > kHeaviest || depth > kMostLevels) caller.give_up();
+  value = caller.loosen(value);
+  if (value.tag == PELEMAY_TERM && caller.is_immediate(value.word)) return value.word;
+  value = opened(caller, value);
+  if (value.tag == PELEMAY_INTEGER) return enif_make_int64(env, as_integer(value));
+  if (value.tag == PELEMAY_FLOAT) return enif_make_double(env, as_float(value));
+
+  const size_t start = made_.size();
+  const auto add = [&](Cell part) {
+    const Term made = copy(caller, part, depth + 1);
+    made_.push_back(made);
+  };
+  const auto take = [&](auto make) {
+    const Term whole = make(env, made_.data() + start, made_.size() - start);
+    made_.resize(start);
+    return whole;
+  };
+  if (Split cell = split(caller, value); cell.is_cell) {
+    for (; cell.is_cell; cell = split(caller, value = cell.rest)) add(cell.first);
+    if (!is_empty_list(caller, value)) caller.give_up();
+    return take(enif_make_list_from_array);
+  }
+  if (const auto size = size_of_tuple(caller, value)) {
+    for (int64_t i = 0; i < *size; ++i) add(service::field(caller, value, integer_cell(i)));
+    return take(enif_make_tuple_from_array);
+  }
+
+  const Term term = small_term(caller, value);
+  if (!weigh(caller, term, depth)) caller.give_up();
+  return enif_make_copy(env, term);
+}
+
+// What a function has captured cannot be seen.
+bool Parcel::weigh(Machine& caller, Term term, int depth) {
+  if ((weight_ += 12) > kHeaviest || depth > kMostLevels) return false;
+  if (caller.is_immediate(term)) return true;
+  const auto inner = [&](Term part) { return weigh(caller, part, depth + 1); };
+  switch (enif_term_type(caller.env, term)) {
+    case ERL_NIF_TERM_TYPE_FUN: return false;
+    case ERL_NIF_TERM_TYPE_BITSTRING: return is_aligned(caller, term);
+    case ERL_NIF_TERM_TYPE_MAP:
+      return all_entries(caller.env, term,
+                         [&](Term key, Term value) { return inner(key) && inner(value); });
+    case ERL_NIF_TERM_TYPE_LIST:
+      for (Term head = 0; PortableTerms::split(caller.env, term, head, term);) {
+        if (!inner(head)) return false;
+      }
+      return inner(term);
+    case ERL_NIF_TERM_TYPE_TUPLE: {
+      int size = 0;
+      const Term* fields = nullptr;
+      enif_get_tuple(caller.env, term, &size, &fields);
+      return std::all_of(fields, fields + size, inner);
+    }
+    case ERL_NIF_TERM_TYPE_INTEGER:
+      if (caller.facts.inline_terms) weight_ += 2 * std::ssize(InlineTerms::digits(term));
+      return weight_ <= kHeaviest;
+    default: return true;
+  }
+}
+
+std::optional<Cell> Parcel::original_of(Machine& caller, Term copy, bool deep) {
+  const int levels = deep ? kMostLevels : 1;
+  if (source_ && levels > levels_indexed_) {
+    index_parts(caller, source_->first, source_->second, levels_indexed_ = levels);
+  }
+  const auto found = originals_.find(copy);
+  return found == originals_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Parcel::index_parts(Machine& caller, Cell original, Term copy, int levels) {
+  constexpr size_t kMostIndexed = size_t{8} << 10;
+  const auto has_room = [this] { return originals_.size() < kMostIndexed; };
+  const auto index = [&](Cell own, Term part) {
+    if (caller.is_immediate(part) || opened(caller, own).tag <= PELEMAY_FLOAT) return true;
+    if (!originals_.contains(part)) originals_[part] = caller.keep(own);
+    if (levels > 1) index_parts(caller, own, part, levels - 1);
+    return has_room();
+  };
+
+  original = caller.loosen(original);
+  for (Term head = 0; has_room() && PortableTerms::split(env, copy, head, copy);) {
+    const Split cell = split(caller, original);
+    index(cell.first, head);
+    original = cell.rest;
+  }
+  int size = 0;
+  if (const Term* fields = nullptr; enif_get_tuple(env, copy, &size, &fields) != 0) {
+    for (int i = 0; i < size && has_room(); ++i)
+      index(service::field(caller, original, integer_cell(i)), fields[i]);
+  } else if (enif_is_map(env, copy) != 0 && original.tag == PELEMAY_TERM) {
+    all_entries(env, copy, [&](Term key, Term value) {
+      Term own = 0;
+      return enif_get_map_value(caller.env, original.word, key, &own) != 0 &&
+             index(term_cell(own), value);
+    });
+  }
+}
+
+}  // namespace pelemay::nif

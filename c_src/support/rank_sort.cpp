@@ -1,0 +1,74 @@
+#include "support/rank_sort.hpp"
+
+#include <bit>
+#include <numeric>
+
+namespace pelemay {
+namespace {
+
+void insertion_sort(std::span<Ranked> entries) {
+  for (size_t next = 1; next < entries.size(); ++next) {
+    const Ranked entry = entries[next];
+    size_t place = next;
+    for (; place > 0 && entry.rank < entries[place - 1].rank; --place)
+      entries[place] = entries[place - 1];
+    entries[place] = entry;
+  }
+}
+
+}  // namespace
+
+uint64_t differing_bits(std::span<const Ranked> entries, const Pacer& pacer) {
+  uint64_t differing = 0;
+  for_each_place(entries.size(), 1, pacer,
+                 [&](size_t place) { differing |= entries[place].rank ^ entries[0].rank; });
+  return differing;
+}
+
+void count_sort(std::span<const Ranked> from, std::span<Ranked> to, int shift, int bits,
+                DigitEnds& ends, const Pacer& pacer) {
+  const uint64_t digits = uint64_t{1} << bits;
+  const auto digit = [&](size_t place) { return from[place].rank >> shift & (digits - 1); };
+  std::fill_n(ends.begin(), digits, 0);
+  for_each_place(from.size(), 1, pacer, [&](size_t place) { ++ends[digit(place)]; });
+  std::exclusive_scan(ends.begin(), ends.begin() + digits, ends.begin(), 0U);
+  for_each_place(from.size(), 4, pacer,
+                 [&](size_t place) { to[ends[digit(place)]++] = from[place]; });
+}
+
+// Counts on the highest bits in which ranks differ, with a few to spare. That leaves few ties, and
+// each run of those is then sorted by itself.
+void sort_ranks(std::span<Ranked> entries, std::span<Ranked> spare, const Pacer& pacer) {
+  constexpr size_t kWorthCounting = 48;
+  if (entries.size() < kWorthCounting) {
+    insertion_sort(entries);
+    return pacer(10 * std::ssize(entries));
+  }
+  const uint64_t differing = differing_bits(entries, pacer);
+  if (differing == 0) return;
+
+  const int size_bits = std::bit_width(entries.size());
+  const int digit_bits = std::min(kLongestDigit, size_bits);
+  const int top = std::bit_width(differing);
+  const int digits = (size_bits + 8) / digit_bits + 1;
+  const int lowest = std::max(top - digits * digit_bits, std::countr_zero(differing));
+  std::span<Ranked> from = entries;
+  std::span<Ranked> to = spare.first(entries.size());
+  DigitEnds ends;
+  for (int shift = lowest; shift < top; shift += digit_bits, std::swap(from, to))
+    count_sort(from, to, shift, digit_bits, ends, pacer);
+  if (from.data() != entries.data())
+    for_each_place(entries.size(), 1, pacer, [&](size_t place) { entries[place] = from[place]; });
+  if (lowest == std::countr_zero(differing)) return;
+
+  size_t start = 0;
+  for_each_place(entries.size(), 3, pacer, [&](size_t place) {
+    if (place + 1 < entries.size() &&
+        (entries[place].rank ^ entries[place + 1].rank) >> lowest == 0)
+      return;
+    if (place > start) sort_ranks(entries.subspan(start, place + 1 - start), spare, pacer);
+    start = place + 1;
+  });
+}
+
+}  // namespace pelemay

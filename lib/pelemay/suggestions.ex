@@ -1,0 +1,62 @@
+defmodule Pelemay.Suggestions do
+  @moduledoc false
+  # Finds the sites that a compiled module would have, if all of it were in a `defpelemay` block.
+
+  alias Pelemay.Compiler.{CallGraph, Definitions, Entries, Rewriter}
+  alias Pelemay.Linker
+  alias Pelemay.Linker.Beam
+  alias Pelemay.Site
+
+  @spec sites(module()) :: {:ok, [Site.t()]} | Beam.failure()
+  def sites(module) do
+    with {:ok, beam} <- Beam.read(module) do
+      helpers =
+        for {function, {:elixir, clauses}} <- beam.functions, into: %{}, do: {function, clauses}
+
+      calls = CallGraph.new(helpers, fn _ -> true end, &(&1 in beam.exports))
+
+      sites =
+        for {function, clauses} <- helpers,
+            written_by_hand?(clauses),
+            site <- sites_of(function, clauses, calls, context(beam, function, helpers, calls)),
+            compiles?(site),
+            do: site
+
+      {:ok, Enum.sort_by(sites, & &1.line)}
+    end
+  end
+
+  # What a library's macro defines cannot be put in a block.
+  defp written_by_hand?([{meta, _, _, _} | _] = clauses),
+    do:
+      not (meta[:generated] == true or Keyword.has_key?(meta, :context) or
+             Definitions.defaults?(clauses))
+
+  defp sites_of(function, clauses, calls, context) do
+    case function in calls.doors && Entries.offer(function, clauses, context) do
+      {:ok, offer} -> [offer.site]
+      _ -> Enum.flat_map(clauses, &elem(Rewriter.rewrite(&1, context, []), 1))
+    end
+  end
+
+  defp compiles?(%Site{refusal: nil, links: true} = site),
+    do: match?({:ok, _}, Linker.link(site.code, :all))
+
+  defp compiles?(site), do: site.refusal == nil
+
+  defp context(beam, function, helpers, calls) do
+    [{meta, _, _, _} | _] = helpers[function]
+
+    blank = %Site{
+      module: beam.module,
+      function: function,
+      file: Path.relative_to_cwd(beam.source),
+      line: Keyword.get(meta, :line, 0),
+      stages: [],
+      backend: nil,
+      strict: false
+    }
+
+    Rewriter.context(blank, helpers, calls)
+  end
+end
