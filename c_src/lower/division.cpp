@@ -43,8 +43,8 @@ void Divider::divide(TermBuilder& out, const Sequence& source, const Gathering& 
   piece.push_back(out.close_apart({gathering.in_piece(cut.over(out.term(Op::Element)))}));
   const Value captures = out.nest(Op::Piece, {}, std::move(piece), number)[0];
   // A stream's consumer would have failed before an element that never ends.
-  const bool runs_ahead =
-      gathering.sort != Gathering::Sort::Answer && !source.eager && endless_code_ > endless_before;
+  const bool runs_ahead = gathering.sort == Gathering::Sort::Elements && !source.eager &&
+                          endless_code_ > endless_before;
   if (runs_ahead || !cut.is_possible) refused_.insert(place);
 
   out.service(pelemay_divide, {cut.source, captures, out.integer(number), out.integer(cut.stride)});
@@ -85,8 +85,30 @@ bool divided(TermBuilder& out, const Sequence& source, const Gathering& gatherin
   return admitted;
 }
 
+void each_prepared(TermBuilder& out, const Sequence& source, const void* place, size_t count,
+                   const std::function<ir::Values(Value)>& prepare,
+                   const std::function<void(const ir::Values&)>& take) {
+  const auto in_piece = [&](const Sequence& part) {
+    const Value list = out.term(Op::ListStart);
+    each(out, part, {[&](Value x) { out.effect(Op::ListAppend, {list, out.tuple(prepare(x))}); }});
+    return out.term(Op::ListEnd, {list, out.empty_list()});
+  };
+  const Sink rows = {[&](Value row) {
+    ir::Values fields;
+    for (size_t i = 0; i < count; ++i) fields.push_back(out.field(row, i));
+    take(fields);
+  }};
+  if (!divided(out, source, {Gathering::Sort::Batch, place, in_piece, [&](Value list) {
+                               walk(out, list).run(rows);
+                             }}))
+    each(out, source, {[&](Value x) { take(prepare(x)); }});
+}
+
 Cut cut_of(TermBuilder& out, const Sequence& sequence) {
-  if (sequence.cut) return sequence.cut();
+  return sequence.cut ? sequence.cut() : cut_of_list(out, sequence);
+}
+
+Cut cut_of_list(TermBuilder& out, const Sequence& sequence) {
   Cut cut =
       cut_of_items(out, sequence.eager ? force(out, {sequence}) : out.empty_list(), "unknown");
   cut.is_made = true;

@@ -15,7 +15,7 @@ namespace pelemay {
 struct Gathering {
   enum class Sort : uint8_t {
     Elements,  // it takes each one, and may fail on any
-    Packed,    // it has them written side by side
+    Batch,     // it takes something for each, and cannot fail
     Answer,    // it takes one small value from a piece
   };
 
@@ -55,8 +55,15 @@ class Divider {
 // Makes the loop over pieces, and gives whether it did.
 bool divided(TermBuilder& out, const Sequence& source, const Gathering& gathering);
 
+// As `each`, for a consumer that cannot fail, and first works out `count` values from each element
+// with no state.
+void each_prepared(TermBuilder& out, const Sequence& source, const void* place, size_t count,
+                   const std::function<ir::Values(ir::Value)>& prepare,
+                   const std::function<void(const ir::Values&)>& take);
+
 // Of any sequence. One that has state of its own is made a list first.
 Cut cut_of(TermBuilder& out, const Sequence& sequence);
+Cut cut_of_list(TermBuilder& out, const Sequence& sequence);
 // The sequence of a stage with no state, which `staging` puts on top of `source` or of a part of
 // it.
 Sequence stateless(TermBuilder& out, const Sequence& source, const void* place,

@@ -97,9 +97,9 @@ void Feedback::start_contest(Record& record, Ways possible) {
     const auto way = static_cast<Way>((static_cast<int>(Way{record.rival}) + step) % kWays);
     if (!may_win(way)) continue;
     for (Score& score : record.scores) {
- score.total = 0;
- score.worst = 0;
-}
+      score.total = 0;
+      score.worst = 0;
+    }
     const float calls = kContest / record.nanoseconds;
     record.burst = calls < 0.02F ? 1 : std::clamp(static_cast<int>(calls), 4, 64);
     record.rival = way;
@@ -119,7 +119,8 @@ bool Feedback::score(Record& record, float cost) {
 
   const auto mean = [&](size_t side) {
     const Score& score = record.scores[side];
-    return burst == 1 ? float{score.total} : (score.total - score.worst) / static_cast<float>(burst - 1);
+    return burst == 1 ? float{score.total}
+                      : (score.total - score.worst) / static_cast<float>(burst - 1);
   };
   if (left == 1) return end_contest(record, mean(0), mean(1));
   const float lately = record.nanoseconds / record.work;

@@ -1,4 +1,5 @@
 // Map, Access, and the functions of Enum that build a map.
+#include "ir/services.hpp"
 #include "lower/library/library.hpp"
 
 namespace pelemay {
@@ -42,7 +43,11 @@ Value packed(TermBuilder& out, const Sequence& part, Value blank) {
   const Value last = build(out, part, first, [&](Value state, Value element) {
     return out.choose(
         writes(out, state), [&] { return out.term(Op::Write, {state, element}); },
-        [&] { return out.effect(Op::ListAppend, {pairs, element}), state; });
+        [&] {
+          out.require(out.is_tuple_of(2, element));
+          out.effect(Op::ListAppend, {pairs, element});
+          return state;
+        });
   });
   return out.choose(
       writes(out, last), [&] { return out.term(Op::Written, {last}); },
@@ -78,7 +83,7 @@ Value add_in_pieces(TermBuilder& out, const Sequence& source, Value start, Value
         });
   };
   divided(out, source,
-          {Gathering::Sort::Packed, source.place,
+          {Gathering::Sort::Batch, source.place,
            [&](const Sequence& part) { return packed(out, part, blank); }, add});
   return out.get(state);
 }
@@ -122,19 +127,28 @@ Staged access(TermBuilder& out, const Arguments& call) {
       of_others)};
 }
 
+// A new map, to which the service adds what `prepare` gives for each element.
+Value tally(TermBuilder& out, const Arguments& call, PelemayService service,
+            const std::function<ir::Values(Value)>& prepare) {
+  const Value map = out.variable(out.service(pelemay_new_map, {}));
+  each_prepared(out, call.sequence(0), call.place(), ir::kServices[service].operands - 1, prepare,
+                [&](ir::Values operands) {
+                  operands.insert(operands.begin(), out.get(map));
+                  out.set(map, out.service(service, std::move(operands)));
+                });
+  return out.get(map);
+}
+
 Staged frequencies(TermBuilder& out, const Arguments& call) {
-  return {build(out, call.sequence(0), out.service(pelemay_new_map, {}), [&](Value map, Value x) {
-    return out.service(pelemay_count_key, {map, call.size() > 1 ? call.call(1, {x}) : x});
-  })};
+  return {tally(out, call, pelemay_count_key,
+                [&](Value x) { return ir::Values{call.size() > 1 ? call.call(1, {x}) : x}; })};
 }
 
 Staged group_by(TermBuilder& out, const Arguments& call) {
-  const Value groups =
-      build(out, call.sequence(0), out.service(pelemay_new_map, {}), [&](Value map, Value x) {
-        const Value key = call.call(1, {x});
-        const Value member = call.size() > 2 ? call.call(2, {x}) : x;
-        return out.service(pelemay_add_to_group, {map, key, member});
-      });
+  const Value groups = tally(out, call, pelemay_add_to_group, [&](Value x) {
+    const Value key = call.call(1, {x});
+    return ir::Values{key, call.size() > 2 ? call.call(2, {x}) : x};
+  });
   return {out.service(pelemay_end_groups, {groups})};
 }
 

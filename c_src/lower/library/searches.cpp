@@ -35,7 +35,7 @@ Value search(TermBuilder& out, const Sequence& source, Value otherwise,
 
   // An eager stage goes on to its end, so it cannot be in pieces that are cancelled.
   Sequence searched = source;
-  if (source.must_run) searched.cut = {};
+  if (source.must_run) searched.cut = [&] { return cut_of_list(out, source); };
   if (!divided(out, searched, first)) {
     each(out, source, stopping({}, found, [&](Value x) {
            const Value verdict = test(x);

@@ -89,11 +89,13 @@ Definition sort(bool by_key) {
       return Staged{out.service(pelemay_sort, {to_list(out, call.items(0)), flags})};
 
     const Value list = out.term(Op::ListStart);
-    each(out, call.sequence(0), {[&](Value x) {
-           const Value mapped = by_key ? call.call(1, {x}) : x;
-           out.effect(Op::ListAppend, {list, order.key ? order.key(mapped) : mapped});
-           out.effect(Op::ListAppend, {list, x});
-         }});
+    const auto with_key = [&](Value x) {
+      const Value mapped = by_key ? call.call(1, {x}) : x;
+      return ir::Values{order.key ? order.key(mapped) : mapped, x};
+    };
+    each_prepared(out, call.sequence(0), call.place(), 2, with_key, [&](const ir::Values& pair) {
+      for (const Value part : pair) out.effect(Op::ListAppend, {list, part});
+    });
     return Staged{out.service(pelemay_sort, {out.term(Op::ListEnd, {list, out.empty_list()}),
                                              out.add(flags, out.integer(PELEMAY_KEYED))})};
   };

@@ -36,7 +36,8 @@ struct Crew {
   bool was_used = false;
   bool refits = false;
   int64_t divisions = 0;
-  std::chrono::nanoseconds packing{};
+  // The caller's time in passing pieces to and fro, and anyone's in running them.
+  std::chrono::nanoseconds passing{};
   std::chrono::nanoseconds in_pieces{};
 };
 

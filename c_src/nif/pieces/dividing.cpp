@@ -86,7 +86,7 @@ Term next_of_list(Machine& machine, Division& division, Parcel& parcel, int64_t&
   return part;
 }
 
-void add_piece(Machine& machine, Crew& crew, Division& division) {
+void add_piece(Machine& machine, Division& division) {
   const auto start = Turn::Clock::now();
   division.being_packed = std::make_unique<ProgramPiece>(division.shared);
   ProgramPiece& piece = *division.being_packed;
@@ -94,17 +94,17 @@ void add_piece(Machine& machine, Crew& crew, Division& division) {
   piece.part = division.sort == Sort::Range  ? next_of_range(division, piece.parcel.env, count)
                : division.sort == Sort::List ? next_of_list(machine, division, piece.parcel, count)
                                              : next_of_bits(machine, division, piece.parcel, count);
+  piece.packing = Turn::Clock::now() - start;
   division.team.add(std::move(division.being_packed));
-  crew.packing += Turn::Clock::now() - start;
 }
 
 // The site's feedback would find this out too, but only once a call that may be very long has
 // ended.
 bool is_futile(const Crew& crew) {
-  constexpr int64_t kPatience = 32;
+  constexpr int64_t kPatience = 8;
   return !crew.is_forced &&
          ((crew.divisions > kPatience && crew.in_pieces < crew.divisions * 20us) ||
-          (crew.packing > 5ms && crew.packing > crew.in_pieces));
+          (crew.passing > 200us && crew.passing > crew.in_pieces));
 }
 
 }  // namespace
@@ -121,7 +121,6 @@ Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stri
   // The code that takes a piece's result may recurse to here.
   if (crew.division || is_futile(crew)) machine.give_up();
   machine.stopwatch.enter(Stopwatch::Phase::Reading);
-  const auto start = Turn::Clock::now();
   Division& division = crew.division.emplace(crew.threads);
   ++crew.divisions;
   crew.was_used = true;
@@ -133,7 +132,7 @@ Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stri
   shared.program = crew.divided->programs.at(1 + number.word).get();
   shared.captures = shared.parcel.pack(machine, captures);
   shared.parcel.remember(machine.keep(captures), shared.captures);
-  crew.packing += Turn::Clock::now() - start;
+  if (crew.divisions > 1) crew.passing += std::chrono::nanoseconds(shared.parcel.weight());
   machine.stopwatch.enter(Stopwatch::Phase::Kernel);
   return {};
 }
@@ -144,7 +143,7 @@ Cell await_piece(Machine& machine) {
   machine.stopwatch.enter(Stopwatch::Phase::Reading);
   while (division.has_more && division.team.has_room()) {
     machine.look_at_the_clock();
-    add_piece(machine, crew, division);
+    add_piece(machine, division);
   }
   machine.stopwatch.enter(Stopwatch::Phase::Kernel);
   if (division.team.is_empty()) return integer_cell(0);
@@ -161,7 +160,10 @@ Cell take_piece(Machine& machine) {
   if (piece.obstacle != Obstacle::None) machine.give_up(piece.obstacle);
   if (division.has_more && is_futile(crew)) machine.give_up();
 
+  const auto start = Turn::Clock::now();
+  const uint64_t pauses = machine.pauses();
   const Cell result = adopt_result(machine, piece, division.shared->parcel);
+  crew.passing += piece.packing + (machine.pauses() == pauses ? Turn::Clock::now() - start : 0ns);
   machine.count_work_of(*piece.machine);
   division.team.take_ended();
   return result;

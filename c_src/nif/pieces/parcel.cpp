@@ -111,7 +111,23 @@ bool Parcel::weigh(Machine& caller, Term term, int depth) {
   }
 }
 
+std::optional<Cell> Parcel::next_in_order(Machine& caller, Term copy) {
+  if (in_order_.empty() && source_) {
+    auto [original, copies] = *source_;
+    for (Term head = 0; PortableTerms::split(env, copies, head, copies);) {
+      const Split cell = split(caller, original);
+      in_order_.emplace_back(head, caller.keep(cell.first));
+      original = cell.rest;
+    }
+  }
+  for (; last_found_ < in_order_.size(); ++last_found_) {
+    if (in_order_[last_found_].first == copy) return in_order_[last_found_].second;
+  }
+  return std::nullopt;
+}
+
 std::optional<Cell> Parcel::original_of(Machine& caller, Term copy, bool deep) {
+  if (const auto original = next_in_order(caller, copy)) return original;
   const int levels = deep ? kMostLevels : 1;
   if (source_ && levels > levels_indexed_) {
     index_parts(caller, source_->first, source_->second, levels_indexed_ = levels);

@@ -33,11 +33,15 @@ class Parcel {
  private:
   Term copy(Machine& caller, Cell value, int depth);
   bool weigh(Machine& caller, Term term, int depth);
+  std::optional<Cell> next_in_order(Machine& caller, Term copy);
   void index_parts(Machine& caller, Cell original, Term copy, int levels);
 
   int64_t weight_ = 0;
   std::vector<Term> made_;
   std::optional<std::pair<Cell, Term>> source_;
+  // Results mostly name the elements in their order, which needs no hashing.
+  std::vector<std::pair<Term, Cell>> in_order_;
+  size_t last_found_ = 0;
   std::unordered_map<Term, Cell> originals_;
   int levels_indexed_ = 0;
 };

@@ -32,6 +32,7 @@ class ProgramPiece : public Piece {
 
   Parcel parcel;
   Term part = 0;
+  std::chrono::nanoseconds packing{};
   // Once it has ended: a machine with its result, or else why there is none.
   Machine::Lease machine;
   Obstacle obstacle = Obstacle::None;
