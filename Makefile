@@ -25,8 +25,10 @@ compile:
 test: test-cpp test-elixir test-latest-elixir
 
 test-cpp: configure-cpp
-	cmake --build $(CPP_BUILD) --parallel $(JOBS) --target pelemay_tests
+	cmake --build $(CPP_BUILD) --parallel $(JOBS) --target pelemay_tests pelemay_thread_tests
 	$(CPP_BUILD)/pelemay_tests
+	@# ThreadSanitizer cannot map its shadow memory where addresses are very random.
+	setarch -R $(CPP_BUILD)/pelemay_thread_tests '[parallel]'
 
 test-elixir: compile
 	MIX_ENV=test mix do compile --warnings-as-errors + test --warnings-as-errors

@@ -32,7 +32,7 @@ Module.create(Packed.Plain, kernels, __ENV__)
 in_a_block =
   quote do
     require Pelemay
-    Pelemay.defpelemay([strict: true], do: unquote(kernels))
+    Pelemay.defpelemay([strict: true, threads: 1], do: unquote(kernels))
   end
 
 Module.create(Packed.Pelemay, in_a_block, __ENV__)

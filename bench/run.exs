@@ -6,18 +6,14 @@ System.put_env("PELEMAY_CACHE_DIR", cache)
 System.at_exit(fn _ -> File.rm_rf!(cache) end)
 Code.require_file("workloads.exs", __DIR__)
 Code.require_file("packed.exs", __DIR__)
+Code.require_file("threads.exs", __DIR__)
 Packed.ByHand.load(Path.join(cache, "by-hand"))
-
-row = fn [name | cells] ->
-  IO.puts([String.pad_trailing("#{name}", 15) | Enum.map(cells, &String.pad_leading(&1, 13))])
-end
 
 native_calls =
   &(&1 |> Pelemay.stats() |> Enum.map(fn site -> site.native_calls end) |> Enum.sum())
 
 table = fn arguments, [_plain, _by_hand, native] = modules, rival, n ->
-  IO.puts("\n#{n} elements")
-  row.(["", "plain", rival, "Pelemay", "over plain", "over #{rival}"])
+  Race.heading("#{n} elements", ["plain", rival, "Pelemay", "over plain", "over #{rival}"])
 
   for {name, args} <- arguments do
     Race.warm(native, name, args)
@@ -27,8 +23,7 @@ table = fn arguments, [_plain, _by_hand, native] = modules, rival, n ->
       times = Race.run(Enum.map(modules, &Function.capture(&1, name, length(args))), args)
 
     if native_calls.(native) == before, do: raise("#{name} did not run natively")
-    ratios = for other <- [plain, by_hand], do: Race.figure(other / pelemay) <> "x"
-    row.([name | Enum.map(times, &Race.figure(&1 / n))] ++ ratios)
+    Race.row(name, Enum.map(times, &(&1 / n)), [plain / pelemay, by_hand / pelemay])
   end
 end
 
@@ -46,6 +41,8 @@ end
 for n <- [1000, 100_000, 1_000_000] do
   table.(Packed.arguments(n), [Packed.Plain, Packed.ByHand, Packed.Pelemay], "C++", n)
 end
+
+Threads.report()
 
 summary = fn text, origin ->
   times = for [_, ms] <- Regex.scan(~r/#{origin} in (\S+) ms/, text), do: String.to_float(ms)

@@ -40,7 +40,7 @@ Module.create(Workloads.Enum, pipelines, __ENV__)
 in_a_block =
   quote do
     require Pelemay
-    Pelemay.defpelemay([strict: true], do: unquote(pipelines))
+    Pelemay.defpelemay([strict: true, threads: 1], do: unquote(pipelines))
   end
 
 Module.create(Workloads.Pelemay, in_a_block, __ENV__)

@@ -19,7 +19,7 @@ defmodule Pelemay.Suggestions do
         for {function, clauses} <- helpers,
             written_by_hand?(clauses),
             site <- sites_of(function, clauses, calls, context(beam, function, helpers, calls)),
-            compiles?(site),
+            site = linked(site),
             do: site
 
       {:ok, Enum.sort_by(sites, & &1.line)}
@@ -39,10 +39,14 @@ defmodule Pelemay.Suggestions do
     end
   end
 
-  defp compiles?(%Site{refusal: nil, links: true} = site),
-    do: match?({:ok, _}, Linker.link(site.code, :all))
+  defp linked(%Site{refusal: nil, links: true} = site) do
+    case Linker.link(site.code, :all) do
+      {:ok, link} -> %{site | pace: link.pace}
+      _ -> nil
+    end
+  end
 
-  defp compiles?(site), do: site.refusal == nil
+  defp linked(site), do: if(site.refusal == nil, do: site)
 
   defp context(beam, function, helpers, calls) do
     [{meta, _, _, _} | _] = helpers[function]

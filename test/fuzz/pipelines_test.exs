@@ -19,6 +19,13 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     end
   end
 
+  test "on many threads they give the same, and many are divided" do
+    rounds = div(String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "60")), 3)
+    makers = [RandomPipeline, RandomPacked, RandomFunctions]
+    divided = Enum.count(for(_ <- 1..rounds, maker <- makers, do: maker), &runs_on_threads?/1)
+    assert divided > 0.15 * 3 * rounds
+  end
+
   test "a failure is shrunk to the steps and the elements that cause it" do
     steps = [{:number, :number, "one"}, {:number, :number, "two"}, {:number, :answer, "end"}]
     fails? = fn steps, [list | _] -> List.keymember?(steps, "two", 2) and 7 in list end
@@ -43,9 +50,20 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     :native in paths
   end
 
-  defp build(steps) do
+  defp runs_on_threads?(maker) do
+    steps = maker.generate()
+    twins = build(steps, backend: :cpu, threads: 3)
+
+    for _ <- 1..2, _ <- [Pelemay.await(twins.native)], _ <- 1..8, args = maker.input(steps) do
+      with {:differs, _} <- compare(twins, args), do: report(steps, args, twins)
+    end
+
+    parallel_calls(twins.native) > 0
+  end
+
+  defp build(steps, options \\ [backend: :cpu, threads: 1]) do
     code = steps |> RandomPipeline.to_text() |> Code.string_to_quoted!()
-    elem(with_io(:stderr, fn -> compile(code) end), 0)
+    elem(with_io(:stderr, fn -> compile(code, options) end), 0)
   end
 
   defp compare(twins, args) do

@@ -142,4 +142,14 @@ defmodule Pelemay.Programs.OrderTest do
     assert Process.info(self(), :messages) == {:messages, [60, [2, 3], 60, [0]]}
     assert counts(module) == %{native_calls: 1, handed_back: 1}
   end
+
+  test "of keys that differ only in a zero's sign, a map keeps the one that Elixir's does" do
+    twins = twins(do: def(run(list), do: Enum.frequencies(list)))
+
+    for others <- [3, 40], zeros <- [[0.0, minus_zero()], [minus_zero(), 0.0]] do
+      assert_same(twins, :run, [Enum.to_list(1..others) ++ Enum.map(zeros, &%{size: {&1}})])
+    end
+
+    assert_native(twins, :run, [[%{size: 0.0}, %{size: 0.0}]])
+  end
 end

@@ -32,6 +32,18 @@ defmodule Pelemay.Runtime.ProjectTest do
     end
     """)
 
+    File.write!(Path.join(project, "lib/stock.ex"), """
+    defmodule Shop.Stock do
+      def worth(items), do: items |> Enum.map(&(&1.price * &1.count)) |> Enum.sum()
+      def taxed(prices), do: Enum.map(prices, &Shop.Tax.add/1)
+      def print(items), do: Enum.map(items, &IO.inspect/1)
+      def depth(box \\\\ nil)
+      def depth(nil), do: 0
+      def depth(%{inner: inner}), do: 1 + depth(inner)
+      defstruct [:price, :count]
+    end
+    """)
+
     mix!(project, ["compile", "--warnings-as-errors"])
     %{project: project}
   end
@@ -59,6 +71,16 @@ defmodule Pelemay.Runtime.ProjectTest do
 
     output = mix!(project, ["run", "-e", "#{@call}; #{edit}; IEx.Helpers.recompile(); #{@call}"])
     assert output =~ ~r/\{120, 1\}.*\{1250, 1\}/s
+  end
+
+  test "mix pelemay.suggest", %{project: project} do
+    assert mix!(project, ["pelemay.suggest"]) == """
+           lib/stock.ex:2: Shop.Stock.worth/1: Enum.map/2, Enum.sum/1
+           lib/stock.ex:3: Shop.Stock.taxed/1: Enum.map/2 (vector code)
+           lib/stock.ex:6: Shop.Stock.depth/1: depth/1
+           """
+
+    assert mix!(project, ["pelemay.suggest", "Shop.Tax"]) =~ "No function was found"
   end
 
   test "a helper that is compiled in the same pass, and then again", %{project: project} do

@@ -51,6 +51,34 @@ defmodule Pelemay.Runtime.VmTest do
       assert_native(Vm.run!(call(), cache(folder)), "loaded from the disk cache")
     end
 
+    test "keeps what a site has learned, unless that is damaged or stale", %{tmp_dir: folder} do
+      site = fn threads ->
+        """
+        defmodule Waves do
+          import Pelemay
+          defpelemay threads: #{threads} do def run(r), do: Enum.count(r, &(:math.sin(&1) > 0)) end
+        end
+        """
+      end
+
+      explain = "IO.puts(Pelemay.explain(Waves))"
+
+      learn =
+        ~s|Enum.find(1..500, fn _ -> Waves.run(1..50_000) && Pelemay.explain(Waves) =~ "measured" end); Process.sleep(200)|
+
+      Vm.run!(site.(2) <> learn, cache(folder))
+
+      warm = Vm.run!(site.(2) <> explain, cache(folder))
+      assert warm =~ "measured: " and warm =~ ~r/the data that it has seen: .* disk cache/
+      refute Vm.run!(site.(3) <> explain, cache(folder)) =~ "measured: "
+
+      for file <- entries(folder),
+          file =~ ~r/feedback-|paths-/,
+          do: File.write!(file, "9", [:append])
+
+      refute Vm.run!(site.(2) <> explain, cache(folder)) =~ ~r/measured: |it has seen/
+    end
+
     test "is not needed", %{tmp_dir: folder} do
       File.write!(Path.join(folder, "file"), "")
       assert_native(Vm.run!(call(), cache(Path.join(folder, "file/cache"))), "compiled")

@@ -62,6 +62,19 @@ defmodule Pelemay.Test.Twins do
     assert surprises.() == before
   end
 
+  @doc "On many threads, with the general programs and then with the fitted ones."
+  def assert_parallel(twins, function, args) do
+    for _ <- 1..2 do
+      before = parallel_calls(twins.native)
+      assert_native(twins, function, args)
+      assert parallel_calls(twins.native) > before, "#{call(function, args)} ran on one thread"
+      Pelemay.await(twins.native)
+    end
+  end
+
+  def parallel_calls(module),
+    do: Enum.sum(for site <- Pelemay.stats(module), do: site.parallel_calls)
+
   def assert_handed_back(twins, function, args),
     do: assert_ran(:handed_back, twins, function, args)
 

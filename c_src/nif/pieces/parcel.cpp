@@ -67,6 +67,10 @@ Term Parcel::copy(Machine& caller, Cell value, int depth) {
     made_.resize(start);
     return whole;
   };
+  if (caller.facts.inline_terms && value.tag == PELEMAY_TERM && InlineTerms::is_tuple(value.word)) {
+    for (const Term field : InlineTerms::fields(value.word)) add(term_cell(field));
+    return take(enif_make_tuple_from_array);
+  }
   if (Split cell = split(caller, value); cell.is_cell) {
     for (; cell.is_cell; cell = split(caller, value = cell.rest)) add(cell.first);
     if (!is_empty_list(caller, value)) caller.give_up();

@@ -82,6 +82,24 @@ bool same_encoding(Machine& machine, Cell a, Cell b) {
   return same;
 }
 
+// As `hash_of_number` does, for one inside a map. Only a small map's iterator owns no memory.
+void give_up_on_minus_zero(Machine& machine, Term term, int depth) {
+  constexpr size_t kLargestSmallMap = 32;
+  size_t size = 0;
+  if (enif_get_map_size(machine.env, term, &size) == 0) return;
+  if (size > kLargestSmallMap) machine.give_up(Obstacle::TooDeep);
+  ErlNifMapIterator entries;
+  enif_map_iterator_create(machine.env, term, &entries, ERL_NIF_MAP_ITERATOR_FIRST);
+  for (Term key = 0, value = 0;
+       enif_map_iterator_get_pair(machine.env, &entries, &key, &value) != 0;
+       enif_map_iterator_next(machine.env, &entries)) {
+    for (const Term part : {key, value}) {
+      if (!machine.is_immediate(part)) hash_of(machine, term_cell(part), depth + 1);
+    }
+  }
+  enif_map_iterator_destroy(machine.env, &entries);
+}
+
 }  // namespace
 
 bool are_same(Machine& machine, Cell a, Cell b, int depth) {
@@ -165,6 +183,7 @@ uint64_t hash_of(Machine& machine, Cell value, int depth) {
   if (enif_is_atom(machine.env, term) != 0) return mix(0, term);
   ErlNifBinary text;
   if (enif_inspect_binary(machine.env, term, &text) != 0) return XXH3_64bits(text.data, text.size);
+  if (!machine.facts.zeros_are_distinct) give_up_on_minus_zero(machine, term, depth);
   return mix(0, enif_hash(ERL_NIF_INTERNAL_HASH, term, 0));
 }
 
