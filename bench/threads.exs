@@ -21,7 +21,7 @@ code =
         |> Enum.map(&rem(&1 * &1 + 7, 32_749))
         |> Enum.sum()
 
-    def waves(list), do: Enum.map(list, &(:math.sin(&1) * :math.exp(-&1)))
+    def waves(list), do: list |> Enum.map(&(:math.sin(&1) * :math.exp(-&1))) |> Enum.sum()
 
     def lengths(points),
       do: Enum.max(Enum.map(points, fn {x, y} -> :math.sqrt(x * x + y * y) end))
@@ -46,6 +46,8 @@ end
 
 defmodule Threads do
   alias Threads.{Auto, One, Plain, Single, Two}
+
+  @calls_each 10
 
   def report do
     splitting()
@@ -72,16 +74,14 @@ defmodule Threads do
         ] do
       [one, two] = functions([One, Two], name, [range])
 
-      both = fn range ->
-        hd(Task.await_many(for _ <- 1..2, do: Task.async(fn -> one.(range) end)))
-      end
+      both = &hd(hd(crowd(2, one, &1)))
 
       [tasks, one, two, both] = Race.run([&join.(in_tasks(name, &1)), one, two, both], [range])
 
       Race.row(name, Enum.map([tasks, one, two], &(&1 / 1.0e6)), [
         one / two,
         tasks / two,
-        2 * one / both
+        2 * @calls_each * one / both
       ])
     end
   end
@@ -108,7 +108,7 @@ defmodule Threads do
         "over best"
       ])
 
-      for power <- 0..7, n = 10 ** power, args = [input.(n)] do
+      for power <- 0..7, n = 10 ** power, args = [shared(input.(n))] do
         times =
           Race.run(
             [Function.capture(Plain, name, 1) | functions([One, Two, Auto], name, args)],
@@ -137,17 +137,24 @@ defmodule Threads do
 
     for {name, range} <- [sum_euler: 1..400, residues: 1..200_000] do
       crowds =
-        for function <- functions([Single, Auto], name, [range]) do
-          fn range ->
-            Task.await_many(
-              for _ <- 1..callers, do: Task.async(fn -> for _ <- 1..10, do: function.(range) end)
-            )
-          end
-        end
+        for function <- functions([Single, Auto], name, [range]),
+            do: &crowd(callers, function, &1)
 
       [single, auto] = Race.run(crowds, [range])
       Race.row(name, [single / 1.0e6, auto / 1.0e6], [single / auto])
     end
+  end
+
+  defp crowd(callers, function, input) do
+    Task.await_many(
+      for _ <- 1..callers, do: Task.async(fn -> for _ <- 1..@calls_each, do: function.(input) end)
+    )
+  end
+
+  # A persistent term is not copied into each of the processes that race.
+  defp shared(input) do
+    :persistent_term.put(__MODULE__, input)
+    :persistent_term.get(__MODULE__)
   end
 
   defp functions(modules, name, args) do

@@ -5,7 +5,10 @@ defmodule Pelemay.Profiler do
   alias Pelemay.Runtime.{LoadedSite, Native, Registry}
   alias Pelemay.{Report, Site}
 
-  @typedoc "Times are in nanoseconds. `beam` is the estimate for the native calls as plain Elixir."
+  @typedoc """
+  Times are in nanoseconds. `beam` is the estimate for the native calls as plain Elixir. It is
+  `:sampled` from some of them, or else is only the work that they `:counted`, which is a low figure.
+  """
   @type row :: %{
           file: String.t(),
           line: non_neg_integer(),
@@ -22,10 +25,14 @@ defmodule Pelemay.Profiler do
           building: non_neg_integer(),
           beam: non_neg_integer(),
           gain: float() | nil,
+          gain_is: :sampled | :counted,
           hand_backs: [%{reason: atom(), why: String.t(), calls: pos_integer()}]
         }
 
   @sums [:native_calls, :parallel_calls, :elements, :reading, :kernel, :building, :beam]
+
+  # In nanoseconds of counted work.
+  @longest_sample 200_000_000
 
   @doc "The sites of the loaded modules, those that took the most time first."
   @spec profile((() -> term())) :: [row()]
@@ -55,11 +62,12 @@ defmodule Pelemay.Profiler do
   @spec calls(row()) :: non_neg_integer()
   def calls(row), do: row.native_calls + Enum.sum(for back <- row.hand_backs, do: back.calls)
 
-  @spec native_call(Site.keys(), [term(), ...], Native.timing()) :: :ok
+  @doc "May give a timer, to have the same call run on the BEAM too: a site is pure."
+  @spec native_call(Site.keys(), [term(), ...], Native.timing()) ::
+          {:time, module(), tuple()} | nil
   def native_call(keys, inputs, timing) do
-    with %Site{pace: pace} <- Site.find(keys) do
+    with %Site{pace: pace} = site <- Site.find(keys) do
       sums = %{
-        native_calls: 1,
         parallel_calls: min(timing.threads - 1, 1),
         elements: elements(Enum.at(inputs, pace.driver)),
         beam: timing.work
@@ -69,21 +77,29 @@ defmodule Pelemay.Profiler do
           do: add({keys, name}, amount)
 
       add({keys, {:threads, timing.threads}}, 1)
-    end
+      calls = add({keys, :native_calls}, 1)
 
-    :ok
+      if Site.can_time_the_beam?(site) and Bitwise.band(calls, calls - 1) == 0 and
+           timing.work in 1..@longest_sample,
+         do: {:time, __MODULE__, {keys, timing.work, System.monotonic_time(:nanosecond)}}
+    end
   end
 
-  @spec handed_back(Site.keys(), atom()) :: :ok
+  @spec sampled(tuple()) :: non_neg_integer()
+  def sampled({keys, work, start}) do
+    add({keys, :sampled_time}, System.monotonic_time(:nanosecond) - start)
+    add({keys, :sampled_work}, work)
+  end
+
+  @spec handed_back(Site.keys(), atom()) :: non_neg_integer()
   def handed_back(keys, reason),
-    do: if(running?(), do: add({keys, {:handed_back, reason}}, 1), else: :ok)
+    do: if(running?(), do: add({keys, {:handed_back, reason}}, 1), else: 0)
 
   defp add(key, amount) do
     :ets.update_counter(__MODULE__, key, amount, {key, 0})
-    :ok
   rescue
     # Another process's call may end after the profile has.
-    ArgumentError -> :ok
+    ArgumentError -> 0
   end
 
   defp elements(list) when length(list) >= 0, do: length(list)
@@ -96,6 +112,13 @@ defmodule Pelemay.Profiler do
   defp row(%LoadedSite{site: site} = loaded, noted) do
     noted = for {{_keys, name}, amount} <- noted, into: %{}, do: {name, amount}
     sums = Map.new(@sums, &{&1, Map.get(noted, &1, 0)})
+
+    {beam, gain_is} =
+      case noted do
+        %{sampled_time: time, sampled_work: work} -> {div(sums.beam * time, work), :sampled}
+        _ -> {sums.beam, :counted}
+      end
+
     time = sums.reading + sums.kernel + sums.building
 
     hand_backs =
@@ -110,7 +133,9 @@ defmodule Pelemay.Profiler do
       backend: if(match?({:native, _, _}, loaded.status), do: "cpu", else: "beam"),
       refusal: Report.why_plain(loaded),
       threads: Enum.max([0 | for({{:threads, threads}, _} <- noted, do: threads)]),
-      gain: if(time > 0, do: Float.round(sums.beam / time, 1)),
+      beam: beam,
+      gain: if(time > 0, do: Float.round(beam / time, 1)),
+      gain_is: gain_is,
       hand_backs: Enum.sort_by(hand_backs, & &1.calls, :desc)
     })
   end

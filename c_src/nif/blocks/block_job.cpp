@@ -11,7 +11,7 @@ using Phase = Stopwatch::Phase;
 BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term captures)
     : handle_(handle), plan_(handle.blocks->plan()), atoms_(handle.atoms), call_(*handle.blocks) {
   stopwatch_.start();
-  attempt_.choose(env, handle, source, hand_back(), [](SiteHandle&) { return true; });
+
   Signature& signature = call_.signature();
   const bool is_range = enif_is_list(env, source) == 0;
   signature.source = is_range ? Source::Range : Source::List;
@@ -26,6 +26,8 @@ BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term capture
     if (!plan_.sums && left_in_range_ > kLongestListFromRange) obstacle_ = Obstacle::TooLong;
     if (!range || plan_.lists_only) obstacle_ = Obstacle::OddSource;
   }
+  if (!is_range || left_in_range_ > block_size_)
+    attempt_.choose(env, handle, source, hand_back(), [](SiteHandle&) { return true; });
 }
 
 BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {

@@ -36,9 +36,8 @@ defmodule Pelemay.Compiler.DispatchCode do
     bindings = for {name, value} <- offer.before, do: {:=, meta, [name, value]}
     result = variable.(@result)
 
-    branches =
-      [{{:ok, result}, result}] ++
-        timed(offer, variable, meta) ++ [{{:_, meta, __MODULE__}, original(offer)}]
+    timed = if Pelemay.Site.can_time_the_beam?(site), do: timed(offer, variable, meta), else: []
+    branches = [{{:ok, result}, result}] ++ timed ++ [{{:_, meta, __MODULE__}, original(offer)}]
 
     last =
       if site.backend == :beam,
@@ -96,9 +95,7 @@ defmodule Pelemay.Compiler.DispatchCode do
     Macro.postwalk(code, &Map.get(new, Syntax.version(&1), &1))
   end
 
-  # Another module's code may yet turn out to be a loop that needs its tail call.
-  defp timed(%{site: %{links: false, backend: backend}} = offer, variable, meta)
-       when backend in [nil, :auto] do
+  defp timed(offer, variable, meta) do
     [timer, any] = [variable.(@timer), {:_, meta, __MODULE__}]
 
     copy =
@@ -112,8 +109,6 @@ defmodule Pelemay.Compiler.DispatchCode do
        call(Dispatch, :timed, [timer, copy], meta)}
     ]
   end
-
-  defp timed(_offer, _variable, _meta), do: []
 
   defp attempt(%{site: site, inputs: inputs}, variable, meta) do
     size = variable.(@size)

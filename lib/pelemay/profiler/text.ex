@@ -12,7 +12,7 @@ defmodule Pelemay.Profiler.Text do
   def cells(row) do
     [count(Profiler.calls(row)), count(row.elements)] ++
       Enum.map([row.reading, row.kernel, row.building], &time/1) ++
-      [row.backend, count(row.threads), if(row.gain, do: "#{row.gain}x", else: "-")]
+      [row.backend, count(row.threads), gain(row)]
   end
 
   @spec notes(Profiler.row()) :: [String.t()]
@@ -43,6 +43,11 @@ defmodule Pelemay.Profiler.Text do
       head | Enum.zip_with(lines, rows, &[&1 | for(note <- notes(&2), do: "  #{note}\n")])
     ])
   end
+
+  @spec gain(Profiler.row()) :: String.t()
+  def gain(%{gain: nil}), do: "-"
+  def gain(%{gain: gain, gain_is: :sampled}), do: "#{gain}x"
+  def gain(%{gain: gain, gain_is: :counted}), do: "#{gain}x+"
 
   @spec time(non_neg_integer()) :: String.t()
   def time(0), do: "-"

@@ -10,7 +10,7 @@ defmodule Pelemay.Runtime.Dispatch do
   @type outcome :: {:ok, term()} | :hand_back | timer()
 
   @typedoc "Has the original code run, and then `timed/2` called."
-  @type timer :: {:time, Native.handle(), ticket :: tuple()}
+  @type timer :: {:time, Native.handle() | Profiler, ticket :: tuple()}
 
   @doc "For a site with vector code. `inputs` starts with its source."
   @spec blocks(size(), Site.keys(), [term(), ...]) :: outcome()
@@ -24,8 +24,9 @@ defmodule Pelemay.Runtime.Dispatch do
   def awake(keys, inputs), do: native(:program, :unknown, keys, inputs)
 
   @spec timed(timer(), value) :: value when value: term()
-  def timed({:time, handle, ticket}, value) do
-    Native.learn(handle, ticket)
+  def timed({:time, learner, ticket}, value) do
+    if learner == Profiler, do: Profiler.sampled(ticket), else: Native.learn(learner, ticket)
+
     value
   end
 
@@ -134,8 +135,7 @@ defmodule Pelemay.Runtime.Dispatch do
 
   defp settle({:profiled, answer, timing}, handle, size, keys, inputs) do
     outcome = settle(answer, handle, size, keys, inputs)
-    Profiler.native_call(keys, inputs, timing)
-    outcome
+    Profiler.native_call(keys, inputs, timing) || outcome
   end
 
   defp block_source(list) when is_list(list), do: list

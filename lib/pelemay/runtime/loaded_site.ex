@@ -105,7 +105,7 @@ defmodule Pelemay.Runtime.LoadedSite do
       forced: backend == :cpu,
       threads: if(threads == :auto, do: settings.cores, else: threads),
       forces_threads: backend == :cpu and threads != :auto,
-      may_choose_beam: backend == :auto and not site.links,
+      may_choose_beam: backend == :auto and Site.can_time_the_beam?(site),
       label: Events.label(site),
       source_is_range: site.source_is_range,
       dump_name:
