@@ -30,10 +30,16 @@ bool Attempt::spread(SiteHandle& handle) {
   return true;
 }
 
+void Attempt::leave() { away_ -= choice_.timed ? now() : 0; }
+void Attempt::come_back() { away_ += choice_.timed ? now() : 0; }
+
+// Some time away is the call's own garbage collection. Much more is a queue for the scheduler.
 Term Attempt::ticket(ErlNifEnv* env, int64_t work) const {
+  const int64_t queued =
+      threads_ > 1 || away_ == 0 ? 0 : std::max<int64_t>(2 * away_ - (now() - started_), 0);
   return enif_make_tuple5(env, enif_make_int(env, size_),
                           enif_make_int(env, static_cast<int>(choice_.way)),
-                          enif_make_int64(env, work), enif_make_int64(env, started_),
+                          enif_make_int64(env, work), enif_make_int64(env, started_ + queued),
                           enif_make_int(env, is_ready_ != nullptr ? 1 : 0));
 }
 

@@ -41,6 +41,10 @@ class Attempt {
   // For a call that runs code which is about to be replaced.
   void ignore_time() { choice_.timed = false; }
 
+  // Around a pause.
+  void leave();
+  void come_back();
+
   // These wrap an answer as `Pelemay.Runtime.Native` describes.
   Term answer_for_the_beam(ErlNifEnv* env) const;
   Term report(ErlNifEnv* env, SiteHandle& handle, Term answer, const Tally& tally) const {
@@ -63,6 +67,7 @@ class Attempt {
   int size_ = 0;
   int threads_ = 1;
   int64_t started_ = 0;
+  int64_t away_ = 0;
   Load load_;
 };
 

@@ -31,7 +31,7 @@ int64_t beam_cost(const Region& region) {
     } else if (instruction.op == Op::RoundDecimal) {
       total += 8;
     } else if (instruction.op == Op::Math) {
-      total += 2;
+      total += 8;
     } else if (instruction.op >= Op::Add && instruction.op <= Op::Shr) {
       total += 1;
     }

@@ -31,7 +31,7 @@ class BlockJob {
   Next advance(ErlNifEnv* env, Term& cursor, Slice& slice);
 
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
-  [[nodiscard]] const Attempt& attempt() const { return attempt_; }
+  Attempt& attempt() { return attempt_; }
   [[nodiscard]] const Team& team() const { return team_->team; }
   Attempt::Tally tally() { return {elements_ * plan_.costs.beam, threads_, stopwatch_}; }
 

@@ -23,12 +23,13 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
 
 // The site's term is passed on so that it outlives the job's use of it.
 Term yield(ErlNifEnv* env, Term site, Term job, Term cursor, BlockJob::Next next) {
+  BlockJob& kept = Resource<KeptJob>::get(env, job)->value();
+  kept.attempt().leave();
   const Term paused = enif_make_tuple3(env, site, job, cursor);
   enif_consume_timeslice(env, 100);
   if (next == BlockJob::Next::Sleep) {
-    const Team& team = Resource<KeptJob>::get(env, job)->value().team();
     return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"),
-                            question_of_waiting(env, team), paused);
+                            question_of_waiting(env, kept.team()), paused);
   }
   const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
   return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, 1, &paused);
@@ -71,6 +72,7 @@ Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
     Term cursor = paused[2];
     Slice slice;
     slice.used();
+    (*job)->attempt().come_back();
     const BlockJob::Next next = (*job)->advance(env, cursor, slice);
     if (next != BlockJob::Next::Nothing) return yield(env, paused[0], paused[1], cursor, next);
     const Term answered = answer(env, *handle, **job, cursor);

@@ -107,6 +107,7 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   }
   run.pauses = std::min(run.pauses, kPausesBeforeSpreading);
 
+  run.attempt.leave();
   if (call.run == 0) call.run = Resource<Run>::make(env, std::make_unique<Run>(std::move(run)));
   const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
   if (stop == Stop::Asked) {
@@ -187,6 +188,7 @@ Term resume_program(ErlNifEnv* env, int, const Term* argv) noexcept {
 
     Slice slice;
     slice.used();
+    run->attempt.come_back();
     const Stop stop = run->machine->resume(env, paused[3], argv[1], slice);
     return go_on(env, *handle, {paused[0], paused[1], paused[2]}, *run, stop, slice);
   } catch (...) {
