@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <memory>
 
 #include "lower/outline.hpp"
 #include "passes/costs.hpp"
@@ -120,8 +121,9 @@ Sequence stateless(TermBuilder& out, const Sequence& source, const void* place,
                    const std::function<Sequence(const Sequence&)>& staging) {
   Sequence whole = staging(source);
   whole.place = place;
-  whole.cut = [=, &out] {
-    Cut cut = cut_of(out, source);
+  // Shared, or each stage would hold two copies of all before it.
+  whole.cut = [=, &out, before = std::make_shared<const Sequence>(source)] {
+    Cut cut = cut_of(out, *before);
     cut.over = [staging, inner = std::move(cut.over)](Value part) { return staging(inner(part)); };
     cut.places.push_back(place);
     return cut;
