@@ -40,9 +40,18 @@ function(add_loadable name)
                       "LINKER:--version-script=${CMAKE_SOURCE_DIR}/c_src/exports.map")
 endfunction()
 
+foreach(header kernels/dialects.h kernels/arithmetic.h)
+  file(READ ${header} text)
+  string(APPEND KERNEL_HEADERS "${text}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+endforeach()
+configure_file(c_src/gpu/kernel_headers.hpp.in generated/kernel_headers.hpp @ONLY)
+set_source_files_properties(c_src/gpu/emit_source.cpp PROPERTIES
+                            INCLUDE_DIRECTORIES "${CMAKE_BINARY_DIR}/generated")
+
 # Needs neither Erlang nor LLVM.
-list_sources(core c_src/cache c_src/expression c_src/ir c_src/lower c_src/parallel c_src/passes
-             c_src/runtime c_src/support)
+list_sources(core c_src/cache c_src/expression c_src/gpu c_src/ir c_src/lower c_src/parallel
+             c_src/passes c_src/runtime c_src/support)
 add_library(pelemay_core STATIC ${core})
 target_include_directories(pelemay_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(pelemay_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
@@ -107,4 +116,14 @@ if(PELEMAY_TESTS)
   target_compile_options(pelemay_thread_tests PRIVATE -O0 -fsanitize=thread)
   target_link_options(pelemay_thread_tests PRIVATE -fsanitize=thread)
   set_target_properties(pelemay_thread_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+  # Stand-ins for NVIDIA's two libraries, under their names.
+  find_library(REAL_NVRTC nvrtc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)
+  foreach(name cuda nvrtc)
+    add_library(${name} MODULE test/stand_in/${name}.cpp)
+    set_target_properties(${name} PROPERTIES PREFIX lib LIBRARY_OUTPUT_DIRECTORY stand_in)
+  endforeach()
+  set_target_properties(cuda PROPERTIES SUFFIX .so.1)
+  target_compile_definitions(nvrtc PRIVATE REAL_NVRTC="$<$<BOOL:${REAL_NVRTC}>:${REAL_NVRTC}>"
+                             DEVICE_HEADER="${CMAKE_SOURCE_DIR}/test/stand_in/device.h")
 endif()

@@ -1,28 +1,31 @@
 # Each target first installs the Debian packages that it lacks. `mix compile` never does.
 
 BUILD_PACKAGES = cmake g++ make elixir erlang-dev libboost-context-dev libxxhash-dev llvm-19-dev
-TEST_PACKAGES = catch2
+FAST_PACKAGES = libsleef3 libopenblas0-serial
+TEST_PACKAGES = catch2 pocl-opencl-icd $(FAST_PACKAGES)
 LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
 
 CPP_BUILD = _build/cpp
-CPP_FILES = $(shell find bench c_src include test/cpp -name '*.[ch]pp' -o -name '*.h')
+CPP_FILES = $(shell find bench c_src include test/cpp test/stand_in -name '*.[ch]pp' -o -name '*.h')
+STAND_IN = $(abspath $(CPP_BUILD))/stand_in
 ROUNDS = 2000
 JOBS = $(shell nproc)
 
-.PHONY: demo test test-cpp test-elixir test-latest-elixir fuzz bench lint format compile configure-cpp
+.PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir fuzz bench lint format compile configure-cpp
 .NOTPARALLEL:
 
 demo: compile
 	@mix run bench/demo.exs
 
 bench: compile
+	@scripts/install-packages $(FAST_PACKAGES)
 	@mix run bench/run.exs
 
 compile:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	mix compile --warnings-as-errors
 
-test: test-cpp test-elixir test-latest-elixir
+test: test-cpp test-elixir test-cuda test-latest-elixir
 
 test-cpp: configure-cpp
 	cmake --build $(CPP_BUILD) --parallel $(JOBS) --target pelemay_tests pelemay_thread_tests
@@ -31,7 +34,14 @@ test-cpp: configure-cpp
 	setarch -R $(CPP_BUILD)/pelemay_thread_tests '[parallel]'
 
 test-elixir: compile
+	@scripts/install-packages $(TEST_PACKAGES)
 	MIX_ENV=test mix do compile --warnings-as-errors + test --warnings-as-errors
+
+# The CUDA back end with no GPU: on stand-ins for NVIDIA's libraries, and the real NVRTC if it is there.
+test-cuda: compile configure-cpp
+	cmake --build $(CPP_BUILD) --parallel $(JOBS) --target cuda nvrtc
+	@grep -q REAL_NVRTC-NOTFOUND $(CPP_BUILD)/CMakeCache.txt && echo "NOT RUN: NVRTC, which is not installed" || true
+	LD_LIBRARY_PATH=$(STAND_IN) PELEMAY_STAND_IN=$(STAND_IN) PELEMAY_TEST_DEVICE=cuda mix test --only device
 
 test-latest-elixir:
 	@scripts/install-packages $(BUILD_PACKAGES)

@@ -17,7 +17,7 @@ defmodule Mix.Tasks.Compile.PelemayNative do
   end
 
   defp stale? do
-    sources = ["CMakeLists.txt" | Path.wildcard("{c_src,include}/**")]
+    sources = ["CMakeLists.txt" | Path.wildcard("{c_src,include,kernels}/**")]
     not Enum.all?(libraries(), &File.exists?/1) or Mix.Utils.stale?(sources, [stamp()])
   end
 

@@ -17,7 +17,7 @@ defmodule Pelemay do
   """
 
   alias Pelemay.Compiler.Blocks
-  alias Pelemay.Runtime.{LoadedSite, Registry}
+  alias Pelemay.Runtime.{LoadedSite, Native, Registry}
 
   @typedoc """
   The counters of one site since its module was loaded. Calls that are too small to try, that
@@ -32,6 +32,15 @@ defmodule Pelemay do
           handed_back: non_neg_integer()
         }
 
+  @typedoc "Sizes are in bytes. `:memory_used` is what Pelemay holds."
+  @type device :: %{
+          backend: :cuda | :opencl,
+          name: String.t(),
+          type: :gpu | :cpu,
+          memory: non_neg_integer(),
+          memory_used: non_neg_integer()
+        }
+
   @doc """
   Compiles the pipelines in the enclosed `def`s and `defp`s.
 
@@ -39,9 +48,16 @@ defmodule Pelemay do
 
   ## Options
 
-    * `:backend` - `:auto` runs a call natively where that pays. `:cpu` does so at every size and
-      waits for the compile. `:beam` turns Pelemay off. Defaults to the `:backend` of the
-      `:pelemay` application when the module is loaded, or else to `:auto`.
+    * `:backend` - `:auto` runs a call natively where that pays, and on a GPU where that pays
+      more. `:cpu`, `:cuda` and `:opencl` use that back end at every size, wait for the compile, and
+      raise if it is absent. `:beam` turns Pelemay off. Defaults to the `:backend` of the `:pelemay`
+      application when the module is loaded, or else to `:auto`.
+
+    * `:threads` - the most threads for a call, or `:auto` for the cores that the VM may use. With a
+      forced back end, a number is always used. Its default is found as that of `:backend` is.
+
+    * `:math` - `:exact`, the default, or `:fast`, which lets floats differ from plain Elixir's
+      within the bounds of the manual's page on fast maths.
 
     * `:strict` - if `true`, a pipeline that cannot be compiled is a `CompileError`. Defaults to
       `false`.
@@ -71,6 +87,20 @@ defmodule Pelemay do
   def explain(module) do
     await(module)
     Pelemay.Report.explain(module, sites(module))
+  end
+
+  @doc """
+  Lists the CUDA and OpenCL devices that Pelemay can use. It loads their drivers to find out.
+
+      iex> Enum.all?(Pelemay.devices(), &(&1.backend in [:cuda, :opencl]))
+      true
+  """
+  @spec devices() :: [device()]
+  def devices do
+    for backend <- [:cuda, :opencl],
+        {:ok, found} <- [Native.list_devices(backend)],
+        device <- found,
+        do: device
   end
 
   defp sites(module) when is_atom(module), do: module |> Code.ensure_loaded!() |> Registry.sites()

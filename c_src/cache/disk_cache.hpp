@@ -15,7 +15,7 @@ namespace pelemay {
 class DiskCache {
  public:
   // An empty root turns the cache off.
-  DiskCache(const std::filesystem::path& root, uintmax_t max_bytes);
+  explicit DiskCache(const std::filesystem::path& root, uintmax_t max_bytes = uintmax_t{128} << 20);
 
   [[nodiscard]] std::optional<std::string> read(const std::string& group,
                                                 const std::string& name) const;

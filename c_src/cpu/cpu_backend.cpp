@@ -109,11 +109,14 @@ class CpuBackend : public Backend {
                                            LLVMCodeGenLevelDefault, LLVMRelocPIC,
                                            LLVMCodeModelSmall));
     start_jit();
+    find_vector_maths();
   }
 
   [[nodiscard]] Target target() const override {
     return {cpu_, vector_bits(),
-            "LLVM " LLVM_VERSION_STRING " " + triple_ + " " + cpu_ + " " + features_};
+            "LLVM " LLVM_VERSION_STRING " " + triple_ + " " + cpu_ + " " + features_ +
+                (has_vector_maths_ ? " SLEEF" : ""),
+            has_vector_maths_};
   }
 
   // Two registers a value hide latency, until the kernel is so long that compiling it twice over
@@ -145,9 +148,9 @@ class CpuBackend : public Backend {
     LLVMTypeRef type = LLVMFunctionType(LLVMInt32TypeInContext(context), &pointer, 1, 0);
     LLVMValueRef function = LLVMAddFunction(module, symbol.c_str(), type);
     if (is_program(kernel)) {
-      emit_program(function, kernel, vector_bits());
+      emit_program(function, kernel, vector_bits(), maths_);
     } else {
-      emit_blocks(function, kernel, lanes(kernel));
+      emit_blocks(function, kernel, lanes(kernel), maths_);
     }
     for (LLVMValueRef each = function; each != nullptr; each = LLVMGetNextFunction(each)) {
       if (LLVMIsDeclaration(each) != 0) continue;
@@ -191,6 +194,21 @@ class CpuBackend : public Backend {
     LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit), symbols);
   }
 
+  void find_vector_maths() {
+    const bool is_x86 = triple_.starts_with("x86_64");
+    LLVMOrcDefinitionGeneratorRef symbols = nullptr;
+    LLVMErrorRef missing = LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(
+        &symbols, kSleefLibrary, LLVMOrcLLJITGetGlobalPrefix(jit_.get()), nullptr, nullptr);
+    if (missing != nullptr) return LLVMConsumeError(missing);
+    LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_.get()), symbols);
+    const char* const wide = vector_bits() == 512 ? "avx512f" : "avx2";
+    maths_ = {!is_x86               ? "advsimd"
+              : vector_bits() > 128 ? wide
+                                    : "sse2",
+              static_cast<unsigned>(vector_bits()) / 64};
+    has_vector_maths_ = true;
+  }
+
   [[nodiscard]] int vector_bits() const {
     const auto has = [this](const std::string& feature) {
       return (features_ + ",").find("+" + feature + ",") != std::string::npos;
@@ -223,6 +241,8 @@ class CpuBackend : public Backend {
   std::string triple_;
   std::string cpu_;
   std::string features_;
+  VectorMaths maths_;
+  bool has_vector_maths_ = false;
   Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine_;
   Owned<LLVMOrcLLJITRef, dispose_jit> jit_;
 };

@@ -30,9 +30,10 @@ bool worth_skipping(const Region& region, const ir::Function& kernel) {
 
 class KernelEmitter {
  public:
-  KernelEmitter(Ref function, const ir::Function& kernel, unsigned lanes)
+  KernelEmitter(Ref function, const ir::Function& kernel, unsigned lanes, const VectorMaths& maths)
       : out_(function),
         kernel_(kernel),
+        maths_(maths),
         block_(LLVMGetParam(function, 0)),
         lanes_(lanes),
         values_(kernel.types.size()),
@@ -78,6 +79,8 @@ class KernelEmitter {
         break;
       case Op::Sum: add_to_sum(instruction, in[0]); break;
       default:
+        if (maths_.serves(instruction) && out_.count() > 1)
+          return maths_.call(out_, instruction.math(), in);
         return emit_operation(out_, instruction, kernel_.type_of(instruction.operands.at(0)),
                               kernel_.type_of(instruction.result()), in, mask_);
     }
@@ -168,9 +171,9 @@ class KernelEmitter {
   void start_sums(const Region& region) {
     for (const Instruction& each : region.body) {
       if (each.op != Op::Sum) continue;
-      sums_[&each] =
-          out_.variable(sums_floats(each) ? out_.load(out_.scalar(Type::F64), total(each))
-                                          : LLVMConstNull(out_.type(Type::I64)));
+      sums_[&each] = out_.variable(
+          keeps_order(each) ? out_.load(out_.scalar(Type::F64), total(each))
+                            : LLVMConstNull(out_.type(kernel_.type_of(each.operands[0]))));
     }
   }
 
@@ -183,10 +186,11 @@ class KernelEmitter {
     }
     // With no fast-math flag this reduction adds the lanes in order.
     Ref terms = out_.select(mask_, value, out_.real(0));
-    out_.store(lanes_ == 1 ? LLVMBuildFAdd(out_, out_.get(slot), terms, "")
-                           : out_.intrinsic("vector.reduce.fadd", {LLVMTypeOf(terms)},
-                                            {out_.get(slot), terms}),
-               slot);
+    out_.store(
+        lanes_ == 1 || !keeps_order(sum)
+            ? LLVMBuildFAdd(out_, out_.get(slot), terms, "")
+            : out_.intrinsic("vector.reduce.fadd", {LLVMTypeOf(terms)}, {out_.get(slot), terms}),
+        slot);
   }
 
   void finish_sums() {
@@ -195,6 +199,11 @@ class KernelEmitter {
       if (!sums_floats(*sum)) {
         if (lanes_ > 1) value = out_.intrinsic("vector.reduce.add", {value});
         value = LLVMBuildAdd(out_, value, out_.load(LLVMTypeOf(value), total(*sum)), "");
+      } else if (!keeps_order(*sum)) {
+        Ref before = out_.load(out_.scalar(Type::F64), total(*sum));
+        value = lanes_ == 1
+                    ? LLVMBuildFAdd(out_, before, value, "")
+                    : out_.intrinsic("vector.reduce.fadd", {LLVMTypeOf(value)}, {before, value});
       }
       out_.store(value, total(*sum));
     }
@@ -202,6 +211,10 @@ class KernelEmitter {
 
   [[nodiscard]] bool sums_floats(const Instruction& sum) const {
     return kernel_.type_of(sum.operands[0]) == Type::F64;
+  }
+
+  [[nodiscard]] bool keeps_order(const Instruction& sum) const {
+    return sums_floats(sum) && sum.immediate != ir::kInAnyOrder;
   }
 
   [[nodiscard]] Ref total(const Instruction& sum) const {
@@ -236,6 +249,7 @@ class KernelEmitter {
 
   Lanes out_;
   const ir::Function& kernel_;
+  const VectorMaths& maths_;
   Ref block_;
   unsigned lanes_;
   Refs values_;  // scalars for what was computed before the loop
@@ -254,8 +268,9 @@ class KernelEmitter {
 
 }  // namespace
 
-void emit_blocks(LLVMValueRef function, const ir::Function& kernel, unsigned lanes) {
-  KernelEmitter(function, kernel, lanes).emit();
+void emit_blocks(LLVMValueRef function, const ir::Function& kernel, unsigned lanes,
+                 const VectorMaths& maths) {
+  KernelEmitter(function, kernel, lanes, maths).emit();
 }
 
 }  // namespace pelemay::cpu

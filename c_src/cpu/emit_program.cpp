@@ -22,10 +22,12 @@ using ir::Type;
 
 class ProgramEmitter {
  public:
-  ProgramEmitter(Ref function, const ir::Function& program, unsigned vector_bits)
+  ProgramEmitter(Ref function, const ir::Function& program, unsigned vector_bits,
+                 const VectorMaths& maths)
       : out_(function),
         program_(program),
         vector_bits_(vector_bits),
+        maths_(maths),
         live_(program),
         context_(out_, LLVMGetParam(function, 0)),
         recursions_(out_, context_),
@@ -183,9 +185,13 @@ class ProgramEmitter {
                   });
   }
 
-  // Each remembers its last call, since in a loop its arguments often stay the same, and LLVM
-  // cannot move it past the checks before it. It starts as if called on a NaN.
+  // Outside a Vector, each remembers its last call, since in a loop its arguments often stay the
+  // same, and LLVM cannot move it past the checks before it. It starts as if called on a NaN.
   Ref library_call(const Instruction& instruction, const Refs& arguments) {
+    if (checks_ != nullptr) {
+      return maths_.serves(instruction) ? maths_.call(out_, instruction.math(), arguments)
+                                        : out_.library_call(name_of(instruction.math()), arguments);
+    }
     Refs lasts;
     Ref differs = out_.scalar_constant(Type::Bool, 0);
     for (Ref argument : arguments) {
@@ -239,6 +245,7 @@ class ProgramEmitter {
   Lanes out_;
   const ir::Function& program_;
   unsigned vector_bits_;
+  const VectorMaths& maths_;
   Liveness live_;
   Context context_;
   Recursions recursions_;
@@ -255,8 +262,9 @@ class ProgramEmitter {
 
 }  // namespace
 
-void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits) {
-  ProgramEmitter(function, program, vector_bits).emit();
+void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits,
+                  const VectorMaths& maths) {
+  ProgramEmitter(function, program, vector_bits, maths).emit();
 }
 
 }  // namespace pelemay::cpu

@@ -1,11 +1,13 @@
 #pragma once
 
 #include "cpu/llvm.hpp"
+#include "cpu/vector_maths.hpp"
 #include "ir/ir.hpp"
 
 namespace pelemay::cpu {
 
 // Makes `function` a PelemayProgram: scalar code, with real branches and loops.
-void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits);
+void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits,
+                  const VectorMaths& maths);
 
 }  // namespace pelemay::cpu

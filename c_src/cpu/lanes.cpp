@@ -106,14 +106,18 @@ Ref Lanes::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
                         arguments.size(), "");
 }
 
-Ref Lanes::library_call(std::string_view name, Refs arguments) const {
-  std::vector parameters(arguments.size(), scalar(ir::Type::F64));
-  LLVMTypeRef type = LLVMFunctionType(parameters[0], parameters.data(), parameters.size(), 0);
-  const std::string symbol(name);
-  Ref callee = LLVMGetNamedFunction(module_, symbol.c_str());
-  if (callee == nullptr) callee = LLVMAddFunction(module_, symbol.c_str(), type);
+Ref Lanes::library_function(const std::string& symbol, LLVMTypeRef type, size_t arity) const {
+  std::vector parameters(arity, type);
+  Ref known = LLVMGetNamedFunction(module_, symbol.c_str());
+  return known != nullptr ? known
+                          : LLVMAddFunction(module_, symbol.c_str(),
+                                            LLVMFunctionType(type, parameters.data(), arity, 0));
+}
 
-  Ref call = LLVMBuildCall2(*this, type, callee, arguments.data(), arguments.size(), "");
+Ref Lanes::library_call(std::string_view name, Refs arguments) const {
+  Ref callee = library_function(std::string(name), LLVMTypeOf(arguments[0]), arguments.size());
+  Ref call = LLVMBuildCall2(*this, LLVMGlobalGetValueType(callee), callee, arguments.data(),
+                            arguments.size(), "");
   // Its only effect is on errno, so a call may leave a loop. A zero for `memory` means none.
   for (const std::string_view attribute : {"nobuiltin", "memory", "nounwind", "willreturn"}) {
     const unsigned kind = LLVMGetEnumAttributeKindForName(attribute.data(), attribute.size());

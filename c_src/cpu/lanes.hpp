@@ -58,6 +58,7 @@ class Lanes {
   }
   // A call to libm that LLVM may neither fold nor replace.
   [[nodiscard]] Ref library_call(std::string_view name, Refs arguments) const;
+  Ref library_function(const std::string& symbol, LLVMTypeRef type, size_t arity) const;
 
   // Memory needs only its element's alignment.
   [[nodiscard]] Ref load(LLVMTypeRef type, Ref address) const;

@@ -132,6 +132,11 @@ Ref on_integers(const Lanes& out, Op op, const Refs& in) {
 
 }  // namespace
 
+Ref in_any_order(Ref sum) {
+  if (LLVMIsAInstruction(sum) != nullptr) LLVMSetFastMathFlags(sum, LLVMFastMathAllowReassoc);
+  return sum;
+}
+
 void mark_unpredictable(Ref choice) {
   constexpr std::string_view kName = "unpredictable";
   LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(choice));
@@ -179,7 +184,10 @@ Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type fr
                  ? call_each_lane(out, name_of(instruction.math()), operands, mask)
                  : out.intrinsic(name_of(instruction.math()), operands);
     default:
-      if (from == Type::F64) return on_floats(out, instruction.op, operands);
+      if (from == Type::F64) {
+        Ref result = on_floats(out, instruction.op, operands);
+        return immediate == ir::kInAnyOrder ? in_any_order(result) : result;
+      }
       if (immediate == 0) return on_integers(out, instruction.op, operands);
   }
   Refs narrow;

@@ -5,9 +5,12 @@
 namespace pelemay::cpu {
 
 // An effect-free operation on `operands`, whose first has type `from`. No instruction gets a
-// fast-math or no-wrap flag. Only the lanes in `mask` pay for a libm call.
+// no-wrap flag, nor a fast-math one unless it asks. Only the lanes in `mask` pay for a libm call.
 Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, ir::Type from, ir::Type to,
                    const Refs& operands, Ref mask);
+
+// Lets LLVM regroup the floats of a sum, and gives it.
+Ref in_any_order(Ref sum);
 
 // Keeps LLVM from turning a select, or a branch on several tests, into more branches.
 void mark_unpredictable(Ref choice);

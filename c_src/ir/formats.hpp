@@ -28,6 +28,9 @@ struct Format {
            (little ? PELEMAY_LITTLE : 0) | (real ? PELEMAY_REAL : 0);
   }
 
+  // In the name of an array's type.
+  [[nodiscard]] constexpr const char* letter() const { return real ? "f" : is_signed ? "s" : "u"; }
+
   // Of an integer of at least one bit.
   [[nodiscard]] constexpr Wide lowest() const { return is_signed ? -power_of_two(size - 1) : 0; }
   [[nodiscard]] constexpr Wide highest() const { return lowest() + power_of_two(size) - 1; }

@@ -43,8 +43,9 @@ struct Instruction {
   int line = 0;
 
   [[nodiscard]] Value result() const { return results.at(0); }
-  [[nodiscard]] MathFn math() const { return static_cast<MathFn>(immediate); }
+  [[nodiscard]] MathFn math() const { return static_cast<MathFn>(immediate % kApproximate); }
   [[nodiscard]] bool calls_library() const { return op == Op::Math && is_library_call(math()); }
+  [[nodiscard]] bool is_approximate() const { return op == Op::Math && immediate >= kApproximate; }
 };
 
 struct Function {
@@ -69,6 +70,7 @@ void walk(RegionT& region, const Visit& visit) {
 }
 
 size_t count_instructions(const Region& region);
+size_t count_instructions(const Region& region, Op op);
 
 // The text holds no names or lines, so it also serves as the function's identity.
 std::string print(const Function& function);

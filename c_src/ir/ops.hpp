@@ -23,6 +23,11 @@ constexpr int kAnyCount = -1;
 constexpr int kNaturalsOnly = 128;
 
 constexpr int kUnpredictable = 1;
+// For `math: :fast`. Of a float's Add or Sum; and added to a library's MathFn.
+constexpr int kInAnyOrder = 1;
+constexpr int kApproximate = 256;
+// Of a device's Index: the number of the pair.
+constexpr int kBothAxes = 2;
 
 // Of Lanes.
 constexpr int kMostColumns = 10;
@@ -129,7 +134,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(FloatOfBits, 1, None)  /* immediate: the size of the float */                                  \
   X(BitsOfFloat, 1, None)  /* likewise */                                                          \
   X(Fma, 3, None)                                                                                  \
-  X(ExactMulAdd, 3, None) /* of a product that needs no rounding, so fused or not */               \
+  X(ExactMulAdd, 3, None) /* fused or not, so exact only if the product is */                      \
   X(CopySign, 2, None)                                                                             \
   X(IsFinite, 1, None)       /* immediate: 0, or the smaller size that it is rounded to first */   \
   X(MayOverflow, 2, None)    /* true wherever the product does not fit, and perhaps near it */     \
@@ -161,7 +166,13 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(ElementKind, 0, PerElement)                                                                    \
   X(Emit, 1, Ordered)                                                                              \
   X(EmitKind, 1, Ordered)                                                                          \
-  X(Sum, 1, Ordered) /* floats add in order; immediate: an integer's limb */
+  X(Sum, 1, Ordered) /* immediate: an integer's limb, or kInAnyOrder for a float */                \
+  /* A device kernel, whose Element has a source for its immediate, and whose Index an axis. */    \
+  X(HasElement, 0, PerElement) /* immediate: a source */                                           \
+  X(Across, 1, Ordered)        /* the size of the second axis, which must be the same for all */   \
+  X(Best, 2, Ordered)     /* (key, element); immediate: 1 for the greatest, 0 for the least */     \
+  X(Fetch, 2, PerElement) /* (source, offset in its element); immediate: an integer Format */      \
+  X(Put, 2, Ordered)      /* (offset in the element's or the thread's output, word); likewise */
 
 enum class Op : uint8_t {
 #define PELEMAY_OP_NAME(name, operands, effect) name,

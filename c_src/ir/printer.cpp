@@ -50,7 +50,9 @@ class Printer {
                           ? shortest_text(to_double(value))
                           : to_decimal(value));
       case Op::Math:
-      case Op::RoundDecimal: return "." + std::string(name_of(instruction.math()));
+      case Op::RoundDecimal:
+        return (instruction.is_approximate() ? ".~" : ".") +
+               std::string(name_of(instruction.math()));
       case Op::Service: return "." + std::string(kServices.at(static_cast<size_t>(value)).name);
       case Op::IsKind:
         return "[" + to_string(KindSet::from_bits(static_cast<unsigned>(value))) + "]";
@@ -87,6 +89,12 @@ class Printer {
 }  // namespace
 
 std::string print(const Function& function) { return Printer(function).print(); }
+
+size_t count_instructions(const Region& region, Op op) {
+  size_t count = 0;
+  walk(region, [&](const Instruction& each) { count += each.op == op ? 1 : 0; });
+  return count;
+}
 
 size_t count_instructions(const Region& region) {
   size_t count = 0;

@@ -1,8 +1,8 @@
 #include "lower/division.hpp"
 
 #include <algorithm>
-#include <utility>
 #include <memory>
+#include <utility>
 
 #include "lower/outline.hpp"
 #include "passes/costs.hpp"

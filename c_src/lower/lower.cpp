@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lower/axes.hpp"
+#include "lower/device_form.hpp"
 #include "lower/division.hpp"
 #include "lower/lowering.hpp"
 #include "support/errors.hpp"
@@ -23,6 +25,13 @@ std::vector<Staged> inputs_of(TermBuilder& out, size_t count) {
 Lowering::Nodes definitions_of(const Node& site) {
   if (site.form != Form::Site) throw InternalError("the serialised site is damaged");
   return Lowering::Nodes(site.children).subspan(1);
+}
+
+ir::Function lower_whole(TermBuilder& out, const Node& site, SiteShape shape,
+                         const CallGraph& calls, StageOrder& order) {
+  Lowering lowering(out, calls, order, inputs_of(out, shape.inputs), shape.atoms);
+  out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
+  return out.finish();
 }
 
 bool is_vector_code(const ir::Function& function) {
@@ -81,14 +90,40 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
   return std::nullopt;  // It needs its source as a list.
 }
 
+// Stages may run in any order here: a device gives up on code that goes on for long.
+DevicePlan lower_for_device(const Node& site, SiteShape shape) {
+  constexpr int kMostInnerLoops = 3;
+  const CallGraph calls(definitions_of(site));
+  const auto lower = [&](int second_axis) {
+    StageOrder order;
+    Axes axes(second_axis);
+    TermBuilder out;
+    out.axes = &axes;
+    const ir::Function lowered = lower_whole(out, site, shape, calls, order);
+    return form_device_kernel(lowered, axes.plan, axes.gathered);
+  };
+
+  // One axis is best, unless it would have to add up a whole other input for each element.
+  std::exception_ptr first_refusal;
+  std::optional<DevicePlan> with_one_axis;
+  for (int second_axis = 0; second_axis <= kMostInnerLoops; ++second_axis) {
+    try {
+      DevicePlan plan = lower(second_axis);
+      if (with_one_axis && !plan.second_driver) continue;
+      if (second_axis > 0 || plan.gather != DevicePlan::Gather::Sum || plan.adds_once) return plan;
+      with_one_axis = std::move(plan);
+    } catch (const Refusal&) {
+      if (!first_refusal) first_refusal = std::current_exception();
+    }
+  }
+  if (!with_one_axis) std::rethrow_exception(first_refusal);
+  return std::move(*with_one_axis);
+}
+
 LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides) {
   const CallGraph calls(definitions_of(site));
   StageOrder order;
-  const auto lower = [&](TermBuilder& out) {
-    Lowering lowering(out, calls, order, inputs_of(out, shape.inputs), shape.atoms);
-    out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
-    return out.finish();
-  };
+  const auto lower = [&](TermBuilder& out) { return lower_whole(out, site, shape, calls, order); };
 
   LoweredProgram lowered;
   do {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "expression/expression.hpp"
+#include "lower/device_plan.hpp"
 #include "lower/term_builder.hpp"
 
 namespace pelemay {
@@ -26,5 +27,8 @@ struct LoweredProgram {
 
 // Throws Refusal for anything that is not known to be pure.
 LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides);
+
+// Throws Refusal unless the site's elements can run side by side.
+DevicePlan lower_for_device(const Node& site, SiteShape shape);
 
 }  // namespace pelemay

@@ -45,4 +45,6 @@ void refuse_size(int line) {
   throw Refusal(line, "its code is too large for one kernel", "Split it into several pipelines.");
 }
 
+void refuse_device(const std::string& why) { throw Refusal(0, why, ""); }
+
 }  // namespace pelemay

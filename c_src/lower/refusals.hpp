@@ -10,4 +10,7 @@ namespace pelemay {
 [[noreturn]] void refuse_function(int line);
 [[noreturn]] void refuse_size(int line);
 
+// For a site or a call that runs on the CPU instead. `why` completes "because ...".
+[[noreturn]] void refuse_device(const std::string& why);
+
 }  // namespace pelemay

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ir/formats.hpp"
+#include "lower/axes.hpp"
 #include "lower/lowering.hpp"
 #include "lower/refusals.hpp"
 
@@ -211,20 +212,27 @@ int64_t Lowering::stride_of(const Node& generator) {
 void Lowering::generate_bits(const Node& generator, Value source, const Work& each_match) {
   const Nodes segments = generator.children[1].children;
 
+  const Test in_a_branch = [this](Value holds, const Work& next) { out_.when(holds, next); };
+  const auto match_element = [&](Value here) {
+    match_segments(
+        segments, here, [](Value, const Work& next) { next(); }, in_a_branch,
+        [&](Value) { each_match(); });
+  };
+  const int64_t stride = stride_of(generator);
+  if (stride > 0 && out_.axes != nullptr &&
+      out_.axes->spread(out_, source, stride, {match_element}))
+    return;
+
   out_.require(out_.is(PELEMAY_IS_BITSTRING, source));
   const Value cursor = out_.variable(out_.view(source));
-  const Test in_a_branch = [this](Value holds, const Work& next) { out_.when(holds, next); };
-
-  if (const int64_t stride = stride_of(generator); stride > 0) {
+  if (stride > 0) {
     const Value size = out_.integer(stride);
     return out_.repeat_while([&] { return out_.has_bits(out_.get(cursor), size); },
                              [&] {
                                const Value here = out_.get(cursor);
                                out_.advance(cursor, out_.skip_bits(here, size));
                                out_.spend(4);
-                               match_segments(
-                                   segments, here, [](Value, const Work& next) { next(); },
-                                   in_a_branch, [&](Value) { each_match(); });
+                               match_element(here);
                              });
   }
 

@@ -1,5 +1,6 @@
 #include "lower/staged.hpp"
 
+#include "lower/axes.hpp"
 #include "lower/division.hpp"
 #include "support/errors.hpp"
 
@@ -90,6 +91,7 @@ void each(TermBuilder& out, const Sequence& sequence, const Sink& sink) {
 
 Sequence walk(TermBuilder& out, Value items) {
   return {[&out, items](const Sink& sink) {
+    if (out.axes != nullptr && out.axes->spread(out, items, 0, sink)) return;
     const Value cursor = out.variable(items);
     const auto goes_on = [&] {
       return out.and_then(still_wanted(out, sink.stops),

@@ -73,8 +73,10 @@ Value TermBuilder::items(Value enumerable, std::string_view visitor) {
   note_driver(enumerable);
   if (visitor.starts_with("Stream")) visitor = "Stream";
   const auto* known = std::ranges::find(ir::kMapVisitors, visitor);
-  return term(Op::Items, {enumerable},
-              known == ir::kMapVisitors.end() ? 0 : known - ir::kMapVisitors.begin());
+  const Value items = term(Op::Items, {enumerable},
+                           known == ir::kMapVisitors.end() ? 0 : known - ir::kMapVisitors.begin());
+  const auto input = input_of(enumerable);
+  return input ? remember(items, Op::Items, *input) : items;
 }
 
 Value TermBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {

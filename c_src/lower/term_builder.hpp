@@ -13,6 +13,7 @@ struct Pace {
   bool unrelated = false;     // it may stop early, or makes its own elements
 };
 
+class Axes;
 class Divider;
 
 class TermBuilder : public ir::Builder {
@@ -41,6 +42,9 @@ class TermBuilder : public ir::Builder {
   }
   [[nodiscard]] std::optional<Wide> atom_of(Value value) const { return origin(value, Op::Atom); }
   [[nodiscard]] std::optional<Wide> input_of(Value value) const { return origin(value, Op::Input); }
+  [[nodiscard]] std::optional<Wide> enumerated_input(Value items) const {
+    return origin(items, Op::Items);
+  }
 
   // These give a Bool.
   Value is(KindSet kinds, Value value) { return apply(Op::IsKind, {value}, kinds.bits()); }
@@ -110,6 +114,8 @@ class TermBuilder : public ir::Builder {
   bool for_blocks = false;
   // Set if this is the program for many threads.
   Divider* divider = nullptr;
+  // Set if this is the kernel for a device.
+  Axes* axes = nullptr;
   Pace pace;
   // Whether this code runs for elements of a stream that Elixir may never ask for.
   bool runs_ahead = false;

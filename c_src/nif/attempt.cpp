@@ -9,18 +9,41 @@ namespace {
 
 int64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
+// Nothing looks for a GPU until a call has been long enough to repay one.
+Feedback::Ways ways_of(SiteHandle& handle, bool many) {
+  constexpr int64_t kWorthLooking = 500'000;
+  return {handle.may_choose_beam, many,
+          handle.may_choose_device && handle.feedback.longest() > kWorthLooking &&
+              handle.device->has_gpu()};
+}
+
+// Its size, way, work and start, and whether its site divides.
+std::optional<std::array<int64_t, 5>> read_ticket(ErlNifEnv* env, Term ticket) {
+  int count = 0;
+  const Term* terms = nullptr;
+  std::array<int64_t, 5> fields{};
+  if (enif_get_tuple(env, ticket, &count, &terms) == 0 || count != std::ssize(fields))
+    return std::nullopt;
+  for (size_t i = 0; i < fields.size(); ++i) {
+    if (!PortableTerms::get_integer(env, terms[i], fields[i]) || fields[i] < 0) return std::nullopt;
+  }
+  const bool is_valid =
+      fields[0] < Feedback::kSizes && fields[1] <= static_cast<int64_t>(Way::Device);
+  return is_valid ? std::optional(fields) : std::nullopt;
+}
+
 }  // namespace
 
 void Attempt::consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term others) {
   size_ = size_class(env, handle, first_input, others);
-  choice_ = handle.feedback.choose(size_, {handle.may_choose_beam, is_ready_ != nullptr});
+  choice_ = handle.feedback.choose(size_, ways_of(handle, is_ready_ != nullptr));
   if (choice_.way == Way::ManyThreads) {
     threads_ = is_ready_(handle) ? load_.claim(handle.threads, handle.cores) : 1;
-    if (threads_ == 1) choice_ = handle.feedback.choose(size_, {handle.may_choose_beam, false});
+    if (threads_ == 1) choice_ = handle.feedback.choose(size_, ways_of(handle, false));
   } else if (choice_.timed) {
     load_.claim(1, handle.cores);
   }
-  if (choice_.timed) started_ = now();
+  if (choice_.timed || choice_.way == Way::Device) started_ = now();
 }
 
 bool Attempt::spread(SiteHandle& handle) {
@@ -47,6 +70,11 @@ Term Attempt::answer_for_the_beam(ErlNifEnv* env) const {
   return choice_.timed ? make_tagged(env, "time_the_beam", ticket(env, 0)) : hand_back();
 }
 
+Term Attempt::answer_for_a_device(ErlNifEnv* env, const char* otherwise) const {
+  return enif_make_tuple3(env, enif_make_atom(env, "device"), enif_make_atom(env, otherwise),
+                          leaves_it_to_a_device() ? ticket(env, 0) : enif_make_atom(env, "nil"));
+}
+
 Term Attempt::report_in_full(ErlNifEnv* env, SiteHandle& handle, Term answer,
                              const Tally& tally) const {
   using Phase = Stopwatch::Phase;
@@ -68,18 +96,17 @@ Term Attempt::report_in_full(ErlNifEnv* env, SiteHandle& handle, Term answer,
 }
 
 void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term ticket) {
-  int count = 0;
-  const Term* terms = nullptr;
-  std::array<int64_t, 5> fields{};
-  if (enif_get_tuple(env, ticket, &count, &terms) == 0 || count != std::ssize(fields)) return;
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (!PortableTerms::get_integer(env, terms[i], fields[i]) || fields[i] < 0) return;
-  }
-  const auto [size, way, work, started, divides] = fields;
-  if (size >= Feedback::kSizes || way > static_cast<int64_t>(Way::ManyThreads)) return;
+  const auto fields = read_ticket(env, ticket);
+  if (!fields) return;
+  const auto [size, way, work, started, divides] = *fields;
   if (handle.feedback.learn(static_cast<int>(size), {static_cast<Way>(way), now() - started, work},
-                            {handle.may_choose_beam, divides != 0}))
+                            ways_of(handle, divides != 0)))
     handle.save_feedback();
+}
+
+void Attempt::bar_device(ErlNifEnv* env, SiteHandle& handle, Term ticket, bool is_on_its_way) {
+  if (const auto fields = read_ticket(env, ticket))
+    handle.feedback.bar_device(static_cast<int>(fields->front()), is_on_its_way);
 }
 
 }  // namespace pelemay::nif

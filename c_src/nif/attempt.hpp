@@ -29,6 +29,7 @@ class Attempt {
   }
 
   [[nodiscard]] bool leaves_it_to_the_beam() const { return choice_.way == Way::Beam; }
+  [[nodiscard]] bool leaves_it_to_a_device() const { return choice_.way == Way::Device; }
   [[nodiscard]] int threads() const { return threads_; }
   // For a call that has turned out long. Gives whether it now has more threads.
   bool spread(SiteHandle& handle);
@@ -47,6 +48,7 @@ class Attempt {
 
   // These wrap an answer as `Pelemay.Runtime.Native` describes.
   Term answer_for_the_beam(ErlNifEnv* env) const;
+  Term answer_for_a_device(ErlNifEnv* env, const char* otherwise) const;
   Term report(ErlNifEnv* env, SiteHandle& handle, Term answer, const Tally& tally) const {
     handle.feedback.note_work(tally.work);
     return choice_.timed || tally.threads > 1 || tally.stopwatch.runs()
@@ -56,6 +58,7 @@ class Attempt {
 
   // Ends the timing of a call, once Elixir has it back and has collected its garbage.
   static void learn(ErlNifEnv* env, SiteHandle& handle, Term ticket);
+  static void bar_device(ErlNifEnv* env, SiteHandle& handle, Term ticket, bool is_on_its_way);
 
  private:
   void consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term others);

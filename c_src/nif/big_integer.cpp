@@ -21,4 +21,11 @@ Term make_big_integer(ErlNifEnv* env, bool negative, std::span<const uint8_t> ma
   return term;
 }
 
+Term make_total(ErlNifEnv* env, const Total& total) {
+  if (const auto real = total.as_float()) return enif_make_double(env, *real);
+  if (const auto word = total.as_word()) return enif_make_int64(env, *word);
+  const Total::BigInteger big = total.as_big_integer();
+  return make_big_integer(env, big.negative, big.bytes);
+}
+
 }  // namespace pelemay::nif

@@ -1,7 +1,9 @@
 // The functions of `Pelemay.Runtime.Native`, which documents them.
+#include "gpu/devices.hpp"
 #include "nif/attempt.hpp"
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
+#include "nif/devices/resident.hpp"
 #include "nif/opening.hpp"
 #include "nif/resource.hpp"
 #include "nif/waiting.hpp"
@@ -48,11 +50,12 @@ Term start(ErlNifEnv* env, const Term* argv) {
   }
   const Target& target = store.load()->target();
   return make_map(env, {{"name", make_text(env, target.name)},
-                        {"vector_bits", enif_make_int(env, target.vector_bits)}});
+                        {"vector_bits", enif_make_int(env, target.vector_bits)},
+                        {"vector_maths", make_flag(env, target.has_vector_maths)}});
 }
 
 Term check(ErlNifEnv* env, const Term* argv) {
-  const Plans plans = plan_code(env, argv[0], false);
+  const Plans plans = plan_code(read_code(env, argv[0]));
   const auto& blocks = plans.blocks;
   const Pace& pace = plans.pace;
   const bool by_driver = pace.driver && !pace.unrelated;
@@ -72,9 +75,13 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
 Term notify(ErlNifEnv* env, const Term* argv) {
   const bool all = argv[1] == enif_make_atom(env, "all");
   bool pending = false;
-  for (Site* site : handle_of(env, argv[0]).sites()) pending |= site->has_wanted_kernels(all);
-  if (pending)
-    CompileThread::instance().post(CompileThread::Urgency::Wanted, sender_of(env, argv[2]));
+  const SiteHandle& handle = handle_of(env, argv[0]);
+  for (Site* site : handle.sites()) pending |= site->has_wanted_kernels(all);
+  const bool on_device = all && handle.device && handle.device->has_work();
+  const auto after_compiles = [send = sender_of(env, argv[2])] { compile_thread().post(send); };
+  if (on_device) gpu::device_thread().post(after_compiles);
+  if (pending && !on_device) after_compiles();
+  pending |= on_device;
   return enif_make_atom(env, pending ? "later" : "settled");
 }
 
@@ -113,7 +120,8 @@ Term guarded(ErlNifEnv* env, int, const Term* argv) noexcept {
 int load(ErlNifEnv* env, void**, Term) {
   make_answer_atoms(env);
   const bool opened = Resource<SiteHandle>::open_type(env, "site") && open_block_calls(env) &&
-                      open_program_calls(env) && open_waiting(env);
+                      open_program_calls(env) && open_waiting(env) && open_device_calls(env) &&
+                      open_residents(env);
   return opened ? 0 : 1;
 }
 
@@ -125,6 +133,11 @@ ErlNifFunc functions[] = {
     {"check", 1, guarded<check>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"open_site", 2, guarded<open_site>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"notify", 3, guarded<notify>, 0},
+    {"open_device", 1, guarded<open_device>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"list_devices", 1, guarded<list_devices>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"upload", 2, guarded<upload>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"download", 1, guarded<download>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"copy_on_device", 1, guarded<copy_on_device>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"describe", 1, guarded<describe_site>, 0},
     {"wake", 2, guarded<wake>, 0},
     {"learn", 2, guarded<learn>, 0},
@@ -133,6 +146,10 @@ ErlNifFunc functions[] = {
     {"resume_blocks", 1, resume_blocks, 0},
     {"run_program", 2, run_program, 0},
     {"resume_program", 2, resume_program, 0},
+    {"run_blocks_on_cpu", 3, run_blocks_on_cpu, 0},
+    {"run_program_on_cpu", 2, run_program_on_cpu, 0},
+    {"run_on_device", 3, run_on_device, 0},
+    {"resume_on_device", 1, resume_on_device, 0},
 };
 
 }  // namespace

@@ -1,6 +1,9 @@
 #include "nif/opening.hpp"
 
+#include "gpu/devices.hpp"
 #include "nif/convert.hpp"
+#include "nif/devices/resident.hpp"
+#include "runtime/blas.hpp"
 #include "support/thread.hpp"
 
 namespace pelemay::nif {
@@ -30,6 +33,24 @@ auto kernel_reporter(ErlNifEnv* env, std::string label) {
   };
 }
 
+Recipe read_recipe(ErlNifEnv* env, Term settings) {
+  return {.cache_folder = text_field(env, settings, "cache_dir"),
+          .dump_folder = text_field(env, settings, "dump_dir"),
+          .dump_name = text_field(env, settings, "dump_name"),
+          .on_kernel = kernel_reporter(env, text_field(env, settings, "label"))};
+}
+
+void open_device_site(ErlNifEnv* env, SiteHandle& handle, gpu::DeviceSite::Settings own,
+                      Term settings) {
+  const auto api = api_of(env, field(env, settings, "backend"));
+  if (handle.forced && !api) return;
+  own.memory_limit = count_field(env, settings, "device_memory_limit");
+  handle.device = std::make_shared<gpu::DeviceSite>(std::move(own));
+  handle.may_choose_device = !api;
+  handle.forces_device = api.has_value();
+  if (api) gpu::device_thread().run([&] { handle.device->use(*api); });
+}
+
 void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
   constexpr size_t kMostThreads = 1024;
   const auto threads = [&](const char* key) {
@@ -47,11 +68,14 @@ void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
 
 }  // namespace
 
-Plans plan_code(ErlNifEnv* env, Term code, bool divides) {
-  const SiteCode site = {text_field(env, code, "expression"), count_field(env, code, "captures"),
-                         list_field(env, code, "atoms").size(), divides};
+SiteCode read_code(ErlNifEnv* env, Term code) {
+  return {text_field(env, code, "expression"), count_field(env, code, "captures"),
+          list_field(env, code, "atoms").size()};
+}
+
+Plans plan_code(const SiteCode& code) {
   Plans plans;
-  run_on_compiler_stack([&] { plans = plan_site(site); });
+  run_on_compiler_stack([&] { plans = plan_site(code); });
   return plans;
 }
 
@@ -63,13 +87,14 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
   handle->terms = terms;
   read_settings(env, *handle, settings);
 
+  const Recipe common = read_recipe(env, settings);
   const auto site_of = [&](Plan planned, size_t captures, const std::string& part) {
-    std::string key = store.key_of(planned);
-    return std::make_shared<Site>(
-        store,
-        Recipe{captures, std::move(planned), std::move(key), text_field(env, settings, "cache_dir"),
-               text_field(env, settings, "dump_dir"), text_field(env, settings, "dump_name") + part,
-               kernel_reporter(env, text_field(env, settings, "label"))});
+    Recipe recipe = common;
+    recipe.captures = captures;
+    recipe.key = store.key_of(planned);
+    recipe.plan = std::move(planned);
+    recipe.dump_name += part;
+    return std::make_shared<Site>(store, std::move(recipe));
   };
   const auto program_of = [&](Plan planned, const std::string& part, bool likely) {
     auto program = std::make_unique<Program>(
@@ -79,9 +104,14 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
     return program;
   };
 
-  Plans plans = plan_code(env, code, handle->threads > 1);
+  SiteCode site = read_code(env, code);
+  site.divides = handle->threads > 1;
+  site.fast_math = flag_field(env, settings, "fast_math");
+  Plans plans = plan_code(site);
+  if (plans.multiplies) load_blas();
+  open_device_site(env, *handle, {.code = site, .vm = store.vm(), .recipe = common}, settings);
   handle->pace = plans.pace;
-  handle->sorts = plans.sorts;
+  handle->shares_work = plans.shares_work;
   if (plans.blocks) {
     handle->blocks = site_of(std::move(*plans.blocks), handle->captures, "");
     handle->blocks->preload(

@@ -5,8 +5,9 @@
 
 namespace pelemay::nif {
 
-// Both throw Refusal or InternalError. `code` is a `t:Pelemay.Site.code/0`.
-Plans plan_code(ErlNifEnv* env, Term code, bool divides);
+// All throw Refusal or InternalError. `code` is a `t:Pelemay.Site.code/0`.
+SiteCode read_code(ErlNifEnv* env, Term code);
+Plans plan_code(const SiteCode& code);
 // Also starts on its likely kernels.
 std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, const TermFacts& terms,
                                         Term code, Term settings);

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "runtime/compile_thread.hpp"
+#include "support/work_thread.hpp"
 
 namespace pelemay::nif {
 
@@ -11,7 +11,7 @@ inline void release_memory(size_t bytes, const std::function<void()>& free_it) {
   constexpr size_t kLongToFree = size_t{4} << 20;
   if (bytes < kLongToFree) return free_it();
   try {
-    CompileThread::instance().post(CompileThread::Urgency::Wanted, free_it);
+    compile_thread().post(WorkThread::Urgency::Wanted, free_it);
   } catch (const std::bad_alloc&) {
     free_it();
   }

@@ -1,6 +1,7 @@
 #include "nif/site_handle.hpp"
 
 #include "nif/convert.hpp"
+#include "nif/devices/resident.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -39,7 +40,7 @@ Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
 }
 
 Term describe(ErlNifEnv* env, const Feedback& feedback) {
-  constexpr std::array kWays = {"beam", "one_thread", "many_threads"};
+  constexpr std::array kWays = {"beam", "one_thread", "many_threads", "device"};
   std::vector<Term> lessons;
   for (int size = 0; size < Feedback::kSizes; ++size) {
     if (const auto lesson = feedback.lesson(size)) {
@@ -49,6 +50,33 @@ Term describe(ErlNifEnv* env, const Feedback& feedback) {
     }
   }
   return make_list(env, lessons);
+}
+
+Term describe(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
+  const bool settled = kernel.settled.is_open();
+  const char* const origin = settled && kernel.origin == Origin::Disk ? "from_disk" : "compiled";
+  return make_map(env, {{"inputs", make_text(env, pelemay::describe(kernel.signature))},
+                        {"state", enif_make_atom(env, !settled      ? "compiling"
+                                                      : kernel.code ? origin
+                                                                    : "failed")},
+                        {"microseconds", enif_make_int64(env, settled ? kernel.took.count() : 0)},
+                        {"fault", make_text(env, settled ? kernel.why_not : "")}});
+}
+
+// Is nil until a device has been wanted for the site.
+Term describe_device(ErlNifEnv* env, const SiteHandle& handle) {
+  const Term nil = enif_make_atom(env, "nil");
+  if (!handle.device || !handle.device->is_planned()) return nil;
+  const gpu::Device* device = handle.device->device();
+  std::vector<Term> kernels;
+  for (const auto& kernel : handle.device->kernels()) {
+    device = kernel->device;
+    kernels.push_back(describe(env, *kernel));
+  }
+  return make_map(env, {{"info", device != nullptr ? nif::describe(env, device->info()) : nil},
+                        {"refusal", make_text(env, handle.device->why_not())},
+                        {"why_left", make_text(env, handle.why_left_device())},
+                        {"kernels", make_list(env, kernels)}});
 }
 
 // What was best with other settings says nothing.
@@ -68,6 +96,16 @@ std::vector<Site*> SiteHandle::sites() const {
   return all;
 }
 
+void SiteHandle::note_left_device(std::string why) {
+  const std::lock_guard lock(noting_);
+  why_left_device_ = std::move(why);
+}
+
+std::string SiteHandle::why_left_device() const {
+  const std::lock_guard lock(noting_);
+  return why_left_device_;
+}
+
 void SiteHandle::load_feedback() {
   if (const auto saved = program->site().recall(name_of_feedback(*this))) feedback.load(*saved);
 }
@@ -83,18 +121,21 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
     for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant, shares));
   }
   return make_map(
-      env,
-      {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
-       {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
-       {"threads",
-        enif_make_int(env, handle.blocks || handle.divided || handle.sorts ? handle.threads : 1)},
-       {"lessons", describe(env, handle.feedback)},
-       {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
-       {"surprises", enif_make_uint64(env, handle.surprises.total())},
-       {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
-       {"backing_off", make_flag(env, handle.backoff.active())},
-       {"inline_terms", make_flag(env, handle.terms.inline_terms)},
-       {"kernels", make_list(env, kernels)}});
+      env, {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
+            {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
+            {"device_calls", enif_make_uint64(env, handle.device_calls.total())},
+            {"blas_calls", enif_make_uint64(env, handle.blas_calls.total())},
+            {"device", describe_device(env, handle)},
+            {"threads",
+             enif_make_int(
+                 env, handle.blocks || handle.divided || handle.shares_work ? handle.threads : 1)},
+            {"lessons", describe(env, handle.feedback)},
+            {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
+            {"surprises", enif_make_uint64(env, handle.surprises.total())},
+            {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
+            {"backing_off", make_flag(env, handle.backoff.active())},
+            {"inline_terms", make_flag(env, handle.terms.inline_terms)},
+            {"kernels", make_list(env, kernels)}});
 }
 
 }  // namespace pelemay::nif

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "gpu/device_site.hpp"
 #include "nif/pieces/program_piece.hpp"
 #include "runtime/backoff.hpp"
 #include "runtime/counter.hpp"
@@ -16,13 +17,16 @@ struct SiteHandle {
   std::shared_ptr<Site> blocks;  // may be null
   std::unique_ptr<Program> program;
   std::shared_ptr<DividedProgram> divided;  // may be null
-  bool sorts = false;
+  std::shared_ptr<gpu::DeviceSite> device;  // null if the CPU is forced
+  bool shares_work = false;
   Pace pace;
   std::vector<Term> atoms;
   size_t captures = 0;
   size_t memory_limit = 0;
   bool forced = false;
   bool may_choose_beam = false;
+  bool may_choose_device = false;
+  bool forces_device = false;
   int threads = 1;
   int cores = 1;
   bool forces_threads = false;
@@ -33,6 +37,8 @@ struct SiteHandle {
   std::atomic<Obstacle> last_obstacle = Obstacle::None;
   Counter native_calls;
   Counter parallel_calls;
+  Counter device_calls;
+  Counter blas_calls;
   Counter handed_back;
   Counter surprises;
   Feedback feedback;
@@ -40,6 +46,14 @@ struct SiteHandle {
   [[nodiscard]] std::vector<Site*> sites() const;
   void load_feedback();
   void save_feedback() const;
+
+  // Why the last call that was meant for a device went to the CPU.
+  void note_left_device(std::string why);
+  [[nodiscard]] std::string why_left_device() const;
+
+ private:
+  mutable std::mutex noting_;
+  std::string why_left_device_;
 };
 
 // The counters and the kernels, as `t:Pelemay.Runtime.Native.description/0`.

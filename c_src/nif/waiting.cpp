@@ -6,19 +6,24 @@
 
 namespace pelemay::nif {
 
-using Awaited = std::weak_ptr<Pieces>;
-
-bool open_waiting(ErlNifEnv* env) { return Resource<Awaited>::open_type(env, "team"); }
+bool open_waiting(ErlNifEnv* env) { return Resource<Awaited>::open_type(env, "awaited"); }
 
 Term question_of_waiting(ErlNifEnv* env, const Team& team) {
-  return make_tagged(env, "wait",
-                     Resource<Awaited>::make(env, std::make_unique<Awaited>(team.pieces())));
+  return question_of_waiting(env,
+                             [weak = std::weak_ptr(team.pieces())](std::function<void()> wake) {
+                               const auto pieces = weak.lock();
+                               return pieces && pieces->wake_caller_by(std::move(wake));
+                             });
 }
 
-bool wake_caller(ErlNifEnv* env, Term team, Term message) {
-  const Awaited* const awaited = Resource<Awaited>::get(env, team);
-  const auto pieces = awaited != nullptr ? awaited->lock() : nullptr;
-  return pieces && pieces->wake_caller_by(sender_of(env, message));
+Term question_of_waiting(ErlNifEnv* env, Awaited awaited) {
+  return make_tagged(env, "wait",
+                     Resource<Awaited>::make(env, std::make_unique<Awaited>(std::move(awaited))));
+}
+
+bool wake_caller(ErlNifEnv* env, Term question, Term message) {
+  const Awaited* const awaited = Resource<Awaited>::get(env, question);
+  return awaited != nullptr && (*awaited)(sender_of(env, message));
 }
 
 std::function<void()> sender_of(ErlNifEnv* env, Term message) {

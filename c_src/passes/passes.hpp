@@ -12,6 +12,7 @@ struct Specialisation {
   Signature signature;
   VmFacts vm;
   KindSet results;  // set by specialise_block
+  bool fast_math = false;
 };
 
 // Marks the arithmetic of whose result only the low 64 bits, or fewer, are ever used. It changes no
@@ -30,9 +31,14 @@ ir::Function defer_finite_checks(const ir::Function& function);
 // Drops the check for -0.0 on a value whose zero's sign cannot reach the result.
 ir::Function drop_zero_sign_checks(const ir::Function& function);
 
-// Makes a loop that reads and writes bitstrings in step try many rounds at once, as a Vector. If a
-// check fails in any of them, they run again one by one.
-ir::Function vectorise_loops(const ir::Function& function);
+// Makes a loop that reads bitstrings in step, and writes one or adds up, try many rounds at once,
+// as a Vector. If a check fails in any of them, they run again one by one.
+ir::Function vectorise_loops(const ir::Function& function, bool fast_math);
+
+// For `math: :fast`. The first lets a back end use other maths libraries and add a sum's floats in
+// any order. The second lets it fuse a product with the sum that takes it.
+ir::Function approximate_maths(const ir::Function& function);
+ir::Function fuse_products(const ir::Function& function);
 
 // Infers every integer's range, picks its representation, and adds the overflow checks that the
 // ranges do not rule out.

@@ -6,6 +6,9 @@
 #include "lower/refusals.hpp"
 #include "support/errors.hpp"
 
+#include "passes/products/use_blas.hpp"
+#include "passes/specialise/device_specialiser.hpp"
+
 namespace pelemay {
 namespace {
 
@@ -34,6 +37,17 @@ Function once_fitted(const Function& function, Specialisation& specialisation) {
   return specialisation.signature.paths.empty() ? function : Run(function);
 }
 
+template <Function (*Run)(const Function&)>
+Function if_fast(const Function& function, Specialisation& specialisation) {
+  return specialisation.fast_math ? Run(function) : function;
+}
+
+Function vectorise_once_fitted(const Function& function, Specialisation& specialisation) {
+  return specialisation.signature.paths.empty()
+             ? function
+             : vectorise_loops(function, specialisation.fast_math);
+}
+
 Function specialise_types(const Function& function, Specialisation& specialisation) {
   return (specialisation.signature.is_program() ? specialise_program : specialise_block)(
       function, specialisation);
@@ -46,9 +60,11 @@ constexpr std::array kKernelPasses = {
     Pass{"drop_zero_sign_checks", for_any_types<drop_zero_sign_checks>},
     // On live code only, since a variable that nothing reads would tie the rounds together.
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
-    Pass{"vectorise_loops", once_fitted<vectorise_loops>},
+    Pass{"approximate_maths", if_fast<approximate_maths>},
+    Pass{"vectorise_loops", vectorise_once_fitted},
     // Before integers become floats, and after dead code has gone: a conversion counts as a check.
     Pass{"defer_finite_checks", for_any_types<defer_finite_checks>},
+    Pass{"fuse_products", if_fast<fuse_products>},
     Pass{"choose_integers",
          [](const Function& function, Specialisation& specialisation) {
            return choose_integers(function, specialisation.signature.width);
@@ -84,10 +100,17 @@ Function run(std::span<const Pass> passes, Function function, Specialisation& sp
   return function;
 }
 
-int count(const Function& function, Op op) {
-  int found = 0;
-  walk(function.root, [&](const Instruction& each) { found += each.op == op ? 1 : 0; });
-  return found;
+// A device has no services, and its own :math rounds differently. Its fmod is exact.
+void check_for_device(const Function& function, bool fast_math) {
+  walk(function.root, [&](const Instruction& each) {
+    if (each.op == Op::Recur) refuse_device("it has a recursion that is no loop");
+    if (each.op == Op::Service || (each.op >= Op::Context && each.op <= Op::SetContext))
+      refuse_device("its elements need lists, maps or binaries of their own");
+    if (each.calls_library() && !fast_math && each.math() != ir::find_math("fmod")) {
+      refuse_device("a device rounds :math." + std::string(name_of(each.math())) +
+                    " differently, which math: :fast would allow");
+    }
+  });
 }
 
 PelemayStatus certain_failure(const Function& function) {
@@ -121,29 +144,65 @@ Plans plan_site(const SiteCode& site) {
   LoweredProgram lowered = lower_as_program(expression, shape, site.divides);
   inspect("lowering as a program", lowered.program, kMaxInstructions, nullptr);
   plans.program.kernel = std::move(lowered.program);
+  if (site.fast_math) {
+    // Tiles use the threads better than pieces would.
+    if (auto with_blas = use_blas(plans.program.kernel)) {
+      plans.program.kernel = std::move(*with_blas);
+      lowered.divided.clear();
+      plans.multiplies = true;
+    }
+  }
+  plans.program.fast_math = site.fast_math;
   plans.pace = lowered.pace;
   for (Function& each : lowered.divided) {
     verify(each);
-    plans.divided.push_back({std::move(each)});
+    plans.divided.push_back({.kernel = std::move(each), .fast_math = site.fast_math});
   }
   walk(plans.program.kernel.root, [&](const Instruction& each) {
-    plans.sorts |= each.op == Op::Service && each.immediate == pelemay_sort;
+    plans.shares_work |= each.op == Op::Service &&
+                         (each.immediate == pelemay_sort || each.immediate == pelemay_multiply);
   });
 
   if (auto kernel = lower_for_blocks(expression, shape)) {
     inspect("lowering for blocks", *kernel, kMaxInstructions, nullptr);
     const Costs costs = estimate_costs(*kernel, site.captures);
     if (costs.native_worst > kMaxElementNanoseconds) refuse_size(expression.line);
-    const bool sums = count(*kernel, Op::Sum) > 0;
+    const bool sums = count_instructions(kernel->root, Op::Sum) > 0;
     plans.blocks = {std::move(*kernel), sums,
-                    sums && expression.children[0].children[0].form == Form::Input, costs};
+                    sums && expression.children[0].children[0].form == Form::Input, costs,
+                    site.fast_math};
   }
   return plans;
 }
 
+DevicePlan plan_for_device(const SiteCode& site) {
+  DevicePlan plan =
+      lower_for_device(decode_expression(site.expression), {1 + site.captures, site.atoms});
+  inspect("lowering for a device", plan.kernel, kMaxInstructions, nullptr);
+  plan.fast_math = site.fast_math;
+  return plan;
+}
+
+DeviceKernelCode specialise(const DevicePlan& plan, const DeviceSignature& signature,
+                            const VmFacts& vm, std::string* dump) {
+  constexpr size_t kUpToTypes = 2;
+  DeviceKernelCode kernel;
+  Function typed =
+      specialise_for_device(wrap_masked(plan.kernel), plan, signature, vm, kernel.output);
+  inspect("specialise_for_device", typed, kMaxProgramInstructions, dump);
+  if (kernel.output.bytes == 0) refuse_device("it gives nothing for such inputs");
+  Specialisation specialisation{{.width = signature.width}, vm, {}, plan.fast_math};
+  kernel.code =
+      run(std::span(kKernelPasses).subspan(kUpToTypes), std::move(typed), specialisation, dump);
+  check_for_device(kernel.code, plan.fast_math);
+  if (kernel.output.sort == DeviceOutput::Sort::Limbs)
+    kernel.output.bytes *= static_cast<int64_t>(count_instructions(kernel.code.root, Op::Sum));
+  return kernel;
+}
+
 TypedKernel specialise(const Plan& plan, const Signature& signature, const VmFacts& vm,
                        std::string* dump) {
-  Specialisation specialisation{signature, vm, {}};
+  Specialisation specialisation{signature, vm, {}, plan.fast_math};
   Function code = run(kKernelPasses, plan.kernel, specialisation, dump);
   if (signature.is_program()) return {std::move(code)};
   const KindSet results = specialisation.results;

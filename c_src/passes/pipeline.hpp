@@ -4,8 +4,10 @@
 #include <string>
 #include <string_view>
 
+#include "lower/device_plan.hpp"
 #include "lower/term_builder.hpp"
 #include "passes/costs.hpp"
+#include "passes/device_signature.hpp"
 #include "passes/passes.hpp"
 #include "pelemay/kernel_abi.h"
 
@@ -16,6 +18,7 @@ struct SiteCode {
   size_t captures = 0;
   size_t atoms = 0;
   bool divides = false;  // whether it may run on many threads
+  bool fast_math = false;
 };
 
 // A site fused into one kernel over Elixir values: all that is known without types.
@@ -25,6 +28,7 @@ struct Plan {
   bool sums = false;
   bool lists_only = false;  // Elixir sums a range by a formula.
   Costs costs;
+  bool fast_math = false;
 };
 
 // Any site can run as a program. One that maps numbers also has vector code, for blocks of them.
@@ -33,7 +37,8 @@ struct Plans {
   Plan program;
   Pace pace;
   std::vector<Plan> divided;  // as in LoweredProgram
-  bool sorts = false;
+  bool shares_work = false;   // in a service: a sort or a product of matrices
+  bool multiplies = false;
 };
 
 struct TypedKernel {
@@ -43,9 +48,17 @@ struct TypedKernel {
   PelemayStatus always = PELEMAY_DONE;
 };
 
-// Both throw Refusal or InternalError. A `dump` gets the IR after each pass.
+struct DeviceKernelCode {
+  ir::Function code;
+  DeviceOutput output;
+};
+
+// All throw Refusal or InternalError. A `dump` gets the IR after each pass.
 Plans plan_site(const SiteCode& site);
 TypedKernel specialise(const Plan& plan, const Signature& signature, const VmFacts& vm,
                        std::string* dump = nullptr);
+DevicePlan plan_for_device(const SiteCode& site);
+DeviceKernelCode specialise(const DevicePlan& plan, const DeviceSignature& signature,
+                            const VmFacts& vm, std::string* dump = nullptr);
 
 }  // namespace pelemay

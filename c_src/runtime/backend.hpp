@@ -26,6 +26,7 @@ struct Target {
   int vector_bits = 0;
   // All that decides the machine code, besides the IR.
   std::string identity;
+  bool has_vector_maths = false;
 };
 
 class Backend {

@@ -12,12 +12,16 @@ namespace {
 constexpr float kLong = 40'000;
 // Below this, even being turned away by the NIF is a loss, which the ledger deals with.
 constexpr float kLeastForBeam = 5'000;
+// A launch and its transfers take a good part of this.
+constexpr float kLeastForDevice = 200'000;
 constexpr int kCallsASample = 16;
 constexpr int kLongestWait = 4096;
 
 bool is_open(Way way, Feedback::Ways ways) {
-  return way == Way::OneThread || (way == Way::Beam ? ways.beam : ways.many);
+  return std::array{ways.beam, true, ways.many, ways.device}[static_cast<size_t>(way)];
 }
+
+bool counts_work(Way way) { return way == Way::OneThread || way == Way::ManyThreads; }
 
 bool near(float a, float b, float factor) { return a < b * factor && b < a * factor; }
 
@@ -50,7 +54,8 @@ bool Feedback::learn(int size, Sample sample, Ways possible) {
   Record& record = records_[size];
   const auto nanoseconds = static_cast<float>(std::max<int64_t>(sample.nanoseconds, 1));
   const float work =
-      std::max(sample.way == Way::Beam ? float{record.work} : static_cast<float>(sample.work), 1.F);
+      std::max(counts_work(sample.way) ? static_cast<float>(sample.work) : float{record.work}, 1.F);
+  if (counts_work(sample.way) && !counts_work(record.best)) record.work = work;
   if (sample.way != Way::Beam && sample.nanoseconds > 2 * longest())
     longest_.store(sample.nanoseconds, std::memory_order_relaxed);
 
@@ -62,6 +67,16 @@ bool Feedback::learn(int size, Sample sample, Ways possible) {
   watch(record, nanoseconds, work);
   if (record.calls_to_wait <= 0) start_contest(record, possible);
   return false;
+}
+
+void Feedback::bar_device(int size, bool is_on_its_way) {
+  Record& record = records_[size];
+  record.left = 0;
+  record.calls_to_wait = is_on_its_way ? 2 : kLongestWait / 16;
+  if (record.best != Way::Device) return;
+  record.best = Way::OneThread;
+  record.tried_many = false;
+  record.nanoseconds = 0;
 }
 
 // When the time for the same work has changed twice in a row, so has the data or the machine.
@@ -89,10 +104,11 @@ void Feedback::start_contest(Record& record, Ways possible) {
     if (way == record.best || !is_open(way, possible)) return false;
     if (way == Way::OneThread) return true;
     if (way == Way::ManyThreads) return record.nanoseconds > kLong;
+    if (way == Way::Device) return record.nanoseconds > kLeastForDevice && record.steady > 0;
     return record.steady >= kSteady && record.nanoseconds > kLeastForBeam &&
            record.work < 1.5F * record.nanoseconds;
   };
-  constexpr int kWays = 3;
+  constexpr int kWays = 4;
   for (int step = 1; step <= kWays; ++step) {
     const auto way = static_cast<Way>((static_cast<int>(Way{record.rival}) + step) % kWays);
     if (!may_win(way)) continue;
@@ -162,7 +178,8 @@ std::string Feedback::save() const {
   text << longest() << '\n';
   for (int size = 0; size < kSizes; ++size) {
     const Record& record = records_[size];
-    if (!record.contested) continue;
+    // The next start may have no device.
+    if (!record.contested || record.best == Way::Device) continue;
     text << size << ' ' << static_cast<int>(Way{record.best}) << ' ' << bool{record.tried_many}
          << ' ' << float{record.nanoseconds} << ' ' << float{record.work} << '\n';
   }

@@ -14,7 +14,7 @@
 
 namespace pelemay {
 
-enum class Way : uint8_t { Beam, OneThread, ManyThreads };
+enum class Way : uint8_t { Beam, OneThread, ManyThreads, Device };
 
 class Feedback {
  public:
@@ -24,6 +24,7 @@ class Feedback {
   struct Ways {
     bool beam = false;
     bool many = false;
+    bool device = false;
   };
 
   struct Choice {
@@ -36,7 +37,8 @@ class Feedback {
   struct Sample {
     Way way;
     int64_t nanoseconds;
-    // What native code counted of the BEAM's nanoseconds. Calls are compared by time for each.
+    // What native code counted of the BEAM's nanoseconds. Calls are compared by time for each. The
+    // BEAM and a device count none.
     int64_t work;
   };
 
@@ -52,6 +54,8 @@ class Feedback {
   [[nodiscard]] Choice choose(int size, Ways ready) const;
   // Gives whether it has come to a new decision.
   bool learn(int size, Sample sample, Ways possible);
+  // After a call that the device did not take: its kernel is on its way, or else it cannot.
+  void bar_device(int size, bool is_on_its_way);
 
   // Empty for a size that has had no contest.
   [[nodiscard]] std::optional<Lesson> lesson(int size) const;

@@ -9,7 +9,6 @@ namespace pelemay {
 namespace {
 
 constexpr size_t kIdleKernels = 256;
-constexpr uintmax_t kDiskBytes = uintmax_t{128} << 20;
 
 std::string symbol_of(const Recipe& recipe, const Signature& signature) {
   return "pelemay_" + recipe.key + "_" + encode(signature);
@@ -38,12 +37,12 @@ KernelStore::KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm,
 }
 
 std::string KernelStore::key_of(const Plan& plan) const {
-  return hash_hex(identity_ + print(plan.kernel));
+  return hash_hex(identity_ + (plan.fast_math ? "fast\n" : "") + print(plan.kernel));
 }
 
 std::vector<Signature> KernelStore::signatures_on_disk(const Recipe& recipe) {
   std::vector<Signature> signatures;
-  for (const std::string& name : DiskCache(recipe.cache_folder, kDiskBytes).names(recipe.key)) {
+  for (const std::string& name : DiskCache(recipe.cache_folder).names(recipe.key)) {
     if (const auto signature = decode_signature(name)) signatures.push_back(*signature);
   }
   return signatures;
@@ -60,7 +59,7 @@ KernelStore::Found KernelStore::find_or_compile(const Recipe& recipe, const Sign
 }
 
 std::optional<std::string> KernelStore::read_note(const Recipe& recipe, const std::string& name) {
-  return DiskCache(recipe.cache_folder, kDiskBytes).read(recipe.key, name);
+  return DiskCache(recipe.cache_folder).read(recipe.key, name);
 }
 
 void KernelStore::write_note(const Recipe& recipe, const std::string& name, std::string_view note) {
@@ -68,7 +67,7 @@ void KernelStore::write_note(const Recipe& recipe, const std::string& name, std:
 }
 
 DiskCache& KernelStore::disk_of(const Recipe& recipe) {
-  return disks_.try_emplace(recipe.cache_folder, recipe.cache_folder, kDiskBytes).first->second;
+  return disks_.try_emplace(recipe.cache_folder, recipe.cache_folder).first->second;
 }
 
 void KernelStore::trim_disk_caches() {
@@ -103,10 +102,13 @@ void KernelStore::dump(const Recipe& recipe, const Signature& signature) {
   } catch (const std::exception& error) {
     text += std::string("; failed: ") + error.what() + "\n";
   }
+  write_dump(recipe, encode(signature), text);
+}
+
+void write_dump(const Recipe& recipe, const std::string& kernel, const std::string& text) {
   std::error_code ignored;
   std::filesystem::create_directories(recipe.dump_folder, ignored);
-  const std::string name = file_name(recipe.dump_name + "." + encode(signature) + ".txt");
-  std::ofstream(recipe.dump_folder / name) << text;
+  std::ofstream(recipe.dump_folder / file_name(recipe.dump_name + "." + kernel + ".txt")) << text;
 }
 
 }  // namespace pelemay

@@ -39,6 +39,8 @@ struct Recipe {
   std::function<void(Origin, std::chrono::microseconds)> on_kernel;
 };
 
+void write_dump(const Recipe& recipe, const std::string& kernel, const std::string& text);
+
 class KernelStore {
  public:
   struct Found {
@@ -51,6 +53,7 @@ class KernelStore {
 
   // For any thread.
   [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const VmFacts& vm() const { return vm_; }
   [[nodiscard]] std::string key_of(const Plan& plan) const;
   [[nodiscard]] static std::vector<Signature> signatures_on_disk(const Recipe& recipe);
 

@@ -5,7 +5,7 @@
 namespace pelemay {
 namespace {
 
-using Urgency = CompileThread::Urgency;
+using Urgency = WorkThread::Urgency;
 
 }  // namespace
 
@@ -28,7 +28,7 @@ const Variant* Site::guess(const Signature& signature) {
 }
 
 void Site::remember(std::string name, std::string note) {
-  CompileThread::instance().post(
+  compile_thread().post(
       Urgency::Wanted, [site = shared_from_this(), name = std::move(name), note = std::move(note)] {
         site->store_.write_note(site->recipe_, name, note);
       });
@@ -89,7 +89,7 @@ void Site::hurry(Variant& variant) {
 }
 
 void Site::post(Variant& variant, Urgency urgency) {
-  CompileThread::instance().post(urgency, [weak = weak_from_this(), &variant] {
+  compile_thread().post(urgency, [weak = weak_from_this(), &variant] {
     const auto site = weak.lock();
     if (site && !variant.settled()) site->settle(variant);
   });
@@ -99,8 +99,7 @@ void Site::settle(Variant& variant) {
   const auto start = std::chrono::steady_clock::now();
   try {
     variant.found = store_.find_or_compile(recipe_, variant.signature);
-    CompileThread::instance().post(Urgency::Guessed,
-                                   [&store = store_] { store.trim_disk_caches(); });
+    compile_thread().post(Urgency::Guessed, [&store = store_] { store.trim_disk_caches(); });
   } catch (const std::exception& error) {
     variant.fault = error.what();
   }

@@ -7,8 +7,8 @@
 #include <mutex>
 #include <span>
 
-#include "runtime/compile_thread.hpp"
 #include "runtime/kernel_store.hpp"
+#include "support/work_thread.hpp"
 
 namespace pelemay {
 
@@ -63,7 +63,7 @@ class Site : public std::enable_shared_from_this<Site> {
   [[nodiscard]] Variant* find(const Signature& signature) const;
   Variant* add(const Signature& signature);
   void hurry(Variant& variant);
-  void post(Variant& variant, CompileThread::Urgency urgency);
+  void post(Variant& variant, WorkThread::Urgency urgency);
   void settle(Variant& variant);
 
   KernelStore& store_;

@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include "lower/term_builder.hpp"
-#include "runtime/compile_thread.hpp"
 #include "support/hash.hpp"
+#include "support/work_thread.hpp"
 
 namespace pelemay {
 namespace {
@@ -44,7 +44,7 @@ Recipe first_recipe() {
 
 std::unique_ptr<KernelStore> start_kernel_store(const StartupSettings& settings) {
   std::unique_ptr<KernelStore> started;
-  CompileThread::instance().run([&] {
+  compile_thread().run([&] {
     const std::string build =
         settings.versions + hash_of_file(this_library()) + hash_of_file(settings.backend_library);
     auto store = std::make_unique<KernelStore>(open_backend(settings.backend_library, settings.cpu),
@@ -53,7 +53,7 @@ std::unique_ptr<KernelStore> start_kernel_store(const StartupSettings& settings)
     started = std::move(store);
   });
   // The thread registers its exit handler between tasks.
-  CompileThread::instance().run([] {});
+  compile_thread().run([] {});
   return started;
 }
 

@@ -83,66 +83,67 @@ enum {
 
 // X(name, operands, may pause, may allocate). Each takes the context and a tag and a word for each
 // operand, and returns a cell. One that cannot go on does not return.
-#define PELEMAY_SERVICES(X)                                                                      \
-  /* Time and memory. Those that give two plain words say so. */                                 \
-  X(poll, 0, 1, 0)                                                                               \
-  X(finish, 1, 1, 0)                                                                             \
-  X(keep, 1, 0, 1)     /* a term, as memory holds it */                                          \
-  X(allocate, 1, 0, 1) /* so many cells after a header; gives their address */                   \
-  X(mark, 0, 0, 0)     /* gives two words for `release` */                                       \
-  X(release, 2, 0, 0)                                                                            \
-  X(grow_frames, 1, 0, 0)  /* from the top; gives two words: the new top and the new end */      \
-  X(spill_terms, 0, 0, 0)  /* makes room among the saved terms */                                \
-  X(refill_terms, 1, 0, 0) /* so that at least so many are there */                              \
-  /* Terms, where the program does not read them itself. */                                      \
-  X(open, 1, 0, 0) /* as an integer of 64 bits or a float, if it is one */                       \
-  X(is, 2, 0, 0)   /* (term, PelemayClass) */                                                    \
-  X(head, 1, 0, 0)                                                                               \
-  X(tail, 1, 0, 0)                                                                               \
-  X(tuple_size, 1, 0, 0)                                                                         \
-  X(field, 2, 0, 0)                                                                              \
-  X(bit_size, 1, 0, 0)                                                                           \
-  X(key_place, 2, 0, 0) /* of an atom among a small map's keys */                                \
-  /* Any values. */                                                                              \
-  X(big, 3, 0, 1)    /* from its 64 high bits and two times 32 low ones */                       \
-  X(halves, 1, 0, 0) /* of an integer, as two words */                                           \
-  X(same, 2, 0, 0)                                                                               \
-  X(compare, 2, 0, 0)                                                                            \
-  /* Lists. */                                                                                   \
-  X(begin_list, 0, 0, 1) /* gives the first free cell and the last */                            \
-  X(grow_list, 1, 0, 1)  /* likewise, from the last */                                           \
-  X(end_list, 3, 0, 0)   /* (first cell, first free cell, tail) */                               \
-  X(take, 2, 0, 1)                                                                               \
-  X(length, 1, 1, 0)                                                                             \
-  X(reverse, 1, 1, 1)                                                                            \
-  X(sort, 2, 1, 1) /* (list, PelemaySortFlags) */                                                \
-  X(transpose, 1, 1, 1)                                                                          \
-  X(list_to_tuple, 1, 1, 1)                                                                      \
-  X(enumerate, 2, 1, 1) /* (map, visitor); gives {first, last, step}, a list or an array */      \
-  /* Bitstrings and arrays. */                                                                   \
-  X(open_bits, 1, 0, 1)                                                                          \
-  X(open_target, 1, 0, 1)   /* a bitstring or an array, to append to */                          \
-  X(new_bits, 1, 0, 1)      /* so many; gives them as an object */                               \
-  X(grow_bits, 4, 1, 1)     /* (store, from, to, more); gives a store that starts with them */   \
-  X(copy_bits, 3, 1, 0)     /* (place, from, to) */                                              \
-  X(read_bits, 2, 0, 0)     /* (place, format of an integer) */                                  \
-  X(write_bits, 3, 0, 0)    /* (place, format of an integer, word) */                            \
-  X(read_element, 2, 0, 1)  /* (place, type) */                                                  \
-  X(write_element, 3, 0, 0) /* (place, type, number) */                                          \
-  /* Work for many threads: the first four in a site's program, and the last in a piece. */      \
-  X(divide, 4, 0, 1)      /* (source, captures, number of the piece, bits of an element or 0) */ \
-  X(await_piece, 0, 1, 1) /* gives 0 if there are no more */                                     \
-  X(take_piece, 0, 1, 1)  /* gives its result in a tuple */                                      \
-  X(end_division, 0, 0, 0)                                                                       \
-  X(finish_piece, 1, 0, 0)                                                                       \
-  /* Maps. */                                                                                    \
-  X(new_map, 0, 0, 1)                                                                            \
-  X(find, 2, 0, 0)                                                                               \
-  X(put, 3, 1, 1)                                                                                \
-  X(map_size, 1, 0, 0)                                                                           \
-  X(flatten_record, 1, 0, 1) /* whose map is an object */                                        \
-  X(count_key, 2, 1, 1)      /* (new map, key) */                                                \
-  X(add_to_group, 3, 1, 1)   /* (new map, key, member) */                                        \
+#define PELEMAY_SERVICES(X)                                                                        \
+  /* Time and memory. Those that give two plain words say so. */                                   \
+  X(poll, 0, 1, 0)                                                                                 \
+  X(finish, 1, 1, 0)                                                                               \
+  X(keep, 1, 0, 1)     /* a term, as memory holds it */                                            \
+  X(allocate, 1, 0, 1) /* so many cells after a header; gives their address */                     \
+  X(mark, 0, 0, 0)     /* gives two words for `release` */                                         \
+  X(release, 2, 0, 0)                                                                              \
+  X(grow_frames, 1, 0, 0)  /* from the top; gives two words: the new top and the new end */        \
+  X(spill_terms, 0, 0, 0)  /* makes room among the saved terms */                                  \
+  X(refill_terms, 1, 0, 0) /* so that at least so many are there */                                \
+  /* Terms, where the program does not read them itself. */                                        \
+  X(open, 1, 0, 0) /* as an integer of 64 bits or a float, if it is one */                         \
+  X(is, 2, 0, 0)   /* (term, PelemayClass) */                                                      \
+  X(head, 1, 0, 0)                                                                                 \
+  X(tail, 1, 0, 0)                                                                                 \
+  X(tuple_size, 1, 0, 0)                                                                           \
+  X(field, 2, 0, 0)                                                                                \
+  X(bit_size, 1, 0, 0)                                                                             \
+  X(key_place, 2, 0, 0) /* of an atom among a small map's keys */                                  \
+  /* Any values. */                                                                                \
+  X(big, 3, 0, 1)    /* from its 64 high bits and two times 32 low ones */                         \
+  X(halves, 1, 0, 0) /* of an integer, as two words */                                             \
+  X(same, 2, 0, 0)                                                                                 \
+  X(compare, 2, 0, 0)                                                                              \
+  /* Lists. */                                                                                     \
+  X(begin_list, 0, 0, 1) /* gives the first free cell and the last */                              \
+  X(grow_list, 1, 0, 1)  /* likewise, from the last */                                             \
+  X(end_list, 3, 0, 0)   /* (first cell, first free cell, tail) */                                 \
+  X(take, 2, 0, 1)                                                                                 \
+  X(length, 1, 1, 0)                                                                               \
+  X(reverse, 1, 1, 1)                                                                              \
+  X(sort, 2, 1, 1) /* (list, PelemaySortFlags) */                                                  \
+  X(transpose, 1, 1, 1)                                                                            \
+  X(multiply, 3, 1, 1) /* (two vectors or matrices, how many are matrices); gives a tuple or [] */ \
+  X(list_to_tuple, 1, 1, 1)                                                                        \
+  X(enumerate, 2, 1, 1) /* (map, visitor); gives {first, last, step}, a list or an array */        \
+  /* Bitstrings and arrays. */                                                                     \
+  X(open_bits, 1, 0, 1)                                                                            \
+  X(open_target, 1, 0, 1)   /* a bitstring or an array, to append to */                            \
+  X(new_bits, 1, 0, 1)      /* so many; gives them as an object */                                 \
+  X(grow_bits, 4, 1, 1)     /* (store, from, to, more); gives a store that starts with them */     \
+  X(copy_bits, 3, 1, 0)     /* (place, from, to) */                                                \
+  X(read_bits, 2, 0, 0)     /* (place, format of an integer) */                                    \
+  X(write_bits, 3, 0, 0)    /* (place, format of an integer, word) */                              \
+  X(read_element, 2, 0, 1)  /* (place, type) */                                                    \
+  X(write_element, 3, 0, 0) /* (place, type, number) */                                            \
+  /* Work for many threads: the first four in a site's program, and the last in a piece. */        \
+  X(divide, 4, 0, 1)      /* (source, captures, number of the piece, bits of an element or 0) */   \
+  X(await_piece, 0, 1, 1) /* gives 0 if there are no more */                                       \
+  X(take_piece, 0, 1, 1)  /* gives its result in a tuple */                                        \
+  X(end_division, 0, 0, 0)                                                                         \
+  X(finish_piece, 1, 0, 0)                                                                         \
+  /* Maps. */                                                                                      \
+  X(new_map, 0, 0, 1)                                                                              \
+  X(find, 2, 0, 0)                                                                                 \
+  X(put, 3, 1, 1)                                                                                  \
+  X(map_size, 1, 0, 0)                                                                             \
+  X(flatten_record, 1, 0, 1) /* whose map is an object */                                          \
+  X(count_key, 2, 1, 1)      /* (new map, key) */                                                  \
+  X(add_to_group, 3, 1, 1)   /* (new map, key, member) */                                          \
   X(end_groups, 1, 1, 0)
 
 enum PelemayService {

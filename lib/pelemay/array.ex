@@ -14,7 +14,7 @@ defmodule Pelemay.Array do
   `ArgumentError` that names the value and its index.
   """
 
-  alias Pelemay.Array.Elements
+  alias Pelemay.Array.{Elements, OnDevice}
 
   @typedoc "As in Nx: `:f64` is short for `{:f, 64}`."
   @type type ::
@@ -31,7 +31,7 @@ defmodule Pelemay.Array do
           | :f32
           | :f64
 
-  @type t :: %__MODULE__{type: Elements.type(), data: binary()}
+  @type t :: %__MODULE__{type: Elements.type(), data: binary() | OnDevice.t()}
 
   @enforce_keys [:type, :data]
   defstruct @enforce_keys
@@ -78,13 +78,47 @@ defmodule Pelemay.Array do
     %{array | data: binary}
   end
 
-  @doc "The array's own binary, with no copy."
+  @doc "The array's own binary, with no copy unless it is on a device."
   @spec to_binary(t()) :: binary()
-  def to_binary(%__MODULE__{data: data}), do: data
+  def to_binary(%__MODULE__{data: data}), do: OnDevice.download(data)
 
   @doc "The elements as a list."
   @spec to_list(t()) :: [number()]
-  def to_list(%__MODULE__{type: type, data: data}), do: Elements.to_list(data, type)
+  def to_list(%__MODULE__{type: type} = array), do: Elements.to_list(to_binary(array), type)
+
+  @doc """
+  Copies the array to a GPU, where pipelines in a block then read it with no transfer.
+
+  It is still `Enumerable` and `Collectable`, and what is collected into it is on the device too. So
+  an empty one is the target that keeps a pipeline's result there:
+
+      there = Pelemay.Array.to_device(Pelemay.Array.new(:f32), :cuda)
+
+  `:cuda` and `:opencl` raise if that back end is absent. With `:auto` and no GPU, or if the device
+  is full, the array stays on the host. Use `to_host/1` before you compare, store or send it.
+
+      iex> [1, 2] |> Pelemay.Array.from_list(:u8) |> Pelemay.Array.to_device() |> Enum.sum()
+      3
+  """
+  @spec to_device(t(), :auto | :cuda | :opencl) :: t()
+  def to_device(array, backend \\ :auto)
+
+  def to_device(%__MODULE__{data: {own, _, _, _}} = array, backend) when backend in [own, :auto],
+    do: array
+
+  def to_device(%__MODULE__{} = array, backend) when backend in [:auto, :cuda, :opencl],
+    do: %{array | data: OnDevice.upload(to_binary(array), backend)}
+
+  def to_device(%__MODULE__{}, other),
+    do:
+      raise(
+        ArgumentError,
+        "the back end of an array must be :auto, :cuda or :opencl, got: #{inspect(other)}"
+      )
+
+  @doc "Fetches an array from its device. One that is on the host stays as it is."
+  @spec to_host(t()) :: t()
+  def to_host(%__MODULE__{} = array), do: %{array | data: to_binary(array)}
 
   @doc "The type in its long form, as `Nx.type/1` gives it."
   @spec type(t()) :: Elements.type()
@@ -92,7 +126,7 @@ defmodule Pelemay.Array do
 
   @doc "The number of elements."
   @spec size(t()) :: non_neg_integer()
-  def size(%__MODULE__{type: {_, bits}, data: data}), do: div(bit_size(data), bits)
+  def size(%__MODULE__{type: {_, bits}, data: data}), do: div(8 * OnDevice.bytes(data), bits)
 
   @doc """
   Up to `count` elements from index `start`, with no copy. A negative index counts from the end.
@@ -105,7 +139,7 @@ defmodule Pelemay.Array do
       when is_integer(start) and is_integer(count) and count >= 0 do
     first = min(index(array, start), size(array))
     bytes = div(bits, 8)
-    %{array | data: binary_part(data, first * bytes, min(count, size(array) - first) * bytes)}
+    %{array | data: OnDevice.part(data, first * bytes, min(count, size(array) - first) * bytes)}
   end
 
   @doc """
@@ -130,10 +164,12 @@ defmodule Pelemay.Array do
 
   defp every(array, 1), do: array
 
-  defp every(%{type: {_, bits}, data: data} = array, step) do
+  defp every(%{type: {_, bits}} = array, step) do
+    data = to_binary(array)
     bytes = div(bits, 8)
     places = 0..(size(array) - 1)//step
-    %{array | data: for(at <- places, into: <<>>, do: binary_part(data, at * bytes, bytes))}
+    taken = for at <- places, into: <<>>, do: binary_part(data, at * bytes, bytes)
+    %{array | data: OnDevice.beside(taken, array.data)}
   end
 
   defimpl Enumerable do
@@ -152,16 +188,17 @@ defmodule Pelemay.Array do
     end
 
     @spec reduce(Pelemay.Array.t(), Enumerable.acc(), Enumerable.reducer()) :: Enumerable.result()
-    def reduce(%{type: type, data: data}, acc, fun), do: Elements.reduce(data, type, acc, fun)
+    def reduce(%{type: type, data: data}, acc, fun),
+      do: Elements.reduce(OnDevice.download(data), type, acc, fun)
   end
 
   defimpl Collectable do
     @spec into(Pelemay.Array.t()) :: {binary(), (binary(), Collectable.command() -> term())}
     def into(%{type: type, data: data} = array) do
-      {data,
+      {OnDevice.download(data),
        fn
          data, {:cont, element} -> Elements.append(data, element, type)
-         data, :done -> %{array | data: data}
+         data, :done -> %{array | data: OnDevice.beside(data, array.data)}
          _data, :halt -> :ok
        end}
     end
@@ -174,7 +211,8 @@ defmodule Pelemay.Array do
         if options.limit == :infinity, do: array, else: @for.slice(array, 0, options.limit + 1)
 
       elements = Inspect.Algebra.to_doc(@for.to_list(shown), %{options | charlists: :as_lists})
-      head = "#Pelemay.Array<#{Elements.name(array.type)}[#{@for.size(array)}] "
+      place = if is_tuple(array.data), do: "on #{elem(array.data, 0)} "
+      head = "#Pelemay.Array<#{Elements.name(array.type)}[#{@for.size(array)}] #{place}"
       Inspect.Algebra.concat([head, elements, ">"])
     end
   end

@@ -142,6 +142,7 @@ defmodule Pelemay.Compiler do
       stages: [],
       backend: options.backend,
       threads: options.threads,
+      math: options.math,
       strict: options.strict
     }
   end

@@ -102,6 +102,10 @@ defmodule Pelemay.Profiler do
     ArgumentError -> 0
   end
 
+  defp backend(nil), do: "beam"
+  defp backend(%{device_calls: 0}), do: "cpu"
+  defp backend(%{device: %{info: info}}), do: "#{info.backend}"
+
   defp elements(list) when length(list) >= 0, do: length(list)
   defp elements(%Range{} = range), do: Range.size(range)
   defp elements(%{__struct__: Pelemay.Array} = array), do: Enum.count(array)
@@ -130,7 +134,7 @@ defmodule Pelemay.Profiler do
       line: site.line,
       function: Site.function_name(site),
       stages: site.stages,
-      backend: if(match?({:native, _, _}, loaded.status), do: "cpu", else: "beam"),
+      backend: backend(LoadedSite.describe(loaded)),
       refusal: Report.why_plain(loaded),
       threads: Enum.max([0 | for({{:threads, threads}, _} <- noted, do: threads)]),
       beam: beam,

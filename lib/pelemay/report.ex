@@ -25,7 +25,12 @@ defmodule Pelemay.Report do
     too_deep: "a value was nested more than 1,000 deep, or was too large to be a key"
   }
 
-  @ways %{beam: "the BEAM is", one_thread: "one thread is", many_threads: "many threads are"}
+  @ways %{
+    beam: "the BEAM is",
+    one_thread: "one thread is",
+    many_threads: "many threads are",
+    device: "the GPU is"
+  }
 
   @origins %{
     compiled: "compiled in",
@@ -90,8 +95,38 @@ defmodule Pelemay.Report do
       "back end: cpu (#{target.name}), #{target.vector_bits}-bit vectors, terms read #{terms}",
       threads(description)
     ] ++
+      math(site, target, description) ++
+      device(description) ++
       Enum.map(description.kernels, &(purpose(&1) <> kernel(&1, site))) ++
       lessons(description.lessons) ++ calls(description)
+  end
+
+  defp math(%{math: :exact}, _target, _description), do: []
+
+  defp math(_fast, target, %{blas_calls: calls}) do
+    library = if target.vector_maths, do: "SLEEF", else: "libm, since SLEEF was not found"
+
+    [
+      "math: fast, with #{library}"
+      | for(n when n > 0 <- [calls], do: "#{n} calls have used OpenBLAS")
+    ]
+  end
+
+  defp device(%{device: nil}), do: []
+
+  defp device(%{device: %{refusal: <<_, _::binary>> = why}}),
+    do: ["it runs on the CPU and not on a device, because #{why}"]
+
+  defp device(%{device: device, device_calls: calls}) do
+    for(
+      %{} = info <- [device.info],
+      do: "device: #{info.backend} (#{info.name}), which #{calls} calls have used"
+    ) ++
+      for(kernel <- device.kernels, do: "device kernel for #{kernel.inputs}: #{state(kernel)}") ++
+      for(
+        why when why != "" <- [device.why_left],
+        do: "the last call to leave the device for the CPU did so because #{why}"
+      )
   end
 
   defp threads(%{threads: 1}), do: "threads: 1"
@@ -146,11 +181,14 @@ defmodule Pelemay.Report do
   defp state(%{state: :always_too_wide}), do: "none, since the code needs wider integers"
 
   defp state(%{state: origin, lanes: lanes} = kernel) do
-    time = :erlang.float_to_binary(kernel.microseconds / 1000, decimals: 1)
     width = %{1 => "scalar", vector: "with vector loops"}[lanes] || "#{lanes} lanes"
 
-    "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{Map.fetch!(@origins, origin)} #{time} ms"
+    "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{state(%{state: origin, microseconds: kernel.microseconds})}"
   end
+
+  defp state(%{state: origin, microseconds: microseconds}),
+    do:
+      "#{Map.fetch!(@origins, origin)} #{:erlang.float_to_binary(microseconds / 1000, decimals: 1)} ms"
 
   defp calls(%{native_calls: native, handed_back: back, last_obstacle: last} = description) do
     ["calls: #{native} native, #{back} handed back"] ++

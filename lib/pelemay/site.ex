@@ -47,6 +47,7 @@ defmodule Pelemay.Site do
           stages: [String.t()],
           backend: backend() | nil,
           threads: threads() | nil,
+          math: :exact | :fast,
           strict: boolean(),
           refusal: refusal() | nil,
           code: code() | nil,
@@ -65,6 +66,7 @@ defmodule Pelemay.Site do
                 :code,
                 :keys,
                 :pace,
+                math: :exact,
                 capture_names: [],
                 links: false,
                 source_is_range: false

@@ -6,7 +6,7 @@ defmodule Pelemay.FrontEnd.OptionsTest do
 
   test "an unknown option is an error that lists the known ones" do
     assert error("\ndefpelemay bakend: :cpu do\nend") =~
-             "sample.ex:2: unknown option :bakend for defpelemay; the known options are :backend, :strict"
+             "sample.ex:2: unknown option :bakend for defpelemay; the known options are :backend, :math, :strict, :threads"
   end
 
   test "a wrong value is an error that lists the right ones" do

@@ -3,7 +3,7 @@ defmodule Pelemay.Fuzz.PipelinesTest do
   use ExUnit.Case
   import ExUnit.CaptureIO
   import Pelemay.Test.Twins
-  alias Pelemay.Test.{RandomFunctions, RandomPacked, RandomPipeline}
+  alias Pelemay.Test.{RandomDevice, RandomFunctions, RandomPacked, RandomPipeline}
 
   @moduletag timeout: :infinity
 
@@ -24,6 +24,17 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     makers = [RandomPipeline, RandomPacked, RandomFunctions]
     divided = Enum.count(for(_ <- 1..rounds, maker <- makers, do: maker), &runs_on_threads?/1)
     assert divided > 0.15 * 3 * rounds
+  end
+
+  @tag :device
+  @tag skip: no_device()
+  test "on a device they give the same, and most run there" do
+    rounds = div(String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "60")), 4)
+    assert Enum.count(1..rounds, fn _ -> runs_on_device?(RandomDevice) end) > 0.5 * rounds
+
+    for _ <- 1..div(rounds, 3),
+        maker <- [RandomPipeline, RandomPacked, RandomFunctions],
+        do: runs_on_device?(maker)
   end
 
   test "a failure is shrunk to the steps and the elements that cause it" do
@@ -59,6 +70,17 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     end
 
     parallel_calls(twins.native) > 0
+  end
+
+  defp runs_on_device?(maker) do
+    steps = maker.generate()
+    twins = build(steps, backend: device())
+
+    for _ <- 1..3, args = maker.input(steps) do
+      with {:differs, _} <- compare(twins, args), do: report(steps, args, twins)
+    end
+
+    device_calls(twins.native) > 0
   end
 
   defp build(steps, options \\ [backend: :cpu, threads: 1]) do

@@ -75,6 +75,33 @@ defmodule Pelemay.Test.Twins do
   def parallel_calls(module),
     do: Enum.sum(for site <- Pelemay.stats(module), do: site.parallel_calls)
 
+  @doc "The back end that the tests of devices force."
+  def device, do: String.to_atom(System.get_env("PELEMAY_TEST_DEVICE", "opencl"))
+
+  @doc "For their `:skip` tag."
+  def no_device do
+    not Enum.any?(Pelemay.devices(), &(&1.backend == device())) &&
+      "there is no #{device()} device"
+  end
+
+  def assert_on_device(twins, function, args) do
+    assert ran_on_device?(twins, function, args),
+           "#{call(function, args)} left the device:\n#{Pelemay.explain(twins.native)}"
+  end
+
+  def assert_left_device(twins, function, args, why) do
+    refute ran_on_device?(twins, function, args)
+    assert Pelemay.explain(twins.native) =~ why
+  end
+
+  def ran_on_device?(twins, function, args) do
+    before = device_calls(twins.native)
+    assert_same(twins, function, args)
+    device_calls(twins.native) > before
+  end
+
+  def device_calls(module), do: Enum.sum(for site <- Pelemay.stats(module), do: site.device_calls)
+
   def assert_handed_back(twins, function, args),
     do: assert_ran(:handed_back, twins, function, args)
 

@@ -1,5 +1,6 @@
 // The functions of Kernel, :binary and Pelemay.Array on bitstrings.
 #include "ir/formats.hpp"
+#include "lower/axes.hpp"
 #include "lower/library/library.hpp"
 
 namespace pelemay {
@@ -83,6 +84,7 @@ void define_binaries(Library& library) {
 
   // The front end passes in the array, or nil where that function raises.
   library["Pelemay.Array.new/1"] = unary([](TermBuilder& out, Value made) {
+    if (out.axes != nullptr) return made;  // The runtime looks at a device's target.
     return out.raise_unless(out.is(PELEMAY_IS_MAP, made), [=] { return made; });
   });
 }

@@ -1,4 +1,5 @@
 // The functions of Enum that go through the elements to give one answer.
+#include "lower/axes.hpp"
 #include "lower/library/library.hpp"
 
 namespace pelemay {
@@ -93,6 +94,16 @@ Value sum_of(TermBuilder& out, const Sequence& source, const std::function<Value
 Value last_of(TermBuilder& out, Value range) {
   const Value steps = out.subtract(size_of(out, range), out.integer(1));
   return out.add(out.first_of(range), out.apply(Op::Mul, {steps, out.step_of(range)}));
+}
+
+bool ends_on_a_device(const TermBuilder& out) {
+  return out.axes != nullptr && out.axes->is_outside();
+}
+
+// For a first argument that may be a range which need not be walked.
+Sequence device_source(TermBuilder& out, const Arguments& call) {
+  out.axes->plan.has_formula = call[0].as<Sequence>() == nullptr;
+  return call.sequence(0);
 }
 
 // The elements that can be least or greatest.
@@ -216,6 +227,11 @@ Definition extreme(bool greatest, bool keyed) {
     if (call.size() > understood + (call.is_function(understood, 0) ? 1 : 0))
       call.refuse("that sorter");
 
+    if (ends_on_a_device(out) && !sorts) {
+      return Staged{out.axes->extremes(out, keyed ? call.sequence(0) : device_source(out, call),
+                                       {greatest},
+                                       [&](Value x) { return keyed ? call.call(1, {x}) : x; })};
+    }
     const auto key = [&](Value entry) { return keyed ? out.field(entry, 0) : entry; };
     const auto start = [&](Value x) { return keyed ? out.tuple({call.call(1, {x}), x}) : x; };
     const auto better = [&](Value entry, Value best) {
@@ -237,6 +253,8 @@ Definition extreme(bool greatest, bool keyed) {
 
 Staged min_max(TermBuilder& out, const Arguments& call) {
   if (call.size() == 2 && !call.is_function(1, 0)) call.refuse("a sorter");
+  if (ends_on_a_device(out))
+    return {out.axes->extremes(out, device_source(out, call), {false, true}, std::identity{})};
   const auto widen = [&](Value entry, Value ends) {
     const Value x = out.field(entry, 0);
     const Value least = out.field(ends, 0);
@@ -254,6 +272,7 @@ Staged min_max(TermBuilder& out, const Arguments& call) {
 Value unless_range(TermBuilder& out, const Arguments& call,
                    const std::function<Value(Value)>& of_range,
                    const std::function<Value(const Sequence&)>& of_others) {
+  if (ends_on_a_device(out)) return of_others(device_source(out, call));
   if (call[0].as<Sequence>() != nullptr) return of_others(call.sequence(0));
   const Value items = call.items(0);
   return out.choose(

@@ -1,5 +1,6 @@
 // Map, Access, and the functions of Enum that build a map.
 #include "ir/services.hpp"
+#include "lower/axes.hpp"
 #include "lower/library/library.hpp"
 
 namespace pelemay {
@@ -191,6 +192,7 @@ Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
                      .place = source.place}};
   }
   const Value start = force(out, target);
+  if (out.axes != nullptr && out.axes->is_outside()) return {out.axes->into(out, source, start)};
   const Value first = out.choose(
       is_plain_map(out, start), [=] { return start; },
       [&] { return out.term(Op::Writer, {start}); });

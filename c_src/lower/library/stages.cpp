@@ -1,4 +1,5 @@
 // The functions of Enum and Stream that pass elements on one at a time.
+#include "lower/axes.hpp"
 #include "lower/library/library.hpp"
 
 namespace pelemay {
@@ -99,9 +100,10 @@ Take uniq(TermBuilder& out, const Arguments& call, const Sink& sink) {
 Take with_index(TermBuilder& out, const Arguments& call, const Sink& sink) {
   const bool combines = call.is_function(1, 2);
   const Value index = out.variable(combines || call.size() == 1 ? out.integer(0) : call.integer(1));
-  return [=, &out, &call, &sink](Value x) {
-    const Value place = out.get(index);
-    out.increment(index, 1);
+  return [=, &out, &call, &sink, depth = out.depth()](Value x) {
+    const auto position = out.axes != nullptr ? out.axes->position(out, depth) : std::nullopt;
+    const Value place = position ? out.add(out.get(index), *position) : out.get(index);
+    if (!position) out.increment(index, 1);
     sink.take(combines ? call.call(1, {x, place}) : out.tuple({x, place}));
   };
 }

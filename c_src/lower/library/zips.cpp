@@ -1,4 +1,5 @@
 // Zips. One source drives the loop, and cursors follow it through the others.
+#include "lower/axes.hpp"
 #include "lower/library/library.hpp"
 
 namespace pelemay {
@@ -8,6 +9,18 @@ using ir::Value;
 using ir::Values;
 
 using Combine = std::function<Value(const Values&)>;
+
+void zip_on_axis(TermBuilder& out, const Sequence& source, size_t driver, Values followers,
+                 const std::function<void(const Values&)>& take, const Values& stops) {
+  followers.erase(followers.begin() + driver);
+  const auto with_others = [&, depth = out.depth()](Value x) {
+    out.axes->zip(out, depth, followers, [&](Values row) {
+      row.insert(row.begin() + driver, x);
+      take(row);
+    });
+  };
+  each(out, source, {with_others, stops});
+}
 
 // `sources` holds the enumerables and nothing else.
 Staged zip_all(TermBuilder& out, const Arguments& sources, const Combine& combine) {
@@ -25,6 +38,10 @@ Staged zip_all(TermBuilder& out, const Arguments& sources, const Combine& combin
   }
 
   Staged result = stage(sources, source, [=, &out](const Sink& sink) {
+    if (out.axes != nullptr && out.axes->takes_next_loop(out))
+      return zip_on_axis(
+          out, source, driver, followers, [&](const Values& row) { sink.take(combine(row)); },
+          sink.stops);
     std::map<size_t, Value> cursors;
     for (size_t i = 0; i < followers.size(); ++i) {
       if (i != driver) cursors[i] = out.variable(followers[i]);

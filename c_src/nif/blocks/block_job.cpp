@@ -70,7 +70,7 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
 
   stopwatch_.enter(Phase::Building);
   if (plan_.sums) {
-    cursor = make_total(env);
+    cursor = make_total(env, call_.total());
     return Next::Nothing;
   }
   if (!std::exchange(has_tail_, true)) {
@@ -132,14 +132,6 @@ Obstacle BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
   if (!plan_.sums) results_.make_room(block);
   if (results_.size() * Results::kBytesEach > handle_.memory_limit) return Obstacle::OutOfMemory;
   return call_.run(block, sighting);
-}
-
-Term BlockJob::make_total(ErlNifEnv* env) const {
-  const Total& total = call_.total();
-  if (const auto real = total.as_float()) return enif_make_double(env, *real);
-  if (const auto word = total.as_word()) return enif_make_int64(env, *word);
-  const Total::BigInteger big = total.as_big_integer();
-  return make_big_integer(env, big.negative, big.bytes);
 }
 
 }  // namespace pelemay::nif

@@ -51,7 +51,6 @@ class BlockJob {
 
   Obstacle run(PelemayBlock& block, Sighting sighting, Slice& slice);
   [[nodiscard]] Slice::Duration tail_time() const;
-  Term make_total(ErlNifEnv* env) const;
 
   SiteHandle& handle_;
   const Plan& plan_;

@@ -35,19 +35,18 @@ Term yield(ErlNifEnv* env, Term site, Term job, Term cursor, BlockJob::Next next
   return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, 1, &paused);
 }
 
-}  // namespace
-
-bool open_block_calls(ErlNifEnv* env) { return Resource<KeptJob>::open_type(env, "job"); }
-
-Term run_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
+Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
   try {
     SiteHandle* handle = Resource<SiteHandle>::get(env, argv[0]);
     if (handle == nullptr || !handle->blocks || handle->backoff.skips()) return hand_back();
+    if (tries_device && handle->forces_device) return Attempt().answer_for_a_device(env, "blocks");
 
     Term cursor = argv[1];
     Slice slice;
     BlockJob job(env, *handle, argv[1], argv[2]);
     if (job.attempt().leaves_it_to_the_beam()) return job.attempt().answer_for_the_beam(env);
+    if (job.attempt().leaves_it_to_a_device())
+      return job.attempt().answer_for_a_device(env, "blocks");
     if (const BlockJob::Next next = job.advance(env, cursor, slice);
         next != BlockJob::Next::Nothing) {
       auto kept = std::make_unique<KeptJob>(std::move(job));
@@ -58,6 +57,16 @@ Term run_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
   } catch (...) {
     return hand_back();
   }
+}
+
+}  // namespace
+
+bool open_block_calls(ErlNifEnv* env) { return Resource<KeptJob>::open_type(env, "job"); }
+
+Term run_blocks(ErlNifEnv* env, int, const Term* argv) noexcept { return enter(env, argv, true); }
+
+Term run_blocks_on_cpu(ErlNifEnv* env, int, const Term* argv) noexcept {
+  return enter(env, argv, false);
 }
 
 Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {

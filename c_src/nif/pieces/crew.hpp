@@ -4,6 +4,7 @@
 
 #include "nif/pieces/program_piece.hpp"
 #include "nif/range.hpp"
+#include "runtime/blas.hpp"
 
 namespace pelemay::nif {
 
@@ -23,6 +24,12 @@ struct Division {
   PelemayBits bits{};
   int64_t stride = 0;
   Cell array_type{};
+};
+
+// A product of matrices in hand, which has a team even on one thread.
+struct Multiplication {
+  MatrixProduct product;
+  std::optional<Team> team;
 };
 
 struct Crew {

@@ -32,6 +32,7 @@ Machine::Lease Machine::lease() {
 void Machine::Return::operator()(Machine* machine) const {
   try {
     machine->crew.reset();
+    machine->multiplication.reset();
     machine->buffers.release(0);
     machine->recursion.shrink();
     machine->arena.clear();
@@ -53,7 +54,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   recursion.start(vm.empty_list);
   status = PELEMAY_HAND_BACK;
   obstacle = Obstacle::Raises;
-  dirty_ = is_building = false;
+  dirty_ = is_building = used_blas = false;
   turn_ = nullptr;
   burnt_ = own_time_ = gained_ = litter = 0;
 

@@ -32,6 +32,7 @@ struct TermFacts {
 };
 
 struct Crew;
+struct Multiplication;
 
 class Machine : public PelemayContext {
  public:
@@ -115,6 +116,8 @@ class Machine : public PelemayContext {
   bool may_pause = false;
   // Null on one thread.
   std::unique_ptr<Crew> crew;
+  std::unique_ptr<Multiplication> multiplication;
+  bool used_blas = false;
   Stopwatch stopwatch;
   // About how many bytes of terms its services have made. A piece's are never collected.
   int64_t litter = 0;

@@ -3,6 +3,7 @@
 
 #include "ir/services.hpp"
 #include "nif/convert.hpp"
+#include "nif/devices/resident.hpp"
 #include "nif/programs/bits.hpp"
 #include "nif/programs/table.hpp"
 #include "nif/range.hpp"
@@ -201,6 +202,8 @@ Cell end_groups(Machine& machine, Cell map) {
 }
 
 Cell enumerate(Machine& machine, Cell value, Cell visitor) {
+  if (value.tag == PELEMAY_TERM && is_array_on_device(machine.env, value.word))
+    value.word = machine.ask(make_tagged(machine.env, "to_host", value.word));
   if (const auto array = open_array(machine, value, service::open_bits)) return *array;
   if (is_object(value, PELEMAY_TABLE) && !Table::of(machine, value).base()) {
     const Cell struct_key = term_cell(enif_make_atom(machine.env, "__struct__"));

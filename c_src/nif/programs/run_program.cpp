@@ -2,6 +2,7 @@
 #include "nif/attempt.hpp"
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
+#include "nif/devices/resident.hpp"
 #include "nif/pieces/crew.hpp"
 #include "nif/resource.hpp"
 
@@ -43,6 +44,7 @@ struct Call {
 // A call that was done natively but would have been faster on the BEAM counts against its site.
 Term finished(ErlNifEnv* env, SiteHandle& handle, const Machine& machine) {
   const Term answer = answer_with_result(env, handle, machine.result);
+  if (machine.used_blas) handle.blas_calls.increment();
   if (machine.saved() > 0) handle.backoff.succeeded();
   const bool overdrawn =
       !handle.forced && handle.ledger.overdrawn(machine.saved(), handle.backoff.active());
@@ -155,26 +157,37 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   return go_on(env, handle, call, run, run.machine->run(env, slice), slice);
 }
 
-}  // namespace
-
-bool open_program_calls(ErlNifEnv* env) { return Resource<Run>::open_type(env, "run"); }
-
-Term run_program(ErlNifEnv* env, int, const Term* argv) noexcept {
+Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
   try {
     SiteHandle* handle = Resource<SiteHandle>::get(env, argv[0]);
     // A site with blocks has let this call through already.
     if (handle == nullptr || (!handle->blocks && handle->backoff.skips())) return hand_back();
+    if (tries_device &&
+        (handle->forces_device ? !handle->blocks
+                               : handle->device && has_array_on_device(env, argv[1])))
+      return Attempt().answer_for_a_device(env, "program");
     Run run;
     run.stopwatch.start();
     run.attempt.choose(env, *handle, hand_back(), argv[1],
-                       handle->divided || handle->sorts ? is_ready_for_threads : nullptr);
+                       handle->divided || handle->shares_work ? is_ready_for_threads : nullptr);
     if (run.attempt.leaves_it_to_the_beam()) return run.attempt.answer_for_the_beam(env);
+    if (run.attempt.leaves_it_to_a_device()) return run.attempt.answer_for_a_device(env, "program");
 
     Slice slice;
     return begin(env, *handle, {argv[0], argv[1]}, run, slice);
   } catch (...) {
     return hand_back();
   }
+}
+
+}  // namespace
+
+bool open_program_calls(ErlNifEnv* env) { return Resource<Run>::open_type(env, "run"); }
+
+Term run_program(ErlNifEnv* env, int, const Term* argv) noexcept { return enter(env, argv, true); }
+
+Term run_program_on_cpu(ErlNifEnv* env, int, const Term* argv) noexcept {
+  return enter(env, argv, false);
 }
 
 Term resume_program(ErlNifEnv* env, int, const Term* argv) noexcept {

@@ -50,6 +50,9 @@ Cell reverse(Machine& machine, Cell list);
 Cell transpose(Machine& machine, Cell lists);
 Cell list_to_tuple(Machine& machine, Cell list);
 
+// products.cpp
+Cell multiply(Machine& machine, Cell first, Cell second, Cell matrices);
+
 // sorting.cpp
 Cell sort(Machine& machine, Cell list, Cell flags);
 

@@ -40,6 +40,10 @@ class Bitstrings {
   Parts write_integer(const Parts& writer, const Parts& number, Value count, ir::Format format);
   Parts written(const Parts& writer);
 
+  // Between a number and its word in a bitstring or an array.
+  Parts number_of(Value word, ir::Format format);
+  Value element_word(const Parts& number, ir::Format format);
+
  private:
   // The key of a writer that is not of an array.
   static constexpr int kPlainBits = PELEMAY_ELEMENT_TYPES;
@@ -67,10 +71,9 @@ class Bitstrings {
 
   Value load(Value place, ir::Format format);
   Value load_anywhere(Value place, ir::Format format);
-  Parts number_of(Value word, ir::Format format);
 
   Value word_of(const Parts& number, ir::Format format);
-  Value element_word(const Parts& number, ir::Format format);
+
   void store(Value place, const Shaped& packed);
   void store_anywhere(Value place, ir::Format format, Value word);
   Value to_object(const Shaped& shaped);

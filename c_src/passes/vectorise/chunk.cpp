@@ -19,20 +19,28 @@ struct Known {
     Invariant,  // `value`
     Moving,     // what `variable` holds at the start of the round, plus `offset`
     Varying,    // `value`, in the Vector
+    Summing,    // what `variable` holds at the start of the round, plus `value` in the Vector
   };
   As as = As::Varying;
   Value value;
   Value variable;
   Wide offset = 0;
+  bool is_as_read = false;  // from `variable`, so that it may start a sum
 };
 using As = Known::As;
 
-struct Unfit {};
+struct Unfit {
+  std::optional<Value> no_sum;  // a variable that was wrongly taken for one
+};
+
+bool is_scalar_call(const Instruction& each) {
+  return each.calls_library() && !each.is_approximate();
+}
 
 bool only_computes(const Region& region) {
   bool fits = true;
   walk(region, [&](const Instruction& each) {
-    fits &= !each.calls_library() &&
+    fits &= !is_scalar_call(each) &&
             (info(each.op).effect == Effect::None || info(each.op).effect == Effect::Fails ||
              each.op == Op::If || each.op == Op::Spend);
   });
@@ -57,14 +65,21 @@ class Round {
         fits_(out.truth(true)) {}
 
   void go_through(const Instruction& loop) {
+    walk(loop.regions[1], [this](const Instruction& each) {
+      if (each.op == Op::Set && !guesses_.no_sums.contains(each.operands[0]))
+        may_be_sums_.insert(each.operands[0]);
+    });
     require(body(loop.regions[0])[0]);
     body(loop.regions[1]);
-    if (written_.empty()) throw Unfit{};
+    bool sums = false;
     for (const auto& [variable, last] : held_) {
-      if (last.as == As::Varying || (last.as == As::Moving && last.variable != variable))
+      if (last.as == As::Varying || (last.as != As::Invariant && last.variable != variable))
         throw Unfit{};
+      if (last.as == As::Summing && looked_at_.contains(variable)) throw Unfit{};
+      sums |= last.as == As::Summing;
       if (last.as == As::Invariant) assume(same(start_of(variable), last.value));
     }
+    if (written_.empty() && (!sums || bounds_.empty())) throw Unfit{};
   }
 
   [[nodiscard]] Strides strides() const {
@@ -107,11 +122,20 @@ class Round {
       return Values{out_.select(out_.apply(Op::Less, {count, word(1)}), word(0), count)};
     };
     const auto enough = [&] {
+      const std::map<Value, Value> parts = start_partial_sums();
       std::vector<Region> regions;
       regions.push_back(std::move(vector_));
       regions[0].yields = {out_.truth(true)};
-      const Value held = out_.nest(Op::Vector, {count}, std::move(regions))[0];
-      out_.when(held, [&] { advance(count); });
+      Value held = out_.nest(Op::Vector, {count}, std::move(regions))[0];
+      for (const auto& [variable, part] : parts) {
+        if (out_.type_of(part) == Type::F64)
+          held = out_.both(held, out_.apply(Op::IsFinite, {total(variable, part)}));
+      }
+      out_.when(held, [&] {
+        for (const auto& [variable, part] : parts)
+          out_.set(outside_(variable), total(variable, part));
+        advance(count);
+      });
       return Values{out_.select(held, word(0), count)};
     };
     return out_.branch(out_.apply(Op::Less, {count, word(kLeast)}), too_few, enough)[0];
@@ -129,6 +153,66 @@ class Round {
   [[nodiscard]] Wide most_rounds() const {
     const size_t rounds = 400'000 / (count_instructions(vector_) + 1);
     return std::bit_floor(std::clamp<size_t>(rounds, 64, size_t{1} << kIndexBits));
+  }
+
+  // A variable for each sum, of the chunk's terms alone. Those of integers leave room in a word.
+  std::map<Value, Value> start_partial_sums() {
+    std::map<Value, Value> parts;
+    for (const auto& [variable, last] : held_) {
+      if (last.as != As::Summing) continue;
+      const bool is_real = out_.type_of(last.value) == Type::F64;
+      const Value part = out_.variable(out_.constant(is_real ? Type::F64 : Type::I64, 0));
+      parts[variable] = part;
+      in_vector([&, term = last.value]() mutable {
+        if (!is_real) {
+          const Value most = out_.constant(Type::Int, power_of_two(62 - kIndexBits));
+          out_.check(out_.apply(Op::LessEqual, {out_.apply(Op::Abs, {term}), most}),
+                     PELEMAY_HAND_BACK);
+          term = out_.make(Op::Wrap, Type::I64, {term});
+        }
+        out_.set(part, out_.apply(Op::Add, {out_.get(part), term}, is_real ? kInAnyOrder : 0));
+      });
+    }
+    return parts;
+  }
+
+  Value total(Value variable, Value part) {
+    Value more = out_.get(part);
+    if (out_.type_of(more) != Type::F64) more = out_.make(Op::Convert, Type::Int, {more});
+    return out_.apply(Op::Add, {start_of(variable), more});
+  }
+
+  // Of a sum, or of what may start one. A float's can be regrouped only under `math: :fast`.
+  std::optional<Value> terms_of(const Known& known) {
+    if (known.as == As::Summing) return known.value;
+    if (!known.is_as_read || strides_.contains(known.variable)) return std::nullopt;
+    const Type type = source_.type_of(known.variable);
+    const bool can = type == Type::Int || (type == Type::F64 && guesses_.floats_in_any_order);
+    return can ? std::optional(out_.constant(type, 0)) : std::nullopt;
+  }
+
+  std::optional<Known> as_sum(Op op, const std::vector<Known>& in) {
+    if (op == Op::IsFinite && in[0].as == As::Summing)
+      return Known{As::Invariant, out_.truth(true)};
+    for (size_t side = 0; op == Op::Add && side < in.size(); ++side) {
+      const Known& other = in[1 - side];
+      const bool is_term =
+          other.as == As::Varying || in[side].as == As::Summing || (masked_ && !other.is_as_read);
+      const auto terms =
+          is_term && may_be_sums_.contains(in[side].variable) ? terms_of(in[side]) : std::nullopt;
+      if (!terms) continue;
+      Known sum{As::Summing, prepared(other), in[side].variable};
+      if (in[side].as == As::Summing)
+        in_vector([&] { sum.value = out_.apply(Op::Add, {*terms, sum.value}); });
+      return sum;
+    }
+    return std::nullopt;
+  }
+
+  // For any use of a value but as part of a sum.
+  void look_at(const Known& known) {
+    if (known.as == As::Summing) throw Unfit{known.variable};
+    if (known.variable != Value{}) looked_at_.insert(known.variable);
   }
 
   void advance(Value count) {
@@ -161,6 +245,8 @@ class Round {
       case Op::Variable: own_[instruction.result()] = in[0]; return;
       case Op::Get: return define(get(instruction.operands[0]));
       case Op::Set:
+        if (in[1].variable != instruction.operands[0] && !own_.contains(instruction.operands[0]))
+          look_at(in[1]);
         (own_.contains(instruction.operands[0]) ? own_ : held_)[instruction.operands[0]] = in[1];
         return;
       case Op::Check: return require(in[0]);
@@ -177,7 +263,7 @@ class Round {
         return require(other);
       }
       default:
-        if (info(instruction.op).effect != Effect::None || instruction.calls_library())
+        if (info(instruction.op).effect != Effect::None || is_scalar_call(instruction))
           throw Unfit{};
         define(compute(instruction, in));
     }
@@ -186,9 +272,12 @@ class Round {
   Known compute(const Instruction& instruction, std::vector<Known> in) {
     const Op op = instruction.op;
     const Type type = source_.type_of(instruction.result());
+    if (const auto sum = as_sum(op, in)) return *sum;
+    for (const Known& each : in) look_at(each);
     if (op == Op::Add && in[0].as == As::Moving && in[1].as == As::Invariant) {
       if (const auto by = out_.constant_of(in[1].value); by && *by > 0 && *by < INT32_MAX) {
         in[0].offset += *by;
+        in[0].is_as_read = false;
         return in[0];
       }
     }
@@ -260,22 +349,28 @@ class Round {
 
   void both_sides(const Instruction& instruction, Value test) {
     const std::optional<Value> outer = masked_;
-    std::array<Values, 2> sides;
-    for (size_t side = 0; side < sides.size(); ++side) {
+    std::array<std::vector<Known>, 2> yields;
+    for (size_t side = 0; side < yields.size(); ++side) {
       in_vector([&] {
         const Value taken = side == 0 ? test : out_.negated(test);
         masked_ = outer ? out_.both(*outer, taken) : taken;
       });
-      for (const Known& yield : body(instruction.regions[side]))
-        sides[side].push_back(prepared(yield));
+      yields[side] = body(instruction.regions[side]);
     }
     masked_ = outer;
-    for (size_t i = 0; i < instruction.results.size(); ++i) {
-      Known& result = known_[instruction.results[i]];
-      result = {sides[0][i] == sides[1][i] && out_.constant_of(sides[0][i]) ? As::Invariant
-                                                                            : As::Varying};
-      in_vector([&] { result.value = out_.select(test, sides[0][i], sides[1][i]); });
-    }
+    for (size_t i = 0; i < instruction.results.size(); ++i)
+      known_[instruction.results[i]] = chosen(test, yields[0][i], yields[1][i]);
+  }
+
+  Known chosen(Value test, const Known& a, const Known& b) {
+    const bool sums = (a.as == As::Summing || b.as == As::Summing) && a.variable == b.variable &&
+                      terms_of(a) && terms_of(b);
+    const Value x = sums ? terms_of(a).value() : prepared(a);
+    const Value y = sums ? terms_of(b).value() : prepared(b);
+    Known result = sums ? Known{As::Summing, {}, a.variable}
+                        : Known{x == y && out_.constant_of(x) ? As::Invariant : As::Varying};
+    in_vector([&] { result.value = out_.select(test, x, y); });
+    return result;
   }
 
   static bool writes(const Region& region) {
@@ -332,7 +427,8 @@ class Round {
     const Type type = source_.type_of(variable);
     const bool moves =
         learning_ ? type == Type::I64 || type == Type::Int : strides_.contains(variable);
-    return moves ? Known{As::Moving, {}, variable} : Known{As::Invariant, start_of(variable)};
+    return {moves ? As::Moving : As::Invariant, moves ? Value{} : start_of(variable), variable, 0,
+            true};
   }
 
   Value start_of(Value variable) {
@@ -357,6 +453,7 @@ class Round {
 
   // As an operand in the Vector.
   Value prepared(const Known& known) {
+    look_at(known);
     if (known.as == As::Varying) return known.value;
     if (known.as == As::Invariant) {
       if (out_.type_of(known.value) != Type::Int || out_.constant_of(known.value))
@@ -402,6 +499,8 @@ class Round {
   std::map<Value, bool> guessed_;
   std::vector<Bound> bounds_;
   std::set<Value> written_;
+  std::set<Value> may_be_sums_;
+  std::set<Value> looked_at_;
   std::optional<Value> masked_;  // in the Vector, whether a round takes this branch
   Value fits_;
   Region vector_;
@@ -412,11 +511,13 @@ class Round {
 
 std::optional<Chunk> plan_chunk(Builder& out, const Function& source, const Instruction& loop,
                                 const std::function<Value(Value)>& outside, Guesses& guesses) {
+  const size_t known_before = guesses.no_sums.size();
   const auto attempt = [&](Round& round) {
     try {
       round.go_through(loop);
       return true;
-    } catch (const Unfit&) {
+    } catch (const Unfit& unfit) {
+      if (unfit.no_sum) guesses.no_sums.insert(*unfit.no_sum);
       return false;
     }
   };
@@ -425,6 +526,7 @@ std::optional<Chunk> plan_chunk(Builder& out, const Function& source, const Inst
   Round first(out, source, outside, guesses, {}, true);
   const bool learned = attempt(first);
   out.close();
+  if (guesses.no_sums.size() > known_before) return plan_chunk(out, source, loop, outside, guesses);
   if (!learned) return std::nullopt;
 
   const auto second =

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 
 #include "ir/builder.hpp"
 
@@ -16,6 +17,8 @@ struct Guesses {
   // Whether the integers that are the same in every round have 16 bits, and whether there were any.
   bool small_integers = true;
   bool met_integers = false;
+  bool floats_in_any_order = false;  // in a sum
+  std::set<ir::Value> no_sums;  // the variables that are added to, but are used in other ways too
 };
 
 struct Chunk {
@@ -26,7 +29,8 @@ struct Chunk {
 };
 
 // Adds the code for `fits` to `out`. `outside` gives the new value of one from before the loop.
-// Empty if the rounds depend on each other, or call anything, or write no bitstring.
+// Empty if the rounds depend on each other, or call anything, or neither write a bitstring nor add
+// up.
 std::optional<Chunk> plan_chunk(ir::Builder& out, const ir::Function& source,
                                 const ir::Instruction& loop,
                                 const std::function<ir::Value(ir::Value)>& outside,

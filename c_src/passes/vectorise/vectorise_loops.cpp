@@ -10,15 +10,15 @@ namespace {
 using namespace ir;
 
 bool is_candidate(const Instruction& loop) {
-  bool writes = false;
+  bool has_bytes = false;
   bool nests = false;
   for (const Region& region : loop.regions) {
     walk(region, [&](const Instruction& each) {
-      writes |= each.op == Op::StoreBytes;
+      has_bytes |= each.op == Op::StoreBytes || each.op == Op::LoadBytes;
       nests |= each.op == Op::Loop;
     });
   }
-  return loop.op == Op::Loop && writes && !nests;
+  return loop.op == Op::Loop && has_bytes && !nests;
 }
 
 // Counts in binary, from all true.
@@ -30,7 +30,8 @@ bool next_ways(std::vector<bool>& ways) {
 
 class Vectoriser : public Rewriter {
  public:
-  using Rewriter::Rewriter;
+  Vectoriser(const Function& function, bool fast_math)
+      : Rewriter(function), fast_math_(fast_math) {}
 
  private:
   void rewrite(const Instruction& instruction) override {
@@ -53,6 +54,7 @@ class Vectoriser : public Rewriter {
   }
 
   std::optional<Chunk> plan(const Instruction& loop, Guesses& guesses) {
+    guesses.floats_in_any_order = fast_math_;
     return plan_chunk(out_, source_, loop, [this](Value old) { return renamed(old); }, guesses);
   }
 
@@ -85,10 +87,14 @@ class Vectoriser : public Rewriter {
                         chunk->fits, [&] { return Values{chunk->run()}; }, others)
                   : others())[0];
   }
+
+  bool fast_math_;
 };
 
 }  // namespace
 
-Function vectorise_loops(const Function& function) { return Vectoriser(function).run(); }
+Function vectorise_loops(const Function& function, bool fast_math) {
+  return Vectoriser(function, fast_math).run();
+}
 
 }  // namespace pelemay

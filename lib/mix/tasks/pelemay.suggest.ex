@@ -25,7 +25,7 @@ defmodule Mix.Tasks.Pelemay.Suggest do
 
     case Enum.flat_map(modules, &lines/1) do
       [] -> Mix.shell().info("No function was found that defpelemay would compile.")
-      lines -> Enum.each(lines, &Mix.shell().info/1)
+      lines -> Enum.each(lines, &Mix.shell().info(&1))
     end
   end
 

@@ -4,7 +4,12 @@ defmodule Pelemay.Compiler.Options do
   alias Pelemay.Site
 
   @typedoc "For `nil`, the application's configuration chooses when the module is loaded."
-  @type t :: %{backend: Site.backend() | nil, threads: Site.threads() | nil, strict: boolean()}
+  @type t :: %{
+          backend: Site.backend() | nil,
+          threads: Site.threads() | nil,
+          math: :exact | :fast,
+          strict: boolean()
+        }
 
   @spec parse(term()) :: {:ok, t()} | {:error, String.t()}
   def parse(options) do
@@ -15,6 +20,7 @@ defmodule Pelemay.Compiler.Options do
            %{
              backend: options[:backend],
              threads: options[:threads],
+             math: Keyword.get(options, :math, :exact),
              strict: Keyword.get(options, :strict, false)
            }}
 
@@ -29,6 +35,7 @@ defmodule Pelemay.Compiler.Options do
   defp known do
     [
       backend: {&(&1 in Site.backends()), "one of #{list(Site.backends())}"},
+      math: {&(&1 in [:exact, :fast]), "one of :exact, :fast"},
       strict: {&is_boolean/1, "one of true, false"},
       threads: {&Site.threads?/1, ":auto or a number from 1 to 1024"}
     ]

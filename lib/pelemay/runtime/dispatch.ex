@@ -2,7 +2,7 @@ defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
   # What a site calls. It gives `{:ok, result}`, or `:hand_back` to have the original code run.
 
-  alias Pelemay.Runtime.{Events, LoadedSite, Native, Probe, Questions, Registry}
+  alias Pelemay.Runtime.{DeviceCall, Events, LoadedSite, Native, Probe, Questions, Registry}
   alias Pelemay.{Profiler, Report, Site}
 
   @typedoc "The probe's verdict; `:unknown` with no probe, or `:forced` from a block that names its back end."
@@ -92,6 +92,20 @@ defmodule Pelemay.Runtime.Dispatch do
   defp settle({:ok, _} = result, _handle, _size, _keys, _inputs), do: result
   defp settle(:hand_back, _handle, _size, _keys, _inputs), do: :hand_back
   defp settle(:odd, handle, size, keys, inputs), do: run(:program, handle, size, keys, inputs)
+
+  defp settle({:device, way, ticket}, handle, size, keys, [source | captures] = inputs) do
+    case DeviceCall.run(handle, inputs, ticket, keys) do
+      :declined when way == :blocks ->
+        Native.run_blocks_on_cpu(handle, block_source(source), captures)
+
+      :declined ->
+        Native.run_program_on_cpu(handle, inputs)
+
+      answer ->
+        answer
+    end
+    |> settle(handle, size, keys, inputs)
+  end
 
   defp settle({:ask, question, paused}, handle, size, keys, inputs) do
     paused

@@ -66,13 +66,20 @@ defmodule Pelemay.Runtime.LoadedSite do
 
   @spec stats(t()) :: Pelemay.stats()
   def stats(%__MODULE__{site: site} = loaded) do
-    counts = Map.take(describe(loaded) || %{}, [:native_calls, :parallel_calls, :handed_back])
+    counts =
+      Map.take(describe(loaded) || %{}, [
+        :native_calls,
+        :parallel_calls,
+        :device_calls,
+        :handed_back
+      ])
+
     none = %{native_calls: 0, parallel_calls: 0, device_calls: 0, handed_back: 0}
     none |> Map.merge(counts) |> Map.merge(Map.take(site, [:function, :line]))
   end
 
   defp linked_status(%{links: true} = site, backend, settings, {:ok, _} = cpu)
-       when backend in [:auto, :cpu] do
+       when backend != :beam do
     case Linker.link(site.code, :all) do
       {:ok, link} ->
         {status(%{site | code: link.code}, backend, settings, cpu), link}
@@ -90,21 +97,29 @@ defmodule Pelemay.Runtime.LoadedSite do
   defp status(%{refusal: %{} = refusal}, _backend, _settings, _cpu), do: {:refused, refusal}
   defp status(_site, :beam, _settings, _cpu), do: :off
 
-  defp status(_site, gpu, _settings, _cpu) when gpu in [:opencl, :cuda] do
-    {:unavailable, "this version of Pelemay has no GPU back end"}
-  end
-
   defp status(_site, _backend, _settings, {:error, reason}) do
     {:unavailable, "the CPU back end did not load (#{reason})"}
   end
 
-  defp status(site, backend, settings, {:ok, target}) do
+  defp status(site, backend, settings, {:ok, target}) when backend in [:opencl, :cuda] do
+    case Native.open_device(%{settings | backend: backend}) do
+      {:ok, _} -> open_site(site, backend, settings, target)
+      {:error, missing} -> {:unavailable, missing}
+    end
+  end
+
+  defp status(site, backend, settings, {:ok, target}),
+    do: open_site(site, backend, settings, target)
+
+  defp open_site(site, backend, settings, target) do
     threads = site.threads || settings.threads
 
     particulars = %{
-      forced: backend == :cpu,
+      backend: backend,
+      forced: backend != :auto,
+      fast_math: site.math == :fast,
       threads: if(threads == :auto, do: settings.cores, else: threads),
-      forces_threads: backend == :cpu and threads != :auto,
+      forces_threads: backend != :auto and threads != :auto,
       may_choose_beam: backend == :auto and Site.can_time_the_beam?(site),
       label: Events.label(site),
       source_is_range: site.source_is_range,

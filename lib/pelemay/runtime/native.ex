@@ -9,7 +9,7 @@ defmodule Pelemay.Runtime.Native do
   @failure {__MODULE__, :failure}
 
   @type handle :: reference()
-  @type target :: %{name: String.t(), vector_bits: pos_integer()}
+  @type target :: %{name: String.t(), vector_bits: pos_integer(), vector_maths: boolean()}
   @type outcome(value) :: {:ok, value} | {:refused, Site.refusal()} | {:error, String.t()}
 
   @type kernel :: %{
@@ -25,11 +25,31 @@ defmodule Pelemay.Runtime.Native do
           fault: String.t()
         }
 
+  @typedoc "The texts are empty where there is nothing to say."
+  @type device :: %{
+          info: map() | nil,
+          refusal: String.t(),
+          why_left: String.t(),
+          kernels: [
+            %{
+              inputs: String.t(),
+              state: atom(),
+              microseconds: non_neg_integer(),
+              fault: String.t()
+            }
+          ]
+        }
+
   @type description :: %{
           native_calls: non_neg_integer(),
           parallel_calls: non_neg_integer(),
+          device_calls: non_neg_integer(),
+          blas_calls: non_neg_integer(),
+          device: device() | nil,
           threads: pos_integer(),
-          lessons: [{:beam | :one_thread | :many_threads, nanoseconds :: non_neg_integer()}],
+          lessons: [
+            {:beam | :one_thread | :many_threads | :device, nanoseconds :: non_neg_integer()}
+          ],
           handed_back: non_neg_integer(),
           surprises: non_neg_integer(),
           last_obstacle: atom(),
@@ -69,9 +89,9 @@ defmodule Pelemay.Runtime.Native do
   @spec notify(handle(), :wanted | :all, term()) :: outcome(:later | :settled)
   def notify(_handle, _which, _message), do: missing()
 
-  @doc "As `notify/3`, for when the team of a paused call needs its caller again."
+  @doc "As `notify/3`, for when a paused call needs its caller again."
   @spec wake(reference(), term()) :: outcome(:later | :settled)
-  def wake(_team, _message), do: missing()
+  def wake(_awaited, _message), do: missing()
 
   @doc "Gives one of those two a new message, and waits for it if it is to come."
   @spec sleep((reference() -> outcome(:later | :settled))) :: :ok
@@ -105,6 +125,7 @@ defmodule Pelemay.Runtime.Native do
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
     * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/1`
+    * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
   def run_blocks(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
@@ -113,7 +134,7 @@ defmodule Pelemay.Runtime.Native do
   def resume_blocks(_paused), do: :erlang.nif_error(:not_loaded)
 
   @doc """
-  Gives what `run_blocks/3` does, but for the last two. It may also give `{:ask, question, paused}`,
+  Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:ask, question, paused}`,
   and then goes on in `resume_program/2`.
   """
   @spec run_program(handle() | nil, [term()]) :: term()
@@ -121,6 +142,45 @@ defmodule Pelemay.Runtime.Native do
 
   @spec resume_program(term(), term()) :: term()
   def resume_program(_paused, _answer), do: :erlang.nif_error(:not_loaded)
+
+  @doc "These two are for a call that a device has declined."
+  @spec run_blocks_on_cpu(handle(), term(), [term()]) :: term()
+  def run_blocks_on_cpu(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
+
+  @spec run_program_on_cpu(handle(), [term()]) :: term()
+  def run_program_on_cpu(_handle, _inputs), do: :erlang.nif_error(:not_loaded)
+
+  @doc """
+  With no ticket, it waits for its kernel. Gives one of these:
+
+    * `{:ok, result}` or `{:profiled, ...}`
+    * `{:collect, one_of_those}`, if the caller's garbage may hold much of the device's memory
+    * `:declined`, `{:no_memory, why}` or `{:fault, why}`
+    * `{:ask_for_device, question, paused}`, to go on in `resume_on_device/1`
+  """
+  @spec run_on_device(handle(), [term()], tuple() | nil) :: term()
+  def run_on_device(_handle, _inputs, _ticket), do: :erlang.nif_error(:not_loaded)
+
+  @spec resume_on_device(term()) :: term()
+  def resume_on_device(_paused), do: :erlang.nif_error(:not_loaded)
+
+  @doc "For the `:backend` of the settings. The error says what is missing."
+  @spec open_device(map()) :: outcome(boolean())
+  def open_device(_settings), do: missing()
+
+  @spec list_devices(:cuda | :opencl) :: outcome([Pelemay.device()])
+  def list_devices(_backend), do: missing()
+
+  @doc "Gives an array's data, perhaps in `{:collect, data}`, or `:no_memory`."
+  @spec upload(map(), binary()) :: outcome(term())
+  def upload(_settings, _binary), do: missing()
+
+  @spec download(tuple()) :: outcome(binary() | :no_memory)
+  def download(_data), do: missing()
+
+  @doc "Copies within the device and drops the copy, for the benchmark of its bandwidth."
+  @spec copy_on_device(tuple()) :: outcome(true | :no_memory)
+  def copy_on_device(_data), do: missing()
 
   defp missing, do: :persistent_term.get(@failure)
 

@@ -27,6 +27,8 @@ defmodule Pelemay.Runtime.Probe do
   def size(least, %{__struct__: Pelemay.Array, data: data}) when byte_size(data) >= 8 * least,
     do: :long
 
+  def size(_least, %{__struct__: Pelemay.Array, data: {_, _, _, _}}), do: :long
+
   def size(least, map) when map_size(map) >= least and not is_struct(map), do: :long
   def size(_least, _source), do: ShortInputs.verdict()
 

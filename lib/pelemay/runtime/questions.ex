@@ -9,7 +9,8 @@ defmodule Pelemay.Runtime.Questions do
   @largest_small_map 32
 
   @spec answer(tuple()) :: term()
-  def answer({:wait, team}), do: Native.sleep(&Native.wake(team, &1))
+  def answer({:wait, awaited}), do: Native.sleep(&Native.wake(awaited, &1))
+  def answer({:to_host, array}), do: Pelemay.Array.to_host(array)
   def answer({:map, pairs}), do: :maps.from_list(pairs)
   def answer({:tuple, elements}), do: List.to_tuple(elements)
 

@@ -3,7 +3,7 @@ defmodule Pelemay.Runtime.Registry do
   # Keeps the sites of the loaded modules open, and those of no other. Calls never go through it.
 
   use GenServer
-  alias Pelemay.Runtime.{Cpu, Events, LoadedSite, Settings}
+  alias Pelemay.Runtime.{Cpu, DeviceCall, Events, LoadedSite, Settings}
   alias Pelemay.Site
 
   # As `Backoff::kRest`.
@@ -16,7 +16,8 @@ defmodule Pelemay.Runtime.Registry do
   @typep state :: %{
            cpu: Cpu.t(),
            modules: %{module() => [LoadedSite.t()]},
-           recent: MapSet.t(module())
+           recent: MapSet.t(module()),
+           logged: MapSet.t(Site.keys())
          }
 
   @spec start_link(term()) :: GenServer.on_start()
@@ -55,9 +56,15 @@ defmodule Pelemay.Runtime.Registry do
   @spec rest(atom()) :: :ok
   def rest(gate), do: GenServer.cast(__MODULE__, {:rest, gate})
 
+  @doc "Logs it, if it is the site's first such failure."
+  @spec device_failed(Site.keys(), String.t()) :: :ok
+  def device_failed(keys, why), do: GenServer.cast(__MODULE__, {:device_failed, keys, why})
+
   @impl true
   @spec init(nil) :: {:ok, state()}
-  def init(nil), do: {:ok, sweep(%{cpu: Cpu.start(), modules: %{}, recent: MapSet.new()})}
+  def init(nil),
+    do:
+      {:ok, sweep(%{cpu: Cpu.start(), modules: %{}, recent: MapSet.new(), logged: MapSet.new()})}
 
   @impl true
   @spec handle_call(tuple(), GenServer.from(), state()) :: {:reply, term(), state()}
@@ -74,8 +81,14 @@ defmodule Pelemay.Runtime.Registry do
   end
 
   @impl true
-  @spec handle_cast({:rest | :relink, atom()}, state()) :: {:noreply, state()}
+  @spec handle_cast(tuple(), state()) :: {:noreply, state()}
   def handle_cast({:relink, module}, state), do: {:noreply, relink(state, module)}
+
+  def handle_cast({:device_failed, keys, why}, state) do
+    site = keys not in state.logged && Site.find(keys)
+    if site, do: DeviceCall.log_failure(site, why)
+    {:noreply, %{state | logged: MapSet.put(state.logged, keys)}}
+  end
 
   def handle_cast({:rest, gate}, state) do
     if swap(gate, :auto, :resting), do: Process.send_after(self(), {:wake, gate}, @rest_ms)

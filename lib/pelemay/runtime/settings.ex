@@ -10,6 +10,7 @@ defmodule Pelemay.Runtime.Settings do
           threads: Site.threads(),
           cores: pos_integer(),
           memory_limit: pos_integer(),
+          device_memory_limit: pos_integer(),
           cache_dir: String.t(),
           dump_dir: String.t(),
           inline_terms: boolean()
@@ -24,6 +25,13 @@ defmodule Pelemay.Runtime.Settings do
       cores: cores(),
       memory_limit:
         setting(:memory_limit, 2 ** 31, &(&1 in 1..(2 ** 62)), "a positive number of bytes"),
+      device_memory_limit:
+        setting(
+          :device_memory_limit,
+          2 ** 62,
+          &(&1 in 1..(2 ** 62)),
+          "a positive number of bytes"
+        ),
       cache_dir: folder("PELEMAY_CACHE_DIR") || user_cache(),
       dump_dir: folder("PELEMAY_DUMP_DIR") || "",
       inline_terms: System.get_env("PELEMAY_TERMS") != "enif"

@@ -1,42 +1,48 @@
-// The one thread that runs the compiler and LLVM, so that no scheduler does.
+// A thread for work that no scheduler may do: the compiler, LLVM, and the drivers of devices.
 #pragma once
 
 #include <condition_variable>
+#include <cstdint>
 #include <deque>
 #include <functional>
 #include <mutex>
 
 namespace pelemay {
 
-class CompileThread {
+class WorkThread {
  public:
   // What a task throws is dropped.
   using Task = std::function<void()>;
   enum class Urgency : uint8_t { Guessed, Wanted };
 
-  // Starts on first use and is never destroyed. When the process exits, the task in hand is
-  // finished and no other begins.
-  static CompileThread& instance();
+  // It is never destroyed. When the process exits, the task in hand is finished and no other
+  // begins. `on_idle` runs when a second has passed since the last task.
+  static WorkThread& start(Task on_idle = {});
 
   // Tasks of one urgency run in order, and every wanted one before any guessed one.
   void post(Urgency urgency, Task task);
-
+  void post(Task task) { post(Urgency::Wanted, std::move(task)); }
   // Runs `task` there, waits for it, and rethrows what it threw.
   void run(const std::function<void()>& task);
 
  private:
-  CompileThread();
+  explicit WorkThread(Task on_idle) : on_idle_(std::move(on_idle)) {}
   [[noreturn]] void work();
   Task next();
-  static void stop_before_exit();
+  static void stop_all_before_exit();
 
+  Task on_idle_;
+  WorkThread* older_ = nullptr;
   std::mutex queues_;
   std::condition_variable posted_;
   std::deque<Task> wanted_;
   std::deque<Task> guessed_;
+  bool has_worked_ = false;
   bool stopped_ = false;
-
   std::recursive_mutex working_;
 };
+
+// The one that compiles for the CPU.
+WorkThread& compile_thread();
 
 }  // namespace pelemay

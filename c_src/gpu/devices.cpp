@@ -1,0 +1,110 @@
+#include "gpu/devices.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "gpu/control.hpp"
+#include "support/errors.hpp"
+
+namespace pelemay::gpu {
+namespace {
+
+// PoCL's LLVM takes over the VM's signals when it starts, builds or launches for the first time.
+// And PoCL aborts unless it can wait for its linker, which it cannot while SIGCHLD is ignored.
+class KeptSignals {
+ public:
+  explicit KeptSignals(Api api) {
+    for (int number = 1; number < NSIG; ++number) sigaction(number, nullptr, &actions_[number]);
+    if (api == Api::OpenCl && actions_[SIGCHLD].sa_handler == SIG_IGN) {
+      actions_[SIGCHLD].sa_handler = SIG_DFL;
+      sigaction(SIGCHLD, &actions_[SIGCHLD], nullptr);
+    }
+  }
+  KeptSignals(const KeptSignals&) = delete;
+  KeptSignals& operator=(const KeptSignals&) = delete;
+  ~KeptSignals() {
+    for (int number = 1; number < NSIG; ++number) sigaction(number, &actions_[number], nullptr);
+  }
+
+ private:
+  std::array<struct sigaction, NSIG> actions_{};
+};
+
+struct Found {
+  Drivers drivers;  // the one that is used comes first
+  Device* device = nullptr;
+};
+
+Found& find(Api api) {
+  // Never destroyed: a lane may be at work while the VM exits.
+  static auto& all = *new std::array<Found, 2>;
+  Found& found = all[static_cast<size_t>(api)];
+  if (found.drivers.empty()) {
+    const KeptSignals signals(api);
+    found.drivers = api == Api::Cuda ? find_cuda_devices() : find_opencl_devices();
+    std::ranges::stable_partition(found.drivers,
+                                  [](const auto& each) { return each->info.is_gpu; });
+  }
+  return found;
+}
+
+void launch_a_first_kernel(Driver& driver) {
+  const std::string head = driver.info.api == Api::Cuda ? "extern \"C\" __global__" : "__kernel";
+  const Handle kernel = driver.load(driver.compile(head + " void " + kKernelName + "() {}", false));
+  const std::unique_ptr<Queue> queue = driver.new_queue();
+  queue->launch(kernel, {}, driver.info.group);
+  queue->finish();
+}
+
+bool shows_sign_of_a_gpu() {
+  return std::ranges::any_of(
+      std::array{"/dev/dri/renderD128", "/dev/kfd", "/dev/nvidiactl", "/dev/dxg"},
+      [](const char* path) {
+        std::error_code ignored;
+        return std::filesystem::exists(path, ignored);
+      });
+}
+
+}  // namespace
+
+WorkThread& device_thread() {
+  static WorkThread& thread = WorkThread::start();
+  return thread;
+}
+
+Device& open_device(Api api, size_t memory_limit) {
+  Found& found = find(api);
+  if (found.device == nullptr) {
+    const KeptSignals signals(api);
+    Driver& driver = *found.drivers[0];
+    driver.open();
+    launch_a_first_kernel(driver);
+    found.device = new Device(driver, memory_limit);
+  }
+  return *found.device;
+}
+
+Device* open_gpu(size_t memory_limit) {
+  static Device* const gpu = [memory_limit]() -> Device* {
+    for (const Api api : {Api::Cuda, Api::OpenCl}) {
+      try {
+        if ((api == Api::Cuda || shows_sign_of_a_gpu()) && find(api).drivers[0]->info.is_gpu)
+          return &open_device(api, memory_limit);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next may work.
+      }
+    }
+    return nullptr;
+  }();
+  return gpu;
+}
+
+std::vector<Listing> list_devices(Api api) {
+  const Found& found = find(api);
+  std::vector<Listing> listings;
+  for (const auto& driver : found.drivers) listings.push_back({driver->info});
+  if (found.device != nullptr) listings[0].memory_held = found.device->memory.held();
+  return listings;
+}
+
+}  // namespace pelemay::gpu

@@ -1,0 +1,69 @@
+// What the runtime asks of CUDA or OpenCL. No scheduler calls any of it. A lack of memory is
+// std::bad_alloc, and any other failure InternalError.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace pelemay::gpu {
+
+enum class Api : uint8_t { Cuda, OpenCl };
+
+struct DeviceInfo {
+  Api api = Api::Cuda;
+  std::string name;
+  bool is_gpu = false;
+  size_t memory = 0;
+  // The threads of a group, and as many as run at once.
+  int64_t group = 0;
+  int64_t width = 0;
+  // All that decides a kernel's binary, besides its text.
+  std::string identity;
+};
+
+// A buffer or a kernel, as its API knows it. It is freed with its last copy.
+using Handle = std::shared_ptr<void>;
+
+// Commands in order, for one thread. All but `finish` may return before they are done.
+class Queue {
+ public:
+  Queue() = default;
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  virtual ~Queue() = default;
+
+  // Host memory that the device can reach by itself.
+  virtual std::shared_ptr<uint8_t> pin(size_t bytes) = 0;
+  virtual void write(const Handle& to, size_t offset, const void* from, size_t bytes) = 0;
+  virtual void read(const Handle& from, size_t offset, void* to, size_t bytes) = 0;
+  virtual void copy(const Handle& from, const Handle& to, size_t bytes) = 0;
+  // `threads` is a multiple of the group.
+  virtual void launch(const Handle& kernel, std::span<const Handle> buffers, int64_t threads) = 0;
+  virtual void finish() = 0;
+};
+
+class Driver {
+ public:
+  Driver() = default;
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  virtual ~Driver() = default;
+
+  // Before any of the others. It may complete `info`.
+  virtual void open() = 0;
+  virtual std::string compile(const std::string& source, bool fast_math) = 0;
+  virtual Handle load(const std::string& binary) = 0;
+  virtual Handle allocate(size_t bytes) = 0;
+  virtual std::unique_ptr<Queue> new_queue() = 0;
+
+  DeviceInfo info;
+};
+
+// One for each device that computes as IEEE 754 says. If there is none, they say what is missing.
+using Drivers = std::vector<std::unique_ptr<Driver>>;
+Drivers find_cuda_devices();
+Drivers find_opencl_devices();
+
+}  // namespace pelemay::gpu

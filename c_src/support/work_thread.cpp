@@ -1,0 +1,86 @@
+#include "support/work_thread.hpp"
+
+#include <atomic>
+#include <bit>
+#include <cstdlib>
+#include <future>
+#include <utility>
+
+#include "support/thread.hpp"
+
+namespace pelemay {
+namespace {
+
+std::atomic<WorkThread*> newest = nullptr;
+
+}  // namespace
+
+WorkThread& compile_thread() {
+  static WorkThread& thread = WorkThread::start();
+  return thread;
+}
+
+WorkThread& WorkThread::start(Task on_idle) {
+  auto* const thread = new WorkThread(std::move(on_idle));
+  while (!newest.compare_exchange_weak(thread->older_, thread)) {
+  }
+  pthread_detach(start_compiler_thread([thread] { thread->work(); }));
+  return *thread;
+}
+
+void WorkThread::post(Urgency urgency, Task task) {
+  const std::lock_guard lock(queues_);
+  (urgency == Urgency::Wanted ? wanted_ : guessed_).push_back(std::move(task));
+  posted_.notify_one();
+}
+
+void WorkThread::run(const std::function<void()>& task) {
+  auto packaged = std::make_shared<std::packaged_task<void()>>(task);
+  std::future<void> result = packaged->get_future();
+  post([packaged] { (*packaged)(); });
+  result.get();
+}
+
+// `exit` destroys LLVM's statics, newest first, and a compile may make more of them. A handler
+// registered after them runs before that. New ones soon become rare, and so do new handlers.
+void WorkThread::work() {
+  constexpr uint64_t kEarlyTasks = 64;
+  for (uint64_t done = 1;; ++done) {
+    Task task = next();
+    const std::lock_guard lock(working_);
+    try {
+      std::exchange(task, {})();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell.
+    }
+    if (done <= kEarlyTasks || std::has_single_bit(done)) {
+      std::ignore = std::atexit(stop_all_before_exit);
+    }
+  }
+}
+
+WorkThread::Task WorkThread::next() {
+  std::unique_lock lock(queues_);
+  const auto has_task = [this] { return !stopped_ && !(wanted_.empty() && guessed_.empty()); };
+  if (std::exchange(has_worked_, false) && on_idle_ &&
+      !posted_.wait_for(lock, std::chrono::seconds(1), has_task) && !stopped_)
+    return on_idle_;
+
+  posted_.wait(lock, has_task);
+  std::deque<Task>& queue = wanted_.empty() ? guessed_ : wanted_;
+  Task task = std::move(queue.front());
+  queue.pop_front();
+  has_worked_ = true;
+  return task;
+}
+
+void WorkThread::stop_all_before_exit() {
+  for (WorkThread* thread = newest; thread != nullptr; thread = thread->older_) {
+    {
+      const std::lock_guard lock(thread->queues_);
+      if (std::exchange(thread->stopped_, true)) continue;
+    }
+    thread->working_.lock();
+  }
+}
+
+}  // namespace pelemay

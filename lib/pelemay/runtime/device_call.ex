@@ -1,0 +1,45 @@
+defmodule Pelemay.Runtime.DeviceCall do
+  @moduledoc false
+  # Runs a call on a device, and sleeps while the device works.
+
+  require Logger
+
+  alias Pelemay.Runtime.{Native, Questions, Registry}
+  alias Pelemay.Site
+
+  @doc "Gives `:declined` if the CPU must take the call."
+  @spec run(Native.handle(), [term(), ...], tuple() | nil, Site.keys()) :: term()
+  def run(handle, inputs, ticket, keys) do
+    attempt = fn -> handle |> Native.run_on_device(inputs, ticket) |> settle() end
+
+    # The caller's garbage may be what fills the device.
+    case with({:no_memory, _} <- attempt.(), true <- :erlang.garbage_collect(), do: attempt.()) do
+      {trouble, why} when trouble in [:no_memory, :fault] ->
+        Registry.device_failed(keys, why)
+        :declined
+
+      answer ->
+        answer
+    end
+  end
+
+  @spec log_failure(Site.t(), String.t()) :: :ok
+  def log_failure(site, why) do
+    Logger.warning(
+      "#{site.file}:#{site.line}: #{Site.function_name(site)} ran on the CPU, because its device " <>
+        "failed: #{String.replace(why, ~r/\s+/, " ")}"
+    )
+  end
+
+  defp settle({:ask_for_device, question, paused}) do
+    Questions.answer(question)
+    paused |> Native.resume_on_device() |> settle()
+  end
+
+  defp settle({:collect, answer}) do
+    :erlang.garbage_collect()
+    answer
+  end
+
+  defp settle(answer), do: answer
+end
