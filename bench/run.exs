@@ -7,6 +7,7 @@ System.at_exit(fn _ -> File.rm_rf!(cache) end)
 Code.require_file("workloads.exs", __DIR__)
 Code.require_file("packed.exs", __DIR__)
 Code.require_file("threads.exs", __DIR__)
+Code.require_file("fast_math.exs", __DIR__)
 Packed.ByHand.load(Path.join(cache, "by-hand"))
 
 native_calls =
@@ -43,6 +44,7 @@ for n <- [1000, 100_000, 1_000_000] do
 end
 
 Threads.report()
+FastMath.report()
 
 summary = fn text, origin ->
   times = for [_, ms] <- Regex.scan(~r/#{origin} in (\S+) ms/, text), do: String.to_float(ms)

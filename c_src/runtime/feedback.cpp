@@ -15,6 +15,7 @@ constexpr float kLeastForBeam = 5'000;
 // A launch and its transfers take a good part of this.
 constexpr float kLeastForDevice = 200'000;
 constexpr int kCallsASample = 16;
+constexpr int kCallsBeforeDevice = 4;
 constexpr int kLongestWait = 4096;
 
 bool is_open(Way way, Feedback::Ways ways) {
@@ -65,14 +66,20 @@ bool Feedback::learn(int size, Sample sample, Ways possible) {
   }
   if (sample.way != record.best) return false;
   watch(record, nanoseconds, work);
-  if (record.calls_to_wait <= 0) start_contest(record, possible);
+  // A GPU is looked for late, and should not wait out the others' contests.
+  if (possible.device && !record.tried_device && record.nanoseconds > kLeastForDevice) {
+    record.calls_to_wait = std::min<int>(record.calls_to_wait, kCallsBeforeDevice);
+    record.rival = Way::ManyThreads;
+  }
+if (record.calls_to_wait <= 0) start_contest(record, possible);
   return false;
 }
 
 void Feedback::bar_device(int size, bool is_on_its_way) {
   Record& record = records_[size];
   record.left = 0;
-  record.calls_to_wait = is_on_its_way ? 2 : kLongestWait / 16;
+  record.calls_to_wait = is_on_its_way ? kCallsBeforeDevice : kLongestWait / 16;
+  record.tried_device = !is_on_its_way;
   if (record.best != Way::Device) return;
   record.best = Way::OneThread;
   record.tried_many = false;
@@ -160,6 +167,7 @@ bool Feedback::end_contest(Record& record, float rivals_cost, float own_cost) {
   record.left = 0;
   record.contested = true;
   record.tried_many = record.tried_many || rival == Way::ManyThreads;
+  record.tried_device = record.tried_device || rival == Way::Device;
   if (wins) {
     record.nanoseconds = std::max(rivals_cost * record.work, 1.F);
     record.best = rival;

@@ -84,7 +84,7 @@ class Feedback {
 
   struct Record {
     Racy<Way> best = Way::OneThread, rival = Way::OneThread;
-    Racy<bool> contested, tried_many;
+    Racy<bool> contested, tried_many, tried_device;
     // Of the best way, lately.
     Racy<float> nanoseconds, work;
     // Samples in a row with about the same work, and with another time for it.

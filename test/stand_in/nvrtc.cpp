@@ -9,6 +9,7 @@
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <vector>
 
 namespace {
 
@@ -22,10 +23,13 @@ bool compiles_for_the_gpu(Program& program, int count, const char** options) {
   const auto call = []<typename... Arguments>(const char* name, Arguments... arguments) {
     return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))(arguments...) == 0;
   };
-  void* real = nullptr;
+  // Its own cache would ask the driver, which is a stand-in too.
+  std::vector all(options, options + count);
+  all.push_back("--no-cache");
+void* real = nullptr;
   size_t size = 0;
   call("nvrtcCreateProgram", &real, program.source.c_str(), "kernel.cu", 0, nullptr, nullptr);
-  const bool compiled = call("nvrtcCompileProgram", real, count, options) &&
+  const bool compiled = call("nvrtcCompileProgram", real, count + 1, all.data()) &&
                         call("nvrtcGetCUBINSize", real, &size) && size > 0;
   call("nvrtcGetProgramLogSize", real, &size);
   program.log.resize(size);
