@@ -1,8 +1,9 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(pelemay LANGUAGES CXX)
 
 set(ERTS_INCLUDE_DIR "" CACHE PATH "Folder of erl_nif.h; the NIF is built only if this is set")
 set(PELEMAY_OUTPUT_DIR "${CMAKE_BINARY_DIR}" CACHE PATH "Where the two libraries go")
+option(PELEMAY_COMPILER "Build the CPU back end, if LLVM is found" ON)
 option(PELEMAY_TESTS "Build the Catch2 tests" OFF)
 option(PELEMAY_WERROR "Treat warnings as errors" OFF)
 
@@ -22,9 +23,32 @@ add_compile_options(-O2 -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
                     $<$<BOOL:${PELEMAY_WERROR}>:-Werror>)
 include_directories(c_src include)
 
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles([[
+  #include <algorithm>
+  #include <bit>
+  #include <charconv>
+  #if !defined(__x86_64__) && !defined(__aarch64__)
+  #error
+  #endif
+  int main() {
+    char text[32] = {};
+    std::to_chars(text, text + 32, std::bit_cast<double>(1LL));
+    return std::ranges::count(text, 'x');
+  }]] PELEMAY_CAN_BE_BUILT)
+if(NOT PELEMAY_CAN_BE_BUILT)
+  unset(PELEMAY_CAN_BE_BUILT CACHE)
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} is no C++20 compiler for x86-64 or aarch64.")
+endif()
+
 find_package(Threads REQUIRED)
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_program(LLVM_CONFIG NAMES llvm-config-19)
+# The host's copy of this one header serves any target.
+find_file(XXHASH_HEADER xxhash.h PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+configure_file("${XXHASH_HEADER}" generated/xxhash.h COPYONLY)
+include_directories(SYSTEM "${CMAKE_BINARY_DIR}/generated")
+if(PELEMAY_COMPILER)
+  find_program(LLVM_CONFIG NAMES llvm-config-19 llvm-config-22 llvm-config-21 llvm-config-20 llvm-config)
+endif()
 
 function(list_sources variable)
   list(TRANSFORM ARGN APPEND "/*.cpp")
@@ -36,8 +60,12 @@ endfunction()
 function(add_loadable name)
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE pelemay_core)
-  target_link_options(${name} PRIVATE LINKER:-z,nodelete
-                      "LINKER:--version-script=${CMAKE_SOURCE_DIR}/c_src/exports.map")
+  if(APPLE)
+    target_link_options(${name} PRIVATE LINKER:-undefined,dynamic_lookup)
+  else()
+    target_link_options(${name} PRIVATE LINKER:-z,nodelete
+                        "LINKER:--version-script=${CMAKE_SOURCE_DIR}/c_src/exports.map")
+  endif()
 endfunction()
 
 foreach(header kernels/dialects.h kernels/arithmetic.h)
@@ -46,43 +74,44 @@ foreach(header kernels/dialects.h kernels/arithmetic.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
 endforeach()
 configure_file(c_src/gpu/kernel_headers.hpp.in generated/kernel_headers.hpp @ONLY)
-set_source_files_properties(c_src/gpu/emit_source.cpp PROPERTIES
-                            INCLUDE_DIRECTORIES "${CMAKE_BINARY_DIR}/generated")
 
 # Needs neither Erlang nor LLVM.
 list_sources(core c_src/cache c_src/expression c_src/gpu c_src/ir c_src/lower c_src/parallel
              c_src/passes c_src/runtime c_src/support)
 add_library(pelemay_core STATIC ${core})
-target_include_directories(pelemay_core SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")
 target_link_libraries(pelemay_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(LLVM_CONFIG)
-  foreach(query includedir libdir)
+  foreach(query includedir libdir version)
     execute_process(COMMAND "${LLVM_CONFIG}" --${query} OUTPUT_VARIABLE llvm_${query}
-                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
   endforeach()
-  find_library(LLVM_LIBRARY NAMES LLVM-19 LLVM PATHS "${llvm_libdir}" NO_DEFAULT_PATH)
+  find_library(llvm_library LLVM PATHS "${llvm_libdir}" NO_DEFAULT_PATH NO_CACHE)
 endif()
 
-if(LLVM_LIBRARY AND EXISTS "${llvm_includedir}/llvm-c/Core.h")
+if(llvm_library AND llvm_version VERSION_GREATER_EQUAL 19 AND EXISTS "${llvm_includedir}/llvm-c/Core.h")
   list_sources(cpu c_src/cpu)
   add_loadable(pelemay_cpu ${cpu})
   target_include_directories(pelemay_cpu SYSTEM PRIVATE "${llvm_includedir}")
   # Kernels find libm and the 128-bit helpers through this library, whatever it uses itself.
-  target_link_libraries(pelemay_cpu PRIVATE "${LLVM_LIBRARY}" -Wl,--no-as-needed m gcc_s)
+  target_link_libraries(pelemay_cpu PRIVATE "${llvm_library}")
+  if(NOT APPLE)
+    target_link_libraries(pelemay_cpu PRIVATE -Wl,--no-as-needed m gcc_s)
+  endif()
+else()
+  # Looked for again by the next build, and any library of an earlier one goes.
+  unset(LLVM_CONFIG CACHE)
+  file(REMOVE "${PELEMAY_OUTPUT_DIR}/pelemay_cpu.so")
 endif()
 
 if(ERTS_INCLUDE_DIR)
-  find_file(ERL_NIF_HEADER erl_nif.h PATHS "${ERTS_INCLUDE_DIR}" NO_DEFAULT_PATH REQUIRED)
+  find_file(ERL_NIF_HEADER erl_nif.h PATHS "${ERTS_INCLUDE_DIR}" NO_DEFAULT_PATH
+            NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   list_sources(nif c_src/nif)
   add_loadable(pelemay_nif ${nif})
-  target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}" "${XXHASH_INCLUDE_DIR}")
+  target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
   # The loops over terms gain from vectorising, and call enif_* for each float.
   target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt)
-  # Programs run on stacks of their own.
-  set(Boost_USE_STATIC_LIBS ON)
-  find_package(Boost REQUIRED COMPONENTS context)
-  target_link_libraries(pelemay_nif PRIVATE Boost::context)
   # A short call notices the start-up of `rep stos`. clang-tidy reads the tests' build, and does
   # not know this flag.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"

@@ -1,17 +1,20 @@
 # Each target first installs the Debian packages that it lacks. `mix compile` never does.
 
-BUILD_PACKAGES = cmake g++ make elixir erlang-dev libboost-context-dev libxxhash-dev llvm-19-dev
+BUILD_PACKAGES = cmake g++ make elixir erlang-dev libxxhash-dev llvm-19-dev
 FAST_PACKAGES = libsleef3 libopenblas0-serial
 TEST_PACKAGES = catch2 pocl-opencl-icd $(FAST_PACKAGES)
+TRIAL_PACKAGES = git llvm-22-dev g++-aarch64-linux-gnu qemu-user
 LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
 
 CPP_BUILD = _build/cpp
 CPP_FILES = $(shell find bench c_src include test/cpp test/stand_in -name '*.[ch]pp' -o -name '*.h')
 STAND_IN = $(abspath $(CPP_BUILD))/stand_in
+PACKAGE = _build/pelemay.tar.gz
 ROUNDS = 2000
 JOBS = $(shell nproc)
 
-.PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir fuzz bench lint format compile configure-cpp
+.PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir trials fuzz bench \
+  gpu-bench gpu-bundle package lint format compile configure-cpp
 .NOTPARALLEL:
 
 demo: compile
@@ -46,6 +49,22 @@ test-cuda: compile configure-cpp
 test-latest-elixir:
 	@scripts/install-packages $(BUILD_PACKAGES)
 	MIX_ENV=test scripts/with-latest-elixir mix do compile --warnings-as-errors + test --warnings-as-errors
+
+trials: compile
+	@scripts/install-packages $(TRIAL_PACKAGES) $(FAST_PACKAGES)
+	scripts/fetch-arm64-erlang _build/arm64
+	mix test test/trials --include trial
+
+package: compile
+	tar -czf $(PACKAGE) $$(mix run --no-start --no-compile -e 'IO.write(Enum.join(Mix.Project.config()[:package][:files], " "))')
+
+gpu-bench: compile
+	@mix run bench/devices.exs
+
+gpu-bundle: compile
+	@scripts/install-packages xz-utils
+	MIX_ENV=test mix compile
+	scripts/gpu-bundle _build/pelemay-gpu.tar.xz
 
 fuzz: compile
 	PELEMAY_FUZZ_ROUNDS=$(ROUNDS) mix test test/fuzz

@@ -3,7 +3,9 @@ Code.require_file("race.exs", __DIR__)
 alias Pelemay.Array
 
 backend = String.to_atom(System.get_env("PELEMAY_TEST_DEVICE", "opencl"))
-device = Enum.find(Pelemay.devices(), &(&1.backend == backend)) || raise "there is no #{backend} device"
+
+device =
+  Enum.find(Pelemay.devices(), &(&1.backend == backend)) || raise "there is no #{backend} device"
 
 code =
   quote do
@@ -33,16 +35,30 @@ for {module, own} <- [{Devices.Host, host}, {Devices.Device, backend}] do
   Module.create(module, in_a_block, __ENV__)
 end
 
-device_calls = fn -> Enum.sum(for site <- Pelemay.stats(Devices.Device), do: site.device_calls) end
+device_calls = fn ->
+  Enum.sum(for site <- Pelemay.stats(Devices.Device), do: site.device_calls)
+end
+
 floats = &Array.from_binary(:binary.copy(<<1.5::native-float-64>>, &1), :f64)
 
-Race.heading("#{device.name}. Milliseconds a call, transfers included.", ["#{host}", "#{backend}", "ratio"])
+Race.heading("#{device.name}. Milliseconds a call, transfers included.", [
+  "#{host}",
+  "#{backend}",
+  "ratio"
+])
 
-for {name, args} <- [scale: [floats.(4_000_000), 0.5, Array.new(:f64)], residues: [1..10_000_000], fractal: [400]] do
+for {name, args} <- [
+      scale: [floats.(4_000_000), 0.5, Array.new(:f64)],
+      residues: [1..10_000_000],
+      fractal: [400]
+    ] do
   modules = [Devices.Host, Devices.Device]
   Enum.each(modules, &Race.warm(&1, name, args))
   before = device_calls.()
-  [on_host, on_device] = times = Race.run(Enum.map(modules, &Function.capture(&1, name, length(args))), args, 5)
+
+  [on_host, on_device] =
+    times = Race.run(Enum.map(modules, &Function.capture(&1, name, length(args))), args, 5)
+
   if device_calls.() == before, do: raise("#{name} did not run on the device")
   Race.row(name, Enum.map(times, &(&1 / 1.0e6)), [on_host / on_device])
 end

@@ -11,7 +11,9 @@ code =
     def energy(array), do: array |> Enum.map(&(&1 * &1)) |> Enum.sum()
     def dot(a, b), do: Enum.zip_reduce(a, b, 0, fn x, y, sum -> sum + x * y end)
     def matrix_vector(rows, x), do: Enum.map(rows, &dot(&1, x))
-    def matrix_matrix(rows, columns), do: for(row <- rows, do: for(column <- columns, do: dot(row, column)))
+
+    def matrix_matrix(rows, columns),
+      do: for(row <- rows, do: for(column <- columns, do: dot(row, column)))
   end
 
 for {module, math} <- [{FastMath.Exact, :exact}, {FastMath.Fast, :fast}] do
@@ -41,7 +43,9 @@ defmodule FastMath do
       modules = [FastMath.Exact, FastMath.Fast]
       Enum.each(modules, &Race.warm(&1, name, args))
       # Their answers differ.
-      [exact, fast] = Race.run(for(module <- modules, do: fn -> apply(module, name, args) && :ok end), [])
+      [exact, fast] =
+        Race.run(for(module <- modules, do: fn -> apply(module, name, args) && :ok end), [])
+
       Race.row(name, [exact / 1000, fast / 1000], [exact / fast])
     end
   end

@@ -17,6 +17,7 @@ defmodule Pelemay do
   """
 
   alias Pelemay.Compiler.Blocks
+  alias Pelemay.Shell
   alias Pelemay.Runtime.{LoadedSite, Native, Registry}
 
   @typedoc """
@@ -69,6 +70,32 @@ defmodule Pelemay do
   @spec defpelemay(Macro.t(), Macro.t()) :: Macro.t()
   defmacro defpelemay(options, block), do: Blocks.expand(options, block, __CALLER__)
 
+  @doc """
+  Runs one expression as `defpelemay/1` would, with the variables, aliases and imports around it.
+
+      iex> require Pelemay
+      iex> rate = 3
+      iex> Pelemay.run(1..1000 |> Enum.map(&(&1 * rate)) |> Enum.sum())
+      1_501_500
+
+  In iex, a script or Livebook, it compiles the expression the first time. In a module, it is as if
+  the function around it were in a block. It takes the same options.
+  """
+  @spec run(Macro.t(), Macro.t()) :: Macro.t()
+  defmacro run(expression, options \\ []), do: Shell.expand_run(expression, options, __CALLER__)
+
+  @doc """
+  Runs an expression with and without Pelemay, many times each, and prints both times and whether
+  the answers are the same to the bit. It gives those too, with the times in nanoseconds.
+
+      Pelemay.compare(readings |> Enum.map(&(&1 * 9 / 5 + 32)) |> Enum.sum())
+
+  The expression cannot call private functions. It takes the options of `defpelemay/1`.
+  """
+  @spec compare(Macro.t(), Macro.t()) :: Macro.t()
+  defmacro compare(expression, options \\ []),
+    do: Shell.expand(:compare, expression, options, __CALLER__)
+
   @doc "Returns `:ok` once none of the module's kernels is being compiled."
   @spec await(module()) :: :ok
   def await(module), do: module |> sites() |> Enum.each(&LoadedSite.await/1)
@@ -82,8 +109,22 @@ defmodule Pelemay do
   BEAM and what to change. Waits for the kernels that are being compiled.
 
       IO.puts(Pelemay.explain(Weather))
+
+  It also takes a quoted expression, which it does not run:
+
+      iex> Pelemay.explain(quote do: Enum.map(list, &IO.inspect/1)) =~ "has a side effect"
+      true
   """
-  @spec explain(module()) :: String.t()
+  @spec explain(module() | Macro.t()) :: String.t()
+  def explain({_, meta, _} = quoted) when is_list(meta),
+    do: explain(Shell.module_of_quoted(quoted))
+
+  def explain(other) when not is_atom(other) do
+    raise ArgumentError,
+          "Pelemay.explain/1 takes a module, or an expression inside quote, as in " <>
+            "Pelemay.explain(quote do: Enum.sum(list)). It got: #{inspect(other, limit: 5)}"
+  end
+
   def explain(module) do
     await(module)
     Pelemay.Report.explain(module, sites(module))

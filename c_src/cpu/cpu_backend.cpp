@@ -90,8 +90,8 @@ class JitCode : public LoadedCode {
 
 class CpuBackend : public Backend {
  public:
-  explicit CpuBackend(const std::string& cpu)
-      : triple_(take_message(LLVMGetDefaultTargetTriple())),
+  CpuBackend(const std::string& cpu, const std::string& triple)
+      : triple_(take_message(triple.empty() ? LLVMGetDefaultTargetTriple() : LLVMNormalizeTargetTriple(triple.c_str()))),
         cpu_(cpu.empty() ? take_message(LLVMGetHostCPUName()) : cpu),
         features_(cpu.empty() ? take_message(LLVMGetHostCPUFeatures()) : "") {
     inside_llvm = true;
@@ -99,6 +99,12 @@ class CpuBackend : public Backend {
     LLVMInstallFatalErrorHandler(throw_fatal_error);
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
+    if (!triple.empty()) {
+      LLVMInitializeAllTargetInfos();
+      LLVMInitializeAllTargets();
+      LLVMInitializeAllTargetMCs();
+      LLVMInitializeAllAsmPrinters();
+    }
 
     LLVMTargetRef target = nullptr;
     char* error = nullptr;
@@ -108,6 +114,7 @@ class CpuBackend : public Backend {
     machine_.reset(LLVMCreateTargetMachine(target, triple_.c_str(), cpu_.c_str(), features_.c_str(),
                                            LLVMCodeGenLevelDefault, LLVMRelocPIC,
                                            LLVMCodeModelSmall));
+    if (!triple.empty()) return;
     start_jit();
     find_vector_maths();
   }
@@ -116,7 +123,7 @@ class CpuBackend : public Backend {
     return {cpu_, vector_bits(),
             "LLVM " LLVM_VERSION_STRING " " + triple_ + " " + cpu_ + " " + features_ +
                 (has_vector_maths_ ? " SLEEF" : ""),
-            has_vector_maths_};
+            has_vector_maths_, "LLVM " LLVM_VERSION_STRING};
   }
 
   // Two registers a value hide latency, until the kernel is so long that compiling it twice over
@@ -251,6 +258,6 @@ class CpuBackend : public Backend {
 }  // namespace pelemay::cpu
 
 extern "C" __attribute__((visibility("default"))) pelemay::Backend* pelemay_create_backend(
-    const char* cpu) {
-  return new pelemay::cpu::CpuBackend(cpu);
+    const char* cpu, const char* triple) {
+  return new pelemay::cpu::CpuBackend(cpu, triple);
 }

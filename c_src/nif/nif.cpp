@@ -9,6 +9,10 @@
 #include "nif/waiting.hpp"
 #include "runtime/startup.hpp"
 #include "support/errors.hpp"
+#include "nif/building_ahead.hpp"
+#include "runtime/prebuilt.hpp"
+#include "runtime/blas.hpp"
+#include "lower/library/library.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -48,10 +52,38 @@ Term start(ErlNifEnv* env, const Term* argv) {
                                 text_field(env, settings, "versions"), vm})
                 .release();
   }
-  const Target& target = store.load()->target();
+  const KernelStore& started = *store;
+  const Target& target = started.target();
+  std::vector<Term> levels;
+  for (const std::string& level : supported_cpu_levels()) levels.push_back(make_text(env, level));
   return make_map(env, {{"name", make_text(env, target.name)},
                         {"vector_bits", enif_make_int(env, target.vector_bits)},
-                        {"vector_maths", make_flag(env, target.has_vector_maths)}});
+                        {"vector_maths", make_flag(env, target.has_vector_maths)},
+                        {"compiler", make_text(env, target.compiler)},
+                        {"why_no_compiler", make_text(env, started.why_no_compiler())},
+                        {"levels", make_list(env, levels)},
+                        {"inline_terms", make_flag(env, terms.inline_terms)},
+                        {"kernels_in_memory", enif_make_uint64(env, started.kernels_in_memory())}});
+}
+
+KernelStore& started_store() {
+  if (store == nullptr) throw InternalError("the CPU back end has not been started");
+  return *store;
+}
+
+Term build_site_ahead(ErlNifEnv* env, const Term* argv) { return build_ahead(env, started_store().vm(), argv[0], argv[1]); }
+
+Term list_kernels(ErlNifEnv* env, const Term* argv) { return kernels_in_use(env, handle_of(env, argv[0])); }
+
+Term library_names(ErlNifEnv* env, const Term*) {
+  std::vector<Term> names;
+  for (const auto& [name, definition] : library()) names.push_back(make_text(env, name));
+  return make_list(env, names);
+}
+
+Term find_blas(ErlNifEnv* env, const Term*) {
+  load_blas();
+  return make_flag(env, has_blas());
 }
 
 Term check(ErlNifEnv* env, const Term* argv) {
@@ -67,8 +99,7 @@ Term check(ErlNifEnv* env, const Term* argv) {
 }
 
 Term open_site(ErlNifEnv* env, const Term* argv) {
-  if (store == nullptr) throw InternalError("the CPU back end has not been started");
-  return Resource<SiteHandle>::make(env, open_handle(env, *store, terms, argv[0], argv[1]));
+  return Resource<SiteHandle>::make(env, open_handle(env, started_store(), terms, argv[0], argv[1]));
 }
 
 // Wanted tasks run in order, so the message comes after the kernels.
@@ -133,6 +164,10 @@ ErlNifFunc functions[] = {
     {"check", 1, guarded<check>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"open_site", 2, guarded<open_site>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"notify", 3, guarded<notify>, 0},
+    {"library_names", 0, guarded<library_names>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"build_ahead", 2, guarded<build_site_ahead>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"list_kernels", 1, guarded<list_kernels>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"find_blas", 0, guarded<find_blas>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"open_device", 1, guarded<open_device>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"list_devices", 1, guarded<list_devices>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"upload", 2, guarded<upload>, ERL_NIF_DIRTY_JOB_IO_BOUND},

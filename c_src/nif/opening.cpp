@@ -5,18 +5,11 @@
 #include "nif/devices/resident.hpp"
 #include "runtime/blas.hpp"
 #include "support/thread.hpp"
+#include "runtime/guesses.hpp"
+#include "runtime/prebuilt.hpp"
 
 namespace pelemay::nif {
 namespace {
-
-std::vector<Signature> likely_blocks(bool range, size_t captures) {
-  std::vector<Signature> likely;
-  for (const Kind kind : {Kind::Integer, Kind::Float}) {
-    likely.push_back({range ? Source::Range : Source::List, {range ? Kind::Integer : kind}});
-    std::fill_n(likely.back().captures.begin(), captures, capture_type(kind));
-  }
-  return likely;
-}
 
 // Sends {:kernel, label, origin, microseconds} to the process that opens the site.
 auto kernel_reporter(ErlNifEnv* env, std::string label) {
@@ -92,7 +85,9 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
     Recipe recipe = common;
     recipe.captures = captures;
     recipe.key = store.key_of(planned);
-    recipe.plan = std::move(planned);
+    recipe.prebuilt = load_prebuilt(text_field(env, settings, "prebuilt_library"), text_field(env, settings, "prebuilt_list"), planned, store.vm());
+    handle->prebuilt_kernels += recipe.prebuilt.size();
+recipe.plan = std::move(planned);
     recipe.dump_name += part;
     return std::make_shared<Site>(store, std::move(recipe));
   };

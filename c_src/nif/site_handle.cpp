@@ -7,7 +7,7 @@ namespace pelemay::nif {
 namespace {
 
 const char* state_of(const KernelStore::Found& found) {
-  constexpr std::array kOrigins = {"from_memory", "from_disk", "compiled"};
+  constexpr std::array kOrigins = {"from_memory", "from_disk", "compiled", "prebuilt"};
   const auto& [kernel, origin] = found;
   if (!kernel) return "failed";
   if (kernel->always == PELEMAY_HAND_BACK) return "always_hands_back";
@@ -126,6 +126,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
             {"device_calls", enif_make_uint64(env, handle.device_calls.total())},
             {"blas_calls", enif_make_uint64(env, handle.blas_calls.total())},
             {"device", describe_device(env, handle)},
+{"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
             {"threads",
              enif_make_int(
                  env, handle.blocks || handle.divided || handle.shares_work ? handle.threads : 1)},

@@ -22,6 +22,7 @@ struct SiteHandle {
   Pace pace;
   std::vector<Term> atoms;
   size_t captures = 0;
+  size_t prebuilt_kernels = 0;
   size_t memory_limit = 0;
   bool forced = false;
   bool may_choose_beam = false;

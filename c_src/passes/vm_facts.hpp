@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <bit>
+
 namespace pelemay {
 
 // What the running VM does where releases differ, as probed by `Pelemay.Runtime.VmFacts`.
@@ -15,6 +18,12 @@ struct VmFacts {
   bool rounding_keeps_zero = false;   // Float.floor(-0.0, 1) is -0.0, and not -0.1
   bool halves_round_once = false;     // <<x::float-16>> is the nearest to x
   bool halves_round_twice = false;    // it is the nearest to <<x::float-32>>
+
+  [[nodiscard]] unsigned bits() const {
+    unsigned all = 0;
+    for (const bool fact : std::bit_cast<std::array<bool, sizeof(VmFacts)>>(*this)) all = all << 1 | (fact ? 1 : 0);
+    return all;
+  }
 };
 
 }  // namespace pelemay

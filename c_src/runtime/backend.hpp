@@ -27,6 +27,7 @@ struct Target {
   // All that decides the machine code, besides the IR.
   std::string identity;
   bool has_vector_maths = false;
+  std::string compiler;
 };
 
 class Backend {
@@ -45,11 +46,12 @@ class Backend {
   virtual std::unique_ptr<LoadedCode> load(std::string_view object, const std::string& symbol) = 0;
 };
 
-// The back end library's one export. `cpu` is an LLVM CPU name, or empty for the host's.
-using CreateBackend = Backend* (*)(const char* cpu);
+// The back end library's one export. `cpu` is an LLVM CPU name, or empty for the host's. With a `triple` it is for
+// any machine of that sort, needs nothing there but libm, and cannot load.
+using CreateBackend = Backend* (*)(const char* cpu, const char* triple);
 constexpr const char* kCreateBackendSymbol = "pelemay_create_backend";
 
 // Loads that library, for good.
-std::unique_ptr<Backend> open_backend(const std::string& path, const std::string& cpu);
+std::unique_ptr<Backend> open_backend(const std::string& path, const std::string& cpu, const std::string& triple = "");
 
 }  // namespace pelemay

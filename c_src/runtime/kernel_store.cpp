@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "support/hash.hpp"
+#include "runtime/prebuilt.hpp"
 
 namespace pelemay {
 namespace {
@@ -29,15 +30,14 @@ KernelStore::KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm,
     : backend_(std::move(backend)),
       target_(backend_->target()),
       vm_(vm),
-      identity_(build + "\n" + target_.identity + "\n"),
-      memory_(kIdleKernels) {
-  for (const bool fact : std::bit_cast<std::array<bool, sizeof(VmFacts)>>(vm)) {
-    identity_ += fact ? '1' : '0';
-  }
-}
+      identity_(build + "\n" + target_.identity + "\n" + std::to_string(vm.bits())),
+      memory_(kIdleKernels) {}
+
+KernelStore::KernelStore(std::string why_no_compiler, const VmFacts& vm, const std::string& build)
+    : vm_(vm), identity_(build), why_no_compiler_(std::move(why_no_compiler)), memory_(0) {}
 
 std::string KernelStore::key_of(const Plan& plan) const {
-  return hash_hex(identity_ + (plan.fast_math ? "fast\n" : "") + print(plan.kernel));
+  return hash_hex(identity_ + name_of(plan));
 }
 
 std::vector<Signature> KernelStore::signatures_on_disk(const Recipe& recipe) {
@@ -55,6 +55,7 @@ KernelStore::Found KernelStore::find_or_compile(const Recipe& recipe, const Sign
 
   Found found = load_or_compile(recipe, signature);
   memory_.insert(symbol, found.kernel);
+  kernels_in_memory_ = memory_.size();
   return found;
 }
 

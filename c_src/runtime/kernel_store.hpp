@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <vector>
+#include <atomic>
 
 #include "cache/disk_cache.hpp"
 #include "cache/memory_cache.hpp"
@@ -24,7 +25,12 @@ struct Kernel {
   void* entry = nullptr;  // a PelemayKernel or a PelemayProgram
 };
 
-enum class Origin : uint8_t { Memory, Disk, Compiler };
+struct PrebuiltKernel {
+  Signature signature;
+  std::shared_ptr<const Kernel> kernel;
+};
+
+enum class Origin : uint8_t { Memory, Disk, Compiler, Prebuilt };
 
 // All that the store needs to know about a site.
 struct Recipe {
@@ -37,6 +43,7 @@ struct Recipe {
   std::string dump_name;
   // If set, is told on the compile thread of each kernel that is found or made.
   std::function<void(Origin, std::chrono::microseconds)> on_kernel;
+  std::vector<PrebuiltKernel> prebuilt;
 };
 
 void write_dump(const Recipe& recipe, const std::string& kernel, const std::string& text);
@@ -50,10 +57,15 @@ class KernelStore {
 
   // `build` names the builds of Pelemay, OTP and Elixir.
   KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm, const std::string& build);
+  // With no back end, for that reason. Its sites have only their prebuilt kernels.
+  KernelStore(std::string why_no_compiler, const VmFacts& vm, const std::string& build);
 
   // For any thread.
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const VmFacts& vm() const { return vm_; }
+  [[nodiscard]] bool has_compiler() const { return backend_ != nullptr; }
+  [[nodiscard]] const std::string& why_no_compiler() const { return why_no_compiler_; }
+  [[nodiscard]] size_t kernels_in_memory() const { return kernels_in_memory_; }
   [[nodiscard]] std::string key_of(const Plan& plan) const;
   [[nodiscard]] static std::vector<Signature> signatures_on_disk(const Recipe& recipe);
 
@@ -74,6 +86,8 @@ class KernelStore {
   Target target_;
   VmFacts vm_;
   std::string identity_;
+  std::string why_no_compiler_;
+  std::atomic<size_t> kernels_in_memory_ = 0;
   MemoryCache<Kernel> memory_;
   std::map<std::filesystem::path, DiskCache> disks_;
 };

@@ -21,7 +21,7 @@ void Program::preload(bool likely) {
     std::vector<uint32_t> paths(instructions());
     if (!saved || saved->size() != std::span(paths).size_bytes()) continue;
     std::memcpy(paths.data(), saved->data(), saved->size());
-    fitted_[at(width)] = site_->guess(signature(width, std::move(paths)));
+    fitted_[at(width)] = site_->guess(site_->covering(signature(width, std::move(paths))));
     calls_on_saved_paths_ = kCallsOnSavedPaths;
   }
 }
@@ -53,9 +53,10 @@ bool Program::learn(std::span<const uint64_t> paths, Width width) {
   // One at a time, so that a run of new data costs one more compile and not one for each call.
   const Variant* latest = fitted_[at(width)].load();
   if (latest != nullptr && !latest->settled()) return true;
-  if (latest != nullptr && latest->signature.paths == seen_) return is_usable(latest);
+  const Signature wanted = site_->covering(signature(width, seen_));
+  if (latest != nullptr && latest->signature == wanted) return is_usable(latest);
   const bool has_room = site_->variants().size() < kMostVariants;
-  fitted_[at(width)] = has_room ? site_->want(signature(width, seen_)) : nullptr;
+  fitted_[at(width)] = has_room ? site_->want(wanted) : nullptr;
   if (has_room) {
     site_->remember(name_of_paths(signature(width)),
                     {reinterpret_cast<const char*>(seen_.data()), std::span(seen_).size_bytes()});

@@ -1,6 +1,7 @@
 #include "runtime/site.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace pelemay {
 namespace {
@@ -12,6 +13,7 @@ using Urgency = WorkThread::Urgency;
 void Site::preload(const std::vector<Signature>& guesses) {
   // Leaves room for the types that this run brings.
   constexpr size_t kMostFromDisk = kMaxVariants / 2;
+  if (!store_.has_compiler()) return;
   std::vector<Signature> likely = KernelStore::signatures_on_disk(recipe_);
   likely.resize(std::min(likely.size(), kMostFromDisk));
   likely.insert(likely.end(), guesses.begin(), guesses.end());
@@ -23,7 +25,7 @@ const Variant* Site::guess(const Signature& signature) {
   const std::lock_guard lock(changing_);
   if (const Variant* known = find(signature)) return known;
   Variant* variant = add(signature);
-  if (variant != nullptr) post(*variant, Urgency::Guessed);
+  if (variant != nullptr && !variant->settled()) post(*variant, Urgency::Guessed);
   return variant;
 }
 
@@ -43,6 +45,21 @@ const Variant* Site::want(const Signature& signature) {
   if (variant == nullptr) variant = add(signature);
   if (variant != nullptr) hurry(*variant);
   return variant;
+}
+
+Signature Site::covering(Signature fitted) const {
+  if (store_.has_compiler()) return fitted;
+  const auto weight = [](const Signature& signature) {
+    return std::transform_reduce(signature.paths.begin(), signature.paths.end(), 0, std::plus{},
+                                 [](uint32_t paths) { return std::popcount(paths); });
+  };
+  const Signature* best = nullptr;
+  for (const auto& [own, kernel] : recipe_.prebuilt) {
+    const bool covers = own.source == fitted.source && own.width == fitted.width &&
+                        std::ranges::equal(own.paths, fitted.paths, [](uint32_t has, uint32_t needs) { return (needs & ~has) == 0; });
+    if (covers && (best == nullptr || weight(own) < weight(*best))) best = &own;
+  }
+  return best != nullptr ? *best : fitted;
 }
 
 bool Site::has_wanted_kernels(bool guesses_too) {
@@ -75,7 +92,12 @@ Variant* Site::add(const Signature& signature) {
   const size_t index = count_.load();
   if (index == kMaxVariants) return nullptr;
   variants_[index] = std::make_unique<Variant>();
-  variants_[index]->signature = signature;
+  Variant& variant = *variants_[index];
+  variant.signature = signature;
+  const auto prebuilt = std::ranges::find(recipe_.prebuilt, signature, &PrebuiltKernel::signature);
+  if (prebuilt != recipe_.prebuilt.end()) variant.found = {prebuilt->kernel, Origin::Prebuilt};
+  if (!variant.found.kernel && !store_.has_compiler()) variant.fault = "it was not built ahead, and there is no compiler";
+  if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Settled;
   count_.store(index + 1, std::memory_order_release);
   return variants_[index].get();
 }

@@ -55,7 +55,10 @@ class Site : public std::enable_shared_from_this<Site> {
   // Has the kernel made if it is not settled yet. Null once the site has kMaxVariants others.
   const Variant* want(const Signature& signature);
 
-  // Whether the compile thread has a wanted task of this site's. With `guesses_too`, it first makes
+  // That signature; or with no compiler, the closest prebuilt one that has all of its paths.
+  [[nodiscard]] Signature covering(Signature fitted) const;
+
+// Whether the compile thread has a wanted task of this site's. With `guesses_too`, it first makes
   // those wanted.
   bool has_wanted_kernels(bool guesses_too);
 

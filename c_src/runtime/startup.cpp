@@ -45,12 +45,16 @@ Recipe first_recipe() {
 std::unique_ptr<KernelStore> start_kernel_store(const StartupSettings& settings) {
   std::unique_ptr<KernelStore> started;
   compile_thread().run([&] {
-    const std::string build =
-        settings.versions + hash_of_file(this_library()) + hash_of_file(settings.backend_library);
-    auto store = std::make_unique<KernelStore>(open_backend(settings.backend_library, settings.cpu),
-                                               settings.vm, build);
-    store->find_or_compile(first_recipe(), {.elements = kNumbers});
-    started = std::move(store);
+    const std::string build = settings.versions + hash_of_file(this_library());
+    try {
+      started = std::make_unique<KernelStore>(open_backend(settings.backend_library, settings.cpu), settings.vm,
+                                              build + hash_of_file(settings.backend_library));
+      started->find_or_compile(first_recipe(), {.elements = kNumbers});
+    } catch (const std::exception& error) {
+      // After a fault, LLVM is in no state to be freed.
+      std::ignore = started.release();
+      started = std::make_unique<KernelStore>(error.what(), settings.vm, build);
+    }
   });
   // The thread registers its exit handler between tasks.
   compile_thread().run([] {});

@@ -11,7 +11,8 @@ defmodule Pelemay.Compiler do
     Entries,
     LoadHook,
     Locals,
-    Rewriter
+    Rewriter,
+    SpecHints
   }
 
   alias Pelemay.Site
@@ -131,6 +132,7 @@ defmodule Pelemay.Compiler do
     function
     |> blank_site(meta, module.marked[clause], module.env)
     |> Rewriter.context(module.helpers, module.calls)
+    |> Map.put(:hints, SpecHints.of(module.env.module, function, clause))
   end
 
   defp blank_site(function, meta, options, env) do

@@ -79,7 +79,7 @@ defmodule Pelemay.Report do
   end
 
   defp lines(%{site: site, backend: :auto, status: {:unavailable, reason}}) do
-    [plain(site, site.line, reason), "Install what the README lists, and compile Pelemay again."]
+    [plain(site, site.line, reason), "Run mix pelemay.doctor to see what is missing."]
   end
 
   defp lines(%{status: {:unavailable, _}} = loaded), do: [absent_backend(loaded)]
@@ -92,7 +92,7 @@ defmodule Pelemay.Report do
     [
       "#{place(site, site.line)} runs natively #{sizes(loaded)}.",
       "fused: #{Enum.join(site.stages, ", ")}",
-      "back end: cpu (#{target.name}), #{target.vector_bits}-bit vectors, terms read #{terms}",
+      "back end: #{cpu(target)}, terms read #{terms}",
       threads(description)
     ] ++
       math(site, target, description) ++
@@ -100,6 +100,12 @@ defmodule Pelemay.Report do
       Enum.map(description.kernels, &(purpose(&1) <> kernel(&1, site))) ++
       lessons(description.lessons) ++ calls(description)
   end
+
+  defp cpu(%{why_no_compiler: ""} = target),
+    do: "cpu (#{target.name}), #{target.vector_bits}-bit vectors"
+
+  defp cpu(%{level: nil}), do: "no compiler for the cpu"
+  defp cpu(%{level: level}), do: "cpu (#{level}), with only the kernels that were built ahead"
 
   defp math(%{math: :exact}, _target, _description), do: []
 
@@ -185,6 +191,8 @@ defmodule Pelemay.Report do
 
     "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{state(%{state: origin, microseconds: kernel.microseconds})}"
   end
+
+  defp state(%{state: :prebuilt}), do: "built ahead"
 
   defp state(%{state: origin, microseconds: microseconds}),
     do:

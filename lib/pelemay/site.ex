@@ -53,6 +53,7 @@ defmodule Pelemay.Site do
           code: code() | nil,
           keys: keys() | nil,
           capture_names: [String.t()],
+          hints: [Pelemay.Compiler.SpecHints.hint()],
           pace: pace() | nil,
           links: boolean(),
           source_is_range: boolean()
@@ -68,6 +69,7 @@ defmodule Pelemay.Site do
                 :pace,
                 math: :exact,
                 capture_names: [],
+                hints: [],
                 links: false,
                 source_is_range: false
               ]
@@ -99,6 +101,8 @@ defmodule Pelemay.Site do
 
   @spec function_name(t()) :: String.t()
   def function_name(%__MODULE__{module: module, function: {name, arity}}) do
-    Exception.format_mfa(module, name, arity)
+    if String.starts_with?(inspect(module), "Pelemay.Expression."),
+      do: "the expression",
+      else: Exception.format_mfa(module, name, arity)
   end
 end

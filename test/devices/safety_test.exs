@@ -103,6 +103,14 @@ defmodule Pelemay.Devices.SafetyTest do
     assert_left_device(twins, :run, [[1, 5_000_000]], "took too long")
   end
 
+  test "a device needs no LLVM", %{tmp_dir: folder} do
+    script =
+      sample() <>
+        "[4] = Enum.to_list(Sample.run([1])); IO.inspect(hd(Pelemay.stats(Sample)).device_calls)"
+
+    assert Vm.run!(script, app_dir: Vm.app_without(["pelemay_cpu.so"], folder)) == "1\n"
+  end
+
   test "halting in the middle of launches is clean" do
     script =
       sample("xs |> Enum.map(&rem(&1, 3)) |> Enum.sum()") <>

@@ -2,17 +2,11 @@ defmodule Pelemay.Runtime.ProjectTest do
   # Pelemay as a dependency of a real Mix project.
   use ExUnit.Case
 
-  setup_all do
-    project = Path.expand("tmp/project-#{System.pid()}")
-    File.mkdir_p!(Path.join(project, "lib"))
-    on_exit(fn -> File.rm_rf!(project) end)
+  import Pelemay.Test.Project
 
-    File.write!(Path.join(project, "mix.exs"), """
-    defmodule Shop.MixProject do
-      use Mix.Project
-      def project, do: [app: :shop, version: "1.0.0", deps: [{:pelemay, path: #{inspect(File.cwd!())}}]]
-    end
-    """)
+  setup_all do
+    project = write(new_folder(), [{"mix.exs", mix_exs()}])
+    File.mkdir!(Path.join(project, "lib"))
 
     File.write!(Path.join(project, "lib/shop.ex"), """
     defmodule Shop do
@@ -100,24 +94,6 @@ defmodule Pelemay.Runtime.ProjectTest do
 
   test "a release, which loads every module before it starts any application", %{project: project} do
     mix!(project, ["release", "--overwrite", "--quiet"])
-    release = Path.join(project, "_build/dev/rel/shop/bin/shop")
-    env = [{"RELEASE_DISTRIBUTION", "none"}, {"ERL_AFLAGS", "-eval '#{erlang_call()}'"}]
-    assert {output, 0} = System.cmd(release, ["start"], env: env, stderr_to_stdout: true)
-    assert output =~ "{120, 1}"
-  end
-
-  defp erlang_call do
-    ~s|(list_to_atom("Elixir.Code")):eval_string(<<"#{@call}">>), halt()|
-  end
-
-  defp mix(project, args) do
-    env = [{"MIX_ENV", "dev"}, {"MIX_BUILD_ROOT", nil}]
-    System.cmd("mix", args, cd: project, env: env, stderr_to_stdout: true)
-  end
-
-  defp mix!(project, args) do
-    {output, status} = mix(project, args)
-    assert status == 0, output
-    output
+    assert boot!(Path.join(project, "_build/dev/rel/shop"), @call) =~ "{120, 1}"
   end
 end

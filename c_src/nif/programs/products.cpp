@@ -75,6 +75,7 @@ std::shared_ptr<double[]> new_matrix(int64_t size) {
 
 bool pack_array(Machine& machine, Cell row, std::span<double> to) {
   const Vector array = as_array_of_floats(machine, row).value_or(Vector{});
+  machine.work(std::ssize(to) % kBetweenPauses + 50, 0);
   if (array.size != std::ssize(to)) return false;
   for (size_t i = 0; i < to.size(); ++i) {
     if (array.bits == 64) {
@@ -89,30 +90,40 @@ bool pack_array(Machine& machine, Cell row, std::span<double> to) {
   return true;
 }
 
-// Gives whether it is just so many numbers.
-bool pack(Machine& machine, Cell row, std::span<double> to, bool& has_integers) {
-  machine.work(2 * (std::ssize(to) % kBetweenPauses) + 10, 0);
-  if (!split(machine, row).is_cell) return pack_array(machine, row, to);
-  for (size_t i = 0; i < to.size(); ++i) {
-    const Split cell = split(machine, row);
-    const Cell number = cell.is_cell ? opened(machine, cell.first) : kEmptyList;
-    if (number.tag > PELEMAY_FLOAT) return false;
-    has_integers |= number.tag == PELEMAY_INTEGER;
-    to[i] =
-        number.tag == PELEMAY_FLOAT ? as_float(number) : static_cast<double>(as_integer(number));
-    row = cell.rest;
-    if (i % kBetweenPauses < kBetweenPauses - 1) continue;
-    row = machine.keep(row);
-    machine.work(2 * kBetweenPauses, 0);
+// Moves each list on by `count` elements, and gives whether those were all numbers. They go side by
+// side, since each cell may miss the cache.
+bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t depth, size_t count, bool& has_integers) {
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t row = 0; row < lists.size(); ++row) {
+      const Split cell = split(machine, lists[row]);
+      const Cell number = cell.is_cell ? opened(machine, cell.first) : kEmptyList;
+      if (number.tag > PELEMAY_FLOAT) return false;
+      has_integers |= number.tag == PELEMAY_INTEGER;
+      to[row * depth + i] = number.tag == PELEMAY_FLOAT ? as_float(number) : static_cast<double>(as_integer(number));
+      lists[row] = cell.rest;
+    }
   }
-  return is_empty_list(machine, row);
+  for (Cell& list : lists) list = machine.keep(list);
+  machine.work(static_cast<int64_t>(2 * count * lists.size()), 0);
+  return true;
 }
 
-bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth,
-              bool& has_integers) {
-  return std::ranges::all_of(rows, [&](Cell row) {
-    return pack(machine, row, {std::exchange(to, to + depth), depth}, has_integers);
-  });
+// Gives whether each row is just `depth` numbers.
+bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth, bool& has_integers) {
+  constexpr size_t kSideBySide = 8;
+  constexpr size_t kStep = kBetweenPauses / kSideBySide;
+  const bool are_lists = split(machine, rows[0]).is_cell;
+  while (!rows.empty()) {
+    const std::span<Cell> some = rows.first(are_lists ? std::min(kSideBySide, rows.size()) : 1);
+    if (!are_lists && !pack_array(machine, some[0], {to, depth})) return false;
+    for (size_t done = 0; are_lists && done < depth; done += kStep) {
+      if (!pack_lists(machine, some, to + done, depth, std::min(kStep, depth - done), has_integers)) return false;
+    }
+    if (are_lists && !std::ranges::all_of(some, [&](Cell end) { return is_empty_list(machine, end); })) return false;
+    to += some.size() * depth;
+    rows = rows.subspan(some.size());
+  }
+  return true;
 }
 
 void run_tiles(Machine& machine) {

@@ -8,7 +8,7 @@ namespace pelemay::nif {
 
 Stack::Stack()
     : memory_(static_cast<char*>(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
-                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK | MAP_NORESERVE, -1,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1,
                                       0))) {
   if (memory_ == MAP_FAILED) throw std::bad_alloc();
   if (mprotect(memory_, kGuardBytes, PROT_NONE) != 0) {
@@ -18,16 +18,5 @@ Stack::Stack()
 }
 
 Stack::~Stack() { munmap(memory_, kBytes); }
-
-void Stack::prepare(void (*work)(void*), void* argument) {
-  work_ = work;
-  argument_ = argument;
-  const auto start = [](boost::context::detail::transfer_t from) {
-    auto* self = static_cast<Stack*>(from.data);
-    self->outside_ = from.fctx;
-    self->work_(self->argument_);
-  };
-  inside_ = boost::context::detail::make_fcontext(memory_ + kBytes, kBytes - kGuardBytes, start);
-}
 
 }  // namespace pelemay::nif

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <boost/context/detail/fcontext.hpp>
 #include <cstddef>
+
+#include "nif/programs/stack_switch.hpp"
 
 namespace pelemay::nif {
 
@@ -15,21 +16,24 @@ class Stack {
   ~Stack();
 
   // From outside. `work` must end in `leave`.
-  void prepare(void (*work)(void*), void* argument);
-  void enter() { inside_ = boost::context::detail::jump_fcontext(inside_, this).fctx; }
+  void prepare(void (*work)(void*), void* argument) {
+    argument_ = argument;
+    inside_ = new_stack(memory_ + kBytes, work);
+  }
+  void enter() { switch_stacks(argument_, &outside_, inside_); }
 
   // From inside.
-  void leave() { outside_ = boost::context::detail::jump_fcontext(outside_, nullptr).fctx; }
+  void leave() { switch_stacks(nullptr, &inside_, outside_); }
 
  private:
   static constexpr size_t kBytes = size_t{1} << 20;
   static constexpr size_t kGuardBytes = size_t{64} << 10;
 
   char* memory_;
-  void (*work_)(void*) = nullptr;
+  
   void* argument_ = nullptr;
-  boost::context::detail::fcontext_t inside_ = nullptr;
-  boost::context::detail::fcontext_t outside_ = nullptr;
+  void* inside_ = nullptr;
+  void* outside_ = nullptr;
 };
 
 }  // namespace pelemay::nif

@@ -15,15 +15,24 @@ defmodule Mix.Tasks.Pelemay.Profile do
     * `--eval`, `-e` - the code to run, instead of a script
     * `--html FILE` - also writes one self-contained page with charts
     * `--json FILE` - also writes the data
+    * `--save` - adds the kernels that the code needed to `pelemay.profile`, for `mix compile.pelemay`
     * `--no-warmup` - runs the code only once
     * `--no-start` - does not start the project's application
   """
 
   use Mix.Task
+  alias Mix.Pelemay.SavedProfile
   alias Pelemay.Profiler
   alias Pelemay.Profiler.{Html, Json, Text}
 
-  @switches [eval: :string, html: :string, json: :string, warmup: :boolean, start: :boolean]
+  @switches [
+    eval: :string,
+    html: :string,
+    json: :string,
+    save: :boolean,
+    warmup: :boolean,
+    start: :boolean
+  ]
 
   @impl true
   @spec run([String.t()]) :: :ok
@@ -39,6 +48,7 @@ defmodule Mix.Tasks.Pelemay.Profile do
     IO.write(Text.render(rows))
     if path = options[:html], do: write(path, Html.render(rows, title))
     if path = options[:json], do: write(path, Json.render(rows))
+    if options[:save], do: write(SavedProfile.path(), SavedProfile.with_kernels_in_use())
     :ok
   end
 

@@ -7,6 +7,7 @@ defmodule Pelemay.Compiler.Blocks do
 
   @open :__pelemay_open_blocks__
   @marked :__pelemay_marked_clauses__
+  @whole :__pelemay_whole_functions__
 
   @spec expand(Macro.t(), Macro.t(), Macro.Env.t()) :: Macro.t()
   def expand(options, last_argument, %{file: file, line: line} = env) do
@@ -30,19 +31,19 @@ defmodule Pelemay.Compiler.Blocks do
 
   @spec open(module(), term(), String.t(), non_neg_integer()) :: :ok
   def open(module, options, file, line) do
-    options =
-      case Options.parse(options) do
-        {:ok, options} -> options
-        {:error, message} -> fail(file, line, message)
-      end
-
-    if not Module.has_attribute?(module, @marked) do
-      Module.put_attribute(module, :before_compile, Pelemay.Compiler)
-      Module.put_attribute(module, @marked, %{})
-    end
-
+    options = begin(module, options, file, line)
     outer = Module.get_attribute(module, @open, [])
     Module.put_attribute(module, @open, [{options, clauses(module)} | outer])
+  end
+
+  @doc "For `Pelemay.run/2` in a function, all of which then counts as in a block."
+  @spec mark_function(Macro.Env.t(), term()) :: :ok
+  def mark_function(%{module: module} = env, options) do
+    options = begin(module, options, env.file, env.line)
+
+    Module.put_attribute(module, @whole, [
+      {env.function, options} | Module.get_attribute(module, @whole, [])
+    ])
   end
 
   @spec close(module()) :: :ok
@@ -57,7 +58,27 @@ defmodule Pelemay.Compiler.Blocks do
   @spec take_marked_clauses(module()) :: %{Definitions.clause() => Options.t()}
   def take_marked_clauses(module) do
     Module.delete_attribute(module, @open)
-    Module.delete_attribute(module, @marked)
+
+    whole =
+      for {function, options} <- Module.delete_attribute(module, @whole) || [],
+          Module.defines?(module, function, :def) or Module.defines?(module, function, :defp),
+          clause <- Definitions.clauses(module, function),
+          into: %{},
+          do: {clause, options}
+
+    Map.merge(whole, Module.delete_attribute(module, @marked))
+  end
+
+  defp begin(module, options, file, line) do
+    if not Module.has_attribute?(module, @marked) do
+      Module.put_attribute(module, :before_compile, Pelemay.Compiler)
+      Module.put_attribute(module, @marked, %{})
+    end
+
+    case Options.parse(options) do
+      {:ok, options} -> options
+      {:error, message} -> fail(file, line, message)
+    end
   end
 
   defp join(options, []), do: options

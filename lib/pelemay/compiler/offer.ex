@@ -43,7 +43,8 @@ defmodule Pelemay.Compiler.Offer do
           links: links,
           pace: pace,
           source_is_range: range?,
-          capture_names: Enum.map(tl(inputs), &name/1)
+          capture_names: Enum.map(tl(inputs), &name/1),
+          hints: Enum.map(inputs, &hint(&1, candidate.before, context))
       }
 
       {:ok, Map.merge(candidate, %{inputs: inputs, site: site})}
@@ -77,6 +78,11 @@ defmodule Pelemay.Compiler.Offer do
       {:error, reason} ->
         {:refused, %{line: 0, reason: reason, way_out: ""}}
     end
+  end
+
+  defp hint(input, before, context) do
+    {_, value} = List.keyfind(before, input, 0, {input, input})
+    if Syntax.range?(value), do: [:range], else: Map.get(context.hints, Syntax.version(value), [])
   end
 
   defp name(input),

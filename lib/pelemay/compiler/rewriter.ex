@@ -25,6 +25,7 @@ defmodule Pelemay.Compiler.Rewriter do
           targets: MapSet.t(),
           own_group: [Definitions.function_id()],
           known: map(),
+          hints: map(),
           links: boolean()
         }
 
@@ -38,6 +39,7 @@ defmodule Pelemay.Compiler.Rewriter do
       targets: calls.targets,
       own_group: own_group,
       known: %{},
+      hints: %{},
       links: true
     }
   end

@@ -3,12 +3,12 @@ defmodule Pelemay.Runtime.LoadedSite do
   # A site of a loaded module: where it runs, and the persistent terms through which calls learn it.
 
   require Logger
-  alias Pelemay.Runtime.{Cpu, Events, Native, Probe, Settings}
+  alias Pelemay.Runtime.{Cpu, Events, Native, Prebuilt, Probe, Settings}
   alias Pelemay.{Linker, Report, Site}
   alias Pelemay.Linker.Beam
 
   @type status ::
-          {:native, Native.handle(), Native.target()}
+          {:native, Native.handle(), target :: map()}
           | {:refused, Site.refusal()}
           | {:unavailable, reason :: String.t()}
           | :off
@@ -24,10 +24,18 @@ defmodule Pelemay.Runtime.LoadedSite do
   @enforce_keys [:site, :backend, :status, :link]
   defstruct @enforce_keys
 
-  @spec open(Site.t(), Settings.t(), Cpu.t()) :: t()
-  def open(site, settings, cpu) do
-    backend = site.backend || settings.backend
+  @doc "Opens sites of one module."
+  @spec open_all([Site.t()], Cpu.t()) :: [t()]
+  def open_all([], _cpu), do: []
 
+  def open_all([%Site{module: module} | _] = sites, cpu) do
+    prebuilt = with {:ok, target} <- cpu, do: Prebuilt.find(module, target), else: (_ -> nil)
+    settings = Map.put(Settings.read(), :prebuilt, prebuilt)
+    Enum.map(sites, &open(&1, settings, cpu))
+  end
+
+  defp open(site, settings, cpu) do
+    backend = site.backend || settings.backend
     {status, link} = linked_status(site, backend, settings, cpu)
     loaded = %__MODULE__{site: site, backend: backend, status: status, link: link}
     if site.keys, do: publish(loaded)
@@ -80,7 +88,7 @@ defmodule Pelemay.Runtime.LoadedSite do
 
   defp linked_status(%{links: true} = site, backend, settings, {:ok, _} = cpu)
        when backend != :beam do
-    case Linker.link(site.code, :all) do
+    case Prebuilt.link(settings.prebuilt, site) || Linker.link(site.code, :all) do
       {:ok, link} ->
         {status(%{site | code: link.code}, backend, settings, cpu), link}
 
@@ -127,11 +135,20 @@ defmodule Pelemay.Runtime.LoadedSite do
         "#{Site.function_name(site)}.line-#{site.line}.#{:erlang.phash2(site.keys, 10_000)}"
     }
 
+    particulars = Map.merge(particulars, Prebuilt.settings(settings.prebuilt, site))
+
     case Native.open_site(site.code, Map.merge(settings, particulars)) do
-      {:ok, handle} -> {:native, handle, target}
+      {:ok, handle} -> usable(handle, backend, Map.put(target, :level, settings.prebuilt[:level]))
       {:refused, refusal} -> refused_at_load(site, refusal)
       {:error, reason} -> {:unavailable, "the compiler failed (#{reason})"}
     end
+  end
+
+  defp usable(handle, backend, %{why_no_compiler: why} = target) do
+    if why != "" and backend in [:auto, :cpu] and
+         match?({:ok, %{prebuilt: 0}}, Native.describe(handle)),
+       do: {:unavailable, "the CPU back end did not load (#{why})"},
+       else: {:native, handle, target}
   end
 
   defp refused_at_load(site, refusal) do

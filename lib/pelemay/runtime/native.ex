@@ -9,7 +9,17 @@ defmodule Pelemay.Runtime.Native do
   @failure {__MODULE__, :failure}
 
   @type handle :: reference()
-  @type target :: %{name: String.t(), vector_bits: pos_integer(), vector_maths: boolean()}
+  @typedoc "With no compiler, the name is empty. `levels` are as `Pelemay.Runtime.Prebuilt` needs them."
+  @type target :: %{
+          name: String.t(),
+          vector_bits: non_neg_integer(),
+          vector_maths: boolean(),
+          compiler: String.t(),
+          why_no_compiler: String.t(),
+          levels: [String.t()],
+          inline_terms: boolean(),
+          kernels_in_memory: non_neg_integer()
+        }
   @type outcome(value) :: {:ok, value} | {:refused, Site.refusal()} | {:error, String.t()}
 
   @type kernel :: %{
@@ -45,6 +55,7 @@ defmodule Pelemay.Runtime.Native do
           parallel_calls: non_neg_integer(),
           device_calls: non_neg_integer(),
           blas_calls: non_neg_integer(),
+          prebuilt: non_neg_integer(),
           device: device() | nil,
           threads: pos_integer(),
           lessons: [
@@ -61,14 +72,25 @@ defmodule Pelemay.Runtime.Native do
   @typedoc "In nanoseconds, but for the threads. `work` is what the BEAM would have taken, as counted."
   @type timing :: %{(:reading | :kernel | :building | :work | :threads) => non_neg_integer()}
 
-  @doc "The path of a library in `priv`, without its extension."
+  @doc """
+  The path of a file that `mix compile` made. A build for another machine has that machine's in `priv`,
+  and the host's beside it, where no release takes them.
+  """
   @spec library(String.t()) :: String.t()
   def library(name) do
-    platform =
-      "#{:erlang.system_info(:system_architecture)}-erts-#{:erlang.system_info(:version)}"
+    host = Application.app_dir(:pelemay, "host")
 
-    Application.app_dir(:pelemay, ["priv", "native", platform, name])
+    Path.join([
+      if(File.dir?(host), do: host, else: Application.app_dir(:pelemay, "priv/native")),
+      platform(),
+      name
+    ])
   end
+
+  @doc "As in `mix/native_build.exs`."
+  @spec platform(String.t()) :: String.t()
+  def platform(triple \\ to_string(:erlang.system_info(:system_architecture))),
+    do: "#{hd(String.split(triple, "-"))}-otp-#{System.otp_release()}"
 
   @doc "Loads the CPU back end, once for the life of the VM."
   @spec start(map()) :: outcome(target())
@@ -103,6 +125,22 @@ defmodule Pelemay.Runtime.Native do
       _ -> :ok
     end
   end
+
+  @doc "The objects of a site's likely kernels, and their list, for the machine that `order` names."
+  @spec build_ahead(Site.code(), map()) ::
+          outcome(%{list: String.t(), objects: [{String.t(), binary()}], fault: String.t()})
+  def build_ahead(_code, _order), do: missing()
+
+  @doc "A line of a saved profile for each of the site's kernels."
+  @spec list_kernels(handle()) :: outcome([String.t()])
+  def list_kernels(_handle), do: missing()
+
+  @doc "The functions that the compiler has definitions of, as \"Enum.map/2\"."
+  @spec library_names() :: outcome([String.t()])
+  def library_names, do: missing()
+
+  @spec find_blas() :: outcome(boolean())
+  def find_blas, do: missing()
 
   @doc "Ends the timing of a call, for its site's feedback."
   @spec learn(handle(), tuple()) :: outcome(true)

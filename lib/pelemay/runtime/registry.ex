@@ -3,7 +3,7 @@ defmodule Pelemay.Runtime.Registry do
   # Keeps the sites of the loaded modules open, and those of no other. Calls never go through it.
 
   use GenServer
-  alias Pelemay.Runtime.{Cpu, DeviceCall, Events, LoadedSite, Settings}
+  alias Pelemay.Runtime.{Cpu, DeviceCall, Events, LoadedSite}
   alias Pelemay.Site
 
   # As `Backoff::kRest`.
@@ -132,7 +132,7 @@ defmodule Pelemay.Runtime.Registry do
   defp relink(%{modules: modules} = state, module) when is_map_key(modules, module) do
     reopen = fn loaded ->
       LoadedSite.close(loaded)
-      LoadedSite.open(loaded.site, Settings.read(), state.cpu)
+      hd(LoadedSite.open_all([loaded.site], state.cpu))
     end
 
     update_in(state.modules[module], fn all ->
@@ -145,9 +145,8 @@ defmodule Pelemay.Runtime.Registry do
   defp open(state, module, sites) do
     {old, modules} = Map.pop(state.modules, module, [])
     Enum.each(old, &LoadedSite.close/1)
-    settings = Settings.read()
 
-    case Enum.map(sites, &LoadedSite.open(&1, settings, state.cpu)) do
+    case LoadedSite.open_all(sites, state.cpu) do
       [] -> %{state | modules: modules}
       loaded -> %{state | modules: Map.put(modules, module, loaded)}
     end

@@ -1,0 +1,67 @@
+#include "nif/building_ahead.hpp"
+
+#include "nif/convert.hpp"
+#include "nif/opening.hpp"
+#include "runtime/ahead.hpp"
+#include "support/work_thread.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+Hint read_hint(ErlNifEnv* env, Term names) {
+  constexpr std::array kKindNames = {"integer", "float", "boolean", "atom"};
+  Hint hint;
+  for (Term name = 0; PortableTerms::split(env, names, name, names);) {
+    hint.is_list |= name == enif_make_atom(env, "list");
+    hint.is_range |= name == enif_make_atom(env, "range");
+    for (const Kind kind : kScalarKinds) {
+      if (name == enif_make_atom(env, kKindNames[static_cast<size_t>(kind)]))
+        hint.kinds = hint.kinds | KindSet{kind};
+    }
+  }
+  return hint;
+}
+
+// Another machine has the same Elixir and the same release of OTP, but its own arithmetic.
+VmFacts facts_for_any_machine(const VmFacts& vm) {
+  return {.zeros_are_distinct = vm.zeros_are_distinct,
+          .rounding_keeps_sign = vm.rounding_keeps_sign,
+          .rounding_clears_sign = vm.rounding_clears_sign,
+          .rounding_keeps_zero = vm.rounding_keeps_zero};
+}
+
+}  // namespace
+
+Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order) {
+  AheadOrder own{read_code(env, code), {}, text_field(env, order, "profile"),
+                 flag_field(env, order, "cross") ? facts_for_any_machine(vm) : vm};
+  own.code.divides = true;
+  own.code.fast_math = flag_field(env, order, "fast_math");
+  for (const Term names : list_field(env, order, "hints")) own.hints.push_back(read_hint(env, names));
+  own.hints.resize(1 + std::min(own.code.captures, kMaxCaptures));
+
+  const std::string library = text_field(env, order, "backend_library");
+  const std::string cpu = text_field(env, order, "cpu");
+  const std::string triple = text_field(env, order, "triple");
+  AheadBuild build;
+  compile_thread().run([&] { build = pelemay::build_ahead(*open_backend(library, cpu, triple), own); });
+
+  std::vector<Term> objects;
+  for (const auto& [symbol, object] : build.objects)
+    objects.push_back(enif_make_tuple2(env, make_text(env, symbol), make_text(env, object)));
+  return make_map(env, {{"list", make_text(env, build.list)},
+                        {"objects", make_list(env, objects)},
+                        {"fault", make_text(env, build.fault)}});
+}
+
+Term kernels_in_use(ErlNifEnv* env, const SiteHandle& handle) {
+  std::vector<Term> lines;
+  for (const Site* site : handle.sites()) {
+    const std::string plan = name_of(site->plan());
+    for (const auto& variant : site->variants())
+      lines.push_back(make_text(env, KernelName{plan, variant->signature}.to_text()));
+  }
+  return make_list(env, lines);
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,12 @@
+// The NIFs of `mix compile.pelemay` and of a saved profile.
+#pragma once
+
+#include "nif/site_handle.hpp"
+
+namespace pelemay::nif {
+
+Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order);
+// The lines of a profile: the kernels that the site's calls have needed.
+Term kernels_in_use(ErlNifEnv* env, const SiteHandle& handle);
+
+}  // namespace pelemay::nif

@@ -1,0 +1,82 @@
+defmodule Mix.Pelemay.Target do
+  @moduledoc false
+  # The machine that kernels are built ahead for, and the C compiler that links them. Its variables are
+  # those that Nerves sets.
+
+  alias Pelemay.Runtime.Native
+
+  @typedoc "`levels` has the LLVM name of each level's CPU."
+  @type t :: %{
+          triple: String.t(),
+          cross: boolean(),
+          levels: %{String.t() => String.t()},
+          linker: [String.t(), ...]
+        }
+
+  @spec find() :: {:ok, t()} | {:no_linker, String.t()}
+  def find do
+    prefix = System.get_env("CROSSCOMPILE", "")
+    default = if prefix == "", do: "cc", else: String.trim_trailing(prefix, "-") <> "-gcc"
+
+    [compiler | flags] =
+      OptionParser.split(System.get_env("CC", default)) ++
+        OptionParser.split(System.get_env("LDFLAGS", ""))
+
+    with path when is_binary(path) <- System.find_executable(compiler),
+         {output, 0} <- System.cmd(path, flags ++ ["-dumpmachine"]) do
+      triple = output |> String.trim() |> String.replace_prefix("arm64-", "aarch64-")
+
+      {:ok,
+       %{
+         triple: triple,
+         cross: prefix != "",
+         levels: levels(triple, prefix != ""),
+         linker: [path | flags]
+       }}
+    else
+      _ -> {:no_linker, "the C compiler #{compiler} was not found"}
+    end
+  end
+
+  @spec platform(t()) :: String.t()
+  def platform(target), do: Native.platform(target.triple)
+
+  @doc "Gives the linker's output if it fails."
+  @spec link(t(), [{symbol :: String.t(), object :: binary()}], String.t()) ::
+          :ok | {:error, String.t()}
+  def link(%{linker: [compiler | flags]}, objects, library) do
+    scratch = Path.join(Mix.Project.manifest_path(), "pelemay-objects")
+    File.mkdir_p!(scratch)
+
+    names =
+      for {{_symbol, object}, number} <- Enum.with_index(objects),
+          do: tap("#{number}.o", &File.write!(Path.join(scratch, &1), object))
+
+    File.write!(Path.join(scratch, "objects"), Enum.join(names, "\n"))
+
+    {output, status} =
+      System.cmd(compiler, flags ++ ["-shared", "-s", "@objects", "-lm", "-o", library],
+        cd: scratch,
+        stderr_to_stdout: true
+      )
+
+    File.rm_rf!(scratch)
+    if status == 0, do: :ok, else: {:error, output}
+  end
+
+  defp levels(triple, cross?) do
+    named = if cross?, do: String.replace(System.get_env("TARGET_CPU", ""), "_", "-"), else: ""
+
+    cond do
+      String.starts_with?(triple, "x86_64") ->
+        %{"baseline" => "x86-64", "x86-64-v3" => "x86-64-v3", "x86-64-v4" => "x86-64-v4"}
+
+      named == "" ->
+        %{"baseline" => "generic"}
+
+      # A big and a little core have the same instructions.
+      true ->
+        %{"baseline" => hd(String.split(named, "."))}
+    end
+  end
+end
