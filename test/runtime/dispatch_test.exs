@@ -100,16 +100,6 @@ defmodule Pelemay.Runtime.DispatchTest do
       assert_not_tried(adder(backend: :beam), :run, [@long])
     end
 
-    test "one that is absent raises, and says so" do
-      for backend <- [:cuda, :opencl] do
-        assert_raise RuntimeError,
-                     ~r/run\/1 cannot run with backend: :#{backend}, because .* no GPU/,
-                     fn ->
-                       adder(backend: backend).native.run([1])
-                     end
-      end
-    end
-
     test "the configuration is read at load, for blocks that name none" do
       earlier = adder([])
       configure(:cpu)

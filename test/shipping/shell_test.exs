@@ -22,7 +22,7 @@ defmodule Pelemay.Shipping.ShellTest do
     before = expression_calls()
     assert shell(code, xs: Enum.to_list(1..1000), k: 1) == 1_001_000
     modules = Registry.modules()
-    assert shell(code, xs: 1..100, k: 2, other: 0) == 20_200
+    assert shell(code, xs: Enum.to_list(1..100), k: 2, other: 0) == 20_200
     assert {expression_calls(), Registry.modules()} == {before + 2, modules}
   end
 
