@@ -91,7 +91,8 @@ class JitCode : public LoadedCode {
 class CpuBackend : public Backend {
  public:
   CpuBackend(const std::string& cpu, const std::string& triple)
-      : triple_(take_message(triple.empty() ? LLVMGetDefaultTargetTriple() : LLVMNormalizeTargetTriple(triple.c_str()))),
+      : triple_(take_message(triple.empty() ? LLVMGetDefaultTargetTriple()
+                                            : LLVMNormalizeTargetTriple(triple.c_str()))),
         cpu_(cpu.empty() ? take_message(LLVMGetHostCPUName()) : cpu),
         features_(cpu.empty() ? take_message(LLVMGetHostCPUFeatures()) : "") {
     inside_llvm = true;

@@ -33,18 +33,22 @@ VmFacts facts_for_any_machine(const VmFacts& vm) {
 }  // namespace
 
 Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order) {
-  AheadOrder own{read_code(env, code), {}, text_field(env, order, "profile"),
+  AheadOrder own{read_code(env, code),
+                 {},
+                 text_field(env, order, "profile"),
                  flag_field(env, order, "cross") ? facts_for_any_machine(vm) : vm};
   own.code.divides = true;
   own.code.fast_math = flag_field(env, order, "fast_math");
-  for (const Term names : list_field(env, order, "hints")) own.hints.push_back(read_hint(env, names));
+  for (const Term names : list_field(env, order, "hints"))
+    own.hints.push_back(read_hint(env, names));
   own.hints.resize(1 + std::min(own.code.captures, kMaxCaptures));
 
   const std::string library = text_field(env, order, "backend_library");
   const std::string cpu = text_field(env, order, "cpu");
   const std::string triple = text_field(env, order, "triple");
   AheadBuild build;
-  compile_thread().run([&] { build = pelemay::build_ahead(*open_backend(library, cpu, triple), own); });
+  compile_thread().run(
+      [&] { build = pelemay::build_ahead(*open_backend(library, cpu, triple), own); });
 
   std::vector<Term> objects;
   for (const auto& [symbol, object] : build.objects)

@@ -1,18 +1,18 @@
 // The functions of `Pelemay.Runtime.Native`, which documents them.
 #include "gpu/devices.hpp"
+#include "lower/library/library.hpp"
 #include "nif/attempt.hpp"
+#include "nif/building_ahead.hpp"
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
 #include "nif/devices/resident.hpp"
 #include "nif/opening.hpp"
 #include "nif/resource.hpp"
 #include "nif/waiting.hpp"
+#include "runtime/blas.hpp"
+#include "runtime/prebuilt.hpp"
 #include "runtime/startup.hpp"
 #include "support/errors.hpp"
-#include "nif/building_ahead.hpp"
-#include "runtime/prebuilt.hpp"
-#include "runtime/blas.hpp"
-#include "lower/library/library.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -71,9 +71,13 @@ KernelStore& started_store() {
   return *store;
 }
 
-Term build_site_ahead(ErlNifEnv* env, const Term* argv) { return build_ahead(env, started_store().vm(), argv[0], argv[1]); }
+Term build_site_ahead(ErlNifEnv* env, const Term* argv) {
+  return build_ahead(env, started_store().vm(), argv[0], argv[1]);
+}
 
-Term list_kernels(ErlNifEnv* env, const Term* argv) { return kernels_in_use(env, handle_of(env, argv[0])); }
+Term list_kernels(ErlNifEnv* env, const Term* argv) {
+  return kernels_in_use(env, handle_of(env, argv[0]));
+}
 
 Term library_names(ErlNifEnv* env, const Term*) {
   std::vector<Term> names;
@@ -99,7 +103,8 @@ Term check(ErlNifEnv* env, const Term* argv) {
 }
 
 Term open_site(ErlNifEnv* env, const Term* argv) {
-  return Resource<SiteHandle>::make(env, open_handle(env, started_store(), terms, argv[0], argv[1]));
+  return Resource<SiteHandle>::make(env,
+                                    open_handle(env, started_store(), terms, argv[0], argv[1]));
 }
 
 // Wanted tasks run in order, so the message comes after the kernels.

@@ -4,9 +4,9 @@
 #include "nif/convert.hpp"
 #include "nif/devices/resident.hpp"
 #include "runtime/blas.hpp"
-#include "support/thread.hpp"
 #include "runtime/guesses.hpp"
 #include "runtime/prebuilt.hpp"
+#include "support/thread.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -85,9 +85,11 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
     Recipe recipe = common;
     recipe.captures = captures;
     recipe.key = store.key_of(planned);
-    recipe.prebuilt = load_prebuilt(text_field(env, settings, "prebuilt_library"), text_field(env, settings, "prebuilt_list"), planned, store.vm());
+    recipe.prebuilt =
+        load_prebuilt(text_field(env, settings, "prebuilt_library"),
+                      text_field(env, settings, "prebuilt_list"), planned, store.vm());
     handle->prebuilt_kernels += recipe.prebuilt.size();
-recipe.plan = std::move(planned);
+    recipe.plan = std::move(planned);
     recipe.dump_name += part;
     return std::make_shared<Site>(store, std::move(recipe));
   };

@@ -126,7 +126,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
             {"device_calls", enif_make_uint64(env, handle.device_calls.total())},
             {"blas_calls", enif_make_uint64(env, handle.blas_calls.total())},
             {"device", describe_device(env, handle)},
-{"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
+            {"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
             {"threads",
              enif_make_int(
                  env, handle.blocks || handle.divided || handle.shares_work ? handle.threads : 1)},

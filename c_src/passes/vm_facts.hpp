@@ -21,7 +21,8 @@ struct VmFacts {
 
   [[nodiscard]] unsigned bits() const {
     unsigned all = 0;
-    for (const bool fact : std::bit_cast<std::array<bool, sizeof(VmFacts)>>(*this)) all = all << 1 | (fact ? 1 : 0);
+    for (const bool fact : std::bit_cast<std::array<bool, sizeof(VmFacts)>>(*this))
+      all = all << 1 | (fact ? 1 : 0);
     return all;
   }
 };

@@ -7,7 +7,8 @@ namespace pelemay {
 namespace {
 
 // The guesses, and what the profile has of this plan.
-std::vector<Signature> wanted(const Plan& plan, const std::string& profile, const std::vector<Signature>& guesses) {
+std::vector<Signature> wanted(const Plan& plan, const std::string& profile,
+                              const std::vector<Signature>& guesses) {
   std::vector<Signature> all;
   const auto add = [&all](const Signature& signature) {
     if (std::ranges::find(all, signature) == all.end()) all.push_back(signature);
@@ -60,7 +61,8 @@ AheadBuild build_ahead(Backend& backend, const AheadOrder& order) {
   }
   build_all(backend, plans.program, order, programs, build);
   for (const Plan& divided : plans.divided) {
-    std::vector<Signature> guesses = plans.blocks ? std::vector<Signature>{} : all_likely_programs(divided, order.hints);
+    std::vector<Signature> guesses =
+        plans.blocks ? std::vector<Signature>{} : all_likely_programs(divided, order.hints);
     std::erase_if(guesses, [](const Signature& each) { return each.width == Width::Double; });
     build_all(backend, divided, order, guesses, build);
   }

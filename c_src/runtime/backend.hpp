@@ -46,12 +46,13 @@ class Backend {
   virtual std::unique_ptr<LoadedCode> load(std::string_view object, const std::string& symbol) = 0;
 };
 
-// The back end library's one export. `cpu` is an LLVM CPU name, or empty for the host's. With a `triple` it is for
-// any machine of that sort, needs nothing there but libm, and cannot load.
+// The back end library's one export. `cpu` is an LLVM CPU name, or empty for the host's. With a
+// `triple` it is for any machine of that sort, needs nothing there but libm, and cannot load.
 using CreateBackend = Backend* (*)(const char* cpu, const char* triple);
 constexpr const char* kCreateBackendSymbol = "pelemay_create_backend";
 
 // Loads that library, for good.
-std::unique_ptr<Backend> open_backend(const std::string& path, const std::string& cpu, const std::string& triple = "");
+std::unique_ptr<Backend> open_backend(const std::string& path, const std::string& cpu,
+                                      const std::string& triple = "");
 
 }  // namespace pelemay

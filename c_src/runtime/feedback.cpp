@@ -71,7 +71,7 @@ bool Feedback::learn(int size, Sample sample, Ways possible) {
     record.calls_to_wait = std::min<int>(record.calls_to_wait, kCallsBeforeDevice);
     record.rival = Way::ManyThreads;
   }
-if (record.calls_to_wait <= 0) start_contest(record, possible);
+  if (record.calls_to_wait <= 0) start_contest(record, possible);
   return false;
 }
 

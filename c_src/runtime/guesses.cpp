@@ -43,7 +43,8 @@ std::vector<Captures> mixes_of_captures(const std::vector<Hint>& hints) {
 std::vector<Signature> sources_of(const Plan& plan, const Hint& hint) {
   const bool is_known = hint.is_list || hint.is_range;
   std::vector<Signature> sources;
-  if ((hint.is_range || !is_known) && !plan.lists_only) sources.push_back({Source::Range, {Kind::Integer}});
+  if ((hint.is_range || !is_known) && !plan.lists_only)
+    sources.push_back({Source::Range, {Kind::Integer}});
   if (is_known && !hint.is_list) return sources;
   const KindSet kinds = hint.kinds.size() > 0 ? hint.kinds : kNumbers;
   for (const Kind kind : kScalarKinds) {
@@ -72,7 +73,8 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
       signature.width = Width::Narrow;
       signature.lists_floats = false;
       likely.push_back(signature);
-      if (signature.elements == KindSet{Kind::Integer}) likely.emplace_back(signature).width = Width::Word;
+      if (signature.elements == KindSet{Kind::Integer})
+        likely.emplace_back(signature).width = Width::Word;
       if (plan.sums) likely.emplace_back(signature).lists_floats = true;
     }
   }
@@ -84,13 +86,16 @@ std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<H
   using Path = Memory::Path;
   const auto fitted = [&plan](std::initializer_list<Path> numbers) {
     uint32_t paths = 0;
-    for (const auto& some : {numbers,
-                             {Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell, Path::List,
-                              Path::Enumerated, Path::EnumeratedRange, Path::MissingKey, Path::Aligned,
-                              Path::BitsTarget, Path::SmallInteger, Path::IntegerCell}}) {
+    for (const auto& some :
+         {numbers,
+          {Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell, Path::List,
+           Path::Enumerated, Path::EnumeratedRange, Path::MissingKey, Path::Aligned,
+           Path::BitsTarget, Path::SmallInteger, Path::IntegerCell}}) {
       for (const Path path : some) paths |= 1U << static_cast<unsigned>(path);
     }
-    return Signature{.source = Source::Terms, .width = Width::Word, .paths = std::vector(plan.kernel.types.size(), paths)};
+    return Signature{.source = Source::Terms,
+                     .width = Width::Word,
+                     .paths = std::vector(plan.kernel.types.size(), paths)};
   };
 
   std::vector<Signature> likely = {{.source = Source::Terms, .width = Width::Word},

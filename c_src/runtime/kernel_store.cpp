@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <fstream>
 
-#include "support/hash.hpp"
 #include "runtime/prebuilt.hpp"
+#include "support/hash.hpp"
 
 namespace pelemay {
 namespace {

@@ -1,13 +1,13 @@
 // Finds a kernel in memory or on disk, or compiles it.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
 #include <vector>
-#include <atomic>
 
 #include "cache/disk_cache.hpp"
 #include "cache/memory_cache.hpp"

@@ -58,7 +58,8 @@ std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std:
     kernel->results = KindSet::from_bits(results);
     kernel->always = static_cast<PelemayStatus>(always);
     kernel->entry = code.find(name->symbol().c_str());
-    if ((kernel->entry != nullptr) == (always == PELEMAY_DONE)) all.push_back({name->signature, kernel});
+    if ((kernel->entry != nullptr) == (always == PELEMAY_DONE))
+      all.push_back({name->signature, kernel});
   }
   return all;
 } catch (const InternalError&) {

@@ -55,8 +55,10 @@ Signature Site::covering(Signature fitted) const {
   };
   const Signature* best = nullptr;
   for (const auto& [own, kernel] : recipe_.prebuilt) {
-    const bool covers = own.source == fitted.source && own.width == fitted.width &&
-                        std::ranges::equal(own.paths, fitted.paths, [](uint32_t has, uint32_t needs) { return (needs & ~has) == 0; });
+    const bool covers =
+        own.source == fitted.source && own.width == fitted.width &&
+        std::ranges::equal(own.paths, fitted.paths,
+                           [](uint32_t has, uint32_t needs) { return (needs & ~has) == 0; });
     if (covers && (best == nullptr || weight(own) < weight(*best))) best = &own;
   }
   return best != nullptr ? *best : fitted;
@@ -96,7 +98,8 @@ Variant* Site::add(const Signature& signature) {
   variant.signature = signature;
   const auto prebuilt = std::ranges::find(recipe_.prebuilt, signature, &PrebuiltKernel::signature);
   if (prebuilt != recipe_.prebuilt.end()) variant.found = {prebuilt->kernel, Origin::Prebuilt};
-  if (!variant.found.kernel && !store_.has_compiler()) variant.fault = "it was not built ahead, and there is no compiler";
+  if (!variant.found.kernel && !store_.has_compiler())
+    variant.fault = "it was not built ahead, and there is no compiler";
   if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Settled;
   count_.store(index + 1, std::memory_order_release);
   return variants_[index].get();

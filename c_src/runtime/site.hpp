@@ -58,7 +58,7 @@ class Site : public std::enable_shared_from_this<Site> {
   // That signature; or with no compiler, the closest prebuilt one that has all of its paths.
   [[nodiscard]] Signature covering(Signature fitted) const;
 
-// Whether the compile thread has a wanted task of this site's. With `guesses_too`, it first makes
+  // Whether the compile thread has a wanted task of this site's. With `guesses_too`, it first makes
   // those wanted.
   bool has_wanted_kernels(bool guesses_too);
 

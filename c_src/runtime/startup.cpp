@@ -47,7 +47,8 @@ std::unique_ptr<KernelStore> start_kernel_store(const StartupSettings& settings)
   compile_thread().run([&] {
     const std::string build = settings.versions + hash_of_file(this_library());
     try {
-      started = std::make_unique<KernelStore>(open_backend(settings.backend_library, settings.cpu), settings.vm,
+      started = std::make_unique<KernelStore>(open_backend(settings.backend_library, settings.cpu),
+                                              settings.vm,
                                               build + hash_of_file(settings.backend_library));
       started->find_or_compile(first_recipe(), {.elements = kNumbers});
     } catch (const std::exception& error) {

@@ -14,7 +14,8 @@ struct StartupSettings {
 };
 
 // Loads the CPU back end on the compile thread, and waits until it has compiled one kernel. Only
-// after that is it safe for the process to exit during a compile. If it cannot be used, the store has no compiler.
+// after that is it safe for the process to exit during a compile. If it cannot be used, the store
+// has no compiler.
 std::unique_ptr<KernelStore> start_kernel_store(const StartupSettings& settings);
 
 }  // namespace pelemay

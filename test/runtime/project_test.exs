@@ -70,7 +70,7 @@ defmodule Pelemay.Runtime.ProjectTest do
   test "mix pelemay.suggest", %{project: project} do
     mix!(project, ["compile"])
 
-assert mix!(project, ["pelemay.suggest"]) == """
+    assert mix!(project, ["pelemay.suggest"]) == """
            lib/stock.ex:2: Shop.Stock.worth/1: Enum.map/2, Enum.sum/1
            lib/stock.ex:3: Shop.Stock.taxed/1: Enum.map/2 (vector code)
            lib/stock.ex:6: Shop.Stock.depth/1: depth/1

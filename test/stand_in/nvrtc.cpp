@@ -26,7 +26,7 @@ bool compiles_for_the_gpu(Program& program, int count, const char** options) {
   // Its own cache would ask the driver, which is a stand-in too.
   std::vector all(options, options + count);
   all.push_back("--no-cache");
-void* real = nullptr;
+  void* real = nullptr;
   size_t size = 0;
   call("nvrtcCreateProgram", &real, program.source.c_str(), "kernel.cu", 0, nullptr, nullptr);
   const bool compiled = call("nvrtcCompileProgram", real, count + 1, all.data()) &&

@@ -13,7 +13,8 @@ using KeptJob = std::optional<BlockJob>;
 Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
   const Obstacle obstacle = job.obstacle();
   if (obstacle == Obstacle::OddSource || obstacle == Obstacle::OddElement ||
-      obstacle == Obstacle::OddCapture || obstacle == Obstacle::TooWide || obstacle == Obstacle::NoKernel) {
+      obstacle == Obstacle::OddCapture || obstacle == Obstacle::TooWide ||
+      obstacle == Obstacle::NoKernel) {
     return enif_make_atom(env, "odd");
   }
   if (obstacle != Obstacle::None) return answer_with_obstacle(env, handle, obstacle);

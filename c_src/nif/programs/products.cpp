@@ -92,14 +92,16 @@ bool pack_array(Machine& machine, Cell row, std::span<double> to) {
 
 // Moves each list on by `count` elements, and gives whether those were all numbers. They go side by
 // side, since each cell may miss the cache.
-bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t depth, size_t count, bool& has_integers) {
+bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t depth, size_t count,
+                bool& has_integers) {
   for (size_t i = 0; i < count; ++i) {
     for (size_t row = 0; row < lists.size(); ++row) {
       const Split cell = split(machine, lists[row]);
       const Cell number = cell.is_cell ? opened(machine, cell.first) : kEmptyList;
       if (number.tag > PELEMAY_FLOAT) return false;
       has_integers |= number.tag == PELEMAY_INTEGER;
-      to[row * depth + i] = number.tag == PELEMAY_FLOAT ? as_float(number) : static_cast<double>(as_integer(number));
+      to[row * depth + i] =
+          number.tag == PELEMAY_FLOAT ? as_float(number) : static_cast<double>(as_integer(number));
       lists[row] = cell.rest;
     }
   }
@@ -109,7 +111,8 @@ bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t dept
 }
 
 // Gives whether each row is just `depth` numbers.
-bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth, bool& has_integers) {
+bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth,
+              bool& has_integers) {
   constexpr size_t kSideBySide = 8;
   constexpr size_t kStep = kBetweenPauses / kSideBySide;
   const bool are_lists = split(machine, rows[0]).is_cell;
@@ -117,9 +120,12 @@ bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth, 
     const std::span<Cell> some = rows.first(are_lists ? std::min(kSideBySide, rows.size()) : 1);
     if (!are_lists && !pack_array(machine, some[0], {to, depth})) return false;
     for (size_t done = 0; are_lists && done < depth; done += kStep) {
-      if (!pack_lists(machine, some, to + done, depth, std::min(kStep, depth - done), has_integers)) return false;
+      if (!pack_lists(machine, some, to + done, depth, std::min(kStep, depth - done), has_integers))
+        return false;
     }
-    if (are_lists && !std::ranges::all_of(some, [&](Cell end) { return is_empty_list(machine, end); })) return false;
+    if (are_lists &&
+        !std::ranges::all_of(some, [&](Cell end) { return is_empty_list(machine, end); }))
+      return false;
     to += some.size() * depth;
     rows = rows.subspan(some.size());
   }

@@ -30,7 +30,7 @@ class Stack {
   static constexpr size_t kGuardBytes = size_t{64} << 10;
 
   char* memory_;
-  
+
   void* argument_ = nullptr;
   void* inside_ = nullptr;
   void* outside_ = nullptr;

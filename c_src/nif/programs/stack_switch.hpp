@@ -53,16 +53,17 @@ namespace pelemay::nif {
 #ifndef __APPLE__
         "x18",
 #endif
-        "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "v0", "v1", "v2", "v3",
-        "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30",
-        "v31", "cc", "memory");
+        "x19", "x20", "x21", "x22", "x23", "x24", "x25", "x26", "x27", "x28", "v0", "v1", "v2",
+        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16",
+        "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
+        "v30", "v31", "cc", "memory");
 #else
 #error "Pelemay runs on x86-64 and aarch64"
 #endif
 }
 
-// A place to switch to, which starts `function` on the stack that ends at `top`. It must not return.
+// A place to switch to, which starts `function` on the stack that ends at `top`. It must not
+// return.
 inline void* new_stack(char* top, void (*function)(void*)) {
 #if defined(__x86_64__)
   constexpr int kAddressAt = 0;
