@@ -1,6 +1,7 @@
 defmodule Pelemay do
   @moduledoc """
-  Runs `Enum` pipelines as fused native SIMD kernels, with the results of plain Elixir.
+  Runs pipelines, comprehensions and pure functions as fused native code, with the results of plain
+  Elixir.
 
       defmodule Weather do
         import Pelemay
@@ -12,8 +13,9 @@ defmodule Pelemay do
         end
       end
 
-  A pipeline that Pelemay recognises is a *site*. A site keeps its original code, which runs
-  whenever native code would not pay or could not give exactly the same answer.
+  A piece of code that Pelemay recognises is a *site*. A site keeps its original code, which runs
+  whenever native code would not pay or could not give exactly the same answer. `explain/1` and
+  `stats/1` tell which way each one runs.
   """
 
   alias Pelemay.Compiler.Blocks
@@ -43,7 +45,7 @@ defmodule Pelemay do
         }
 
   @doc """
-  Compiles the pipelines in the enclosed `def`s and `defp`s.
+  Compiles the pure code in the enclosed `def`s and `defp`s.
 
   The block may hold whatever a module body may hold, and a module may have several blocks.
 

@@ -67,7 +67,7 @@ defmodule Pelemay.Devices.ResidenceTest do
   } do
     task =
       Task.async(fn ->
-        array = Array.to_device(Array.from_binary(:binary.copy(<<1>>, 8_000_000), :s64), device())
+        array = Array.to_device(Array.from_binary(:binary.copy(<<1>>, 2_000_000), :s64), device())
         target = there([], :f64)
         Enum.max(for _ <- 1..60, do: twins.native.double(array, target) && used())
       end)

@@ -6,6 +6,8 @@ defmodule Pelemay.Shipping.ShellTest do
 
   alias Pelemay.Runtime.{Cpu, Registry}
 
+  doctest Pelemay
+
   defp shell(code, bindings \\ []),
     do: elem(Code.eval_string("require Pelemay\n" <> code, bindings), 0)
 

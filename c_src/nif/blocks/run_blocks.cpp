@@ -42,6 +42,9 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
     if (handle == nullptr || !handle->blocks || handle->backoff.skips()) return hand_back();
     if (tries_device && handle->forces_device) return Attempt().answer_for_a_device(env, "blocks");
 
+    // Neither a list nor a range. What blocks have learned says nothing about it.
+    if (enif_is_atom(env, argv[1]) != 0) return enif_make_atom(env, "odd");
+
     Term cursor = argv[1];
     Slice slice;
     BlockJob job(env, *handle, argv[1], argv[2]);
