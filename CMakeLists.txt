@@ -5,6 +5,7 @@ set(ERTS_INCLUDE_DIR "" CACHE PATH "Folder of erl_nif.h; the NIF is built only i
 set(PELEMAY_OUTPUT_DIR "${CMAKE_BINARY_DIR}" CACHE PATH "Where the two libraries go")
 option(PELEMAY_COMPILER "Build the CPU back end, if LLVM is found" ON)
 option(PELEMAY_TESTS "Build the Catch2 tests" OFF)
+set(PELEMAY_SANITIZE "" CACHE STRING "What to give -fsanitize=")
 option(PELEMAY_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,6 +22,10 @@ set(CMAKE_SHARED_MODULE_PREFIX "")
 add_compile_options(-O2 -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow
                     -Wno-missing-field-initializers
                     $<$<BOOL:${PELEMAY_WERROR}>:-Werror>)
+if(PELEMAY_SANITIZE)
+  add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=${PELEMAY_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${PELEMAY_SANITIZE})
+endif()
 include_directories(c_src include)
 
 include(CheckCXXSourceCompiles)
@@ -120,39 +125,6 @@ if(ERTS_INCLUDE_DIR)
   endif()
 endif()
 
-if(PELEMAY_TESTS AND ERTS_INCLUDE_DIR)
-  # The benchmark builds this itself. Here it gives clang-tidy its flags.
-  add_library(by_hand OBJECT EXCLUDE_FROM_ALL bench/by_hand.cpp)
-  target_include_directories(by_hand SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
-endif()
-
 if(PELEMAY_TESTS)
-  find_package(Catch2 2 REQUIRED)
-  list_sources(tests test/cpp)
-  add_executable(pelemay_tests ${tests})
-  target_include_directories(pelemay_tests PRIVATE test/cpp)
-  target_link_libraries(pelemay_tests PRIVATE pelemay_core Catch2::Catch2)
-  target_compile_options(pelemay_tests PRIVATE -O0)
-  target_compile_definitions(pelemay_tests PRIVATE
-                             PELEMAY_CPU_LIBRARY="$<TARGET_FILE:pelemay_cpu>")
-  add_dependencies(pelemay_tests pelemay_cpu)
-
-  # The parallel runtime alone, under ThreadSanitizer.
-  list_sources(parallel c_src/parallel)
-  add_executable(pelemay_thread_tests ${parallel} c_src/runtime/feedback.cpp c_src/support/rank_sort.cpp
-                 test/cpp/main.cpp test/cpp/team_test.cpp test/cpp/feedback_test.cpp)
-  target_link_libraries(pelemay_thread_tests PRIVATE Catch2::Catch2 Threads::Threads)
-  target_compile_options(pelemay_thread_tests PRIVATE -O0 -fsanitize=thread)
-  target_link_options(pelemay_thread_tests PRIVATE -fsanitize=thread)
-  set_target_properties(pelemay_thread_tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-
-  # Stand-ins for NVIDIA's two libraries, under their names.
-  find_library(REAL_NVRTC nvrtc PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES lib64)
-  foreach(name cuda nvrtc)
-    add_library(${name} MODULE test/stand_in/${name}.cpp)
-    set_target_properties(${name} PROPERTIES PREFIX lib LIBRARY_OUTPUT_DIRECTORY stand_in)
-  endforeach()
-  set_target_properties(cuda PROPERTIES SUFFIX .so.1)
-  target_compile_definitions(nvrtc PRIVATE REAL_NVRTC="$<$<BOOL:${REAL_NVRTC}>:${REAL_NVRTC}>"
-                             DEVICE_HEADER="${CMAKE_SOURCE_DIR}/test/stand_in/device.h")
+  include(test/tests.cmake)
 endif()

@@ -4,17 +4,21 @@ BUILD_PACKAGES = cmake g++ make elixir erlang-dev libxxhash-dev llvm-19-dev
 FAST_PACKAGES = libsleef3 libopenblas0-serial
 TEST_PACKAGES = catch2 pocl-opencl-icd $(FAST_PACKAGES)
 TRIAL_PACKAGES = git llvm-22-dev g++-aarch64-linux-gnu qemu-user
+SANITIZER_PACKAGES = clang-19 libclang-rt-19-dev
 LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
 
 CPP_BUILD = _build/cpp
-CPP_FILES = $(shell find bench c_src include test/cpp test/stand_in -name '*.[ch]pp' -o -name '*.h')
+CPP_FILES = $(shell find bench c_src include test -name '*.[ch]pp' -o -name '*.h')
 STAND_IN = $(abspath $(CPP_BUILD))/stand_in
 PACKAGE = _build/pelemay.tar.gz
+MAKEFLAGS += --no-print-directory
 ROUNDS = 2000
+SECONDS = 600
+MEMORY_SANITIZERS = address,undefined,fuzzer-no-link
 JOBS = $(shell nproc)
 
 .PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir trials fuzz bench \
-  gpu-bench gpu-bundle package lint format compile configure-cpp
+  fuzz-decoders sanitize survival soak gpu-bench gpu-bundle package lint format compile configure-cpp
 .NOTPARALLEL:
 
 demo: compile
@@ -68,6 +72,35 @@ gpu-bundle: compile
 
 fuzz: compile
 	PELEMAY_FUZZ_ROUNDS=$(ROUNDS) mix test test/fuzz
+
+# Configures and builds the targets $(3) in _build/$(1), with clang and the sanitizers $(2).
+define sanitized
+	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(SANITIZER_PACKAGES)
+	@cmake -S . -B _build/$(1) --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DPELEMAY_TESTS=ON \
+	  -DCMAKE_RULE_MESSAGES=OFF -DPELEMAY_SANITIZE=$(2) >/dev/null
+	cmake --build _build/$(1) --parallel $(JOBS) --target $(3)
+endef
+
+sanitize:
+	$(call sanitized,address,$(MEMORY_SANITIZERS),pelemay_tests)
+	setarch -R _build/address/pelemay_tests
+	$(call sanitized,thread,thread,pelemay_tests)
+	setarch -R _build/thread/pelemay_tests
+
+fuzz-decoders:
+	$(call sanitized,address,$(MEMORY_SANITIZERS),fuzz_expression fuzz_cache fuzz_profile)
+	MIX_ENV=test mix run test/decoders/seeds.exs _build/corpus 2>/dev/null
+	for decoder in expression cache profile; do \
+	  setarch -R _build/address/fuzz_$$decoder -max_total_time=$$(($(SECONDS) / 3)) -timeout=60 \
+	    -verbosity=0 -print_final_stats=1 -artifact_prefix=_build/ _build/corpus/$$decoder || exit; \
+	done
+
+survival: compile
+	@scripts/install-packages $(TEST_PACKAGES)
+	PELEMAY_FUZZ_ROUNDS=$(ROUNDS) mix test test/survival --include long
+
+soak: compile
+	MIX_ENV=test mix run test/survival/soak.exs $(SECONDS)
 
 lint: compile configure-cpp
 	@scripts/install-packages $(LINT_PACKAGES)

@@ -6,6 +6,7 @@
 #include "runtime/blas.hpp"
 #include "runtime/guesses.hpp"
 #include "runtime/prebuilt.hpp"
+#include "support/errors.hpp"
 #include "support/thread.hpp"
 
 namespace pelemay::nif {
@@ -76,6 +77,10 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
                                         Term code, Term settings) {
   auto handle = std::make_unique<SiteHandle>();
   handle->atoms = list_field(env, code, "atoms");
+  if (!std::ranges::all_of(handle->atoms, [env](Term each) {
+        return enif_is_atom(env, each) != 0 || enif_is_empty_list(env, each) != 0;
+      }))
+    throw InternalError("the site's table holds more than atoms");
   handle->captures = count_field(env, code, "captures");
   handle->terms = terms;
   read_settings(env, *handle, settings);

@@ -34,6 +34,11 @@ defmodule Pelemay.Test.Vm do
     app
   end
 
+  def resident_bytes do
+    [_, kilobytes] = Regex.run(~r/VmRSS:\s*(\d+)/, File.read!("/proc/self/status"))
+    1024 * String.to_integer(kilobytes)
+  end
+
   @doc "Polls until `check` holds, and gives whether it did within five seconds."
   def eventually(check, tries \\ 1000) do
     cond do

@@ -1,13 +1,13 @@
 // Takes a call on blocks from its entry, through its yields, to its answer.
 #include "nif/blocks/block_job.hpp"
 #include "nif/calls.hpp"
-#include "nif/resource.hpp"
+#include "nif/paused_call.hpp"
 #include "nif/waiting.hpp"
 
 namespace pelemay::nif {
 namespace {
 
-using KeptJob = std::optional<BlockJob>;
+using KeptJob = PausedCall<std::optional<BlockJob>>;
 
 // What blocks cannot hold, the site's program may.
 Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
@@ -23,8 +23,7 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
 }
 
 // The site's term is passed on so that it outlives the job's use of it.
-Term yield(ErlNifEnv* env, Term site, Term job, Term cursor, BlockJob::Next next) {
-  BlockJob& kept = Resource<KeptJob>::get(env, job)->value();
+Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next) {
   kept.attempt().leave();
   const Term paused = enif_make_tuple3(env, site, job, cursor);
   enif_consume_timeslice(env, 100);
@@ -53,8 +52,8 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
       return job.attempt().answer_for_a_device(env, "blocks");
     if (const BlockJob::Next next = job.advance(env, cursor, slice);
         next != BlockJob::Next::Nothing) {
-      auto kept = std::make_unique<KeptJob>(std::move(job));
-      return yield(env, argv[0], Resource<KeptJob>::make(env, std::move(kept)), cursor, next);
+      const Term kept = KeptJob::make(env, *handle, std::move(job));
+      return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next);
     }
     slice.charge(env);
     return answer(env, *handle, job, cursor);
@@ -65,7 +64,7 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
 
 }  // namespace
 
-bool open_block_calls(ErlNifEnv* env) { return Resource<KeptJob>::open_type(env, "job"); }
+bool open_block_calls(ErlNifEnv* env) { return KeptJob::open_type(env, "job"); }
 
 Term run_blocks(ErlNifEnv* env, int, const Term* argv) noexcept { return enter(env, argv, true); }
 
@@ -79,15 +78,16 @@ Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
     const Term* paused = nullptr;
     if (enif_get_tuple(env, argv[0], &size, &paused) == 0 || size != 3) return hand_back();
     SiteHandle* handle = Resource<SiteHandle>::get(env, paused[0]);
-    auto* job = Resource<KeptJob>::get(env, paused[1]);
-    if (handle == nullptr || job == nullptr || !job->has_value()) return hand_back();
+    auto* job = KeptJob::get(env, paused[1], handle);
+    if (job == nullptr || !job->has_value()) return hand_back();
 
     Term cursor = paused[2];
     Slice slice;
     slice.used();
     (*job)->attempt().come_back();
     const BlockJob::Next next = (*job)->advance(env, cursor, slice);
-    if (next != BlockJob::Next::Nothing) return yield(env, paused[0], paused[1], cursor, next);
+    if (next != BlockJob::Next::Nothing)
+      return yield(env, **job, paused[0], paused[1], cursor, next);
     const Term answered = answer(env, *handle, **job, cursor);
     job->reset();  // Its buffers should not wait for a garbage collection.
     slice.charge(env);

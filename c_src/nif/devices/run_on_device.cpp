@@ -3,13 +3,13 @@
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
 #include "nif/devices/device_job.hpp"
-#include "nif/resource.hpp"
+#include "nif/paused_call.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay::nif {
 namespace {
 
-using KeptJob = std::optional<DeviceJob>;
+using KeptJob = PausedCall<std::optional<DeviceJob>>;
 using Setback = DeviceSetback::Sort;
 
 // The terms that a call passes through each of its pauses.
@@ -45,8 +45,8 @@ Term finished(ErlNifEnv* env, SiteHandle& handle, const Paused& paused, DeviceJo
 
 Term go_on(ErlNifEnv* env, Paused paused) {
   SiteHandle* const handle = Resource<SiteHandle>::get(env, paused.site);
-  KeptJob* const job = Resource<KeptJob>::get(env, paused.job);
-  if (handle == nullptr || job == nullptr || !job->has_value()) return declined(env);
+  auto* const job = KeptJob::get(env, paused.job, handle);
+  if (job == nullptr || !job->has_value()) return declined(env);
 
   Slice slice;
   slice.used();
@@ -73,15 +73,15 @@ Term go_on(ErlNifEnv* env, Paused paused) {
 
 }  // namespace
 
-bool open_device_calls(ErlNifEnv* env) { return Resource<KeptJob>::open_type(env, "device_job"); }
+bool open_device_calls(ErlNifEnv* env) { return KeptJob::open_type(env, "device_job"); }
 
 Term run_on_device(ErlNifEnv* env, int, const Term* argv) noexcept {
   try {
     SiteHandle* const handle = Resource<SiteHandle>::get(env, argv[0]);
     if (handle == nullptr || !handle->device) return declined(env);
-    auto job = std::make_unique<KeptJob>(std::in_place, *handle, enif_is_atom(env, argv[2]) != 0);
-    return go_on(env, {argv[0], argv[1], argv[2], Resource<KeptJob>::make(env, std::move(job)),
-                       hand_back()});
+    const Term job =
+        KeptJob::make(env, *handle, std::in_place, *handle, enif_is_atom(env, argv[2]) != 0);
+    return go_on(env, {argv[0], argv[1], argv[2], job, hand_back()});
   } catch (...) {
     return declined(env);
   }

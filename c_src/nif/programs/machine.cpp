@@ -68,6 +68,13 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   stack_.prepare(work, this);
 }
 
+bool Machine::paused_with(ErlNifEnv* call, Term root) const {
+  int size = 0;
+  const Term* fields = nullptr;
+  return enif_get_tuple(call, root, &size, &fields) != 0 && size == root_size_ &&
+         fields[size - 1] == root_number_;
+}
+
 Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& slice) {
   int size = 0;
   const Term* saved_terms = nullptr;
@@ -163,6 +170,9 @@ void Machine::pause(Stop why) {
   }
   held.push_back(recursion.before_pause(env));
   held.push_back(handles.before_pause(env));
+  static std::atomic<int64_t> roots_made = 0;
+  held.push_back(root_number_ = enif_make_int64(env, ++roots_made));
+  root_size_ = static_cast<int>(held.size());
   result = enif_make_tuple_from_array(env, held.data(), held.size());
   held.resize(own);
   ++pauses_;

@@ -58,6 +58,8 @@ class Machine : public PelemayContext {
   Stop run(ErlNifEnv* call, Slice& slice);
   // Instead of `run` and `resume`, for a piece. Its terms are in an environment where they stay.
   Stop take_turn(ErlNifEnv* own, const Turn& turn);
+  // Whether `root` is the one of its latest pause, as `resume` needs.
+  [[nodiscard]] bool paused_with(ErlNifEnv* call, Term root) const;
   Stop resume(ErlNifEnv* call, Term root, Term reply, Slice& slice);
   // The BEAM's time less ours, in nanoseconds: estimated, so that it costs no look at the clock.
   [[nodiscard]] int64_t saved() const;
@@ -149,6 +151,8 @@ class Machine : public PelemayContext {
   Term reply_ = 0;
   bool dirty_ = false;
   uint64_t pauses_ = 0;
+  Term root_number_ = 0;  // the last field of that root, which no other root has
+  int root_size_ = 0;
   int64_t burnt_ = 0;
   int64_t own_time_ = 0;
   int64_t gained_ = 0;

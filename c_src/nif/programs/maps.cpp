@@ -65,11 +65,12 @@ Cell entries_of_table(Machine& machine, const Table& table, Cell visitor) {
   const std::span<Cell> pairs =
       gather(machine, term_cell(entries_in_order(machine, places, visitor)));
   for (Cell& pair : pairs) {
-    const Cell place =
-        opened(machine, service::field(machine, machine.loosen(pair), integer_cell(1)));
+    const uint64_t index =
+        opened(machine, service::field(machine, machine.loosen(pair), integer_cell(1))).word;
+    if (index >= entries.size()) machine.give_up();
     const std::span<Cell> fields = new_run(machine, 2);
-    fields[0] = entries[place.word].key;
-    fields[1] = entries[place.word].value;
+    fields[0] = entries[index].key;
+    fields[1] = entries[index].value;
     pair = object_cell(fields.data(), PELEMAY_TUPLE);
     machine.work(15, 5);
   }

@@ -3,8 +3,8 @@
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
 #include "nif/devices/resident.hpp"
+#include "nif/paused_call.hpp"
 #include "nif/pieces/crew.hpp"
-#include "nif/resource.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -110,7 +110,7 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   run.pauses = std::min(run.pauses, kPausesBeforeSpreading);
 
   run.attempt.leave();
-  if (call.run == 0) call.run = Resource<Run>::make(env, std::make_unique<Run>(std::move(run)));
+  if (call.run == 0) call.run = PausedCall<Run>::make(env, handle, std::move(run));
   const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
   if (stop == Stop::Asked) {
     slice.charge(env);
@@ -182,7 +182,7 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
 
 }  // namespace
 
-bool open_program_calls(ErlNifEnv* env) { return Resource<Run>::open_type(env, "run"); }
+bool open_program_calls(ErlNifEnv* env) { return PausedCall<Run>::open_type(env, "run"); }
 
 Term run_program(ErlNifEnv* env, int, const Term* argv) noexcept { return enter(env, argv, true); }
 
@@ -196,8 +196,9 @@ Term resume_program(ErlNifEnv* env, int, const Term* argv) noexcept {
     const Term* paused = nullptr;
     if (enif_get_tuple(env, argv[0], &size, &paused) == 0 || size != 4) return hand_back();
     SiteHandle* handle = Resource<SiteHandle>::get(env, paused[0]);
-    Run* run = Resource<Run>::get(env, paused[2]);
-    if (handle == nullptr || run == nullptr || !run->machine) return hand_back();
+    Run* run = PausedCall<Run>::get(env, paused[2], handle);
+    if (run == nullptr || !run->machine || !run->machine->paused_with(env, paused[3]))
+      return hand_back();
 
     Slice slice;
     slice.used();

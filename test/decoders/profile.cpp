@@ -1,0 +1,28 @@
+// For libFuzzer: any bytes as what a site has learned, and as a saved profile.
+#include <sstream>
+
+#include "runtime/feedback.hpp"
+#include "runtime/prebuilt.hpp"
+
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
+  using namespace pelemay;
+  const std::string text(bytes, size);
+
+  Feedback feedback;
+  feedback.load(text);
+  for (int each = 0; each < Feedback::kSizes; ++each) {
+    if (!feedback.lesson(each)) continue;
+    for (int call = 0; call < 100; ++call) {
+      const Feedback::Ways all = {true, true, true};
+      feedback.learn(each, {feedback.choose(each, all).way, 1000, 1000}, all);
+    }
+  }
+  feedback.load(feedback.save());
+
+  std::istringstream profile(text);
+  while (const auto name = KernelName::read(profile)) {
+    std::istringstream again(name->to_text());
+    if (KernelName::read(again).value().symbol() != name->symbol()) std::abort();
+  }
+  return 0;
+}

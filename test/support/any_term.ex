@@ -1,0 +1,124 @@
+defmodule Pelemay.Test.AnyTerm do
+  @moduledoc "Calls each function of the NIF with random terms, and with real arguments that are spoiled."
+
+  alias Pelemay.Runtime.{Native, Prebuilt, Registry, Settings}
+  alias Pelemay.Test.{Medley, RandomCode, Twins}
+
+  @doc "Gives the functions that it called."
+  def call_all(rounds) do
+    Medley.define(AnyTermSample, backend: if(Twins.no_device(), do: :cpu, else: Twins.device()))
+    sites = for %{status: {:native, _, _}} = loaded <- Registry.sites(AnyTermSample), do: loaded
+    Enum.each(Medley.calls(100), &Medley.outcome(AnyTermSample, &1))
+    Pelemay.await(AnyTermSample)
+
+    for {name, arity} <- Native.__info__(:functions), real_arguments(name, sites) do
+      for _ <- 1..rounds do
+        in_a_process(fn ->
+          args = real_arguments(name, sites)
+          spoiled = List.update_at(args, :rand.uniform(max(arity, 1)) - 1, &spoil/1)
+          apply(Native, name, Enum.map(args, fn _ -> term(3) end))
+          # Twice, since a paused call's terms are good for one use only.
+          for _ <- 1..2, do: apply(Native, name, spoiled)
+        end)
+      end
+
+      name
+    end
+  end
+
+  # A call may be given a range that never ends.
+  defp in_a_process(work) do
+    task = Task.async(work)
+    Task.yield(task, 200) || Task.shutdown(task, :brutal_kill)
+  end
+
+  defp real_arguments(name, sites) do
+    %{site: site, status: {:native, handle, _}} = Enum.random(sites)
+    {_, [source | _] = inputs} = Enum.random(Medley.calls(50))
+    ticket = {3, 1, 100, 5, 0}
+
+    case name do
+      _ when name in [:library_names, :find_blas] -> []
+      _ when name in [:describe, :list_kernels] -> [handle]
+      _ when name in [:run_blocks, :run_blocks_on_cpu] -> [handle, source, tl(inputs)]
+      _ when name in [:run_program, :run_program_on_cpu] -> [handle, inputs]
+      _ when name in [:download, :copy_on_device] -> [resident()]
+      _ when name in [:start, :open_device] -> [settings(site)]
+      _ when name in [:open_site, :build_ahead] -> [site.code, settings(site)]
+      :check -> [site.code]
+      :notify -> [handle, :all, :message]
+      :wake -> [handle, :message]
+      :learn -> [handle, ticket]
+      :set_profiling -> [false]
+      :list_devices -> [:opencl]
+      :upload -> [settings(site), "bytes"]
+      :run_on_device -> [handle, inputs, nil]
+      :resume_program -> [paused_program(sites), [{1, 2}]]
+      :resume_blocks -> [paused_program(sites)]
+      :resume_on_device -> [paused(Native.run_on_device(handle, inputs, nil))]
+      _ -> nil
+    end
+  end
+
+  defp paused_program(sites) do
+    %{status: {:native, handle, _}} = Enum.find(sites, &(&1.site.function == {:weights, 1}))
+    paused(Native.run_program_on_cpu(handle, [%{1 => 2}]))
+  end
+
+  defp paused({_ask, _question, paused}), do: paused
+  defp paused(other), do: other
+
+  defp resident do
+    array = Pelemay.Array.from_list([1, 2, 3], :u8)
+    if(Twins.no_device(), do: array, else: Pelemay.Array.to_device(array, Twins.device())).data
+  end
+
+  defp settings(site) do
+    flags = ~w(forced fast_math forces_threads may_choose_beam source_is_range cross)a
+    texts = ~w(label dump_name profile cpu triple)a
+
+    Settings.read()
+    |> Map.merge(Map.new(flags, &{&1, Enum.random([true, false])}))
+    |> Map.merge(Map.new(texts, &{&1, ""}))
+    |> Map.merge(Prebuilt.settings(nil, site))
+    |> Map.merge(%{threads: 2, hints: [], backend_library: Native.library("pelemay_cpu.so")})
+  end
+
+  defp spoil(%{} = map) when map_size(map) > 0 and not is_struct(map),
+    do: Map.update!(map, Enum.random(Map.keys(map)), &spoil/1)
+
+  defp spoil(tuple) when tuple_size(tuple) > 0,
+    do: put_elem(tuple, :rand.uniform(tuple_size(tuple)) - 1, term(2))
+
+  defp spoil([_ | _] = list), do: List.update_at(list, :rand.uniform(length(list)) - 1, &spoil/1)
+
+  # Text may be a folder's name, and so stays as it is.
+  defp spoil(<<first, _::binary>> = bytes) when first < ?\s do
+    at = :rand.uniform(byte_size(bytes)) - 1
+    <<before::binary-size(at), _, rest::binary>> = bytes
+    <<before::binary, :rand.uniform(60), rest::binary>>
+  end
+
+  defp spoil(_other), do: term(3)
+
+  defp term(0) do
+    Enum.random(
+      [RandomCode.any_number(), RandomCode.small_integer(), 2 ** 300, nil, true, :atom, [], {}] ++
+        ["", "text", <<1::13>>, self(), make_ref(), &abs/1, %{}, :atomics.new(1, [])]
+    )
+  end
+
+  defp term(depth) do
+    some = fn -> for _ <- 1..:rand.uniform(5), do: term(:rand.uniform(depth) - 1) end
+
+    case :rand.uniform(8) do
+      1 -> some.()
+      2 -> some.() ++ term(0)
+      3 -> List.to_tuple(some.())
+      4 -> Map.new(some.(), &{&1, term(depth - 1)})
+      5 -> %{(1..2) | first: term(0), last: term(0), step: term(0)}
+      6 -> %{Pelemay.Array.new(:s16) | data: term(depth - 1)}
+      _ -> term(0)
+    end
+  end
+end
