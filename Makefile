@@ -26,7 +26,7 @@ demo: compile
 
 bench: compile
 	@scripts/install-packages $(FAST_PACKAGES)
-	@mix run bench/run.exs
+	@mix run bench/run.exs $(ONLY)
 
 compile:
 	@scripts/install-packages $(BUILD_PACKAGES)

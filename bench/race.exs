@@ -6,14 +6,27 @@ defmodule Race do
 
   @lap_ns 25_000_000
 
-  @doc "The median nanoseconds of one call of each function. They must all give the same bits."
-  def run(functions, args, rounds \\ 9) do
-    [_same] = functions |> Enum.map(&:erlang.term_to_binary(apply(&1, args))) |> Enum.uniq()
-    runners = for function <- functions, do: spawn_link(fn -> serve(function, args) end)
-    counts = Enum.map(runners, &calls_in_a_lap(&1, 1))
-    laps = for _ <- 1..rounds, do: Enum.zip_with(runners, counts, &(lap(&1, &2) / &2))
-    Enum.each(runners, &send(&1, :stop))
+  @doc """
+  The median nanoseconds of one call of each runner. That is a function, `{:of_list, function}` if it
+  takes its arguments as a list, or `{:laps, function}` if it times a count of calls elsewhere. Those
+  that run here must all give the same bits.
+  """
+  def run(runners, args, rounds \\ 9) do
+    {timers, processes} = runners |> Enum.map(&start(&1, args)) |> Enum.unzip()
+    processes = Enum.reject(processes, &is_nil/1)
+    [_same] = processes |> Enum.map(&ask(&1, :digest)) |> Enum.uniq()
+    counts = Enum.map(timers, &calls_in_a_lap(&1, 1))
+    laps = for _ <- 1..rounds, do: Enum.zip_with(timers, counts, &(&1.(&2) / &2))
+    Enum.each(processes, &send(&1, :stop))
     Enum.zip_with(laps, &(&1 |> Enum.sort() |> Enum.at(div(rounds, 2))))
+  end
+
+  @doc "An input of over a million elements becomes a persistent term, which no runner has to copy."
+  def shared(input, n) when n <= 1_000_000, do: input
+
+  def shared(input, _n) do
+    :persistent_term.put(__MODULE__, input)
+    :persistent_term.get(__MODULE__)
   end
 
   @doc "Has the kernel for these arguments compiled, so that no lap includes the compile."
@@ -31,7 +44,9 @@ defmodule Race do
 
   defp line(name, cells),
     do:
-      IO.puts([String.pad_trailing("#{name}", 15) | Enum.map(cells, &String.pad_leading(&1, 13))])
+      IO.puts([String.pad_trailing("#{name}", 15) | Enum.map(cells, &String.pad_leading(&1, 12))])
+
+  def figure(nil), do: ""
 
   def figure(number),
     do:
@@ -39,21 +54,32 @@ defmodule Race do
         decimals: if(number < 0.1, do: 3, else: if(number < 10, do: 2, else: 1))
       )
 
-  defp calls_in_a_lap(runner, count) do
-    if lap(runner, count) > @lap_ns, do: count, else: calls_in_a_lap(runner, count * 2)
+  defp start({:laps, timer}, _args), do: {timer, nil}
+  defp start({:of_list, function}, args), do: start(function, [args])
+
+  defp start(function, args) do
+    process = spawn_link(fn -> serve(function, args) end)
+    {&ask(process, &1), process}
   end
 
-  defp lap(runner, count) do
-    send(runner, {:lap, self(), count})
-    receive do: ({:time, ^runner, nanoseconds} -> nanoseconds)
+  defp calls_in_a_lap(timer, count),
+    do: if(timer.(count) > @lap_ns, do: count, else: calls_in_a_lap(timer, count * 2))
+
+  defp ask(process, what) do
+    send(process, {self(), what})
+    receive do: ({^process, answer} -> answer)
   end
 
   defp serve(function, args) do
     receive do
-      {:lap, judge, count} ->
+      {judge, :digest} ->
+        send(judge, {self(), :erlang.md5(:erlang.term_to_binary(apply(function, args)))})
+        serve(function, args)
+
+      {judge, count} ->
         start = System.monotonic_time(:nanosecond)
         call(function, args, count)
-        send(judge, {:time, self(), System.monotonic_time(:nanosecond) - start})
+        send(judge, {self(), System.monotonic_time(:nanosecond) - start})
         serve(function, args)
 
       :stop ->

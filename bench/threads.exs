@@ -108,7 +108,7 @@ defmodule Threads do
         "over best"
       ])
 
-      for power <- 0..7, n = 10 ** power, args = [shared(input.(n))] do
+      for power <- 0..7, n = 10 ** power, args = [Race.shared(input.(n), n)] do
         times =
           Race.run(
             [Function.capture(Plain, name, 1) | functions([One, Two, Auto], name, args)],
@@ -149,12 +149,6 @@ defmodule Threads do
     Task.await_many(
       for _ <- 1..callers, do: Task.async(fn -> for _ <- 1..@calls_each, do: function.(input) end)
     )
-  end
-
-  # A persistent term is not copied into each of the processes that race.
-  defp shared(input) do
-    :persistent_term.put(__MODULE__, input)
-    :persistent_term.get(__MODULE__)
   end
 
   defp functions(modules, name, args) do

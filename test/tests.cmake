@@ -35,5 +35,5 @@ foreach(decoder expression cache profile)
 endforeach()
 
 # Elixir builds these itself. Here they give clang-tidy their flags.
-add_library(linted OBJECT EXCLUDE_FROM_ALL bench/by_hand.cpp test/survival/faults.cpp)
+add_library(linted OBJECT EXCLUDE_FROM_ALL bench/workloads/by_hand.cpp test/survival/faults.cpp)
 target_include_directories(linted SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
