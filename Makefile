@@ -2,10 +2,11 @@
 
 BUILD_PACKAGES = cmake g++ make elixir erlang-dev libxxhash-dev llvm-19-dev
 FAST_PACKAGES = libsleef3 libopenblas0-serial
-TEST_PACKAGES = catch2 pocl-opencl-icd $(FAST_PACKAGES)
+TEST_PACKAGES = catch2 ocl-icd-libopencl1 pocl-opencl-icd $(FAST_PACKAGES)
 TRIAL_PACKAGES = git llvm-22-dev g++-aarch64-linux-gnu qemu-user
 SANITIZER_PACKAGES = clang-19 libclang-rt-19-dev
-LINT_PACKAGES = clang-format-19 clang-tidy-19 erlang-dialyzer
+# clang-tidy 22 skips system headers, which makes it four times as fast as 19.
+LINT_PACKAGES = clang-format-19 clang-tidy-22 erlang-dialyzer
 
 CPP_BUILD = _build/cpp
 CPP_FILES = $(shell find bench c_src include test -name '*.[ch]pp' -o -name '*.h')
@@ -71,7 +72,9 @@ gpu-bundle: compile
 	scripts/gpu-bundle _build/pelemay-gpu.tar.xz
 
 fuzz: compile
+	@scripts/install-packages $(TEST_PACKAGES)
 	PELEMAY_FUZZ_ROUNDS=$(ROUNDS) mix test test/fuzz
+	PELEMAY_FUZZ_ROUNDS=$(ROUNDS) scripts/with-latest-elixir mix test test/fuzz
 
 # Configures and builds the targets $(3) in _build/$(1), with clang and the sanitizers $(2).
 define sanitized
@@ -107,7 +110,7 @@ lint: compile configure-cpp
 	mix format --check-formatted
 	@clang-format-19 --dry-run --Werror $(CPP_FILES)
 	@printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -n 1 -P $(JOBS) \
-	  clang-tidy-19 -p $(CPP_BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+	  clang-tidy-22 -p $(CPP_BUILD) --quiet --extra-arg=-fno-caret-diagnostics
 	scripts/dialyze
 
 format:

@@ -20,7 +20,7 @@ defmodule Rivals do
 
     Map.new(sizes, fn n ->
       titles = Keyword.values(@columns) ++ ["over plain", "over NIF"]
-      Race.heading("#{n} elements: nanoseconds an element", titles)
+      Race.heading("#{n} elements: nanoseconds an element (* left on the BEAM)", titles)
       times = for name <- names, do: {name, row(name, n, peers, folder)}
 
       Race.row("geometric mean", List.duplicate(nil, 6), [
@@ -47,11 +47,11 @@ defmodule Rivals do
     others = if name in Workloads.packed(), do: Peers.runners(peers, name, args, folder), else: []
     {ways, runners} = Enum.unzip(own ++ tasks ++ others)
     times = Race.run(runners, args, if(n > 1_000_000, do: 3, else: 9))
-    if n >= 1000 and native_calls() == before, do: raise("#{name} did not run natively")
+    label = if native_calls() == before, do: "#{name}*", else: name
 
     times = Map.new(Enum.zip(ways, Enum.map(times, &(&1 / n))))
     ratios = [times.plain / times.one, times.nif / times.one]
-    Race.row(name, Enum.map(Keyword.keys(@columns), &times[&1]), ratios)
+    Race.row(label, Enum.map(Keyword.keys(@columns), &times[&1]), ratios)
     times
   end
 

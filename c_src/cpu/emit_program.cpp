@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "cpu/bytes.hpp"
 #include "cpu/emit_lanes.hpp"
@@ -121,6 +122,7 @@ class ProgramEmitter {
       case Op::Load:
         return {out_.load(out_.scalar(program_.type_of(instruction.result())),
                           context_.address(in[0], immediate))};
+      case Op::LoadTail: return {load_tail(in[0])};
       case Op::Store: out_.store(in[1], context_.address(in[0], immediate)); return {};
       case Op::BitsOfRef:
       case Op::RefOfBits: return {in[0]};
@@ -178,11 +180,37 @@ class ProgramEmitter {
 
   // The poll is at the start of a round, so that a round which ends the loop can jump straight out.
   void loop(const Instruction& instruction) {
+    const bool outer = std::exchange(is_in_an_element_, is_in_an_element_ || walks_a_list_);
+    const bool outer_walks = std::exchange(walks_a_list_, false);
     out_.while_do([&] { return body(instruction.regions[0])[0]; },
                   [&] {
                     poll(instruction);
                     body(instruction.regions[1]);
                   });
+    is_in_an_element_ = outer;
+    walks_a_list_ = outer_walks;
+  }
+
+  // A garbage collection lays the parts of each element out between the list's cells. Where those
+  // are far apart, a program reads too few of the lines for the processor to fetch them ahead.
+  Ref load_tail(Ref cell) {
+    constexpr int64_t kLeastGap = 160;
+    constexpr int64_t kAhead = 4096;
+    constexpr int kShift = 4;
+    Ref tail = out_.load(word_, context_.address(cell, 1));
+    walks_a_list_ = true;
+    if (is_in_an_element_) return tail;
+
+    Ref gap = LLVMBuildSub(out_, tail, cell, "");
+    Ref over = LLVMBuildSub(out_, gap, out_.word(kLeastGap), "");
+    out_.if_then(out_.compare(LLVMIntULT, over, out_.word(kAhead)), [&] {
+      Ref step = LLVMBuildLShr(out_, gap, out_.word(kShift), "");
+      for (int point = 0; point < 1 << kShift; ++point) {
+        out_.prefetch(context_.address(cell, kAhead / 8));
+        cell = LLVMBuildAdd(out_, cell, step, "");
+      }
+    });
+    return tail;
   }
 
   // Outside a Vector, each remembers its last call, since in a loop its arguments often stay the
@@ -254,6 +282,10 @@ class ProgramEmitter {
   Ref roots_ = nullptr;
 
   Ref fuel_ = nullptr;
+
+  // Whether the loop in hand has taken a list's tail, and whether one around it has.
+  bool walks_a_list_ = false;
+  bool is_in_an_element_ = false;
 
   // Inside a Vector.
   Ref index_ = nullptr;

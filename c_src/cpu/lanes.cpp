@@ -137,6 +137,12 @@ void Lanes::store(Ref value, Ref address) const {
   LLVMSetAlignment(LLVMBuildStore(*this, value, address), 1);
 }
 
+void Lanes::prefetch(Ref address) const {
+  // For reading, into every level, as data.
+  const auto flag = [this](int value) { return LLVMConstInt(integer_type(32), value, 0); };
+  std::ignore = intrinsic("prefetch", {address, flag(0), flag(3), flag(1)});
+}
+
 Ref Lanes::at(LLVMTypeRef element, Ref base, Ref index) const {
   return LLVMBuildGEP2(*this, element, base, &index, 1, "");
 }

@@ -63,6 +63,7 @@ class Lanes {
   // Memory needs only its element's alignment.
   [[nodiscard]] Ref load(LLVMTypeRef type, Ref address) const;
   void store(Ref value, Ref address) const;
+  void prefetch(Ref address) const;
   [[nodiscard]] Ref at(LLVMTypeRef element, Ref base, Ref index) const;
 
   // A stack slot that starts as `initial`. LLVM turns these into registers and phis.

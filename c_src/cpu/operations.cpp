@@ -68,7 +68,29 @@ Ref is_finite(const Lanes& out, Ref real) {
                      LLVMBuildFPCast(out, infinity, LLVMTypeOf(real), ""));
 }
 
+// Between a float and 128 bits is a slow call, and most such numbers fit a word.
+Ref convert_wide(const Lanes& out, Ref value, Type to) {
+  const auto cast = [&](Ref from, Type type) {
+    return LLVMBuildCast(out, to == Type::F64 ? LLVMSIToFP : LLVMFPToSI, from, out.type(type), "");
+  };
+  Ref word = to == Type::F64 ? resized(out, value, 64) : nullptr;
+  Ref fits = to == Type::F64
+                 ? out.compare(LLVMIntEQ, resized(out, word, 128), value)
+                 : out.compare(LLVMRealOLT, out.intrinsic("fabs", {value}), out.real(0x1p63));
+  Ref result = out.slot(out.type(to));
+  out.if_else(
+      fits,
+      [&] {
+        out.store(to == Type::F64 ? cast(word, to) : resized(out, cast(value, Type::I64), 128),
+                  result);
+      },
+      [&] { out.store(LLVMBuildFreeze(out, cast(value, to), ""), result); });
+  return out.get(result);
+}
+
 Ref convert(const Lanes& out, Ref value, Type from, Type to) {
+  if ((from == Type::F64 || to == Type::F64) && (from == Type::I128 || to == Type::I128))
+    return convert_wide(out, value, to);
   if (to == Type::F64) return LLVMBuildSIToFP(out, value, out.type(to), "");
   if (from != Type::F64) return LLVMBuildIntCast2(out, value, out.type(to), 1, "");
   // A lane that is out of range has failed its check, and must not poison the others.

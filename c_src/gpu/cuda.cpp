@@ -131,10 +131,10 @@ class CudaDriver : public Driver {
     call("cuCtxSetCurrent", context_);
     Object module = nullptr;
     call("cuModuleLoadData", &module, binary.data());
-    const Handle owner(module, freer<Object>(context_, "cuModuleUnload"));
+    Handle owner(module, freer<Object>(context_, "cuModuleUnload"));
     Object function = nullptr;
     call("cuModuleGetFunction", &function, module, kKernelName);
-    return {owner, function};
+    return {std::move(owner), function};
   }
 
   Handle allocate(size_t bytes) override {

@@ -47,7 +47,7 @@ class Device {
  public:
   static constexpr size_t kLanes = 3;
 
-  Device(Driver& driver, size_t memory_limit);
+  Device(Driver& own, size_t memory_limit);
 
   [[nodiscard]] const DeviceInfo& info() const { return driver.info; }
   // The most bytes that a launch takes in, or gives out.

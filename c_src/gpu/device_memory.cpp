@@ -35,7 +35,8 @@ Handle DeviceMemory::spare_or_new(size_t bytes) {
   }
   free_spares();
   try {
-    if ((held_ += bytes) > limit_) throw std::bad_alloc();
+    const size_t held = held_ += bytes;
+    if (held > limit_) throw std::bad_alloc();
     return driver_.allocate(bytes);
   } catch (...) {
     held_ -= bytes;

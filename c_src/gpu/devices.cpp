@@ -43,8 +43,9 @@ Found& find(Api api) {
   if (found.drivers.empty()) {
     const KeptSignals signals(api);
     found.drivers = api == Api::Cuda ? find_cuda_devices() : find_opencl_devices();
-    std::ranges::stable_partition(found.drivers,
-                                  [](const auto& each) { return each->info.is_gpu; });
+    const auto gpu =
+        std::ranges::find_if(found.drivers, [](const auto& each) { return each->info.is_gpu; });
+    if (gpu != found.drivers.end()) std::rotate(found.drivers.begin(), gpu, gpu + 1);
   }
   return found;
 }

@@ -12,7 +12,7 @@ std::string_view type_name(ir::Type type);
 
 // The text of a constant or an effect-free operation on the named `operands`.
 std::string expression(const ir::Function& function, const ir::Instruction& instruction,
-                       const std::vector<std::string>& operands);
+                       const std::vector<std::string>& in);
 
 // `alignment` is a number that the address of `place` is known to be a multiple of.
 std::string load(const std::string& place, int64_t alignment, ir::Format format);

@@ -63,8 +63,10 @@ std::string compile_with_nvrtc(const std::string& source, int architecture, bool
   std::vector options = {target.c_str(), fast_math ? "--fmad=true" : "--fmad=false", "-w"};
   if (version() >= kFirstToLeaveTheStackLimit) options.push_back("--modify-stack-limit=false");
   if (attempt("nvrtcCompileProgram", program, static_cast<int>(options.size()), options.data()) !=
-      0)
-    throw InternalError(std::string("NVRTC: ") + text_of(program, "nvrtcGetProgramLog").c_str());
+      0) {
+    const std::string log = text_of(program, "nvrtcGetProgramLog");
+    throw InternalError("NVRTC: " + log.substr(0, log.find('\0')));
+  }
   return text_of(program, "nvrtcGetCUBIN");
 }
 

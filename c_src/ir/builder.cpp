@@ -18,6 +18,9 @@ Value Builder::make(Op op, Type type, Values operands, Wide immediate) {
   const auto negates = op == Op::Not ? std::optional(operands[0]) : std::nullopt;
   if (const auto twice = negates ? facts_[negates->id].negates : std::nullopt) return *twice;
 
+  if (const auto test = op == Op::Select ? facts_[operands[0].id].negates : std::nullopt)
+    return make(op, type, {*test, operands[2], operands[1]}, immediate);
+
   const bool invariant = info(op).effect == Effect::None &&
                          std::ranges::all_of(operands, [this](Value v) { return is_invariant(v); });
   Scope& scope = hoisting_ && invariant ? scopes_.front() : scopes_.back();
@@ -103,13 +106,26 @@ Values Builder::nest(Op op, Values operands, std::vector<Region> regions, Wide i
   return results;
 }
 
+std::optional<bool> Builder::outcome_of(Value test) const {
+  if (const auto known = constant_of(test)) return *known != 0;
+  const std::optional<Value> negated = facts_[test.id].negates;
+  const auto taken = taken_.find(negated.value_or(test));
+  return taken == taken_.end() ? std::nullopt : std::optional(taken->second != negated.has_value());
+}
+
+Region Builder::side_of(Value test, bool holds, const Arm& arm) {
+  const std::optional<Value> negated = facts_[test.id].negates;
+  taken_[negated.value_or(test)] = holds != negated.has_value();
+  open();
+  Region region = close(arm());
+  taken_.erase(negated.value_or(test));
+  return region;
+}
+
 Values Builder::branch(Value test, const Arm& then, const Arm& otherwise) {
-  if (const auto known = constant_of(test)) return *known != 0 ? then() : otherwise();
-  open();
-  Region then_region = close(then());
-  open();
-  Region else_region = close(otherwise());
-  return join(test, std::move(then_region), std::move(else_region));
+  if (const auto known = outcome_of(test)) return *known ? then() : otherwise();
+  Region then_region = side_of(test, true, then);
+  return join(test, std::move(then_region), side_of(test, false, otherwise));
 }
 
 void Builder::when(Value test, const std::function<void()>& then) {

@@ -58,12 +58,15 @@ class Builder {
   // Adds an instruction that owns `regions`, with the result types that they yield.
   Values nest(Op op, Values operands, std::vector<Region> regions, Wide immediate = 0);
 
-  // An If; only the side taken is built when the test is a constant.
+  // An If; only the side taken is built when that is known.
   using Arm = std::function<Values()>;
   Values branch(Value test, const Arm& then, const Arm& otherwise);
   void when(Value test, const std::function<void()>& then);
   void loop(Region test, Region body);
   Values join(Value test, Region then, Region otherwise);
+  // Of a constant, or of the test of a side that is being built.
+  [[nodiscard]] std::optional<bool> outcome_of(Value test) const;
+  Region side_of(Value test, bool holds, const Arm& arm);
 
   // From now on, effect-free instructions with only top-level operands go to the top level.
   void hoist_invariants() { hoisting_ = true; }
@@ -101,7 +104,8 @@ class Builder {
   std::vector<Facts> facts_;
   std::vector<Scope> scopes_;
   std::map<Key, Value> available_;
-  uint32_t first_apart_ = 0;  // the first value of such a region
+  std::map<Value, bool> taken_;  // the tests of the branches that are open
+  uint32_t first_apart_ = 0;     // the first value of such a region
   bool hoisting_ = false;
   int line_ = 0;
 };

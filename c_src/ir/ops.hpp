@@ -142,9 +142,10 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(Check, 1, Fails)         /* immediate: the PelemayStatus when the operand is false */          \
   X(CheckZeroSign, 1, Fails) /* hands back on -0.0, whose sign the VM may not keep here */         \
   /* A program's memory (program_abi.h). No pause may come between a Ref's bits and their use. */  \
-  X(Context, 0, Reads) /* immediate: the offset of a word in PelemayContext */                     \
-  X(Load, 1, Reads)    /* immediate: an offset in words */                                         \
-  X(Store, 2, Ordered) /* (address, value); likewise */                                            \
+  X(Context, 0, Reads)  /* immediate: the offset of a word in PelemayContext */                    \
+  X(Load, 1, Reads)     /* immediate: an offset in words */                                        \
+  X(LoadTail, 1, Reads) /* of the list cell at this address */                                     \
+  X(Store, 2, Ordered)  /* (address, value); likewise */                                           \
   X(BitsOfRef, 1, Reads)                                                                           \
   X(RefOfBits, 1, Reads)                                                                           \
   X(SetContext, 1, Ordered)                                                                        \
@@ -195,7 +196,7 @@ inline constexpr std::array kOps = {
 constexpr const OpInfo& info(Op op) { return kOps[static_cast<size_t>(op)]; }
 
 // The first five are exact by IEEE 754, so they are instructions. The rest are calls to the libm
-// that the VM uses, and are never folded or replaced.
+// that the VM uses, and are never folded.
 enum class MathFn : uint8_t { Floor, Ceil, Trunc, Round, Sqrt };
 inline constexpr auto kMathNames = std::to_array<std::string_view>(
     {"floor", "ceil", "trunc", "round", "sqrt", "sin",   "cos",   "tan",   "asin",

@@ -3,6 +3,7 @@
 #include "nif/calls.hpp"
 #include "nif/convert.hpp"
 #include "nif/input_size.hpp"
+#include "support/work_thread.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -43,6 +44,8 @@ void Attempt::consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term
   } else if (choice_.timed) {
     load_.claim(1, handle.cores);
   }
+  // A compile takes a core, which would lose many threads their contest.
+  if (threads_ > 1 && threads_ >= handle.cores && compile_thread().is_busy()) choice_.timed = false;
   if (choice_.timed || choice_.way == Way::Device) started_ = now();
 }
 

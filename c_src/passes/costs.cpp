@@ -28,9 +28,7 @@ int64_t beam_cost(const Region& region) {
       total += beam_cost(instruction.regions[0]);
     } else if (instruction.op == Op::Spend) {
       total += static_cast<int64_t>(instruction.immediate);
-    } else if (instruction.op == Op::RoundDecimal) {
-      total += 8;
-    } else if (instruction.op == Op::Math) {
+    } else if (instruction.op == Op::RoundDecimal || instruction.op == Op::Math) {
       total += 8;
     } else if (instruction.op >= Op::Add && instruction.op <= Op::Shr) {
       total += 1;

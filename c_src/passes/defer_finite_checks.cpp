@@ -56,6 +56,7 @@ class Deferral {
         for (size_t i = 0; i < instruction.results.size(); ++i) {
           if (caught.contains(instruction.results[i])) inherited.insert(inner.yields[i]);
         }
+        if (instruction.op == Op::Vector) catch_sums(inner, inherited);
         this->region(inner, std::move(inherited));
       }
       for (const Value operand : caught_by(instruction, caught)) caught.insert(operand);
@@ -65,6 +66,14 @@ class Deferral {
   }
 
  private:
+  // A Vector sets only its sums, and a float's is tested afterwards.
+  void catch_sums(const Region& vector, std::set<Value>& caught) const {
+    for (const Instruction& each : vector.body) {
+      if (each.op == Op::Set && function_.type_of(each.operands[1]) == Type::F64)
+        caught.insert(each.operands[1]);
+    }
+  }
+
   [[nodiscard]] Values caught_by(const Instruction& instruction,
                                  const std::set<Value>& caught) const {
     // The runtime checks a float sum when the block is done.

@@ -47,6 +47,9 @@ ir::Function choose_integers(const ir::Function& function, Width width);
 // Runs the tail recursions of several elements at once, across the lanes of vectors.
 ir::Function run_in_lanes(const ir::Function& function);
 
+// Calls libm for a square, or a power of -1, only where its error bound leaves the answer open.
+ir::Function foresee_powers(const ir::Function& function, const VmFacts& vm);
+
 // In a loop, runs both sides of a short branch on integers, as in a step of a CRC or of a GCD. Such
 // a branch is hard to predict, and LLVM keeps it for the sake of its checks.
 ir::Function flatten_branches(const ir::Function& function);

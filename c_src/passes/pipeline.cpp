@@ -74,6 +74,10 @@ constexpr std::array kKernelPasses = {
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
     Pass{"run_in_lanes", once_fitted<run_in_lanes>},
     Pass{"flatten_branches", once_fitted<flatten_branches>},
+    Pass{"foresee_powers",
+         [](const Function& function, Specialisation& specialisation) {
+           return foresee_powers(function, specialisation.vm);
+         }},
     Pass{"remove_dead_code", once_fitted<remove_dead_code>},
 };
 

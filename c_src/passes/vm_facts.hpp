@@ -18,6 +18,7 @@ struct VmFacts {
   bool rounding_keeps_zero = false;   // Float.floor(-0.0, 1) is -0.0, and not -0.1
   bool halves_round_once = false;     // <<x::float-16>> is the nearest to x
   bool halves_round_twice = false;    // it is the nearest to <<x::float-32>>
+  bool pow_is_tight = false;          // :math.pow has the error bound of glibc's and musl's
 
   [[nodiscard]] unsigned bits() const {
     unsigned all = 0;

@@ -35,8 +35,7 @@ void load_blas() {
       gemv = library.function<Gemv>("cblas_dgemv");
       gemm = library.function<Gemm>("cblas_dgemm");
       is_loaded = true;
-    } catch (
-        const InternalError&) {  // NOLINT(bugprone-empty-catch): the program's own loops serve.
+    } catch (const InternalError&) {  // NOLINT(bugprone-empty-catch): its own loops serve.
     }
   });
 }

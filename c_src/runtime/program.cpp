@@ -28,9 +28,9 @@ void Program::preload(bool likely) {
 
 const Variant* Program::next(Width width, bool& general) {
   const Variant* fitted = fitted_[at(width)].load(std::memory_order_acquire);
-  general =
-      general || !is_usable(fitted) ||
-      (calls_on_saved_paths_.load(std::memory_order_relaxed) > 0 && --calls_on_saved_paths_ == 0);
+  general = general || !is_usable(fitted);
+  if (!general && calls_on_saved_paths_.load(std::memory_order_relaxed) > 0)
+    general = --calls_on_saved_paths_ == 0;
   return general ? site_->want(signature(width)) : fitted;
 }
 

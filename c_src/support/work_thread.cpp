@@ -61,6 +61,7 @@ void WorkThread::work() {
 WorkThread::Task WorkThread::next() {
   std::unique_lock lock(queues_);
   const auto has_task = [this] { return !stopped_ && !(wanted_.empty() && guessed_.empty()); };
+  is_busy_ = has_task();
   if (std::exchange(has_worked_, false) && on_idle_ &&
       !posted_.wait_for(lock, std::chrono::seconds(1), has_task) && !stopped_)
     return on_idle_;
@@ -69,7 +70,7 @@ WorkThread::Task WorkThread::next() {
   std::deque<Task>& queue = wanted_.empty() ? guessed_ : wanted_;
   Task task = std::move(queue.front());
   queue.pop_front();
-  has_worked_ = true;
+  is_busy_ = has_worked_ = true;
   return task;
 }
 

@@ -1,6 +1,7 @@
 // A thread for work that no scheduler may do: the compiler, LLVM, and the drivers of devices.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -25,6 +26,8 @@ class WorkThread {
   // Runs `task` there, waits for it, and rethrows what it threw.
   void run(const std::function<void()>& task);
 
+  [[nodiscard]] bool is_busy() const { return is_busy_.load(std::memory_order_relaxed); }
+
  private:
   explicit WorkThread(Task on_idle) : on_idle_(std::move(on_idle)) {}
   [[noreturn]] void work();
@@ -38,6 +41,7 @@ class WorkThread {
   std::deque<Task> wanted_;
   std::deque<Task> guessed_;
   bool has_worked_ = false;
+  std::atomic<bool> is_busy_ = false;
   bool stopped_ = false;
   std::recursive_mutex working_;
 };

@@ -21,7 +21,7 @@ defmodule Pelemay.Devices.ResidenceTest do
         def waves(array), do: Enum.map(array, &:math.sin/1)
       end
 
-    %{twins: compile(code, [])}
+    %{twins: tap(compile(code, []), &Pelemay.await(&1.native))}
   end
 
   test "an array on a device is still an array" do

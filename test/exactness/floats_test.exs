@@ -21,6 +21,31 @@ defmodule Pelemay.Exactness.FloatsTest do
     end
   end
 
+  test "a square, and a power of -1, is libm's wherever it is written" do
+    twins =
+      twins do
+        def squares(list), do: Enum.map(list, &:math.pow(&1, 2))
+        def pairs(list), do: Enum.map(list, &{&1 ** 2.0, &1})
+        def signs(list), do: Enum.map(list, &:math.pow(-1, &1))
+        def signed(list), do: Enum.map(list, &{:math.pow(-1.0, &1), &1})
+      end
+
+    floats = for _ <- 1..100_000, do: (:rand.uniform() - 0.5) * 2 ** Enum.random(-540..510)
+    edges = for power <- -130..130, x <- [1, 1 - 2 ** -53, 1 + 2 ** -52], do: x * 2.0 ** power
+    assert Enum.any?(floats, &(:math.pow(&1, 2) != &1 * &1))
+
+    for function <- [:squares, :pairs] do
+      assert_native_twice(twins, function, [[0, 3, 0.0, minus_zero()] ++ edges ++ floats])
+      assert_handed_back(twins, function, [[1.0, 1.0e155]])
+    end
+
+    for function <- [:signs, :signed] do
+      whole = [minus_zero(), 2 ** 53 - 1, 2 ** 53 + 1, 1.0e300, -3.0 | Enum.to_list(-20..20)]
+      assert_native_twice(twins, function, [whole])
+      assert_handed_back(twins, function, [[1, 2.5]])
+    end
+  end
+
   test "a step that is not finite raises, even if a later one would hide it" do
     twins =
       twins do

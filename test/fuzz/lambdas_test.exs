@@ -7,35 +7,63 @@ defmodule Pelemay.Fuzz.LambdasTest do
 
   @moduletag timeout: :infinity
 
-  test "random lambdas give Elixir's bits, and most inputs that have an answer run natively" do
-    rounds = String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "100"))
-    paths = Enum.flat_map(1..rounds, fn _ -> try_function(RandomCode.function(:run)) end)
-    assert Enum.count(paths, &(&1 == :native)) > 0.7 * length(paths)
-  end
+  defp rounds, do: String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "50"))
 
-  defp try_function(code) do
-    {twins, _warnings} = with_io(:stderr, fn -> compile(code) end)
+  test "random lambdas give Elixir's bits, and most inputs that have an answer run natively" do
     kinds = [&RandomCode.small_integer/0, &RandomCode.any_integer/0, &RandomCode.any_float/0]
 
-    try do
-      for element <- [(&RandomCode.any_number/0) | kinds], k <- [Enum.random(kinds).(), 3] do
-        try_inputs(twins, for(_ <- 1..24, do: element.()), k)
-      end
-      |> Enum.concat()
-    rescue
-      error in ExUnit.AssertionError -> flunk("#{Macro.to_string(code)}\n#{error.message}")
+    inputs = fn ->
+      for element <- [(&RandomCode.any_number/0) | kinds],
+          k <- [Enum.random(kinds).(), 3],
+          do: {element, k}
     end
+
+    assert_mostly_native(for _ <- 1..rounds(), do: try_functions(1, inputs))
+  end
+
+  # These need only the two kernels that are guessed, so they take a fifth of the time.
+  test "so do many more, on just small integers and just floats" do
+    inputs = fn ->
+      for one <- [&RandomCode.small_integer/0, &RandomCode.any_float/0], do: {one, one.()}
+    end
+
+    assert_mostly_native(for _ <- 1..div(rounds(), 2), do: try_functions(10, inputs))
+  end
+
+  defp assert_mostly_native(tallies) do
+    [native, all] = tallies |> Enum.concat() |> Enum.zip_with(&Enum.sum/1)
+    assert native > 0.7 * all
+  end
+
+  defp try_functions(count, inputs) do
+    functions = for n <- 1..count, do: {:"run#{n}", RandomCode.function(:"run#{n}")}
+
+    {twins, _warnings} =
+      with_io(:stderr, fn -> compile({:__block__, [], Keyword.values(functions)}) end)
+
+    tallies =
+      for {name, code} <- functions, {element, k} <- inputs.() do
+        try do
+          try_inputs(twins, name, for(_ <- 1..24, do: element.()), k)
+        rescue
+          error in ExUnit.AssertionError -> flunk("#{Macro.to_string(code)}\n#{error.message}")
+        end
+      end
+
+    unload(twins)
+    tallies
   end
 
   # One element that is handed back would hide all the others, so each is tried alone first.
-  defp try_inputs(twins, elements, k) do
-    paths = for x <- elements, do: {x, assert_same(twins, :run, [[x], k])}
-    assert_same(twins, :run, [for({x, :native} <- paths, do: x), k])
-    for {x, path} <- paths, has_answer?(twins, [[x], k]), do: path
+  defp try_inputs(twins, name, elements, k) do
+    paths = for x <- elements, do: {x, assert_same(twins, name, [[x], k])}
+    natives = for {x, :native} <- paths, do: x
+    assert_same(twins, name, [natives, k])
+    [length(natives), Enum.count(elements, &has_answer?(twins, name, [[&1], k]))]
   end
 
-  defp has_answer?(twins, args) do
-    apply(twins.plain, :run, args) && true
+  defp has_answer?(twins, name, args) do
+    apply(twins.plain, name, args) && true
   rescue
     _ -> false
   end

@@ -44,6 +44,76 @@ defmodule Pelemay.Packed.VectorsTest do
     assert_handed_back(twins, :run, [data.(-7)])
   end
 
+  test "a recursion over binaries that appends to its accumulator" do
+    twins =
+      twins do
+        def mix(<<x::signed-16, a::binary>>, <<y, b::binary>>, acc),
+          do: mix(a, b, <<acc::binary, div(x, y)::16>> <> <<y>>)
+
+        def mix(a, b, acc), do: {a, b, acc}
+
+        def fork(data, start) do
+          shared = double(data, start)
+          {double(data, shared), double(<<1>> <> data, shared), shared}
+        end
+
+        defp double(<<x, rest::binary>>, acc), do: double(rest, <<acc::bits, 2 * x>>)
+        defp double(<<>>, acc), do: acc
+      end
+
+    divisors = &for(_ <- 1..&1, into: <<>>, do: <<:rand.uniform(255)>>)
+
+    for {n, m} <- [{41, 99}, {70_001, 30_000}, {999, 900}],
+        acc <- ["", "head"],
+        do: assert_vectorised(twins, :mix, [:rand.bytes(n), divisors.(m), acc])
+
+    assert_handed_back(twins, :mix, [:rand.bytes(999), divisors.(300) <> <<0::800>>, ""])
+
+    for start <- ["", "head"], do: assert_vectorised(twins, :fork, [:rand.bytes(5000), start])
+  end
+
+  test "parities and extremes of integers" do
+    twins =
+      twins do
+        def parity(data, k),
+          do: for(<<x::signed-64 <- data>>, reduce: k, do: (s -> bxor(s, x >>> 20)))
+
+        def flags(data, k), do: for(<<x <- data>>, x > 250, reduce: k, do: (s -> s ||| x))
+
+        def peak(data, k),
+          do: for(<<x::signed-16 <- data>>, reduce: k + 1, do: (s -> max(abs(x), s)))
+
+        def trough(data, k),
+          do: for(<<x::signed-32 <- data>>, reduce: k + 1, do: (s -> if(x < s, do: x, else: s)))
+      end
+
+    for function <- [:parity, :flags, :peak, :trough],
+        n <- [200, 100_003],
+        k <- [0, -(2 ** 55), 2 ** 55],
+        do: assert_vectorised(twins, function, [:rand.bytes(n), k])
+  end
+
+  test "floats are added in their order, and an overflow on the way raises" do
+    twins =
+      twins do
+        def power(<<x::float, rest::binary>>, sum), do: power(rest, sum + x * x)
+        def power(<<>>, sum), do: sum
+        def highs(data, k), do: for(<<x::float <- data>>, x > 50, reduce: k, do: (s -> s + x))
+        def twice(data, k), do: for(<<x::float <- data>>, reduce: k, do: (s -> s + x + x / 3))
+      end
+
+    pack = &for(x <- &1, into: <<>>, do: <<x::float>>)
+    floats = for _ <- 1..20_000, do: :rand.normal() * 10 ** :rand.uniform(9)
+
+    for function <- [:power, :highs],
+        k <- [0.1, 7],
+        do: assert_vectorised(twins, function, [pack.(floats), k])
+
+    assert_native_twice(twins, :twice, [pack.(floats), 0.1])
+    assert_vectorised(twins, :highs, [pack.(1..40), minus_zero()])
+    assert_handed_back(twins, :power, [pack.(floats ++ [1.0e200] ++ floats), 0.1])
+  end
+
   test "zips, indexes and several types of array" do
     twins =
       twins do

@@ -30,7 +30,7 @@ defmodule Pelemay.Shipping.ShellTest do
 
   test "run raises what the expression does, and keeps its variables to itself" do
     assert_raise ArithmeticError, fn -> shell("Pelemay.run(Enum.map(0..500, &div(1, &1)))") end
-    assert shell("x = 1; Pelemay.run(x = x + 1, backend: :cpu) + x") == 3
+    assert shell("x = 1; Pelemay.run((x = x + 1; x), backend: :cpu) + x") == 3
     assert shell("f = &(&1 + 1); Pelemay.run(Enum.map(1..2, f))") == [2, 3]
   end
 

@@ -44,8 +44,9 @@ bool is(const char* how) {
 bool is_allocated(const void* place, size_t bytes) {
   const std::lock_guard lock(device);
   auto found = sizes.upper_bound(static_cast<char*>(const_cast<void*>(place)));
-  return found-- != sizes.begin() &&
-         static_cast<const char*>(place) + bytes <= found->first + found->second;
+  if (found == sizes.begin()) return false;
+  --found;
+  return static_cast<const char*>(place) + bytes <= found->first + found->second;
 }
 
 int copy(void* to, const void* from, size_t bytes, Stream* stream) {

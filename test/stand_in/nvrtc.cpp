@@ -43,6 +43,7 @@ bool compiles_for_the_host(Program& program) {
       std::filesystem::temp_directory_path() / ("kernel-" + std::to_string(getpid()));
   std::ofstream(path + ".cpp") << program.source;
   // The VM ignores SIGCHLD, so only the file tells how the compiler fared.
+  // NOLINTNEXTLINE(bugprone-command-processor): the path is made here.
   std::ignore = std::system(
       ("g++ -std=c++20 -O1 -w -ffp-contract=off -shared -fPIC -include " DEVICE_HEADER " " + path +
        ".cpp -o " + path + ".so")

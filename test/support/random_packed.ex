@@ -8,7 +8,25 @@ defmodule Pelemay.Test.RandomPacked do
 
   @types ~w(s8 s16 s32 s64 u8 u16 u32 u64 f32 f64)a
 
-  def generate do
+  def generate,
+    do: if(:rand.uniform(5) == 1, do: [{:binary, :answer, recursion()}], else: pipeline())
+
+  defp recursion do
+    {start, next} =
+      Enum.random([
+        {"k", fold()},
+        {"<<>>",
+         "<<s::bits, trunc(#{Enum.random(["x", "x * k", "(#{formula()})"])})::#{segment()}>>"}
+      ])
+
+    """
+    walk(k, #{start})
+    defp walk(<<x::#{segment()}, rest::#{Enum.random(~w(binary bits))}>>, k, s), do: walk(rest, k, #{next})
+    defp walk(rest, _k, s), do: {rest, s}
+    """
+  end
+
+  defp pipeline do
     {shape, first} = source()
 
     middle =
@@ -63,7 +81,27 @@ defmodule Pelemay.Test.RandomPacked do
       "Enum.into(Pelemay.Array.new(#{inspect(Enum.random(@types))}))",
       "Enum.into(Pelemay.Array.new(#{inspect(Enum.random([:f32, :f64, :s64]))}))",
       "Enum.reduce(<<>>, &<<&2::bits, &1::#{segment()}>>)",
+      "Enum.reduce(k, fn x, s -> #{fold()} end)",
+      "Enum.reduce(k, fn x, s -> if(x > 9, do: #{fold()}, else: #{fold()}) end)",
+      "then(&for(x <- &1, x > 9, reduce: k, do: (s -> #{fold()})))",
+      "Enum.count(&(&1 > k))",
+      "Enum.max()",
       "Enum.sum()"
+    ])
+  end
+
+  defp fold do
+    Enum.random([
+      "s",
+      "s + x",
+      "x / 3 + s",
+      "s + x + 1",
+      "bxor(s, trunc(x))",
+      "s ||| trunc(x)",
+      "max(s, x)",
+      "min(x, s)",
+      "if(x >= s, do: x, else: s)",
+      "max(s, x) + 1"
     ])
   end
 

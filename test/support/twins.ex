@@ -30,6 +30,9 @@ defmodule Pelemay.Test.Twins do
     name
   end
 
+  def unload(%__MODULE__{native: native, plain: plain}),
+    do: for(module <- [native, plain], do: :code.delete(module) and :code.purge(module))
+
   def unique_name, do: Module.concat(Sample, "M#{System.unique_integer([:positive])}")
 
   defp create(body) do
@@ -49,6 +52,7 @@ defmodule Pelemay.Test.Twins do
 
   @doc "On the general program, and then on the one that is fitted to what that saw."
   def assert_native_twice(twins, function, args) do
+    Pelemay.await(twins.native)
     assert_native(twins, function, args)
     Pelemay.await(twins.native)
     assert_fitted(twins, fn -> assert_native(twins, function, args) end)
@@ -78,9 +82,9 @@ defmodule Pelemay.Test.Twins do
   @doc "The back end that the tests of devices force."
   def device, do: String.to_atom(System.get_env("PELEMAY_TEST_DEVICE", "opencl"))
 
-  @doc "For their `:skip` tag."
+  @doc "For their `:skip` tag. CI installs a device, so there they fail if it is missing."
   def no_device do
-    not Enum.any?(Pelemay.devices(), &(&1.backend == device())) &&
+    System.get_env("CI") == nil and not Enum.any?(Pelemay.devices(), &(&1.backend == device())) &&
       "there is no #{device()} device"
   end
 

@@ -217,21 +217,28 @@ Staged two_lists(TermBuilder& out, const Sequence& source,
   return {out.tuple({end(lists[0]), end(lists[1])})};
 }
 
-// The first of equal elements wins. After the keys come an optional sorter and an optional
-// fallback.
+// After the keys come an optional sorter and an optional fallback.
+bool has_sorter(const Arguments& call, size_t options) {
+  const bool sorts = call.is_function(options, 2);
+  const size_t understood = options + (sorts ? 1 : 0);
+  if (call.size() > understood + (call.is_function(understood, 0) ? 1 : 0))
+    call.refuse("that sorter");
+  return sorts;
+}
+
+Value extreme_on_a_device(TermBuilder& out, const Arguments& call, bool greatest, bool keyed) {
+  return out.axes->extremes(out, keyed ? call.sequence(0) : device_source(out, call), {greatest},
+                            [&](Value x) { return keyed ? call.call(1, {x}) : x; });
+}
+
+// The first of equal elements wins.
 Definition extreme(bool greatest, bool keyed) {
   return [=](TermBuilder& out, const Arguments& call) {
     const size_t options = keyed ? 2 : 1;
-    const bool sorts = call.is_function(options, 2);
-    const size_t understood = options + (sorts ? 1 : 0);
-    if (call.size() > understood + (call.is_function(understood, 0) ? 1 : 0))
-      call.refuse("that sorter");
+    const bool sorts = has_sorter(call, options);
+    if (ends_on_a_device(out) && !sorts)
+      return Staged{extreme_on_a_device(out, call, greatest, keyed)};
 
-    if (ends_on_a_device(out) && !sorts) {
-      return Staged{out.axes->extremes(out, keyed ? call.sequence(0) : device_source(out, call),
-                                       {greatest},
-                                       [&](Value x) { return keyed ? call.call(1, {x}) : x; })};
-    }
     const auto key = [&](Value entry) { return keyed ? out.field(entry, 0) : entry; };
     const auto start = [&](Value x) { return keyed ? out.tuple({call.call(1, {x}), x}) : x; };
     const auto better = [&](Value entry, Value best) {

@@ -54,10 +54,7 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
     }
     if (obstacle_ != Obstacle::None) return Next::Nothing;
     if (reading_ && slice.is_over()) {
-      // Handing a list's elements over takes longer than a light kernel does.
-      constexpr int64_t kHeavy = 20;
-      if (call_.signature().source == Source::Range || plan_.costs.native_worst > kHeavy)
-        attempt_.spread(handle_);
+      if (pays_to_spread()) attempt_.spread(handle_);
       return Next::Slice;
     }
     if (reading_ || results_.size() <= block_size_) continue;
@@ -67,7 +64,11 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
     if (tail_time() > Slice::kLongest) return Next::DirtySlice;
     if (slice.used() + tail_time() > Slice::kLongest) return Next::Slice;
   }
+  return build<Terms>(env, cursor, slice);
+}
 
+template <typename Terms>
+BlockJob::Next BlockJob::build(ErlNifEnv* env, Term& cursor, Slice& slice) {
   stopwatch_.enter(Phase::Building);
   if (plan_.sums) {
     cursor = make_total(env, call_.total());
@@ -79,6 +80,12 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
   }
   return results_.build_rest<Terms>(env, cursor, call_.results(), atoms_, slice) ? Next::Nothing
                                                                                  : Next::Slice;
+}
+
+// Handing a list's elements over takes longer than a light kernel does.
+bool BlockJob::pays_to_spread() {
+  constexpr int64_t kHeavy = 20;
+  return call_.signature().source == Source::Range || plan_.costs.native_worst > kHeavy;
 }
 
 // If every page of the heap that it takes has yet to be faulted in.

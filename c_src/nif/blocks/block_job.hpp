@@ -50,6 +50,9 @@ class BlockJob {
   void take_piece();
 
   Obstacle run(PelemayBlock& block, Sighting sighting, Slice& slice);
+  bool pays_to_spread();
+  template <typename Terms>
+  Next build(ErlNifEnv* env, Term& cursor, Slice& slice);
   [[nodiscard]] Slice::Duration tail_time() const;
 
   SiteHandle& handle_;

@@ -98,8 +98,8 @@ bool DeviceInputs::read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& sli
     if (std::exchange(pass_, Pass::None) == Pass::Fill) return true;
 
     const size_t size = column.length * type.record.bytes();
-    if ((bytes += size) > handle_.memory_limit)
-      refuse_device("it needs more than the :memory_limit");
+    bytes += size;
+    if (bytes > handle_.memory_limit) refuse_device("it needs more than the :memory_limit");
     column.host = next_record_ = host->lists.emplace_back(size).data();
     column.stride = type.record.bytes();
     pass_ = Pass::Fill;

@@ -34,7 +34,7 @@ DeviceJob::Next DeviceJob::advance(ErlNifEnv* env, Term inputs, Term& cursor, Sl
   return results_->build(env, inputs, cursor, slice) ? Next::Nothing : Next::Slice;
 }
 
-bool DeviceJob::must_wait(std::shared_ptr<Latch> latch) {
+bool DeviceJob::must_wait(const std::shared_ptr<Latch>& latch) {
   if (latch->is_open()) return false;
   awaited = [weak = std::weak_ptr(latch)](std::function<void()> wake) {
     const auto own = weak.lock();

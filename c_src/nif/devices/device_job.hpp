@@ -40,7 +40,7 @@ class DeviceJob {
   Stopwatch stopwatch;
 
  private:
-  bool must_wait(std::shared_ptr<Latch> latch);
+  bool must_wait(const std::shared_ptr<Latch>& latch);
   void find_kernel();
   void launch();
   bool has_succeeded();

@@ -19,7 +19,7 @@ struct Division {
   std::unique_ptr<ProgramPiece> being_packed;
   Sort sort = Sort::List;
   bool has_more = true;
-  Cell list{};  // as memory holds it
+  Cell captures{};  // as memory holds it
   RangeFields range;
   PelemayBits bits{};
   int64_t stride = 0;

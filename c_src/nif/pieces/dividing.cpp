@@ -44,7 +44,7 @@ void open_source(Machine& machine, Division& division, Cell source) {
     division.array_type = machine.keep(
         service::find(machine, source, term_cell(enif_make_atom(machine.env, "type"))));
   } else {
-    division.list = machine.keep(source);
+    machine.undivided = machine.unanswered = source;
   }
 }
 
@@ -78,11 +78,12 @@ Term next_of_bits(Machine& machine, Division& division, Parcel& parcel, int64_t&
 }
 
 Term next_of_list(Machine& machine, Division& division, Parcel& parcel, int64_t& count) {
-  const Term part = parcel.pack_elements(machine, division.list, count);
-  division.has_more = split(machine, division.list).is_cell;
-  if (!division.has_more && !is_empty_list(machine, division.list)) machine.give_up();
-  division.list = machine.keep(division.list);
-  machine.handles.hold_all();
+  Cell& list = machine.undivided;
+  const Term part = parcel.pack_elements(machine, list, count);
+  // It is looked at only when the piece is the oldest.
+  parcel.remember(machine.unanswered, part);
+  division.has_more = split(machine, list).is_cell;
+  if (!division.has_more && !is_empty_list(machine, list)) machine.give_up();
   return part;
 }
 
@@ -131,7 +132,9 @@ Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stri
   shared.divided = crew.divided;
   shared.program = crew.divided->programs.at(1 + number.word).get();
   shared.captures = shared.parcel.pack(machine, captures);
-  shared.parcel.remember(machine.keep(captures), shared.captures);
+  division.captures = machine.keep(captures);
+  machine.handles.hold_all();
+  shared.parcel.remember(division.captures, shared.captures);
   if (crew.divisions > 1) crew.passing += std::chrono::nanoseconds(shared.parcel.weight());
   machine.stopwatch.enter(Stopwatch::Phase::Kernel);
   return {};
@@ -165,12 +168,15 @@ Cell take_piece(Machine& machine) {
   const Cell result = adopt_result(machine, piece, division.shared->parcel);
   crew.passing += piece.packing + (machine.pauses() == pauses ? Turn::Clock::now() - start : 0ns);
   machine.count_work_of(*piece.machine);
+  for (int64_t i = 0; division.sort == Sort::List && i < piece.elements; ++i)
+    machine.unanswered = split(machine, machine.unanswered).rest;
   division.team.take_ended();
   return result;
 }
 
 Cell end_division(Machine& machine) {
   machine.crew->division.reset();
+  machine.undivided = machine.unanswered = {};
   machine.handles.hold_none();
   return {};
 }

@@ -35,7 +35,7 @@ Term Parcel::pack(Machine& caller, Cell value) { return copy(caller, value, 0); 
 
 Term Parcel::pack_elements(Machine& caller, Cell& list, int64_t& count) {
   constexpr int64_t kEnough = 50'000;
-  const Cell start = caller.keep(list);
+
   for (Split cell{};
        std::ssize(made_) < count && weight_ < kEnough && (cell = split(caller, list)).is_cell;
        list = cell.rest) {
@@ -43,14 +43,13 @@ Term Parcel::pack_elements(Machine& caller, Cell& list, int64_t& count) {
     made_.push_back(element);
   }
   count = std::ssize(made_);
-  const Term elements = enif_make_list_from_array(env, made_.data(), made_.size());
-  remember(start, elements);
-  return elements;
+  return enif_make_list_from_array(env, made_.data(), made_.size());
 }
 
 // Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
 Term Parcel::copy(Machine& caller, Cell value, int depth) {
-  if ((weight_ += 4) > kHeaviest || depth > kMostLevels) caller.give_up();
+  weight_ += 4;
+  if (weight_ > kHeaviest || depth > kMostLevels) caller.give_up();
   value = caller.loosen(value);
   if (value.tag == PELEMAY_TERM && caller.is_immediate(value.word)) return value.word;
   value = opened(caller, value);
@@ -88,7 +87,8 @@ Term Parcel::copy(Machine& caller, Cell value, int depth) {
 
 // What a function has captured cannot be seen.
 bool Parcel::weigh(Machine& caller, Term term, int depth) {
-  if ((weight_ += 12) > kHeaviest || depth > kMostLevels) return false;
+  weight_ += 12;
+  if (weight_ > kHeaviest || depth > kMostLevels) return false;
   if (caller.is_immediate(term)) return true;
   const auto inner = [&](Term part) { return weigh(caller, part, depth + 1); };
   switch (enif_term_type(caller.env, term)) {
@@ -117,7 +117,8 @@ bool Parcel::weigh(Machine& caller, Term term, int depth) {
 
 std::optional<Cell> Parcel::next_in_order(Machine& caller, Term copy) {
   if (in_order_.empty() && source_) {
-    auto [original, copies] = *source_;
+    Cell original = *source_->first;
+    Term copies = source_->second;
     for (Term head = 0; PortableTerms::split(env, copies, head, copies);) {
       const Split cell = split(caller, original);
       in_order_.emplace_back(head, caller.keep(cell.first));
@@ -134,7 +135,7 @@ std::optional<Cell> Parcel::original_of(Machine& caller, Term copy, bool deep) {
   if (const auto original = next_in_order(caller, copy)) return original;
   const int levels = deep ? kMostLevels : 1;
   if (source_ && levels > levels_indexed_) {
-    index_parts(caller, source_->first, source_->second, levels_indexed_ = levels);
+    index_parts(caller, *source_->first, source_->second, levels_indexed_ = levels);
   }
   const auto found = originals_.find(copy);
   return found == originals_.end() ? std::nullopt : std::optional(found->second);

@@ -22,9 +22,9 @@ class Parcel {
   // About the nanoseconds that they took.
   [[nodiscard]] int64_t weight() const { return weight_; }
 
-  // Notes that the elements of `copy`, a list or a tuple, came from those of `original`, which is
-  // as memory holds it.
-  void remember(Cell original, Term copy) { source_ = {original, copy}; }
+  // Notes that the elements of `copy`, a list or a tuple, came from those of `original`, which the
+  // caller keeps up to date across its pauses.
+  void remember(const Cell& original, Term copy) { source_ = {&original, copy}; }
   // As memory holds it. With `deep` it also looks inside the elements.
   std::optional<Cell> original_of(Machine& caller, Term copy, bool deep);
 
@@ -38,7 +38,7 @@ class Parcel {
 
   int64_t weight_ = 0;
   std::vector<Term> made_;
-  std::optional<std::pair<Cell, Term>> source_;
+  std::optional<std::pair<const Cell*, Term>> source_;
   // Results mostly name the elements in their order, which needs no hashing.
   std::vector<std::pair<Term, Cell>> in_order_;
   size_t last_found_ = 0;

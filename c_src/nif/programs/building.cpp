@@ -21,16 +21,7 @@ class TermMaker {
       : machine_(machine), held_(machine.held), purpose_(purpose) {}
 
   Term make(Cell value) {
-    switch (value.tag) {
-      case PELEMAY_TERM: return value.word;
-      case PELEMAY_HANDLE: return machine_.handles.at(value.word);
-      case PELEMAY_INTEGER:
-        return (machine_.facts.inline_terms
-                    ? InlineTerms::make_integer
-                    : PortableTerms::make_integer)(machine_.env, as_integer(value));
-      case PELEMAY_FLOAT: return make_float(value);
-      default: return make_object(value);
-    }
+    return value.tag == PELEMAY_OBJECT ? make_object(value) : make_leaf(value);
   }
 
   Term make_map(std::span<const Table::Entry> entries,
@@ -52,6 +43,41 @@ class TermMaker {
   }
 
  private:
+  [[gnu::always_inline]] Term make_leaf(Cell value) {
+    if (value.tag == PELEMAY_FLOAT) return make_float(value);
+    if (value.tag == PELEMAY_TERM) return value.word;
+    if (value.tag == PELEMAY_HANDLE) return machine_.handles.at(value.word);
+    return machine_.facts.inline_terms
+               ? InlineTerms::make_integer(machine_.env, as_integer(value))
+               : PortableTerms::make_integer(machine_.env, as_integer(value));
+  }
+
+  // Most tuples and records hold no objects, and so are made with no pause and nothing held.
+  std::optional<Term> make_flat(Cell object) {
+    constexpr size_t kMostCells = 17;
+    const bool is_tuple = is_object(object, PELEMAY_TUPLE);
+    if (!is_tuple && !is_object(object, PELEMAY_RECORD)) return std::nullopt;
+    const std::span<const Cell> cells(cells_of(object), count_of(object));
+    if (cells.size() > kMostCells || std::ranges::count(cells, PELEMAY_OBJECT, &Cell::tag) > 0)
+      return std::nullopt;
+
+    work(6 + 4 * std::ssize(cells));
+    std::array<Term, kMostCells> terms;
+    for (size_t i = 0; i < cells.size(); ++i) terms[i] = make_leaf(cells[i]);
+    return is_tuple ? enif_make_tuple_from_array(machine_.env, terms.data(), cells.size())
+                    : updated({terms.data(), cells.size()});
+  }
+
+  // A map, and then keys with their values. An update keeps the map's tuple of keys.
+  Term updated(std::span<const Term> terms) {
+    Term map = terms[0];
+    for (size_t i = 1; i < terms.size(); i += 2) {
+      if (enif_make_map_update(machine_.env, map, terms[i], terms[i + 1], &map) == 0)
+        machine_.give_up();
+    }
+    return map;
+  }
+
   void hold(Cell value) {
     const Term term = make(value);
     held_.push_back(term);
@@ -109,6 +135,10 @@ class TermMaker {
     if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
+    if (const auto flat = make_flat(object)) {
+      remember(first, *flat);
+      return *flat;
+    }
     if (++depth_ > kDeepest) machine_.give_up(Obstacle::TooDeep);
     work(35);
 
@@ -196,9 +226,7 @@ class TermMaker {
       if (!hold_small_integers(some)) {
         held_.resize(start);
         for (const Cell& cell : some) {
-          const Term term = cell.tag == PELEMAY_FLOAT  ? make_float(cell)
-                            : cell.tag == PELEMAY_TERM ? cell.word
-                                                       : make(cell);
+          const Term term = cell.tag == PELEMAY_OBJECT ? make_object(cell) : make_leaf(cell);
           held_.push_back(term);
         }
       }
@@ -219,16 +247,11 @@ class TermMaker {
     return tuple;
   }
 
-  // An update keeps the map's tuple of keys.
   Term make_record(std::span<const Cell> cells) {
     const size_t start = held_.size();
     hold_all(cells);
     work(8 * std::ssize(cells));
-    Term map = held_[start];
-    for (size_t i = start + 1; i < held_.size(); i += 2) {
-      if (enif_make_map_update(machine_.env, map, held_[i], held_[i + 1], &map) == 0)
-        machine_.give_up();
-    }
+    const Term map = updated(std::span(held_).subspan(start));
     held_.resize(start);
     return map;
   }

@@ -20,8 +20,7 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
     }
     const bool ended = count < kBetweenPauses;
     if (ended && !is_empty_list(machine, list)) machine.give_up();
-    if (!ended) list = machine.keep(list);
-    machine.work(2 * count, 2 * count);
+    list = machine.work_on(list, 2 * count, 2 * count);
     if (ended) return;
   }
 }
@@ -105,17 +104,20 @@ Cell take(Machine& machine, Cell list, Cell count) {
 Cell length(Machine& machine, Cell list) {
   int64_t count = 0;
   constexpr int64_t kBetweenPauses = 8192;
-  // A few cells one at a time, and then a run if there is one, for as long as there are runs.
-  for (int64_t run = 1;
-       machine.facts.inline_terms && run > 0 && machine.loosen(list).tag == PELEMAY_TERM;) {
+  // A few cells one at a time, and then a run of evenly spaced ones if there is one.
+  for (int few = 8; machine.facts.inline_terms && machine.loosen(list).tag == PELEMAY_TERM;) {
     Term rest = machine.loosen(list).word;
-    Term head = 0;
-    for (int few = 0; few < 8 && InlineTerms::split(nullptr, rest, head, rest); ++few) ++count;
-    count += run = InlineTerms::skip_cells(rest, kBetweenPauses);
-    list = term_cell(rest);
-    if (run == 0) break;
-    list = machine.keep(list);
-    machine.work(run, 2 * run);
+    int64_t found = 0;
+    for (Term head = 0; found < few && InlineTerms::split(nullptr, rest, head, rest);) ++found;
+    if (found < few) {
+      if (rest != machine.facts.empty_list) machine.give_up();
+      machine.count(found, 2 * found);
+      return integer_cell(count + found);
+    }
+    const int64_t run = InlineTerms::skip_cells(rest, kBetweenPauses);
+    few = run > 0 ? 8 : 256;
+    count += found + run;
+    list = machine.work_on(term_cell(rest), found + run, 2 * (found + run));
   }
   for_each_element(machine, list, [&count](Cell) { ++count; });
   return integer_cell(count);

@@ -47,6 +47,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   facts = vm;
   handles.clear(vm.empty_list);
   held.clear();
+  undivided = unanswered = {};
   if (!runs.empty()) runs.clear();
   static_cast<PelemayContext&>(*this) = {
       service_table(),    inputs_now.data(), site_atoms,          handles.pages(),
@@ -83,6 +84,9 @@ Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& sli
   for (Term& term : held) term = *next++;
   for (Term& term : std::span(roots, root_count)) {
     if (term != 0) term = *next++;
+  }
+  for (Cell* list : {&undivided, &unanswered}) {
+    if (list->tag == PELEMAY_TERM) list->word = *next++;
   }
   recursion.after_pause(*next++);
   handles.after_pause(call, *next);
@@ -167,6 +171,9 @@ void Machine::pause(Stop why) {
   const size_t own = held.size();
   for (const Term term : std::span(roots, root_count)) {
     if (term != 0) held.push_back(term);
+  }
+  for (const Cell list : {undivided, unanswered}) {
+    if (list.tag == PELEMAY_TERM) held.push_back(list.word);
   }
   held.push_back(recursion.before_pause(env));
   held.push_back(handles.before_pause(env));

@@ -78,6 +78,15 @@ class Machine : public PelemayContext {
     count(nanoseconds, beam);
     if (own_time_ > kFuel) look_at_the_clock();
   }
+  // As `work`, for a walk along `list`, which it gives as it is afterwards. A handle for each step
+  // would leave roots all along the list, and a garbage collection then interleaves its parts.
+  Cell work_on(Cell list, int64_t nanoseconds, int64_t beam) {
+    held.push_back(list.tag == PELEMAY_TERM ? list.word : facts.empty_list);
+    work(nanoseconds, beam);
+    if (list.tag == PELEMAY_TERM) list.word = held.back();
+    held.pop_back();
+    return list;
+  }
   void count_work_of(const Machine& piece) {
     burnt_ += piece.spent();
     gained_ += piece.gained_;
@@ -114,6 +123,9 @@ class Machine : public PelemayContext {
   Frames recursion{*this, budget};
   Handles handles;
   std::vector<Term> held;
+  // Of a list that is being divided: what no piece has yet, and what no piece has answered for.
+  // They are roots of their own, for the reason that `work_on` gives.
+  Cell undivided{}, unanswered{};
   std::vector<uint64_t> paths_taken;
   bool may_pause = false;
   // Null on one thread.

@@ -87,7 +87,7 @@ Cell find(Machine& machine, Cell map, Cell key) {
   if (is_object(map, PELEMAY_TABLE)) {
     Table& table = Table::of(machine, map);
     const Table::Entry* entry = table.find(machine, opened(machine, key)).entry;
-    machine.count(25, 20);
+    machine.count(15, 25);
     if (entry != nullptr) return machine.loosen(entry->value);
     return table.base() ? find_in_term(machine, *table.base(), key) : kNotFound;
   }
@@ -119,7 +119,7 @@ Cell put(Machine& machine, Cell map, Cell key, Cell value) {
         table.base() && find_in_term(machine, *table.base(), key).tag != PELEMAY_NOT_FOUND;
     table.add(machine, {machine.keep(key), value, hash}, is_in_base);
   }
-  machine.work(20, 10);
+  machine.work(10, 25);
   return table.next_version(machine);
 }
 

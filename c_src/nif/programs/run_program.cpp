@@ -70,6 +70,10 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
                       run.program(handle).learn(machine.paths_taken, run.width);
   if (refits || (machine.crew && machine.crew->refits) || machine.obstacle == Obstacle::Compiling)
     run.attempt.ignore_time();
+  // So that its code for many threads is there by the first contest.
+  constexpr int64_t kLongWork = 500'000;
+  if (refits && !widens && machine.beam_time() > kLongWork && run.attempt.may_spread())
+    is_ready_for_threads(handle);
   if (widens || machine.status == PELEMAY_SURPRISED) {
     run.general = !widens;
     if (widens) run.width = Width::Double;
@@ -99,15 +103,16 @@ void give_crew(const SiteHandle& handle, Run& run) {
 
 // What a call has done is lost when it is divided, so that waits until it is clearly a long one.
 Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, Slice& slice) {
-  constexpr int kPausesBeforeSpreading = 4;
+  // After a general program the fitted one is wanted, and should not wait for those compiles.
+  const int enough_pauses = run.general ? 128 : 4;
   const Machine& machine = *run.machine;
   if (stop == Stop::Ended) return end(env, handle, call, run, slice);
   if (stop == Stop::Paused && !machine.is_building &&
-      (++run.pauses >= kPausesBeforeSpreading || !handle.divided) && run.attempt.spread(handle)) {
+      (++run.pauses >= enough_pauses || !handle.divided) && run.attempt.spread(handle)) {
     if (handle.divided) return begin_again(env, handle, call, run, slice);
     give_crew(handle, run);
   }
-  run.pauses = std::min(run.pauses, kPausesBeforeSpreading);
+  run.pauses = std::min(run.pauses, enough_pauses);
 
   run.attempt.leave();
   if (call.run == 0) call.run = PausedCall<Run>::make(env, handle, std::move(run));

@@ -159,7 +159,7 @@ class LaneRunner : public Rewriter {
     }
 
     const int lanes = kBitsInAllLanes / batch.plan.lane_bits;
-    const Value tries = out_.variable(word(int64_t{8} * lanes));
+    const Value tries = out_.variable(word(Wide{8} * lanes));
     sound_ = out_.variable(out_.truth(true));
     out_.set(batch.noted, word(0));
     out_.open();
@@ -214,6 +214,7 @@ class LaneRunner : public Rewriter {
       case Op::If:
         return rename(each.results, out_.branch(renamed(each.operands[0]), arm(0), arm(1)));
       case Op::Load:
+      case Op::LoadTail:
       case Op::LoadBytes:
         return rename(each.results, out_.branch(
                                         out_.get(sound_),

@@ -48,7 +48,7 @@ class Round {
   std::map<Value, Symbol> changed;  // the variables from before the loop
 
  private:
-  static const Symbol& expect(const Symbol& symbol, As as) {
+  static Symbol expect(const Symbol& symbol, As as) {
     if (symbol.as != as) throw IsNoDot{};
     return symbol;
   }

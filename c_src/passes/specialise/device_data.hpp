@@ -33,7 +33,7 @@ class DeviceData {
   };
   Record record_of(const Parts& value);
   void put(const Record& record, int64_t offset);
-  void put(Value word, int64_t offset, ir::Format format = kWord);
+  void put(Value value, int64_t offset, ir::Format format = kWord);
   // Gives how many bytes that is.
   int64_t put_bits(const Parts& value);
 

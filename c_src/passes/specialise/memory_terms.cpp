@@ -51,7 +51,8 @@ Value Memory::term_is(PelemayClass what, Value bits) {
 
 Parts Memory::part_of_cell(PelemayService part, Value bits) {
   if (portable_) return term(call(part, {of_term(bits)}).word);
-  return term(load(offset(bits, word(-PELEMAY_CELL_TAG)), part == pelemay_head ? 0 : 1));
+  const Value cell = offset(bits, word(-PELEMAY_CELL_TAG));
+  return term(part == pelemay_head ? load(cell) : out_.make(Op::LoadTail, Type::I64, {cell}));
 }
 
 Parts Memory::term_tuple_size(Value bits) {

@@ -102,7 +102,7 @@ Value PartsBuilder::kind_of(const Parts& value) {
 }
 
 Parts PartsBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {
-  if (const auto known = constant_of(test)) return *known != 0 ? then() : otherwise();
+  if (const auto known = outcome_of(test)) return *known ? then() : otherwise();
 
   // What each side yields is only known once both are built.
   struct Side {
@@ -111,13 +111,17 @@ Parts PartsBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) 
     ir::Region region;
   };
   const std::optional<Value> guard_before = guard_ok_;
-  const auto build = [&](const Lazy& arm) {
-    open();
-    Parts value = arm();
-    return Side{std::move(value), std::exchange(guard_ok_, guard_before), close()};
+  const auto build = [&](bool holds, const Lazy& arm) {
+    Side side;
+    side.region = side_of(test, holds, [&] {
+      side.value = arm();
+      return ir::Values{};
+    });
+    side.guard_ok = std::exchange(guard_ok_, guard_before);
+    return side;
   };
-  Side first = build(then);
-  Side second = build(otherwise);
+  Side first = build(true, then);
+  Side second = build(false, otherwise);
 
   const Shape shape = widen(widen({}, shape_of(first.value)), shape_of(second.value));
   const auto finish = [&](Side& side) {

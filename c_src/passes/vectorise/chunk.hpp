@@ -18,6 +18,8 @@ struct Guesses {
   bool small_integers = true;
   bool met_integers = false;
   bool floats_in_any_order = false;  // in a sum
+  // Whether a branch that sets variables runs under a mask, as a filter before a sum can.
+  bool masks_sets = false;
   std::set<ir::Value> no_sums;  // the variables that are added to, but are used in other ways too
 };
 

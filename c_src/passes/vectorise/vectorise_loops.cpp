@@ -35,8 +35,9 @@ class Vectoriser : public Rewriter {
 
  private:
   void rewrite(const Instruction& instruction) override {
-    const std::vector<Guesses> versions =
-        is_candidate(instruction) ? versions_of(instruction) : std::vector<Guesses>{};
+    if (!is_candidate(instruction)) return copy(instruction);
+    std::vector<Guesses> versions = versions_of(instruction, false);
+    if (versions.empty()) versions = versions_of(instruction, true);
     if (versions.empty()) return copy(instruction);
 
     const auto word = [this](Wide value) { return out_.constant(Type::I64, value); };
@@ -58,17 +59,19 @@ class Vectoriser : public Rewriter {
     return plan_chunk(out_, source_, loop, [this](Value old) { return renamed(old); }, guesses);
   }
 
-  std::vector<Guesses> versions_of(const Instruction& loop) {
+  std::vector<Guesses> versions_of(const Instruction& loop, bool masks_sets) {
     constexpr int kMostAttempts = 64;
     constexpr size_t kMostVersions = 6;
     std::vector<Guesses> versions;
     std::vector<bool> ways;
     for (int attempt = 0; attempt < kMostAttempts && versions.size() < kMostVersions; ++attempt) {
-      Guesses guesses{ways};
+      Guesses guesses{.ways = ways, .masks_sets = masks_sets};
       out_.open();
       if (plan(loop, guesses)) {
         versions.push_back(guesses);
-        if (guesses.met_integers) versions.push_back({guesses.ways, false});
+        if (guesses.met_integers)
+          versions.push_back(
+              {.ways = guesses.ways, .small_integers = false, .masks_sets = masks_sets});
       }
       out_.close();
       ways = guesses.ways;

@@ -31,7 +31,8 @@ defmodule Pelemay.Runtime.VmFacts do
       rounding_clears_sign: positive?(rounded),
       rounding_keeps_zero: negative?(rounded_zeros) and Enum.all?(rounded_zeros, &(&1 == 0)),
       halves_round_once: apply(__MODULE__, :half, [@just_over_a_tie]) == <<0x3C01::16>>,
-      halves_round_twice: apply(__MODULE__, :half, [@just_over_a_tie]) == <<0x3C00::16>>
+      halves_round_twice: apply(__MODULE__, :half, [@just_over_a_tie]) == <<0x3C00::16>>,
+      pow_is_tight: pow_is_tight?()
     }
   end
 
@@ -64,6 +65,14 @@ defmodule Pelemay.Runtime.VmFacts do
 
   @spec same?(term(), term()) :: boolean()
   def same?(a, b), do: a === b
+
+  # These squares have seven bits more than a float. One that is not near a tie has one right answer.
+  defp pow_is_tight? do
+    :os.type() == {:unix, :linux} and
+      Enum.all?(1_000_000_000..1_000_002_000, fn x ->
+        rem(x * x, 128) in 61..67 or :math.pow(x, 2) == x / 1 * x
+      end)
+  end
 
   defp negative?(floats), do: Enum.all?(floats, &(sign(&1) == 1))
   defp positive?(floats), do: Enum.all?(floats, &(sign(&1) == 0))

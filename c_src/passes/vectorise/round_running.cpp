@@ -1,0 +1,81 @@
+// The code that runs a chunk, and moves the loop past it.
+#include <algorithm>
+#include <cstddef>
+
+#include "passes/vectorise/round.hpp"
+
+namespace pelemay::vectorise {
+
+Value Round::run() {
+  constexpr Wide kLeast = 8;
+  const auto word = [this](Wide value) { return out_.constant(Type::I64, value); };
+  const auto least = [this](Value a, Value b) {
+    return out_.select(out_.apply(Op::Less, {a, b}), a, b);
+  };
+  Value to_read = word(INT64_MAX >> 16);
+  Value count = word(most_rounds());
+  for (const Bound& bound : bounds_) {
+    const Value spare = out_.apply(
+        Op::Sub, {bound.to, out_.apply(Op::Add, {start_of(bound.variable),
+                                                 word(bound.bits - stride(bound.variable))})});
+    const Value rounds = out_.apply(Op::Quot, {spare, word(stride(bound.variable))});
+    count = least(count, rounds);
+    if (!written_.contains(bound.variable)) to_read = least(to_read, rounds);
+  }
+
+  // A writer with no room grows in the next round, by as much as the rest of the loop needs.
+  const auto too_few = [&] {
+    const auto reads = [this](const Bound& bound) { return !written_.contains(bound.variable); };
+    if (written_.size() == 1 && std::ranges::any_of(bounds_, reads)) {
+      const Value bits = out_.apply(Op::Mul, {to_read, word(stride(*written_.begin()))});
+      out_.effect(
+          Op::SetContext,
+          {out_.select(out_.apply(Op::Less, {count, least(to_read, word(1))}), bits, word(0))},
+          offsetof(PelemayContext, expected_bits));
+    }
+    return Values{out_.select(out_.apply(Op::Less, {count, word(1)}), word(0), count)};
+  };
+  const auto enough = [&] {
+    const std::map<Value, Value> parts = start_partial_sums();
+    std::vector<Region> regions;
+    regions.push_back(std::move(vector_));
+    regions[0].yields = {out_.truth(true)};
+    Value held = out_.nest(Op::Vector, {count}, std::move(regions))[0];
+    for (const auto& [variable, part] : parts) {
+      if (out_.type_of(part) == Type::F64)
+        held = out_.both(held, out_.apply(Op::IsFinite, {total(variable, part)}));
+    }
+    out_.when(held, [&] {
+      for (const auto& [variable, part] : parts)
+        out_.set(outside_(variable), total(variable, part));
+      advance(count);
+    });
+    return Values{out_.select(held, word(0), count)};
+  };
+  return out_.branch(out_.apply(Op::Less, {count, word(kLeast)}), too_few, enough)[0];
+}
+
+// About 100 microseconds, should LLVM leave it scalar.
+Wide Round::most_rounds() const {
+  const size_t rounds = 400'000 / (count_instructions(vector_) + 1);
+  return std::bit_floor(std::clamp<size_t>(rounds, 64, size_t{1} << kIndexBits));
+}
+
+void Round::advance(Value count) {
+  out_.effect(Op::Spend, {count}, spent_);
+  for (const auto& [variable, step] : strides_) {
+    const Type type = source_.type_of(variable);
+    const Value rounds = type == Type::Int
+                             ? out_.make(Op::Convert, type, {count}, Format{kIndexBits + 1}.code())
+                             : count;
+    out_.set(outside_(variable),
+             out_.apply(Op::Add, {start_of(variable),
+                                  out_.apply(Op::Mul, {rounds, out_.constant(type, step)})}));
+  }
+  if (end_mark_) {
+    const auto [address, offset] = end_mark_->address;
+    out_.effect(Op::Store, {address, out_.get(outside_(end_mark_->variable))}, offset);
+  }
+}
+
+}  // namespace pelemay::vectorise
