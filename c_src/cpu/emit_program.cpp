@@ -128,6 +128,9 @@ class ProgramEmitter {
       case Op::RefOfBits: return {in[0]};
       case Op::Service: {
         const auto service = static_cast<PelemayService>(immediate);
+        // Its caller counts the piece's work.
+        if (service == pelemay_finish_piece)
+          context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
         return pauses(instruction) ? call_with_roots(service, in, live_.roots_at(instruction))
                                    : context_.call(service, in);
       }

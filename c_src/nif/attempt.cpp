@@ -39,13 +39,13 @@ void Attempt::consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term
   size_ = size_class(env, handle, first_input, others);
   choice_ = handle.feedback.choose(size_, ways_of(handle, is_ready_ != nullptr));
   if (choice_.way == Way::ManyThreads) {
-    threads_ = is_ready_(handle) ? load_.claim(handle.threads, handle.cores) : 1;
+    // A compile takes a core, which would lose them their contest.
+    const bool waits = choice_.is_rival && compile_thread().is_busy();
+    threads_ = is_ready_(handle) && !waits ? load_.claim(handle.threads, handle.cores) : 1;
     if (threads_ == 1) choice_ = handle.feedback.choose(size_, ways_of(handle, false));
   } else if (choice_.timed) {
     load_.claim(1, handle.cores);
   }
-  // A compile takes a core, which would lose many threads their contest.
-  if (threads_ > 1 && threads_ >= handle.cores && compile_thread().is_busy()) choice_.timed = false;
   if (choice_.timed || choice_.way == Way::Device) started_ = now();
 }
 

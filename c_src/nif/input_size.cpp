@@ -17,7 +17,9 @@ int64_t count_cells(ErlNifEnv* env, const SiteHandle& handle, Term list) {
   const int64_t most = most_cells(handle);
   const auto split = handle.terms.inline_terms ? InlineTerms::split : PortableTerms::split;
   int64_t count = handle.terms.inline_terms ? InlineTerms::skip_cells(list, most) : 0;
-  for (Term head = 0; count < most && split(env, list, head, list);) ++count;
+  // Cells that are unevenly spaced are far apart, and each may miss the cache.
+  const int64_t enough = std::min(most, count + std::max<int64_t>(most / 4, 32));
+  for (Term head = 0; count < enough && split(env, list, head, list);) ++count;
   return count;
 }
 

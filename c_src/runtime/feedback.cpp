@@ -44,7 +44,7 @@ Feedback::Choice Feedback::choose(int size, Ways ready) const {
   const Way best = is_open(record.best, ready) ? Way{record.best} : Way::OneThread;
   if (record.left > 0) {
     const Way way = record.left > record.burst ? record.rival : record.best;
-    if (is_open(way, ready)) return {way, true, false};
+    if (is_open(way, ready)) return {way, true, false, way != record.best};
     return {best, false, !record.tried_many};
   }
   const bool timed = record.nanoseconds == 0 || record.nanoseconds > kLong || is_drawn();
@@ -147,6 +147,11 @@ bool Feedback::score(Record& record, float cost) {
   };
   if (left == 1) return end_contest(record, mean(0), mean(1));
   const float lately = record.nanoseconds / record.work;
+  // A device's first calls also set up its memory.
+  const float better_of_two = own.total - own.worst;
+  if (burst > 2 && left == 2 * burst - 1 && better_of_two > 2 * lately &&
+      record.rival != Way::Device)
+    return end_contest(record, better_of_two, lately);
   const bool plain = left == burst + 1 && mean(0) < 0.7F * lately && record.rival != Way::Beam;
   return plain && end_contest(record, mean(0), lately);
 }

@@ -32,6 +32,7 @@ class Feedback {
     bool timed = false;
     // Many threads are untried at this size, so the call may turn to them if it goes on for long.
     bool may_spread = true;
+    bool is_rival = false;
   };
 
   struct Sample {

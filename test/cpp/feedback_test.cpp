@@ -49,6 +49,11 @@ TEST_CASE(
   CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 5000) == 1);
 }
 
+TEST_CASE("a rival that is far slower gets only two calls") {
+  Feedback feedback;
+  CHECK(run(feedback, 3, {{10'000, 1000, 11'000}}, 20) == 2);
+}
+
 TEST_CASE("a decision is revisited soon after the data changes") {
   Feedback feedback;
   run(feedback, 3, {{10'000, 1000, 550}}, 1000);
