@@ -8,7 +8,9 @@ expressions =
   for _ <- 1..40,
       maker <- [RandomPipeline, RandomPacked, RandomFunctions, RandomDevice],
       text = RandomPipeline.to_text(maker.generate()),
-      %{code: %{} = code} <- Twins.module("defpelemay do #{text} end").__pelemay_sites__(),
+      module = Twins.module("import Bitwise; defpelemay do #{text} end"),
+      function_exported?(module, :__pelemay_sites__, 0),
+      %{code: %{} = code} <- module.__pelemay_sites__(),
       do: <<code.captures, length(code.atoms), code.expression::binary>>
 
 for {decoder, seeds} <- [
