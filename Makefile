@@ -53,7 +53,8 @@ test-cuda: compile configure-cpp
 
 test-latest-elixir:
 	@scripts/install-packages $(BUILD_PACKAGES)
-	MIX_ENV=test scripts/with-latest-elixir mix do compile --warnings-as-errors + test --warnings-as-errors
+	MIX_ENV=test scripts/with-latest-elixir mix do compile --warnings-as-errors + \
+	  test --warnings-as-errors --exclude device
 
 trials: compile
 	@scripts/install-packages $(TRIAL_PACKAGES) $(FAST_PACKAGES)
@@ -95,7 +96,7 @@ fuzz-decoders:
 	MIX_ENV=test mix run test/decoders/seeds.exs _build/corpus 2>/dev/null
 	for decoder in expression cache profile; do \
 	  setarch -R _build/address/fuzz_$$decoder -max_total_time=$$(($(SECONDS) / 3)) -timeout=60 \
-	    -verbosity=0 -print_final_stats=1 -artifact_prefix=_build/ _build/corpus/$$decoder || exit; \
+	    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=_build/ _build/corpus/$$decoder || exit; \
 	done
 
 survival: compile
