@@ -102,7 +102,15 @@ Ref integer_abs(const Lanes& out, Ref value) {
 }
 
 // LLVM does not vectorise its overflow intrinsic, so vectors estimate the product in doubles.
+// For 128 bits, the signed one may call a helper that libgcc lacks.
 Ref may_overflow(const Lanes& out, const Refs& in) {
+  if (LLVMTypeOf(in[0]) == out.scalar(Type::I128)) {
+    Ref product =
+        out.intrinsic("umul.with.overflow", {integer_abs(out, in[0]), integer_abs(out, in[1])});
+    Ref is_large = out.compare(LLVMIntSLT, LLVMBuildExtractValue(out, product, 0, ""),
+                               out.scalar_constant(Type::I128, 0));
+    return LLVMBuildOr(out, LLVMBuildExtractValue(out, product, 1, ""), is_large, "");
+  }
   if (out.count() == 1)
     return LLVMBuildExtractValue(out, out.intrinsic("smul.with.overflow", in), 1, "");
   const auto size = [&](Ref value) {

@@ -5,6 +5,7 @@
 #include "lower/lower.hpp"
 #include "lower/refusals.hpp"
 #include "support/errors.hpp"
+#include "support/hash.hpp"
 
 #include "passes/products/use_blas.hpp"
 #include "passes/specialise/device_specialiser.hpp"
@@ -134,6 +135,17 @@ PelemayStatus certain_failure(const Function& function) {
   return PELEMAY_DONE;
 }
 
+void label(Plans& plans, const SiteCode& site) {
+  const std::string code = hash_hex(site.expression) + (site.fast_math ? "-fast-" : "-exact-");
+  const auto label_one = [&](Plan& plan, const std::string& part) {
+    plan.origin = code + part;
+    plan.instructions = plan.kernel.types.size();
+  };
+  label_one(plans.program, "program");
+  if (plans.blocks) label_one(*plans.blocks, "blocks");
+  for (size_t i = 0; i < plans.divided.size(); ++i) label_one(plans.divided[i], std::to_string(i));
+}
+
 }  // namespace
 
 Plans plan_site(const SiteCode& site) {
@@ -176,6 +188,7 @@ Plans plan_site(const SiteCode& site) {
                     sums && expression.children[0].children[0].form == Form::Input, costs,
                     site.fast_math};
   }
+  label(plans, site);
   return plans;
 }
 

@@ -29,6 +29,11 @@ struct Plan {
   bool lists_only = false;  // Elixir sums a range by a formula.
   Costs costs;
   bool fast_math = false;
+  // Which part of which code it is. Unlike its IR, whose order follows that in which the C++
+  // compiler evaluates arguments, this is the same on every machine.
+  std::string origin;
+  // How many a program notes its paths for.
+  size_t instructions = 0;
 };
 
 // Any site can run as a program. One that maps numbers also has vector code, for blocks of them.

@@ -41,7 +41,7 @@ void build_all(Backend& backend, const Plan& plan, const AheadOrder& order,
       kernel.lanes = backend.lanes(typed.code);
       if (typed.always == PELEMAY_DONE)
         build.objects[name.symbol()] = backend.compile(typed.code, name.symbol(), nullptr);
-      build.list += describe_prebuilt(name, order.vm, kernel);
+      build.list += describe_prebuilt(name, plan, order.vm, kernel);
     } catch (const std::exception& error) {
       if (!guesses.empty() && signature == guesses.front()) build.fault = error.what();
     }

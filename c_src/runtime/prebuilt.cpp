@@ -1,5 +1,6 @@
 #include "runtime/prebuilt.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include "support/hash.hpp"
@@ -33,31 +34,36 @@ std::string name_of(const Plan& plan) {
   return hash_hex((plan.fast_math ? "fast\n" : "") + print(plan.kernel));
 }
 
-std::string describe_prebuilt(const KernelName& name, const VmFacts& vm, const Kernel& kernel) {
+std::string describe_prebuilt(const KernelName& name, const Plan& plan, const VmFacts& vm,
+                              const Kernel& kernel) {
   std::ostringstream text;
-  text << name.to_text() << ' ' << vm.bits() << ' ' << kernel.results.bits() << ' ' << kernel.always
-       << ' ' << kernel.lanes << '\n';
+  text << name.to_text() << ' ' << plan.origin << ' ' << plan.instructions << ' ' << vm.bits()
+       << ' ' << kernel.results.bits() << ' ' << kernel.always << ' ' << kernel.lanes << '\n';
   return text.str();
 }
 
 // A kernel hands back whatever it had no fact for, so it holds on a VM with more facts too.
 std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std::string& list,
-                                          const Plan& plan, const VmFacts& vm) try {
+                                          Plan& plan, const VmFacts& vm) try {
   std::vector<PrebuiltKernel> all;
   if (list.empty()) return all;
   const SharedLibrary code{library};
-  const std::string own = name_of(plan);
+
   std::istringstream text(list);
-  while (const auto name = KernelName::read(text)) {
+  while (auto name = KernelName::read(text)) {
     auto kernel = std::make_shared<Kernel>();
+    std::string origin;
+    size_t instructions = 0;
     unsigned facts = 0;
     unsigned results = 0;
     int always = 0;
-    text >> facts >> results >> always >> kernel->lanes;
-    if (!text || name->plan != own || (facts & ~vm.bits()) != 0) continue;
+    text >> origin >> instructions >> facts >> results >> always >> kernel->lanes;
+    if (!text || origin != plan.origin || (facts & ~vm.bits()) != 0) continue;
     kernel->results = KindSet::from_bits(results);
     kernel->always = static_cast<PelemayStatus>(always);
     kernel->entry = code.find(name->symbol().c_str());
+    plan.instructions = std::max(plan.instructions, instructions);
+    if (!name->signature.paths.empty()) name->signature.paths.resize(plan.instructions);
     if ((kernel->entry != nullptr) == (always == PELEMAY_DONE))
       all.push_back({name->signature, kernel});
   }

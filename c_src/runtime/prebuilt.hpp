@@ -19,15 +19,17 @@ struct KernelName {
   static std::optional<KernelName> read(std::istream& text);
 };
 
-// The same on every machine.
+// The same for the same code, whatever its lines.
 std::string name_of(const Plan& plan);
 
 // A line of a library's list.
-std::string describe_prebuilt(const KernelName& name, const VmFacts& vm, const Kernel& kernel);
+std::string describe_prebuilt(const KernelName& name, const Plan& plan, const VmFacts& vm,
+                              const Kernel& kernel);
 
 // Those in the list that are of `plan`, and hold on this VM. None if the library does not load.
+// It makes room in the plan for their paths, of which another machine may have counted more.
 std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std::string& list,
-                                          const Plan& plan, const VmFacts& vm);
+                                          Plan& plan, const VmFacts& vm);
 
 // The CPUs, as LLVM names them, whose kernels this one can run: the widest first.
 std::vector<std::string> supported_cpu_levels();

@@ -19,6 +19,7 @@ defmodule Pelemay.Trials.CrossTest do
   def steps(xs), do: Enum.map(xs, &gcd(&1, 360))
   defp gcd(a, 0), do: a
   defp gcd(a, b), do: gcd(b, rem(a, b))
+  def bands(xs), do: for(x <- xs, x > 9, do: {min(x * 2, 90), abs(div(x, 3) - 7)}) |> Enum.frequencies()
   def hash(xs), do: Enum.reduce(xs, 0, &band(bxor(&2, &1) * 1_099_511_628_211, 0xFFFFFFFFFFFFFFFF))
   """
 
@@ -27,7 +28,7 @@ defmodule Pelemay.Trials.CrossTest do
     def run do
       integers = Enum.to_list(1..60_000)
       floats = Enum.map(integers, &(&1 / 7))
-      calls = [fahrenheit: floats, logistic: integers, louder: :rand.bytes(90_000), cents: floats, steps: integers, hash: integers]
+      calls = [fahrenheit: floats, logistic: integers, louder: :rand.bytes(90_000), cents: floats, steps: integers, bands: integers, hash: integers]
       bits = &:erlang.term_to_binary(apply(&1, &2, [&3]))
       same = for _ <- 1..2, {name, input} <- calls, do: bits.(Fast, name, input) == bits.(Plain, name, input)
       IO.inspect({:erlang.system_info(:system_architecture) |> to_string(), Enum.uniq(same), Enum.map(Pelemay.stats(Fast), & &1.native_calls)}, width: 200)
@@ -72,7 +73,7 @@ defmodule Pelemay.Trials.CrossTest do
         release
       )
 
-    assert output =~ ~r/\{"aarch64.*", \[true\], \[2, 2, 2, 2, 2, 2\]\}/
+    assert output =~ ~r/\{"aarch64.*", \[true\], \[2, 2, 2, 2, 2, 2, 2\]\}/
     assert output =~ "4 lanes, built ahead"
   end
 end
