@@ -31,7 +31,9 @@ class Attempt {
   [[nodiscard]] bool leaves_it_to_the_beam() const { return choice_.way == Way::Beam; }
   [[nodiscard]] bool leaves_it_to_a_device() const { return choice_.way == Way::Device; }
   [[nodiscard]] int threads() const { return threads_; }
-  // For a call that has turned out long. Gives whether it now has more threads.
+  // For a call that has turned out long, so that others do not count on its core.
+  void claim_a_core(const SiteHandle& handle) { load_.claim(1, handle.cores); }
+  // Likewise. Gives whether it now has more threads.
   bool spread(SiteHandle& handle);
   [[nodiscard]] bool may_spread() const { return choice_.may_spread && is_ready_ != nullptr; }
   // After a failure on many threads, whose time still counts against them.

@@ -207,7 +207,7 @@ defmodule Pelemay.Report do
       for(%{^last => why} <- [@obstacles], do: "the last was handed back because #{why}") ++
       for(
         true <- [description.backing_off],
-        do: "it keeps failing, so it tries only now and then"
+        do: "its calls keep being handed back or not paying, so it tries only now and then"
       )
   end
 end

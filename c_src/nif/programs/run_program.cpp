@@ -107,6 +107,7 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   const int enough_pauses = run.general ? 128 : 4;
   const Machine& machine = *run.machine;
   if (stop == Stop::Ended) return end(env, handle, call, run, slice);
+  if (stop == Stop::Paused) run.attempt.claim_a_core(handle);
   if (stop == Stop::Paused && !machine.is_building &&
       (++run.pauses >= enough_pauses || !handle.divided) && run.attempt.spread(handle)) {
     if (handle.divided) return begin_again(env, handle, call, run, slice);
