@@ -26,7 +26,7 @@ VmFacts read_vm_facts(ErlNifEnv* env, Term facts) {
   return {flag("negation_is_ieee"),     flag("subtraction_is_ieee"), flag("abs_clears_sign"),
           flag("abs_keeps_sign"),       flag("zeros_are_distinct"),  flag("rounding_keeps_sign"),
           flag("rounding_clears_sign"), flag("rounding_keeps_zero"), flag("halves_round_once"),
-          flag("halves_round_twice"),   flag("pow_is_tight")};
+          flag("halves_round_twice"),   flag("pow_is_tight"),        flag("products_add_as_ieee")};
 }
 
 SiteHandle& handle_of(ErlNifEnv* env, Term site) {

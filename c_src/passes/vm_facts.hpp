@@ -19,6 +19,7 @@ struct VmFacts {
   bool halves_round_once = false;     // <<x::float-16>> is the nearest to x
   bool halves_round_twice = false;    // it is the nearest to <<x::float-32>>
   bool pow_is_tight = false;          // :math.pow has the error bound of glibc's and musl's
+  bool products_add_as_ieee = false;  // -0.0 * 2 + z is 0.0 where z is 0
 
   [[nodiscard]] unsigned bits() const {
     unsigned all = 0;

@@ -12,7 +12,8 @@ defmodule Pelemay.Devices.ResidenceTest do
   defp there(list, type), do: list |> Array.from_list(type) |> Array.to_device(device())
   defp used, do: Enum.find(Pelemay.devices(), &(&1.backend == device())).memory_used
 
-  setup_all do
+  # For each test, since a site that one has made fail backs off.
+  setup do
     code =
       quote do
         def double(array, target), do: array |> Enum.map(&(&1 * 2)) |> Enum.into(target)

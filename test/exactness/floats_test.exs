@@ -46,6 +46,23 @@ defmodule Pelemay.Exactness.FloatsTest do
     end
   end
 
+  test "a zero that the VM may leave out of a sum does not change the sign of the answer" do
+    twins =
+      twins do
+        def literal(list), do: Enum.map(list, &(&1 * 17 + 0))
+        def computed(list), do: Enum.map(list, &(trunc(&1) + 17 * &1))
+        def folded(list), do: Enum.reduce(list, 0, &(&2 + &1 * &1 * &1))
+        def summed(list), do: list |> Enum.filter(&(&1 < 9)) |> Enum.map(&(&1 * 3)) |> Enum.sum()
+      end
+
+    for function <- [:literal, :computed, :folded] do
+      assert_same(twins, function, [[minus_zero()]])
+      assert_native(twins, function, [[0.0, -0.5, 3]])
+    end
+
+    assert_native(twins, :summed, [[minus_zero()]])
+  end
+
   test "a step that is not finite raises, even if a later one would hide it" do
     twins =
       twins do

@@ -76,7 +76,10 @@ Value sum_of_part(TermBuilder& out, const Sequence& part,
 Value sum_of(TermBuilder& out, const Sequence& source, const std::function<Value(Value)>& term_of,
              const void* place) {
   const Value sum = out.variable(out.integer(0));
-  const auto add = [&](Value term) { out.set(sum, out.add(out.get(sum), term)); };
+  // The BEAM adds in another function, where it knows nothing about either number.
+  const auto add = [&](Value term) {
+    out.set(sum, out.add(out.get(sum), out.term(Op::Plus, {term}, 1)));
+  };
   const Gathering terms = {
       Gathering::Sort::Answer, place,
       [&](const Sequence& part) { return sum_of_part(out, part, term_of, !source.eager); },

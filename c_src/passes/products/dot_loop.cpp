@@ -108,6 +108,7 @@ class Round {
       case Op::Field: return expect(in[0], As::Tuple).fields.at(expect(in[1], As::Integer).number);
       case Op::Mul:
         return {As::Product, 0, expect(in[0], As::Head).variable, expect(in[1], As::Head).variable};
+      case Op::Plus: return expect(in[0], As::Product);
       case Op::Add:
         if (in[0].as == As::Product) std::swap(in[0], in[1]);
         return {As::Sum, 0, {}, {}, {expect(in[0], As::Start), expect(in[1], As::Product)}};

@@ -8,6 +8,18 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
+// -0.0 + 0 is 0.0, unless the VM leaves the 0 out. Its compiler may do that to a literal, and its
+// instruction for a product and a sum to any.
+void Arithmetic::check_added_zero(const Parts& real, const Parts& zero, bool is_product) {
+  if (!real.kinds.has(Kind::Float) || !zero.kinds.has(Kind::Integer)) return;
+  const bool is_literal = zero.kinds == KindSet{Kind::Integer} && out_.constant_of(integer(zero));
+  if (!is_literal && (!is_product || vm_.products_add_as_ieee)) return;
+  const Value is_zero =
+      out_.both(is_integer(zero), out_.apply(Op::Equal, {integer(zero), whole(0)}));
+  out_.when(out_.both(is_zero, out_.is({Kind::Float}, real)),
+            [&] { out_.effect(Op::CheckZeroSign, {out_.payload(Kind::Float, real)}); });
+}
+
 Parts Arithmetic::add_sub_mul(Op op, const Parts& a, const Parts& b) {
   const auto on_floats = [&] {
     const Value result = out_.apply(op, {as_float(a), as_float(b)});

@@ -13,6 +13,7 @@ class Arithmetic {
   Arithmetic(PartsBuilder& out, const VmFacts& vm) : out_(out), vm_(vm) {}
 
   Parts add_sub_mul(ir::Op op, const Parts& a, const Parts& b);
+  void check_added_zero(const Parts& real, const Parts& zero, bool is_product);
   Parts divide(const Parts& a, const Parts& b);
   // Quot, Rem, the bitwise operations and the shifts.
   Parts on_integers(ir::Op op, const Parts& a, const Parts& b);

@@ -65,6 +65,15 @@ Parts Specialiser::calculate(const Instruction& instruction) {
   const Op op = instruction.op;
   if (op >= Op::Add && op <= Op::Shr && instruction.immediate != 0)
     return arithmetic_.wrapping(op, in.front(), in.back(), static_cast<int>(instruction.immediate));
+  if (op == Op::Mul) products_.insert(instruction.result());
+  if (op == Op::Plus && instruction.immediate != 0) {
+    terms_of_sums_.insert(instruction.result());
+    return in[0];
+  }
+  const bool is_written_add = op == Op::Add && !terms_of_sums_.contains(instruction.operands[1]);
+  for (size_t side = 0; is_written_add && side < in.size(); ++side)
+    arithmetic_.check_added_zero(in[side], in[1 - side],
+                                 products_.contains(instruction.operands[side]));
   switch (op) {
     case Op::Add:
     case Op::Sub:

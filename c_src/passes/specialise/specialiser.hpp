@@ -2,6 +2,8 @@
 // Parts, so a Bool or a typed constant is already boxed.
 #pragma once
 
+#include <set>
+
 #include "passes/passes.hpp"
 #include "passes/specialise/arithmetic.hpp"
 
@@ -39,6 +41,10 @@ class Specialiser {
   Parts specialise(const ir::Instruction& instruction);
   Parts calculate(const ir::Instruction& instruction);
   Parts constant(ir::Type type, Wide immediate);
+
+  // Of the source. The second are what `Enum.sum` adds, which is a Plus with an immediate.
+  std::set<ir::Value> products_;
+  std::set<ir::Value> terms_of_sums_;
 };
 
 // Whether all its operands must be numbers.

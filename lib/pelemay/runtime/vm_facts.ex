@@ -32,7 +32,8 @@ defmodule Pelemay.Runtime.VmFacts do
       rounding_keeps_zero: negative?(rounded_zeros) and Enum.all?(rounded_zeros, &(&1 == 0)),
       halves_round_once: apply(__MODULE__, :half, [@just_over_a_tie]) == <<0x3C01::16>>,
       halves_round_twice: apply(__MODULE__, :half, [@just_over_a_tie]) == <<0x3C00::16>>,
-      pow_is_tight: pow_is_tight?()
+      pow_is_tight: pow_is_tight?(),
+      products_add_as_ieee: positive?(apply(__MODULE__, :products, [minus_zero, 2, 0]))
     }
   end
 
@@ -56,6 +57,9 @@ defmodule Pelemay.Runtime.VmFacts do
 
   @spec minus_zero(number()) :: number()
   def minus_zero(x), do: x - 0
+
+  @spec products(number(), number(), number()) :: [number()]
+  def products(x, y, z), do: [x * y + z, z + y * x * y]
 
   @spec absolute(number()) :: number()
   def absolute(x), do: abs(x)
