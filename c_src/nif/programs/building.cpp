@@ -61,7 +61,7 @@ class TermMaker {
     if (cells.size() > kMostCells || std::ranges::count(cells, PELEMAY_OBJECT, &Cell::tag) > 0)
       return std::nullopt;
 
-    work(6 + 4 * std::ssize(cells));
+    work(24 + 12 * std::ssize(cells));
     std::array<Term, kMostCells> terms;
     for (size_t i = 0; i < cells.size(); ++i) terms[i] = make_leaf(cells[i]);
     return is_tuple ? enif_make_tuple_from_array(machine_.env, terms.data(), cells.size())
