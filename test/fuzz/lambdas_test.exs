@@ -7,7 +7,7 @@ defmodule Pelemay.Fuzz.LambdasTest do
 
   @moduletag timeout: :infinity
 
-  defp rounds, do: String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "36"))
+  defp rounds, do: String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "100"))
 
   test "random lambdas give Elixir's bits, and most inputs that have an answer run natively" do
     kinds = [&RandomCode.small_integer/0, &RandomCode.any_integer/0, &RandomCode.any_float/0]
@@ -32,7 +32,7 @@ defmodule Pelemay.Fuzz.LambdasTest do
 
   defp assert_mostly_native(tallies) do
     [native, all] = tallies |> Enum.concat() |> Enum.zip_with(&Enum.sum/1)
-    assert native > 0.6 * all
+    assert native > 0.7 * all
   end
 
   defp try_functions(count, inputs) do

@@ -12,10 +12,10 @@ defmodule Pelemay.Fuzz.PipelinesTest do
         {RandomPacked, "over segments and arrays"},
         {RandomFunctions, "with recursive helpers"}
       ] do
-    test "random pipelines #{what} give Elixir's bits, and most run natively" do
+    test "random pipelines #{what} give Elixir's bits, and nearly all run natively" do
       rounds = rounds()
       native = Enum.count(1..rounds, fn _ -> runs_natively?(unquote(maker)) end)
-      assert native > 0.75 * rounds
+      assert native > 0.85 * rounds
     end
   end
 
@@ -23,14 +23,14 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     rounds = div(rounds(), 3)
     makers = [RandomPipeline, RandomPacked, RandomFunctions]
     divided = Enum.count(for(_ <- 1..rounds, maker <- makers, do: maker), &runs_on_threads?/1)
-    assert divided > 0.1 * 3 * rounds
+    assert divided > 0.15 * 3 * rounds
   end
 
   @tag :device
   @tag skip: no_device()
-  test "on a device they give the same, and many run there" do
+  test "on a device they give the same, and most run there" do
     rounds = div(rounds(), 4)
-    assert Enum.count(1..rounds, fn _ -> runs_on_device?(RandomDevice) end) > 0.3 * rounds
+    assert Enum.count(1..rounds, fn _ -> runs_on_device?(RandomDevice) end) > 0.5 * rounds
 
     for _ <- 1..div(rounds, 3),
         maker <- [RandomPipeline, RandomPacked, RandomFunctions],
@@ -43,7 +43,7 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     assert shrink(steps, [[1, 7, 3, 4], 0, [5]], fails?) == {tl(steps), [[7], 0, []]}
   end
 
-  defp rounds, do: String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "36"))
+  defp rounds, do: String.to_integer(System.get_env("PELEMAY_FUZZ_ROUNDS", "60"))
 
   defp runs_natively?(maker) do
     steps = maker.generate()

@@ -19,7 +19,7 @@ defmodule Pelemay.Parallel.PiecesTest do
       assert_parallel(twins, function, [source])
     end
 
-    assert_parallel(twins, :squares, [1..4_000_000])
+    assert_parallel(twins, :squares, [1..30_000_000])
     assert_handed_back(twins, :inverses, [-90_000..5])
     assert_handed_back(twins, :scale, [integers ++ [nil]])
   end
