@@ -3,6 +3,7 @@
 #include "nif/big_integer.hpp"
 #include "nif/blocks/list_reader.hpp"
 #include "nif/calls.hpp"
+#include "nif/room.hpp"
 
 namespace pelemay::nif {
 
@@ -57,13 +58,7 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
       if (pays_to_spread()) attempt_.spread(handle_);
       return Next::Slice;
     }
-    if (reading_ || results_.size() <= block_size_) continue;
-
-    // The tail cannot be built in parts. At most it takes about as long as the garbage collection
-    // that follows it, which the VM also runs on a dirty scheduler.
-    if (tail_time() > Slice::kLongest) return Next::DirtySlice;
-    if (slice.used() + tail_time() > Slice::kLongest) return Next::Slice;
-  }
+    }
   return build<Terms>(env, cursor, slice);
 }
 
@@ -74,9 +69,18 @@ BlockJob::Next BlockJob::build(ErlNifEnv* env, Term& cursor, Slice& slice) {
     cursor = make_total(env, call_.total());
     return Next::Nothing;
   }
-  if (!std::exchange(has_tail_, true)) {
-    cursor = results_.build_tail<Terms>(env, call_.results(), atoms_);
-    if (tail_time() > Slice::kLongest) return Next::Slice;
+  if (stage_ == Stage::Asking) {
+    stage_ = Stage::Moving;
+    if (result_words() >= kWorthRoom) return Next::Room;
+  }
+  const bool is_dirty = builds_on_a_dirty_scheduler();
+  if (stage_ == Stage::Moving) {
+    stage_ = Stage::Tail;
+    if (is_dirty) return Next::DirtySlice;
+  }
+  if (std::exchange(stage_, Stage::Rest) == Stage::Tail) {
+    cursor = results_.build_tail<Terms>(env, call_.results(), atoms_, is_dirty ? nullptr : &slice);
+    if (is_dirty) return Next::Slice;
   }
   return results_.build_rest<Terms>(env, cursor, call_.results(), atoms_, slice) ? Next::Nothing
                                                                                  : Next::Slice;
@@ -88,9 +92,15 @@ bool BlockJob::pays_to_spread() {
   return call_.signature().source == Source::Range || plan_.costs.native_worst > kHeavy;
 }
 
-// If every page of the heap that it takes has yet to be faulted in.
-Slice::Duration BlockJob::tail_time() const {
-  return results_.size() * Slice::Duration(call_.results().has(Kind::Float) ? 25 : 6);
+int64_t BlockJob::result_words() const {
+  return results_.size() * (kWordsOfACell + (call_.results().has(Kind::Float) ? kWordsOfAFloat : 0));
+}
+
+// Fragments are pages that have yet to be faulted in. Filling them takes about as long as the garbage
+// collection that follows, which the VM also runs on a dirty scheduler.
+bool BlockJob::builds_on_a_dirty_scheduler() const {
+  constexpr Slice::Duration kFreshWord{5};
+  return !has_room_ && result_words() * kFreshWord > Slice::kLongest;
 }
 
 template <typename Terms>

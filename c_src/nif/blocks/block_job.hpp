@@ -25,6 +25,7 @@ class BlockJob {
     Slice,
     DirtySlice,
     Sleep,  // until its team needs it
+    Room,   // for `result_words`
   };
 
   // Works for one slice, and gives what the job needs next.
@@ -32,6 +33,8 @@ class BlockJob {
 
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
   Attempt& attempt() { return attempt_; }
+  [[nodiscard]] int64_t result_words() const;
+  void note_room() { has_room_ = true; }
   [[nodiscard]] const Team& team() const { return team_->team; }
   Attempt::Tally tally() { return {elements_ * plan_.costs.beam, threads_, stopwatch_}; }
 
@@ -53,7 +56,7 @@ class BlockJob {
   bool pays_to_spread();
   template <typename Terms>
   Next build(ErlNifEnv* env, Term& cursor, Slice& slice);
-  [[nodiscard]] Slice::Duration tail_time() const;
+  [[nodiscard]] bool builds_on_a_dirty_scheduler() const;
 
   SiteHandle& handle_;
   const Plan& plan_;
@@ -72,7 +75,8 @@ class BlockJob {
   RangeFields range_;
   Wide left_in_range_ = 0;
   bool reading_ = true;
-  bool has_tail_ = false;
+  enum class Stage : uint8_t { Asking, Moving, Tail, Rest } stage_ = Stage::Asking;
+  bool has_room_ = false;
   Obstacle obstacle_ = Obstacle::None;
 };
 

@@ -105,12 +105,14 @@ std::span<const Term> Results::take_piece(ErlNifEnv* env, KindSet kinds, const A
 }
 
 template <typename Terms>
-Term Results::build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms) {
+Term Results::build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms, Slice* slice) {
   if (last_ == nullptr) return enif_make_list(env, 0);
   fill_last();
-  const auto count = static_cast<unsigned>(last_->count);
-  while (last_->count > 0) take_piece<Terms>(env, kinds, atoms);
-  return enif_make_list_from_array(env, last_->words.data(), count);
+  const int64_t end = last_->count;
+  do {
+    take_piece<Terms>(env, kinds, atoms);
+  } while (last_->count > 0 && (slice == nullptr || !slice->is_over()));
+  return enif_make_list_from_array(env, last_->words.data() + last_->count, end - last_->count);
 }
 
 template <typename Terms>
@@ -124,8 +126,8 @@ bool Results::build_rest(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTa
   }
 }
 
-template Term Results::build_tail<InlineTerms>(ErlNifEnv*, KindSet, const AtomTable&);
-template Term Results::build_tail<PortableTerms>(ErlNifEnv*, KindSet, const AtomTable&);
+template Term Results::build_tail<InlineTerms>(ErlNifEnv*, KindSet, const AtomTable&, Slice*);
+template Term Results::build_tail<PortableTerms>(ErlNifEnv*, KindSet, const AtomTable&, Slice*);
 template bool Results::build_rest<InlineTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&,
                                                Slice&);
 template bool Results::build_rest<PortableTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&,

@@ -30,9 +30,10 @@ class Results {
   void make_room(PelemayBlock& block);
 
   // The list of the last results, up to a chunk of them. One call makes a list several times
-  // faster than a call for each cell, but it takes no tail. `kinds` covers all the results.
+  // faster than a call for each cell, but it takes no tail. `kinds` covers all the results. It
+  // takes fewer if there is a slice, and that ends first.
   template <typename Terms>
-  Term build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
+  Term build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms, Slice* slice);
 
   // Puts the others in front of `list` until the slice is over, and gives whether none is left.
   template <typename Terms>

@@ -2,6 +2,7 @@
 #include "nif/blocks/block_job.hpp"
 #include "nif/calls.hpp"
 #include "nif/paused_call.hpp"
+#include "nif/room.hpp"
 #include "nif/waiting.hpp"
 
 namespace pelemay::nif {
@@ -23,16 +24,21 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
 }
 
 // The site's term is passed on so that it outlives the job's use of it.
-Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next) {
+Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next, Slice& slice) {
   kept.attempt().leave();
   const Term paused = enif_make_tuple3(env, site, job, cursor);
-  enif_consume_timeslice(env, 100);
-  if (next == BlockJob::Next::Sleep) {
-    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"),
-                            question_of_waiting(env, kept.team()), paused);
+  const auto ask = [&](Term question) {
+    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"), question, paused);
+  };
+  if (next == BlockJob::Next::Room) {
+    slice.charge(env);
+    return ask(question_of_room(env, kept.result_words()));
   }
+  enif_consume_timeslice(env, 100);
+  if (next == BlockJob::Next::Sleep) return ask(question_of_waiting(env, kept.team()));
   const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
-  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, 1, &paused);
+  const std::array arguments = {paused, hand_back()};
+  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, arguments.size(), arguments.data());
 }
 
 Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
@@ -53,7 +59,7 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
     if (const BlockJob::Next next = job.advance(env, cursor, slice);
         next != BlockJob::Next::Nothing) {
       const Term kept = KeptJob::make(env, *handle, std::move(job));
-      return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next);
+      return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next, slice);
     }
     slice.charge(env);
     return answer(env, *handle, job, cursor);
@@ -85,9 +91,10 @@ Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
     Slice slice;
     slice.used();
     (*job)->attempt().come_back();
+    if (grants_room(env, argv[1])) (*job)->note_room();
     const BlockJob::Next next = (*job)->advance(env, cursor, slice);
     if (next != BlockJob::Next::Nothing)
-      return yield(env, **job, paused[0], paused[1], cursor, next);
+      return yield(env, **job, paused[0], paused[1], cursor, next, slice);
     const Term answered = answer(env, *handle, **job, cursor);
     job->reset();  // Its buffers should not wait for a garbage collection.
     slice.charge(env);

@@ -78,12 +78,10 @@ class Adopter {
   }
 
   Cell adopt_list(Cell list) {
-    constexpr int64_t kLongestRun = 4090;
     Cell whole{};
     for (Cell* link = &whole;;) {
       Cell* const first = cells_of(list);
-      int64_t count = 1;
-      while (count < kLongestRun && !is_link(first[count])) ++count;
+      const int64_t count = skip_run(list);
       const std::span<Cell> run = new_run(caller_, count);
       *link = link_to(list_of(run));
       if (has_header(first)) {
@@ -94,8 +92,7 @@ class Adopter {
       adopt_cells(first, run);
 
       link = run.data() + count;
-      list = is_link(first[count]) ? target_of(first[count])
-                                   : object_cell(first + count, PELEMAY_LIST);
+      
       if (is_object(list, PELEMAY_LIST) && !copy_of(list)) continue;
       *link = link_to(adopt(list));
       return target_of(whole);

@@ -35,6 +35,12 @@ class Arena {
     return can;
   }
 
+  [[nodiscard]] int64_t cells_in_use() const {
+    int64_t cells = top_ - end_;
+    for (const Block& block : blocks_) cells += block.size;
+    return cells;
+  }
+
   [[nodiscard]] Cell* mark() const { return top_; }
   void release(Cell* mark) {
     if (!blocks_.back().holds(mark)) drop_blocks_after(mark);

@@ -4,7 +4,9 @@
 
 #include "nif/big_integer.hpp"
 #include "nif/programs/bits.hpp"
+#include "nif/programs/footprint.hpp"
 #include "nif/programs/table.hpp"
+#include "nif/room.hpp"
 #include "runtime/call.hpp"
 #include "support/wide.hpp"
 
@@ -20,7 +22,7 @@ class TermMaker {
   TermMaker(Machine& machine, Purpose purpose)
       : machine_(machine), held_(machine.held), purpose_(purpose) {}
 
-  Term make(Cell value) {
+  [[gnu::always_inline]] Term make(Cell value) {
     return value.tag == PELEMAY_OBJECT ? make_object(value) : make_leaf(value);
   }
 
@@ -78,7 +80,7 @@ class TermMaker {
     return map;
   }
 
-  void hold(Cell value) {
+  [[gnu::always_inline]] void hold(Cell value) {
     const Term term = make(value);
     held_.push_back(term);
   }
@@ -98,11 +100,6 @@ class TermMaker {
       if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooDeep);
       return;
     }
-    // A large result is built where the garbage collection after it will run: a pause in the middle
-    // of building would have the VM copy its parts once more.
-    constexpr int64_t kLarge = 250'000;
-    if (purpose_ == Purpose::Result && spent_ + foreseen_ > kLarge)
-      machine_.move_to_dirty_scheduler();
     // The program's fuel has the BEAM's time for building them.
     machine_.work(nanoseconds, 0);
   }
@@ -218,6 +215,25 @@ class TermMaker {
     return tags == PELEMAY_INTEGER && InlineTerms::make_all_small(words);
   }
 
+  // Gives how many the cells start with.
+  size_t hold_floats(std::span<const Cell> cells) {
+    constexpr size_t kWorthTrying = 8;
+    if (cells.size() < kWorthTrying || cells[0].tag != PELEMAY_FLOAT) return 0;
+    const size_t start = held_.size();
+    held_.resize(start + cells.size());
+    Term* const terms = held_.data() + start;
+    ErlNifEnv* const env = machine_.env;
+    terms[0] = make_float(cells[0]);
+    size_t count = 1;
+    for (; count < cells.size() && cells[count].tag == PELEMAY_FLOAT; ++count) {
+      terms[count] = cells[count].word == cells[count - 1].word
+                         ? terms[count - 1]
+                         : enif_make_double(env, as_float(cells[count]));
+    }
+    held_.resize(start + count);
+    return count;
+  }
+
   void hold_all(std::span<const Cell> cells) {
     constexpr size_t kBetweenPauses = 1024;
     for (size_t from = 0; from < cells.size(); from += kBetweenPauses) {
@@ -225,10 +241,7 @@ class TermMaker {
       const size_t start = held_.size();
       if (!hold_small_integers(some)) {
         held_.resize(start);
-        for (const Cell& cell : some) {
-          const Term term = cell.tag == PELEMAY_OBJECT ? make_object(cell) : make_leaf(cell);
-          held_.push_back(term);
-        }
+        for (const Cell& cell : some.subspan(hold_floats(some))) hold(cell);
       }
       work(5 * std::ssize(some));
     }
@@ -305,18 +318,12 @@ class TermMaker {
     const size_t bottom = runs.size();
     Cell rest = object_cell(first, PELEMAY_LIST);
     while (is_object(rest, PELEMAY_LIST) && !known_handle(cells_of(rest))) {
-      constexpr int64_t kLongestRun = 4096;
       Cell* const start = cells_of(rest);
-      int64_t count = 1;
-      while (count < kLongestRun && !is_link(start[count])) ++count;
+      const int64_t count = skip_run(rest);
       runs.push_back({start, count});
-      rest = is_link(start[count]) ? target_of(start[count])
-                                   : object_cell(start + count, PELEMAY_LIST);
-      foreseen_ += 6 * count;
       work(count / 2 + 30);
     }
 
-    foreseen_ = 0;
     hold(rest);
     while (runs.size() > bottom) prepend_runs(bottom);
     return pop();
@@ -354,7 +361,7 @@ class TermMaker {
   Purpose purpose_;
   int depth_ = 0;
   int64_t spent_ = 0;
-  int64_t foreseen_ = 0;
+  
   Term last_float_ = 0;
   uint64_t last_bits_ = 0;
   uint64_t last_pauses_ = 0;
@@ -383,6 +390,13 @@ Term map_of_places(Machine& machine, const Table& table) {
 Cell service::finish(Machine& machine, Cell value) {
   machine.stopwatch.enter(Stopwatch::Phase::Building);
   machine.is_building = true;
+  // With no room, a pause in the middle of building would have the VM copy the parts so far.
+  constexpr int64_t kLongToBuild = 4 * kWorthRoom;
+  const int64_t words = value.tag == PELEMAY_OBJECT ? footprint_of(machine, value) : 0;
+  if (words >= kWorthRoom) {
+    const Term reply = machine.ask(question_of_room(machine.env, words));
+    if (!grants_room(machine.env, reply) && words > kLongToBuild) machine.move_to_dirty_scheduler();
+  }
   machine.result = TermMaker(machine, TermMaker::Purpose::Result).make(value);
   return {};
 }

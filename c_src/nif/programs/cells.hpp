@@ -43,4 +43,14 @@ inline bool is_link(Cell cell) { return (cell.tag & PELEMAY_LINK) != 0; }
 inline Cell link_to(Cell tail) { return {tail.tag + PELEMAY_LINK, tail.word}; }
 inline Cell target_of(Cell link) { return {link.tag - PELEMAY_LINK, link.word}; }
 
+// Moves a list that is an object past some of its cells that are side by side, and gives how many.
+inline int64_t skip_run(Cell& list) {
+  constexpr int64_t kLongest = 4090;
+  const Cell* const first = cells_of(list);
+  int64_t count = 1;
+  while (count < kLongest && !is_link(first[count])) ++count;
+  list = is_link(first[count]) ? target_of(first[count]) : object_cell(first + count, PELEMAY_LIST);
+  return count;
+}
+
 }  // namespace pelemay::nif

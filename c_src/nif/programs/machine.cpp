@@ -142,8 +142,11 @@ void Machine::look_at_the_clock() {
     return;
   }
   slice_->estimate(Slice::Duration(kFuel));
-  if (dirty_ ? slice_->used() > kDirtySlice : slice_->is_over())
-    pause(dirty_ ? Stop::PausedLong : Stop::Paused);
+  if (dirty_ ? slice_->used() <= kDirtySlice : !slice_->is_over()) return;
+  // Each pause copies all that is held, so a list that is half built should have few.
+  constexpr size_t kMuchHeld = 4096;
+  dirty_ |= is_building && held.size() > kMuchHeld;
+  pause(dirty_ ? Stop::PausedLong : Stop::Paused);
 }
 
 void Machine::move_to_dirty_scheduler() {

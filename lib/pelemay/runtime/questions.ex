@@ -3,13 +3,14 @@ defmodule Pelemay.Runtime.Questions do
   # What a program pauses to ask of Elixir: work that a NIF could not do or suspend, and the order of a
   # map, which depends on its size, on the function that walks it and on the release.
 
-  alias Pelemay.Runtime.Native
+  alias Pelemay.Runtime.{Heap, Native}
 
   # Up to this size a map keeps its keys in one order.
   @largest_small_map 32
 
   @spec answer(tuple()) :: term()
   def answer({:wait, awaited}), do: Native.sleep(&Native.wake(awaited, &1))
+  def answer({:room, words}), do: if(Heap.make_room(words), do: :room, else: :no_room)
   def answer({:to_host, array}), do: Pelemay.Array.to_host(array)
   def answer({:map, pairs}), do: :maps.from_list(pairs)
   def answer({:tuple, elements}), do: List.to_tuple(elements)
