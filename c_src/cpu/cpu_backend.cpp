@@ -29,6 +29,7 @@ constexpr const char* kPassesForMaskRegisters =
 constexpr const char* kPassesForPrograms =
     "function(sroa,early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate),jump-threading,loop-mssa(licm),"
+    "loop-unroll<O3;no-partial;no-runtime;no-upperbound;peeling>,instcombine<no-verify-fixpoint>,"
     "simplifycfg,adce)";
 
 // Unlike a block, a Vector holds nothing that LLVM's vectoriser gives up on, and that knows best

@@ -55,6 +55,14 @@ class ProgramEmitter {
            ir::kServices.at(static_cast<size_t>(instruction.immediate)).pauses;
   }
 
+  static bool takes_elements_apart(const Instruction& loop) {
+    bool found = false;
+    walk(loop.regions[1], [&](const Instruction& each) {
+      found |= each.op == Op::Loop || (each.op == Op::Service && each.immediate == pelemay_find);
+    });
+    return found;
+  }
+
   Refs body(const Region& region) {
     for (const Instruction& instruction : region.body) {
       const Refs results = emit(instruction);
@@ -118,6 +126,9 @@ class ProgramEmitter {
         check(out_.compare(LLVMIntNE, bits, out_.word(INT64_MIN)), PELEMAY_HAND_BACK);
         return {};
       }
+      case Op::IsFinite:
+        if (checks_ != nullptr || immediate != 0) break;
+        return {is_finite(in[0])};
       case Op::Context: return {context_.get(immediate)};
       case Op::Load:
         return {out_.load(out_.scalar(program_.type_of(instruction.result())),
@@ -136,9 +147,15 @@ class ProgramEmitter {
       }
       default:
         if (instruction.calls_library()) return {library_call(instruction, in)};
-        return {emit_operation(out_, instruction, program_.type_of(instruction.operands.at(0)),
-                               program_.type_of(instruction.result()), in, nullptr)};
     }
+    return {emit_operation(out_, instruction, program_.type_of(instruction.operands.at(0)),
+                           program_.type_of(instruction.result()), in, nullptr)};
+  }
+
+  // A comparison with infinity would go through an integer register, in twice as many steps.
+  Ref is_finite(Ref real) {
+    Ref zero_or_nan = LLVMBuildFSub(out_, real, real, "");
+    return out_.compare(LLVMRealORD, zero_or_nan, zero_or_nan);
   }
 
   Refs branch(const Instruction& instruction, Ref test) {
@@ -185,6 +202,7 @@ class ProgramEmitter {
   void loop(const Instruction& instruction) {
     const bool outer = std::exchange(is_in_an_element_, is_in_an_element_ || walks_a_list_);
     const bool outer_walks = std::exchange(walks_a_list_, false);
+    const bool outer_large = std::exchange(has_large_elements_, takes_elements_apart(instruction));
     out_.while_do([&] { return body(instruction.regions[0])[0]; },
                   [&] {
                     poll(instruction);
@@ -192,6 +210,7 @@ class ProgramEmitter {
                   });
     is_in_an_element_ = outer;
     walks_a_list_ = outer_walks;
+    has_large_elements_ = outer_large;
   }
 
   // A garbage collection lays the parts of each element out between the list's cells. Where those
@@ -202,7 +221,7 @@ class ProgramEmitter {
     constexpr int kShift = 4;
     Ref tail = out_.load(word_, context_.address(cell, 1));
     walks_a_list_ = true;
-    if (is_in_an_element_) return tail;
+    if (is_in_an_element_ || !has_large_elements_) return tail;
 
     Ref gap = LLVMBuildSub(out_, tail, cell, "");
     Ref over = LLVMBuildSub(out_, gap, out_.word(kLeastGap), "");
@@ -289,6 +308,7 @@ class ProgramEmitter {
   // Whether the loop in hand has taken a list's tail, and whether one around it has.
   bool walks_a_list_ = false;
   bool is_in_an_element_ = false;
+  bool has_large_elements_ = false;
 
   // Inside a Vector.
   Ref index_ = nullptr;

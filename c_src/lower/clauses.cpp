@@ -53,7 +53,7 @@ void open_shape(TermBuilder& out, const Node& pattern, Value subject, const Lowe
                 const std::function<void(const Values&)>& then) {
   if (pattern.form == Form::Cons) {
     return test(out.is(PELEMAY_IS_CELL, subject),
-                [&] { then({out.head(subject), out.tail(subject)}); });
+                [&] { then(out.parts_of_cell(subject)); });
   }
   test(out.is_tuple_of(pattern.children.size(), subject), [&] {
     Values fields;

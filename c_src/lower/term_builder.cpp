@@ -38,6 +38,17 @@ Value TermBuilder::is_truthy(Value value) {
   return negated(either(same(value, atom(kFalseAtom)), same(value, atom(kNilAtom))));
 }
 
+Values TermBuilder::parts_of_cell(Value list) {
+  Values parts = {head(list), tail(list)};
+  cells_[parts] = list;
+  return parts;
+}
+
+Value TermBuilder::cons(Value first, Value rest) {
+  const auto whole = cells_.find({first, rest});
+  return whole != cells_.end() ? whole->second : term(Op::Cons, {first, rest});
+}
+
 Value TermBuilder::lookup(Value map, Value key, const std::function<Value(Value)>& found,
                           const Lazy& missing) {
   const Value entry = term(Op::Lookup, {map, key});

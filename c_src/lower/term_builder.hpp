@@ -82,7 +82,9 @@ class TermBuilder : public ir::Builder {
   Value limit_of(Value range) { return term(Op::RangeField, {range}, 1); }
   Value step_of(Value range) { return term(Op::RangeField, {range}, 2); }
   Value empty_list() { return term(Op::EmptyList); }
-  Value cons(Value first, Value rest) { return term(Op::Cons, {first, rest}); }
+  Value cons(Value first, Value rest);
+  // The head and the tail of a list that is not empty. `cons` makes them that list again.
+  ir::Values parts_of_cell(Value list);
   Value head(Value items) { return term(Op::Head, {items}); }
   Value tail(Value items) { return term(Op::Tail, {items}); }
   // The value of `key` goes to `found`. Anything that is not a map has no key.
@@ -105,6 +107,8 @@ class TermBuilder : public ir::Builder {
   void repeat_while(const Lazy& test, const Work& body);
 
   Value unset_variable() { return term(Op::Variable); }
+  // For a variable, so that a number is not read out of its term again in each round.
+  Value settled(Value value) { return axes != nullptr ? value : term(Op::Settle, {value}); }
   // Moves a cursor on, to a part of what it held.
   void advance(Value variable, Value to) { effect(Op::Set, {variable, to}, 1); }
   void increment(Value variable, int by) { set(variable, add(get(variable), integer(by))); }
@@ -126,6 +130,7 @@ class TermBuilder : public ir::Builder {
   [[nodiscard]] std::optional<Wide> origin(Value value, Op op) const;
 
   std::map<Value, std::pair<Op, Wide>> origins_;
+  std::map<ir::Values, Value> cells_;
   int loop_depth_ = 0;
 };
 

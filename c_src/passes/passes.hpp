@@ -44,6 +44,10 @@ ir::Function fuse_products(const ir::Function& function);
 // ranges do not rule out.
 ir::Function choose_integers(const ir::Function& function, Width width);
 
+// A loop with a fixed number of rounds that only shifts, masks and XORs, as over the bits of a CRC,
+// is a linear map on bits. This writes out that map, whose terms do not wait for each other.
+ir::Function fold_shift_registers(const ir::Function& function);
+
 // Runs the tail recursions of several elements at once, across the lanes of vectors.
 ir::Function run_in_lanes(const ir::Function& function);
 

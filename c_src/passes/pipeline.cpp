@@ -73,6 +73,7 @@ constexpr std::array kKernelPasses = {
     // After choose_integers, which must put each overflow check under its operation's branch.
     Pass{"hoist_invariants", for_any_types<hoist_invariants>},
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
+    Pass{"fold_shift_registers", once_fitted<fold_shift_registers>},
     Pass{"run_in_lanes", once_fitted<run_in_lanes>},
     Pass{"flatten_branches", once_fitted<flatten_branches>},
     Pass{"foresee_powers",

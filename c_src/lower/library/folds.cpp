@@ -11,8 +11,8 @@ using ir::Values;
 using Combine = std::function<Value(Value element, Value state)>;
 
 Value fold(TermBuilder& out, const Sequence& source, Value start, const Combine& combine) {
-  const Value state = out.variable(start);
-  each(out, source, {[&](Value x) { out.set(state, combine(x, out.get(state))); }});
+  const Value state = out.variable(out.settled(start));
+  each(out, source, {[&](Value x) { out.set(state, out.settled(combine(x, out.get(state)))); }});
   return out.get(state);
 }
 
@@ -24,9 +24,9 @@ Value fold_from_first(TermBuilder& out, const Sequence& source,
   const Value state = out.unset_variable();
   const Value started = out.variable(out.boolean(false));
   const auto absorb = [&](Value entry) {
-    out.set(state, out.choose(
+    out.set(state, out.settled(out.choose(
                        out.is_true(out.get(started)),
-                       [&] { return combine(entry, out.get(state)); }, [=] { return entry; }));
+                       [&] { return combine(entry, out.get(state)); }, [=] { return entry; })));
     out.set(started, out.boolean(true));
   };
   const Gathering states = {
@@ -184,7 +184,7 @@ Staged reduce(TermBuilder& out, const Arguments& call) {
 }
 
 Staged reduce_while(TermBuilder& out, const Arguments& call) {
-  const Value state = out.variable(call.value(1));
+  const Value state = out.variable(out.settled(call.value(1)));
   const Value halted = stop_flag(out);
   each(out, call.sequence(0), stopping({}, halted, [&](Value x) {
          const Value verdict = call.call(2, {x, out.get(state)});
@@ -243,7 +243,7 @@ Definition extreme(bool greatest, bool keyed) {
       return Staged{extreme_on_a_device(out, call, greatest, keyed)};
 
     const auto key = [&](Value entry) { return keyed ? out.field(entry, 0) : entry; };
-    const auto start = [&](Value x) { return keyed ? out.tuple({call.call(1, {x}), x}) : x; };
+    const auto start = [&](Value x) { return keyed ? out.tuple({out.settled(call.call(1, {x})), x}) : out.settled(x); };
     const auto better = [&](Value entry, Value best) {
       out.spend(4);
       if (sorts) {
@@ -273,7 +273,7 @@ Staged min_max(TermBuilder& out, const Arguments& call) {
                       out.larger(out.field(ends, 1), out.field(entry, 1))});
   };
   return {fold_from_first(
-      out, candidates(out, call), [&](Value x) { return out.tuple({x, x}); }, widen,
+      out, candidates(out, call), [&](Value x) { return out.tuple({out.settled(x), out.settled(x)}); }, widen,
       std::identity{}, fallback(out, call, 1), call.place())};
 }
 

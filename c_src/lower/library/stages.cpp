@@ -57,12 +57,12 @@ Take flatten(TermBuilder& out, const Arguments&, const Sink& sink) {
 
 Take scan(TermBuilder& out, const Arguments& call, const Sink& sink) {
   const bool seeded = call.size() == 3;
-  const Value state = seeded ? out.variable(call.value(1)) : out.unset_variable();
+  const Value state = seeded ? out.variable(out.settled(call.value(1))) : out.unset_variable();
   const Value started = out.variable(out.boolean(seeded));
   return [=, &out, &call, &sink](Value x) {
     const auto combine = [&] { return call.call(call.size() - 1, {x, out.get(state)}); };
-    const Value next =
-        seeded ? combine() : out.choose(out.is_true(out.get(started)), combine, [=] { return x; });
+    const Value next = out.settled(
+        seeded ? combine() : out.choose(out.is_true(out.get(started)), combine, [=] { return x; }));
     out.set(state, next);
     out.set(started, out.boolean(true));
     sink.take(next);

@@ -124,9 +124,12 @@ Cell new_bits(Machine& machine, Cell count) {
 
 Cell grow_bits(Machine& machine, Cell store, Cell from, Cell to, Cell more) {
   constexpr int64_t kLeast = int64_t{8} * 48;
+  constexpr int64_t kLarge = int64_t{8} * 16 << 10;
   const int64_t size = as_integer(to) - as_integer(from);
   const int64_t expected = std::exchange(machine.expected_bits, 0);
-  const int64_t room = std::max({as_integer(more), expected, expected == 0 ? kLeast : 0, size});
+  // An append that is large by itself repays its copy, and is often the last.
+  const int64_t spare = as_integer(more) > size / 16 && size > kLarge ? 0 : size;
+  const int64_t room = std::max({as_integer(more), expected, expected == 0 ? kLeast : 0, spare});
   Store* const larger = own_store(machine, size + room);
   copy_bits(machine, integer_cell(larger->begin), from, to);
 

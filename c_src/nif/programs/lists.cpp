@@ -25,6 +25,13 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
   }
 }
 
+// For a list that is worked on, and seldom a result as it is. A number is quicker to read in its cell
+// than through a handle.
+[[gnu::always_inline]] inline Cell keep_opened(Machine& machine, Cell element) {
+  const Cell number = opened(machine, element);
+  return number.tag <= PELEMAY_FLOAT ? number : machine.keep(element);
+}
+
 // The last cell is kept for the link. Until then it holds the size of the next run.
 Cell free_cells(Cell* first, int64_t count) {
   constexpr int64_t kLongestRun = 4090;
@@ -45,7 +52,7 @@ std::span<Cell> gather(Machine& machine, Cell list) {
   list = machine.keep(list);
   const std::span<Cell> cells = new_run(machine, as_integer(service::length(machine, list)));
   for_each_element(machine, list, [&, next = cells.data()](Cell element) mutable {
-    *next++ = machine.keep(element);
+    *next++ = keep_opened(machine, element);
   });
   return cells;
 }
@@ -93,7 +100,7 @@ Cell take(Machine& machine, Cell list, Cell count) {
   const std::span<Cell> cells = new_run(machine, size);
   for (Cell& element : cells) {
     cell = split(machine, list);
-    element = machine.keep(cell.first);
+    element = keep_opened(machine, cell.first);
     list = cell.rest;
   }
   machine.count(4 * size, 8 * size);
@@ -104,6 +111,11 @@ Cell take(Machine& machine, Cell list, Cell count) {
 Cell length(Machine& machine, Cell list) {
   int64_t count = 0;
   constexpr int64_t kBetweenPauses = 8192;
+  while (is_object(list, PELEMAY_LIST)) {
+    const int64_t run = skip_run(list);
+    count += run;
+    machine.work(run / 2 + 1, 2 * run);
+  }
   // A few cells one at a time, and then a run of evenly spaced ones if there is one.
   for (int few = 8; machine.facts.inline_terms && machine.loosen(list).tag == PELEMAY_TERM;) {
     Term rest = machine.loosen(list).word;
@@ -144,7 +156,7 @@ Cell transpose(Machine& machine, Cell lists) {
   }
   for (size_t row = 0; row < rows.size(); ++row) {
     for_each_element(machine, rows[row], [&, column = size_t{0}](Cell element) mutable {
-      if (column < columns.size()) cells_of(columns[column++])[row] = machine.keep(element);
+      if (column < columns.size()) cells_of(columns[column++])[row] = keep_opened(machine, element);
     });
     machine.work(4 * shortest, 25 * shortest);
   }

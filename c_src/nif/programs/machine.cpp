@@ -46,6 +46,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
                       const Term* site_atoms) {
   facts = vm;
   handles.clear(vm.empty_list);
+  lookups.forget();
   held.clear();
   undivided = unanswered = {};
   if (!runs.empty()) runs.clear();
@@ -186,6 +187,7 @@ void Machine::pause(Stop why) {
   result = enif_make_tuple_from_array(env, held.data(), held.size());
   held.resize(own);
   ++pauses_;
+  lookups.forget();
   stop_ = why;
   stack_.leave();
 }

@@ -13,6 +13,7 @@
 #include "nif/programs/buffers.hpp"
 #include "nif/programs/frames.hpp"
 #include "nif/programs/handles.hpp"
+#include "nif/programs/lookups.hpp"
 #include "nif/programs/stack.hpp"
 #include "nif/slice.hpp"
 #include "nif/stopwatch.hpp"
@@ -122,6 +123,7 @@ class Machine : public PelemayContext {
   Buffers buffers{budget};
   Frames recursion{*this, budget};
   Handles handles;
+  Lookups lookups;
   std::vector<Term> held;
   // Of a list that is being divided: what no piece has yet, and what no piece has answered for.
   // They are roots of their own, for the reason that `work_on` gives.

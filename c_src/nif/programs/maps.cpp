@@ -20,7 +20,6 @@ std::span<Cell> changes_of(Cell record) {
 
 // Also takes handles.
 Cell find_in_term(Machine& machine, Cell map, Cell key) {
-  Term found = 0;
   const Term sought = small_term(machine, machine.loosen(key));
   const Term whole = machine.loosen(map).word;
   if (machine.facts.inline_terms) {
@@ -31,7 +30,12 @@ Cell find_in_term(Machine& machine, Cell map, Cell key) {
       return term_cell(InlineTerms::values_of_small_map(whole)[same_word - keys.begin()]);
   }
   machine.count(15, 12);
-  return enif_get_map_value(machine.env, whole, sought, &found) != 0 ? term_cell(found) : kNotFound;
+  auto found = machine.lookups.recall(whole, sought);
+  if (Term value = 0; !found) {
+    const bool has_key = enif_get_map_value(machine.env, whole, sought, &value) != 0;
+    found = machine.lookups.note(whole, sought, has_key ? value : 0);
+  }
+  return *found != 0 ? term_cell(*found) : kNotFound;
 }
 
 Cell as_table(Machine& machine, Cell map) {
@@ -111,7 +115,7 @@ Cell put(Machine& machine, Cell map, Cell key, Cell value) {
     map = as_table(machine, map);
   }
   Table& table = Table::of(machine, map);
-  const auto [entry, hash] = table.find(machine, opened(machine, key));
+  const auto [entry, hash] = table.find(machine, machine.loosen(key));
   if (entry != nullptr) {
     entry->value = value;
   } else {

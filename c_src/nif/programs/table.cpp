@@ -21,6 +21,7 @@ Cell Table::create(Machine& machine, Cell base) {
   machine.count(100, 0);
   Table* const table = allocate(machine, {});
   table->base_ = base;
+  table->name_ = machine.lookups.new_name();
   return table->value();
 }
 
@@ -37,7 +38,7 @@ Cell Table::next_version(Machine& machine) {
 }
 
 void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {
-  last_key_.tag = PELEMAY_NOT_FOUND;
+  
   machine.count(30, 0);
   if (count_ == capacity_) grow(machine);
   entries_[count_] = entry;

@@ -56,10 +56,7 @@ class Table {
   uint32_t* slots_ = nullptr;
   size_t slot_count_ = 0;
 
-  // An update looks its key up, and then puts it. A term's word holds until a pause.
-  Cell last_key_ = {PELEMAY_NOT_FOUND, 0};
-  uint64_t last_pauses_ = 0;
-  Place last_place_{};
+  uint64_t name_ = 0;  // for `Lookups`
 };
 
 inline Table& Table::of(Machine& machine, Cell map) {
@@ -73,19 +70,18 @@ inline Cell Table::value() const {
                               version_ << kAddressBits};
 }
 
-// An object's address may be used again for another.
-inline Table::Place Table::find(Machine& machine, Cell key) {
-  if (key.word == last_key_.word && key.tag == last_key_.tag && key.tag != PELEMAY_OBJECT &&
-      last_pauses_ == machine.pauses())
-    return last_place_;
+[[gnu::always_inline]] inline Table::Place Table::find(Machine& machine, Cell key) {
+  const bool is_term = key.tag == PELEMAY_TERM;
+  if (const auto place = is_term ? machine.lookups.recall(name_, key.word) : std::nullopt)
+    return {entries_ + *place, 0};
   const uint64_t hash =
       key.tag == PELEMAY_INTEGER ? hash_of_number(machine, key) : hash_of(machine, key);
-  last_key_ = key;
-  last_pauses_ = machine.pauses();
-  return last_place_ = {search(machine, key, hash), hash};
+  Entry* const entry = search(machine, key, hash);
+  if (is_term && entry != nullptr) machine.lookups.note(name_, key.word, entry - entries_);
+  return {entry, hash};
 }
 
-inline Table::Entry* Table::search(Machine& machine, Cell key, uint64_t hash) const {
+[[gnu::always_inline]] inline Table::Entry* Table::search(Machine& machine, Cell key, uint64_t hash) const {
   const auto matches = [&](const Entry& entry) {
     return entry.hash == hash && ((entry.key.tag == key.tag && entry.key.word == key.word) ||
                                   are_same(machine, entry.key, key));
