@@ -68,29 +68,36 @@ Ref is_finite(const Lanes& out, Ref real) {
                      LLVMBuildFPCast(out, infinity, LLVMTypeOf(real), ""));
 }
 
-// Between a float and 128 bits is a slow call, and most such numbers fit a word.
-Ref convert_wide(const Lanes& out, Ref value, Type to) {
-  const auto cast = [&](Ref from, Type type) {
-    return LLVMBuildCast(out, to == Type::F64 ? LLVMSIToFP : LLVMFPToSI, from, out.type(type), "");
+// From 128 bits is a slow call, and most such numbers fit a word.
+Ref wide_to_float(const Lanes& out, Ref value) {
+  Ref word = resized(out, value, 64);
+  Ref result = out.slot(out.type(Type::F64));
+  const auto from = [&](Ref integer) {
+    return [&, integer] { out.store(LLVMBuildSIToFP(out, integer, out.type(Type::F64), ""), result); };
   };
-  Ref word = to == Type::F64 ? resized(out, value, 64) : nullptr;
-  Ref fits = to == Type::F64
-                 ? out.compare(LLVMIntEQ, resized(out, word, 128), value)
-                 : out.compare(LLVMRealOLT, out.intrinsic("fabs", {value}), out.real(0x1p63));
-  Ref result = out.slot(out.type(to));
-  out.if_else(
-      fits,
-      [&] {
-        out.store(to == Type::F64 ? cast(word, to) : resized(out, cast(value, Type::I64), 128),
-                  result);
-      },
-      [&] { out.store(LLVMBuildFreeze(out, cast(value, to), ""), result); });
+  out.if_else(out.compare(LLVMIntEQ, resized(out, word, 128), value), from(word), from(value));
   return out.get(result);
 }
 
+// Half by half, each of which is exact. LLVM's own way is a slow call, which it also makes where a
+// branch should have skipped it.
+Ref float_to_wide(const Lanes& out, Ref value) {
+  const auto half = [&](Ref real) {
+    Ref word = LLVMBuildFreeze(out, LLVMBuildFPToUI(out, real, out.type(Type::I64), ""), "");
+    return LLVMBuildZExt(out, word, out.type(Type::I128), "");
+  };
+  Ref size = out.intrinsic("fabs", {value});
+  Ref high = out.intrinsic("trunc", {LLVMBuildFMul(out, size, out.real(0x1p-64), "")});
+  Ref low = LLVMBuildFSub(out, size, LLVMBuildFMul(out, high, out.real(0x1p64), ""), "");
+  Ref whole = LLVMBuildOr(
+      out, LLVMBuildShl(out, half(high), out.scalar_constant(Type::I128, 64), ""), half(low), "");
+  return out.select(out.compare(LLVMRealOLT, value, out.real(0)), LLVMBuildNeg(out, whole, ""),
+                    whole);
+}
+
 Ref convert(const Lanes& out, Ref value, Type from, Type to) {
-  if ((from == Type::F64 || to == Type::F64) && (from == Type::I128 || to == Type::I128))
-    return convert_wide(out, value, to);
+  if (from == Type::I128 && to == Type::F64) return wide_to_float(out, value);
+  if (from == Type::F64 && to == Type::I128) return float_to_wide(out, value);
   if (to == Type::F64) return LLVMBuildSIToFP(out, value, out.type(to), "");
   if (from != Type::F64) return LLVMBuildIntCast2(out, value, out.type(to), 1, "");
   // A lane that is out of range has failed its check, and must not poison the others.
@@ -200,6 +207,12 @@ Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type fr
                      LLVMBuildBitCast(out, rounded(out, operands[0], immediate),
                                       out.widen(out.integer_type(immediate)), ""),
                      64);
+    case Op::Overflows: {
+      const bool adds = static_cast<Op>(immediate) == Op::Add;
+      Ref flag = LLVMBuildExtractValue(
+          out, out.intrinsic(adds ? "sadd.with.overflow" : "ssub.with.overflow", operands), 1, "");
+      return out.compare(LLVMIntNE, flag, LLVMConstNull(LLVMTypeOf(flag)));
+    }
     case Op::IsAligned:
       return LLVMBuildIsNull(out, LLVMBuildAnd(out, operands[0], out.word(7), ""), "");
     case Op::HasRoom:

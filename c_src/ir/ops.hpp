@@ -138,6 +138,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(CopySign, 2, None)                                                                             \
   X(IsFinite, 1, None)       /* immediate: 0, or the smaller size that it is rounded to first */   \
   X(MayOverflow, 2, None)    /* true wherever the product does not fit, and perhaps near it */     \
+  X(Overflows, 2, None)      /* immediate: Op::Add or Op::Sub. Only in a program for a CPU. */     \
   X(Contains, 2, None)       /* (offset of a table among the captures, word) */                    \
   X(Check, 1, Fails)         /* immediate: the PelemayStatus when the operand is false */          \
   X(CheckZeroSign, 1, Fails) /* hands back on -0.0, whose sign the VM may not keep here */         \

@@ -1,6 +1,6 @@
 // Patterns, guards, and the choice between clauses.
 #include <algorithm>
-#include <numeric>
+
 
 #include "lower/lowering.hpp"
 
@@ -23,8 +23,14 @@ bool takes_apart(const Node& pattern) {
          pattern.form == Form::List || pattern.form == Form::Bits;
 }
 
+bool is_length_of(const Node& node, const std::string& name) {
+  return node.form == Form::Call && (node.text == ":erlang.length/1" || node.text == "Enum.count/1") &&
+         node.children[0].form == Form::Variable && node.children[0].text == name;
+}
+
 // Where code may run any number of times, or not at all, a use counts as two.
-int uses(const Node& node, const std::string& name, int weight = 1) {
+int uses(const Node& node, const std::string& name, bool with_lengths, int weight = 1) {
+  if (!with_lengths && is_length_of(node, name)) return 0;
   if (node.form == Form::Variable) return node.text == name ? weight : 0;
   const bool all_run = node.form == Form::Block || node.form == Form::Match ||
                        node.form == Form::Tuple || node.form == Form::Record ||
@@ -35,7 +41,7 @@ int uses(const Node& node, const std::string& name, int weight = 1) {
   int total = 0;
   for (const Node& child : node.children) {
     const bool runs_once = all_run || (first_runs && &child == node.children.data());
-    total += uses(child, name, runs_once ? weight : 2);
+    total += uses(child, name, with_lengths, runs_once ? weight : 2);
   }
   return total;
 }
@@ -193,12 +199,17 @@ void Lowering::must_match(const Node& pattern, const Staged& subject, Nodes late
     return match({{&pattern, force(out_, subject)}}, require, [] {});
   }
 
-  const auto count = [&](int sum, const Node& node) { return sum + uses(node, pattern.text); };
+  const auto is_used_once = [&](bool with_lengths) {
+    int total = 0;
+    for (const Node& node : later) total += uses(node, pattern.text, with_lengths);
+    return total == 1;
+  };
   const auto* sequence = subject.as<Sequence>();
   const bool runs =
       (sequence != nullptr && sequence->must_run) || subject.as<WrittenList>() != nullptr;
-  const bool kept = !runs || std::accumulate(later.begin(), later.end(), 0, count) == 1;
-  bind(pattern, kept ? subject : Staged{force(out_, subject)});
+  if (!runs || is_used_once(true)) return bind(pattern, subject);
+  const bool counts = sequence != nullptr && sequence->eager && is_used_once(false);
+  bind(pattern, counts ? order_.counted(out_, pattern, subject) : Staged{force(out_, subject)});
 }
 
 void Lowering::when_matched(std::vector<Step> steps, Nodes guards, const Work& then) {

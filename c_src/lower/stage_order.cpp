@@ -1,6 +1,9 @@
 #include "lower/stage_order.hpp"
 
+#include <memory>
 #include <utility>
+
+#include "lower/refusals.hpp"
 
 namespace pelemay {
 
@@ -29,6 +32,29 @@ Staged StageOrder::admit(TermBuilder& out, const Node& node, Staged result) {
     };
   }
   return result;
+}
+
+Staged StageOrder::counted(TermBuilder& out, const Node& variable, const Staged& pipeline) {
+  const Sequence& source = *pipeline.as<Sequence>();
+  if (in_place_.contains(&variable) || source.as_list || out.axes != nullptr)
+    return {force(out, pipeline), pipeline.line};
+
+  const ir::Value count = out.variable(out.integer(0));
+  const auto has_run = std::make_shared<bool>(false);
+  const auto run = [=, &out](const Sink& sink) {
+    each(out, source, {[&](ir::Value element) {
+           out.increment(count, 1);
+           out.when(still_wanted(out, sink.stops), [&] { sink.take(element); });
+         }});
+    *has_run = true;
+  };
+  const auto length = [=, this, &out, &variable] {
+    // No other lowering follows the one for many threads.
+    if (!*has_run && out.divider != nullptr) refuse_size(variable.line);
+    if (!*has_run) found_more_ |= in_place_.insert(&variable).second;
+    return out.get(count);
+  };
+  return {Sequence{.run = run, .eager = true, .must_run = true, .length = length}, pipeline.line};
 }
 
 void StageOrder::note_endless_code() {

@@ -41,6 +41,8 @@ struct Sequence {
   // If set, makes the code of its source instead of `run`. `place` is that of its last stage.
   std::function<Cut()> cut;
   const void* place = nullptr;
+  // If set, gives how many elements it has, without running it.
+  std::function<ir::Value()> length;
 };
 
 struct Staged;

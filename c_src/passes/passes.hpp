@@ -42,7 +42,10 @@ ir::Function fuse_products(const ir::Function& function);
 
 // Infers every integer's range, picks its representation, and adds the overflow checks that the
 // ranges do not rule out.
-ir::Function choose_integers(const ir::Function& function, Width width);
+ir::Function choose_integers(const ir::Function& function, const Signature& signature);
+
+// Gives a Vector a version without the checks that the sizes of its inputs rule out.
+ir::Function bound_checks(const ir::Function& function);
 
 // A loop with a fixed number of rounds that only shifts, masks and XORs, as over the bits of a CRC,
 // is a linear map on bits. This writes out that map, whose terms do not wait for each other.

@@ -68,11 +68,12 @@ constexpr std::array kKernelPasses = {
     Pass{"fuse_products", if_fast<fuse_products>},
     Pass{"choose_integers",
          [](const Function& function, Specialisation& specialisation) {
-           return choose_integers(function, specialisation.signature.width);
+           return choose_integers(function, specialisation.signature);
          }},
     // After choose_integers, which must put each overflow check under its operation's branch.
     Pass{"hoist_invariants", for_any_types<hoist_invariants>},
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
+    Pass{"bound_checks", once_fitted<bound_checks>},
     Pass{"fold_shift_registers", once_fitted<fold_shift_registers>},
     Pass{"run_in_lanes", once_fitted<run_in_lanes>},
     Pass{"flatten_branches", once_fitted<flatten_branches>},

@@ -153,6 +153,8 @@ Definition total(Op op, bool maps) {
 }
 
 Staged count(TermBuilder& out, const Arguments& call) {
+  if (const auto* pipeline = call[0].as<Sequence>(); call.size() == 1 && pipeline != nullptr && pipeline->length)
+    return {pipeline->length()};
   if (call.size() == 1 && call[0].as<Sequence>() == nullptr) {
     const Value value = call.value(0);
     return {out.choose(

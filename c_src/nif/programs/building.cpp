@@ -13,6 +13,19 @@
 namespace pelemay::nif {
 namespace {
 
+// With no room, a pause in the middle of building would have the VM copy the parts so far.
+void make_room(Machine& machine, int64_t words) {
+  constexpr int64_t kLongToBuild = 4 * kWorthRoom;
+  // What the BEAM takes to collect a word that it has built.
+  constexpr int64_t kCollection = 6;
+  if (words < kWorthRoom) return;
+  if (grants_room(machine.env, machine.ask(question_of_room(machine.env, words)))) {
+    machine.count(0, kCollection * words);
+  } else if (words > kLongToBuild) {
+    machine.move_to_dirty_scheduler();
+  }
+}
+
 class TermMaker {
  public:
   // For the `result`, what two values share, their terms do too. An object remembers its term by a
@@ -199,20 +212,22 @@ class TermMaker {
                                         enif_make_int64(machine_.env, size)));
   }
 
-  // In vector code. If it fails, it leaves words on `held_` that are no terms.
+  // Gives whether they all were.
   bool hold_small_integers(std::span<const Cell> cells) {
     constexpr size_t kWorthTrying = 16;
     if (!machine_.facts.inline_terms || cells.size() < kWorthTrying ||
         cells[0].tag != PELEMAY_INTEGER)
       return false;
-    held_.resize(held_.size() + cells.size());
-    const std::span<Term> words = std::span(held_).last(cells.size());
+    std::array<Term, kBetweenPauses> words;
     int64_t tags = PELEMAY_INTEGER;
     for (size_t i = 0; i < cells.size(); ++i) {
       tags |= cells[i].tag;
       words[i] = cells[i].word;
     }
-    return tags == PELEMAY_INTEGER && InlineTerms::make_all_small(words);
+    const std::span<Term> terms = std::span(words).first(cells.size());
+    const bool are_small = tags == PELEMAY_INTEGER && InlineTerms::make_all_small(terms);
+    if (are_small) held_.insert(held_.end(), terms.begin(), terms.end());
+    return are_small;
   }
 
   // Gives how many the cells start with.
@@ -235,12 +250,9 @@ class TermMaker {
   }
 
   void hold_all(std::span<const Cell> cells) {
-    constexpr size_t kBetweenPauses = 1024;
     for (size_t from = 0; from < cells.size(); from += kBetweenPauses) {
       const auto some = cells.subspan(from, std::min(kBetweenPauses, cells.size() - from));
-      const size_t start = held_.size();
       if (!hold_small_integers(some)) {
-        held_.resize(start);
         for (const Cell& cell : some.subspan(hold_floats(some))) hold(cell);
       }
       work(5 * std::ssize(some));
@@ -317,13 +329,18 @@ class TermMaker {
     auto& runs = machine_.runs;
     const size_t bottom = runs.size();
     Cell rest = object_cell(first, PELEMAY_LIST);
+    int64_t length = 0;
     while (is_object(rest, PELEMAY_LIST) && !known_handle(cells_of(rest))) {
       Cell* const start = cells_of(rest);
       const int64_t count = skip_run(rest);
       runs.push_back({start, count});
+      length += count;
       work(count / 2 + 30);
     }
 
+    if (purpose_ == Purpose::Result && depth_ == 1) {
+      make_room(machine_, footprint_of(machine_, object_cell(first, PELEMAY_LIST), length));
+    }
     hold(rest);
     while (runs.size() > bottom) prepend_runs(bottom);
     return pop();
@@ -354,6 +371,7 @@ class TermMaker {
     runs.resize(from);
   }
 
+  static constexpr size_t kBetweenPauses = 1024;
   static constexpr size_t kMostHeld = size_t{160} << 10;
 
   Machine& machine_;
@@ -390,13 +408,9 @@ Term map_of_places(Machine& machine, const Table& table) {
 Cell service::finish(Machine& machine, Cell value) {
   machine.stopwatch.enter(Stopwatch::Phase::Building);
   machine.is_building = true;
-  // With no room, a pause in the middle of building would have the VM copy the parts so far.
-  constexpr int64_t kLongToBuild = 4 * kWorthRoom;
-  const int64_t words = value.tag == PELEMAY_OBJECT ? footprint_of(machine, value) : 0;
-  if (words >= kWorthRoom) {
-    const Term reply = machine.ask(question_of_room(machine.env, words));
-    if (!grants_room(machine.env, reply) && words > kLongToBuild) machine.move_to_dirty_scheduler();
-  }
+  // A list does this once it has counted its elements.
+  if (value.tag == PELEMAY_OBJECT && !is_object(value, PELEMAY_LIST))
+    make_room(machine, footprint_of(machine, value));
   machine.result = TermMaker(machine, TermMaker::Purpose::Result).make(value);
   return {};
 }

@@ -26,13 +26,22 @@ class Surveyor {
 
     ++objects_;
     switch (value.word & PELEMAY_OBJECT_SORT_MASK) {
-      case PELEMAY_LIST: return of_list(value);
+      case PELEMAY_LIST: return of_list(value, length_of(value));
       case PELEMAY_TUPLE: return 1 + of_cells(cells_of(value), count_of(value), 1);
       case PELEMAY_RECORD: return of_record(value);
       case PELEMAY_TABLE: return of_table(Table::of(machine_, value).entries());
       case PELEMAY_BITS: return 10;
       default: return 3;
     }
+  }
+
+ // Its first elements stand for all.
+  double of_list(Cell list, int64_t length) {
+    return sampled(length, kSamples / 2, [&](int64_t) {
+      const Split cell = split(machine_, list);
+      list = cell.rest;
+      return kWordsOfACell + words(cell.first);
+    });
   }
 
  private:
@@ -48,20 +57,15 @@ class Surveyor {
     return sampled(count, kSamples, [&](int64_t i) { return each + words(first[i]); });
   }
 
-  // Its first elements stand for all.
-  double of_list(Cell list) {
-    Cell rest = list;
+  // As far as it is an object.
+  int64_t length_of(Cell list) {
     int64_t count = 0;
-    while (is_object(rest, PELEMAY_LIST)) {
-      const int64_t run = skip_run(rest);
+    while (is_object(list, PELEMAY_LIST)) {
+      const int64_t run = skip_run(list);
       count += run;
       machine_.work(run / 2 + 5, 0);
     }
-    return sampled(count, kSamples / 2, [&](int64_t) {
-      const Split cell = split(machine_, list);
-      list = cell.rest;
-      return kWordsOfACell + words(cell.first);
-    });
+    return count;
   }
 
   // Each change makes a copy of the map.
@@ -88,10 +92,12 @@ class Surveyor {
 }  // namespace
 
 // Parts that are shared would count many times over, so the call's memory bounds it too.
-int64_t footprint_of(Machine& machine, Cell value) {
+int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length) {
   const int64_t most = kMostWordsACell * machine.arena.cells_in_use();
   if (most < kWorthRoom) return 0;
-  return static_cast<int64_t>(std::min(Surveyor(machine).words(value), static_cast<double>(most)));
+  Surveyor surveyor(machine);
+  const double words = length ? surveyor.of_list(value, *length) : surveyor.words(value);
+  return static_cast<int64_t>(std::min(words, static_cast<double>(most)));
 }
 
 }  // namespace pelemay::nif

@@ -17,10 +17,15 @@ bool divides(const Function& function) {
 
 class IntegerChoice : public Rewriter {
  public:
-  IntegerChoice(const Function& function, Width width)
+  IntegerChoice(const Function& function, const Signature& signature)
       : Rewriter(function),
-        integers_(out_, width, divides(function)),
-        chosen_(function.types.size()) {}
+        integers_(out_, signature.width, divides(function)),
+        chosen_(function.types.size()) {
+    integers_.is_program = signature.is_program();
+    walk(function.root, [this](const Instruction& each) {
+      if (each.op == Op::Math) maths_[each.result()] = &each;
+    });
+  }
 
  private:
   void rewrite(const Instruction& instruction) override {
@@ -61,7 +66,7 @@ class IntegerChoice : public Rewriter {
         if (instruction.immediate != 0)
           return integers_.from_word(renamed(operands[0]), Format::of_code(instruction.immediate));
         return source_.type_of(operands[0]) == Type::F64
-                   ? integers_.from_float(renamed(operands[0]))
+                   ? integers_.from_float(renamed(operands[0]), uncut(operands[0]))
                    : integers_.from_input(renamed(operands[0]));
       case Op::Get: {
         const Value value = out_.get(renamed(operands[0]));
@@ -72,6 +77,17 @@ class IntegerChoice : public Rewriter {
       default:
         return integers_.arithmetic(instruction.op, of(operands.front()), of(operands.back()));
     }
+  }
+
+  // A conversion cuts the fraction off by itself, and rounding is that after adding almost a half.
+  Value uncut(Value whole) {
+    const auto found = maths_.find(whole);
+    if (found == maths_.end()) return renamed(whole);
+    const Value real = renamed(found->second->operands[0]);
+    if (found->second->math() == MathFn::Trunc) return real;
+    if (found->second->math() != MathFn::Round) return renamed(whole);
+    const Value half = out_.apply(Op::CopySign, {out_.real(0x1.fffffffffffffp-2), real});
+    return out_.apply(Op::Add, {real, half});
   }
 
   void consume(const Instruction& instruction) {
@@ -136,12 +152,13 @@ class IntegerChoice : public Rewriter {
 
   IntegerBuilder integers_;
   std::vector<Integer> chosen_;
+  std::map<Value, const Instruction*> maths_;
 };
 
 }  // namespace
 
-Function choose_integers(const Function& function, Width width) {
-  return IntegerChoice(function, width).run();
+Function choose_integers(const Function& function, const Signature& signature) {
+  return IntegerChoice(function, signature).run();
 }
 
 }  // namespace pelemay

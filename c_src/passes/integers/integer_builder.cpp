@@ -73,13 +73,13 @@ int IntegerBuilder::lane_bits(std::initializer_list<Range> ranges) const {
   return 0;
 }
 
-Integer IntegerBuilder::from_float(Value whole) {
-  const Value size = out_.apply(Op::Abs, {whole});
+Integer IntegerBuilder::from_float(Value whole, Value uncut) {
+  const Value size = out_.apply(Op::Abs, {width_ == Width::Narrow ? whole : uncut});
   if (in_vector) {
     constexpr int kBits = 30;  // leaves room for a sum
     fits_if(out_.apply(Op::Less, {size, out_.real(power_of_two(kBits))}));
     return {Range::signed_bits(kBits),
-            out_.make(Op::Convert, Type::I64, {whole}, ir::Format{32, true}.code())};
+            out_.make(Op::Convert, Type::I64, {uncut}, ir::Format{32, true}.code())};
   }
   if (width_ == Width::Narrow) {
     fits_if(out_.apply(Op::LessEqual, {size, out_.real(static_cast<double>(kFloatLimit))}));
@@ -87,14 +87,14 @@ Integer IntegerBuilder::from_float(Value whole) {
   }
   const bool word = width_ == Width::Word;
   fits_if(out_.apply(Op::Less, {size, out_.real(word ? 0x1p63 : 0x1p126)}));
-  const auto as_word = [&] { return out_.make(Op::Convert, Type::I64, {whole}); };
+  const auto as_word = [&] { return out_.make(Op::Convert, Type::I64, {uncut}); };
   if (word) return {kWordRange, as_word()};
-  // The other way is a call.
+  // The other way takes longer.
   return {Range::signed_bits(126),
           out_.branch(
               out_.apply(Op::Less, {size, out_.real(0x1p63)}),
               [&] { return ir::Values{out_.make(Op::Convert, Type::I128, {as_word()})}; },
-              [&] { return ir::Values{out_.make(Op::Convert, Type::I128, {whole})}; })[0]};
+              [&] { return ir::Values{out_.make(Op::Convert, Type::I128, {uncut})}; })[0]};
 }
 
 Value IntegerBuilder::as(Type type, const Integer& a) {
@@ -232,6 +232,9 @@ Value IntegerBuilder::word_operation(Op op, Value x, Value y) {
     return out_.apply(Op::Equal, {value, like(value, number)});
   };
   if (op == Op::Abs) return out_.apply(op, {x});
+  // So that it shares the division with a quotient beside it.
+  if (const Wide by = out_.constant_of(y).value_or(0); op == Op::Rem && is_program && type == Type::I64 && by > 0 && !is_power_of_two({by, by}))
+    return out_.apply(Op::Sub, {x, out_.apply(Op::Mul, {out_.apply(Op::Quot, {x, y}), y})});
   if (op == Op::Quot || op == Op::Rem) {
     // Dividing the lowest integer by 1 instead of -1 still gives the right remainder.
     const Value traps =
@@ -256,6 +259,8 @@ Value IntegerBuilder::stays_in_word(Op op, Value x, Value y, Value result) {
     return step < 0 ? out_.apply(Op::LessEqual, {like(x, lowest_of(type) - step), x})
                     : out_.apply(Op::LessEqual, {x, like(x, limit(type).high - step)});
   }
+  if (is_program && !in_vector && (op == Op::Add || op == Op::Sub))
+    return out_.negated(out_.apply(Op::Overflows, {x, y}, static_cast<Wide>(op)));
   switch (op) {
     case Op::Add: return not_both_negative(differ(x, result), differ(y, result));
     case Op::Sub: return not_both_negative(differ(x, y), differ(x, result));

@@ -29,11 +29,14 @@ class IntegerBuilder {
   [[nodiscard]] Integer from_input(Value word) const;
   Integer from_word(Value word, ir::Format format);
   Integer from_halves(Value high, Value low);
-  Integer from_float(Value whole);
+  // `uncut` is that float, or one that becomes it when its fraction is cut off.
+  Integer from_float(Value whole, Value uncut);
   Value wrapped(const Integer& a);
 
   // In a Vector, a failed check costs only speed, and narrow lanes are worth that risk.
   bool in_vector = false;
+  // A program's code is scalar outside its Vectors, and is never a device's.
+  bool is_program = false;
 
   Value as(Type type, const Integer& a);
   // A variable's range is not inferred, so it has the widest type that the width allows.

@@ -85,7 +85,7 @@ class Walker {
     }
 
     constexpr std::array kNarrow = {Op::Add, Op::Sub,  Op::And,       Op::Or,    Op::Xor,
-                                    Op::Not, Op::Less, Op::LessEqual, Op::Equal, Op::Select};
+                                    Op::Not, Op::Less, Op::LessEqual, Op::Equal, Op::Select, Op::Overflows};
     needs_words |= std::ranges::find(kNarrow, op) == kNarrow.end() || type == Type::F64;
 
     const Value result = out_.make(op, type, in, instruction.immediate);

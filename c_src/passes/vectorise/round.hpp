@@ -116,6 +116,7 @@ class Round {
 
   // round_memory.cpp
   void access(const Instruction& instruction, const std::vector<Known>& in);
+  std::optional<Value> field_of_element(const Instruction& load, const std::vector<Known>& in);
   Value first_place(const Known& place);
   std::optional<Value> congruent_to(const Instruction& instruction, const std::vector<Known>& in);
   Address address_of(const Instruction& instruction, const Known& base);

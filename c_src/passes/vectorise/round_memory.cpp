@@ -1,10 +1,16 @@
 // A round's bitstrings, and the end mark of an accumulator.
+#include <algorithm>
+
 #include "passes/vectorise/round.hpp"
 
 namespace pelemay::vectorise {
 
 void Round::access(const Instruction& instruction, const std::vector<Known>& in) {
   if (in[0].as != As::Moving || in[1].as != As::Invariant) throw Unfit{};
+  if (const auto field = instruction.op == Op::LoadBytes ? field_of_element(instruction, in) : std::nullopt) {
+    known_[instruction.result()] = {As::Varying, *field};
+    return;
+  }
   Values operands = {first_place(in[0]), {}};
   if (instruction.op == Op::StoreBytes) {
     operands.push_back(prepared(in[2]));
@@ -19,6 +25,35 @@ void Round::access(const Instruction& instruction, const std::vector<Known>& in)
     known_[instruction.result()] = {
         As::Varying, out_.make(instruction.op, Type::I64, operands, instruction.immediate)};
   });
+}
+
+// Reading a pixel or a frame whole, and shifting its fields out, beats picking them from vectors.
+std::optional<Value> Round::field_of_element(const Instruction& load, const std::vector<Known>& in) {
+  constexpr int kLane = 32;
+  const Format format = Format::of_code(load.immediate);
+  const Wide from = in[0].offset + 8 * out_.constant_of(in[1].value).value_or(kLane);
+  const bool is_all_there = std::ranges::any_of(bounds_, [&](const Bound& bound) {
+    return bound.variable == in[0].variable && bound.bits >= kLane;
+  });
+  if (stride(in[0].variable) != kLane || !is_all_there || format.size > kLane / 2 ||
+      (format.size > 8 && !format.little) || from % 8 != 0 || from + format.size > kLane)
+    return std::nullopt;
+
+  const Value first = start_of(in[0].variable);
+  const auto word = [this](Wide value) { return out_.constant(Type::I64, value); };
+  Value field;
+  in_vector([&] {
+    const Value place = out_.apply(Op::Mul, {out_.make(Op::Index, Type::I64), word(kLane / 8)});
+    field = out_.make(Op::LoadBytes, Type::I64, {first, place}, Format{kLane, true, true}.code());
+    if (format.is_signed) {
+      field = out_.apply(Op::Shl, {field, word(kLane - from - format.size)}, kLane);
+      field = out_.apply(Op::Shr, {field, word(kLane - format.size)}, kLane);
+    } else {
+      field = out_.apply(Op::Shr, {field, word(from)}, kLane);
+      field = out_.apply(Op::And, {field, word(format.highest())}, kLane);
+    }
+  });
+  return field;
 }
 
 Value Round::first_place(const Known& place) {
