@@ -1,20 +1,22 @@
-// Asks `Pelemay.Runtime.Heap` for room on the caller's heap, before a large result is built.
+// Before a large result is built, `Pelemay.Runtime.Heap` makes room for it on the caller's heap.
 #pragma once
 
 #include "nif/convert.hpp"
 
 namespace pelemay::nif {
 
-// In words. Below this, asking takes longer than the copy that it saves.
-constexpr int64_t kWorthRoom = int64_t{16} << 10;
-
 constexpr int64_t kWordsOfACell = 2;
 constexpr int64_t kWordsOfAFloat = 2;
+// Below this many words, asking takes longer than the copy that it saves.
+constexpr int64_t kWorthRoom = 4096;
+
+enum class Room : uint8_t { Enough, Lacking, Unknown };
+
+// Only speed depends on the answer. With no `inline_terms` it is Unknown.
+Room room_for(ErlNifEnv* env, int64_t words, bool inline_terms);
 
 inline Term question_of_room(ErlNifEnv* env, int64_t words) {
   return make_tagged(env, "room", enif_make_int64(env, words));
 }
-
-inline bool grants_room(ErlNifEnv* env, Term reply) { return reply == enif_make_atom(env, "room"); }
 
 }  // namespace pelemay::nif

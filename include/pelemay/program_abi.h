@@ -187,6 +187,12 @@ struct PelemayContext {
   uint64_t small_map_header;
   // Counts down the nanoseconds that the BEAM would take. Below zero, the program calls `poll`.
   int64_t fuel;
+  // The arena's free cells, and the handles' open page with the number of the next. A program may
+  // take any of them by itself, but for the last handle of a page.
+  struct PelemayCell* arena_top;
+  struct PelemayCell* arena_end;
+  uint64_t* open_page;
+  uint64_t next_handle;
   // If not 0, how many more bits a writer will take in all.
   int64_t expected_bits;
   // A recursion's frames, which start at `frames`. Each must begin by `frames_end`.

@@ -54,7 +54,7 @@ defmodule Pelemay.Test.AnyTerm do
       :upload -> [settings(site), "bytes"]
       :run_on_device -> [handle, inputs, nil]
       :resume_program -> [paused_program(sites), [{1, 2}]]
-      :resume_blocks -> [paused_program(sites), :room]
+      :resume_blocks -> [paused_program(sites)]
       :resume_on_device -> [paused(Native.run_on_device(handle, inputs, nil))]
       _ -> nil
     end

@@ -69,18 +69,11 @@ BlockJob::Next BlockJob::build(ErlNifEnv* env, Term& cursor, Slice& slice) {
     cursor = make_total(env, call_.total());
     return Next::Nothing;
   }
-  if (stage_ == Stage::Asking) {
-    stage_ = Stage::Moving;
-    if (result_words() >= kWorthRoom) return Next::Room;
-  }
-  const bool is_dirty = builds_on_a_dirty_scheduler();
-  if (stage_ == Stage::Moving) {
-    stage_ = Stage::Tail;
-    if (is_dirty) return Next::DirtySlice;
-  }
-  if (std::exchange(stage_, Stage::Rest) == Stage::Tail) {
-    cursor = results_.build_tail<Terms>(env, call_.results(), atoms_, is_dirty ? nullptr : &slice);
-    if (is_dirty) return Next::Slice;
+  if (!has_tail_) {
+    if (const Next next = prepare_to_build(env, slice); next != Next::Nothing) return next;
+    has_tail_ = true;
+    cursor = results_.build_tail<Terms>(env, call_.results(), atoms_, is_dirty_ ? nullptr : &slice);
+    if (is_dirty_) return Next::Slice;
   }
   return results_.build_rest<Terms>(env, cursor, call_.results(), atoms_, slice) ? Next::Nothing
                                                                                  : Next::Slice;
@@ -96,11 +89,21 @@ int64_t BlockJob::result_words() const {
   return results_.size() * (kWordsOfACell + (call_.results().has(Kind::Float) ? kWordsOfAFloat : 0));
 }
 
-// Fragments are pages that have yet to be faulted in. Filling them takes about as long as the garbage
-// collection that follows, which the VM also runs on a dirty scheduler.
-bool BlockJob::builds_on_a_dirty_scheduler() const {
-  constexpr Slice::Duration kFreshWord{5};
-  return !has_room_ && result_words() * kFreshWord > Slice::kLongest;
+// The tail is built in one step, for which there must be time even if its pages have yet to be
+// faulted in. With no room, a long one takes about as long as the garbage collection that follows,
+// which the VM also runs on a dirty scheduler.
+BlockJob::Next BlockJob::prepare_to_build(ErlNifEnv* env, Slice& slice) {
+  constexpr Slice::Duration kFreshWord{3};
+  const int64_t words = result_words();
+  if (words < kWorthRoom || is_dirty_) return Next::Nothing;
+  const Room room = room_for(env, words, handle_.terms.inline_terms);
+  if (room == Room::Lacking && !std::exchange(has_asked_, true)) return Next::Room;
+
+  is_dirty_ = room != Room::Enough && words * kFreshWord > Slice::kLongest;
+  if (is_dirty_) return Next::DirtySlice;
+  const int64_t in_tail = std::min(results_.size(), Results::kChunkSize);
+  const bool has_time = slice.used() + in_tail * kWordsOfACell * kFreshWord < Slice::kLongest;
+  return has_time || std::exchange(has_yielded_, true) ? Next::Nothing : Next::Slice;
 }
 
 template <typename Terms>

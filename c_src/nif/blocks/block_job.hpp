@@ -34,7 +34,7 @@ class BlockJob {
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
   Attempt& attempt() { return attempt_; }
   [[nodiscard]] int64_t result_words() const;
-  void note_room() { has_room_ = true; }
+  
   [[nodiscard]] const Team& team() const { return team_->team; }
   Attempt::Tally tally() { return {elements_ * plan_.costs.beam, threads_, stopwatch_}; }
 
@@ -56,7 +56,7 @@ class BlockJob {
   bool pays_to_spread();
   template <typename Terms>
   Next build(ErlNifEnv* env, Term& cursor, Slice& slice);
-  [[nodiscard]] bool builds_on_a_dirty_scheduler() const;
+  Next prepare_to_build(ErlNifEnv* env, Slice& slice);
 
   SiteHandle& handle_;
   const Plan& plan_;
@@ -75,8 +75,10 @@ class BlockJob {
   RangeFields range_;
   Wide left_in_range_ = 0;
   bool reading_ = true;
-  enum class Stage : uint8_t { Asking, Moving, Tail, Rest } stage_ = Stage::Asking;
-  bool has_room_ = false;
+  bool has_asked_ = false;
+  bool has_yielded_ = false;
+  bool is_dirty_ = false;
+  bool has_tail_ = false;
   Obstacle obstacle_ = Obstacle::None;
 };
 

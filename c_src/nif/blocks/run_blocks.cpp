@@ -37,8 +37,7 @@ Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, Blo
   enif_consume_timeslice(env, 100);
   if (next == BlockJob::Next::Sleep) return ask(question_of_waiting(env, kept.team()));
   const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
-  const std::array arguments = {paused, hand_back()};
-  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, arguments.size(), arguments.data());
+  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, 1, &paused);
 }
 
 Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
@@ -91,7 +90,7 @@ Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
     Slice slice;
     slice.used();
     (*job)->attempt().come_back();
-    if (grants_room(env, argv[1])) (*job)->note_room();
+    
     const BlockJob::Next next = (*job)->advance(env, cursor, slice);
     if (next != BlockJob::Next::Nothing)
       return yield(env, **job, paused[0], paused[1], cursor, next, slice);

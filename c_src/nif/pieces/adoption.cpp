@@ -87,7 +87,7 @@ class Adopter {
       if (has_header(first)) {
         first[-1].word = list_of(run).word;
       } else {
-        run.data()[-1] = integer_cell(0);
+        run.data()[-1] = sequel_cell(count);
       }
       adopt_cells(first, run);
 

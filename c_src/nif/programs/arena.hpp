@@ -10,7 +10,7 @@ namespace pelemay::nif {
 
 class Arena {
  public:
-  explicit Arena(Budget& budget) : budget_(budget) { add_block(0); }
+  Arena(PelemayContext& context, Budget& budget) : budget_(budget), top_(context.arena_top), end_(context.arena_end) { add_block(0); }
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -65,8 +65,8 @@ class Arena {
 
   Budget& budget_;
   std::vector<Block> blocks_;
-  Cell* top_ = nullptr;
-  Cell* end_ = nullptr;
+  Cell*& top_;
+  Cell*& end_;
 };
 
 }  // namespace pelemay::nif

@@ -15,12 +15,14 @@ namespace {
 
 // With no room, a pause in the middle of building would have the VM copy the parts so far.
 void make_room(Machine& machine, int64_t words) {
-  constexpr int64_t kLongToBuild = 4 * kWorthRoom;
-  // What the BEAM takes to collect a word that it has built.
+  constexpr int64_t kLongToBuild = int64_t{64} << 10;
+  // What the BEAM takes to collect each word of a long result, as it builds it.
   constexpr int64_t kCollection = 6;
   if (words < kWorthRoom) return;
-  if (grants_room(machine.env, machine.ask(question_of_room(machine.env, words)))) {
-    machine.count(0, kCollection * words);
+  const auto room = [&] { return room_for(machine.env, words, machine.facts.inline_terms); };
+  if (room() == Room::Lacking) machine.ask(question_of_room(machine.env, words));
+  if (room() == Room::Enough) {
+    if (words > kLongToBuild) machine.count(0, kCollection * words);
   } else if (words > kLongToBuild) {
     machine.move_to_dirty_scheduler();
   }
@@ -35,8 +37,10 @@ class TermMaker {
   TermMaker(Machine& machine, Purpose purpose)
       : machine_(machine), held_(machine.held), purpose_(purpose) {}
 
-  [[gnu::always_inline]] Term make(Cell value) {
-    return value.tag == PELEMAY_OBJECT ? make_object(value) : make_leaf(value);
+  Term make(Cell value) {
+    if (value.tag != PELEMAY_OBJECT) return make_leaf(value);
+    const Term flat = make_flat(value);
+    return flat != 0 ? flat : make_object(value);
   }
 
   Term make_map(std::span<const Table::Entry> entries,
@@ -67,20 +71,31 @@ class TermMaker {
                : PortableTerms::make_integer(machine_.env, as_integer(value));
   }
 
-  // Most tuples and records hold no objects, and so are made with no pause and nothing held.
-  std::optional<Term> make_flat(Cell object) {
+  // Most tuples and records hold no objects, and so are made with no pause and nothing held. For
+  // anything else this gives 0. They are too many to each have a handle, and small enough to be made
+  // again after a pause. So a header holds the term itself, under the number of pauses so far.
+  [[gnu::always_inline]] Term make_flat(Cell object) {
     constexpr size_t kMostCells = 17;
     const bool is_tuple = is_object(object, PELEMAY_TUPLE);
-    if (!is_tuple && !is_object(object, PELEMAY_RECORD)) return std::nullopt;
-    const std::span<const Cell> cells(cells_of(object), count_of(object));
-    if (cells.size() > kMostCells || std::ranges::count(cells, PELEMAY_OBJECT, &Cell::tag) > 0)
-      return std::nullopt;
+    if (!is_tuple && !is_object(object, PELEMAY_RECORD)) return 0;
+    Cell* const cells = cells_of(object);
+    const auto count = static_cast<size_t>(count_of(object));
+    const uint64_t age = machine_.pauses() - first_pauses_ + 1;
+    const bool shares = purpose_ == Purpose::Result && age >> (64 - kAddressBits) == 0;
+    if (shares && cells[-1].word >> kAddressBits == age) return cells[-1].word - (age << kAddressBits);
+    if (count == 0 || count > kMostCells) return 0;
+    for (size_t i = 0; i < count; ++i) {
+      if (cells[i].tag == PELEMAY_OBJECT) return 0;
+    }
 
-    work(24 + 12 * std::ssize(cells));
     std::array<Term, kMostCells> terms;
-    for (size_t i = 0; i < cells.size(); ++i) terms[i] = make_leaf(cells[i]);
-    return is_tuple ? enif_make_tuple_from_array(machine_.env, terms.data(), cells.size())
-                    : updated({terms.data(), cells.size()});
+    for (size_t i = 0; i < count; ++i) terms[i] = make_leaf(cells[i]);
+    const Term term = is_tuple ? enif_make_tuple_from_array(machine_.env, terms.data(), count)
+                               : updated({terms.data(), count});
+    count_time(6 * static_cast<int64_t>(count + 1));
+    if (shares && term >> kAddressBits == 0)
+      cells[-1].word = age << kAddressBits | term;
+    return term;
   }
 
   // A map, and then keys with their values. An update keeps the map's tuple of keys.
@@ -94,7 +109,7 @@ class TermMaker {
   }
 
   [[gnu::always_inline]] void hold(Cell value) {
-    const Term term = make(value);
+    const Term term = value.tag == PELEMAY_OBJECT ? make(value) : make_leaf(value);
     held_.push_back(term);
   }
 
@@ -104,17 +119,19 @@ class TermMaker {
     return term;
   }
 
+  // The program's fuel has the BEAM's time for building terms.
+  void count_time(int64_t nanoseconds) {
+    spent_ += nanoseconds;
+    machine_.litter += nanoseconds;
+    machine_.count(nanoseconds, 0);
+  }
+
   // Anything not on `held_` is stale afterwards.
   void work(int64_t nanoseconds) {
     constexpr int64_t kLongestSmall = 200'000;
-    spent_ += nanoseconds;
-    machine_.litter += nanoseconds;
-    if (purpose_ == Purpose::Small) {
-      if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooDeep);
-      return;
-    }
-    // The program's fuel has the BEAM's time for building them.
-    machine_.work(nanoseconds, 0);
+    count_time(nanoseconds);
+    if (purpose_ != Purpose::Small) return machine_.work(0, 0);
+    if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooDeep);
   }
 
   // A constant, or the greatest so far, is often the same as the float before it.
@@ -145,10 +162,7 @@ class TermMaker {
     if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
-    if (const auto flat = make_flat(object)) {
-      remember(first, *flat);
-      return *flat;
-    }
+    
     if (++depth_ > kDeepest) machine_.give_up(Obstacle::TooDeep);
     work(35);
 
@@ -335,7 +349,7 @@ class TermMaker {
       const int64_t count = skip_run(rest);
       runs.push_back({start, count});
       length += count;
-      work(count / 2 + 30);
+      work(count / 4 + 30);
     }
 
     if (purpose_ == Purpose::Result && depth_ == 1) {
@@ -371,12 +385,13 @@ class TermMaker {
     runs.resize(from);
   }
 
-  static constexpr size_t kBetweenPauses = 1024;
+  static constexpr size_t kBetweenPauses = 512;
   static constexpr size_t kMostHeld = size_t{160} << 10;
 
   Machine& machine_;
   std::vector<Term>& held_;
   Purpose purpose_;
+  uint64_t first_pauses_ = machine_.pauses();
   int depth_ = 0;
   int64_t spent_ = 0;
   

@@ -33,7 +33,7 @@ inline Cell* cells_of(Cell object) {
   return std::bit_cast<Cell*>(object.word & kAddress);
 }
 
-// A header's word is 0, or one more than the handle of the term that the object has become.
+// A header's word is 0, or tells what the object has become: a term, or a copy.
 inline Cell header_cell(int64_t count) {
   return {PELEMAY_HEADER | count << PELEMAY_COUNT_SHIFT, 0};
 }
@@ -43,11 +43,16 @@ inline bool is_link(Cell cell) { return (cell.tag & PELEMAY_LINK) != 0; }
 inline Cell link_to(Cell tail) { return {tail.tag + PELEMAY_LINK, tail.word}; }
 inline Cell target_of(Cell link) { return {link.tag - PELEMAY_LINK, link.word}; }
 
+// Before a run that only goes on with a list, and so is never built as a list of its own.
+inline Cell sequel_cell(int64_t count) { return {count << PELEMAY_COUNT_SHIFT, 0}; }
+
 // Moves a list that is an object past some of its cells that are side by side, and gives how many.
+// A run that has used all its room has a link just where the cell before it says.
 inline int64_t skip_run(Cell& list) {
-  constexpr int64_t kLongest = 4090;
+  constexpr int64_t kLongest = 16 << 10;
   const Cell* const first = cells_of(list);
-  int64_t count = 1;
+  const int64_t room = count_of(list);
+  int64_t count = !is_link(first[1]) && room > 0 && room <= kLongest && is_link(first[room]) ? room : 1;
   while (count < kLongest && !is_link(first[count])) ++count;
   list = is_link(first[count]) ? target_of(first[count]) : object_cell(first + count, PELEMAY_LIST);
   return count;

@@ -15,25 +15,31 @@ const Term* elements_of(ErlNifEnv* env, Term tuple) {
 }  // namespace
 
 void Handles::clear(Term empty_list) {
-  pages_.assign(1, open_.data());
+  pages_.clear();
+  open_page();
   sealed_ = empty_list;
-  used_ = held_ = bytes_sealed_ = 0;
+  held_ = bytes_sealed_ = 0;
 }
 
-void Handles::seal(ErlNifEnv* env) {
-  const Term tuple = enif_make_tuple_from_array(env, open_.data(), used_);
-  sealed_ = enif_make_list_cell(env, tuple, sealed_);
-  bytes_sealed_ += static_cast<int64_t>(used_ * sizeof(Term));
-  pages_.back() = elements_of(env, tuple);
+void Handles::open_page() {
+  context_.next_handle = pages_.size() * kPage;
   pages_.push_back(open_.data());
-  used_ = 0;
+  context_.pages = pages_.data();
+}
+
+void Handles::seal(ErlNifEnv* env, size_t count) {
+  const Term tuple = enif_make_tuple_from_array(env, open_.data(), count);
+  sealed_ = enif_make_list_cell(env, tuple, sealed_);
+  bytes_sealed_ += static_cast<int64_t>(count * sizeof(Term));
+  pages_.back() = elements_of(env, tuple);
+  open_page();
 }
 
 // The page of the mark stays if it was sealed meanwhile.
 void Handles::release(ErlNifEnv* env, uint64_t mark) {
   mark = std::max(mark, held_);
   const size_t page = mark / kPage;
-  used_ = page + 1 == pages_.size() ? mark % kPage : 0;
+  context_.next_handle = page + 1 == pages_.size() ? mark : (page + 1) * kPage;
   for (Term dropped = 0; pages_.size() > page + 2; pages_.back() = open_.data()) {
     enif_get_list_cell(env, sealed_, &dropped, &sealed_);
     pages_.pop_back();
@@ -43,14 +49,14 @@ void Handles::release(ErlNifEnv* env, uint64_t mark) {
 // A few go as a copy and come back, so that a long call does not end a page at every pause.
 Term Handles::before_pause(ErlNifEnv* env) {
   constexpr size_t kFew = 256;
-  if (used_ > kFew) seal(env);
-  return enif_make_list_cell(env, enif_make_tuple_from_array(env, open_.data(), used_), sealed_);
+  if (used() > kFew) seal(env, used());
+  return enif_make_list_cell(env, enif_make_tuple_from_array(env, open_.data(), used()), sealed_);
 }
 
 void Handles::after_pause(ErlNifEnv* env, Term root) {
   Term tuple = 0;
   PortableTerms::split(env, root, tuple, root);
-  std::copy_n(elements_of(env, tuple), used_, open_.begin());
+  std::copy_n(elements_of(env, tuple), used(), open_.begin());
   sealed_ = root;
   for (size_t page = pages_.size() - 1;
        page-- > 0 && PortableTerms::split(env, root, tuple, root);) {

@@ -11,22 +11,22 @@ namespace pelemay::nif {
 
 class Handles {
  public:
+  explicit Handles(PelemayContext& context) : context_(context) { context.open_page = open_.data(); }
+
   void clear(Term empty_list);
 
   uint64_t add(ErlNifEnv* env, Term term) {
-    const uint64_t handle = mark();
-    open_[used_] = term;
-    if (++used_ == kPage) seal(env);
+    const uint64_t handle = context_.next_handle++;
+    open_[handle % kPage] = term;
+    if (used() == 0) seal(env, kPage);
     return handle;
   }
 
   [[nodiscard]] Term at(uint64_t handle) const {
     return pages_[handle >> PELEMAY_PAGE_SHIFT][handle % kPage];
   }
-  // Valid until the next `add` or pause.
-  [[nodiscard]] const Term* const* pages() const { return pages_.data(); }
-
-  [[nodiscard]] uint64_t mark() const { return (pages_.size() - 1) * kPage + used_; }
+  
+  [[nodiscard]] uint64_t mark() const { return context_.next_handle; }
   void release(ErlNifEnv* env, uint64_t mark);
 
   // Keeps those so far from being released, until `hold_none`.
@@ -41,11 +41,15 @@ class Handles {
  private:
   static constexpr size_t kPage = size_t{1} << PELEMAY_PAGE_SHIFT;
 
-  void seal(ErlNifEnv* env);
+  [[nodiscard]] size_t used() const { return mark() % kPage; }
+  void seal(ErlNifEnv* env, size_t count);
+  void open_page();
+
+  PelemayContext& context_;
 
   std::vector<const Term*> pages_;  // the last is `open_`
   Term sealed_ = 0;                 // a list of the others' tuples, newest first
-  size_t used_ = 0;
+  
   uint64_t held_ = 0;
   int64_t bytes_sealed_ = 0;
   std::array<Term, kPage> open_;

@@ -32,10 +32,11 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
   return number.tag <= PELEMAY_FLOAT ? number : machine.keep(element);
 }
 
-// The last cell is kept for the link. Until then it holds the size of the next run.
-Cell free_cells(Cell* first, int64_t count) {
+// The last cell is kept for the link. Until then it holds where its run starts, and how much longer
+// the list should grow next.
+Cell free_cells(const Cell* run, Cell* first, int64_t count) {
   constexpr int64_t kLongestRun = 4090;
-  first[count] = integer_cell(std::min(2 * count + 2, kLongestRun));
+  first[count] = {std::bit_cast<int64_t>(run), static_cast<uint64_t>(std::min(2 * count + 2, kLongestRun))};
   return {std::bit_cast<int64_t>(first), std::bit_cast<uint64_t>(first + count)};
 }
 
@@ -65,19 +66,23 @@ namespace service {
 
 Cell begin_list(Machine& machine) {
   constexpr int64_t kFirstRun = 6;
-  return free_cells(new_run(machine, kFirstRun).data(), kFirstRun);
+  Cell* const first = new_run(machine, kFirstRun).data();
+  return free_cells(first, first, kFirstRun);
 }
 
-// A run that only goes on with a list has no header, and so is never built as a list of its own.
 Cell grow_list(Machine& machine, Cell last) {
   Cell* const link = std::bit_cast<Cell*>(last.word);
   const int64_t count = as_integer(*link);
-  if (machine.arena.resize_newest(link + 1, count)) return free_cells(link, count);
+  if (machine.arena.resize_newest(link + 1, count)) {
+    auto* const run = std::bit_cast<Cell*>(link->tag);
+    run[-1].tag += count << PELEMAY_COUNT_SHIFT;
+    return free_cells(run, link, count);
+  }
 
   Cell* const first = new_run(machine, count).data();
-  first[-1] = integer_cell(0);
+  first[-1] = sequel_cell(count);
   *link = link_to(object_cell(first, PELEMAY_LIST));
-  return free_cells(first, count);
+  return free_cells(first, first, count);
 }
 
 Cell end_list(Machine& machine, Cell first, Cell free, Cell rest) {
@@ -114,7 +119,7 @@ Cell length(Machine& machine, Cell list) {
   while (is_object(list, PELEMAY_LIST)) {
     const int64_t run = skip_run(list);
     count += run;
-    machine.work(run / 2 + 1, 2 * run);
+    machine.work(run / 4 + 1, 2 * run);
   }
   // A few cells one at a time, and then a run of evenly spaced ones if there is one.
   for (int few = 8; machine.facts.inline_terms && machine.loosen(list).tag == PELEMAY_TERM;) {

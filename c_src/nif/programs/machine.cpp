@@ -21,7 +21,7 @@ size_t own_place() {
 
 }  // namespace
 
-Machine::Machine() = default;
+Machine::Machine() : PelemayContext{} {}
 Machine::~Machine() = default;
 
 Machine::Lease Machine::lease() {
@@ -50,9 +50,14 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   held.clear();
   undivided = unanswered = {};
   if (!runs.empty()) runs.clear();
-  static_cast<PelemayContext&>(*this) = {
-      service_table(),    inputs_now.data(), site_atoms,          handles.pages(),
-      paths_taken.data(), vm.empty_list,     vm.small_map_header, kFuel};
+  services = service_table();
+  inputs = inputs_now.data();
+  atoms = site_atoms;
+  paths = paths_taken.data();
+  empty_list = vm.empty_list;
+  small_map_header = vm.small_map_header;
+  fuel = kFuel;
+  expected_bits = root_count = 0;
   recursion.start(vm.empty_list);
   status = PELEMAY_HAND_BACK;
   obstacle = Obstacle::Raises;
@@ -91,7 +96,7 @@ Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& sli
   }
   recursion.after_pause(*next++);
   handles.after_pause(call, *next);
-  pages = handles.pages();
+  
   reply_ = reply;
   return run(call, slice);
 }

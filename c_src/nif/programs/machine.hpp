@@ -105,10 +105,7 @@ class Machine : public PelemayContext {
   // As memory holds it.
   Cell keep(Cell value) {
     if (value.tag != PELEMAY_TERM || is_immediate(value.word)) return value;
-    const uint64_t handle = handles.add(env, value.word);
-    pages = handles.pages();
-    gained_ -= 2;
-    return {PELEMAY_HANDLE, handle};
+    return {PELEMAY_HANDLE, handles.add(env, value.word)};
   }
   // Also gives [] as its term.
   [[nodiscard]] Cell loosen(Cell kept) const {
@@ -119,10 +116,10 @@ class Machine : public PelemayContext {
   ErlNifEnv* env = nullptr;
   TermFacts facts;
   Budget budget;
-  Arena arena{budget};
+  Arena arena{*this, budget};
   Buffers buffers{budget};
   Frames recursion{*this, budget};
-  Handles handles;
+  Handles handles{*this};
   Lookups lookups;
   std::vector<Term> held;
   // Of a list that is being divided: what no piece has yet, and what no piece has answered for.

@@ -143,13 +143,42 @@ Memory::Cell Memory::loose(const Parts& value) {
   return to_cell(value, [this](Value bits) { return of_term(bits); });
 }
 
+// The general program, which runs too seldom to repay more code, leaves these two to the services.
+Memory::Cell Memory::new_handle(Value bits) {
+  constexpr int kLastPlace = (1 << PELEMAY_PAGE_SHIFT) - 1;
+  const auto by_service = [&] { return call(pelemay_keep, {of_term(bits)}); };
+  if (portable_ || paths_.empty()) return by_service();
+  const Value handle = context(offsetof(PelemayContext, next_handle));
+  const Value place = out_.apply(Op::And, {handle, word(kLastPlace)});
+  const auto by_itself = [&] {
+    out_.effect(Op::Store, {indexed(context(offsetof(PelemayContext, open_page)), place, 3), bits});
+    out_.effect(Op::SetContext, {offset(handle, word(1))}, offsetof(PelemayContext, next_handle));
+    return Cell{word(PELEMAY_HANDLE), handle};
+  };
+  return {word(PELEMAY_HANDLE), choose(equals(place, kLastPlace), by_service, by_itself).word};
+}
+
+Value Memory::new_cells(size_t count) {
+  const auto by_service = [&] { return call(pelemay_allocate, {plain(word(count))}); };
+  if (paths_.empty()) return by_service().word;
+  const Value header = context(offsetof(PelemayContext, arena_top));
+  const Value top = offset(header, word((count + 1) * sizeof(PelemayCell)));
+  const auto by_itself = [&] {
+    out_.effect(Op::SetContext, {top}, offsetof(PelemayContext, arena_top));
+    store_cell(header, 0, {word(PELEMAY_HEADER | count << PELEMAY_COUNT_SHIFT), word(0)});
+    return plain(offset(header, word(sizeof(PelemayCell))));
+  };
+  const Value is_full = out_.apply(Op::Less, {context(offsetof(PelemayContext, arena_end)), top});
+  return choose(is_full, by_service, by_itself).word;
+}
+
 Memory::Cell Memory::kept(const Parts& value) {
   return to_cell(value, [this](Value bits) {
     const Value stays = portable_
                             ? out_.truth(false)
                             : masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_IMMEDIATE_TAG);
     return choose(
-        stays, [&] { return of_term(bits); }, [&] { return call(pelemay_keep, {of_term(bits)}); });
+        stays, [&] { return of_term(bits); }, [&] { return new_handle(bits); });
   });
 }
 
@@ -220,7 +249,7 @@ Parts Memory::unshaped(const Parts& value) {
 }
 
 Value Memory::new_object(PelemaySort sort, const std::vector<Cell>& cells) {
-  const Value address = call(pelemay_allocate, {plain(word(cells.size()))}).word;
+  const Value address = new_cells(cells.size());
   for (size_t i = 0; i < cells.size(); ++i) store_cell(address, static_cast<int>(i), cells[i]);
   return offset(address, word(sort));
 }

@@ -118,6 +118,8 @@ class Memory {
   Parts open_term(Value bits, bool wide, const PartsBuilder::Lazy& other);
   Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
   Value header_has(Value bits, Wide mask, Value sort);
+  Cell new_handle(Value bits);
+  Value new_cells(size_t count);
   Cell integer_cell(Value integer);
   Value to_object(const Shaped& shaped);
   Cell choose(Value test, const std::function<Cell()>& then,

@@ -114,9 +114,8 @@ defmodule Pelemay.Runtime.Dispatch do
   end
 
   defp settle({:ask_for_blocks, question, paused}, handle, size, keys, inputs) do
-    paused
-    |> Native.resume_blocks(Questions.answer(question))
-    |> settle(handle, size, keys, inputs)
+    Questions.answer(question)
+    paused |> Native.resume_blocks() |> settle(handle, size, keys, inputs)
   end
 
   defp settle({:compiling, worth_waiting}, handle, size, _keys, inputs) do

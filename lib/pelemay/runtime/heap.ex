@@ -3,38 +3,35 @@ defmodule Pelemay.Runtime.Heap do
   # A result that does not fit in the caller's heap is built in fragments, and the collection that
   # follows copies all of it. Collecting first, into a heap with room, copies none of it.
 
-  # What a pause or a poor estimate may take on top.
+  # In times the result's size: for a pause or a poor estimate, and the new data beside which a result
+  # adds little to a collection.
   @margin 1.25
-  # Garbage is soon found out, and must not make the heap grow from each call to the next.
-  @most_survivors 2
-  # Beside this many times as much young data, a result adds little to a collection.
   @dwarfed 8
+  # In words. Up to this much room for further results saves collections, and past it costs pages.
+  @most_ahead 500_000
 
-  @doc "Gives whether the caller's heap now has room for so many more words."
-  @spec make_room(non_neg_integer()) :: boolean()
+  @doc "For a caller whose heap lacks room for so many more words. It may leave it as it is."
+  @spec make_room(non_neg_integer()) :: :ok
   def make_room(words) do
-    heap = measure()
-    heap.free > words or (may_grow?(heap, words) and grow(heap, words).free > words)
-  end
+    [garbage_collection_info: sizes, garbage_collection: settings] =
+      Process.info(self(), [:garbage_collection_info, :garbage_collection])
 
-  # A larger heap must not be what gets a process killed.
-  defp may_grow?(heap, words) do
-    heap.used < heap.survived + @dwarfed * words and
-      match?({:max_heap_size, %{size: 0}}, Process.info(self(), :max_heap_size))
-  end
+    full = sizes[:heap_block_size] + sizes[:mbuf_size]
+    survived = sizes[:recent_size] + sizes[:stack_size]
 
-  defp grow(heap, words) do
-    wanted = min(heap.used, heap.survived + @most_survivors * words) + round(@margin * words)
-    own = Process.flag(:min_heap_size, wanted)
-    if own > wanted, do: Process.flag(:min_heap_size, own)
-    :erlang.garbage_collect(self(), type: :minor)
-    Process.flag(:min_heap_size, own)
-    measure()
-  end
+    # A larger heap must not be what gets a process killed.
+    if full < survived + @dwarfed * words and settings[:max_heap_size].size == 0 do
+      # What is new may be an input as large as the result, or garbage, which must not make the heap
+      # grow from call to call.
+      kept = min(full, survived + words + min(2 * words, @most_ahead))
+      wanted = kept + round(@margin * words)
+      own = Process.flag(:min_heap_size, max(wanted, settings[:min_heap_size]))
+      :erlang.garbage_collect(self(), type: :minor)
+      # A large heap is collected on a dirty scheduler, once the process has left this one.
+      :erlang.yield()
+      Process.flag(:min_heap_size, own)
+    end
 
-  defp measure do
-    {_, sizes} = Process.info(self(), :garbage_collection_info)
-    used = sizes[:heap_size] + sizes[:mbuf_size] + sizes[:stack_size]
-    %{used: used, free: sizes[:heap_block_size] - used, survived: sizes[:recent_size]}
+    :ok
   end
 end

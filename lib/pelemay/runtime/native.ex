@@ -162,14 +162,14 @@ defmodule Pelemay.Runtime.Native do
     * `{:profiled, one_of_those, timing}`
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
-    * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/2`
+    * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/1`
     * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
   def run_blocks(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
 
-  @spec resume_blocks(term(), term()) :: term()
-  def resume_blocks(_paused, _answer), do: :erlang.nif_error(:not_loaded)
+  @spec resume_blocks(term()) :: term()
+  def resume_blocks(_paused), do: :erlang.nif_error(:not_loaded)
 
   @doc """
   Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:ask, question, paused}`,

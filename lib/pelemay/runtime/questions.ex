@@ -10,7 +10,7 @@ defmodule Pelemay.Runtime.Questions do
 
   @spec answer(tuple()) :: term()
   def answer({:wait, awaited}), do: Native.sleep(&Native.wake(awaited, &1))
-  def answer({:room, words}), do: if(Heap.make_room(words), do: :room, else: :no_room)
+  def answer({:room, words}), do: Heap.make_room(words)
   def answer({:to_host, array}), do: Pelemay.Array.to_host(array)
   def answer({:map, pairs}), do: :maps.from_list(pairs)
   def answer({:tuple, elements}), do: List.to_tuple(elements)
