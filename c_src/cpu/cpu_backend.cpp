@@ -13,6 +13,7 @@
 #include "cpu/emit_blocks.hpp"
 #include "cpu/emit_lanes.hpp"
 #include "cpu/emit_program.hpp"
+#include "pelemay/program_abi.h"
 #include "runtime/backend.hpp"
 
 namespace pelemay::cpu {
@@ -29,8 +30,12 @@ constexpr const char* kPassesForMaskRegisters =
 constexpr const char* kPassesForPrograms =
     "function(sroa,early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate),jump-threading,loop-mssa(licm),"
-    "loop-unroll<O3;no-partial;no-runtime;no-upperbound;peeling>,instcombine<no-verify-fixpoint>,"
     "simplifycfg,adce)";
+
+// A loop's first round often has other kinds than the rest, as when a sum of floats starts at 0.
+constexpr const char* kPassesForFittedPrograms =
+    "function(loop-unroll<O3;no-partial;no-runtime;no-upperbound;peeling>,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
 // Unlike a block, a Vector holds nothing that LLVM's vectoriser gives up on, and that knows best
 // how to pack narrow lanes.
@@ -49,6 +54,14 @@ bool has(const ir::Function& program, ir::Op op) {
 bool is_program(const ir::Function& kernel) {
   return std::ranges::find(kernel.root.body, ir::Op::EachElement, &ir::Instruction::op) ==
          kernel.root.body.end();
+}
+
+bool notes_its_paths(const ir::Function& program) {
+  bool found = false;
+  walk(program.root, [&](const ir::Instruction& each) {
+    found |= each.op == ir::Op::Context && each.immediate == offsetof(PelemayContext, paths);
+  });
+  return found;
 }
 
 thread_local bool inside_llvm = false;
@@ -168,6 +181,7 @@ class CpuBackend : public Backend {
     }
     const char* for_blocks = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
     optimise(module, is_program(kernel) ? kPassesForPrograms : for_blocks);
+    if (is_program(kernel) && !notes_its_paths(kernel)) optimise(module, kPassesForFittedPrograms);
     if (has(kernel, ir::Op::Vector)) optimise(module, kPassesForVectors);
     if (release_lanes(module)) optimise(module, for_blocks);
     if (dump != nullptr) {

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <utility>
 
 #include "cpu/bytes.hpp"
 #include "cpu/emit_lanes.hpp"
+#include "cpu/gamble.hpp"
 #include "cpu/liveness.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/recursions.hpp"
@@ -38,6 +40,7 @@ class ProgramEmitter {
   void emit() {
     size_t most_roots = 1;
     walk(program_.root, [&](const Instruction& each) {
+      if (each.op == Op::Filter) filters_.insert(each.result());
       if (each.op == Op::Loop || each.op == Op::Recur || pauses(each))
         most_roots = std::max(most_roots, live_.roots_at(each).size());
     });
@@ -90,6 +93,7 @@ class ProgramEmitter {
   Refs emit(const Instruction& instruction) {
     const auto immediate = static_cast<int64_t>(instruction.immediate);
     if (instruction.op == Op::Get) return {out_.get(values_[instruction.operands[0].id])};
+    if (gamble_ != nullptr && !Gamble::can_undo(instruction)) gamble_->leave_unless_passed();
     const Refs in = read(instruction.operands);
     switch (instruction.op) {
       case Op::Const:
@@ -159,6 +163,13 @@ class ProgramEmitter {
   }
 
   Refs branch(const Instruction& instruction, Ref test) {
+    const bool may_gamble =
+        gamble_ == nullptr && checks_ == nullptr && filters_.contains(instruction.operands[0]);
+    if (const auto stakes = may_gamble ? Gamble::stakes_of(instruction) : std::nullopt) {
+      gamble(instruction.regions[0], test, *stakes);
+      return {};
+    }
+
     Refs slots;
     for (const ir::Value value : instruction.results)
       slots.push_back(out_.slot(out_.scalar(program_.type_of(value))));
@@ -173,10 +184,23 @@ class ProgramEmitter {
     return slots;
   }
 
+  void gamble(const Region& then, Ref passed, const ir::Values& stakes) {
+    Refs variables;
+    for (const ir::Value variable : stakes) variables.push_back(values_[variable.id]);
+    const Gamble own(out_, passed, variables);
+    gamble_ = &own;
+    body(then);
+    gamble_ = nullptr;
+    own.end();
+  }
+
   void check(Ref holds, int64_t otherwise) {
     if (checks_ != nullptr) return checks_->require(holds);
     LLVMBasicBlockRef before = LLVMGetInsertBlock(out_);
-    out_.return_if(LLVMBuildNot(out_, holds, ""), status(otherwise));
+    out_.if_rarely(LLVMBuildNot(out_, holds, ""), [&] {
+      if (gamble_ != nullptr) gamble_->leave_unless_passed();
+      LLVMBuildRet(out_, status(otherwise));
+    });
     // Or LLVM branches on each operand, and one of them is a flattened branch's test.
     if (LLVMIsABinaryOperator(holds) != nullptr && LLVMGetInstructionOpcode(holds) == LLVMOr)
       mark_unpredictable(LLVMGetBasicBlockTerminator(before));
@@ -309,6 +333,9 @@ class ProgramEmitter {
   bool walks_a_list_ = false;
   bool is_in_an_element_ = false;
   bool has_large_elements_ = false;
+
+  std::set<ir::Value> filters_;
+  const Gamble* gamble_ = nullptr;
 
   // Inside a Vector.
   Ref index_ = nullptr;

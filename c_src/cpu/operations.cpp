@@ -73,7 +73,8 @@ Ref wide_to_float(const Lanes& out, Ref value) {
   Ref word = resized(out, value, 64);
   Ref result = out.slot(out.type(Type::F64));
   const auto from = [&](Ref integer) {
-    return [&, integer] { out.store(LLVMBuildSIToFP(out, integer, out.type(Type::F64), ""), result); };
+    return
+        [&, integer] { out.store(LLVMBuildSIToFP(out, integer, out.type(Type::F64), ""), result); };
   };
   out.if_else(out.compare(LLVMIntEQ, resized(out, word, 128), value), from(word), from(value));
   return out.get(result);
@@ -213,6 +214,7 @@ Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type fr
           out, out.intrinsic(adds ? "sadd.with.overflow" : "ssub.with.overflow", operands), 1, "");
       return out.compare(LLVMIntNE, flag, LLVMConstNull(LLVMTypeOf(flag)));
     }
+    case Op::Filter: return operands[0];
     case Op::IsAligned:
       return LLVMBuildIsNull(out, LLVMBuildAnd(out, operands[0], out.word(7), ""), "");
     case Op::HasRoom:

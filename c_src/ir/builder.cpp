@@ -30,10 +30,11 @@ Value Builder::make(Op op, Type type, Values operands, Wide immediate) {
 }
 
 Value Builder::apply(Op op, Values operands, Wide immediate) {
-  constexpr std::array kPredicates = {
-      Op::IsKind,   Op::Same,        Op::Member,   Op::Less,       Op::LessEqual, Op::Equal,
-      Op::IsFinite, Op::MayOverflow, Op::Contains, Op::ListMember, Op::Is,        Op::IsRange,
-      Op::HasNext,  Op::IsArray,     Op::HasBits,  Op::IsWriter,   Op::IsAligned, Op::HasRoom, Op::Overflows};
+  constexpr std::array kPredicates = {Op::IsKind,    Op::Same,       Op::Member,   Op::Less,
+                                      Op::LessEqual, Op::Equal,      Op::IsFinite, Op::MayOverflow,
+                                      Op::Contains,  Op::ListMember, Op::Is,       Op::IsRange,
+                                      Op::HasNext,   Op::IsArray,    Op::HasBits,  Op::IsWriter,
+                                      Op::IsAligned, Op::HasRoom,    Op::Overflows};
   const bool predicate = std::ranges::find(kPredicates, op) != kPredicates.end();
   const Type type = predicate ? Type::Bool : type_of(operands.back());
   return make(op, type, std::move(operands), immediate);

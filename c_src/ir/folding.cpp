@@ -68,6 +68,7 @@ std::optional<Wide> integer_result(Op op, Wide a, Wide b) {
     case Op::Less: return a < b;
     case Op::LessEqual: return a <= b;
     case Op::Equal: return a == b;
+    case Op::Filter:
     case Op::Convert: return a;
     default: return std::nullopt;
   }

@@ -125,10 +125,11 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(Equal, 2, None)                                                                                \
   /* Typed values only. */                                                                         \
   X(Not, 1, None)                                                                                  \
-  X(Select, 3, None)       /* immediate: 0 or kUnpredictable */                                    \
-  X(Convert, 1, None)      /* by value; immediate: a Format that a word is known to have, or 0 */  \
-  X(Wrap, 1, None)         /* the low 64 bits of an Int */                                         \
-  X(FromHalves, 2, None)   /* the Int of a high and a low word */                                  \
+  X(Filter, 1, None)     /* the same Bool. Code in an If on it may also run where it is false. */  \
+  X(Select, 3, None)     /* immediate: 0 or kUnpredictable */                                      \
+  X(Convert, 1, None)    /* by value; immediate: a Format that a word is known to have, or 0 */    \
+  X(Wrap, 1, None)       /* the low 64 bits of an Int */                                           \
+  X(FromHalves, 2, None) /* the Int of a high and a low word */                                    \
   X(ConvertSmall, 1, None) /* between I64 and F64, for a whole number below 2^51 */                \
   X(Bitcast, 1, None)      /* between I64 and F64 */                                               \
   X(FloatOfBits, 1, None)  /* immediate: the size of the float */                                  \

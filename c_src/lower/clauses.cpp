@@ -1,7 +1,6 @@
 // Patterns, guards, and the choice between clauses.
 #include <algorithm>
 
-
 #include "lower/lowering.hpp"
 
 namespace pelemay {
@@ -24,7 +23,8 @@ bool takes_apart(const Node& pattern) {
 }
 
 bool is_length_of(const Node& node, const std::string& name) {
-  return node.form == Form::Call && (node.text == ":erlang.length/1" || node.text == "Enum.count/1") &&
+  return node.form == Form::Call &&
+         (node.text == ":erlang.length/1" || node.text == "Enum.count/1") &&
          node.children[0].form == Form::Variable && node.children[0].text == name;
 }
 
@@ -58,8 +58,7 @@ std::vector<Step> paired(Nodes patterns, const Values& parts) {
 void open_shape(TermBuilder& out, const Node& pattern, Value subject, const Lowering::Test& test,
                 const std::function<void(const Values&)>& then) {
   if (pattern.form == Form::Cons) {
-    return test(out.is(PELEMAY_IS_CELL, subject),
-                [&] { then(out.parts_of_cell(subject)); });
+    return test(out.is(PELEMAY_IS_CELL, subject), [&] { then(out.parts_of_cell(subject)); });
   }
   test(out.is_tuple_of(pattern.children.size(), subject), [&] {
     Values fields;

@@ -70,7 +70,7 @@ void Lowering::qualifiers(Nodes rest, const TermBuilder::Work& innermost) {
   const Node& step = rest[0];
   const auto go_on = [&] { qualifiers(rest.subspan(1), innermost); };
   if (step.form == Form::BitsGenerator) return generate_bits(step, value(step.children[0]), go_on);
-  if (step.form != Form::Generator) return out_.when(out_.is_truthy(value(step)), go_on);
+  if (step.form != Form::Generator) return out_.if_passed(out_.is_truthy(value(step)), go_on);
   generate(step, to_sequence(out_, staged(step.children[0]), "for"), go_on);
 }
 

@@ -105,6 +105,10 @@ class TermBuilder : public ir::Builder {
   void require(Value test);
   void either_way(Value test, const Work& then, const Work& otherwise);
   void repeat_while(const Lazy& test, const Work& body);
+  // As `when`, for the later stages of an element that a filter has let through.
+  void if_passed(Value passes, const Work& then) {
+    when(axes != nullptr || for_blocks ? passes : apply(Op::Filter, {passes}), then);
+  }
 
   Value unset_variable() { return term(Op::Variable); }
   // For a variable, so that a number is not read out of its term again in each round.

@@ -8,7 +8,8 @@ namespace pelemay::nif {
 // with its module, its process, and the two ends of its free words, which a new term must bear out.
 Room room_for(ErlNifEnv* env, int64_t words, bool inline_terms) {
   if (!inline_terms) return Room::Unknown;
-  const std::span<const Term> newest = InlineTerms::fields(enif_make_tuple1(env, enif_make_int(env, 0)));
+  const std::span<const Term> newest =
+      InlineTerms::fields(enif_make_tuple1(env, enif_make_int(env, 0)));
   struct {
     const void* module;
     const void* process;

@@ -153,7 +153,8 @@ Definition total(Op op, bool maps) {
 }
 
 Staged count(TermBuilder& out, const Arguments& call) {
-  if (const auto* pipeline = call[0].as<Sequence>(); call.size() == 1 && pipeline != nullptr && pipeline->length)
+  if (const auto* pipeline = call[0].as<Sequence>();
+      call.size() == 1 && pipeline != nullptr && pipeline->length)
     return {pipeline->length()};
   if (call.size() == 1 && call[0].as<Sequence>() == nullptr) {
     const Value value = call.value(0);
@@ -245,7 +246,9 @@ Definition extreme(bool greatest, bool keyed) {
       return Staged{extreme_on_a_device(out, call, greatest, keyed)};
 
     const auto key = [&](Value entry) { return keyed ? out.field(entry, 0) : entry; };
-    const auto start = [&](Value x) { return keyed ? out.tuple({out.settled(call.call(1, {x})), x}) : out.settled(x); };
+    const auto start = [&](Value x) {
+      return keyed ? out.tuple({out.settled(call.call(1, {x})), x}) : out.settled(x);
+    };
     const auto better = [&](Value entry, Value best) {
       out.spend(4);
       if (sorts) {
@@ -275,8 +278,9 @@ Staged min_max(TermBuilder& out, const Arguments& call) {
                       out.larger(out.field(ends, 1), out.field(entry, 1))});
   };
   return {fold_from_first(
-      out, candidates(out, call), [&](Value x) { return out.tuple({out.settled(x), out.settled(x)}); }, widen,
-      std::identity{}, fallback(out, call, 1), call.place())};
+      out, candidates(out, call),
+      [&](Value x) { return out.tuple({out.settled(x), out.settled(x)}); }, widen, std::identity{},
+      fallback(out, call, 1), call.place())};
 }
 
 }  // namespace

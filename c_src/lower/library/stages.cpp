@@ -40,7 +40,7 @@ Step filter(bool keeps) {
   return [keeps](TermBuilder& out, const Arguments& call, const Sink& sink) -> Take {
     return [&, keeps](Value x) {
       const Value passes = out.is_truthy(call.call(1, {x}));
-      out.when(keeps ? passes : out.negated(passes), [&] { sink.take(x); });
+      out.if_passed(keeps ? passes : out.negated(passes), [&] { sink.take(x); });
     };
   };
 }

@@ -58,7 +58,7 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
       if (pays_to_spread()) attempt_.spread(handle_);
       return Next::Slice;
     }
-    }
+  }
   return build<Terms>(env, cursor, slice);
 }
 
@@ -86,7 +86,8 @@ bool BlockJob::pays_to_spread() {
 }
 
 int64_t BlockJob::result_words() const {
-  return results_.size() * (kWordsOfACell + (call_.results().has(Kind::Float) ? kWordsOfAFloat : 0));
+  return results_.size() *
+         (kWordsOfACell + (call_.results().has(Kind::Float) ? kWordsOfAFloat : 0));
 }
 
 // The tail is built in one step, for which there must be time even if its pages have yet to be

@@ -34,7 +34,7 @@ class BlockJob {
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
   Attempt& attempt() { return attempt_; }
   [[nodiscard]] int64_t result_words() const;
-  
+
   [[nodiscard]] const Team& team() const { return team_->team; }
   Attempt::Tally tally() { return {elements_ * plan_.costs.beam, threads_, stopwatch_}; }
 

@@ -24,7 +24,8 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
 }
 
 // The site's term is passed on so that it outlives the job's use of it.
-Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next, Slice& slice) {
+Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next,
+           Slice& slice) {
   kept.attempt().leave();
   const Term paused = enif_make_tuple3(env, site, job, cursor);
   const auto ask = [&](Term question) {
@@ -58,7 +59,8 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
     if (const BlockJob::Next next = job.advance(env, cursor, slice);
         next != BlockJob::Next::Nothing) {
       const Term kept = KeptJob::make(env, *handle, std::move(job));
-      return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next, slice);
+      return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next,
+                   slice);
     }
     slice.charge(env);
     return answer(env, *handle, job, cursor);
@@ -90,7 +92,7 @@ Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
     Slice slice;
     slice.used();
     (*job)->attempt().come_back();
-    
+
     const BlockJob::Next next = (*job)->advance(env, cursor, slice);
     if (next != BlockJob::Next::Nothing)
       return yield(env, **job, paused[0], paused[1], cursor, next, slice);

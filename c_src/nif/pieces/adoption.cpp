@@ -92,7 +92,7 @@ class Adopter {
       adopt_cells(first, run);
 
       link = run.data() + count;
-      
+
       if (is_object(list, PELEMAY_LIST) && !copy_of(list)) continue;
       *link = link_to(adopt(list));
       return target_of(whole);

@@ -10,7 +10,10 @@ namespace pelemay::nif {
 
 class Arena {
  public:
-  Arena(PelemayContext& context, Budget& budget) : budget_(budget), top_(context.arena_top), end_(context.arena_end) { add_block(0); }
+  Arena(PelemayContext& context, Budget& budget)
+      : budget_(budget), top_(context.arena_top), end_(context.arena_end) {
+    add_block(0);
+  }
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();

@@ -72,8 +72,8 @@ class TermMaker {
   }
 
   // Most tuples and records hold no objects, and so are made with no pause and nothing held. For
-  // anything else this gives 0. They are too many to each have a handle, and small enough to be made
-  // again after a pause. So a header holds the term itself, under the number of pauses so far.
+  // anything else this gives 0. They are too many to each have a handle, and small enough to be
+  // made again after a pause. So a header holds the term itself, under the number of pauses so far.
   [[gnu::always_inline]] Term make_flat(Cell object) {
     constexpr size_t kMostCells = 17;
     const bool is_tuple = is_object(object, PELEMAY_TUPLE);
@@ -82,7 +82,8 @@ class TermMaker {
     const auto count = static_cast<size_t>(count_of(object));
     const uint64_t age = machine_.pauses() - first_pauses_ + 1;
     const bool shares = purpose_ == Purpose::Result && age >> (64 - kAddressBits) == 0;
-    if (shares && cells[-1].word >> kAddressBits == age) return cells[-1].word - (age << kAddressBits);
+    if (shares && cells[-1].word >> kAddressBits == age)
+      return cells[-1].word - (age << kAddressBits);
     if (count == 0 || count > kMostCells) return 0;
     for (size_t i = 0; i < count; ++i) {
       if (cells[i].tag == PELEMAY_OBJECT) return 0;
@@ -93,8 +94,7 @@ class TermMaker {
     const Term term = is_tuple ? enif_make_tuple_from_array(machine_.env, terms.data(), count)
                                : updated({terms.data(), count});
     count_time(6 * static_cast<int64_t>(count + 1));
-    if (shares && term >> kAddressBits == 0)
-      cells[-1].word = age << kAddressBits | term;
+    if (shares && term >> kAddressBits == 0) cells[-1].word = age << kAddressBits | term;
     return term;
   }
 
@@ -162,7 +162,7 @@ class TermMaker {
     if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
-    
+
     if (++depth_ > kDeepest) machine_.give_up(Obstacle::TooDeep);
     work(35);
 
@@ -394,7 +394,7 @@ class TermMaker {
   uint64_t first_pauses_ = machine_.pauses();
   int depth_ = 0;
   int64_t spent_ = 0;
-  
+
   Term last_float_ = 0;
   uint64_t last_bits_ = 0;
   uint64_t last_pauses_ = 0;

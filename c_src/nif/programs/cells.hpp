@@ -52,7 +52,8 @@ inline int64_t skip_run(Cell& list) {
   constexpr int64_t kLongest = 16 << 10;
   const Cell* const first = cells_of(list);
   const int64_t room = count_of(list);
-  int64_t count = !is_link(first[1]) && room > 0 && room <= kLongest && is_link(first[room]) ? room : 1;
+  int64_t count =
+      !is_link(first[1]) && room > 0 && room <= kLongest && is_link(first[room]) ? room : 1;
   while (count < kLongest && !is_link(first[count])) ++count;
   list = is_link(first[count]) ? target_of(first[count]) : object_cell(first + count, PELEMAY_LIST);
   return count;

@@ -11,7 +11,9 @@ namespace pelemay::nif {
 
 class Handles {
  public:
-  explicit Handles(PelemayContext& context) : context_(context) { context.open_page = open_.data(); }
+  explicit Handles(PelemayContext& context) : context_(context) {
+    context.open_page = open_.data();
+  }
 
   void clear(Term empty_list);
 
@@ -25,7 +27,7 @@ class Handles {
   [[nodiscard]] Term at(uint64_t handle) const {
     return pages_[handle >> PELEMAY_PAGE_SHIFT][handle % kPage];
   }
-  
+
   [[nodiscard]] uint64_t mark() const { return context_.next_handle; }
   void release(ErlNifEnv* env, uint64_t mark);
 
@@ -49,7 +51,7 @@ class Handles {
 
   std::vector<const Term*> pages_;  // the last is `open_`
   Term sealed_ = 0;                 // a list of the others' tuples, newest first
-  
+
   uint64_t held_ = 0;
   int64_t bytes_sealed_ = 0;
   std::array<Term, kPage> open_;

@@ -25,8 +25,8 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
   }
 }
 
-// For a list that is worked on, and seldom a result as it is. A number is quicker to read in its cell
-// than through a handle.
+// For a list that is worked on, and seldom a result as it is. A number is quicker to read in its
+// cell than through a handle.
 [[gnu::always_inline]] inline Cell keep_opened(Machine& machine, Cell element) {
   const Cell number = opened(machine, element);
   return number.tag <= PELEMAY_FLOAT ? number : machine.keep(element);
@@ -36,7 +36,8 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
 // the list should grow next.
 Cell free_cells(const Cell* run, Cell* first, int64_t count) {
   constexpr int64_t kLongestRun = 4090;
-  first[count] = {std::bit_cast<int64_t>(run), static_cast<uint64_t>(std::min(2 * count + 2, kLongestRun))};
+  first[count] = {std::bit_cast<int64_t>(run),
+                  static_cast<uint64_t>(std::min(2 * count + 2, kLongestRun))};
   return {std::bit_cast<int64_t>(first), std::bit_cast<uint64_t>(first + count)};
 }
 

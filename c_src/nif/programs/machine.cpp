@@ -96,7 +96,7 @@ Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& sli
   }
   recursion.after_pause(*next++);
   handles.after_pause(call, *next);
-  
+
   reply_ = reply;
   return run(call, slice);
 }
@@ -117,7 +117,7 @@ Machine::Stop Machine::take_turn(ErlNifEnv* own, const Turn& turn) {
 
 // Native code takes about a quarter of the BEAM's time for what it counts as fuel.
 int64_t Machine::saved() const {
-  constexpr int64_t kEntry = 400;
+  constexpr int64_t kEntry = 550;
   return spent() * 3 / 4 + gained_ - kEntry;
 }
 

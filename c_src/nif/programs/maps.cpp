@@ -13,6 +13,12 @@ namespace {
 
 constexpr Cell kNotFound = {PELEMAY_NOT_FOUND, 0};
 
+// Past this the VM keeps a map as a tree, which takes it several times as long.
+bool is_large(const Table& table) {
+  constexpr size_t kLargestSmallMap = 32;
+  return table.entries().size() > kLargestSmallMap;
+}
+
 // A record's cells after its map.
 std::span<Cell> changes_of(Cell record) {
   return {cells_of(record) + 1, static_cast<size_t>(count_of(record) - 1)};
@@ -91,7 +97,7 @@ Cell find(Machine& machine, Cell map, Cell key) {
   if (is_object(map, PELEMAY_TABLE)) {
     Table& table = Table::of(machine, map);
     const Table::Entry* entry = table.find(machine, opened(machine, key)).entry;
-    machine.count(15, 25);
+    machine.count(12, is_large(table) ? 30 : 10);
     if (entry != nullptr) return machine.loosen(entry->value);
     return table.base() ? find_in_term(machine, *table.base(), key) : kNotFound;
   }
@@ -123,7 +129,7 @@ Cell put(Machine& machine, Cell map, Cell key, Cell value) {
         table.base() && find_in_term(machine, *table.base(), key).tag != PELEMAY_NOT_FOUND;
     table.add(machine, {machine.keep(key), value, hash}, is_in_base);
   }
-  machine.work(10, 25);
+  machine.work(14, is_large(table) ? 70 : 16);
   return table.next_version(machine);
 }
 

@@ -95,6 +95,7 @@ Cell halves(Machine& machine, Cell integer) {
 }
 
 Cell key_place(Machine& machine, Cell term, Cell atom) {
+  machine.count(20, 0);
   const std::span<const Term> keys =
       InlineTerms::keys_of_small_map(term.word, machine.facts.small_map_header);
   return integer_cell(std::ranges::find(keys, atom.word) - keys.begin());

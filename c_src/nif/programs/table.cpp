@@ -38,7 +38,6 @@ Cell Table::next_version(Machine& machine) {
 }
 
 void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {
-  
   machine.count(30, 0);
   if (count_ == capacity_) grow(machine);
   entries_[count_] = entry;

@@ -81,7 +81,8 @@ inline Cell Table::value() const {
   return {entry, hash};
 }
 
-[[gnu::always_inline]] inline Table::Entry* Table::search(Machine& machine, Cell key, uint64_t hash) const {
+[[gnu::always_inline]] inline Table::Entry* Table::search(Machine& machine, Cell key,
+                                                          uint64_t hash) const {
   const auto matches = [&](const Entry& entry) {
     return entry.hash == hash && ((entry.key.tag == key.tag && entry.key.word == key.word) ||
                                   are_same(machine, entry.key, key));

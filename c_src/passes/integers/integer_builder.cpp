@@ -233,7 +233,8 @@ Value IntegerBuilder::word_operation(Op op, Value x, Value y) {
   };
   if (op == Op::Abs) return out_.apply(op, {x});
   // So that it shares the division with a quotient beside it.
-  if (const Wide by = out_.constant_of(y).value_or(0); op == Op::Rem && is_program && type == Type::I64 && by > 0 && !is_power_of_two({by, by}))
+  if (const Wide by = out_.constant_of(y).value_or(0);
+      op == Op::Rem && is_program && type == Type::I64 && by > 0 && !is_power_of_two({by, by}))
     return out_.apply(Op::Sub, {x, out_.apply(Op::Mul, {out_.apply(Op::Quot, {x, y}), y})});
   if (op == Op::Quot || op == Op::Rem) {
     // Dividing the lowest integer by 1 instead of -1 still gives the right remainder.

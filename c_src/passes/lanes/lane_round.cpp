@@ -84,8 +84,9 @@ class Walker {
       if (divisor <= 0 || (divisor & (divisor - 1)) != 0) throw Unfit{};
     }
 
-    constexpr std::array kNarrow = {Op::Add, Op::Sub,  Op::And,       Op::Or,    Op::Xor,
-                                    Op::Not, Op::Less, Op::LessEqual, Op::Equal, Op::Select, Op::Overflows};
+    constexpr std::array kNarrow = {Op::Add,   Op::Sub,    Op::And,       Op::Or,
+                                    Op::Xor,   Op::Not,    Op::Less,      Op::LessEqual,
+                                    Op::Equal, Op::Select, Op::Overflows, Op::Filter};
     needs_words |= std::ranges::find(kNarrow, op) == kNarrow.end() || type == Type::F64;
 
     const Value result = out_.make(op, type, in, instruction.immediate);

@@ -26,8 +26,9 @@ class Evaluation {
     const Values& in = each.operands;
     switch (each.op) {
       case Op::Spend:
- if (!in.empty()) throw NotLinear{};
- spent_ += each.immediate; return;
+        if (!in.empty()) throw NotLinear{};
+        spent_ += each.immediate;
+        return;
       case Op::Variable:
         own_.insert(each.result());
         held_[each.result()] = of(in.at(0));

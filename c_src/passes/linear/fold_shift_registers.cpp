@@ -59,7 +59,8 @@ class Folding : public Rewriter {
     const auto forget = [&](const Instruction& each) {
       if (each.op == Op::Set) constants.erase(each.operands[0]);
       if (each.op == Op::Recur)
-        std::erase_if(constants, [this](const auto& entry) { return variables_.contains(entry.first); });
+        std::erase_if(constants,
+                      [this](const auto& entry) { return variables_.contains(entry.first); });
     };
     forget(owner);
     for (const Region& inner : owner.regions) walk(inner, forget);
@@ -81,8 +82,9 @@ class Folding : public Rewriter {
       size_t flips = 0;
       for (size_t input = 0; input < kMostInputs; ++input)
         flips += share_of(word, input).flips.size();
-      return source_.type_of(variable) == Type::I64 ? std::cmp_less_equal(flips, 2 * outcome.rounds + 2)
-                                                    : is_known(word[0]);
+      return source_.type_of(variable) == Type::I64
+                 ? std::cmp_less_equal(flips, 2 * outcome.rounds + 2)
+                 : is_known(word[0]);
     };
     return outcome.rounds >= kLeastRounds && std::ranges::all_of(outcome.held, is_short);
   }

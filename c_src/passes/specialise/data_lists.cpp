@@ -59,8 +59,10 @@ Value Data::has_next_cell_or_step(const Parts& items) {
     };
     // Flipping every bit turns the order round, for one step in each round of a loop.
     const Value zero = out_.constant(Type::Int, 0);
-    const Value flips = out_.select(out_.apply(Op::Less, {part(2), zero}), out_.constant(Type::Int, -1), zero);
-    return out_.apply(Op::LessEqual, {out_.apply(Op::Xor, {part(0), flips}), out_.apply(Op::Xor, {part(1), flips})});
+    const Value flips =
+        out_.select(out_.apply(Op::Less, {part(2), zero}), out_.constant(Type::Int, -1), zero);
+    return out_.apply(Op::LessEqual, {out_.apply(Op::Xor, {part(0), flips}),
+                                      out_.apply(Op::Xor, {part(1), flips})});
   });
   return out_.either(is(PELEMAY_IS_CELL, items), in_range);
 }

@@ -177,8 +177,7 @@ Memory::Cell Memory::kept(const Parts& value) {
     const Value stays = portable_
                             ? out_.truth(false)
                             : masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_IMMEDIATE_TAG);
-    return choose(
-        stays, [&] { return of_term(bits); }, [&] { return new_handle(bits); });
+    return choose(stays, [&] { return of_term(bits); }, [&] { return new_handle(bits); });
   });
 }
 

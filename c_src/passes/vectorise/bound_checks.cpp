@@ -1,6 +1,6 @@
 // A Vector on narrow integers often cannot fail its checks on floats: a 16-bit sample times a
-// moderate gain is finite and small. Each value gets a bound on its size, which is worked out before
-// the loop by the same steps. Rounding keeps order, so no value passes its bound.
+// moderate gain is finite and small. Each value gets a bound on its size, which is worked out
+// before the loop by the same steps. Rounding keeps order, so no value passes its bound.
 #include <map>
 #include <set>
 
@@ -20,7 +20,8 @@ class Bounding : public Rewriter {
  private:
   void rewrite(const Instruction& instruction) override {
     if (instruction.op == Op::Vector) return vector(instruction);
-    if (instruction.op != Op::Check || !proved_.contains(instruction.operands[0])) copy(instruction);
+    if (instruction.op != Op::Check || !proved_.contains(instruction.operands[0]))
+      copy(instruction);
   }
 
   // The version with every check is for a gain so large that the bounds prove nothing.
@@ -65,7 +66,8 @@ class Bounding : public Rewriter {
     const Wide natural = is_outer_word ? out_.constant_of(renamed(last)).value_or(-1) : -1;
     if (each.op == Op::And && natural >= 0) return b;
     if (each.op == Op::Shr && natural >= 0 && natural < each.immediate)
-      return out_.real(static_cast<double>(power_of_two(static_cast<int>(each.immediate - natural))));
+      return out_.real(
+          static_cast<double>(power_of_two(static_cast<int>(each.immediate - natural))));
     if (!a || !b) return std::nullopt;
     return source_.type_of(each.result()) == Type::Bool ? test_of(each, *a)
                                                         : size_after(each, *a, *b);
@@ -98,9 +100,8 @@ class Bounding : public Rewriter {
       case Op::CopySign: return a;
       case Op::Convert: return is_real ? std::optional(a) : std::nullopt;
       case Op::Math:
-        return each.math() < MathFn::Sqrt
-                   ? std::optional(out_.math(MathFn::Ceil, {a}))
-                   : std::nullopt;
+        return each.math() < MathFn::Sqrt ? std::optional(out_.math(MathFn::Ceil, {a}))
+                                          : std::nullopt;
       default: return std::nullopt;
     }
   }

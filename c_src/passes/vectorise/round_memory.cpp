@@ -7,7 +7,8 @@ namespace pelemay::vectorise {
 
 void Round::access(const Instruction& instruction, const std::vector<Known>& in) {
   if (in[0].as != As::Moving || in[1].as != As::Invariant) throw Unfit{};
-  if (const auto field = instruction.op == Op::LoadBytes ? field_of_element(instruction, in) : std::nullopt) {
+  if (const auto field =
+          instruction.op == Op::LoadBytes ? field_of_element(instruction, in) : std::nullopt) {
     known_[instruction.result()] = {As::Varying, *field};
     return;
   }
@@ -28,7 +29,8 @@ void Round::access(const Instruction& instruction, const std::vector<Known>& in)
 }
 
 // Reading a pixel or a frame whole, and shifting its fields out, beats picking them from vectors.
-std::optional<Value> Round::field_of_element(const Instruction& load, const std::vector<Known>& in) {
+std::optional<Value> Round::field_of_element(const Instruction& load,
+                                             const std::vector<Known>& in) {
   constexpr int kLane = 32;
   const Format format = Format::of_code(load.immediate);
   const Wide from = in[0].offset + 8 * out_.constant_of(in[1].value).value_or(kLane);
