@@ -1,5 +1,6 @@
 defmodule Pelemay.Functions.WideIntegersTest do
   use ExUnit.Case, async: true
+  import Bitwise
   import Pelemay.Test.Twins
 
   @edges for bits <- [0, 31, 59, 63, 64, 100], near <- [-1, 0, 1], do: 2 ** bits + near
@@ -31,6 +32,35 @@ defmodule Pelemay.Functions.WideIntegersTest do
       twins(do: def(run(list), do: Enum.map(list, fn x -> then(x * x, &{&1, &1 &&& 255}) end)))
 
     assert_native_twice(twins, :run, [[3, 2 ** 40 + 17]])
+  end
+
+  test "the bits of a CRC, from either end and from any start" do
+    twins =
+      twins do
+        def reflected(data, crc),
+          do: for(<<b <- data>>, reduce: crc, do: (c -> shift(bxor(c, b), 8)))
+
+        defp shift(c, 0), do: c
+        defp shift(c, n) when (c &&& 1) == 1, do: shift(bxor(c >>> 1, 0xEDB88320), n - 1)
+        defp shift(c, n), do: shift(c >>> 1, n - 1)
+
+        def forward(data, crc) do
+          for <<byte <- data>>, reduce: crc do
+            crc ->
+              Enum.reduce(7..0//-1, crc, fn bit, crc ->
+                top = bxor(crc >>> 15, byte >>> bit) &&& 1
+                if top > 0, do: bxor(crc <<< 1, 0x1021), else: crc <<< 1
+              end) &&& 0xFFFF
+          end
+        end
+      end
+
+    for function <- [:reflected, :forward],
+        crc <- [0, 0xFFFF, 2 ** 32 - 1, 2 ** 32, 2 ** 50, -5],
+        do: assert_native_twice(twins, function, [:rand.bytes(300), crc])
+
+    assert bxor(twins.native.reflected("123456789", 0xFFFFFFFF), 0xFFFFFFFF) == 0xCBF43926
+    assert twins.native.forward("123456789", 0xFFFF) == 0x29B1
   end
 
   test "a modular power uses 128 bits" do

@@ -72,6 +72,49 @@ defmodule Pelemay.Packed.VectorsTest do
     for start <- ["", "head"], do: assert_vectorised(twins, :fork, [:rand.bytes(5000), start])
   end
 
+  test "a gain that is too large for any sample still raises only for one that overflows" do
+    twins =
+      twins do
+        def gain(data, k), do: for(<<x::signed-16 <- data>>, into: <<>>, do: <<round(x * k)::64>>)
+        def volts(data, k), do: for(<<x <- data>>, into: <<>>, do: <<(x - 3) / k::float-32>>)
+      end
+
+    samples = &for(x <- &1, into: <<>>, do: <<x::16>>)
+    [loud, quiet] = [samples.(-32_768..32_767//257), samples.(-99..99)]
+
+    for k <- [0.5, -16_383.9, 32_768.1, 1.0e9],
+        data <- [loud, quiet],
+        do: assert_vectorised(twins, :gain, [data, k])
+
+    assert_handed_back(twins, :gain, [loud, 1.0e305])
+    assert_vectorised(twins, :volts, [:binary.copy(<<9>>, 99), 1.0e-37])
+
+    assert_handed_back(twins, :volts, [
+      :binary.copy(<<9>>, 99) <> :binary.copy(<<255>>, 99),
+      1.0e-37
+    ])
+
+    assert_handed_back(twins, :volts, [:binary.copy(<<3>>, 99), 0.0])
+  end
+
+  test "each field of a pixel or a frame" do
+    twins =
+      twins do
+        def run(data) do
+          for <<a::signed, b::little-signed-16, c <- data>>,
+            into: <<>>,
+            do: <<a * 999 + b - c::32>>
+        end
+
+        def frames(data),
+          do: for(<<a::16, b::little-16 <- data>>, into: <<>>, do: <<a - 3 * b::32>>)
+      end
+
+    for function <- [:run, :frames],
+        n <- [64, 4003],
+        do: assert_vectorised(twins, function, [:rand.bytes(n)])
+  end
+
   test "parities and extremes of integers" do
     twins =
       twins do

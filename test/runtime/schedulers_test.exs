@@ -94,6 +94,8 @@ defmodule Pelemay.Runtime.SchedulersTest do
   end
 
   test "results are freed when their caller is killed or hands back", %{sample: module} do
+    # Another test's binary may still be on its way out.
+    assert eventually(fn -> :erlang.memory(:binary) < 20_000_000 end)
     limit = :erlang.memory(:system) + 30_000_000
     list = Enum.to_list(1..2_000_000) ++ [nil]
     for _ <- 1..5, do: assert_raise(ArithmeticError, fn -> module.scale(list) end)

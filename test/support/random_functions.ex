@@ -37,8 +37,27 @@ defmodule Pelemay.Test.RandomFunctions do
         formula()
       ])
 
+  defp bit_step do
+    shifted = "x #{Enum.random(~w(>>> <<<))} #{Enum.random([1, 1, 3])}"
+    mask = Enum.random([0xA001, 0x80000001, 5, -2])
+
+    Enum.random([
+      shifted,
+      "bxor(#{shifted}, #{mask})",
+      "bxor(x, #{shifted}) &&& #{mask}",
+      "#{shifted} ||| 1",
+      "bxor(#{shifted}, k)"
+    ])
+  end
+
   defp step(f) do
     Enum.random([
+      """
+      Enum.map(&#{f}(trunc(&1), trunc(k), #{Enum.random([5, 8])}))
+      defp #{f}(x, _k, 0), do: x
+      defp #{f}(x, k, n) when #{Enum.random(["(x &&& 1) == 1", "(x &&& 128) > 0", "(bxor(x, k) &&& 4) != 0", "(x &&& 3) == 0"])}, do: #{f}(#{bit_step()}, k, n - 1)
+      defp #{f}(x, k, n), do: #{f}(#{bit_step()}, k, n - 1)
+      """,
       """
       Enum.map(&#{f}(&1, k, #{Enum.random(["9", "40", "rem(abs(trunc(&1)), 30)"])}))
       defp #{f}(x, _k, 0), do: x

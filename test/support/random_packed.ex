@@ -55,7 +55,7 @@ defmodule Pelemay.Test.RandomPacked do
 
       _ ->
         {:binary,
-         "then(&for(<<x::#{segment()}#{Enum.random(["", "", ", _::4", ", k::#{segment()}"])} <- &1>>, do: (#{formula()})))"}
+         "then(&for(<<x::#{segment()}#{Enum.random(["", "", ", _::4", ", k::#{segment()}", ", k::signed, _"])} <- &1>>, do: (#{formula()})))"}
     end
   end
 

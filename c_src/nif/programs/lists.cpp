@@ -25,8 +25,7 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
   }
 }
 
-// For a list that is worked on, and seldom a result as it is. A number is quicker to read in its
-// cell than through a handle.
+// A column is mostly read many times, and a number is quicker to read in its cell than by a handle.
 [[gnu::always_inline]] inline Cell keep_opened(Machine& machine, Cell element) {
   const Cell number = opened(machine, element);
   return number.tag <= PELEMAY_FLOAT ? number : machine.keep(element);
@@ -54,7 +53,7 @@ std::span<Cell> gather(Machine& machine, Cell list) {
   list = machine.keep(list);
   const std::span<Cell> cells = new_run(machine, as_integer(service::length(machine, list)));
   for_each_element(machine, list, [&, next = cells.data()](Cell element) mutable {
-    *next++ = keep_opened(machine, element);
+    *next++ = machine.keep(element);
   });
   return cells;
 }
@@ -106,7 +105,7 @@ Cell take(Machine& machine, Cell list, Cell count) {
   const std::span<Cell> cells = new_run(machine, size);
   for (Cell& element : cells) {
     cell = split(machine, list);
-    element = keep_opened(machine, cell.first);
+    element = machine.keep(cell.first);
     list = cell.rest;
   }
   machine.count(4 * size, 8 * size);
