@@ -61,7 +61,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(ListMember, 1, None) /* as Member, but raises on a range */                                    \
   X(Guard, 0, Ordered)   /* region -> Bool; false where the region raises */                       \
   X(Raise, 0, Ordered)                                                                             \
-  X(Plus, 1, None)                                                                                 \
+  X(Plus, 1, None) /* immediate: 1 for a term of Enum.sum, which the VM adds as it is */           \
   X(ToFloat, 1, None)                                                                              \
   X(ToInteger, 1, None)    /* of a float with no fraction */                                       \
   X(RoundDecimal, 2, None) /* (float, places); immediate: MathFn Round, Floor or Ceil */           \

@@ -4,29 +4,13 @@
 
 #include "nif/big_integer.hpp"
 #include "nif/programs/bits.hpp"
-#include "nif/programs/footprint.hpp"
+#include "nif/programs/making_room.hpp"
 #include "nif/programs/table.hpp"
-#include "nif/room.hpp"
 #include "runtime/call.hpp"
 #include "support/wide.hpp"
 
 namespace pelemay::nif {
 namespace {
-
-// With no room, a pause in the middle of building would have the VM copy the parts so far.
-void make_room(Machine& machine, int64_t words) {
-  constexpr int64_t kLongToBuild = int64_t{64} << 10;
-  // What the BEAM takes to collect each word of a long result, as it builds it.
-  constexpr int64_t kCollection = 6;
-  if (words < kWorthRoom) return;
-  const auto room = [&] { return room_for(machine.env, words, machine.facts.inline_terms); };
-  if (room() == Room::Lacking) machine.ask(question_of_room(machine.env, words));
-  if (room() == Room::Enough) {
-    if (words > kLongToBuild) machine.count(0, kCollection * words);
-  } else if (words > kLongToBuild) {
-    machine.move_to_dirty_scheduler();
-  }
-}
 
 class TermMaker {
  public:
@@ -352,9 +336,8 @@ class TermMaker {
       work(count / 4 + 30);
     }
 
-    if (purpose_ == Purpose::Result && depth_ == 1) {
-      make_room(machine_, footprint_of(machine_, object_cell(first, PELEMAY_LIST), length));
-    }
+    if (purpose_ == Purpose::Result && depth_ == 1)
+      make_room_for(machine_, object_cell(first, PELEMAY_LIST), length);
     hold(rest);
     while (runs.size() > bottom) prepend_runs(bottom);
     return pop();
@@ -424,8 +407,7 @@ Cell service::finish(Machine& machine, Cell value) {
   machine.stopwatch.enter(Stopwatch::Phase::Building);
   machine.is_building = true;
   // A list does this once it has counted its elements.
-  if (value.tag == PELEMAY_OBJECT && !is_object(value, PELEMAY_LIST))
-    make_room(machine, footprint_of(machine, value));
+  if (value.tag == PELEMAY_OBJECT && !is_object(value, PELEMAY_LIST)) make_room_for(machine, value);
   machine.result = TermMaker(machine, TermMaker::Purpose::Result).make(value);
   return {};
 }

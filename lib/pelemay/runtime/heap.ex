@@ -7,8 +7,6 @@ defmodule Pelemay.Runtime.Heap do
   # adds little to a collection.
   @margin 1.25
   @dwarfed 8
-  # In words. Up to this much room for further results saves collections, and past it costs pages.
-  @most_ahead 500_000
 
   @doc "For a caller whose heap lacks room for so many more words. It may leave it as it is."
   @spec make_room(non_neg_integer()) :: :ok
@@ -23,7 +21,7 @@ defmodule Pelemay.Runtime.Heap do
     if full < survived + @dwarfed * words and settings[:max_heap_size].size == 0 do
       # What is new may be an input as large as the result, or garbage, which must not make the heap
       # grow from call to call.
-      kept = min(full, survived + words + min(2 * words, @most_ahead))
+      kept = min(full, survived + words)
       wanted = kept + round(@margin * words)
       own = Process.flag(:min_heap_size, max(wanted, settings[:min_heap_size]))
       :erlang.garbage_collect(self(), type: :minor)

@@ -1,4 +1,4 @@
-#include "nif/programs/footprint.hpp"
+#include "nif/programs/making_room.hpp"
 
 #include "nif/programs/bits.hpp"
 #include "nif/programs/table.hpp"
@@ -89,8 +89,6 @@ class Surveyor {
   int objects_ = 0;
 };
 
-}  // namespace
-
 // Parts that are shared would count many times over, so the call's memory bounds it too.
 int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length) {
   const int64_t most = kMostWordsACell * machine.arena.cells_in_use();
@@ -98,6 +96,23 @@ int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length
   Surveyor surveyor(machine);
   const double words = length ? surveyor.of_list(value, *length) : surveyor.words(value);
   return static_cast<int64_t>(std::min(words, static_cast<double>(most)));
+}
+
+}  // namespace
+
+// With no room, a pause in the middle of building would have the VM copy the parts so far.
+void make_room_for(Machine& machine, Cell result, std::optional<int64_t> length) {
+  constexpr int64_t kLongToBuild = int64_t{64} << 10;
+  // What the BEAM takes to collect each word of a long result, as it builds it.
+  constexpr int64_t kCollection = 6;
+  const int64_t words = footprint_of(machine, result, length);
+  if (words < kWorthRoom) return;
+
+  const auto room = [&] { return room_for(machine.env, words, machine.facts.inline_terms); };
+  if (room() == Room::Lacking) machine.ask(question_of_room(machine.env, words));
+  if (words < kLongToBuild) return;
+  if (room() != Room::Enough) return machine.move_to_dirty_scheduler();
+  machine.count(0, kCollection * words);
 }
 
 }  // namespace pelemay::nif
