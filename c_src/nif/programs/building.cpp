@@ -146,7 +146,6 @@ class TermMaker {
     if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
-
     if (++depth_ > kDeepest) machine_.give_up(Obstacle::TooDeep);
     work(35);
 
@@ -377,7 +376,6 @@ class TermMaker {
   uint64_t first_pauses_ = machine_.pauses();
   int depth_ = 0;
   int64_t spent_ = 0;
-
   Term last_float_ = 0;
   uint64_t last_bits_ = 0;
   uint64_t last_pauses_ = 0;

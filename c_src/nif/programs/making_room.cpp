@@ -103,13 +103,16 @@ int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length
 // With no room, a pause in the middle of building would have the VM copy the parts so far.
 void make_room_for(Machine& machine, Cell result, std::optional<int64_t> length) {
   constexpr int64_t kLongToBuild = int64_t{64} << 10;
+  // A heap that cannot be allocated ends the VM, so an estimate must not ask for a vast one.
+  constexpr int64_t kMostToGuess = int64_t{64} << 20;
   // What the BEAM takes to collect each word of a long result, as it builds it.
   constexpr int64_t kCollection = 6;
   const int64_t words = footprint_of(machine, result, length);
   if (words < kWorthRoom) return;
 
   const auto room = [&] { return room_for(machine.env, words, machine.facts.inline_terms); };
-  if (room() == Room::Lacking) machine.ask(question_of_room(machine.env, words));
+  if (words < kMostToGuess && room() == Room::Lacking)
+    machine.ask(question_of_room(machine.env, words));
   if (words < kLongToBuild) return;
   if (room() != Room::Enough) return machine.move_to_dirty_scheduler();
   machine.count(0, kCollection * words);

@@ -89,7 +89,6 @@ class Evaluation {
       return word_of(known(a) + by != static_cast<int64_t>(known(a) + by) ? 1 : 0);
     }
     if (each.immediate != 0) throw NotLinear{};
-
     return calculate(each.op, a, b);
   }
 
