@@ -58,8 +58,18 @@ defmodule Pelemay.Fuzz.PipelinesTest do
       end
 
     natives = for {args, :native} <- Enum.zip(inputs, Enum.take(paths, -length(inputs))), do: args
-    for args <- natives, do: {compare(twins, args), Pelemay.await(twins.native)}
-    assert_fitted(twins, fn -> Enum.each(natives, &compare(twins, &1)) end)
+
+    # Twice, since a site that began on the paths of an equal one drops those when it first learns.
+    for args <- natives ++ natives, do: {compare(twins, args), Pelemay.await(twins.native)}
+
+    for args <- natives,
+        do:
+          assert_fitted(
+            twins,
+            fn -> compare(twins, args) end,
+            "#{RandomPipeline.to_text(steps)}#{inspect(args)}"
+          )
+
     :native in paths
   end
 

@@ -59,11 +59,11 @@ defmodule Pelemay.Test.Twins do
   end
 
   @doc "Asserts that the programs which are fitted to the data so far can do all of `work`."
-  def assert_fitted(%__MODULE__{native: module}, work) do
+  def assert_fitted(%__MODULE__{native: module}, work, what \\ "the call") do
     surprises = fn -> Regex.scan(~r/\d+ met a new sort of data/, Pelemay.explain(module)) end
     before = surprises.()
     work.()
-    assert surprises.() == before
+    assert surprises.() == before, "a fitted program could not take #{what}"
   end
 
   @doc "On many threads, with the general programs and then with the fitted ones."

@@ -21,8 +21,8 @@ defmodule Pelemay.Compiler.DispatchCode do
   @result 256
   @size 257
   @probed 258
-  @timer 260
-  @renamed 261
+  @timer 261
+  @renamed 262
   @variables_a_site 4096
 
   # Counting more cells would itself slow short calls down. A program's record decides the rest.
@@ -144,10 +144,10 @@ defmodule Pelemay.Compiler.DispatchCode do
   # As `Probe.size/2`, but for the commonest short inputs with one call less.
   defp size_of(source, least, site, variable, meta) do
     any = {:_, meta, __MODULE__}
-    [a, b] = [variable.(@probed), variable.(@probed + 1)]
+    [a, b, step] = Enum.map(0..2, &variable.(@probed + &1))
     short = if site.backend == :auto, do: :beam, else: call(ShortInputs, :verdict, [], meta)
     test = &{{:when, meta, [&1, call(:erlang, &2, &3, meta)]}, short}
-    range = {:%{}, meta, [__struct__: Range, first: a, last: b, step: 1]}
+    range = {:%{}, meta, [__struct__: Range, first: a, last: b, step: step]}
     probed = call(Probe, :size, [least, source], meta)
 
     lists = [
@@ -158,7 +158,10 @@ defmodule Pelemay.Compiler.DispatchCode do
 
     others = [
       test.(a, :<, [call(:erlang, :byte_size, [a], meta), 8 * least]),
-      test.(range, :<, [call(:erlang, :-, [b, a], meta), least - 1])
+      test.(range, :andalso, [
+        call(:erlang, :<, [call(:erlang, :-, [b, a], meta), least - 1], meta),
+        call(:erlang, :>, [step, 0], meta)
+      ])
     ]
 
     choice(source, lists ++ others ++ [{any, probed}], meta)
