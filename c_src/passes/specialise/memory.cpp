@@ -162,7 +162,7 @@ Value Memory::new_cells(size_t count) {
   const auto by_service = [&] { return call(pelemay_allocate, {plain(word(count))}); };
   if (paths_.empty()) return by_service().word;
   const Value header = context(offsetof(PelemayContext, arena_top));
-  const Value top = offset(header, word((count + 1) * sizeof(PelemayCell)));
+  const Value top = offset(header, word((Wide{count} + 1) * sizeof(PelemayCell)));
   const auto by_itself = [&] {
     out_.effect(Op::SetContext, {top}, offsetof(PelemayContext, arena_top));
     store_cell(header, 0, {word(PELEMAY_HEADER | count << PELEMAY_COUNT_SHIFT), word(0)});
