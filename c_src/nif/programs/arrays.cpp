@@ -1,4 +1,5 @@
 // `Pelemay.Array`. A program that is fitted to an array's type reads and writes it by itself.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -46,8 +47,13 @@ std::optional<Cell> open_array(Machine& machine, Cell value, Cell (*open)(Machin
   if (!type) machine.give_up(Obstacle::OddSource);
   const Cell data = open(machine, field(2));
   const PelemayBits& bits = bits_of(data);
-  if (bits.from % 8 != 0 || (bits.to - bits.from) % ir::Format::of_element(*type).size != 0)
-    machine.give_up(Obstacle::OddSource);
+  const int size = ir::Format::of_element(*type).size;
+  if (bits.from % 8 != 0 || (bits.to - bits.from) % size != 0) machine.give_up(Obstacle::OddSource);
+
+  // The BEAM takes each element through a protocol. Only a few count, since a search may stop
+  // early.
+  constexpr int64_t kMostCounted = 32;
+  machine.count(150, 200 + 50 * std::min((bits.to - bits.from) / size, kMostCounted));
   return Cell{PELEMAY_ARRAY + *type, data.word};
 }
 
