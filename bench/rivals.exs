@@ -21,7 +21,7 @@ defmodule Rivals do
     Map.new(sizes, fn n ->
       titles = Keyword.values(@columns) ++ ["over plain", "over NIF"]
       Race.heading("#{n} elements: nanoseconds an element (* left on the BEAM)", titles)
-      times = for name <- names, do: {name, row(name, n, peers, folder)}
+      times = for name <- names, Workloads.fits?(name, n), do: {name, row(name, n, peers, folder)}
 
       Race.row("geometric mean", List.duplicate(nil, 6), [
         mean(times, :plain, :one),

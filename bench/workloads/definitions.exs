@@ -109,6 +109,9 @@ defmodule Workloads do
     ~w(add_tax to_kelvin advance_seeds postage energy decibels basel revenue discount digit_sums balances)a
   end
 
+  @doc "Ten million structs are more than the VM's gigabyte of literals can share."
+  def fits?(name, n), do: name not in [:revenue, :discount] or n <= 1_000_000
+
   @doc "For `n` elements."
   def arguments(name, n) do
     :rand.seed(:exsss, {2, 7, 1})
