@@ -76,6 +76,22 @@ defmodule Pelemay.Programs.OrderTest do
     end
   end
 
+  test "a sort by key is as unstable as the VM's, where it starts on equal pairs" do
+    twins = twins(do: def(run(l, order), do: Enum.sort_by(l, &abs/1, order)))
+    assert_handed_back(twins, :run, [[1.0, 1, 0, 3], :asc])
+    assert_handed_back(twins, :run, [[3, -2, minus_zero(), 0.0], :desc])
+    assert_native(twins, :run, [[1, 1, -1, 1.0, 0, 3, 3], :asc])
+
+    longer = fn _, lists -> for list <- lists, x <- [0, 1, 1.0, -1, 2], do: [x | list] end
+
+    paths =
+      for list <- Enum.reduce(1..5, [[]], longer),
+          order <- [:asc, :desc],
+          do: assert_same(twins, :run, [list, order])
+
+    assert Enum.count(paths, &(&1 == :native)) > 0.75 * length(paths)
+  end
+
   test "long sorts of every sort of key are stable" do
     twins = twins(do: def(run(l, order), do: Enum.sort_by(l, &elem(&1, 0), order)))
 

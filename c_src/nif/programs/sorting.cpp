@@ -23,6 +23,7 @@ class Sorter {
 
   Cell sort() {
     machine_.count(150, 0);
+    if ((flags_ & PELEMAY_KEYED) != 0) check_ends();
     const bool ranked = rank();
     if (ranked) {
       sort_by_rank();
@@ -116,6 +117,23 @@ class Sorter {
     machine_.work(25, 20);
     const int rising = order_of(machine_, key(a.index), key(b.index));
     return descends() ? -rising : rising;
+  }
+
+  // The VM's keysort may reorder a run of equal pairs that it starts on, if it has over three in
+  // all. Elixir gives it a list from either end.
+  void check_ends() {
+    constexpr size_t kAlwaysStable = 3;
+    if (entries_.size() <= kAlwaysStable) return;
+    for (const size_t end : {size_t{0}, entries_.size() - 1}) {
+      for (size_t steps = 1; steps < entries_.size(); ++steps) {
+        const size_t other = end == 0 ? steps : end - steps;
+        if (order_of(machine_, key(end), key(other)) != 0 ||
+            order_of(machine_, element(end), element(other)) != 0)
+          break;
+        if (!are_interchangeable(machine_, element(end), element(other))) machine_.give_up();
+        machine_.work(50, 0);
+      }
+    }
   }
 
   // Equal elements that cannot be told apart have only one order.
