@@ -7,11 +7,11 @@
 
 #include "cpu/bytes.hpp"
 #include "cpu/emit_lanes.hpp"
+#include "cpu/emit_vector.hpp"
 #include "cpu/gamble.hpp"
 #include "cpu/liveness.hpp"
 #include "cpu/operations.hpp"
 #include "cpu/recursions.hpp"
-#include "cpu/vector_checks.hpp"
 #include "ir/services.hpp"
 #include "pelemay/kernel_abi.h"
 
@@ -41,7 +41,7 @@ class ProgramEmitter {
     size_t most_roots = 1;
     walk(program_.root, [&](const Instruction& each) {
       if (each.op == Op::Filter) filters_.insert(each.result());
-      if (each.op == Op::Loop || each.op == Op::Recur || pauses(each))
+      if (each.op == Op::Loop || each.op == Op::Recur || each.op == Op::Vector || pauses(each))
         most_roots = std::max(most_roots, live_.roots_at(each).size());
     });
     roots_ = out_.slot(LLVMArrayType2(word_, most_roots));
@@ -100,8 +100,7 @@ class ProgramEmitter {
         return {
             out_.scalar_constant(program_.type_of(instruction.result()), instruction.immediate)};
       case Op::If: return branch(instruction, in[0]);
-      case Op::Vector: return {vector_loop(instruction.regions[0], in[0])};
-      case Op::Index: return {index_};
+      case Op::Vector: return {vector(instruction, in[0], in[1])};
       case Op::LoadBytes: return {load_bytes(out_, in[0], in[1], ir::Format::of_code(immediate))};
       case Op::StoreBytes:
         store_bytes(out_, in[0], in[1], ir::Format::of_code(immediate), in[2]);
@@ -131,7 +130,7 @@ class ProgramEmitter {
         return {};
       }
       case Op::IsFinite:
-        if (checks_ != nullptr || immediate != 0) break;
+        if (immediate != 0) break;
         return {is_finite(in[0])};
       case Op::Context: return {context_.get(immediate)};
       case Op::Load:
@@ -164,24 +163,14 @@ class ProgramEmitter {
 
   Refs branch(const Instruction& instruction, Ref test) {
     const bool may_gamble =
-        gamble_ == nullptr && checks_ == nullptr && filters_.contains(instruction.operands[0]);
+        gamble_ == nullptr && filters_.contains(instruction.operands[0]);
     if (const auto stakes = may_gamble ? Gamble::stakes_of(instruction) : std::nullopt) {
       gamble(instruction.regions[0], test, *stakes);
       return {};
     }
-
-    Refs slots;
-    for (const ir::Value value : instruction.results)
-      slots.push_back(out_.slot(out_.scalar(program_.type_of(value))));
-    const auto arm = [&](size_t side) {
-      return [&, side] {
-        const Refs yields = body(instruction.regions[side]);
-        for (size_t i = 0; i < slots.size(); ++i) out_.store(yields[i], slots[i]);
-      };
-    };
-    out_.if_else(test, arm(0), arm(1));
-    for (Ref& slot : slots) slot = out_.get(slot);
-    return slots;
+    return out_.choose(
+        test, [&] { return body(instruction.regions[0]); },
+        [&] { return body(instruction.regions[1]); });
   }
 
   void gamble(const Region& then, Ref passed, const ir::Values& stakes) {
@@ -195,7 +184,6 @@ class ProgramEmitter {
   }
 
   void check(Ref holds, int64_t otherwise) {
-    if (checks_ != nullptr) return checks_->require(holds);
     LLVMBasicBlockRef before = LLVMGetInsertBlock(out_);
     out_.if_rarely(LLVMBuildNot(out_, holds, ""), [&] {
       if (gamble_ != nullptr) gamble_->leave_unless_passed();
@@ -206,20 +194,36 @@ class ProgramEmitter {
       mark_unpredictable(LLVMGetBasicBlockTerminator(before));
   }
 
-  // A loop with no branch and no exit, which is what LLVM's vectoriser takes.
-  Ref vector_loop(const Region& region, Ref count) {
-    VectorChecks checks(out_);
-    Ref next = out_.variable(out_.word(0));
-    LLVMBasicBlockRef preheader = LLVMGetInsertBlock(out_);
-    checks_ = &checks;
-    out_.while_do([&] { return out_.compare(LLVMIntSLT, out_.get(next), count); },
-                  [&] {
-                    index_ = out_.get(next);
-                    body(region);
-                    out_.store(LLVMBuildNSWAdd(out_, index_, out_.word(1), ""), next);
-                  });
-    checks_ = nullptr;
-    return checks.all_held(preheader);
+  Ref vector(const Instruction& instruction, Ref count, Ref cost) {
+    const VectorLoop loop{program_, instruction.regions[0], maths_, [this](ir::Value outer) {
+                            return read({outer})[0];
+                          }};
+    Ref zero = out_.word(0);
+    if (instruction.immediate == 0)
+      return out_.select(emit_rounds(out_, loop, zero, count), count, zero);
+
+    const OutlinedRounds rounds = outline_rounds(out_, loop);
+    Ref step = out_.word(static_cast<int64_t>(instruction.immediate));
+    const auto at_once = [&] {
+      std::array arguments = {rounds.address, zero, count};
+      Ref held = LLVMBuildCall2(out_, LLVMGlobalGetValueType(rounds.code), rounds.code,
+                                arguments.data(), arguments.size(), "");
+      return Refs{LLVMBuildMul(out_, held, count, "")};
+    };
+    const auto in_steps = [&] {
+      const auto fill = [&](size_t offset, Ref value) {
+        out_.store(value, out_.at(out_.integer_type(8), rounds.address,
+                                  out_.word(static_cast<int64_t>(offset))));
+      };
+      fill(offsetof(PelemayRounds, code), rounds.code);
+      fill(offsetof(PelemayRounds, step), step);
+      fill(offsetof(PelemayRounds, cost), cost);
+      Ref tag = out_.word(PELEMAY_INTEGER);
+      return Refs{call_with_roots(
+          pelemay_run_rounds, {tag, LLVMBuildPtrToInt(out_, rounds.address, word_, ""), tag, count},
+          live_.roots_at(instruction))[1]};
+    };
+    return out_.choose(out_.compare(LLVMIntSLE, count, step), at_once, in_steps)[0];
   }
 
   // The poll is at the start of a round, so that a round which ends the loop can jump straight out.
@@ -259,13 +263,8 @@ class ProgramEmitter {
     return tail;
   }
 
-  // Outside a Vector, each remembers its last call, since in a loop its arguments often stay the
-  // same, and LLVM cannot move it past the checks before it. It starts as if called on a NaN.
+  // Each remembers its last call, since in a loop its arguments often stay the same, and LLVM cannot move it past the checks before it. It starts as if called on a NaN.
   Ref library_call(const Instruction& instruction, const Refs& arguments) {
-    if (checks_ != nullptr) {
-      return maths_.serves(instruction) ? maths_.call(out_, instruction.math(), arguments)
-                                        : out_.library_call(name_of(instruction.math()), arguments);
-    }
     Refs lasts;
     Ref differs = out_.scalar_constant(Type::Bool, 0);
     for (Ref argument : arguments) {
@@ -336,10 +335,6 @@ class ProgramEmitter {
 
   std::set<ir::Value> filters_;
   const Gamble* gamble_ = nullptr;
-
-  // Inside a Vector.
-  Ref index_ = nullptr;
-  VectorChecks* checks_ = nullptr;
 };
 
 }  // namespace

@@ -201,6 +201,20 @@ void Lanes::if_else(Ref test, const std::function<void()>& then,
   LLVMPositionBuilderAtEnd(*this, after);
 }
 
+Refs Lanes::choose(Ref test, const std::function<Refs()>& then,
+                   const std::function<Refs()>& otherwise) const {
+  Refs slots;
+  const auto keep = [&](const Refs& values) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (i == slots.size()) slots.push_back(slot(LLVMTypeOf(values[i])));
+      store(values[i], slots[i]);
+    }
+  };
+  if_else(test, [&] { keep(then()); }, [&] { keep(otherwise()); });
+  for (Ref& each : slots) each = get(each);
+  return slots;
+}
+
 void Lanes::return_if(Ref test, Ref result) const {
   if_rarely(test, [&] { LLVMBuildRet(*this, result); });
 }

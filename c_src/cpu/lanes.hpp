@@ -79,6 +79,9 @@ class Lanes {
   void if_rarely(Ref test, const std::function<void()>& then) const;
   void if_else(Ref test, const std::function<void()>& then,
                const std::function<void()>& otherwise) const;
+  // As `if_else`, and gives the values of the side that was taken.
+  Refs choose(Ref test, const std::function<Refs()>& then,
+              const std::function<Refs()>& otherwise) const;
   void return_if(Ref test, Ref result) const;
   void while_do(const std::function<Ref()>& test, const std::function<void()>& body) const;
 

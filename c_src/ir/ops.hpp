@@ -155,7 +155,9 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(HasRoom, 2, None)       /* (from, to); immediate: bits */                                      \
   X(LoadBytes, 2, Reads)    /* (aligned place, bytes after it); immediate: an integer Format */    \
   X(StoreBytes, 3, Ordered) /* likewise, then the word */                                          \
-  X(Vector, 1, Ordered) /* (count) region; gives whether every Check held, and goes on if not */   \
+  /* Gives how many rounds from the first are done, which a failed Check leaves short. The */      \
+  /* immediate is a step as in PelemayRounds, or 0 if it sets variables and so must be short. */   \
+  X(Vector, 2, Ordered) /* (count, cost) region */                                                 \
   X(Index, 0, PerElement)                                                                          \
   /* Runs rounds in each lane until one fails a Check, which then changes nothing; or until few */ \
   /* lanes are left. Gives how many there were in all. The immediate is the bits of a lane. */     \

@@ -15,7 +15,8 @@ Feedback::Ways ways_of(SiteHandle& handle, bool many) {
   constexpr int64_t kWorthLooking = 500'000;
   return {handle.may_choose_beam, many,
           handle.may_choose_device && handle.feedback.longest() > kWorthLooking &&
-              handle.device->has_gpu()};
+              handle.device->has_gpu(),
+          handle.shares_rounds};
 }
 
 // Its size, way, work and start, and whether its site divides.

@@ -129,7 +129,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
             {"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
             {"threads",
              enif_make_int(
-                 env, handle.blocks || handle.divided || handle.shares_work ? handle.threads : 1)},
+                 env, handle.blocks || handle.program_uses_threads() ? handle.threads : 1)},
             {"lessons", describe(env, handle.feedback)},
             {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
             {"surprises", enif_make_uint64(env, handle.surprises.total())},

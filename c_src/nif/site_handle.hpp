@@ -19,6 +19,8 @@ struct SiteHandle {
   std::shared_ptr<DividedProgram> divided;  // may be null
   std::shared_ptr<gpu::DeviceSite> device;  // null if the CPU is forced
   bool shares_work = false;
+  // Once a call has had nearly all its work in long Vectors. Threads then share those.
+  std::atomic<bool> shares_rounds = false;
   Pace pace;
   std::vector<Term> atoms;
   size_t captures = 0;
@@ -44,6 +46,9 @@ struct SiteHandle {
   Counter surprises;
   Feedback feedback;
 
+  [[nodiscard]] bool program_uses_threads() const {
+    return divided || shares_work || shares_rounds;
+  }
   [[nodiscard]] std::vector<Site*> sites() const;
   void load_feedback();
   void save_feedback() const;

@@ -10,6 +10,8 @@ namespace {
 
 // In nanoseconds. A call that is this long is always timed, and may be worth splitting.
 constexpr float kLong = 40'000;
+// Handing a piece to a worker that is awake, and back, takes a microsecond or two.
+constexpr float kLeastToShare = 5'000;
 // Below this, even being turned away by the NIF is a loss, which the ledger deals with.
 constexpr float kLeastForBeam = 5'000;
 // A launch and its transfers take a good part of this.
@@ -110,7 +112,8 @@ void Feedback::start_contest(Record& record, Ways possible) {
   const auto may_win = [&](Way way) {
     if (way == record.best || !is_open(way, possible)) return false;
     if (way == Way::OneThread) return true;
-    if (way == Way::ManyThreads) return record.nanoseconds > kLong;
+    if (way == Way::ManyThreads) 
+      return record.nanoseconds > (possible.many_copy_nothing ? kLeastToShare : kLong);
     if (way == Way::Device) return record.nanoseconds > kLeastForDevice && record.steady > 0;
     return record.steady >= kSteady && record.nanoseconds > kLeastForBeam &&
            record.work < 1.5F * record.nanoseconds;

@@ -25,6 +25,7 @@ class Feedback {
     bool beam = false;
     bool many = false;
     bool device = false;
+    bool many_copy_nothing = false;  // and so may gain even on a short call
   };
 
   struct Choice {

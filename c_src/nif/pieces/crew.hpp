@@ -32,13 +32,33 @@ struct Multiplication {
   std::optional<Team> team;
 };
 
+// What the pieces of a Vector have in common.
+struct SharedRounds {
+  std::atomic<int64_t> failed_at = INT64_MAX;  // no round from there on is wanted
+  std::unique_ptr<Machine> orphan;             // of a killed caller
+};
+
 struct Crew {
-  std::shared_ptr<const DividedProgram> divided;  // null if it only sorts
+  // A Vector of more rounds than this may be shared. Each takes a byte or more of what it reads.
+  static constexpr int64_t kLeastShared = 4096;
+
+  // Gives the same bytes, which then outlive the caller.
+  const uint8_t* pin(Term binary);
+  // Gives whether workers may still be in the machine's memory. The last of them then deletes it.
+  bool leave_to_workers(Machine* machine);
+
+  std::shared_ptr<const DividedProgram> divided;  // null if the program is not divided
   int threads = 1;
   bool is_forced = false;
 
   std::optional<Division> division;
   std::optional<Team> sorters;
+
+  // The program's code. Null if the crew came too late to pin its binaries, and so shares no Vector.
+  std::shared_ptr<const Kernel> kernel;
+  std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> pins{nullptr, enif_free_env};
+  std::shared_ptr<SharedRounds> rounds;
+  std::optional<Team> sharers;
 
   bool was_used = false;
   bool refits = false;

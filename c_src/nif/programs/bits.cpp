@@ -4,6 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "nif/pieces/crew.hpp"
+
 namespace pelemay::nif {
 namespace {
 
@@ -114,6 +116,8 @@ Cell open_bits(Machine& machine, Cell value) {
     std::copy_n(binary.data, binary.size, copy);
     store->begin = place_of(copy);
     machine.count(static_cast<int64_t>(binary.size), static_cast<int64_t>(binary.size));
+  } else if (machine.crew && machine.crew->kernel && binary.size > Crew::kLeastShared) {
+    store->begin = place_of(machine.crew->pin(value.word));
   }
   return whole_of(machine, store, 8 * static_cast<int64_t>(binary.size));
 }

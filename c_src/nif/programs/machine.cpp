@@ -30,6 +30,7 @@ Machine::Lease Machine::lease() {
 }
 
 void Machine::Return::operator()(Machine* machine) const {
+  if (machine->crew && machine->crew->leave_to_workers(machine)) return;
   try {
     machine->crew.reset();
     machine->multiplication.reset();
@@ -63,7 +64,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   obstacle = Obstacle::Raises;
   dirty_ = is_building = used_blas = false;
   turn_ = nullptr;
-  burnt_ = own_time_ = gained_ = litter = 0;
+  burnt_ = own_time_ = gained_ = litter = spent_in_long_rounds = 0;
 
   program_ = reinterpret_cast<PelemayProgram>(entry);
   const auto work = [](void* machine) {

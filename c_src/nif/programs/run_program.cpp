@@ -15,21 +15,22 @@ struct Run {
   Machine::Lease machine;
   Width width = Width::Word;
   bool general = false;
+  bool may_divide = false;
   Attempt attempt;
   int pauses = 0;
   Stopwatch stopwatch;  // while it has no machine
 
-  [[nodiscard]] bool is_divided(const SiteHandle& handle) const {
-    return attempt.threads() > 1 && handle.divided;
-  }
+  [[nodiscard]] bool is_divided() const { return attempt.threads() > 1 && may_divide; }
   [[nodiscard]] Program& program(const SiteHandle& handle) const {
-    return is_divided(handle) ? *handle.divided->programs[0] : *handle.program;
+    return is_divided() ? *handle.divided->programs[0] : *handle.program;
   }
 };
 
+bool may_divide(const SiteHandle& handle) { return handle.divided && !handle.shares_rounds; }
+
 bool is_ready_for_threads(SiteHandle& handle) {
   bool ready = true;
-  for (size_t i = 0; handle.divided && i < handle.divided->programs.size(); ++i)
+  for (size_t i = 0; may_divide(handle) && i < handle.divided->programs.size(); ++i)
     ready &= handle.divided->programs[i]->is_ready();
   return ready;
 }
@@ -80,7 +81,7 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
     if (!widens) handle.surprises.increment();
     return begin(env, handle, call, run, slice);
   }
-  if (machine.status != PELEMAY_DONE && run.is_divided(handle) &&
+  if (machine.status != PELEMAY_DONE && run.is_divided() &&
       !(handle.forces_threads && machine.obstacle == Obstacle::Compiling)) {
     run.attempt.narrow();
     return begin_again(env, handle, call, run, slice);
@@ -92,6 +93,8 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
     return answer_with_obstacle(
         env, handle, machine.status == PELEMAY_TOO_WIDE ? Obstacle::TooWide : machine.obstacle);
   }
+  if (!handle.shares_rounds && machine.spent_in_long_rounds > machine.beam_time() / 16 * 15)
+    handle.shares_rounds = true;
   const int threads = machine.crew && machine.crew->was_used ? machine.crew->threads : 1;
   return done.attempt.report(env, handle, finished(env, handle, machine),
                              {machine.beam_time(), threads, machine.stopwatch});
@@ -109,8 +112,8 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   if (stop == Stop::Ended) return end(env, handle, call, run, slice);
   if (stop == Stop::Paused) run.attempt.claim_a_core(handle);
   if (stop == Stop::Paused && !machine.is_building &&
-      (++run.pauses >= enough_pauses || !handle.divided) && run.attempt.spread(handle)) {
-    if (handle.divided) return begin_again(env, handle, call, run, slice);
+      (++run.pauses >= enough_pauses || !run.may_divide) && run.attempt.spread(handle)) {
+    if (run.may_divide) return begin_again(env, handle, call, run, slice);
     give_crew(handle, run);
   }
   run.pauses = std::min(run.pauses, enough_pauses);
@@ -134,7 +137,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   const Variant* variant = program.next(run.width, run.general);
   if (run.machine) run.stopwatch = run.machine->stopwatch;
   const bool is_missing = !variant->settled() || !variant->found.kernel;
-  if (is_missing && run.is_divided(handle) && (variant->settled() || !handle.forces_threads)) {
+  if (is_missing && run.is_divided() && (variant->settled() || !handle.forces_threads)) {
     run.attempt.narrow();
     run.attempt.ignore_time();
     return begin_again(env, handle, call, run, slice);
@@ -158,7 +161,10 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   run.machine->budget.limit = handle.memory_limit;
   run.machine->stopwatch = run.stopwatch;
   if (run.general) run.machine->paths_taken.assign(program.instructions(), 0);
-  if (run.attempt.threads() > 1) give_crew(handle, run);
+  if (run.attempt.threads() > 1) {
+    give_crew(handle, run);
+    run.machine->crew->kernel = variant->found.kernel;
+  }
   run.machine->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
   return go_on(env, handle, call, run, run.machine->run(env, slice), slice);
 }
@@ -174,8 +180,9 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
       return Attempt().answer_for_a_device(env, "program");
     Run run;
     run.stopwatch.start();
+    run.may_divide = may_divide(*handle);
     run.attempt.choose(env, *handle, hand_back(), argv[1],
-                       handle->divided || handle->shares_work ? is_ready_for_threads : nullptr);
+                       handle->program_uses_threads() ? is_ready_for_threads : nullptr);
     if (run.attempt.leaves_it_to_the_beam()) return run.attempt.answer_for_the_beam(env);
     if (run.attempt.leaves_it_to_a_device()) return run.attempt.answer_for_a_device(env, "program");
 

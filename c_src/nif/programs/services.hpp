@@ -53,6 +53,9 @@ Cell list_to_tuple(Machine& machine, Cell list);
 // products.cpp
 Cell multiply(Machine& machine, Cell first, Cell second, Cell matrices);
 
+// pieces/sharing_rounds.cpp
+Cell run_rounds(Machine& machine, Cell address, Cell count);
+
 // sorting.cpp
 Cell sort(Machine& machine, Cell list, Cell flags);
 

@@ -101,7 +101,7 @@ class Round {
   void in_vector(const std::function<void()>& work);
 
   // round_running.cpp
-  [[nodiscard]] Wide most_rounds() const;
+  [[nodiscard]] Wide rounds_of_a_step() const;
   void advance(Value count);
 
   // round_sums.cpp
@@ -125,7 +125,9 @@ class Round {
   bool is_at_the_end_mark(const Known& mark, const Known& place);
   void check_the_end_mark() const;
 
-  static constexpr int kIndexBits = 14;
+  // The logarithms of the most rounds in a step, and in a chunk. One with sums has a single step.
+  static constexpr int kStepBits = 14;
+  static constexpr int kIndexBits = 24;
 
   Builder& out_;
   const Function& source_;

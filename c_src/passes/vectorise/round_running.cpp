@@ -13,7 +13,10 @@ Value Round::run() {
     return out_.select(out_.apply(Op::Less, {a, b}), a, b);
   };
   Value to_read = word(INT64_MAX >> 16);
-  Value count = word(most_rounds());
+  const bool sums =
+      std::ranges::any_of(held_, [](const auto& each) { return each.second.as == As::Summing; });
+  const Wide step = rounds_of_a_step();
+  Value count = word(sums ? step : power_of_two(kIndexBits));
   for (const Bound& bound : bounds_) {
     const Value spare = out_.apply(
         Op::Sub, {bound.to, out_.apply(Op::Add, {start_of(bound.variable),
@@ -39,26 +42,27 @@ Value Round::run() {
     const std::map<Value, Value> parts = start_partial_sums();
     std::vector<Region> regions;
     regions.push_back(std::move(vector_));
-    regions[0].yields = {out_.truth(true)};
-    Value held = out_.nest(Op::Vector, {count}, std::move(regions))[0];
+    regions[0].yields = {word(0)};
+    Value done =
+        out_.nest(Op::Vector, {count, word(spent_)}, std::move(regions), sums ? 0 : step)[0];
     for (const auto& [variable, part] : parts) {
       if (out_.type_of(part) == Type::F64)
-        held = out_.both(held, out_.apply(Op::IsFinite, {total(variable, part)}));
+        done = out_.select(out_.apply(Op::IsFinite, {total(variable, part)}), done, word(0));
     }
-    out_.when(held, [&] {
+    out_.when(out_.apply(Op::Less, {word(0), done}), [&] {
       for (const auto& [variable, part] : parts)
         out_.set(outside_(variable), total(variable, part));
-      advance(count);
+      advance(done);
     });
-    return Values{out_.select(held, word(0), count)};
+    return Values{least(out_.apply(Op::Sub, {count, done}), word(step))};
   };
   return out_.branch(out_.apply(Op::Less, {count, word(kLeast)}), too_few, enough)[0];
 }
 
 // About 100 microseconds, should LLVM leave it scalar.
-Wide Round::most_rounds() const {
+Wide Round::rounds_of_a_step() const {
   const size_t rounds = 400'000 / (count_instructions(vector_) + 1);
-  return std::bit_floor(std::clamp<size_t>(rounds, 64, size_t{1} << kIndexBits));
+  return std::bit_floor(std::clamp<size_t>(rounds, 64, size_t{1} << kStepBits));
 }
 
 void Round::advance(Value count) {

@@ -20,7 +20,7 @@ std::map<Value, Value> Round::start_partial_sums() {
     parts[variable] = part;
     in_vector([&, term = last.value, fold = last.fold]() mutable {
       if (!is_real) {
-        const Value most = out_.constant(Type::Int, power_of_two(62 - kIndexBits));
+        const Value most = out_.constant(Type::Int, power_of_two(62 - kStepBits));
         out_.check(out_.apply(Op::LessEqual, {out_.apply(Op::Abs, {term}), most}),
                    PELEMAY_HAND_BACK);
         term = out_.make(Op::Wrap, Type::I64, {term});
