@@ -1,27 +1,32 @@
 #include "parallel/team.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "parallel/pieces.hpp"
+#include "parallel/spin.hpp"
 #include "parallel/workers.hpp"
 
 namespace pelemay {
 
 using namespace std::chrono_literals;
 
+// Workers watch these words, and a full fence would wait for each to come back from their caches.
+constexpr auto kWithNoWait = std::memory_order_release;
+
 Team::Team(int threads) : pieces_(std::make_shared<Pieces>(threads)) {}
 
 Team::~Team() { pieces_->cancelled = true; }
 
+int Team::threads() const { return pieces_->threads(); }
 bool Team::has_room() const { return pieces_->added_ - pieces_->oldest_ < pieces_->ring_.size(); }
 bool Team::is_empty() const { return pieces_->added_ == pieces_->oldest_; }
 
 void Team::add(std::unique_ptr<Piece> piece) {
   Pieces::Place& place = pieces_->at(pieces_->added_);
   place.piece = std::move(piece);
-  place.state = Pieces::State::Waiting;
-  const auto unfinished = static_cast<int>(++pieces_->added_ - pieces_->oldest_);
+  place.state.store(Pieces::State::Waiting, kWithNoWait);
+  pieces_->added_.store(pieces_->added_ + 1, kWithNoWait);
+  const auto unfinished = static_cast<int>(pieces_->added_ - pieces_->oldest_);
   if (pieces_->helpers < std::min(pieces_->threads(), unfinished) - 1) {
     ++pieces_->helpers;
     Workers::instance().invite(pieces_);
@@ -38,8 +43,8 @@ std::unique_ptr<Piece> Team::take_ended() {
   constexpr int64_t kMostGrowth = 8;
   Pieces::Place& place = pieces_->at(pieces_->oldest_);
   std::unique_ptr<Piece> piece = std::move(place.piece);
-  place.state = Pieces::State::Empty;
-  ++pieces_->oldest_;
+  place.state.store(Pieces::State::Empty, kWithNoWait);
+  pieces_->oldest_.store(pieces_->oldest_ + 1, kWithNoWait);
 
   worked_ += piece->took;
   const auto aim =
@@ -53,11 +58,7 @@ std::unique_ptr<Piece> Team::take_ended() {
 // The caller's turn is short, since it holds a scheduler and has the others to feed.
 bool Team::help() {
   constexpr auto kTurn = 200us;
-  for (const auto end = Turn::Clock::now() + kTurn; Turn::Clock::now() < end;) {
-    if (pieces_->take_turn(kTurn) || pieces_->needs_caller()) return true;
-    std::this_thread::yield();
-  }
-  return false;
+  return spin_until(kTurn, [&] { return pieces_->take_turn(kTurn) || pieces_->needs_caller(); });
 }
 
 }  // namespace pelemay

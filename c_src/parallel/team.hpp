@@ -51,6 +51,7 @@ class Team {
   // Enough that a slow piece does not stall the others at once, and few enough to bound the memory.
   static size_t most_pieces(int threads) { return std::clamp(4 * threads, 8, 128); }
 
+  [[nodiscard]] int threads() const;
   [[nodiscard]] bool has_room() const;
   [[nodiscard]] bool is_empty() const;
   // How many elements the next piece should have, by the time that the last ones took.

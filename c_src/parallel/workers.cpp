@@ -3,6 +3,8 @@
 #include <system_error>
 #include <thread>
 
+#include "parallel/spin.hpp"
+
 namespace pelemay {
 namespace {
 
@@ -58,9 +60,9 @@ void Workers::work() {
 }
 
 std::shared_ptr<Pieces> Workers::next() {
-  for (const auto end = Clock::now() + kLookout; waiting_ == 0 && Clock::now() < end;)
-    std::this_thread::yield();
-  std::unique_lock lock(queue_);
+  // Whoever invites still has the lock, and to wait for that would be to sleep.
+  std::unique_lock lock(queue_, std::defer_lock);
+  if (!spin_until(kLookout, [&] { return waiting_ > 0 && lock.try_lock(); })) lock.lock();
   invited_.wait(lock, [this] { return !invitations_.empty(); });
   std::shared_ptr<Pieces> pieces = std::move(invitations_.front());
   invitations_.pop_front();
@@ -72,13 +74,12 @@ std::shared_ptr<Pieces> Workers::next() {
 // Gives whether it stopped only to let another team have a turn.
 bool Workers::serve(Pieces& pieces) {
   const auto start = Clock::now();
-  for (auto last_work = start; !pieces.cancelled;) {
-    const bool worked = pieces.take_turn(kTurn);
-    const auto now = Clock::now();
-    if (worked) last_work = now;
-    if (now - last_work > kLookout) return false;
-    if (waiting_ > 0 && now - start > kTurn) return true;
-    if (!worked) std::this_thread::yield();
+  for (bool worked = true; worked;) {
+    worked = false;
+    spin_until(kLookout, [&] {
+      return pieces.cancelled || (worked = pieces.take_turn(kTurn)) || waiting_ > idle_;
+    });
+    if (waiting_ > 0 && worked && Clock::now() - start > kTurn) return true;
   }
   return false;
 }

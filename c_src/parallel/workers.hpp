@@ -25,7 +25,7 @@ class Workers {
   std::deque<std::shared_ptr<Pieces>> invitations_;
   std::atomic<int> waiting_ = 0;  // their number
   int threads_ = 0;
-  int idle_ = 0;
+  std::atomic<int> idle_ = 0;
 };
 
 }  // namespace pelemay

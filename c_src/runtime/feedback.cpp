@@ -109,6 +109,7 @@ void Feedback::watch(Record& record, float nanoseconds, float work) {
 void Feedback::start_contest(Record& record, Ways possible) {
   constexpr int kSteady = 24;
   constexpr float kContest = 1'000'000;
+  constexpr float kWaking = 250'000;
   const auto may_win = [&](Way way) {
     if (way == record.best || !is_open(way, possible)) return false;
     if (way == Way::OneThread) return true;
@@ -130,12 +131,17 @@ void Feedback::start_contest(Record& record, Ways possible) {
     record.burst = calls < 0.02F ? 1 : std::clamp(static_cast<int>(calls), 4, 64);
     record.rival = way;
     record.left = 2 * record.burst;
+    record.warming_up = way == Way::ManyThreads ? static_cast<int>(kWaking / record.nanoseconds) : 0;
     return;
   }
 }
 
 // A burst's worst call does not count: the caller may have been kept waiting.
 bool Feedback::score(Record& record, float cost) {
+  if (record.warming_up > 0) {
+    record.warming_up = record.warming_up - 1;
+    return false;
+  }
   const int left = record.left;
   const int burst = std::max<int>(record.burst, 1);
   Score& own = record.scores[left > burst ? 0 : 1];

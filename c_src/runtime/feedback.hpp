@@ -94,6 +94,8 @@ class Feedback {
     Racy<int> calls_to_wait;
     // The rival has the first `burst` of the calls that are left, and the best way the others.
     Racy<int> burst, left;
+    // Calls of the rival before those, in which a worker has time to wake.
+    Racy<int> warming_up;
     std::array<Score, 2> scores;
   };
 

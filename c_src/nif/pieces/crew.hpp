@@ -58,7 +58,6 @@ struct Crew {
   std::shared_ptr<const Kernel> kernel;
   std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> pins{nullptr, enif_free_env};
   std::shared_ptr<SharedRounds> rounds;
-  std::optional<Team> sharers;
 
   bool was_used = false;
   bool refits = false;

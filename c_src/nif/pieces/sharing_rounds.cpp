@@ -12,12 +12,17 @@ struct Stretch {
   int64_t next;
   int64_t end;
 
-  // Gives whether there is more to do, which is not so after a check has failed.
-  bool take_step() {
-    const int64_t to = std::min(next + rounds.step, end);
-    if (rounds.code(&rounds, next, to) == 0) return false;
-    next = to;
-    return next < end;
+  // Gives whether there is more to do, which is not so after a check has failed. A step of a light
+  // loop is over too soon to repay a look at the clock.
+  bool run_a_while() {
+    constexpr int64_t kWhileOnTheBeam = 1'000'000;
+    for (const int64_t start = next; next < end;) {
+      if ((next - start) * rounds.cost > kWhileOnTheBeam) return true;
+      const int64_t to = std::min(next + rounds.step, end);
+      if (rounds.code(&rounds, next, to) == 0) break;
+      next = to;
+    }
+    return false;
   }
 };
 
@@ -26,12 +31,11 @@ struct RoundsPiece : Piece {
       : stretch(own), shared(std::move(all)) {}
 
   bool advance(const Turn& turn) noexcept override {
-    while (stretch.next < shared->failed_at.load(std::memory_order_relaxed)) {
-      if (!stretch.take_step()) break;
+    while (stretch.run_a_while()) {
+      if (shared->failed_at < stretch.next) return true;
       if (turn.is_over()) return false;
     }
-    if (stretch.next < std::min<int64_t>(stretch.end, shared->failed_at))
-      shared->failed_at = stretch.next;
+    if (stretch.next < stretch.end) shared->failed_at = stretch.next;
     return true;
   }
 
@@ -52,27 +56,33 @@ int64_t run_in_team(Machine& machine, const PelemayRounds& rounds, int64_t count
   Crew& crew = *machine.crew;
   crew.was_used = true;
   crew.rounds = std::make_shared<SharedRounds>();
-  Team& team = crew.sharers.emplace(crew.threads);
+  if (!machine.sharers || machine.sharers->threads() != crew.threads)
+    machine.sharers.emplace(crew.threads);
+  Team& team = *machine.sharers;
   const int64_t size = rounds_of_a_piece(count, rounds.step, crew.threads);
+
   int64_t added = 0;
   int64_t done = 0;
-  for (int64_t taken = 0; taken == 0 || !team.is_empty(); taken += size) {
-    for (; added < count && done == taken && team.has_room(); added += size) {
-      team.add(std::make_unique<RoundsPiece>(Stretch{rounds, added, std::min(added + size, count)},
-                                             crew.rounds));
+  bool holds = true;
+  do {
+    while (holds && added < count && team.has_room()) {
+      const int64_t end = std::min(added + size, count);
+      team.add(std::make_unique<RoundsPiece>(Stretch{rounds, added, end}, crew.rounds));
+      added = end;
     }
     while (team.ended() == nullptr) help_or_sleep(machine, team);
-    const int64_t reached = static_cast<RoundsPiece&>(*team.take_ended()).stretch.next;
-    if (done == taken) done = reached;
-  }
-  crew.sharers.reset();
+    const Stretch oldest = static_cast<RoundsPiece&>(*team.take_ended()).stretch;
+    if (holds) done = oldest.next;
+    holds &= oldest.next == oldest.end;
+  } while (!team.is_empty());
+
   crew.rounds.reset();
   return done;
 }
 
 int64_t run_alone(Machine& machine, const PelemayRounds& rounds, int64_t count) {
   Stretch all{rounds, 0, count};
-  while (all.take_step()) machine.look_at_the_clock();
+  while (all.run_a_while()) machine.look_at_the_clock();
   return all.next;
 }
 
@@ -88,7 +98,7 @@ const uint8_t* Crew::pin(Term binary) {
 bool Crew::leave_to_workers(Machine* machine) {
   const std::shared_ptr<SharedRounds> shared = std::move(rounds);
   if (!shared) return false;
-  sharers.reset();
+  machine->sharers.reset();
   shared->orphan.reset(machine);
   return true;
 }

@@ -129,6 +129,8 @@ class Machine : public PelemayContext {
   bool may_pause = false;
   // Null on one thread.
   std::unique_ptr<Crew> crew;
+  // For long Vectors. It outlasts the call, so that the next finds its workers still looking on.
+  std::optional<Team> sharers;
   std::unique_ptr<Multiplication> multiplication;
   bool used_blas = false;
   int64_t spent_in_long_rounds = 0;
