@@ -1,9 +1,18 @@
 #include "cpu/context.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
 namespace pelemay::cpu {
+namespace {
+
+// The code around these is laid out of the way, and gets no registers.
+constexpr std::array kSeldomCalled = {pelemay_key_place,    pelemay_grow_list,
+                                      pelemay_grow_frames,  pelemay_spill_terms,
+                                      pelemay_refill_terms, pelemay_grow_bits};
+
+}  // namespace
 
 Context::Context(const Lanes& out, Ref pointer)
     : out_(out),
@@ -29,6 +38,13 @@ Refs Context::call(PelemayService service, Refs arguments) const {
   LLVMTypeRef type = LLVMFunctionType(cell, parameters.data(), parameters.size(), 0);
   Ref callee = out_.load(LLVMTypeOf(pointer_), out_.at(word_, services_, out_.word(service)));
   Ref result = LLVMBuildCall2(out_, type, callee, arguments.data(), arguments.size(), "");
+  if (std::ranges::count(kSeldomCalled, service) > 0) {
+    constexpr std::string_view kCold = "cold";
+    LLVMAddCallSiteAttribute(
+        result, LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(LLVMGetTypeContext(word_),
+                                LLVMGetEnumAttributeKindForName(kCold.data(), kCold.size()), 0));
+  }
   return {LLVMBuildExtractValue(out_, result, 0, ""), LLVMBuildExtractValue(out_, result, 1, "")};
 }
 

@@ -14,6 +14,7 @@
 #include "cpu/recursions.hpp"
 #include "ir/services.hpp"
 #include "pelemay/kernel_abi.h"
+#include "pelemay/term_layout.h"
 
 namespace pelemay::cpu {
 namespace {
@@ -136,6 +137,7 @@ class ProgramEmitter {
       case Op::Load:
         return {out_.load(out_.scalar(program_.type_of(instruction.result())),
                           context_.address(in[0], immediate))};
+      case Op::SmallMapSize: return {small_map_size(in[0])};
       case Op::LoadTail: return {load_tail(in[0])};
       case Op::Store: out_.store(in[1], context_.address(in[0], immediate)); return {};
       case Op::BitsOfRef:
@@ -162,8 +164,7 @@ class ProgramEmitter {
   }
 
   Refs branch(const Instruction& instruction, Ref test) {
-    const bool may_gamble =
-        gamble_ == nullptr && filters_.contains(instruction.operands[0]);
+    const bool may_gamble = gamble_ == nullptr && filters_.contains(instruction.operands[0]);
     if (const auto stakes = may_gamble ? Gamble::stakes_of(instruction) : std::nullopt) {
       gamble(instruction.regions[0], test, *stakes);
       return {};
@@ -195,9 +196,8 @@ class ProgramEmitter {
   }
 
   Ref vector(const Instruction& instruction, Ref count, Ref cost) {
-    const VectorLoop loop{program_, instruction.regions[0], maths_, [this](ir::Value outer) {
-                            return read({outer})[0];
-                          }};
+    const VectorLoop loop{program_, instruction.regions[0], maths_,
+                          [this](ir::Value outer) { return read({outer})[0]; }};
     Ref zero = out_.word(0);
     if (instruction.immediate == 0)
       return out_.select(emit_rounds(out_, loop, zero, count), count, zero);
@@ -263,7 +263,24 @@ class ProgramEmitter {
     return tail;
   }
 
-  // Each remembers its last call, since in a loop its arguments often stay the same, and LLVM cannot move it past the checks before it. It starts as if called on a NaN.
+  Ref small_map_size(Ref term) {
+    const auto word = [&](int index) {
+      return out_.load(
+          word_,
+          context_.address(LLVMBuildSub(out_, term, out_.word(PELEMAY_BOXED_TAG), ""), index));
+    };
+    Ref size = out_.variable(out_.word(0));
+    Ref tag = LLVMBuildAnd(out_, term, out_.word(PELEMAY_PRIMARY_MASK), "");
+    out_.if_then(out_.compare(LLVMIntEQ, tag, out_.word(PELEMAY_BOXED_TAG)), [&] {
+      Ref header = context_.get(offsetof(PelemayContext, small_map_header));
+      out_.if_then(out_.compare(LLVMIntEQ, word(0), header),
+                   [&] { out_.store(word(PELEMAY_SMALL_MAP_SIZE), size); });
+    });
+    return out_.get(size);
+  }
+
+  // Each remembers its last call, since in a loop its arguments often stay the same, and LLVM
+  // cannot move it past the checks before it. It starts as if called on a NaN.
   Ref library_call(const Instruction& instruction, const Refs& arguments) {
     Refs lasts;
     Ref differs = out_.scalar_constant(Type::Bool, 0);

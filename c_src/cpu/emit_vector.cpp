@@ -108,9 +108,9 @@ OutlinedRounds outline_rounds(const Lanes& out, const VectorLoop& loop) {
   Ref address = out.slot(record);
 
   std::array parameters = {LLVMTypeOf(address), word, word};
-  Ref code = LLVMAddFunction(LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(out))),
-                             "rounds",
-                             LLVMFunctionType(word, parameters.data(), parameters.size(), 0));
+  Ref code =
+      LLVMAddFunction(LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(out))),
+                      "rounds", LLVMFunctionType(word, parameters.data(), parameters.size(), 0));
   LLVMSetLinkage(code, LLVMPrivateLinkage);
   const Lanes inner(code);
   unsigned field = 0;

@@ -61,7 +61,8 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(ListMember, 1, None) /* as Member, but raises on a range */                                    \
   X(Guard, 0, Ordered)   /* region -> Bool; false where the region raises */                       \
   X(Raise, 0, Ordered)                                                                             \
-  X(Plus, 1, None) /* immediate: 1 for a term of Enum.sum, which the VM adds as it is */           \
+  X(TooDeep, 0, Ordered) /* ends a block whose unrolled recursion goes on */                       \
+  X(Plus, 1, None)       /* immediate: 1 for a term of Enum.sum, which the VM adds as it is */     \
   X(ToFloat, 1, None)                                                                              \
   X(ToInteger, 1, None)    /* of a float with no fraction */                                       \
   X(RoundDecimal, 2, None) /* (float, places); immediate: MathFn Round, Floor or Ceil */           \
@@ -144,10 +145,11 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(Check, 1, Fails)         /* immediate: the PelemayStatus when the operand is false */          \
   X(CheckZeroSign, 1, Fails) /* hands back on -0.0, whose sign the VM may not keep here */         \
   /* A program's memory (program_abi.h). No pause may come between a Ref's bits and their use. */  \
-  X(Context, 0, Reads)  /* immediate: the offset of a word in PelemayContext */                    \
-  X(Load, 1, Reads)     /* immediate: an offset in words */                                        \
-  X(LoadTail, 1, Reads) /* of the list cell at this address */                                     \
-  X(Store, 2, Ordered)  /* (address, value); likewise */                                           \
+  X(Context, 0, Reads)     /* immediate: the offset of a word in PelemayContext */                 \
+  X(Load, 1, Reads)        /* immediate: an offset in words */                                     \
+  X(LoadTail, 1, Reads)    /* of the list cell at this address */                                  \
+  X(Store, 2, Ordered)     /* (address, value); likewise */                                        \
+  X(SmallMapSize, 1, None) /* of a Ref; 0 for anything but a map of up to 32 keys */               \
   X(BitsOfRef, 1, Reads)                                                                           \
   X(RefOfBits, 1, Reads)                                                                           \
   X(SetContext, 1, Ordered)                                                                        \

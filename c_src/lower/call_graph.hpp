@@ -32,6 +32,9 @@ class CallGraph {
   [[nodiscard]] bool is_generator(const Node& definition) const;
   // Whether it is short, and its only recursion is tail calls to itself.
   [[nodiscard]] bool is_simple_loop(const Node& definition) const;
+  // Its one call of itself, and the clause that makes it. Empty unless it is such a loop.
+  [[nodiscard]] std::optional<std::pair<const Node*, const Node*>> only_tail_call(
+      const Node& definition) const;
 
   static ir::Use use_of(const Node& definition, size_t parameter);
 

@@ -49,7 +49,7 @@ Staged Lowering::staged(const Node& node) {
   // Inlining can multiply the code at every level.
   if (++lowered_ > 4 * kMaxNodes) refuse_size(node.line);
   out_.set_line(node.line);
-  if (calls_.is_result(node)) return {give_result(node)};
+  if (calls_.is_result(node) && !out_.for_blocks) return {give_result(node)};
   Staged result = form(node);
   result.line = node.line;
   return order_.admit(out_, node, std::move(result));

@@ -1,5 +1,5 @@
 // The lowering of one site. Its parts are in expressions.cpp, clauses.cpp, comprehensions.cpp,
-// recursion.cpp and segments.cpp.
+// recursion.cpp, segments.cpp and unrolling.cpp.
 #pragma once
 
 #include <memory>
@@ -34,6 +34,8 @@ class Lowering {
   };
 
  private:
+  static constexpr int kLocalCall = 2;  // nanoseconds on the BEAM
+
   // Never changed, so that a function or a pipeline can keep the scope that it was written in.
   struct Binding {
     std::string name;
@@ -109,6 +111,9 @@ class Lowering {
   void go_to(Entry& entry, const Node& definition, const std::vector<Staged>& arguments);
   Value give_result(const Node& node);
 
+  // unrolling.cpp
+  Staged unrolled(const Node& definition, std::vector<Staged> arguments);
+
   // segments.cpp
   using Rest = std::function<void(Value view)>;
   Value bitstring(Nodes segments);
@@ -128,6 +133,7 @@ class Lowering {
   size_t functions_ = 0;
   int open_entries_ = 0;
   bool in_guard_ = false;
+  std::optional<int> rounds_left_;  // of the recursion that is being unrolled
 };
 
 }  // namespace pelemay

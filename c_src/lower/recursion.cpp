@@ -16,8 +16,7 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-// What the BEAM takes for a call, and on top of that for keeping a frame.
-constexpr int kLocalCall = 2;
+// What the BEAM takes for keeping a frame, on top of a call.
 constexpr int kFrame = 3;
 
 bool same_functions(const std::vector<Staged>& a, const std::vector<Staged>& b) {
@@ -48,6 +47,7 @@ Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arg
   for (Staged& argument : arguments) {
     if (argument.as<Function>() == nullptr) argument = {force(out_, argument)};
   }
+  if (out_.for_blocks) return unrolled(definition, std::move(arguments));
   const auto own = std::ranges::find(scope_.entries, group, &Entry::group);
   if (calls_.is_generator(definition)) {
     const auto run = [this, &definition, arguments, scope = scope_](const Sink& sink) {

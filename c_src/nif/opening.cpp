@@ -119,7 +119,8 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
     handle->blocks->preload(
         likely_blocks(flag_field(env, settings, "source_is_range"), handle->captures));
   }
-  handle->program = program_of(std::move(plans.program), "", !plans.blocks);
+  handle->program =
+      program_of(std::move(plans.program), "", !plans.blocks || plans.blocks->unrolls);
   if (!plans.divided.empty()) {
     const size_t share = handle->memory_limit / Team::most_pieces(handle->threads);
     handle->divided =

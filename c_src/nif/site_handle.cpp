@@ -121,22 +121,22 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
     for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant, shares));
   }
   return make_map(
-      env, {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
-            {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
-            {"device_calls", enif_make_uint64(env, handle.device_calls.total())},
-            {"blas_calls", enif_make_uint64(env, handle.blas_calls.total())},
-            {"device", describe_device(env, handle)},
-            {"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
-            {"threads",
-             enif_make_int(
-                 env, handle.blocks || handle.program_uses_threads() ? handle.threads : 1)},
-            {"lessons", describe(env, handle.feedback)},
-            {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
-            {"surprises", enif_make_uint64(env, handle.surprises.total())},
-            {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
-            {"backing_off", make_flag(env, handle.backoff.active())},
-            {"inline_terms", make_flag(env, handle.terms.inline_terms)},
-            {"kernels", make_list(env, kernels)}});
+      env,
+      {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
+       {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
+       {"device_calls", enif_make_uint64(env, handle.device_calls.total())},
+       {"blas_calls", enif_make_uint64(env, handle.blas_calls.total())},
+       {"device", describe_device(env, handle)},
+       {"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
+       {"threads",
+        enif_make_int(env, handle.blocks || handle.program_uses_threads() ? handle.threads : 1)},
+       {"lessons", describe(env, handle.feedback)},
+       {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
+       {"surprises", enif_make_uint64(env, handle.surprises.total())},
+       {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
+       {"backing_off", make_flag(env, handle.backoff.active())},
+       {"inline_terms", make_flag(env, handle.terms.inline_terms)},
+       {"kernels", make_list(env, kernels)}});
 }
 
 }  // namespace pelemay::nif

@@ -21,6 +21,7 @@ using ir::Op;
 constexpr size_t kMaxInstructions = 12'000;
 constexpr size_t kMaxProgramInstructions = 60'000;
 constexpr int64_t kMaxElementNanoseconds = 50'000;
+constexpr int64_t kMaxUnrolledNanoseconds = 2'500;
 
 struct Pass {
   std::string_view name;
@@ -137,6 +138,23 @@ PelemayStatus certain_failure(const Function& function) {
   return PELEMAY_DONE;
 }
 
+std::optional<Plan> plan_blocks(const Node& expression, SiteShape shape, const SiteCode& site) {
+  auto kernel = lower_for_blocks(expression, shape);
+  if (!kernel) return std::nullopt;
+  const Costs costs = estimate_costs(*kernel, site.captures);
+  const bool unrolls = count_instructions(kernel->root, Op::TooDeep) > 0;
+  if (unrolls && costs.native_worst > kMaxUnrolledNanoseconds) return std::nullopt;
+  inspect("lowering for blocks", *kernel, kMaxInstructions, nullptr);
+  if (costs.native_worst > kMaxElementNanoseconds) refuse_size(expression.line);
+  const bool sums = count_instructions(kernel->root, Op::Sum) > 0;
+  return Plan{.kernel = std::move(*kernel),
+              .sums = sums,
+              .lists_only = sums && expression.children[0].children[0].form == Form::Input,
+              .unrolls = unrolls,
+              .costs = costs,
+              .fast_math = site.fast_math};
+}
+
 void label(Plans& plans, const SiteCode& site) {
   const std::string code = hash_hex(site.expression) + (site.fast_math ? "-fast-" : "-exact-");
   const auto label_one = [&](Plan& plan, const std::string& part) {
@@ -181,15 +199,7 @@ Plans plan_site(const SiteCode& site) {
                          (each.immediate == pelemay_sort || each.immediate == pelemay_multiply);
   });
 
-  if (auto kernel = lower_for_blocks(expression, shape)) {
-    inspect("lowering for blocks", *kernel, kMaxInstructions, nullptr);
-    const Costs costs = estimate_costs(*kernel, site.captures);
-    if (costs.native_worst > kMaxElementNanoseconds) refuse_size(expression.line);
-    const bool sums = count_instructions(kernel->root, Op::Sum) > 0;
-    plans.blocks = {std::move(*kernel), sums,
-                    sums && expression.children[0].children[0].form == Form::Input, costs,
-                    site.fast_math};
-  }
+  plans.blocks = plan_blocks(expression, shape, site);
   label(plans, site);
   return plans;
 }

@@ -27,6 +27,7 @@ struct Plan {
   // Of a block kernel.
   bool sums = false;
   bool lists_only = false;  // Elixir sums a range by a formula.
+  bool unrolls = false;     // a recursion, which repays its code only on narrow integers
   Costs costs;
   bool fast_math = false;
   // Which part of which code it is. Unlike its IR, whose order follows that in which the C++

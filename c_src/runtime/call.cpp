@@ -52,6 +52,7 @@ Obstacle Call::run(PelemayBlock& block, Sighting sighting) {
 }
 
 Obstacle Call::find_kernel() {
+  if (site_->plan().unrolls && signature_.width != Width::Narrow) return Obstacle::TooWide;
   const Variant* variant = site_->want(signature_);
   if (variant == nullptr) return Obstacle::TooManyKernels;
   if (!variant->settled()) return Obstacle::Compiling;

@@ -113,7 +113,7 @@ void Feedback::start_contest(Record& record, Ways possible) {
   const auto may_win = [&](Way way) {
     if (way == record.best || !is_open(way, possible)) return false;
     if (way == Way::OneThread) return true;
-    if (way == Way::ManyThreads) 
+    if (way == Way::ManyThreads)
       return record.nanoseconds > (possible.many_copy_nothing ? kLeastToShare : kLong);
     if (way == Way::Device) return record.nanoseconds > kLeastForDevice && record.steady > 0;
     return record.steady >= kSteady && record.nanoseconds > kLeastForBeam &&
@@ -131,7 +131,8 @@ void Feedback::start_contest(Record& record, Ways possible) {
     record.burst = calls < 0.02F ? 1 : std::clamp(static_cast<int>(calls), 4, 64);
     record.rival = way;
     record.left = 2 * record.burst;
-    record.warming_up = way == Way::ManyThreads ? static_cast<int>(kWaking / record.nanoseconds) : 0;
+    record.warming_up =
+        way == Way::ManyThreads ? static_cast<int>(kWaking / record.nanoseconds) : 0;
     return;
   }
 }

@@ -73,7 +73,7 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
       signature.width = Width::Narrow;
       signature.lists_floats = false;
       likely.push_back(signature);
-      if (signature.elements == KindSet{Kind::Integer})
+      if (signature.elements == KindSet{Kind::Integer} && !plan.unrolls)
         likely.emplace_back(signature).width = Width::Word;
       if (plan.sums) likely.emplace_back(signature).lists_floats = true;
     }

@@ -54,7 +54,8 @@ struct Crew {
   std::optional<Division> division;
   std::optional<Team> sorters;
 
-  // The program's code. Null if the crew came too late to pin its binaries, and so shares no Vector.
+  // The program's code. Null if the crew came too late to pin its binaries, and so shares no
+  // Vector.
   std::shared_ptr<const Kernel> kernel;
   std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> pins{nullptr, enif_free_env};
   std::shared_ptr<SharedRounds> rounds;

@@ -215,6 +215,7 @@ class LaneRunner : public Rewriter {
         return rename(each.results, out_.branch(renamed(each.operands[0]), arm(0), arm(1)));
       case Op::Load:
       case Op::LoadTail:
+      case Op::SmallMapSize:
       case Op::LoadBytes:
         return rename(each.results, out_.branch(
                                         out_.get(sound_),

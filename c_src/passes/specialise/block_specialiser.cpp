@@ -28,6 +28,7 @@ class BlockSpecialiser : public Specialiser {
       case Op::EachElement: return each_element(instruction.regions[0]);
       case Op::Emit: return emit(in[0]);
       case Op::Sum: return sum(in[0]);
+      case Op::TooDeep: out_.check(out_.truth(false), PELEMAY_TOO_WIDE); return {};
       case Op::IsKind:
         return boolean(out_.is(KindSet::from_bits(static_cast<unsigned>(immediate)), in[0]));
       case Op::Is: return boolean(out_.truth(false));  // A block holds only numbers and atoms.

@@ -77,7 +77,8 @@ class Memory {
   Parts term_tuple_size(Value bits);
   Parts term_field(Value bits, Value index);
   // Gives what `found` or `missing` does.
-  Parts term_lookup(Value bits, const Parts& key, const std::function<Parts(const Parts&)>& found,
+  Parts term_lookup(const Parts& map, const Parts& key,
+                    const std::function<Parts(const Parts&)>& found,
                     const std::function<Parts()>& missing);
 
   // The value as a number if it is one. Anything else that is no scalar becomes some atom.

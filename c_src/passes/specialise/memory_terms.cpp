@@ -67,9 +67,10 @@ Parts Memory::term_field(Value bits, Value index) {
 }
 
 // An atom is looked for where it was in the last map. Equal structs need not share their keys.
-Parts Memory::term_lookup(Value bits, const Parts& key,
+Parts Memory::term_lookup(const Parts& map, const Parts& key,
                           const std::function<Parts(const Parts&)>& found,
                           const std::function<Parts()>& missing) {
+  const Value bits = bits_of(map);
   const auto by_service = [&] { return call(pelemay_find, {of_term(bits), loose(key)}); };
   const auto answer = [&](const Cell& cell) {
     return out_.choose(
@@ -80,16 +81,15 @@ Parts Memory::term_lookup(Value bits, const Parts& key,
 
   const Value last_place = out_.lasting_variable(word(0));
   const Value place = out_.get(last_place);
-  const Value map = offset(bits, word(-PELEMAY_BOXED_TAG));
-  const Value is_small = header_has(bits, -1, context(offsetof(PelemayContext, small_map_header)));
-  const Value in_bounds = and_then(
-      is_small, [&] { return out_.apply(Op::Less, {place, load(map, PELEMAY_SMALL_MAP_SIZE)}); });
+  const Value words = offset(bits, word(-PELEMAY_BOXED_TAG));
+  const Value size = out_.make(Op::SmallMapSize, Type::I64, {out_.payload(Kind::Term, map)});
+  const Value in_bounds = out_.apply(Op::Less, {place, size});
   const Value is_there = and_then(in_bounds, [&] {
-    return out_.apply(
-        Op::Equal, {bits_of(term_field(load(map, PELEMAY_SMALL_MAP_KEYS), place)), atom_bits(key)});
+    return out_.apply(Op::Equal, {bits_of(term_field(load(words, PELEMAY_SMALL_MAP_KEYS), place)),
+                                  atom_bits(key)});
   });
   return answer(choose(
-      is_there, [&] { return of_term(load(indexed(map, place, 3), PELEMAY_SMALL_MAP_VALUES)); },
+      is_there, [&] { return of_term(load(indexed(words, place, 3), PELEMAY_SMALL_MAP_VALUES)); },
       [&] {
         out_.set(last_place, call(pelemay_key_place, {of_term(bits), loose(key)}).word);
         return by_service();
