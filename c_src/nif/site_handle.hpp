@@ -19,7 +19,7 @@ struct SiteHandle {
   std::shared_ptr<DividedProgram> divided;  // may be null
   std::shared_ptr<gpu::DeviceSite> device;  // null if the CPU is forced
   bool shares_work = false;
-  // Once a call has had nearly all its work in long Vectors. Threads then share those.
+  // Once a call has shown that threads should share its long Vectors, and not divide the site.
   std::atomic<bool> shares_rounds = false;
   Pace pace;
   std::vector<Term> atoms;

@@ -49,6 +49,13 @@ TEST_CASE(
   CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 5000) == 1);
 }
 
+TEST_CASE("threads that copy nothing are tried on short calls too") {
+  Feedback feedback;
+  CHECK(run(feedback, 3, {{10'000, 10, 6}}, 50'000, {.many = true, .many_copy_nothing = true}) <
+        1.03);
+  CHECK(best(feedback, 3) == Way::ManyThreads);
+}
+
 TEST_CASE("a rival that is far slower gets only two calls") {
   Feedback feedback;
   CHECK(run(feedback, 3, {{10'000, 1000, 11'000}}, 20) == 2);

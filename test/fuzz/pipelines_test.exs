@@ -26,6 +26,11 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     assert divided > 0.15 * 3 * rounds
   end
 
+  test "long segments and arrays give the same on many threads" do
+    rounds = div(rounds(), 2)
+    assert Enum.count(1..rounds, fn _ -> shares_long_input?() end) > 0.1 * rounds
+  end
+
   @tag :device
   @tag skip: no_device()
   test "on a device they give the same, and most run there" do
@@ -79,6 +84,19 @@ defmodule Pelemay.Fuzz.PipelinesTest do
 
     for _ <- 1..2, _ <- [Pelemay.await(twins.native)], _ <- 1..8, args = maker.input(steps) do
       with {:differs, _} <- compare(twins, args), do: report(steps, args, twins)
+    end
+
+    parallel_calls(twins.native) > 0
+  end
+
+  defp shares_long_input? do
+    steps = RandomPacked.generate()
+    twins = build(steps, backend: :cpu, threads: 3)
+    args = RandomPacked.long_input(steps)
+
+    for _ <- 1..3, _ <- [Pelemay.await(twins.native)] do
+      with {:differs, message} <- compare(twins, args),
+           do: flunk("#{RandomPipeline.to_text(steps)}\n#{message}")
     end
 
     parallel_calls(twins.native) > 0

@@ -65,6 +65,11 @@ defmodule Pelemay.Test.RandomFunctions do
       defp #{f}(x, k, n), do: #{f}(#{simple()}, #{Enum.random(["k", "k", "x"])}, n - 1)
       """,
       """
+      Enum.map(&#{f}(&1, k, #{Enum.random(["3", "12", "trunc(&1)"])}))
+      defp #{f}(x, k, n) when n <= 0 or #{Enum.random(["n == 5", guard()])}, do: #{Enum.random(["x", "x + n * k"])}
+      defp #{f}(x, k, n), do: #{f}(#{Enum.random([simple(), "x + rem(n, 7)"])}, k, #{Enum.random(["div(n, 10)", "div(n, 3)", "n >>> 4"])})
+      """,
+      """
       Enum.map(&#{f}({&1, k}, 4))
       defp #{f}({x, k}, 0), do: #{formula()}
       defp #{f}({x, k}, n) when #{guard()}, do: #{f}_too(#{simple()}, k, n - 1)

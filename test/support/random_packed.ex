@@ -46,6 +46,18 @@ defmodule Pelemay.Test.RandomPacked do
     [data(shape, n), Enum.random([1, 2, 3, -2, 0, 1.5, 70_000]), data(:s16, Enum.random([n, 50]))]
   end
 
+  @doc "One that is long enough for threads to share."
+  def long_input([{shape, _, _} | _]) do
+    times = 300 + :rand.uniform(600)
+
+    long = fn
+      %Array{data: data} = array -> %{array | data: :binary.copy(data, times)}
+      bytes -> :binary.copy(bytes, times)
+    end
+
+    [long.(data(shape, 144)), Enum.random([1, 3, -2, 1.5]), long.(data(:s16, 144))]
+  end
+
   defp formula, do: "_ = {x, k}; #{RandomCode.to_text(RandomCode.expression(:rand.uniform(2)))}"
 
   defp source do

@@ -54,6 +54,11 @@ Term finished(ErlNifEnv* env, SiteHandle& handle, const Machine& machine) {
              : answer;
 }
 
+// Vectors are so fast that a little other work, which pieces could share, may take longer.
+bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
+  return machine.spent_in_long_rounds > (handle.divided ? machine.beam_time() / 16 * 15 : 0);
+}
+
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);
 
 Term begin_again(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
@@ -93,8 +98,7 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
     return answer_with_obstacle(
         env, handle, machine.status == PELEMAY_TOO_WIDE ? Obstacle::TooWide : machine.obstacle);
   }
-  if (!handle.shares_rounds && machine.spent_in_long_rounds > machine.beam_time() / 16 * 15)
-    handle.shares_rounds = true;
+  if (!handle.shares_rounds && gains_most_by_sharing(handle, machine)) handle.shares_rounds = true;
   const int threads = machine.crew && machine.crew->was_used ? machine.crew->threads : 1;
   return done.attempt.report(env, handle, finished(env, handle, machine),
                              {machine.beam_time(), threads, machine.stopwatch});

@@ -16,26 +16,30 @@ Value Round::run() {
   const bool sums =
       std::ranges::any_of(held_, [](const auto& each) { return each.second.as == As::Summing; });
   const Wide step = rounds_of_a_step();
-  Value count = word(sums ? step : power_of_two(kIndexBits));
+  Value rounds_left = to_read;
   for (const Bound& bound : bounds_) {
     const Value spare = out_.apply(
         Op::Sub, {bound.to, out_.apply(Op::Add, {start_of(bound.variable),
                                                  word(bound.bits - stride(bound.variable))})});
     const Value rounds = out_.apply(Op::Quot, {spare, word(stride(bound.variable))});
-    count = least(count, rounds);
+    rounds_left = least(rounds_left, rounds);
     if (!written_.contains(bound.variable)) to_read = least(to_read, rounds);
   }
+  const Value count = least(rounds_left, word(sums ? step : power_of_two(kIndexBits)));
 
-  // A writer with no room grows in the next round, by as much as the rest of the loop needs.
-  const auto too_few = [&] {
+  // A writer that is full grows in the next round, by as much as the rest of the loop needs.
+  const auto expect_rest = [&](Value done) {
     const auto reads = [this](const Bound& bound) { return !written_.contains(bound.variable); };
-    if (written_.size() == 1 && std::ranges::any_of(bounds_, reads)) {
-      const Value bits = out_.apply(Op::Mul, {to_read, word(stride(*written_.begin()))});
-      out_.effect(
-          Op::SetContext,
-          {out_.select(out_.apply(Op::Less, {count, least(to_read, word(1))}), bits, word(0))},
-          offsetof(PelemayContext, expected_bits));
-    }
+    if (written_.size() != 1 || std::ranges::none_of(bounds_, reads)) return;
+    const Value bits = out_.apply(
+        Op::Mul, {out_.apply(Op::Sub, {to_read, done}), word(stride(*written_.begin()))});
+    const Value is_full = out_.both(out_.apply(Op::LessEqual, {rounds_left, done}),
+                                    out_.apply(Op::Less, {done, to_read}));
+    out_.effect(Op::SetContext, {out_.select(is_full, bits, word(0))},
+                offsetof(PelemayContext, expected_bits));
+  };
+  const auto too_few = [&] {
+    expect_rest(word(0));
     return Values{out_.select(out_.apply(Op::Less, {count, word(1)}), word(0), count)};
   };
   const auto enough = [&] {
@@ -54,6 +58,7 @@ Value Round::run() {
         out_.set(outside_(variable), total(variable, part));
       advance(done);
     });
+    expect_rest(done);
     return Values{least(out_.apply(Op::Sub, {count, done}), word(step))};
   };
   return out_.branch(out_.apply(Op::Less, {count, word(kLeast)}), too_few, enough)[0];
