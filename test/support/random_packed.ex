@@ -61,9 +61,21 @@ defmodule Pelemay.Test.RandomPacked do
   defp formula, do: "_ = {x, k}; #{RandomCode.to_text(RandomCode.expression(:rand.uniform(2)))}"
 
   defp source do
-    case :rand.uniform(3) do
+    case :rand.uniform(4) do
       1 ->
         {Enum.random(@types), "Enum.map(& &1)"}
+
+      2 ->
+        range =
+          Enum.random([
+            "1..n",
+            "0..(n - 1)//1",
+            "-n..n//3",
+            "n..9",
+            "(2 ** 30 - 99)..(2 ** 30 + n)"
+          ])
+
+        {:binary, "byte_size() |> then(fn n -> for(x <- #{range}, do: (#{formula()})) end)"}
 
       _ ->
         {:binary,

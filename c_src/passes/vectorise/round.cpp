@@ -40,10 +40,13 @@ bool fits_under_a_mask(const Region& region, bool masks_sets) {
 
 void Round::go_through(const Instruction& loop) {
   walk(loop.regions[1], [this](const Instruction& each) {
-    if (each.op == Op::Set && !guesses_.no_sums.contains(each.operands[0]))
-      may_be_sums_.insert(each.operands[0]);
+    if (each.op != Op::Set) return;
+    destinations_[each.operands[1]] = each.operands[0];
+    if (!guesses_.no_sums.contains(each.operands[0])) may_be_sums_.insert(each.operands[0]);
   });
+  in_test_ = true;
   require(body(loop.regions[0])[0]);
+  in_test_ = false;
   body(loop.regions[1]);
   bool sums = false;
   for (const auto& [variable, last] : held_) {
@@ -124,6 +127,7 @@ Known Round::compute(const Instruction& instruction, std::vector<Known> in) {
       return in[0];
     }
   }
+  if (const auto counter = as_counter(instruction, in)) return *counter;
   if (op == Op::HasRoom && in[0].as == As::Moving && in[1].as != As::Varying) {
     if (!learning_ && in[1].as == As::Moving) throw Unfit{};
     bounds_.push_back({in[0].variable, in[0].offset + instruction.immediate, in[1].value});

@@ -64,7 +64,7 @@ class Round {
   Value run();
 
  private:
-  // The variable's place, plus `bits`, must not pass `to`.
+  // The variable's place, plus `bits`, must not pass `to`. For a counter, they are plain numbers.
   struct Bound {
     Value variable;
     Wide bits;
@@ -99,6 +99,10 @@ class Round {
   Value narrowed(Value integer, Format format);
   Value prepared(const Known& known);
   void in_vector(const std::function<void()>& work);
+
+  // round_counters.cpp
+  std::optional<Known> as_counter(const Instruction& instruction, const std::vector<Known>& in);
+  Value word_of_start(Value variable);
 
   // round_running.cpp
   [[nodiscard]] Wide rounds_of_a_step() const;
@@ -135,6 +139,7 @@ class Round {
   Guesses& guesses_;
   Strides strides_;
   bool learning_;
+  bool in_test_ = false;
 
   std::map<Value, Known> known_;
   std::map<Value, Known> held_;  // by the variables from before the loop that the round has set
@@ -144,6 +149,8 @@ class Round {
   std::map<Value, Values> compared_;  // the old operands of each result that is Comparing
   std::vector<Bound> bounds_;
   std::set<Value> written_;
+  std::set<Value> counters_;
+  std::map<Value, Value> destinations_;  // the variable that an old value is put in
   std::set<Value> may_be_sums_;
   std::set<Value> looked_at_;
   std::set<Address> read_;

@@ -19,7 +19,7 @@ Value Round::run() {
   Value rounds_left = to_read;
   for (const Bound& bound : bounds_) {
     const Value spare = out_.apply(
-        Op::Sub, {bound.to, out_.apply(Op::Add, {start_of(bound.variable),
+        Op::Sub, {bound.to, out_.apply(Op::Add, {word_of_start(bound.variable),
                                                  word(bound.bits - stride(bound.variable))})});
     const Value rounds = out_.apply(Op::Quot, {spare, word(stride(bound.variable))});
     rounds_left = least(rounds_left, rounds);
