@@ -35,7 +35,7 @@ defmodule Pelemay.Packed.VectorsTest do
           do: data |> Enum.zip_with(1..n, &(&1 * &2)) |> Enum.into(Pelemay.Array.new(:s32))
       end
 
-    near_limit = (2 ** 30 - 40)..(2 ** 30 + 40)
+    near_limit = (2 ** 29 - 40)..(2 ** 29 + 40)
 
     for range <- [1..70_001, -50..50, 5..4//1, 99..1//-1, 1..500//2, near_limit, 7..7],
         do: assert_vectorised(twins, :ramp, [range, 3])
@@ -45,6 +45,24 @@ defmodule Pelemay.Packed.VectorsTest do
     assert_handed_back(twins, :levels, [-3])
     bytes = Array.from_binary(:rand.bytes(500), :u8)
     for n <- [100, 500, 900], do: assert_native_twice(twins, :zipped, [bytes, n])
+  end
+
+  test "sums, counts and extremes over a range" do
+    twins =
+      twins do
+        def sum(range, k), do: range |> Enum.filter(&(rem(&1, 3) == 0 or &1 == k)) |> Enum.sum()
+        def count(range, k), do: Enum.count(range, &(div(k, &1) > 2))
+        def cubes(range, k), do: Enum.reduce(range, k, &(&1 * &1 * &1 + &2))
+        def inverses(range, k), do: Enum.reduce(range, k, &(&2 + 1 / &1))
+        def most(range, k), do: range |> Enum.map(&bxor(&1 * 7, k)) |> Enum.max()
+      end
+
+    for function <- [:sum, :count, :cubes, :inverses, :most],
+        range <- [1..90_001, -70..-1, 40..1//-1, 1..500//2, (2 ** 29 - 40)..(2 ** 29 + 40), 7..7],
+        k <- [50, 2 ** 40],
+        do: assert_vectorised(twins, function, [range, k])
+
+    for function <- [:count, :inverses], do: assert_handed_back(twins, function, [-99..99, 5])
   end
 
   test "an element that a vector cannot take runs alone, or raises" do

@@ -72,7 +72,7 @@ defmodule Pelemay.Test.RandomPacked do
             "0..(n - 1)//1",
             "-n..n//3",
             "n..9",
-            "(2 ** 30 - 99)..(2 ** 30 + n)"
+            "(2 ** 29 - 99)..(2 ** 29 + n)"
           ])
 
         {:binary, "byte_size() |> then(fn n -> for(x <- #{range}, do: (#{formula()})) end)"}

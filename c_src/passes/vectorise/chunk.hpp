@@ -1,4 +1,5 @@
-// Works out what many rounds of a loop over bitstrings do, so that they can run as one Vector.
+// Works out what many rounds of a loop over bitstrings or a range do, so that they can run as one
+// Vector.
 #pragma once
 
 #include <functional>

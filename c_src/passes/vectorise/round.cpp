@@ -117,6 +117,7 @@ void Round::step(const Instruction& instruction) {
 Known Round::compute(const Instruction& instruction, std::vector<Known> in) {
   const Op op = instruction.op;
   const Type type = source_.type_of(instruction.result());
+  if (const auto counter = as_counter(instruction, in)) return *counter;
   if (const auto sum = as_sum(instruction, in)) return *sum;
   if (op == Op::Equal && is_at_the_end_mark(in[0], in[1])) return {As::Invariant, out_.truth(true)};
   for (const Known& each : in) look_at(each);
@@ -127,7 +128,6 @@ Known Round::compute(const Instruction& instruction, std::vector<Known> in) {
       return in[0];
     }
   }
-  if (const auto counter = as_counter(instruction, in)) return *counter;
   if (op == Op::HasRoom && in[0].as == As::Moving && in[1].as != As::Varying) {
     if (!learning_ && in[1].as == As::Moving) throw Unfit{};
     bounds_.push_back({in[0].variable, in[0].offset + instruction.immediate, in[1].value});
@@ -140,7 +140,7 @@ Known Round::compute(const Instruction& instruction, std::vector<Known> in) {
 
   // A variable that turns out to move makes the second time through fail.
   const auto stays = [this](const Known& each) {
-    return each.as == As::Invariant || (learning_ && each.as == As::Moving);
+    return each.as == As::Invariant || (learning_ && each.as == As::Moving && !varies(each));
   };
   Values operands;
   if (std::ranges::all_of(in, stays)) {
@@ -295,7 +295,7 @@ Value Round::prepared(const Known& known) {
 
   const Type type = source_.type_of(known.variable);
   const Value start =
-      type == Type::Int ? narrowed(start_of(known.variable), {31, true}) : start_of(known.variable);
+      type == Type::Int ? narrowed(start_of(known.variable), kCounter) : start_of(known.variable);
   Value value;
   in_vector([&] {
     Value index = out_.make(Op::Index, Type::I64);

@@ -1,4 +1,4 @@
-// One round of a loop over bitstrings, as `plan_chunk` sees it.
+// One round of a loop over bitstrings or a range, as `plan_chunk` sees it.
 #pragma once
 
 #include <map>
@@ -102,6 +102,10 @@ class Round {
 
   // round_counters.cpp
   std::optional<Known> as_counter(const Instruction& instruction, const std::vector<Known>& in);
+  [[nodiscard]] bool varies(const Known& known) const {
+    return known.as == As::Varying ||
+           (known.as == As::Moving && counters_.contains(known.variable));
+  }
   Value word_of_start(Value variable);
 
   // round_running.cpp
@@ -132,6 +136,8 @@ class Round {
   // The logarithms of the most rounds in a step, and in a chunk. One with sums has a single step.
   static constexpr int kStepBits = 14;
   static constexpr int kIndexBits = 24;
+  // With an index added, it still fits a lane of 32 bits.
+  static constexpr Format kCounter = {30, true};
 
   Builder& out_;
   const Function& source_;

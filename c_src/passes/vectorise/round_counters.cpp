@@ -2,11 +2,6 @@
 #include "passes/vectorise/round.hpp"
 
 namespace pelemay::vectorise {
-namespace {
-
-constexpr Format kCounter = {31, true};
-
-}  // namespace
 
 // The loop tests its counter with all bits flipped if the step is negative, and then adds the step.
 std::optional<Known> Round::as_counter(const Instruction& instruction,
@@ -17,7 +12,11 @@ std::optional<Known> Round::as_counter(const Instruction& instruction,
     return std::nullopt;
   if (in[1].as != As::Invariant && (!learning_ || in[1].as != As::Moving)) return std::nullopt;
   const Value other = in[1].as == As::Moving ? start_of(in[1].variable) : in[1].value;
+  const auto look_at_both = [&] {
+    for (const Known& each : in) look_at(each);
+  };
   const auto assume_other_is = [&](Wide value) {
+    look_at_both();
     assume(out_.apply(Op::Equal, {other, out_.constant(Type::Int, value)}));
   };
 
@@ -28,6 +27,7 @@ std::optional<Known> Round::as_counter(const Instruction& instruction,
     return counter;
   }
   if (in_test_ && op == Op::LessEqual) {
+    look_at_both();
     narrowed(start_of(counter.variable), kCounter);
     counters_.insert(counter.variable);
     bounds_.push_back({counter.variable, counter.offset,

@@ -61,8 +61,7 @@ std::optional<size_t> Round::side_of_sum(const std::vector<Known>& in) {
   for (size_t side = 0; side < in.size(); ++side) {
     const Known& own = in[side];
     const Known& other = in[1 - side];
-    const bool is_term =
-        other.as == As::Varying || own.as == As::Summing || (masked_ && !other.is_as_read);
+    const bool is_term = varies(other) || own.as == As::Summing || (masked_ && !other.is_as_read);
     if (is_term && may_be_sums_.contains(own.variable) && terms_of(own)) return side;
   }
   return std::nullopt;

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <map>
 #include <span>
 
 #include "ir/rewriter.hpp"
@@ -9,7 +11,31 @@ namespace {
 
 using namespace ir;
 
-bool is_candidate(const Instruction& loop) {
+// The numbers that variables start as, where those are written out.
+std::map<Value, Wide> literal_starts(const Function& function) {
+  std::map<Value, Wide> literals;
+  walk(function.root, [&](const Instruction& each) {
+    if (each.op == Op::Const) literals[each.result()] = each.immediate;
+    if (each.op == Op::Variable && literals.contains(each.operands.at(0)))
+      literals[each.result()] = literals.at(each.operands[0]);
+  });
+  return literals;
+}
+
+// LLVM does better on one such as 1..4 by writing its rounds out.
+bool walks_long_range(const Region& test, const std::map<Value, Wide>& literals) {
+  constexpr Wide kLong = 16;
+  const auto may_be_large = [&](const Instruction& each) {
+    if (each.op != Op::Get) return false;
+    const auto first = literals.find(each.operands[0]);
+    return first == literals.end() || first->second > kLong || first->second < -kLong;
+  };
+  return std::ranges::count(test.body, Op::LessEqual, &Instruction::op) > 0 &&
+         std::ranges::any_of(test.body, may_be_large);
+}
+
+bool is_candidate(const Instruction& loop, const std::map<Value, Wide>& literals) {
+  if (loop.op != Op::Loop) return false;
   bool has_bytes = false;
   bool nests = false;
   for (const Region& region : loop.regions) {
@@ -18,7 +44,7 @@ bool is_candidate(const Instruction& loop) {
       nests |= each.op == Op::Loop;
     });
   }
-  return loop.op == Op::Loop && has_bytes && !nests;
+  return !nests && (has_bytes || walks_long_range(loop.regions[0], literals));
 }
 
 // Counts in binary, from all true.
@@ -31,11 +57,11 @@ bool next_ways(std::vector<bool>& ways) {
 class Vectoriser : public Rewriter {
  public:
   Vectoriser(const Function& function, bool fast_math)
-      : Rewriter(function), fast_math_(fast_math) {}
+      : Rewriter(function), literals_(literal_starts(function)), fast_math_(fast_math) {}
 
  private:
   void rewrite(const Instruction& instruction) override {
-    if (!is_candidate(instruction)) return copy(instruction);
+    if (!is_candidate(instruction, literals_)) return copy(instruction);
     std::vector<Guesses> versions = versions_of(instruction, false);
     if (versions.empty()) versions = versions_of(instruction, true);
     if (versions.empty()) return copy(instruction);
@@ -91,6 +117,7 @@ class Vectoriser : public Rewriter {
                   : others())[0];
   }
 
+  std::map<Value, Wide> literals_;
   bool fast_math_;
 };
 
