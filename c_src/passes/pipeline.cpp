@@ -21,7 +21,7 @@ using ir::Op;
 constexpr size_t kMaxInstructions = 12'000;
 constexpr size_t kMaxProgramInstructions = 60'000;
 constexpr int64_t kMaxElementNanoseconds = 50'000;
-constexpr int64_t kMaxUnrolledNanoseconds = 2'500;
+constexpr int64_t kMaxUnrolledNanoseconds = 4'000;
 
 struct Pass {
   std::string_view name;

@@ -2,6 +2,8 @@
 // stack, which is never unwound.
 #pragma once
 
+#include <set>
+
 #include "nif/pieces/program_piece.hpp"
 #include "nif/range.hpp"
 #include "runtime/blas.hpp"
@@ -42,8 +44,8 @@ struct Crew {
   // A Vector of more rounds than this may be shared. Each takes a byte or more of what it reads.
   static constexpr int64_t kLeastShared = 4096;
 
-  // Gives the same bytes, which then outlive the caller.
-  const uint8_t* pin(Term binary);
+  // So that its `bytes` outlive the caller.
+  void pin(Term binary, const uint8_t* bytes);
   // Gives whether workers may still be in the machine's memory. The last of them then deletes it.
   bool leave_to_workers(Machine* machine);
 
@@ -54,10 +56,10 @@ struct Crew {
   std::optional<Division> division;
   std::optional<Team> sorters;
 
-  // The program's code. Null if the crew came too late to pin its binaries, and so shares no
-  // Vector.
+  // The program's code, if its Vectors may be shared. All its binaries must then be pinned.
   std::shared_ptr<const Kernel> kernel;
   std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> pins{nullptr, enif_free_env};
+  std::set<const uint8_t*> pinned;
   std::shared_ptr<SharedRounds> rounds;
 
   bool was_used = false;

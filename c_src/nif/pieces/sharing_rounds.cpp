@@ -88,11 +88,12 @@ int64_t run_alone(Machine& machine, const PelemayRounds& rounds, int64_t count) 
 
 }  // namespace
 
-const uint8_t* Crew::pin(Term binary) {
+void Crew::pin(Term binary, const uint8_t* bytes) {
+  if (!pinned.insert(bytes).second) return;
   if (!pins) pins.reset(enif_alloc_env());
-  ErlNifBinary pinned;
-  enif_inspect_binary(pins.get(), enif_make_copy(pins.get(), binary), &pinned);
-  return pinned.data;
+  ErlNifBinary copy{};
+  enif_inspect_binary(pins.get(), enif_make_copy(pins.get(), binary), &copy);
+  if (copy.data != bytes) kernel.reset();
 }
 
 bool Crew::leave_to_workers(Machine* machine) {

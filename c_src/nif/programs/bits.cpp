@@ -117,7 +117,7 @@ Cell open_bits(Machine& machine, Cell value) {
     store->begin = place_of(copy);
     machine.count(static_cast<int64_t>(binary.size), static_cast<int64_t>(binary.size));
   } else if (machine.crew && machine.crew->kernel && binary.size > Crew::kLeastShared) {
-    store->begin = place_of(machine.crew->pin(value.word));
+    machine.crew->pin(value.word, binary.data);
   }
   return whole_of(machine, store, 8 * static_cast<int64_t>(binary.size));
 }

@@ -167,7 +167,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   if (run.general) run.machine->paths_taken.assign(program.instructions(), 0);
   if (run.attempt.threads() > 1) {
     give_crew(handle, run);
-    run.machine->crew->kernel = variant->found.kernel;
+    if (handle.shares_rounds) run.machine->crew->kernel = variant->found.kernel;
   }
   run.machine->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
   return go_on(env, handle, call, run, run.machine->run(env, slice), slice);
