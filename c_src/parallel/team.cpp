@@ -27,10 +27,8 @@ void Team::add(std::unique_ptr<Piece> piece) {
   place.state.store(Pieces::State::Waiting, kWithNoWait);
   pieces_->added_.store(pieces_->added_ + 1, kWithNoWait);
   const auto unfinished = static_cast<int>(pieces_->added_ - pieces_->oldest_);
-  if (pieces_->helpers < std::min(pieces_->threads(), unfinished) - 1) {
-    ++pieces_->helpers;
+  if (pieces_->helpers < std::min(pieces_->threads(), unfinished) - 1)
     Workers::instance().invite(pieces_);
-  }
 }
 
 Piece* Team::ended() const {

@@ -22,53 +22,50 @@ Workers& Workers::instance() {
   return *workers;
 }
 
-void Workers::invite(std::shared_ptr<Pieces> pieces) {
-  const int most = pieces->threads() - 1;
+void Workers::invite(const std::shared_ptr<Pieces>& pieces) {
+  Invitations one = {pieces};
   {
     const std::lock_guard lock(queue_);
-    invitations_.push_back(std::move(pieces));
-    if (++waiting_ > idle_ && threads_ < most) {
+    if (waiting_ >= idle_ && threads_ < pieces->threads() - 1) {
       try {
         std::thread([this] { work(); }).detach();
-        ++threads_;
-        ++idle_;
       } catch (const std::system_error&) {
-        // The caller then does the pieces itself.
-        invitations_.pop_back();
-        --waiting_;
+        return;  // The caller then does the pieces itself.
       }
+      ++threads_;
+      ++idle_;
     }
+    ++pieces->helpers;
+    invitations_.splice(invitations_.end(), one);
+    ++waiting_;
   }
   invited_.notify_one();
 }
 
 void Workers::work() {
   for (;;) {
-    std::shared_ptr<Pieces> pieces = next();
-    const bool has_more = serve(*pieces);
-    if (!has_more) {
-      --pieces->helpers;
-      pieces.reset();
+    Invitations own = next();
+    if (!serve(*own.front())) {
+      --own.front()->helpers;
+      own.clear();
     }
     const std::lock_guard lock(queue_);
     ++idle_;
-    if (has_more) {
-      invitations_.push_back(std::move(pieces));
-      ++waiting_;
-    }
+    waiting_ += static_cast<int>(own.size());
+    invitations_.splice(invitations_.end(), own);
   }
 }
 
-std::shared_ptr<Pieces> Workers::next() {
+Workers::Invitations Workers::next() {
   // Whoever invites still has the lock, and to wait for that would be to sleep.
   std::unique_lock lock(queue_, std::defer_lock);
   if (!spin_until(kLookout, [&] { return waiting_ > 0 && lock.try_lock(); })) lock.lock();
   invited_.wait(lock, [this] { return !invitations_.empty(); });
-  std::shared_ptr<Pieces> pieces = std::move(invitations_.front());
-  invitations_.pop_front();
+  Invitations first;
+  first.splice(first.end(), invitations_, invitations_.begin());
   --waiting_;
   --idle_;
-  return pieces;
+  return first;
 }
 
 // Gives whether it stopped only to let another team have a turn.

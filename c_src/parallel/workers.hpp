@@ -2,7 +2,7 @@
 #pragma once
 
 #include <condition_variable>
-#include <deque>
+#include <list>
 
 #include "parallel/pieces.hpp"
 
@@ -13,16 +13,19 @@ class Workers {
   // Never destroyed. It starts a thread when none is idle, up to the helpers of the largest team.
   static Workers& instance();
 
-  void invite(std::shared_ptr<Pieces> pieces);
+  void invite(const std::shared_ptr<Pieces>& pieces);
 
  private:
+  // A worker moves their nodes, since it has no way to report a failed allocation.
+  using Invitations = std::list<std::shared_ptr<Pieces>>;
+
   [[noreturn]] void work();
-  std::shared_ptr<Pieces> next();
+  Invitations next();
   bool serve(Pieces& pieces);
 
   std::mutex queue_;
   std::condition_variable invited_;
-  std::deque<std::shared_ptr<Pieces>> invitations_;
+  Invitations invitations_;
   std::atomic<int> waiting_ = 0;  // their number
   int threads_ = 0;
   std::atomic<int> idle_ = 0;

@@ -27,7 +27,7 @@ defmodule Pelemay.Fuzz.PipelinesTest do
   end
 
   test "long segments and arrays give the same on many threads" do
-    rounds = div(rounds(), 2)
+    rounds = 2 * rounds()
     assert Enum.count(1..rounds, fn _ -> shares_long_input?() end) > 0.1 * rounds
   end
 

@@ -59,8 +59,8 @@ defmodule Pelemay.Survival.FaultsTest do
     script = """
     for {name, threads} <- [{One, 1}, {Many, 3}] do
       Medley.define(name, backend: :cpu, threads: threads)
-      for _ <- 1..2, do: {check.(name), Pelemay.await(name)}
-      for rarity <- 1..9, _ <- 1..3, do: {order.(<<0, rarity>>), check.(name)}
+      for _ <- 1..3, do: {check.(name), Pelemay.await(name)}
+      for rarity <- 1..9, _ <- 1..12, do: {order.(<<0, rarity>>), check.(name)}
       order.(<<0, 0>>)
       {call, _} = hd(calls)
       true = Vm.eventually(fn ->

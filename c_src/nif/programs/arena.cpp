@@ -59,7 +59,8 @@ void Arena::drop_blocks_after(const Cell* mark) {
   }
   end_ = blocks_.back().first + blocks_.back().size;
 
-  release_memory(unwanted_bytes, [unwanted] { std::ranges::for_each(unwanted, enif_free); });
+  release_memory(unwanted_bytes,
+                 [all = std::move(unwanted)] { std::ranges::for_each(all, enif_free); });
 }
 
 }  // namespace pelemay::nif
