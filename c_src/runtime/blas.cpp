@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 
 #include "support/shared_library.hpp"
 
@@ -23,6 +24,10 @@ Gemv* gemv = nullptr;
 Gemm* gemm = nullptr;
 std::atomic<bool> is_loaded = false;
 
+// A build with no threads has no locks either, so two products at once may take one buffer.
+bool has_locks = false;
+std::mutex one_product;
+
 }  // namespace
 
 void load_blas() {
@@ -34,6 +39,7 @@ void load_blas() {
       dot = library.function<Dot>("cblas_ddot");
       gemv = library.function<Gemv>("cblas_dgemv");
       gemm = library.function<Gemm>("cblas_dgemm");
+      has_locks = library.function<int()>("openblas_get_parallel")() != 0;
       is_loaded = true;
     } catch (const InternalError&) {  // NOLINT(bugprone-empty-catch): its own loops serve.
     }
@@ -45,6 +51,11 @@ bool has_blas() { return is_loaded; }
 double dot_by_blas(const double* a, const double* b, int count) { return dot(count, a, 1, b, 1); }
 
 bool Tile::advance(const Turn& turn) noexcept {
+  std::unique_lock lock(one_product, std::defer_lock);
+  if (!has_locks && !lock.try_lock()) {
+    std::this_thread::yield();
+    return false;
+  }
   const auto& [depth, row_count, column_count, rows, columns, result] = product_;
   const int64_t height = std::min(kSide, row_count - row_);
   const int64_t width = std::min(kSide, column_count - column_);
