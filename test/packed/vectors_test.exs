@@ -29,7 +29,7 @@ defmodule Pelemay.Packed.VectorsTest do
       twins do
         def ramp(range, k), do: for(i <- range, into: <<>>, do: <<i * k::32, i / 4::float-32>>)
         def grid(w, h), do: for(y <- 1..h, x <- 0..(w - 1), into: <<>>, do: <<bxor(x, y)>>)
-        def levels(n), do: 1..n |> Enum.map(&(1 / &1)) |> Enum.into(Pelemay.Array.new(:f64))
+        def levels(r), do: r |> Enum.map(&(1 / &1)) |> Enum.into(Pelemay.Array.new(:f64))
 
         def zipped(data, n),
           do: data |> Enum.zip_with(1..n, &(&1 * &2)) |> Enum.into(Pelemay.Array.new(:s32))
@@ -41,8 +41,8 @@ defmodule Pelemay.Packed.VectorsTest do
         do: assert_vectorised(twins, :ramp, [range, 3])
 
     for w <- [1, 8, 9, 300], do: assert_vectorised(twins, :grid, [w, 20])
-    assert_vectorised(twins, :levels, [40_000])
-    assert_handed_back(twins, :levels, [-3])
+    assert_vectorised(twins, :levels, [1..40_000])
+    assert_handed_back(twins, :levels, [-30..30])
     bytes = Array.from_binary(:rand.bytes(500), :u8)
     for n <- [100, 500, 900], do: assert_native_twice(twins, :zipped, [bytes, n])
   end
