@@ -13,6 +13,9 @@ defmodule Pelemay do
         end
       end
 
+  `use Pelemay` treats the whole module as such a block, with the functions that other macros define
+  in it. It takes the options of `defpelemay/1`, and imports nothing else.
+
   A piece of code that Pelemay recognises is a *site*. A site keeps its original code, which runs
   whenever native code would not pay or could not give exactly the same answer. `explain/1` and
   `stats/1` tell which way each one runs.
@@ -44,10 +47,16 @@ defmodule Pelemay do
           memory_used: non_neg_integer()
         }
 
+  @doc false
+  @spec __using__(Macro.t()) :: Macro.t()
+  defmacro __using__(options), do: Blocks.expand_use(options, __CALLER__)
+
   @doc """
   Compiles the pure code in the enclosed `def`s and `defp`s.
 
-  The block may hold whatever a module body may hold, and a module may have several blocks.
+  The block may hold whatever a module body may hold, and a module may have several blocks. From
+  the first one on, `import Pelemay` imports only this macro, so that the module may have its own
+  `compare/2`, `run/1` or `stats/1`.
 
   ## Options
 

@@ -141,11 +141,7 @@ defmodule Pelemay.Functions.RecursionTest do
     assert trace.([1.5, 1]) == [{:fall, [-0.5, 1], 2}, {:fall, 2, 3}]
     assert counts(module) == %{native_calls: 0, handed_back: 2}
 
-    assert Keyword.keys(module.__info__(:functions)) == [
-             :__pelemay_load__,
-             :__pelemay_sites__,
-             :fall
-           ]
+    assert Keyword.keys(module.__info__(:functions)) == [:fall]
   end
 
   test "an error comes before a later stage that never ends" do

@@ -99,7 +99,7 @@ defmodule Pelemay.Programs.DataTest do
     assert [%{native_calls: 2}] = Pelemay.stats(twins.native)
   end
 
-  test "a helper that a later hook may redefine is not inlined" do
+  test "a helper is inlined as a later hook has redefined it" do
     hook =
       module(
         "defmacro __before_compile__(_), do: quote(do: (defoverridable(step: 1); def(step(x), do: -x)))"
@@ -113,7 +113,7 @@ defmodule Pelemay.Programs.DataTest do
       """)
 
     assert module.run([1]) == [-1]
-    assert Pelemay.explain(module) =~ "it calls step/1"
+    assert counts(module).native_calls == 1
   end
 
   test "passes over one list, and pipelines through a variable, are one site" do

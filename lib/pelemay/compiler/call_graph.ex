@@ -71,6 +71,9 @@ defmodule Pelemay.Compiler.CallGraph do
     Map.keys(found) ++ reached(others, Enum.concat(Map.values(found)))
   end
 
+  @spec callees([Definitions.clause()]) :: [id()]
+  def callees(clauses), do: Locals.all(Enum.map(clauses, &elem(&1, 3)))
+
   defp analyse(definitions) do
     graph = :digraph.new()
     Enum.each(definitions, fn {function, _} -> :digraph.add_vertex(graph, function) end)
@@ -85,13 +88,11 @@ defmodule Pelemay.Compiler.CallGraph do
     {groups, looping}
   end
 
-  defp callees(clauses), do: Locals.all(Enum.map(clauses, &elem(&1, 3)))
-
   defp enters?({_function, clauses}, group, marked?) do
     Enum.any?(clauses, fn {_, _, _, body} = clause ->
       from =
         if marked?.(clause),
-          do: for({:&, _, _} = capture <- Macro.prewalker(body), do: capture),
+          do: for({:&, _, [_]} = capture <- Macro.prewalker(body), do: capture),
           else: body
 
       Enum.any?(Locals.all(from), &(&1 in group))

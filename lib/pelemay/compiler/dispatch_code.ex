@@ -12,18 +12,12 @@ defmodule Pelemay.Compiler.DispatchCode do
   # The original stays in place, so it keeps its lines and its tail call. The few calls that a site
   # times on the BEAM run a copy of it.
 
+  import Pelemay.Compiler.Build, except: [variable: 1]
   alias Pelemay.Compiler.{Offer, Syntax}
   alias Pelemay.Runtime.{Dispatch, Probe, ShortInputs, Unrolled}
 
-  @type maker :: (non_neg_integer() -> Macro.t())
-
-  # A site's variables: its stage's arguments, then these, then those that are renamed.
-  @result 256
-  @size 257
-  @probed 258
-  @timer 261
-  @renamed 262
-  @variables_a_site 4096
+  @typedoc "Makes the site's variable for a key."
+  @type maker :: (term() -> Macro.t())
 
   # Counting more cells would itself slow short calls down. A program's record decides the rest.
   @least_for_a_program 5
@@ -31,45 +25,42 @@ defmodule Pelemay.Compiler.DispatchCode do
   @most_cells_in_place 12
 
   @spec build(Offer.t(), maker()) :: Macro.t()
-  def build(%{site: site} = offer, variable) do
+  def build(offer, variable) do
+    original = original(offer)
+    build(offer, variable, original, &timed(&1, copy(original)))
+  end
+
+  @doc "`original` runs a call on the BEAM, and `timed` makes the code that does so for a timer."
+  @spec build(Offer.t(), maker(), Macro.t(), (Macro.t() -> Macro.t())) :: Macro.t()
+  def build(%{site: site} = offer, variable, original, timed) do
     meta = [generated: true, line: site.line]
     bindings = for {name, value} <- offer.before, do: {:=, meta, [name, value]}
-    result = variable.(@result)
+    [result, timer] = Enum.map([:result, :timer], variable)
 
-    timed = if Pelemay.Site.can_time_the_beam?(site), do: timed(offer, variable, meta), else: []
-    branches = [{{:ok, result}, result}] ++ timed ++ [{{:_, meta, __MODULE__}, original(offer)}]
+    timing =
+      if Pelemay.Site.can_time_the_beam?(site),
+        do: [{{:=, meta, [{:{}, meta, [:time, any(), any()]}, timer]}, timed.(timer)}],
+        else: []
 
     last =
       if site.backend == :beam,
-        do: offer.code,
+        do: original,
         else:
           choice(
             attempt(offer, variable, meta),
-            branches,
+            [{{:ok, result}, result}] ++ timing ++ [{any(), original}],
             [pelemay: :dispatch, links: site.links] ++ meta
           )
 
     {:__block__, [], bindings ++ [last]}
   end
 
-  @doc "Code as it was before any site in it got a dispatch."
-  @spec undo(Macro.t()) :: Macro.t()
-  def undo(code) do
-    Macro.postwalk(code, fn
-      {:case, [{:pelemay, :dispatch} | _], [_, [do: clauses]]} ->
-        {:->, _, [_, original]} = List.last(clauses)
-        original
-
-      {:try, [{:pelemay, :twin} | _], [blocks]} ->
-        blocks[:do]
-
-      {:., meta, [Unrolled, :map]} ->
-        {:., meta, [Enum, :map]}
-
-      other ->
-        other
-    end)
-  end
+  @doc """
+  The call has no line. The Erlang compiler leaves out a line that repeats the one before it, and
+  OTP 25 then drops that of a tail call, so the next branch would be reported at a wrong one.
+  """
+  @spec timed(Macro.t(), Macro.t()) :: Macro.t()
+  def timed(timer, code), do: call(Dispatch, :timed, [timer, code], generated: true)
 
   @doc "The code that is left once the sites that are sure to compile are taken out."
   @spec without_sites(Macro.t()) :: Macro.t()
@@ -80,38 +71,17 @@ defmodule Pelemay.Compiler.DispatchCode do
     )
   end
 
-  @doc "Elixir tells variables apart by version, and counts its own up from zero."
-  @spec variable(non_neg_integer(), non_neg_integer()) :: Macro.t()
-  def variable(site, number) do
-    {:pelemay, [generated: true, version: -(site * @variables_a_site + number + 1)], __MODULE__}
-  end
-
   @doc "Gives `variables` new names in `code`, so that the code around it can bind theirs."
   @spec rename(Macro.t(), [Macro.t()], maker()) :: Macro.t()
   def rename(code, variables, variable) do
     new =
-      variables |> Enum.with_index(&{Syntax.version(&1), variable.(@renamed + &2)}) |> Map.new()
+      variables |> Enum.with_index(&{Syntax.version(&1), variable.({:renamed, &2})}) |> Map.new()
 
     Macro.postwalk(code, &Map.get(new, Syntax.version(&1), &1))
   end
 
-  defp timed(offer, variable, meta) do
-    [timer, any] = [variable.(@timer), {:_, meta, __MODULE__}]
-
-    copy =
-      Macro.prewalk(
-        original(offer),
-        &Macro.update_meta(&1, fn own -> [generated: true] ++ own end)
-      )
-
-    [
-      {{:=, meta, [{:{}, meta, [:time, any, any]}, timer]},
-       call(Dispatch, :timed, [timer, copy], meta)}
-    ]
-  end
-
   defp attempt(%{site: site, inputs: inputs}, variable, meta) do
-    size = variable.(@size)
+    size = variable.(:size)
     %{way: way, driver: driver, least_elements: least} = site.pace
     {gate, _, _} = site.keys
     keys = {:{}, [], Tuple.to_list(site.keys)}
@@ -128,7 +98,7 @@ defmodule Pelemay.Compiler.DispatchCode do
     end
 
     by_gate = fn resting, size ->
-      branches = [{:resting, resting}, {:closed, :beam}, {{:_, meta, __MODULE__}, run.(size)}]
+      branches = [{:resting, resting}, {:closed, :beam}, {any(), run.(size)}]
       choice(call(:persistent_term, :get, [gate, :closed], meta), branches, meta)
     end
 
@@ -143,28 +113,31 @@ defmodule Pelemay.Compiler.DispatchCode do
 
   # As `Probe.size/2`, but for the commonest short inputs with one call less.
   defp size_of(source, least, site, variable, meta) do
-    any = {:_, meta, __MODULE__}
-    [a, b, step] = Enum.map(0..2, &variable.(@probed + &1))
+    value = variable.(:probed)
+    erlang = &call(:erlang, &1, &2, meta)
+    field = &erlang.(:map_get, [&1, value])
     short = if site.backend == :auto, do: :beam, else: call(ShortInputs, :verdict, [], meta)
-    test = &{{:when, meta, [&1, call(:erlang, &2, &3, meta)]}, short}
-    range = {:%{}, meta, [__struct__: Range, first: a, last: b, step: step]}
     probed = call(Probe, :size, [least, source], meta)
 
-    lists = [
+    long =
       {cells(min(least, @most_cells_in_place), meta),
-       if(least > @most_cells_in_place, do: probed, else: :long)},
-      test.(a, :is_list, [a])
+       if(least > @most_cells_in_place, do: probed, else: :long)}
+
+    # A range is told by a guard, since Elixir cannot translate a map pattern within a map's key.
+    short_range = [
+      erlang.(:"=:=", [field.(:__struct__), Range]),
+      erlang.(:<, [erlang.(:-, [field.(:last), field.(:first)]), least - 1]),
+      erlang.(:>, [field.(:step), 0])
     ]
 
-    others = [
-      test.(a, :<, [call(:erlang, :byte_size, [a], meta), 8 * least]),
-      test.(range, :andalso, [
-        call(:erlang, :<, [call(:erlang, :-, [b, a], meta), least - 1], meta),
-        call(:erlang, :>, [step, 0], meta)
-      ])
+    guards = [
+      erlang.(:is_list, [value]),
+      erlang.(:<, [erlang.(:byte_size, [value]), 8 * least]),
+      Enum.reduce(short_range, &erlang.(:andalso, [&2, &1]))
     ]
 
-    choice(source, lists ++ others ++ [{any, probed}], meta)
+    shorts = for guard <- guards, do: {{:when, meta, [value, guard]}, short}
+    choice(source, [long | shorts] ++ [{any(), probed}], meta)
   end
 
   defp awake_if_long(list, keys, inputs, meta) do
@@ -172,15 +145,12 @@ defmodule Pelemay.Compiler.DispatchCode do
 
     choice(
       list,
-      [{cells(@least_while_resting, meta), awake}, {{:_, meta, __MODULE__}, :beam}],
+      [{cells(@least_while_resting, meta), awake}, {any(), :beam}],
       meta
     )
   end
 
-  defp cells(count, meta) do
-    any = {:_, meta, __MODULE__}
-    List.duplicate(any, count - 1) ++ [{:|, meta, [any, any]}]
-  end
+  defp cells(count, meta), do: List.duplicate(any(), count - 1) ++ [{:|, meta, [any(), any()]}]
 
   # A first map of a list pays for the probe.
   defp original(
@@ -199,11 +169,4 @@ defmodule Pelemay.Compiler.DispatchCode do
   end
 
   defp original(offer), do: offer.code
-
-  defp call(module, name, args, meta), do: {{:., meta, [module, name]}, meta, args}
-
-  defp choice(subject, branches, meta) do
-    clauses = for {pattern, body} <- branches, do: {:->, meta, [[pattern], body]}
-    {:case, meta, [subject, [do: clauses]]}
-  end
 end

@@ -1,20 +1,25 @@
 defmodule Pelemay.Compiler.Entries do
   @moduledoc false
-  # Puts a dispatch in front of a group of recursive functions. The clauses of those that other code
-  # calls move to private twins, which the group calls instead, and each of them becomes:
+  # Puts a dispatch in front of a group of recursive functions. The clauses of each one that other
+  # code calls move to a private twin, which the group calls instead, and the function becomes:
   #
   #     def name(arguments) do
   #       case Dispatch.program(...) do
   #         {:ok, result} -> result
-  #         _ -> its twin's result, or its twin's error with the names put back
+  #         _ -> guarded(arguments)
   #       end
   #     end
+  #
+  # The guarded twin runs the clauses in a `try`, which puts the names back into a stack trace. A tail
+  # call that leaves the group must not keep that frame, so it goes through a trampoline
+  # (`Pelemay.Compiler.TailCalls`).
 
-  alias Pelemay.Compiler.{Definitions, DispatchCode, Locals, Offer}
+  import Pelemay.Compiler.Build
+  alias Pelemay.Compiler.{Definitions, DispatchCode, Locals, Offer, TailCalls}
   alias Pelemay.Runtime.Twin
   alias Pelemay.Site
 
-  @doc "The function's own site, or `nil` for the definition that default arguments make."
+  @doc "Gives the function's own site, or `nil` for the definition that default arguments make."
   @spec offer(Definitions.function_id(), [Definitions.clause()], map()) ::
           {:ok, Offer.t()} | {:refused, Site.t()} | nil
   def offer({name, arity}, clauses, context) do
@@ -24,35 +29,86 @@ defmodule Pelemay.Compiler.Entries do
     end
   end
 
-  @doc "Has the function call the twins, and makes its own if it is to have one."
-  @spec split(module(), Definitions.function_id(), [Definitions.function_id()]) :: :ok
-  def split(module, {name, _arity} = function, twins) do
-    redirect = fn {callee, _} = called, nil ->
-      {if(called in twins, do: Twin.name(callee), else: callee), nil}
+  @doc "Gives the definitions that take the place of the group's. Some may be unused."
+  @spec define([Definitions.t()], [Definitions.function_id()], [Offer.t(), ...]) :: [
+          Definitions.t()
+        ]
+  def define(members, doors, offers) do
+    ids = Enum.map(members, &elem(&1, 0))
+
+    # A member that only the group calls keeps its name for its plain clauses.
+    name = fn {name, _} = function, role ->
+      if function in ids and (role != :plain or function in doors),
+        do: Twin.name(name, role),
+        else: name
     end
 
+    {outer, exits} = TailCalls.trampoline(members, name)
+    group = %{module: hd(offers).site.module, names: Twin.names(ids), name: name, exits: exits}
+
+    entries =
+      for {function, _, _, _} = member <- members,
+          function in doors,
+          definition <- entry(Enum.find(offers, &(&1.site.function == function)), member, group),
+          do: definition
+
+    entries ++ Enum.flat_map(members, &[plain(&1, group), guarded(&1, group)]) ++ outer
+  end
+
+  defp plain({{_, arity} = function, _kind, meta, clauses}, group) do
     clauses =
-      for {meta, args, guards, body} <- Definitions.clauses(module, function),
-          do: {meta, args, guards, elem(Locals.map(body, nil, redirect), 0)}
+      for {meta, args, guards, body} <- clauses,
+          do: {meta, args, guards, Locals.rename(body, &group.name.(&1, :plain))}
 
-    if function in twins,
-      do: Definitions.copy_as_private(module, function, Twin.name(name), clauses),
-      else: Definitions.replace(module, function, clauses)
+    {{group.name.(function, :plain), arity}, :defp, meta, clauses}
   end
 
-  @doc "The one clause that is left of the function."
-  @spec clause(Offer.t()) :: Definitions.clause()
-  def clause(%{code: {name, meta, args}, site: site} = offer) do
-    [kind, reason] = for number <- [0, 1], do: DispatchCode.variable(0, number)
+  defp guarded({{_, arity} = function, _kind, meta, _clauses}, group) do
+    args = arguments(arity)
+    role = if group.exits == [], do: :plain, else: :outer
 
-    again =
-      {{:., meta, [Twin, :raise_again]}, meta,
-       [site.module, kind, reason, {:__STACKTRACE__, meta, nil}]}
+    body =
+      restoring_names({group.name.(function, role), at(meta), args}, group.exits, group, meta)
 
-    blocks = [do: {Twin.name(name), meta, args}, catch: [{:->, meta, [[kind, reason], again]}]]
-    original = {:try, [pelemay: :twin] ++ meta, [blocks]}
-    {meta, args, [], DispatchCode.build(%{offer | code: original}, &DispatchCode.variable(0, &1))}
+    one_clause(group.name.(function, :guarded), :defp, meta, args, body)
   end
 
-  defp arguments(arity), do: for(number <- 1..arity//1, do: DispatchCode.variable(1, number))
+  # The definition that default arguments make goes through the entry of the one that it calls.
+  defp entry(nil, defaults, _group), do: [defaults]
+
+  defp entry(%{code: {name, at, args}} = offer, {function, kind, meta, _clauses}, group) do
+    twin = &{group.name.(function, &1), at, &2}
+    timer = variable(:timer)
+    timed = restoring_names(DispatchCode.timed(timer, twin.(:plain, args)), [], group, meta)
+
+    dispatch =
+      DispatchCode.build(offer, &variable/1, twin.(:guarded, args), &twin.(:timed, [&1 | args]))
+
+    [
+      one_clause(name, kind, meta, args, dispatch),
+      one_clause(group.name.(function, :timed), :defp, meta, [timer | args], timed)
+    ]
+  end
+
+  defp restoring_names(code, exits, group, meta) do
+    meta = at(meta)
+    [kind, reason, value] = Enum.map([:kind, :reason, :value], &variable/1)
+    frames = {:__STACKTRACE__, meta, nil}
+    again = call(Twin, :raise_again, [kind, reason, frames, group.module, group.names], meta)
+
+    blocks = [
+      do: code,
+      catch: [{:->, meta, [[kind, reason], again]}],
+      else: arrows(exits ++ [{value, value}], meta)
+    ]
+
+    {:try, meta, [blocks]}
+  end
+
+  defp one_clause(name, kind, meta, args, body),
+    do: {{name, length(args)}, kind, meta, [{meta, args, [], body}]}
+
+  defp at(meta), do: [generated: true] ++ Keyword.take(meta, [:line])
+
+  defp arguments(arity), do: for(number <- 1..arity//1, do: variable({:argument, number}))
 end

@@ -4,7 +4,7 @@ defmodule Pelemay.Compiler.Expression do
   # What a call means, and whether it can be compiled, is decided there.
 
   import Pelemay.Compiler.Wire
-  alias Pelemay.Compiler.{Data, Definitions, Names, Pattern, Segments, Syntax, Wire}
+  alias Pelemay.Compiler.{Calls, Data, Definitions, Names, Pattern, Segments, Syntax, Wire}
   alias Pelemay.Site
 
   @typedoc "`known` has, by version, the functions and streams that variables are known to hold."
@@ -48,6 +48,7 @@ defmodule Pelemay.Compiler.Expression do
 
   @spec expression(Macro.t(), Wire.t()) :: {iodata(), Wire.t()}
   def expression(code, wire) do
+    code = Calls.canonical(code)
     meta = with({_, meta, _} <- code, do: meta, else: (_ -> []))
     at_line(meta, wire, if(Data.data?(code), do: &Data.encode(code, &1), else: &form(code, &1)))
   end
@@ -80,6 +81,17 @@ defmodule Pelemay.Compiler.Expression do
   defp form(integer, wire) when is_integer(integer), do: leaf(:integer, "#{integer}", wire)
   defp form(float, wire) when is_float(float), do: leaf(:float, <<float::float>>, wire)
   defp form(atom, wire) when is_atom(atom), do: atom(atom, wire)
+
+  # A variable comes before the special forms, since it may have the name of one.
+  defp form({name, _, context} = code, wire) when is_atom(context) do
+    version = Syntax.version(code) || refuse("#{name}", wire)
+
+    cond do
+      version in wire.bound -> variable(version, wire)
+      is_map_key(wire.known, version) -> expression(wire.known[version], wire)
+      true -> input(version, code, wire)
+    end
+  end
 
   # Elixir 1.14 leaves the sign of a literal as a call, also in a pattern.
   defp form({{:., _, [:erlang, :-]}, _, [float]}, wire) when is_float(float) do
@@ -184,16 +196,6 @@ defmodule Pelemay.Compiler.Expression do
     if what = @constructs[name],
       do: refuse(what, wire),
       else: call({name, length(args)}, args, wire)
-  end
-
-  defp form({name, _, _} = code, wire) do
-    version = Syntax.version(code) || refuse("#{name}", wire)
-
-    cond do
-      version in wire.bound -> variable(version, wire)
-      is_map_key(wire.known, version) -> expression(wire.known[version], wire)
-      true -> input(version, code, wire)
-    end
   end
 
   defp form(_other, wire), do: refuse("a value that cannot be written in code", wire)

@@ -2,43 +2,33 @@ defmodule Pelemay.Compiler.LoadHook do
   @moduledoc false
   # Makes a module list its sites, and announce them when it is loaded.
 
-  alias Pelemay.Runtime.{Registry, Twin}
+  import Pelemay.Compiler.Build
+  alias Pelemay.Compiler.Definitions
+  alias Pelemay.Runtime.Registry
   alias Pelemay.Site
 
-  @doc "`twinned` are the functions with twins, which Elixir would drop if it saw no use of them."
-  @spec define([Site.t()], [{atom(), arity()}], Macro.Env.t()) :: Macro.t()
-  def define([], _twinned, _env), do: nil
+  @doc "Gives the definitions, and which of them is the module's `@on_load`."
+  @spec define([Site.t()], module()) :: {[Definitions.t()], Definitions.function_id()}
+  def define(sites, module) do
+    meta = [generated: true]
+    failure = variable(:failure)
+    announce = call(Registry, :loading, [module, {:__pelemay_sites__, meta, []}], meta)
 
-  def define(sites, twinned, env) do
-    twins =
-      for {name, arity} <- twinned,
-          do: quote(do: &(unquote({Twin.name(name), [], nil}) / unquote(arity)))
+    # A release loads the module before any of Pelemay. The registry finds it when it starts.
+    registry = call(:erlang, :whereis, [Registry], meta)
+    announce = choice(registry, [{:undefined, :ok}, {any(), announce}], meta)
 
     # A module has one hook, so this one calls the user's.
-    own_hook =
-      case Module.delete_attribute(env.module, :on_load) do
-        nil -> :ok
-        {name, 0} -> {name, [], []}
+    load =
+      case Module.get_attribute(module, :on_load) do
+        nil -> announce
+        {name, 0} -> choice({name, meta, []}, [{:ok, announce}, {failure, failure}], meta)
       end
 
-    quote generated: true do
-      @doc false
-      def __pelemay_sites__, do: unquote(Macro.escape(sites))
+    definitions =
+      for {name, body} <- [__pelemay_sites__: Macro.escape(sites), __pelemay_load__: load],
+          do: {{name, 0}, :def, meta, [{meta, [], [], body}]}
 
-      @on_load :__pelemay_load__
-
-      # A release loads this before any of Pelemay. The registry finds such modules when it starts.
-      @doc false
-      def __pelemay_load__ do
-        _ = unquote(twins)
-
-        with :ok <- unquote(own_hook) do
-          case :erlang.whereis(unquote(Registry)) do
-            :undefined -> :ok
-            _ -> unquote(Registry).loading(__MODULE__, __pelemay_sites__())
-          end
-        end
-      end
-    end
+    {definitions, {:__pelemay_load__, 0}}
   end
 end

@@ -2,76 +2,55 @@ defmodule Pelemay.Compiler.Locals do
   @moduledoc false
   # The calls that expanded code makes within its module.
 
-  @doc """
-  Goes through the calls and captures of the module's own functions, inner ones first. `visit` gets
-  `{name, arity}` and gives the name to call, or a module and a name.
-  """
-  @spec map(Macro.t(), acc, ({atom(), arity()}, acc -> {atom() | {module(), atom()}, acc})) ::
-          {Macro.t(), acc}
-        when acc: term()
-  def map({:&, meta, [{:/, at, [{name, own, context}, arity]}]}, acc, visit) when is_atom(name) do
-    {name, acc} = visit.({name, arity}, acc)
+  alias Pelemay.Compiler.{Definitions, Syntax}
 
-    {{:&, meta,
-      [{:/, at, [if(is_atom(name), do: {name, own, context}, else: call(name, own, [])), arity]}]},
-     acc}
-  end
+  @typedoc "Gives the name to call in a function's place, or a module and a name."
+  @type renamer :: (Definitions.function_id() -> atom() | {module(), atom()})
 
-  # A segment's type looks like calls.
-  def map({:"::", meta, [value, type]}, acc, visit) do
-    {value, acc} = map(value, acc, visit)
-    {type, acc} = in_sizes(type, acc, visit)
-    {{:"::", meta, [value, type]}, acc}
-  end
+  @doc "Gives the functions that the code calls or captures."
+  @spec all(Macro.t()) :: [Definitions.function_id()]
+  def all(code), do: code |> collect([]) |> elem(1) |> Enum.uniq()
 
-  def map({callee, meta, args} = code, acc, visit) when is_list(args) do
-    {[callee | args], acc} = map([callee | args], acc, visit)
-
-    case called(code) do
-      nil ->
-        {{callee, meta, args}, acc}
-
-      {old, _} = function ->
-        {name, acc} = visit.(function, acc)
-        {if(name == old, do: {callee, meta, args}, else: call(name, meta, args)), acc}
-    end
-  end
-
-  def map({left, right}, acc, visit) do
-    {[left, right], acc} = map([left, right], acc, visit)
-    {{left, right}, acc}
-  end
-
-  def map(list, acc, visit) when is_list(list),
-    do: Enum.map_reduce(list, acc, &map(&1, &2, visit))
-
-  def map(leaf, acc, _visit), do: {leaf, acc}
-
-  @spec all(Macro.t()) :: [{atom(), arity()}]
-  def all(code), do: code |> map([], &{elem(&1, 0), [&1 | &2]}) |> elem(1) |> Enum.uniq()
-
-  @doc "The function that `code` itself calls, if it is a local call."
-  @spec called(Macro.t()) :: {atom(), arity()} | nil
+  @doc "Gives the function that `code` itself calls, if it is a local call."
+  @spec called(Macro.t()) :: Definitions.function_id() | nil
   def called({:super, meta, args}) when is_list(args),
     do: {elem(Keyword.fetch!(meta, :super), 1), length(args)}
 
   def called({name, _, args}) when is_atom(name) and is_list(args) do
-    if not (Macro.special_form?(name, length(args)) or name in [:->, :<-, :when, :|, :/]),
+    if not (Macro.special_form?(name, length(args)) or name in [:->, :<-, :|]),
       do: {name, length(args)}
   end
 
   def called(_other), do: nil
 
-  defp call({module, name}, meta, args), do: {{:., meta, [module, name]}, meta, args}
-  defp call(name, meta, args), do: {name, Keyword.delete(meta, :super), args}
-
-  defp in_sizes({:-, meta, sides}, acc, visit) do
-    {sides, acc} = Enum.map_reduce(sides, acc, &in_sizes(&1, &2, visit))
-    {{:-, meta, sides}, acc}
+  @spec rename(Macro.t(), renamer()) :: Macro.t()
+  def rename(code, renamer) do
+    {code, nil} = Syntax.map_children(code, nil, &{rename(&1, renamer), &2})
+    rename_own(code, renamer)
   end
 
-  defp in_sizes({trait, meta, args}, acc, visit) do
-    {args, acc} = map(args, acc, visit)
-    {{trait, meta, args}, acc}
+  @doc "Renames the call or capture that `code` itself is, and none inside it."
+  @spec rename_own(Macro.t(), renamer()) :: Macro.t()
+  def rename_own(code, renamer) do
+    with {old, _} = function <- captured(code) || called(code),
+         new when new != old <- renamer.(function),
+         do: put_name(code, new),
+         else: (_ -> code)
   end
+
+  defp collect(code, found) do
+    {code, found} = Syntax.map_children(code, found, &collect/2)
+    {code, List.wrap(captured(code) || called(code)) ++ found}
+  end
+
+  defp captured({:&, _, [{:/, _, [{name, _, _}, arity]}]}) when is_atom(name), do: {name, arity}
+  defp captured(_other), do: nil
+
+  defp put_name({:&, meta, [{:/, at, [{_, own, context}, arity]}]}, name) do
+    function = if is_atom(name), do: {name, own, context}, else: put_name({nil, own, []}, name)
+    {:&, meta, [{:/, at, [function, arity]}]}
+  end
+
+  defp put_name({_, meta, args}, {module, name}), do: {{:., meta, [module, name]}, meta, args}
+  defp put_name({_, meta, args}, name), do: {name, Keyword.delete(meta, :super), args}
 end

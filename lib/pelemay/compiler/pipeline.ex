@@ -2,7 +2,7 @@ defmodule Pelemay.Compiler.Pipeline do
   @moduledoc false
   # Recognises chains of stages in expanded code, where pipes have become nested calls.
 
-  alias Pelemay.Compiler.Syntax
+  alias Pelemay.Compiler.{Calls, Syntax}
 
   @typedoc """
   Code that could be a site. It runs after `before`, whose expressions are evaluated on the BEAM, in
@@ -23,9 +23,13 @@ defmodule Pelemay.Compiler.Pipeline do
   @spec candidates(Macro.t(), (non_neg_integer() -> Macro.t()), map()) :: [candidate()]
   def candidates(code, variable, known) do
     code
-    |> chains(& &1, false, known)
+    |> chains(%{wrap: & &1, worthwhile?: false, preceded?: false}, known)
     |> Enum.reverse()
-    |> Enum.flat_map(&with_inputs(&1, variable, known))
+    |> Enum.flat_map(fn {first, later} ->
+      {first, later.wrap}
+      |> with_inputs(variable, known)
+      |> Enum.reject(&(later.preceded? and evaluates_anything?(&1)))
+    end)
   end
 
   @doc "A call's arguments with variables for those that do anything, and the way to bind those."
@@ -70,7 +74,9 @@ defmodule Pelemay.Compiler.Pipeline do
   @doc "The stages in `code`, in the order that they run, with their lines."
   @spec stages(Macro.t()) :: [{String.t(), non_neg_integer() | nil}]
   def stages(code) do
-    for {callee, meta, args} = part <- Macro.postwalker(code), stage?(part) do
+    for part <- Macro.postwalker(code), stage?(part) do
+      {callee, meta, args} = Calls.canonical(part)
+
       case callee do
         :for -> {"for", meta[:line]}
         {:., _, [:erlang, name]} -> {"#{name}/#{length(args)}", meta[:line]}
@@ -86,6 +92,7 @@ defmodule Pelemay.Compiler.Pipeline do
   defp source_index({{:., _, [module, name]}, _, [_ | _] = args}) do
     case {module, name} do
       {Stream, generator} when generator in [:iterate, :repeatedly, :unfold, :resource] -> nil
+      {Enum, :__in__} -> 1
       {enumerating, _} when enumerating in [Enum, Stream] -> 0
       {:lists, :seq} -> nil
       {:lists, _} -> length(args) - 1
@@ -109,16 +116,36 @@ defmodule Pelemay.Compiler.Pipeline do
   defp put_source({callee, meta, args} = call, source),
     do: {callee, meta, List.replace_at(args, source_index(call), source)}
 
-  # Each is a first stage, and the way to put it back under the later ones. The shortest is first.
-  defp chains(code, wrap, worthwhile_later?, known) do
+  # Each is a first stage with what is known of the later ones: how to put it back under them, whether
+  # any is worthwhile, and whether any evaluates something before it. The shortest is first.
+  defp chains(code, later, known) do
     if stage?(code) do
-      worthwhile? = worthwhile_later? or worthwhile?(code, known)
-      own = if worthwhile? and not quick?(code), do: [{code, wrap}], else: []
-      own ++ chains(source(code), &wrap.(put_source(code, &1)), worthwhile?, known)
+      worthwhile? = later.worthwhile? or worthwhile?(code, known)
+      own = if worthwhile? and not quick?(code), do: [{code, later}], else: []
+
+      with_this = %{
+        wrap: &later.wrap.(put_source(code, &1)),
+        worthwhile?: worthwhile?,
+        preceded?: later.preceded? or acts_before_source?(code)
+      }
+
+      own ++ chains(source(code), with_this, known)
     else
       []
     end
   end
+
+  # Evaluating the source beforehand would put it ahead of these arguments, which may raise.
+  defp acts_before_source?(stage),
+    do: not Enum.all?(before_source(stage), &(Syntax.simple?(&1) or empty?(&1)))
+
+  defp before_source({:for, _, args}),
+    do: args |> List.last() |> Keyword.delete(:do) |> Keyword.values()
+
+  defp before_source({_, _, args} = call), do: Enum.take(args, source_index(call) || 0)
+
+  defp evaluates_anything?(candidate),
+    do: not Enum.all?(candidate.before, &Syntax.simple?(elem(&1, 1)))
 
   defp quick?({{:., _, [module, name]}, _, _}), do: module != Stream and name in @quick
   defp quick?(_comprehension), do: false
@@ -133,17 +160,13 @@ defmodule Pelemay.Compiler.Pipeline do
         [in_place]
 
       match?({:for, _, _}, first) ->
-        targets = first |> elem(2) |> List.last() |> Keyword.delete(:do)
-
         apart = %{
           code: wrap.(put_source(first, source)),
           before: [{source, source(first)}],
           source: source
         }
 
-        if Enum.all?(targets, &(Syntax.simple?(elem(&1, 1)) or empty?(elem(&1, 1)))),
-          do: [apart],
-          else: [in_place]
+        if acts_before_source?(first), do: [in_place], else: [apart]
 
       true ->
         at = source_index(first)

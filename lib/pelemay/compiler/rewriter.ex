@@ -3,6 +3,7 @@ defmodule Pelemay.Compiler.Rewriter do
   # Finds the sites in a clause, and puts a dispatch in front of each one that can be compiled.
 
   alias Pelemay.Compiler.{
+    Build,
     CallGraph,
     Definitions,
     DispatchCode,
@@ -57,6 +58,12 @@ defmodule Pelemay.Compiler.Rewriter do
     {{:__block__, meta, statements}, state}
   end
 
+  # Elixir translates a segment's size as a guard, where nothing may bind a variable.
+  defp walk({:"::", meta, [value, type]}, state) do
+    {value, state} = walk(value, state)
+    {{:"::", meta, [value, type]}, state}
+  end
+
   defp walk({_, _, args} = code, state) when is_list(args) do
     {variable, state} = new_variables(state)
 
@@ -78,13 +85,7 @@ defmodule Pelemay.Compiler.Rewriter do
     end
   end
 
-  defp walk({left, right}, state) do
-    {[left, right], state} = walk([left, right], state)
-    {{left, right}, state}
-  end
-
-  defp walk(list, state) when is_list(list), do: Enum.map_reduce(list, state, &walk/2)
-  defp walk(leaf, state), do: {leaf, state}
+  defp walk(other, state), do: walk_inside(other, state)
 
   # With its arguments if they recurse too, so that their results need not become terms.
   defp candidates({callee, meta, args} = code, variable, state) do
@@ -110,10 +111,7 @@ defmodule Pelemay.Compiler.Rewriter do
     |> Offer.first_accepted(state)
   end
 
-  defp walk_inside({callee, meta, args}, state) do
-    {[callee | args], state} = walk([callee | args], state)
-    {{callee, meta, args}, state}
-  end
+  defp walk_inside(code, state), do: Syntax.map_children(code, state, &walk/2)
 
   defp walk_statements([], state), do: {[], state}
 
@@ -190,10 +188,8 @@ defmodule Pelemay.Compiler.Rewriter do
   defp refuse(_site, %{links: false} = state), do: state
 
   defp refuse(%{strict: true, refusal: refusal} = site, _state) do
-    raise CompileError,
-      file: site.file,
-      line: refusal.line,
-      description: Report.strict_failure(site, refusal)
+    description = Report.strict_failure(site, refusal)
+    throw({:strict, %CompileError{file: site.file, line: refusal.line, description: description}})
   end
 
   defp refuse(site, state), do: %{state | sites: [site | state.sites]}
@@ -213,5 +209,5 @@ defmodule Pelemay.Compiler.Rewriter do
   defp uses(code), do: code |> Syntax.variables() |> Enum.frequencies_by(&Syntax.version/1)
 
   defp new_variables(%{tried: tried} = state),
-    do: {&DispatchCode.variable(tried, &1), %{state | tried: tried + 1}}
+    do: {&Build.variable({tried, &1}), %{state | tried: tried + 1}}
 end

@@ -10,16 +10,26 @@ defmodule Pelemay.Compiler.SpecHints do
 
   @integers ~w(integer pos_integer non_neg_integer neg_integer byte char arity ..)a
 
-  @doc "By the version of each parameter that is a plain variable."
-  @spec of(module(), Definitions.function_id(), Definitions.clause()) :: %{integer() => hint()}
-  def of(module, function, {_meta, parameters, _guards, _body}) do
+  @saved :__pelemay_typespecs__
+
+  @doc "Saves the typespecs, which Elixir takes out of the module before the transform runs."
+  @spec __before_compile__(Macro.Env.t()) :: :ok
+  def __before_compile__(%{module: module}) do
     own_types =
       for kind <- [:type, :typep, :opaque],
           {_, {:"::", _, [{name, _, _}, type]}, _} <- Module.get_attribute(module, kind) || [],
           into: %{},
           do: {name, type}
 
-    for {_, spec, _} <- Module.get_attribute(module, :spec) || [],
+    Module.put_attribute(module, @saved, {Module.get_attribute(module, :spec) || [], own_types})
+  end
+
+  @doc "By the version of each parameter that is a plain variable."
+  @spec of(module(), Definitions.function_id(), Definitions.clause()) :: %{integer() => hint()}
+  def of(module, function, {_meta, parameters, _guards, _body}) do
+    {specs, own_types} = Module.get_attribute(module, @saved, {[], %{}})
+
+    for {_, spec, _} <- specs,
         {parameter, type} <- Enum.zip(parameters, types(spec, function)),
         version = Syntax.version(parameter),
         reduce: %{} do

@@ -3,7 +3,7 @@ defmodule Pelemay.Linker.Beam do
   # Reads a module's functions from its `.beam` file. It does not load the module, whose `@on_load`
   # may be waiting for the caller.
 
-  alias Pelemay.Compiler.{Definitions, DispatchCode, Locals}
+  alias Pelemay.Compiler.{Definitions, Locals}
   alias Pelemay.Linker.Erlang
 
   @type t :: %{
@@ -129,11 +129,10 @@ defmodule Pelemay.Linker.Beam do
 
   # A local call of a public function takes its public name, which the C++ library may know.
   defp prepare({meta, args, guards, body}, index, %{module: module} = beam) do
-    qualify = fn {name, _} = function, nil ->
-      {if(function in beam.exports, do: {module, name}, else: name), nil}
-    end
-
-    {body, nil} = body |> DispatchCode.undo() |> Locals.map(nil, qualify)
+    body =
+      Locals.rename(body, fn {name, _} = function ->
+        if function in beam.exports, do: {module, name}, else: name
+      end)
 
     {meta, args, guards,
      if(index > 0, do: Macro.prewalk(body, &give_up_at_protocol/1), else: body)}

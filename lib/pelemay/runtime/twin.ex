@@ -2,30 +2,60 @@ defmodule Pelemay.Runtime.Twin do
   @moduledoc false
   # The names of the twins that `Pelemay.Compiler.Entries` makes, which errors do not show.
 
-  @suffix " (plain)"
+  @typedoc "The `:plain` and `:outer` twins have the function's clauses, and the others call those."
+  @type role :: :plain | :outer | :guarded | :timed
 
-  @spec name(atom()) :: atom()
-  def name(function), do: :"#{function}#{@suffix}"
+  @typedoc "Each pair has the start of a function's twins' names, and its own name."
+  @type names :: [{String.t(), String.t()}]
 
-  @spec raise_again(module(), :error | :exit | :throw, term(), Exception.stacktrace()) ::
-          no_return()
-  def raise_again(module, kind, reason, frames),
-    do: :erlang.raise(kind, reason, restore(frames, module))
+  @with_clauses [" (plain)", " (outer)"]
+  @wrappers [" (guarded)", " (timed)"]
 
-  defp restore([{module, name, arity, place} = frame | rest], module) do
-    text = Atom.to_string(name)
+  # An atom in a module has at most 255 bytes, which a closure's name must fit in too.
+  @longest_stem 200
 
-    if String.contains?(text, @suffix) do
-      own = {module, String.to_atom(String.replace(text, @suffix, "")), arity, place}
-      [own | rest |> without_entry(own) |> restore(module)]
-    else
-      [frame | restore(rest, module)]
-    end
+  @spec name(atom(), role()) :: atom()
+  def name(function, role), do: :"#{stem(Atom.to_string(function))} (#{role})"
+
+  @spec names([{atom(), arity()}]) :: names()
+  def names(functions),
+    do:
+      for({name, _} <- functions, text = Atom.to_string(name), uniq: true, do: {stem(text), text})
+
+  @doc "Gives the start of the names of a twin's closures, or `nil` for any other function."
+  @spec closure_prefix(atom(), arity()) :: String.t() | nil
+  def closure_prefix(function, arity) do
+    text = Atom.to_string(function)
+
+    if String.ends_with?(text, @with_clauses),
+      do: "-#{binary_part(text, 0, byte_size(text) - byte_size(hd(@with_clauses)))}/#{arity}-fun-"
   end
 
-  defp restore([frame | rest], module), do: [frame | restore(rest, module)]
-  defp restore([], _module), do: []
+  @spec raise_again(:error | :exit | :throw, term(), Exception.stacktrace(), module(), names()) ::
+          no_return()
+  def raise_again(kind, reason, frames, module, names),
+    do: :erlang.raise(kind, reason, Enum.flat_map(frames, &restore(&1, module, names)))
 
-  defp without_entry([{module, name, _, _} | rest], {module, name, _, _}), do: rest
-  defp without_entry(frames, _twin), do: frames
+  defp restore({module, function, arity, place}, module, names) do
+    text = Atom.to_string(function)
+
+    if String.ends_with?(text, @wrappers),
+      do: [],
+      else: [{module, String.to_atom(Enum.reduce(names, text, &rename/2)), arity, place}]
+  end
+
+  defp restore(frame, _module, _names), do: [frame]
+
+  # The Erlang compiler also puts a function's name into those of its comprehensions.
+  defp rename({stem, name}, text) do
+    renamed = String.replace(text, Enum.map(@with_clauses, &(stem <> &1)), name)
+    if length(String.to_charlist(renamed)) <= 255, do: renamed, else: text
+  end
+
+  defp stem(name) when byte_size(name) <= @longest_stem, do: name
+
+  defp stem(name) do
+    start = name |> String.to_charlist() |> Enum.take(32)
+    "#{start}...#{Base.encode16(:erlang.md5(name), case: :lower)}"
+  end
 end
