@@ -4,10 +4,8 @@ defmodule Pelemay.Packed.SegmentsTest do
 
   defp bytes(n), do: for(i <- 1..n//1, into: <<>>, do: <<i * 37 + div(i, 7)>>)
 
-  defp at_bit(binary, offset) do
-    <<_::size(offset), shifted::binary>> = <<0::size(offset), binary::binary>>
-    shifted
-  end
+  defp at_bit(binary, offset),
+    do: Pelemay.Bits.part(<<0::size(offset), binary::binary>>, offset, bit_size(binary))
 
   defp from_text(text), do: text |> Code.string_to_quoted!() |> compile()
 

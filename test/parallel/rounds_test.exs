@@ -36,7 +36,7 @@ defmodule Pelemay.Parallel.RoundsTest do
 
   test "a part of a binary, aligned or not, and two arrays", %{twins: twins} do
     for offset <- [24, 3] do
-      <<_::size(offset), part::binary-size(100_000), _::bits>> = :rand.bytes(100_009)
+      part = Pelemay.Bits.part(:rand.bytes(100_009), offset, 800_000)
       assert_shared(twins, :swap, [part, 2])
     end
 

@@ -95,7 +95,7 @@ defmodule Pelemay.Test.AnyTerm do
   # Text may be a folder's name, and so stays as it is.
   defp spoil(<<first, _::binary>> = bytes) when first < ?\s do
     at = :rand.uniform(byte_size(bytes)) - 1
-    <<before::binary-size(at), _, rest::binary>> = bytes
+    {before, <<_, rest::binary>>} = :erlang.split_binary(bytes, at)
     <<before::binary, :rand.uniform(60), rest::binary>>
   end
 

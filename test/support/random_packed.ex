@@ -134,8 +134,7 @@ defmodule Pelemay.Test.RandomPacked do
     highest = Enum.random([0x7B, 0x7B, 0x42, 0xFF])
     offset = Enum.random([0, 0, 8, 3])
     bytes = for _ <- 1..n//1, into: <<0::size(offset)>>, do: <<:rand.uniform(highest + 1) - 1>>
-    <<_::size(offset), shifted::binary>> = bytes
-    shifted
+    Pelemay.Bits.part(bytes, offset, 8 * n)
   end
 
   defp data(type, n) when type in [:f32, :f64] do

@@ -85,7 +85,9 @@ defmodule Pelemay.Array.Elements do
     end
 
     case letter == :f and after_finite(data, bits) do
-      <<word::native-size(bits), _::binary>> = rest ->
+      <<_, _::binary>> = rest ->
+        word = :binary.decode_unsigned(Pelemay.Bits.part(rest, 0, bits), System.endianness())
+
         raise ArgumentError,
               "#{not_finite(<<word::size(bits)>>)}, at index #{count - div(bit_size(rest), bits)}, " <>
                 "does not fit an array of #{name(type)}"

@@ -42,8 +42,6 @@ defmodule Pelemay.Runtime.Cpu do
     error in ArgumentError -> {:error, Exception.message(error)}
   end
 
-  defp sub_binary({offset, size}) do
-    <<_::size(offset), part::bits-size(size), _::bits>> = :binary.copy("part", 100)
-    {part, offset, size}
-  end
+  defp sub_binary({offset, size}),
+    do: {Pelemay.Bits.part(:binary.copy("part", 100), offset, size), offset, size}
 end

@@ -15,10 +15,7 @@ defmodule Pelemay.Runtime.Questions do
   def answer({:map, pairs}), do: :maps.from_list(pairs)
   def answer({:tuple, elements}), do: List.to_tuple(elements)
 
-  def answer({:bits, {binary, offset, size}}) do
-    <<_::size(offset), bits::bits-size(size), _::bits>> = binary
-    bits
-  end
+  def answer({:bits, {binary, offset, size}}), do: Pelemay.Bits.part(binary, offset, size)
 
   def answer({:entries, %{__struct__: _}, _visitor}), do: :unknown
 
