@@ -28,35 +28,27 @@ uint64_t size_of(ErlNifEnv* env, const SiteHandle& handle, Term input) {
   const auto of_range = [](const RangeFields& range) {
     return static_cast<uint64_t>(std::min<Wide>(range.size(), INT64_MAX));
   };
-  switch (enif_term_type(env, input)) {
-    case ERL_NIF_TERM_TYPE_LIST: return count_cells(env, handle, input);
-    case ERL_NIF_TERM_TYPE_TUPLE: {
-      const auto range = handle.blocks ? read_range_tuple(env, input) : std::nullopt;
-      return range ? of_range(*range) : 0;
-    }
-    case ERL_NIF_TERM_TYPE_BITSTRING: {
-      if (const auto extent = handle.terms.sub_binaries.extent_of(input)) return extent->bits / 8;
-      ErlNifBinary binary;
-      return handle.terms.inline_terms && enif_inspect_binary(env, input, &binary) != 0
-                 ? binary.size
-                 : 0;
-    }
-    case ERL_NIF_TERM_TYPE_MAP: {
-      if (const auto range = read_range_struct(env, input)) return of_range(*range);
-      size_t size = 0;
-      enif_get_map_size(env, input, &size);
-      const bool is_array = size == 3 && enif_get_map_value(env, input, kData, &input) != 0 &&
-                            enif_is_binary(env, input) != 0;
-      return is_array ? size_of(env, handle, input) : size;
-    }
-    default: {
-      // With nothing to walk, an integer may say how much there is to do. A large one is no count.
-      int64_t value = 0;
-      const bool counts =
-          !handle.blocks && !handle.pace.driver && PortableTerms::get_integer(env, input, value);
-      return counts && value > 0 && value <= UINT32_MAX ? value : 0;
-    }
+  if (enif_is_list(env, input) != 0) return count_cells(env, handle, input);
+  if (enif_is_tuple(env, input) != 0) {
+    const auto range = handle.blocks ? read_range_tuple(env, input) : std::nullopt;
+    return range ? of_range(*range) : 0;
   }
+  if (size_t size = 0; enif_get_map_size(env, input, &size) != 0) {
+    if (const auto range = read_range_struct(env, input)) return of_range(*range);
+    const bool is_array = size == 3 && enif_get_map_value(env, input, kData, &input) != 0 &&
+                          enif_is_binary(env, input) != 0;
+    return is_array ? size_of(env, handle, input) : size;
+  }
+  if (const auto extent = handle.terms.sub_binaries.extent_of(input)) return extent->bits / 8;
+  if (ErlNifBinary binary;
+      handle.terms.inline_terms && enif_inspect_binary(env, input, &binary) != 0)
+    return binary.size;
+
+  // With nothing to walk, an integer may say how much there is to do. A large one is no count.
+  int64_t value = 0;
+  const bool counts =
+      !handle.blocks && !handle.pace.driver && PortableTerms::get_integer(env, input, value);
+  return counts && value > 0 && value <= UINT32_MAX ? value : 0;
 }
 
 }  // namespace

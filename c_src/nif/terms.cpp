@@ -39,8 +39,7 @@ bool agree_on_digits(ErlNifEnv* env, Term bignum) {
 bool agree_on_number(ErlNifEnv* env, Term term) {
   int64_t expected = 0;
   int64_t found = 0;
-  const bool big = enif_term_type(env, term) == ERL_NIF_TERM_TYPE_INTEGER &&
-                   !InlineTerms::get_integer(env, term, found);
+  const bool big = is_integer(env, term) && !InlineTerms::get_integer(env, term, found);
   const bool immediate = (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
   if (InlineTerms::is_bignum(term) != big || (enif_is_atom(env, term) != 0 && !immediate))
     return false;
@@ -107,6 +106,17 @@ bool agree(ErlNifEnv* env, Term term) {
 }
 
 }  // namespace
+
+bool is_integer(ErlNifEnv* env, Term term) {
+  double real = 0;
+  return enif_is_number(env, term) != 0 && enif_get_double(env, term, &real) == 0;
+}
+
+// erl_nif has no test for an odd length, but only lists and bitstrings come after [] in term order.
+bool is_bitstring(ErlNifEnv* env, Term term) {
+  return enif_is_binary(env, term) != 0 ||
+         (enif_is_list(env, term) == 0 && enif_compare(term, enif_make_list(env, 0)) > 0);
+}
 
 bool InlineTerms::make_all_small(std::span<Term> integers) {
   return shift_and_tag(integers, kSmallShift, kSmallTag);

@@ -16,6 +16,10 @@ namespace pelemay::nif {
 using Term = ERL_NIF_TERM;
 static_assert(sizeof(Term) == sizeof(int64_t), "Pelemay needs a 64-bit VM");
 
+// These two stand in for `enif_term_type`, which aborts the VM on a native record of OTP 29.
+bool is_integer(ErlNifEnv* env, Term term);
+bool is_bitstring(ErlNifEnv* env, Term term);
+
 // Any VM.
 struct PortableTerms {
   static bool split(ErlNifEnv* env, Term list, Term& head, Term& tail) {

@@ -14,21 +14,19 @@ std::span<const Term> elements_of(ErlNifEnv* env, Term tuple) {
 }
 
 bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
-  const ErlNifTermType type = enif_term_type(env, term);
   switch (what) {
-    case PELEMAY_IS_CELL:
-      return type == ERL_NIF_TERM_TYPE_LIST && enif_is_empty_list(env, term) == 0;
+    case PELEMAY_IS_CELL: return enif_is_list(env, term) != 0 && enif_is_empty_list(env, term) == 0;
     case PELEMAY_IS_EMPTY: return enif_is_empty_list(env, term) != 0;
-    case PELEMAY_IS_TUPLE: return type == ERL_NIF_TERM_TYPE_TUPLE;
-    case PELEMAY_IS_MAP: return type == ERL_NIF_TERM_TYPE_MAP;
-    case PELEMAY_IS_ATOM: return type == ERL_NIF_TERM_TYPE_ATOM;
+    case PELEMAY_IS_TUPLE: return enif_is_tuple(env, term) != 0;
+    case PELEMAY_IS_MAP: return enif_is_map(env, term) != 0;
+    case PELEMAY_IS_ATOM: return enif_is_atom(env, term) != 0;
     case PELEMAY_IS_BINARY: return enif_is_binary(env, term) != 0;
-    case PELEMAY_IS_BITSTRING: return type == ERL_NIF_TERM_TYPE_BITSTRING;
-    case PELEMAY_IS_FUNCTION: return type == ERL_NIF_TERM_TYPE_FUN;
-    case PELEMAY_IS_INTEGER: return type == ERL_NIF_TERM_TYPE_INTEGER;
-    case PELEMAY_IS_PID: return type == ERL_NIF_TERM_TYPE_PID;
-    case PELEMAY_IS_PORT: return type == ERL_NIF_TERM_TYPE_PORT;
-    default: return type == ERL_NIF_TERM_TYPE_REFERENCE;
+    case PELEMAY_IS_BITSTRING: return is_bitstring(env, term);
+    case PELEMAY_IS_FUNCTION: return enif_is_fun(env, term) != 0;
+    case PELEMAY_IS_INTEGER: return is_integer(env, term);
+    case PELEMAY_IS_PID: return enif_is_pid(env, term) != 0;
+    case PELEMAY_IS_PORT: return enif_is_port(env, term) != 0;
+    default: return enif_is_ref(env, term) != 0;
   }
 }
 
