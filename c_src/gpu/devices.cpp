@@ -5,31 +5,21 @@
 #include <filesystem>
 
 #include "gpu/control.hpp"
+#include "gpu/process_state.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay::gpu {
 namespace {
 
-// PoCL's LLVM takes over the VM's signals when it starts, builds or launches for the first time.
-// And PoCL aborts unless it can wait for its linker, which it cannot while SIGCHLD is ignored.
-class KeptSignals {
- public:
-  explicit KeptSignals(Api api) {
-    for (int number = 1; number < NSIG; ++number) sigaction(number, nullptr, &actions_[number]);
-    if (api == Api::OpenCl && actions_[SIGCHLD].sa_handler == SIG_IGN) {
-      actions_[SIGCHLD].sa_handler = SIG_DFL;
-      sigaction(SIGCHLD, &actions_[SIGCHLD], nullptr);
-    }
-  }
-  KeptSignals(const KeptSignals&) = delete;
-  KeptSignals& operator=(const KeptSignals&) = delete;
-  ~KeptSignals() {
-    for (int number = 1; number < NSIG; ++number) sigaction(number, &actions_[number], nullptr);
-  }
-
- private:
-  std::array<struct sigaction, NSIG> actions_{};
-};
+// PoCL aborts unless it can wait for its linker, which it cannot while SIGCHLD is ignored. Only a
+// device that is a CPU runs a linker, and only a back end that is named opens such a device.
+void let_it_wait_for_children(const DeviceInfo& device) {
+  struct sigaction action{};
+  sigaction(SIGCHLD, nullptr, &action);
+  if (device.api != Api::OpenCl || device.is_gpu || action.sa_handler != SIG_IGN) return;
+  action.sa_handler = SIG_DFL;
+  sigaction(SIGCHLD, &action, nullptr);
+}
 
 struct Found {
   Drivers drivers;  // the one that is used comes first
@@ -41,7 +31,7 @@ Found& find(Api api) {
   static auto& all = *new std::array<Found, 2>;
   Found& found = all[static_cast<size_t>(api)];
   if (found.drivers.empty()) {
-    const KeptSignals signals(api);
+    const KeptProcessState kept;
     found.drivers = api == Api::Cuda ? find_cuda_devices() : find_opencl_devices();
     const auto gpu =
         std::ranges::find_if(found.drivers, [](const auto& each) { return each->info.is_gpu; });
@@ -77,8 +67,9 @@ WorkThread& device_thread() {
 Device& open_device(Api api, size_t memory_limit) {
   Found& found = find(api);
   if (found.device == nullptr) {
-    const KeptSignals signals(api);
     Driver& driver = *found.drivers[0];
+    let_it_wait_for_children(driver.info);
+    const KeptProcessState kept;
     driver.open();
     launch_a_first_kernel(driver);
     found.device = new Device(driver, memory_limit);

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "gpu/process_state.hpp"
 #include "support/shared_library.hpp"
 
 namespace pelemay::gpu {
@@ -54,6 +55,7 @@ std::string nvrtc_version() { return "NVRTC " + std::to_string(version()); }
 
 std::string compile_with_nvrtc(const std::string& source, int architecture, bool fast_math) {
   constexpr int kFirstToLeaveTheStackLimit = 1200;
+  const KeptProcessState kept;
   Program program = nullptr;
   call("nvrtcCreateProgram", &program, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
   const std::shared_ptr<void> owner(program,

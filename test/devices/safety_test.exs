@@ -50,6 +50,22 @@ defmodule Pelemay.Devices.SafetyTest do
              ~r/device kernel for range.*: loaded from the disk cache/
   end
 
+  test "looking for a device changes no signal and no limit of the VM" do
+    script = """
+    state = fn ->
+      masks = Regex.scan(~r/Sig(?:Ign|Cgt):\\t(.*)/, File.read!("/proc/self/status"))
+      {for([_, hex] <- masks, do: rem(String.to_integer(hex, 16), 2 ** 31)), File.read!("/proc/self/limits")}
+    end
+
+    before = state.()
+    [_ | _] = Pelemay.devices()
+    Pelemay.Array.to_device(Pelemay.Array.from_list([1], :s64), :auto)
+    IO.write(state.() == before)
+    """
+
+    assert Vm.run!(script) == "true"
+  end
+
   test "an input larger than the device's memory goes in pieces, and a lack of it is logged once" do
     script = fn limit ->
       """
