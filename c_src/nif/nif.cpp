@@ -85,6 +85,8 @@ Term library_names(ErlNifEnv* env, const Term*) {
   return make_list(env, names);
 }
 
+Term identify(ErlNifEnv* env, const Term*) { return enif_make_uint64(env, library_identity()); }
+
 Term find_blas(ErlNifEnv* env, const Term*) {
   load_blas();
   return make_flag(env, has_blas());
@@ -178,6 +180,7 @@ ErlNifFunc functions[] = {
     {"upload", 2, guarded<upload>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"download", 1, guarded<download>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"copy_on_device", 1, guarded<copy_on_device>, ERL_NIF_DIRTY_JOB_IO_BOUND},
+    {"identity", 0, guarded<identify>, 0},
     {"describe", 1, guarded<describe_site>, 0},
     {"wake", 2, guarded<wake>, 0},
     {"learn", 2, guarded<learn>, 0},

@@ -4,7 +4,7 @@ defmodule Pelemay.Linker do
   # compiler misses them. That proves them pure: all that it accepts comes down to its own library.
 
   alias Pelemay.Compiler.{Expression, Wire}
-  alias Pelemay.Linker.Beam
+  alias Pelemay.Linker.{Beam, Cache}
   alias Pelemay.Runtime.Native
   alias Pelemay.Site
 
@@ -30,8 +30,21 @@ defmodule Pelemay.Linker do
   @doc "A refusal comes with the modules whose change could lift it."
   @spec link(Site.code(), reach()) ::
           {:ok, link()} | {:refused, Site.refusal(), [module()]} | {:error, String.t()}
-  def link(code, reach),
-    do: go_on(%{code: code, constants: [], beams: %{}, call: nil, count: 0}, reach)
+  def link(code, reach) do
+    with nil <- Cache.get({:link, code, reach}) do
+      outcome = go_on(%{code: code, constants: [], beams: %{}, call: nil, count: 0}, reach)
+      if versions = versions_of(outcome), do: Cache.put({:link, code, reach}, outcome, versions)
+      outcome
+    end
+  end
+
+  defp versions_of({:ok, link}), do: link.versions
+  defp versions_of({:error, _}), do: nil
+
+  # A new file can lift a refusal with no change to the loaded module, but not a standard one's.
+  defp versions_of({:refused, _refusal, modules}) do
+    if Enum.all?(modules, &Beam.standard?/1), do: Map.new(modules, &{&1, Beam.loaded_md5(&1)})
+  end
 
   defp go_on(%{code: %{remote: remote}} = state, reach) do
     case Native.check(state.code) do

@@ -38,7 +38,7 @@ defmodule Pelemay.Test.AnyTerm do
     ticket = {3, 1, 100, 5, 0}
 
     case name do
-      _ when name in [:library_names, :find_blas] -> []
+      _ when name in [:library_names, :find_blas, :identity] -> []
       _ when name in [:describe, :list_kernels] -> [handle]
       _ when name in [:run_blocks, :run_blocks_on_cpu] -> [handle, source, tl(inputs)]
       _ when name in [:run_program, :run_program_on_cpu] -> [handle, inputs]

@@ -29,7 +29,9 @@ gpu::Device* device_of(ErlNifEnv* env, Term settings) {
 
 OnDevice required(ErlNifEnv* env, Term data) {
   auto found = read_on_device(env, data);
-  if (!found) throw InternalError("it was made by another node, or has been freed");
+  if (!found)
+    throw InternalError(
+        "it was made by another node or before an upgrade of Pelemay, or has been freed");
   return std::move(*found);
 }
 

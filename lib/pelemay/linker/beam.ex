@@ -4,7 +4,7 @@ defmodule Pelemay.Linker.Beam do
   # may be waiting for the caller.
 
   alias Pelemay.Compiler.{Definitions, Locals}
-  alias Pelemay.Linker.Erlang
+  alias Pelemay.Linker.{Cache, Erlang}
 
   @type t :: %{
           module: module(),
@@ -30,6 +30,14 @@ defmodule Pelemay.Linker.Beam do
 
   @spec read(module()) :: {:ok, t()} | failure()
   def read(module) do
+    with nil <- Cache.get({:beam, module}),
+         {:ok, beam} <- read_file(module) do
+      Cache.put({:beam, module}, {:ok, beam}, %{module => beam.md5})
+      {:ok, beam}
+    end
+  end
+
+  defp read_file(module) do
     with true <- :code.which(module) != :preloaded || :native,
          {:ok, bytes} <- bytes(module),
          {:ok, {_, md5}} = :beam_lib.md5(bytes),
@@ -54,7 +62,7 @@ defmodule Pelemay.Linker.Beam do
   @doc "Changes whenever reading the module again may give something else."
   @spec fingerprint(module()) :: term()
   def fingerprint(module) do
-    file = :code.where_is_file(~c"#{module}.beam")
+    file = not standard?(module) && :code.where_is_file(~c"#{module}.beam")
 
     {loaded_md5(module),
      is_list(file) && with({:ok, stat} <- File.stat(file), do: {stat.size, stat.mtime})}

@@ -1,8 +1,9 @@
 defmodule Pelemay.Runtime.Native do
   @moduledoc false
   # The NIF, `c_src/nif/nif.cpp`. This module loads even if the library does not: then `start/1`
-  # and `check/1` give an error, and there is no handle for the other functions to take.
+  # and `check/1` give an error, and calls are handed back.
 
+  alias Pelemay.Runtime.Registry
   alias Pelemay.Site
 
   @on_load :load
@@ -139,6 +140,10 @@ defmodule Pelemay.Runtime.Native do
   @spec library_names() :: outcome([String.t()])
   def library_names, do: missing()
 
+  @doc "Changes when an upgrade loads another copy of the library, which takes no earlier handle."
+  @spec identity() :: outcome(non_neg_integer())
+  def identity, do: missing()
+
   @spec find_blas() :: outcome(boolean())
   def find_blas, do: missing()
 
@@ -166,27 +171,27 @@ defmodule Pelemay.Runtime.Native do
     * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
-  def run_blocks(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
+  def run_blocks(_handle, _source, _captures), do: instead(:hand_back)
 
   @spec resume_blocks(term()) :: term()
-  def resume_blocks(_paused), do: :erlang.nif_error(:not_loaded)
+  def resume_blocks(_paused), do: instead(:hand_back)
 
   @doc """
   Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:ask, question, paused}`,
   and then goes on in `resume_program/2`.
   """
   @spec run_program(handle() | nil, [term()]) :: term()
-  def run_program(_handle, _inputs), do: :erlang.nif_error(:not_loaded)
+  def run_program(_handle, _inputs), do: instead(:hand_back)
 
   @spec resume_program(term(), term()) :: term()
-  def resume_program(_paused, _answer), do: :erlang.nif_error(:not_loaded)
+  def resume_program(_paused, _answer), do: instead(:hand_back)
 
   @doc "These two are for a call that a device has declined."
   @spec run_blocks_on_cpu(handle(), term(), [term()]) :: term()
-  def run_blocks_on_cpu(_handle, _source, _captures), do: :erlang.nif_error(:not_loaded)
+  def run_blocks_on_cpu(_handle, _source, _captures), do: instead(:hand_back)
 
   @spec run_program_on_cpu(handle(), [term()]) :: term()
-  def run_program_on_cpu(_handle, _inputs), do: :erlang.nif_error(:not_loaded)
+  def run_program_on_cpu(_handle, _inputs), do: instead(:hand_back)
 
   @doc """
   With no ticket, it waits for its kernel. Gives one of these:
@@ -197,10 +202,10 @@ defmodule Pelemay.Runtime.Native do
     * `{:ask_for_device, question, paused}`, to go on in `resume_on_device/1`
   """
   @spec run_on_device(handle(), [term()], tuple() | nil) :: term()
-  def run_on_device(_handle, _inputs, _ticket), do: :erlang.nif_error(:not_loaded)
+  def run_on_device(_handle, _inputs, _ticket), do: instead(:declined)
 
   @spec resume_on_device(term()) :: term()
-  def resume_on_device(_paused), do: :erlang.nif_error(:not_loaded)
+  def resume_on_device(_paused), do: instead(:declined)
 
   @doc "For the `:backend` of the settings. The error says what is missing."
   @spec open_device(map()) :: outcome(boolean())
@@ -222,9 +227,16 @@ defmodule Pelemay.Runtime.Native do
 
   defp missing, do: :persistent_term.get(@failure)
 
+  # A call may bring an old handle after an upgrade to a library that did not load. The lookup, which
+  # finds nothing, keeps Dialyzer from taking this answer for the NIF's only one.
+  defp instead(answer), do: :persistent_term.get({__MODULE__, :nothing}, answer)
+
   @doc false
   @spec load() :: :ok
   def load do
+    # At boot the registry's module may not be loaded yet, and then nothing is being upgraded.
+    if Process.whereis(Registry), do: Registry.upgrading()
+
     with {:error, {_, text}} <- :erlang.load_nif(to_charlist(library("pelemay_nif")), 0) do
       :persistent_term.put(@failure, {:error, to_string(text)})
     end

@@ -3,7 +3,8 @@ defmodule Pelemay.Runtime.Registry do
   # Keeps the sites of the loaded modules open, and those of no other. Calls never go through it.
 
   use GenServer
-  alias Pelemay.Runtime.{Cpu, DeviceCall, Events, LoadedSite}
+  alias Pelemay.Linker.Cache
+  alias Pelemay.Runtime.{Cpu, DeviceCall, Events, LoadedSite, Native}
   alias Pelemay.Site
 
   # As `Backoff::kRest`.
@@ -12,8 +13,11 @@ defmodule Pelemay.Runtime.Registry do
   @sweep_ms 60_000
   # Modules that are compiled together are loaded before any of their files is written.
   @relink_ms [200, 1000, 5000, 20_000]
+  # A new version of the NIF's module takes its calls only once its hook has returned.
+  @upgrade_ms [10, 50, 200, 1000, 5000]
 
   @typep state :: %{
+           library: Native.outcome(non_neg_integer()),
            cpu: Cpu.t(),
            modules: %{module() => [LoadedSite.t()]},
            recent: MapSet.t(module()),
@@ -30,6 +34,10 @@ defmodule Pelemay.Runtime.Registry do
   catch
     :exit, _ -> :ok
   end
+
+  @doc "For the `@on_load` of the NIF's module, which may be about to load another library."
+  @spec upgrading() :: :ok
+  def upgrading, do: GenServer.cast(__MODULE__, :upgrading)
 
   @doc "The sites of a loaded module. Starts the application if need be."
   @spec sites(module()) :: [LoadedSite.t()]
@@ -62,9 +70,11 @@ defmodule Pelemay.Runtime.Registry do
 
   @impl true
   @spec init(nil) :: {:ok, state()}
-  def init(nil),
-    do:
-      {:ok, sweep(%{cpu: Cpu.start(), modules: %{}, recent: MapSet.new(), logged: MapSet.new()})}
+  def init(nil) do
+    Cache.start()
+    state = %{modules: %{}, recent: MapSet.new(), logged: MapSet.new()}
+    {:ok, state |> Map.merge(%{library: Native.identity(), cpu: Cpu.start()}) |> sweep()}
+  end
 
   @impl true
   @spec handle_call(tuple(), GenServer.from(), state()) :: {:reply, term(), state()}
@@ -72,17 +82,23 @@ defmodule Pelemay.Runtime.Registry do
     if Enum.any?(sites, & &1.links),
       do: Enum.each(@relink_ms, &Process.send_after(self(), {:relink, module}, &1))
 
+    state = follow_upgrade(state)
     {:reply, :ok, open(%{state | recent: MapSet.put(state.recent, module)}, module, sites)}
   end
 
   def handle_call({:sites, module}, _from, state) do
-    state = refresh(module, state)
+    state = refresh(module, follow_upgrade(state))
     {:reply, Map.get(state.modules, module, []), state}
   end
 
   @impl true
-  @spec handle_cast(tuple(), state()) :: {:noreply, state()}
+  @spec handle_cast(tuple() | :upgrading, state()) :: {:noreply, state()}
   def handle_cast({:relink, module}, state), do: {:noreply, relink(state, module)}
+
+  def handle_cast(:upgrading, state) do
+    Enum.each(@upgrade_ms, &Process.send_after(self(), :follow_upgrade, &1))
+    {:noreply, state}
+  end
 
   def handle_cast({:device_failed, keys, why}, state) do
     site = keys not in state.logged && Site.find(keys)
@@ -110,8 +126,30 @@ defmodule Pelemay.Runtime.Registry do
     {:noreply, state}
   end
 
-  def handle_info(:sweep, state), do: {:noreply, sweep(state)}
+  def handle_info(:follow_upgrade, state), do: {:noreply, follow_upgrade(state)}
+
+  def handle_info(:sweep, state) do
+    Cache.clear()
+    {:noreply, state |> follow_upgrade() |> sweep()}
+  end
+
   def handle_info(_other, state), do: {:noreply, state}
+
+  # Another library hands back every call with an old handle, so each site needs a new one.
+  defp follow_upgrade(%{library: library} = state) do
+    case Native.identity() do
+      ^library ->
+        state
+
+      other ->
+        Cache.clear()
+
+        for {module, loaded} <- state.modules,
+            reduce: %{state | library: other, cpu: Cpu.start()} do
+          state -> open(state, module, Enum.map(loaded, & &1.site))
+        end
+    end
+  end
 
   # A module that has just announced itself may still be in its hook, and so not yet loaded.
   defp sweep(state) do
