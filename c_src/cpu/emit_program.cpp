@@ -147,8 +147,8 @@ class ProgramEmitter {
         // Its caller counts the piece's work.
         if (service == pelemay_finish_piece)
           context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
-        return pauses(instruction) ? call_with_roots(service, in, live_.roots_at(instruction))
-                                   : context_.call(service, in);
+        if (pauses(instruction)) return call_with_roots(service, in, live_.roots_at(instruction));
+        return ir::burns_fuel(service) ? call_with_fuel(service, in) : context_.call(service, in);
       }
       default:
         if (instruction.calls_library()) return {library_call(instruction, in)};
@@ -314,15 +314,20 @@ class ProgramEmitter {
                    [&] { call_with_roots(pelemay_poll, {}, live_.roots_at(around)); });
   }
 
+  Refs call_with_fuel(PelemayService service, const Refs& arguments) {
+    context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
+    Refs results = context_.call(service, arguments);
+    out_.store(context_.get(offsetof(PelemayContext, fuel)), fuel_);
+    return results;
+  }
+
   Refs call_with_roots(PelemayService service, const Refs& arguments, const ir::Values& live) {
     const auto root = [&](size_t index) {
       return out_.at(word_, roots_, out_.word(static_cast<int64_t>(index)));
     };
     for (size_t i = 0; i < live.size(); ++i) out_.store(out_.get(values_[live[i].id]), root(i));
     context_.set(offsetof(PelemayContext, root_count), out_.word(std::ssize(live)));
-    context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
-    Refs results = context_.call(service, arguments);
-    out_.store(context_.get(offsetof(PelemayContext, fuel)), fuel_);
+    Refs results = call_with_fuel(service, arguments);
     for (size_t i = 0; i < live.size(); ++i)
       out_.store(out_.load(word_, root(i)), values_[live[i].id]);
     return results;

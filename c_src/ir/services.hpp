@@ -22,6 +22,14 @@ inline constexpr std::array kServices = {
 #undef PELEMAY_SERVICE_INFO
 };
 
+// Whether a service that cannot pause takes a time that depends on its operands. The program lends
+// it the fuel, which it ends once a pause is due.
+constexpr bool burns_fuel(PelemayService service) {
+  return service == pelemay_same || service == pelemay_compare || service == pelemay_find ||
+         service == pelemay_take || service == pelemay_with_field || service == pelemay_open_bits ||
+         service == pelemay_open_target;
+}
+
 // The functions whose order over a large map `Pelemay.Runtime.Questions` can find out. The first
 // stands for all others.
 inline constexpr auto kMapVisitors = std::to_array<std::string_view>(

@@ -25,18 +25,12 @@ Staged StageOrder::admit(TermBuilder& out, const Node& node, Staged result) {
     run({take, sink.stops});
     stage.state = Stage::State::Finished;
   };
-  if (sequence->as_list) {
-    sequence->as_list = [&stage, as_list = std::move(sequence->as_list)] {
-      stage.state = Stage::State::Finished;
-      return as_list();
-    };
-  }
   return result;
 }
 
 Staged StageOrder::counted(TermBuilder& out, const Node& variable, const Staged& pipeline) {
   const Sequence& source = *pipeline.as<Sequence>();
-  if (in_place_.contains(&variable) || source.as_list || out.axes != nullptr)
+  if (in_place_.contains(&variable) || out.axes != nullptr)
     return {force(out, pipeline), pipeline.line};
 
   const ir::Value count = out.variable(out.integer(0));

@@ -35,7 +35,7 @@ Value force(TermBuilder& out, const Staged& staged) {
   if (const auto* value = staged.as<Value>()) return *value;
   if (const auto* sequence = staged.as<Sequence>()) {
     if (!sequence->eager) refuse_stream(staged);
-    return sequence->as_list ? sequence->as_list() : collect(out, *sequence, out.empty_list());
+    return collect(out, *sequence, out.empty_list());
   }
   if (const auto* elements = staged.as<WrittenList>()) {
     if (elements->empty()) return out.empty_list();

@@ -36,8 +36,6 @@ struct Sequence {
   // It is eager, or has an eager stage in it, which may raise even if nothing is taken from it.
   bool must_run = false;
   bool endless = false;
-  // If set, makes the list in a way that shares more than appending each element would.
-  std::function<ir::Value()> as_list;
   // If set, makes the code of its source instead of `run`. `place` is that of its last stage.
   std::function<Cut()> cut;
   const void* place = nullptr;

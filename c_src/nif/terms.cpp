@@ -69,7 +69,6 @@ bool agree_on_tuple(ErlNifEnv* env, Term term) {
 }
 
 bool agree_on_map(ErlNifEnv* env, Term term) {
-  constexpr size_t kLargestSmallMap = 32;
   const Term small = InlineTerms::header_of(enif_make_new_map(env));
   const Term header = InlineTerms::header_of(term);
   size_t size = 0;
@@ -116,6 +115,14 @@ bool is_integer(ErlNifEnv* env, Term term) {
 bool is_bitstring(ErlNifEnv* env, Term term) {
   return enif_is_binary(env, term) != 0 ||
          (enif_is_list(env, term) == 0 && enif_compare(term, enif_make_list(env, 0)) > 0);
+}
+
+// Any type that a later release adds is opaque too.
+bool is_opaque(ErlNifEnv* env, Term term) {
+  const std::array tests = {enif_is_number, enif_is_atom, enif_is_ref,   enif_is_pid,
+                            enif_is_port,   enif_is_list, enif_is_tuple, enif_is_map};
+  return std::ranges::none_of(tests, [&](auto* test) { return test(env, term) != 0; }) &&
+         !is_bitstring(env, term);
 }
 
 bool InlineTerms::make_all_small(std::span<Term> integers) {

@@ -16,9 +16,38 @@ namespace pelemay::nif {
 using Term = ERL_NIF_TERM;
 static_assert(sizeof(Term) == sizeof(int64_t), "Pelemay needs a 64-bit VM");
 
+// Past this size the VM keeps a map as a tree, in the order of its keys' hashes.
+constexpr size_t kLargestSmallMap = 32;
+// The VM keeps a binary of up to so many bytes on the heap, and copies such a part of a larger one.
+constexpr int64_t kLargestHeapBinary = 64;
+
 // These two stand in for `enif_term_type`, which aborts the VM on a native record of OTP 29.
 bool is_integer(ErlNifEnv* env, Term term);
 bool is_bitstring(ErlNifEnv* env, Term term);
+// Whether a term may hold others that erl_nif cannot show: a function, or a native record.
+bool is_opaque(ErlNifEnv* env, Term term);
+
+// Empty for any other term than a tuple.
+inline std::span<const Term> elements_of(ErlNifEnv* env, Term tuple) {
+  int size = 0;
+  const Term* elements = nullptr;
+  enif_get_tuple(env, tuple, &size, &elements);
+  return {elements, static_cast<size_t>(size)};
+}
+
+// Calls `visit` on each key and value while it gives true. It must return, because the iterator of
+// a large map owns memory.
+template <typename Visit>
+bool all_entries(ErlNifEnv* env, Term map, Visit visit) {
+  ErlNifMapIterator entries;
+  enif_map_iterator_create(env, map, &entries, ERL_NIF_MAP_ITERATOR_FIRST);
+  bool all = true;
+  for (Term key = 0, value = 0; all && enif_map_iterator_get_pair(env, &entries, &key, &value) != 0;
+       enif_map_iterator_next(env, &entries))
+    all = visit(key, value);
+  enif_map_iterator_destroy(env, &entries);
+  return all;
+}
 
 // Any VM.
 struct PortableTerms {

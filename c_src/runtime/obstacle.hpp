@@ -22,14 +22,30 @@ enum class Obstacle : uint8_t {
   OldMap,  // a map was used again after an update
   TooDeep,
   OddBits,
+  TooLarge,  // for work that cannot pause
+  TooManyCopies,
+  TooManyQuestions,
 };
 
 // As `Pelemay.Report` knows them.
 constexpr const char* name_of(Obstacle obstacle) {
-  constexpr std::array kNames = {
-      "nil",           "compiling", "odd_source", "odd_element",      "odd_capture",
-      "raises",        "too_wide",  "too_long",   "too_many_kernels", "no_kernel",
-      "out_of_memory", "old_map",   "too_deep",   "odd_bits"};
+  constexpr std::array kNames = {"nil",
+                                 "compiling",
+                                 "odd_source",
+                                 "odd_element",
+                                 "odd_capture",
+                                 "raises",
+                                 "too_wide",
+                                 "too_long",
+                                 "too_many_kernels",
+                                 "no_kernel",
+                                 "out_of_memory",
+                                 "old_map",
+                                 "too_deep",
+                                 "odd_bits",
+                                 "too_large",
+                                 "too_many_copies",
+                                 "too_many_questions"};
   return kNames[static_cast<size_t>(obstacle)];
 }
 

@@ -116,6 +116,7 @@ enum {
   X(halves, 1, 0, 0) /* of an integer, as two words */                                             \
   X(same, 2, 0, 0)                                                                                 \
   X(compare, 2, 0, 0)                                                                              \
+  X(with_field, 3, 0, 1) /* (tuple, index, value) */                                               \
   /* Lists. */                                                                                     \
   X(begin_list, 0, 0, 1) /* gives the first free cell and the last */                              \
   X(grow_list, 1, 0, 1)  /* likewise, from the last */                                             \

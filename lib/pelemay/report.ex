@@ -22,7 +22,12 @@ defmodule Pelemay.Report do
     old_map: "it used a map again after updating it, and native code updates a map in place",
     odd_bits:
       "it met a bitstring that is no binary, or over 128 KiB at an odd bit, or over 64 KiB to append to",
-    too_deep: "a value was nested more than 1,000 deep, or was too large to be a key"
+    too_deep: "a value was nested more than 1,000 deep",
+    too_large:
+      "a value was too large to hash, compare or copy without a pause, or over 32 keys differed only inside functions or native records",
+    too_many_copies: "it spent most of its time copying large tuples, which the BEAM does faster",
+    too_many_questions:
+      "it kept asking Elixir for a large map or a long bitstring of odd size while it held many terms"
   }
 
   @ways %{

@@ -21,13 +21,12 @@ Value with_field(TermBuilder& out, Value number, Value tuple,
   });
 }
 
-// The list of `field(index)` for each of the tuple's fields.
-Value list_of_fields(TermBuilder& out, Value tuple,
-                     const std::function<Value(Value index)>& field) {
+Value tuple_to_list(TermBuilder& out, Value tuple) {
+  out.require(out.is(PELEMAY_IS_TUPLE, tuple));
   const Value last = out.subtract(out.term(Op::TupleSize, {tuple}), out.integer(1));
   const Sequence indexes = walk(out, out.term(Op::Range, {out.integer(0), last, out.integer(1)}));
   const auto run = [&](const Sink& sink) {
-    indexes.run({[&](Value index) { sink.take(field(index)); }});
+    indexes.run({[&](Value index) { sink.take(out.term(Op::Field, {tuple, index})); }});
   };
   return collect(out, {run}, out.empty_list());
 }
@@ -81,18 +80,11 @@ void define_data(Library& library) {
   library[":erlang.setelement/3"] = [](TermBuilder& out, const Arguments& call) {
     const Value tuple = call.value(1);
     const Value value = call.value(2);
-    return Staged{with_field(out, call.value(0), tuple, [&](Value changed) {
-      const auto field = [&](Value index) {
-        return out.pick(out.same(index, changed), value, out.term(Op::Field, {tuple, index}));
-      };
-      return out.service(pelemay_list_to_tuple, {list_of_fields(out, tuple, field)});
+    return Staged{with_field(out, call.value(0), tuple, [&](Value index) {
+      return out.service(pelemay_with_field, {tuple, index, value});
     })};
   };
-  library[":erlang.tuple_to_list/1"] = unary([](TermBuilder& out, Value tuple) {
-    out.require(out.is(PELEMAY_IS_TUPLE, tuple));
-    return list_of_fields(out, tuple,
-                          [&](Value index) { return out.term(Op::Field, {tuple, index}); });
-  });
+  library[":erlang.tuple_to_list/1"] = unary(tuple_to_list);
   library[":erlang.list_to_tuple/1"] = unary(
       [](TermBuilder& out, Value list) { return out.service(pelemay_list_to_tuple, {list}); });
 }

@@ -159,16 +159,11 @@ Sequence mapped(TermBuilder& out, const Arguments& call, size_t function) {
   return *library().at("Enum.map/2")(out, call.with({{source}, call[function]})).as<Sequence>();
 }
 
-// `part` is the field of each entry to give, if not the whole.
-Definition entries(std::optional<int> part) {
-  return [part](TermBuilder& out, const Arguments& written) {
-    const Arguments call = written.with({{written.value(0)}});
-    out.require(is_plain_map(out, call.value(0)));
-    const Sequence source = call.sequence(0);
-    return stage(call, source, [=, &out](const Sink& sink) {
-      source.run({[&](Value entry) { sink.take(part ? out.field(entry, *part) : entry); }});
-    });
-  };
+// The call's name tells the runtime whether to list the entries, the keys or the values.
+Staged listing(TermBuilder& out, const Arguments& call) {
+  const Value map = call.value(0);
+  out.require(is_plain_map(out, map));
+  return {to_list(out, out.items(map, call.name()))};
 }
 
 }  // namespace
@@ -253,13 +248,14 @@ void define_maps(Library& library) {
         [&] { return first ? *first : out.raise(); })};
   };
 
-  library[":maps.to_list/1"] = entries(std::nullopt);
-  library[":maps.keys/1"] = entries(0);
-  library[":maps.values/1"] = entries(1);
+  library[":maps.to_list/1"] = library[":maps.keys/1"] = library[":maps.values/1"] = listing;
 
   library["Enum.frequencies/1"] = library["Enum.frequencies_by/2"] = frequencies;
   define(library, "Enum.group_by", {2, 3}, group_by);
   define(library, "Enum.into", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+    const auto* target = call[1].as<WrittenList>();
+    if (call.size() == 2 && target != nullptr && target->empty())
+      return pelemay::library().at("Enum.to_list/1")(out, call);
     return into(out, mapped(out, call, 2), call[1]);
   });
   library["Map.new/0"] = [](TermBuilder& out, const Arguments&) {

@@ -174,24 +174,32 @@ Staged at(TermBuilder& out, const Arguments& call) {
 }
 
 // Releases differ on a start before the first element, so that is handed back.
-Staged slice(TermBuilder& out, const Arguments& call) {
-  const Value items = call.items(0);
-  Value first;
-  Value count;
-  if (call.size() == 3) {
-    first = place(out, items, call.integer(1));
-    count = natural(out, call, 2);
-  } else {
-    const Value range = out.items(call.value(1), "unknown");
-    out.require(out.and_then(out.is_range(range),
-                             [&] { return out.same(out.step_of(range), out.integer(1)); }));
-    // Some releases count the elements first, and so raise on an improper list.
-    size_of(out, items);
-    first = place(out, items, out.first_of(range));
-    count = out.add(out.subtract(place(out, items, out.limit_of(range)), first), out.integer(1));
-  }
+Staged window(TermBuilder& out, const Arguments& call, Value items, Value first, Value count) {
   out.require(out.negated(out.is_negative(first)));
   return first_few(out, call, walk(out, skip(out, items, first)), count);
+}
+
+Staged slice(TermBuilder& out, const Arguments& call) {
+  const Value items = call.items(0);
+  if (call.size() == 3) {
+    const Value first = place(out, items, call.integer(1));
+    return window(out, call, items, first, natural(out, call, 2));
+  }
+  const Value range = out.items(call.value(1), "unknown");
+  out.require(out.and_then(out.is_range(range),
+                           [&] { return out.same(out.step_of(range), out.integer(1)); }));
+  const Value start = out.first_of(range);
+  const Value last = out.limit_of(range);
+  const auto between = [&] {
+    // Elixir counts the elements for a falling range, and so raises on an improper list.
+    out.when(out.less(last, start), [&] { size_of(out, items); });
+    const Value first = place(out, items, start);
+    const Value count = out.add(out.subtract(place(out, items, last), first), out.integer(1));
+    return force(out, window(out, call, items, first, count));
+  };
+  return {out.choose(
+      out.both(out.negated(out.is_negative(start)), out.same(last, out.integer(-1))),
+      [&] { return to_list(out, skip(out, items, start)); }, between)};
 }
 
 struct Chunking {

@@ -108,22 +108,30 @@ Take with_index(TermBuilder& out, const Arguments& call, const Sink& sink) {
   };
 }
 
-// One loop serves both parts, so that the later stages are not written twice.
-Staged concat(TermBuilder& out, const Arguments& call) {
+// The second part is the result's tail. Elixir reads it, and so raises if it is improper, only if
+// the first part is no list.
+Staged concat(TermBuilder& out, const Arguments& written) {
+  const auto* pipeline = written[0].as<Sequence>();
+  const Arguments call =
+      pipeline != nullptr ? written : written.with({{written.value(0)}, written[1]});
   const Value first = call.items(0);
   const Value second = call.items(1);
-  Staged joined = stage(call, {}, [=, &out](const Sink& sink) {
+  const Value is_list =
+      pipeline != nullptr ? out.truth(pipeline->eager) : out.is_list(call.value(0));
+  out.when(out.negated(is_list), [&] { size_of(out, second); });
+  return {collect(out, walk(out, first), to_list(out, second))};
+}
+
+// One loop serves both parts, so that the later stages are not written twice.
+Staged concat_lazily(TermBuilder& out, const Arguments& call) {
+  const Value first = call.items(0);
+  const Value second = call.items(1);
+  return stage(call, {}, [=, &out](const Sink& sink) {
     const Value parts = out.term(ir::Op::Range, {out.integer(0), out.integer(1), out.integer(1)});
     walk(out, parts)
         .run({[&](Value part) { walk(out, out.pick(out.is_zero(part), first, second)).run(sink); },
               sink.stops});
   });
-  std::get<Sequence>(joined.is).as_list = [=, &out] {
-    // Some releases read the second part, and so raise if it is improper.
-    size_of(out, second);
-    return collect(out, walk(out, first), to_list(out, second));
-  };
-  return joined;
 }
 
 // Stream.iterate/2 calls its function only when the next element is wanted.
@@ -163,11 +171,12 @@ void define_stages(Library& library) {
     both("uniq_by", {2}, 1, uniq);
     both("concat", {1}, 0, flatten);
 
-    library[module + "concat/2"] = concat;
     define(library, module + "with_index", {1, 2}, [](TermBuilder& out, const Arguments& call) {
       return transformer(call.is_function(1, 2) && !call.is_lazy() ? 2 : 0, with_index)(out, call);
     });
   }
+  library["Enum.concat/2"] = concat;
+  library["Stream.concat/2"] = concat_lazily;
   library["Stream.iterate/2"] = iterate;
 }
 

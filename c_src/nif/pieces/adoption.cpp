@@ -101,10 +101,9 @@ class Adopter {
 
   // The VM too copies a small part of a binary.
   Cell adopt_bits(const PelemayBits& bits) {
-    constexpr int64_t kLargestCopied = int64_t{8} * 64;
     const auto& store = *static_cast<const Store*>(bits.store);
     const int64_t size = bits.to - bits.from;
-    if (store.term && size > kLargestCopied) caller_.give_up();
+    if (store.term && size > 8 * kLargestHeapBinary) caller_.give_up();
     const Cell copy = service::new_bits(caller_, integer_cell(size));
     service::copy_bits(caller_, integer_cell(bits_of(copy).from), integer_cell(bits.from),
                        integer_cell(bits.to));

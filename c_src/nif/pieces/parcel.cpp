@@ -1,33 +1,12 @@
 #include "nif/pieces/parcel.hpp"
 
+#include "nif/programs/weighing.hpp"
+
 namespace pelemay::nif {
 namespace {
 
 constexpr int64_t kHeaviest = 500'000;
 constexpr int kMostLevels = 100;
-
-// Calls `visit` on each key and value while it gives true.
-template <typename Visit>
-bool all_entries(ErlNifEnv* env, Term map, const Visit& visit) {
-  ErlNifMapIterator entries;
-  enif_map_iterator_create(env, map, &entries, ERL_NIF_MAP_ITERATOR_FIRST);
-  bool all = true;
-  for (Term key = 0, value = 0; all && enif_map_iterator_get_pair(env, &entries, &key, &value) != 0;
-       enif_map_iterator_next(env, &entries))
-    all = visit(key, value);
-  enif_map_iterator_destroy(env, &entries);
-  return all;
-}
-
-// The VM copies any other for each look at it, and only a garbage collection would free the copies.
-bool is_aligned(Machine& caller, Term bitstring) {
-  if (const auto extent = caller.facts.sub_binaries.extent_of(bitstring)) return extent->aligned;
-  if (caller.facts.inline_terms) return true;
-  ErlNifBinary first;
-  ErlNifBinary second;
-  return enif_inspect_binary(caller.env, bitstring, &first) != 0 &&
-         enif_inspect_binary(caller.env, bitstring, &second) != 0 && first.data == second.data;
-}
 
 }  // namespace
 
@@ -46,9 +25,15 @@ Term Parcel::pack_elements(Machine& caller, Cell& list, int64_t& count) {
   return enif_make_list_from_array(env, made_.data(), made_.size());
 }
 
+// The caller counts the time too, so that it pauses between one parcel and the next.
+void Parcel::add_weight(Machine& caller, int64_t nanoseconds) {
+  weight_ += nanoseconds;
+  caller.count(nanoseconds, nanoseconds);
+}
+
 // Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
 Term Parcel::copy(Machine& caller, Cell value, int depth) {
-  weight_ += 4;
+  add_weight(caller, 4);
   if (weight_ > kHeaviest || depth > kMostLevels) caller.give_up();
   value = caller.loosen(value);
   if (value.tag == PELEMAY_TERM && caller.is_immediate(value.word)) return value.word;
@@ -81,38 +66,10 @@ Term Parcel::copy(Machine& caller, Cell value, int depth) {
   }
 
   const Term term = small_term(caller, value);
-  if (!weigh(caller, term, depth)) caller.give_up();
+  const auto weight = weight_of(caller, term, Errand::Copying, kHeaviest - weight_);
+  if (!weight) caller.give_up();
+  add_weight(caller, *weight);
   return enif_make_copy(env, term);
-}
-
-// What a function has captured cannot be seen.
-bool Parcel::weigh(Machine& caller, Term term, int depth) {
-  weight_ += 12;
-  if (weight_ > kHeaviest || depth > kMostLevels) return false;
-  if (caller.is_immediate(term)) return true;
-  const auto inner = [&](Term part) { return weigh(caller, part, depth + 1); };
-  switch (enif_term_type(caller.env, term)) {
-    case ERL_NIF_TERM_TYPE_FUN: return false;
-    case ERL_NIF_TERM_TYPE_BITSTRING: return is_aligned(caller, term);
-    case ERL_NIF_TERM_TYPE_MAP:
-      return all_entries(caller.env, term,
-                         [&](Term key, Term value) { return inner(key) && inner(value); });
-    case ERL_NIF_TERM_TYPE_LIST:
-      for (Term head = 0; PortableTerms::split(caller.env, term, head, term);) {
-        if (!inner(head)) return false;
-      }
-      return inner(term);
-    case ERL_NIF_TERM_TYPE_TUPLE: {
-      int size = 0;
-      const Term* fields = nullptr;
-      enif_get_tuple(caller.env, term, &size, &fields);
-      return std::all_of(fields, fields + size, inner);
-    }
-    case ERL_NIF_TERM_TYPE_INTEGER:
-      if (caller.facts.inline_terms) weight_ += 2 * std::ssize(InlineTerms::digits(term));
-      return weight_ <= kHeaviest;
-    default: return true;
-  }
 }
 
 std::optional<Cell> Parcel::next_in_order(Machine& caller, Term copy) {
@@ -145,6 +102,7 @@ void Parcel::index_parts(Machine& caller, Cell original, Term copy, int levels) 
   constexpr size_t kMostIndexed = size_t{8} << 10;
   const auto has_room = [this] { return originals_.size() < kMostIndexed; };
   const auto index = [&](Cell own, Term part) {
+    caller.count(20, 20);
     if (caller.is_immediate(part) || opened(caller, own).tag <= PELEMAY_FLOAT) return true;
     if (!originals_.contains(part)) originals_[part] = caller.keep(own);
     if (levels > 1) index_parts(caller, own, part, levels - 1);

@@ -32,7 +32,7 @@ class Parcel {
 
  private:
   Term copy(Machine& caller, Cell value, int depth);
-  bool weigh(Machine& caller, Term term, int depth);
+  void add_weight(Machine& caller, int64_t nanoseconds);
   std::optional<Cell> next_in_order(Machine& caller, Term copy);
   void index_parts(Machine& caller, Cell original, Term copy, int levels);
 

@@ -12,8 +12,6 @@ namespace {
 // Of a store that only its first writer has seen.
 constexpr int64_t kUnseen = -2;
 
-int64_t place_of(const void* byte) { return std::bit_cast<int64_t>(byte) * 8; }
-
 // Up to 64, from the highest.
 uint64_t read_in_order(int64_t place, int64_t count) {
   uint64_t word = 0;
@@ -63,9 +61,8 @@ Cell whole_of(Machine& machine, Store* store, int64_t bits) {
 // Whether its bytes stay where they are at a pause. A small binary is on the process's heap, and
 // the VM shows one that is not aligned as a copy that lasts for one call.
 bool stays(Machine& machine, Term term, const ErlNifBinary& binary) {
-  constexpr size_t kLargestOnHeap = 64;
   ErlNifBinary again;
-  return binary.size > kLargestOnHeap && enif_inspect_binary(machine.env, term, &again) != 0 &&
+  return binary.size > kLargestHeapBinary && enif_inspect_binary(machine.env, term, &again) != 0 &&
          again.data == binary.data;
 }
 

@@ -11,12 +11,15 @@ struct Store : PelemayStore {
   std::optional<Cell> term;
   int64_t end = 0;
   std::optional<size_t> buffer;
+  // A buffer may move when it becomes a term, while its parts keep their old places.
+  int64_t moved_by = 0;
 };
 
 inline const PelemayBits& bits_of(Cell object) {
   return *reinterpret_cast<const PelemayBits*>(cells_of(object));
 }
 
+inline int64_t place_of(const void* byte) { return std::bit_cast<int64_t>(byte) * 8; }
 inline uint8_t* byte_at(int64_t place) { return std::bit_cast<uint8_t*>(place >> 3); }
 
 // bits.cpp. It writes no byte past the last that it must.

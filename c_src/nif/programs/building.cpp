@@ -6,6 +6,7 @@
 #include "nif/programs/bits.hpp"
 #include "nif/programs/making_room.hpp"
 #include "nif/programs/table.hpp"
+#include "nif/programs/weighing.hpp"
 #include "runtime/call.hpp"
 #include "support/wide.hpp"
 
@@ -34,6 +35,10 @@ class TermMaker {
     if (entries.size() > kLargestAtOnce) return ask_for_map(entries, value_at);
     const size_t start = held_.size();
     for (const Table::Entry& entry : entries) hold(entry.key);
+    if (!are_light(std::span(held_).subspan(start))) {
+      held_.resize(start);
+      return ask_for_map(entries, value_at);
+    }
     for (size_t i = 0; i < entries.size(); ++i) hold(value_at(i));
     work(70 * std::ssize(entries));
     Term map = 0;
@@ -46,6 +51,19 @@ class TermMaker {
   }
 
  private:
+  // The VM hashes or compares all the keys of a map in one call.
+  bool are_light(std::span<const Term> keys) {
+    constexpr int64_t kHeaviest = 100'000;
+    int64_t total = 0;
+    for (const Term key : keys) {
+      const auto weight = weight_of(machine_, key, Errand::Reading, kHeaviest - total);
+      if (!weight) return false;
+      total += *weight;
+    }
+    machine_.count(total, total);
+    return true;
+  }
+
   [[gnu::always_inline]] Term make_leaf(Cell value) {
     if (value.tag == PELEMAY_FLOAT) return make_float(value);
     if (value.tag == PELEMAY_TERM) return value.word;
@@ -115,7 +133,7 @@ class TermMaker {
     constexpr int64_t kLongestSmall = 200'000;
     count_time(nanoseconds);
     if (purpose_ != Purpose::Small) return machine_.work(0, 0);
-    if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooDeep);
+    if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooLarge);
   }
 
   // A constant, or the greatest so far, is often the same as the float before it.
@@ -173,36 +191,67 @@ class TermMaker {
     return make_big_integer(machine_.env, value < 0, bytes);
   }
 
-  // A part of a term is a sub-binary of it, and so is a part of a buffer that is in the result.
+  // As in the VM, a long part is a sub-binary, and a short one is a copy that keeps nothing alive.
   Term make_bits(const PelemayBits& bits) {
     auto& store = *static_cast<Store*>(bits.store);
     const int64_t size = bits.to - bits.from;
-    if (purpose_ == Purpose::Result && store.buffer && !store.term) {
-      store.end = store.used < 0 ? store.limit : (store.used + 7) / 8 * 8;
-      store.term = machine_.keep(term_cell(
-          machine_.buffers.to_term(machine_.env, *store.buffer, (store.end - store.begin) / 8)));
-    }
-    if (!store.term) return part_of(copy_of(bits), 0, size);
-    const Term whole = machine_.loosen(*store.term).word;
-    if (bits.from == store.begin && bits.to == store.end) return whole;
+    const bool is_long = size > 8 * kLargestHeapBinary;
+    if (purpose_ == Purpose::Result && is_long && !store.term) share(store, size);
+    if (store.term && bits.from == store.begin && bits.to == store.end)
+      return machine_.loosen(*store.term).word;
+
     const int64_t offset = bits.from - store.begin;
+    const int64_t from = bits.from + store.moved_by;
+    if (size % 8 != 0 && size <= kLongestDecoded) return decode_odd_bits(from, size);
+    if (!store.term || !is_long || (offset % 8 != 0 && size <= kLongestDecoded))
+      return part_of(copy_of(from, size), 0, size);
+    const Term whole = machine_.loosen(*store.term).word;
     return part_of(
         enif_make_sub_binary(machine_.env, whole, offset / 8, (offset % 8 + size + 7) / 8),
         offset % 8, size);
   }
 
-  Term copy_of(const PelemayBits& bits) {
+  // Makes one term of all that the program has written in a store, for its parts to share.
+  void share(Store& store, int64_t part_size) {
+    if (!store.buffer && (store.used < 0 || store.used - store.begin == part_size)) return;
+    store.end = store.used < 0 ? store.limit : (store.used + 7) / 8 * 8;
+    const int64_t size = store.end - store.begin;
+    const Term whole = store.buffer
+                           ? machine_.buffers.to_term(machine_.env, *store.buffer, size / 8)
+                           : copy_of(store.begin, size);
+    store.term = machine_.keep(term_cell(whole));
+    if (ErlNifBinary binary; store.buffer && enif_inspect_binary(machine_.env, whole, &binary) != 0)
+      store.moved_by = place_of(binary.data) - store.begin;
+  }
+
+  Term copy_of(int64_t from, int64_t size) {
     constexpr int64_t kMostAtOnce = int64_t{8} << 20;
-    const int64_t size = bits.to - bits.from;
-    if (size > kMostAtOnce) machine_.give_up(Obstacle::TooDeep);
-    work(size / 32);
+    if (size > kMostAtOnce) machine_.give_up(Obstacle::TooLarge);
+    work(size / (from % 8 == 0 ? 32 : 2));
     Term copy = 0;
-    move_bits(8 * std::bit_cast<int64_t>(enif_make_new_binary(machine_.env, (size + 7) / 8, &copy)),
-              bits.from, size);
+    move_bits(place_of(enif_make_new_binary(machine_.env, (size + 7) / 8, &copy)), from, size);
     return copy;
   }
 
-  // erl_nif makes only whole bytes.
+  // erl_nif makes a bitstring of an odd size only from the external term format.
+  [[gnu::noinline]] Term decode_odd_bits(int64_t from, int64_t size) {
+    constexpr uint8_t kVersion = 131;
+    constexpr uint8_t kBitBinary = 77;
+    constexpr size_t kHead = 7;
+    work(40 + size / 4);
+    const int64_t bytes = (size + 7) / 8;
+    std::array<uint8_t, kHead + kLongestDecoded / 8> encoded = {kVersion, kBitBinary};
+    encoded[4] = static_cast<uint8_t>(bytes >> 8);
+    encoded[5] = static_cast<uint8_t>(bytes);
+    encoded[6] = static_cast<uint8_t>(size % 8);
+    move_bits(place_of(&encoded[kHead]), from, size);
+    Term term = 0;
+    if (enif_binary_to_term(machine_.env, encoded.data(), kHead + bytes, &term, 0) == 0)
+      machine_.give_up(Obstacle::OutOfMemory);
+    return term;
+  }
+
+  // A sub-binary from erl_nif has only whole bytes.
   Term part_of(Term binary, int64_t offset, int64_t size) {
     if ((offset | size) % 8 == 0) return binary;
     return ask("bits", enif_make_tuple3(machine_.env, binary, enif_make_int64(machine_.env, offset),
@@ -287,7 +336,9 @@ class TermMaker {
       hold(entry.key);
       const Term value = make(entry.value);
       const Term key = pop();
-      enif_make_map_put(machine_.env, held_.back(), key, value, &held_.back());
+      counted(machine_, key, [&] {
+        return enif_make_map_put(machine_.env, held_.back(), key, value, &held_.back());
+      });
       work(120);
     }
     return pop();
@@ -307,7 +358,7 @@ class TermMaker {
   }
 
   Term ask(const char* what, Term about) {
-    if (purpose_ == Purpose::Small) machine_.give_up(Obstacle::TooDeep);
+    if (purpose_ == Purpose::Small) machine_.give_up(Obstacle::TooLarge);
     return machine_.ask(enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), about));
   }
 
@@ -367,6 +418,7 @@ class TermMaker {
     runs.resize(from);
   }
 
+  static constexpr int64_t kLongestDecoded = int64_t{8} * 256;
   static constexpr size_t kBetweenPauses = 512;
   static constexpr size_t kMostHeld = size_t{160} << 10;
 

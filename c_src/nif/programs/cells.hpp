@@ -12,6 +12,7 @@ using Cell = PelemayCell;
 
 inline Cell integer_cell(int64_t value) { return {PELEMAY_INTEGER, static_cast<uint64_t>(value)}; }
 inline Cell term_cell(Term term) { return {PELEMAY_TERM, term}; }
+inline bool is_number(Cell cell) { return cell.tag <= PELEMAY_FLOAT; }
 inline int64_t as_integer(Cell cell) { return static_cast<int64_t>(cell.word); }
 inline double as_float(Cell cell) { return std::bit_cast<double>(cell.word); }
 

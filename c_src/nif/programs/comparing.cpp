@@ -1,16 +1,11 @@
-// Term order, `===` and hashes, for numbers, terms and objects in any mix. They also take handles.
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-#include <algorithm>
+// Term order and `===`, for numbers, terms and objects in any mix. They also take handles.
 #include <cmath>
 
-#include "nif/programs/services.hpp"
+#include "nif/programs/walk.hpp"
+#include "nif/programs/weighing.hpp"
 
 namespace pelemay::nif {
 namespace {
-
-bool is_number(Cell value) { return value.tag <= PELEMAY_FLOAT; }
 
 bool is_wide_integer(Machine& machine, Cell value) {
   return is_object(value, PELEMAY_BIG) ||
@@ -20,10 +15,6 @@ bool is_wide_integer(Machine& machine, Cell value) {
 template <typename Number>
 int order_of_numbers(Number a, Number b) {
   return (a > b ? 1 : 0) - (a < b ? 1 : 0);
-}
-
-void go_deeper(Machine& machine, int depth) {
-  if (depth > kDeepest) machine.give_up(Obstacle::TooDeep);
 }
 
 // What `differ` gives for the first parts of two tuples or two lists for which it is not 0. Empty
@@ -68,46 +59,19 @@ Term stand_in(Machine& machine, Cell value, Cell other) {
                                          : enif_make_new_map(machine.env);
 }
 
-bool same_encoding(Machine& machine, Cell a, Cell b) {
-  if (a.tag == PELEMAY_TERM && enif_is_binary(machine.env, a.word) != 0) return true;
-  const std::array terms = {small_term(machine, a), small_term(machine, b)};
-  std::array<ErlNifBinary, 2> bytes{};
-  const bool encoded = enif_term_to_binary(machine.env, terms[0], bytes.data()) != 0 &&
-                       enif_term_to_binary(machine.env, terms[1], &bytes[1]) != 0;
-  const bool same = encoded && std::ranges::equal(std::span(bytes[0].data, bytes[0].size),
-                                                  std::span(bytes[1].data, bytes[1].size));
-  for (ErlNifBinary& each : bytes) {
-    if (each.data != nullptr) enif_release_binary(&each);
-  }
-  return same;
+// The VM reads no more of two terms than either has, so one of them tells how long it may take.
+int in_the_vm(Machine& machine, int (*comparison)(Term, Term), Term a, Term b) {
+  if (machine.is_immediate(b)) return comparison(a, b);
+  return counted(machine, a, [=] { return comparison(a, b); });
 }
 
-// As `hash_of_number` does, for one inside a map. Only a small map's iterator owns no memory.
-void give_up_on_minus_zero(Machine& machine, Term term, int depth) {
-  constexpr size_t kLargestSmallMap = 32;
-  size_t size = 0;
-  if (enif_get_map_size(machine.env, term, &size) == 0) return;
-  if (size > kLargestSmallMap) machine.give_up(Obstacle::TooDeep);
-  ErlNifMapIterator entries;
-  enif_map_iterator_create(machine.env, term, &entries, ERL_NIF_MAP_ITERATOR_FIRST);
-  for (Term key = 0, value = 0;
-       enif_map_iterator_get_pair(machine.env, &entries, &key, &value) != 0;
-       enif_map_iterator_next(machine.env, &entries)) {
-    for (const Term part : {key, value}) {
-      if (!machine.is_immediate(part)) hash_of(machine, term_cell(part), depth + 1);
-    }
-  }
-  enif_map_iterator_destroy(machine.env, &entries);
-}
-
-}  // namespace
-
-bool are_same(Machine& machine, Cell a, Cell b, int depth) {
-  go_deeper(machine, depth);
+bool same_within(const Walk& walk, Cell a, Cell b) {
+  Machine& machine = walk.machine;
   a = machine.loosen(a);
   b = machine.loosen(b);
   if (a.tag == b.tag && a.word == b.word) return true;
-  if (a.tag == PELEMAY_TERM && b.tag == PELEMAY_TERM) return enif_is_identical(a.word, b.word) != 0;
+  if (a.tag == PELEMAY_TERM && b.tag == PELEMAY_TERM)
+    return in_the_vm(machine, enif_is_identical, a.word, b.word) != 0;
 
   a = opened(machine, a);
   b = opened(machine, b);
@@ -117,23 +81,38 @@ bool are_same(Machine& machine, Cell a, Cell b, int depth) {
     if (zeros && !machine.facts.zeros_are_distinct) return true;
     return a.tag == b.tag && a.word == b.word;
   }
-  const auto differ = [&](Cell x, Cell y) { return are_same(machine, x, y, depth + 1) ? 0 : 1; };
+  const auto differ = [&](Cell x, Cell y) { return same_within(walk.deeper(), x, y) ? 0 : 1; };
   if (const auto order = by_parts(machine, a, b, differ)) return *order == 0;
   if (is_object(a, PELEMAY_LIST) || is_object(b, PELEMAY_LIST)) return false;
-  return enif_is_identical(stand_in(machine, a, b), stand_in(machine, b, a)) != 0 &&
-         !is_object(a, PELEMAY_TUPLE) && !is_object(b, PELEMAY_TUPLE);
+  return !is_object(a, PELEMAY_TUPLE) && !is_object(b, PELEMAY_TUPLE) &&
+         in_the_vm(machine, enif_is_identical, stand_in(machine, a, b), stand_in(machine, b, a)) !=
+             0;
 }
 
-bool are_interchangeable(Machine& machine, Cell a, Cell b) {
-  const Cell x = opened(machine, a);
-  const Cell y = opened(machine, b);
-  if (x.tag == y.tag && x.word == y.word) return true;
-  if (is_number(x) || !are_same(machine, x, y)) return false;
-  return machine.facts.zeros_are_distinct || same_encoding(machine, x, y);
+// Of two values that the VM takes for the same, whether their zeros have the same signs too.
+bool zeros_agree(const Walk& walk, Cell a, Cell b) {
+  Machine& machine = walk.machine;
+  a = opened(machine, a);
+  b = opened(machine, b);
+  if (a.tag == b.tag && a.word == b.word) return true;
+  if (is_number(a)) return false;
+  const auto differ = [&](Cell x, Cell y) { return zeros_agree(walk.deeper(), x, y) ? 0 : 1; };
+  if (const auto order = by_parts(machine, a, b, differ)) return *order == 0;
+  if (is_object(a, PELEMAY_BITS) || is_object(a, PELEMAY_BIG)) return true;
+
+  const Term left = small_term(machine, a);
+  if (enif_is_map(machine.env, left) == 0) return !is_opaque(machine.env, left);
+  const size_t start = machine.held.size();
+  const size_t count = walk.hold_entries(left);
+  bool agree = walk.hold_entries(small_term(machine, b)) == count;
+  for (size_t i = start; agree && i < start + count; ++i)
+    agree = differ(term_cell(machine.held[i]), term_cell(machine.held[i + count])) == 0;
+  machine.held.resize(start);
+  return agree;
 }
 
-int order_of(Machine& machine, Cell a, Cell b, int depth) {
-  go_deeper(machine, depth);
+int order_within(const Walk& walk, Cell a, Cell b) {
+  Machine& machine = walk.machine;
   a = opened(machine, a);
   b = opened(machine, b);
   if (a.tag == b.tag && a.word == b.word) return 0;
@@ -150,42 +129,26 @@ int order_of(Machine& machine, Cell a, Cell b, int depth) {
     if (real(a) != real(b) || std::fabs(real(a)) < 0x1p53)
       return order_of_numbers(real(a), real(b));
   } else if (a.tag == PELEMAY_OBJECT || b.tag == PELEMAY_OBJECT) {
-    const auto differ = [&](Cell x, Cell y) { return order_of(machine, x, y, depth + 1); };
+    const auto differ = [&](Cell x, Cell y) { return order_within(walk.deeper(), x, y); };
     if (const auto order = by_parts(machine, a, b, differ)) return *order;
   }
-  return order_of_numbers(enif_compare(stand_in(machine, a, b), stand_in(machine, b, a)), 0);
+  return order_of_numbers(
+      in_the_vm(machine, enif_compare, stand_in(machine, a, b), stand_in(machine, b, a)), 0);
 }
 
-uint64_t hash_of(Machine& machine, Cell value, int depth) {
-  value = opened(machine, value);
-  if (is_number(value)) return hash_of_number(machine, value);
-  go_deeper(machine, depth);
+}  // namespace
 
-  uint64_t hash = 0;
-  if (Split cell = split(machine, value); cell.is_cell) {
-    for (; cell.is_cell; cell = split(machine, value)) {
-      const Cell first = opened(machine, cell.first);
-      hash = mix(hash + 1, is_number(first) ? hash_of_number(machine, first)
-                                            : hash_of(machine, first, depth + 1));
-      value = cell.rest;
-    }
-    return is_empty_list(machine, value) ? hash : mix(hash, hash_of(machine, value, depth + 1));
-  }
-  if (const auto size = size_of_tuple(machine, value)) {
-    for (int64_t i = 0; i < *size; ++i) {
-      hash = mix(hash + 1,
-                 hash_of(machine, service::field(machine, value, integer_cell(i)), depth + 1));
-    }
-    return hash;
-  }
+bool are_same(Machine& machine, Cell a, Cell b) { return same_within(Walk(machine), a, b); }
 
-  const Term term = small_term(machine, value);
-  if (enif_is_atom(machine.env, term) != 0) return mix(0, term);
-  ErlNifBinary text;
-  if (enif_inspect_binary(machine.env, term, &text) != 0) return XXH3_64bits(text.data, text.size);
-  if (!machine.facts.zeros_are_distinct) give_up_on_minus_zero(machine, term, depth);
-  return mix(0, enif_hash(ERL_NIF_INTERNAL_HASH, term, 0));
+bool are_interchangeable(Machine& machine, Cell a, Cell b) {
+  const Cell x = opened(machine, a);
+  const Cell y = opened(machine, b);
+  if (x.tag == y.tag && x.word == y.word) return true;
+  if (is_number(x) || !are_same(machine, x, y)) return false;
+  return machine.facts.zeros_are_distinct || zeros_agree(Walk(machine), x, y);
 }
+
+int order_of(Machine& machine, Cell a, Cell b) { return order_within(Walk(machine), a, b); }
 
 namespace service {
 

@@ -3,16 +3,6 @@
 #include <algorithm>
 
 namespace pelemay::nif {
-namespace {
-
-const Term* elements_of(ErlNifEnv* env, Term tuple) {
-  int size = 0;
-  const Term* elements = nullptr;
-  enif_get_tuple(env, tuple, &size, &elements);
-  return elements;
-}
-
-}  // namespace
 
 void Handles::clear(Term empty_list) {
   pages_.clear();
@@ -31,7 +21,7 @@ void Handles::seal(ErlNifEnv* env, size_t count) {
   const Term tuple = enif_make_tuple_from_array(env, open_.data(), count);
   sealed_ = enif_make_list_cell(env, tuple, sealed_);
   bytes_sealed_ += static_cast<int64_t>(count * sizeof(Term));
-  pages_.back() = elements_of(env, tuple);
+  pages_.back() = elements_of(env, tuple).data();
   open_page();
 }
 
@@ -56,11 +46,11 @@ Term Handles::before_pause(ErlNifEnv* env) {
 void Handles::after_pause(ErlNifEnv* env, Term root) {
   Term tuple = 0;
   PortableTerms::split(env, root, tuple, root);
-  std::copy_n(elements_of(env, tuple), used(), open_.begin());
+  std::copy_n(elements_of(env, tuple).data(), used(), open_.begin());
   sealed_ = root;
   for (size_t page = pages_.size() - 1;
        page-- > 0 && PortableTerms::split(env, root, tuple, root);) {
-    pages_[page] = elements_of(env, tuple);
+    pages_[page] = elements_of(env, tuple).data();
   }
 }
 

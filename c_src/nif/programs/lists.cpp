@@ -175,5 +175,29 @@ Cell list_to_tuple(Machine& machine, Cell list) {
   return object_cell(cells.data(), PELEMAY_TUPLE);
 }
 
+// A cell is twice a term's size and is never collected, so the BEAM copies a large tuple faster.
+Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value) {
+  constexpr int64_t kLargestSmall = 32;
+  constexpr int64_t kMostAtOnce = int64_t{128} << 10;
+  constexpr int64_t kEach = 4;
+  const int64_t size = size_of_tuple(machine, tuple).value_or(0);
+  if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size)) machine.give_up();
+  if (size > kMostAtOnce) machine.give_up(Obstacle::TooLarge);
+  if (size > kLargestSmall) machine.fields_copied += size;
+  if (machine.fields_copied > kMostAtOnce + machine.spent() / kEach)
+    machine.give_up(Obstacle::TooManyCopies);
+
+  auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(size)).word);
+  if (tuple.tag == PELEMAY_OBJECT) {
+    std::copy_n(cells_of(tuple), size, cells);
+  } else {
+    std::ranges::transform(elements_of(machine.env, tuple.word), cells,
+                           [&](Term each) { return machine.keep(term_cell(each)); });
+  }
+  cells[index.word] = machine.keep(value);
+  machine.count(10 + kEach * size, 10 + size);
+  return object_cell(cells, PELEMAY_TUPLE);
+}
+
 }  // namespace service
 }  // namespace pelemay::nif

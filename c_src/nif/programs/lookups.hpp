@@ -12,6 +12,9 @@ namespace pelemay::nif {
 
 class Lookups {
  public:
+  // Stands for the map from a large term to its hash.
+  static constexpr uint64_t kHashes = 0;
+
   // Once terms may have moved.
   void forget() { ++age_; }
   // Stands for a map that is no term. No term has its low bits.

@@ -65,6 +65,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   dirty_ = is_building = used_blas = false;
   turn_ = nullptr;
   burnt_ = own_time_ = gained_ = litter = spent_in_long_rounds = 0;
+  fields_copied = handed_over_ = 0;
 
   program_ = reinterpret_cast<PelemayProgram>(entry);
   const auto work = [](void* machine) {
@@ -164,6 +165,12 @@ void Machine::move_to_dirty_scheduler() {
 Term Machine::ask(Term what) {
   constexpr int64_t kRoundTrip = 600;
   if (turn_ != nullptr) give_up();
+  // Each question hands over all that is held, so one for each element would take quadratic time.
+  constexpr int64_t kFew = 512;
+  constexpr int64_t kMostHandedOver = int64_t{1} << 19;
+  if (handed_over_ > kMostHandedOver + spent()) give_up(Obstacle::TooManyQuestions);
+  const auto page_count = static_cast<int64_t>(handles.mark() >> PELEMAY_PAGE_SHIFT);
+  handed_over_ += std::max<int64_t>(std::ssize(held) + page_count - kFew, 0);
   gained_ -= kRoundTrip;
   question = what;
   const bool was_dirty = std::exchange(dirty_, false);

@@ -79,6 +79,14 @@ class Machine : public PelemayContext {
     count(nanoseconds, beam);
     if (own_time_ > kFuel) look_at_the_clock();
   }
+  // The services' time since the last look at the clock.
+  [[nodiscard]] int64_t own_time() const { return own_time_; }
+  // A service that cannot pause ends the program's fuel instead, so that the program polls.
+  void poll_soon_if_due() {
+    if (own_time_ <= kFuel || fuel < 0) return;
+    burnt_ -= fuel + 1;
+    fuel = -1;
+  }
   // As `work`, for a walk along `list`, which it gives as it is afterwards. A handle for each step
   // would leave roots all along the list, and a garbage collection then interleaves its parts.
   Cell work_on(Cell list, int64_t nanoseconds, int64_t beam) {
@@ -137,6 +145,7 @@ class Machine : public PelemayContext {
   Stopwatch stopwatch;
   // About how many bytes of terms its services have made. A piece's are never collected.
   int64_t litter = 0;
+  int64_t fields_copied = 0;  // of large tuples
 
   // For building the result.
   struct Run {
@@ -170,6 +179,7 @@ class Machine : public PelemayContext {
   int64_t burnt_ = 0;
   int64_t own_time_ = 0;
   int64_t gained_ = 0;
+  int64_t handed_over_ = 0;  // terms, at questions
 };
 
 }  // namespace pelemay::nif

@@ -1,11 +1,13 @@
 // A map is a term, a record on a term, or a table that may be on a term.
 #include <algorithm>
+#include <utility>
 
 #include "ir/services.hpp"
 #include "nif/convert.hpp"
 #include "nif/devices/resident.hpp"
 #include "nif/programs/bits.hpp"
 #include "nif/programs/table.hpp"
+#include "nif/programs/weighing.hpp"
 #include "nif/range.hpp"
 
 namespace pelemay::nif {
@@ -13,11 +15,8 @@ namespace {
 
 constexpr Cell kNotFound = {PELEMAY_NOT_FOUND, 0};
 
-// Past this the VM keeps a map as a tree, which takes it several times as long.
-bool is_large(const Table& table) {
-  constexpr size_t kLargestSmallMap = 32;
-  return table.entries().size() > kLargestSmallMap;
-}
+// The VM takes several times as long over a large map.
+bool is_large(const Table& table) { return table.entries().size() > kLargestSmallMap; }
 
 // A record's cells after its map.
 std::span<Cell> changes_of(Cell record) {
@@ -38,7 +37,9 @@ Cell find_in_term(Machine& machine, Cell map, Cell key) {
   machine.count(15, 12);
   auto found = machine.lookups.recall(whole, sought);
   if (Term value = 0; !found) {
-    const bool has_key = enif_get_map_value(machine.env, whole, sought, &value) != 0;
+    const bool has_key = counted(machine, sought, [&] {
+                           return enif_get_map_value(machine.env, whole, sought, &value);
+                         }) != 0;
     found = machine.lookups.note(whole, sought, has_key ? value : 0);
   }
   return *found != 0 ? term_cell(*found) : kNotFound;
@@ -59,32 +60,70 @@ Cell as_table(Machine& machine, Cell map) {
   return Table::create(machine, size == 0 ? Cell{} : machine.keep(map));
 }
 
-// The order of a map's keys depends on its size, on the function that walks it and on the release.
-Term entries_in_order(Machine& machine, Term map, Cell visitor) {
+// What a visitor takes of each entry.
+enum class Part : uint8_t { Both, Key, Value };
+
+Part part_for(Cell visitor) {
+  const std::string_view name = ir::kMapVisitors.at(visitor.word);
+  return name == ":maps.keys" ? Part::Key : name == ":maps.values" ? Part::Value : Part::Both;
+}
+
+// The key, the value and the result are as memory holds them.
+Cell part_of_entry(Machine& machine, Part part, Cell key, Cell value) {
+  if (part != Part::Both) return part == Part::Key ? key : value;
+  const std::span<Cell> fields = new_run(machine, 2);
+  fields[0] = key;
+  fields[1] = value;
+  return object_cell(fields.data(), PELEMAY_TUPLE);
+}
+
+// Every function walks a small map in the order in which the VM stores it.
+Cell list_small_map(Machine& machine, Term map, int64_t size, Part part) {
+  const std::span<Cell> parts = new_run(machine, size);
+  all_entries(machine.env, map, [&, next = parts.data()](Term key, Term value) mutable {
+    *next++ =
+        part_of_entry(machine, part, machine.keep(term_cell(key)), machine.keep(term_cell(value)));
+    return true;
+  });
+  machine.work(60 + 15 * size, 30 + 5 * size);
+  return list_of(parts);
+}
+
+// The order of a large map depends on the function that walks it, and on the release.
+Cell list_map(Machine& machine, Term map, Cell visitor) {
+  const int64_t size = as_integer(service::map_size(machine, term_cell(map)));
+  if (std::cmp_less_equal(size, kLargestSmallMap))
+    return list_small_map(machine, map, size, part_for(visitor));
   const Term name = make_text(machine.env, ir::kMapVisitors.at(visitor.word));
-  const Term entries =
+  const Term parts =
       machine.ask(enif_make_tuple3(machine.env, enif_make_atom(machine.env, "entries"), map, name));
-  if (enif_is_list(machine.env, entries) == 0) machine.give_up(Obstacle::OddSource);
-  return entries;
+  if (enif_is_list(machine.env, parts) == 0) machine.give_up(Obstacle::OddSource);
+  return term_cell(parts);
 }
 
 // Only the keys become terms. The VM puts them in order, each with its place in the table.
-Cell entries_of_table(Machine& machine, const Table& table, Cell visitor) {
+Cell list_table(Machine& machine, const Table& table, Cell visitor) {
   const std::span<const Table::Entry> entries = table.entries();
-  const Term places = map_of_places(machine, table);
-  const std::span<Cell> pairs =
-      gather(machine, term_cell(entries_in_order(machine, places, visitor)));
-  for (Cell& pair : pairs) {
-    const uint64_t index =
-        opened(machine, service::field(machine, machine.loosen(pair), integer_cell(1))).word;
+  const Part part = part_for(visitor);
+  const Cell in_order = list_map(machine, map_of_places(machine, table), visitor);
+  if (part == Part::Key) return in_order;
+  const std::span<Cell> parts = gather(machine, in_order);
+  for (Cell& each : parts) {
+    const Cell place =
+        part == Part::Value ? each : service::field(machine, machine.loosen(each), integer_cell(1));
+    const uint64_t index = opened(machine, place).word;
     if (index >= entries.size()) machine.give_up();
-    const std::span<Cell> fields = new_run(machine, 2);
-    fields[0] = entries[index].key;
-    fields[1] = entries[index].value;
-    pair = object_cell(fields.data(), PELEMAY_TUPLE);
+    each = part_of_entry(machine, part, entries[index].key, entries[index].value);
     machine.work(15, 5);
   }
-  return list_of(pairs);
+  return list_of(parts);
+}
+
+// A struct's protocol decides what its elements are.
+void give_up_on_struct(Machine& machine, Cell map) {
+  static const Term kStruct = enif_make_atom(machine.env, "__struct__");
+  if (service::find(machine, map, term_cell(kStruct)).tag != PELEMAY_NOT_FOUND)
+    machine.give_up(Obstacle::OddSource);
 }
 
 }  // namespace
@@ -217,10 +256,8 @@ Cell enumerate(Machine& machine, Cell value, Cell visitor) {
     value.word = machine.ask(make_tagged(machine.env, "to_host", value.word));
   if (const auto array = open_array(machine, value, service::open_bits)) return *array;
   if (is_object(value, PELEMAY_TABLE) && !Table::of(machine, value).base()) {
-    const Cell struct_key = term_cell(enif_make_atom(machine.env, "__struct__"));
-    if (find(machine, value, struct_key).tag != PELEMAY_NOT_FOUND)
-      machine.give_up(Obstacle::OddSource);
-    return entries_of_table(machine, Table::of(machine, value), visitor);
+    give_up_on_struct(machine, value);
+    return list_table(machine, Table::of(machine, value), visitor);
   }
 
   if (value.tag == PELEMAY_OBJECT && (value.word & PELEMAY_RECORD) == 0)
@@ -228,7 +265,10 @@ Cell enumerate(Machine& machine, Cell value, Cell visitor) {
   const Term term = any_term(machine, value);
   if (enif_is_map(machine.env, term) == 0) machine.give_up(Obstacle::OddSource);
   const auto range = read_range_struct(machine.env, term);
-  if (!range) return term_cell(entries_in_order(machine, term, visitor));
+  if (!range) {
+    give_up_on_struct(machine, term_cell(term));
+    return list_map(machine, term, visitor);
+  }
 
   const std::span<Cell> fields = new_run(machine, 3);
   std::ranges::transform(std::array{range->first, range->last, range->step}, fields.begin(),

@@ -6,13 +6,6 @@
 namespace pelemay::nif {
 namespace {
 
-std::span<const Term> elements_of(ErlNifEnv* env, Term tuple) {
-  int size = 0;
-  const Term* elements = nullptr;
-  enif_get_tuple(env, tuple, &size, &elements);
-  return {elements, static_cast<size_t>(size)};
-}
-
 bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
   switch (what) {
     case PELEMAY_IS_CELL: return enif_is_list(env, term) != 0 && enif_is_empty_list(env, term) == 0;

@@ -1,5 +1,7 @@
 #include "nif/programs/services.hpp"
 
+#include "ir/services.hpp"
+
 namespace pelemay::nif {
 namespace service {
 
@@ -57,13 +59,15 @@ namespace {
 
 // An exception must not reach the program's frames. A guard that has failed may pass on a term or
 // an object that does not exist.
-template <auto Service, bool kPauses, typename... Cells>
+template <auto Service, PelemayService kName, typename... Cells>
 Cell guarded(PelemayContext* context, Cells... cells) noexcept {
   auto& machine = *static_cast<Machine*>(context);
   if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) machine.give_up();
-  machine.may_pause = kPauses;
+  machine.may_pause = ir::kServices[kName].pauses;
   try {
-    return Service(machine, cells...);
+    const Cell result = Service(machine, cells...);
+    if constexpr (ir::burns_fuel(kName)) machine.poll_soon_if_due();
+    return result;
     // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
   } catch (const std::exception&) {
   }
@@ -71,31 +75,32 @@ Cell guarded(PelemayContext* context, Cells... cells) noexcept {
 }
 
 // Plain words, since a cell that does not fit in the remaining registers is passed in another way.
-template <auto Service, int kOperands, bool kPauses>
+template <auto Service, PelemayService kName>
 void* entry_of() {
   using Word = uint64_t;
+  constexpr int kOperands = ir::kServices[kName].operands;
   if constexpr (kOperands == 4) {
     return reinterpret_cast<void*>(+[](PelemayContext* context, Cell a, Cell b, int64_t tag,
                                        Word word, int64_t last_tag, Word last) {
-      return guarded<Service, kPauses>(context, a, b, Cell{tag, word}, Cell{last_tag, last});
+      return guarded<Service, kName>(context, a, b, Cell{tag, word}, Cell{last_tag, last});
     });
   } else if constexpr (kOperands == 3) {
     return reinterpret_cast<void*>(
         +[](PelemayContext* context, Cell a, Cell b, int64_t tag, Word word) {
-          return guarded<Service, kPauses>(context, a, b, Cell{tag, word});
+          return guarded<Service, kName>(context, a, b, Cell{tag, word});
         });
   } else if constexpr (kOperands == 2) {
-    return reinterpret_cast<void*>(&guarded<Service, kPauses, Cell, Cell>);
+    return reinterpret_cast<void*>(&guarded<Service, kName, Cell, Cell>);
   } else if constexpr (kOperands == 1) {
-    return reinterpret_cast<void*>(&guarded<Service, kPauses, Cell>);
+    return reinterpret_cast<void*>(&guarded<Service, kName, Cell>);
   } else {
-    return reinterpret_cast<void*>(&guarded<Service, kPauses>);
+    return reinterpret_cast<void*>(&guarded<Service, kName>);
   }
 }
 
 const std::array<void*, PELEMAY_SERVICE_COUNT> kEntries = {
 #define PELEMAY_SERVICE_ENTRY(name, operands, pauses, allocates) \
-  entry_of<service::name, operands, (pauses) != 0>(),
+  entry_of<service::name, pelemay_##name>(),
     PELEMAY_SERVICES(PELEMAY_SERVICE_ENTRY)
 #undef PELEMAY_SERVICE_ENTRY
 };

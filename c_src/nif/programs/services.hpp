@@ -49,6 +49,7 @@ Cell length(Machine& machine, Cell list);
 Cell reverse(Machine& machine, Cell list);
 Cell transpose(Machine& machine, Cell lists);
 Cell list_to_tuple(Machine& machine, Cell list);
+Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value);
 
 // products.cpp
 Cell multiply(Machine& machine, Cell first, Cell second, Cell matrices);
@@ -145,12 +146,14 @@ inline bool is_empty_list(const Machine& machine, Cell value) {
 // reading.cpp
 std::optional<int64_t> size_of_tuple(Machine& machine, Cell value);
 
-// comparing.cpp. Values that are the same have the same hash, in whichever form they are.
-bool are_same(Machine& machine, Cell a, Cell b, int depth = 0);
+// comparing.cpp. These count their time but cannot pause, and so give up on a very large value.
+bool are_same(Machine& machine, Cell a, Cell b);
 // As `are_same`, but never with two different zeros.
 bool are_interchangeable(Machine& machine, Cell a, Cell b);
-int order_of(Machine& machine, Cell a, Cell b, int depth = 0);
-uint64_t hash_of(Machine& machine, Cell value, int depth = 0);
+int order_of(Machine& machine, Cell a, Cell b);
+
+// hashing.cpp. Likewise. Values that are the same have the same hash, in whichever form they are.
+uint64_t hash_of(Machine& machine, Cell value);
 
 inline uint64_t mix(uint64_t hash, uint64_t word) {
   constexpr uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;

@@ -144,6 +144,7 @@ class Sorter {
       const Entry& b = entries_[place];
       if (ranked ? a.rank != b.rank : order(a, b) != 0) return;
       if (!are_interchangeable(machine_, element(a.index), element(b.index))) machine_.give_up();
+      machine_.work(0, 0);
     });
   }
 

@@ -83,9 +83,15 @@ inline Cell Table::value() const {
 
 [[gnu::always_inline]] inline Table::Entry* Table::search(Machine& machine, Cell key,
                                                           uint64_t hash) const {
+  size_t collisions = 0;
   const auto matches = [&](const Entry& entry) {
-    return entry.hash == hash && ((entry.key.tag == key.tag && entry.key.word == key.word) ||
-                                  are_same(machine, entry.key, key));
+    if (entry.hash != hash) return false;
+    if ((entry.key.tag == key.tag && entry.key.word == key.word) ||
+        are_same(machine, entry.key, key))
+      return true;
+    // All functions and native records have one hash, so many of them would take quadratic time.
+    if (++collisions > kLargestSmallMap) machine.give_up(Obstacle::TooLarge);
+    return false;
   };
   if (slots_ == nullptr) {
     const auto found = std::ranges::find_if(entries(), matches);

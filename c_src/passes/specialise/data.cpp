@@ -158,6 +158,31 @@ Parts Data::field(const Parts& tuple, Value index) {
       .choose();
 }
 
+// A tuple that is held as its fields stays so, and any other is copied.
+Parts Data::with_field(const Parts& tuple, const Parts& index, const Parts& value) {
+  const Value place = out_.make(Op::Convert, Type::I64, {out_.payload(Kind::Integer, index)});
+  const auto of_shape = [&](const Shaped& shaped) {
+    std::vector<Parts> fields;
+    for (const Parts& old : shaped.fields) {
+      fields.push_back(out_.choose(
+          memory_.equals(place, std::ssize(fields)), [&] { return value; }, [&] { return old; }));
+    }
+    return out_.shaped(shaped.layout, std::move(fields));
+  };
+  const auto of_kind = [&](Kind kind) {
+    return [&, kind] {
+      const std::vector cells = {memory_.loose(out_.only(kind, out_.payload(kind, tuple))),
+                                 memory_.plain(place), memory_.loose(value)};
+      return memory_.object(memory_.call(pelemay_with_field, cells).word);
+    };
+  };
+  return Cases(out_, tuple)
+      .when(Sort::Tuple, of_shape)
+      .when(Kind::Term, of_kind(Kind::Term))
+      .when(Kind::Object, of_kind(Kind::Object))
+      .choose();
+}
+
 Parts Data::entry(bool found, const Parts& value) {
   return tuple({memory_.boolean(out_.truth(found)), value});
 }
@@ -236,6 +261,7 @@ Parts Data::service(PelemayService service, const std::vector<Parts>& operands) 
             return memory_.integer(memory_.call(service, {memory_.loose(list)}).word);
           });
 
+    case pelemay_with_field: return with_field(operands[0], operands[1], operands[2]);
     case pelemay_await_piece:
     case pelemay_map_size: return memory_.integer(call().word);
     default: return memory_.object(call().word);

@@ -57,6 +57,7 @@ class Data {
 
  private:
   Value has_next_cell_or_step(const Parts& items);
+  Parts with_field(const Parts& tuple, const Parts& index, const Parts& value);
   Parts only_integer(const Parts& value);
   Value same_as_atom(const Parts& value, const Parts& atom);
   Value compare_others(ir::Op op, const Parts& a, const Parts& b);

@@ -5,8 +5,8 @@ defmodule Pelemay.Runtime.Questions do
 
   alias Pelemay.Runtime.{Heap, Native}
 
-  # Up to this size a map keeps its keys in one order.
-  @largest_small_map 32
+  # Large enough to be kept as a tree, so that each function walks it as it does any large map.
+  @sample Map.new(1..100, &{&1, &1})
 
   @spec answer(tuple()) :: term()
   def answer({:wait, awaited}), do: Native.sleep(&Native.wake(awaited, &1))
@@ -17,43 +17,46 @@ defmodule Pelemay.Runtime.Questions do
 
   def answer({:bits, {binary, offset, size}}), do: Pelemay.Bits.part(binary, offset, size)
 
-  def answer({:entries, %{__struct__: _}, _visitor}), do: :unknown
-
-  def answer({:entries, map, ":maps.keys"}),
-    do: for(key <- :maps.keys(map), do: {key, Map.fetch!(map, key)})
-
-  def answer({:entries, map, ":maps.values"}),
-    do: for(value <- :maps.values(map), do: {nil, value})
-
-  def answer({:entries, map, _visitor}) when map_size(map) <= @largest_small_map,
-    do: :maps.to_list(map)
-
-  def answer({:entries, map, visitor}), do: entries(map, visitor)
-
-  # The visitors are `kMapVisitors` in c_src/ir/services.hpp.
-  defp entries(_map, "unknown"), do: :unknown
-  defp entries(map, "Enum.to_list"), do: Enum.to_list(map)
+  # The visitors are `kMapVisitors` in c_src/ir/services.hpp. The map is large, and no struct.
+  def answer({:entries, _map, "unknown"}), do: :unknown
+  def answer({:entries, map, ":maps.keys"}), do: :maps.keys(map)
+  def answer({:entries, map, ":maps.values"}), do: :maps.values(map)
+  def answer({:entries, map, "Enum.to_list"}), do: Enum.to_list(map)
 
   # Some releases call its function on the last entry first.
-  defp entries(map, "Enum.group_by"), do: Enum.group_by(map, fn _ -> :all end).all
+  def answer({:entries, map, "Enum.group_by"}), do: Enum.group_by(map, fn _ -> :all end).all
 
-  defp entries(map, visitor) when visitor in [":maps.to_list", "Enum.sort"],
+  def answer({:entries, map, visitor}) when visitor in [":maps.to_list", "Enum.sort"],
     do: :maps.to_list(map)
 
-  # Every function goes by one of two orders, and shows which by the entry that it takes first.
-  defp entries(map, visitor) do
-    first = first_visited(map, visitor)
-    [folded_first | _] = folded = :lists.reverse(:maps.fold(&[{&1, &2} | &3], [], map))
-
-    if same_key?(first, folded_first) do
-      folded
-    else
-      [listed_first | _] = listed = :maps.to_list(map)
-      if same_key?(first, listed_first), do: listed, else: :unknown
+  def answer({:entries, map, visitor}) do
+    case order_of(visitor) do
+      :listed -> :maps.to_list(map)
+      :folded -> folded(map)
+      :unknown -> :unknown
     end
   end
 
-  defp same_key?({a, _}, {b, _}), do: a === b
+  defp order_of(visitor) do
+    key = {__MODULE__, visitor}
+
+    with nil <- :persistent_term.get(key, nil),
+         do: visitor |> find_order() |> tap(&:persistent_term.put(key, &1))
+  end
+
+  # Every function goes by one of two orders, and shows which by the entry that it takes first.
+  defp find_order(visitor) do
+    first = first_visited(@sample, visitor)
+    {listed, folded} = {:maps.to_list(@sample), folded(@sample)}
+
+    cond do
+      first == hd(folded) and folded != listed -> :folded
+      first == hd(listed) -> :listed
+      true -> :unknown
+    end
+  end
+
+  defp folded(map), do: :lists.reverse(:maps.fold(&[{&1, &2} | &3], [], map))
 
   @dialyzer {:nowarn_function, first_visited: 2, visit: 3}
   defp first_visited(map, visitor) do

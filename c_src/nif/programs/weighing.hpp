@@ -1,0 +1,42 @@
+// How long the VM takes over a term. Its functions can neither pause nor stop half way, so their
+// time must be known beforehand, or measured.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include "nif/programs/services.hpp"
+
+namespace pelemay::nif {
+
+enum class Errand : uint8_t {
+  Reading,  // to compare it or to hash it
+  Copying,  // for another thread
+};
+
+// In nanoseconds, about. Empty if that is more than `most`, or cannot be seen. It takes no longer
+// than `most` itself.
+std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int64_t most);
+
+// Runs `work`, in which the VM may read all of `term` as it would for plain Elixir, and counts its
+// time. Only a term that is not light repays two looks at the clock.
+template <typename Work>
+int counted(Machine& machine, Term term, const Work& work) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int64_t kLight = 100;
+  if (machine.is_immediate(term)) return work();
+  if (const auto weight = weight_of(machine, term, Errand::Reading, kLight)) {
+    machine.count(*weight, *weight);
+    return work();
+  }
+  const Clock::time_point start = Clock::now();
+  const int result = work();
+  // This much makes a pause due. More may be time in which the thread did not run at all.
+  constexpr int64_t kMostCounted = 128'000;
+  const int64_t time =
+      std::min<int64_t>(std::chrono::nanoseconds(Clock::now() - start).count(), kMostCounted);
+  machine.count(time + kLight, time);
+  return result;
+}
+
+}  // namespace pelemay::nif
