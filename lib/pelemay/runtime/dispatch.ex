@@ -2,7 +2,17 @@ defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
   # What a site calls. It gives `{:ok, result}`, or `:hand_back` to have the original code run.
 
-  alias Pelemay.Runtime.{DeviceCall, Events, LoadedSite, Native, Probe, Questions, Registry}
+  alias Pelemay.Runtime.{
+    Debugger,
+    DeviceCall,
+    Events,
+    LoadedSite,
+    Native,
+    Probe,
+    Questions,
+    Registry
+  }
+
   alias Pelemay.{Profiler, Report, Site}
 
   @typedoc "The probe's verdict; `:unknown` with no probe, or `:forced` from a block that names its back end."
@@ -84,7 +94,9 @@ defmodule Pelemay.Runtime.Dispatch do
 
   # This loads a module that is not loaded, as the original code would.
   defp current?(versions) do
-    Enum.all?(versions, fn {module, md5} -> module.module_info(:md5) == md5 end)
+    Enum.all?(versions, fn {module, md5} ->
+      not Debugger.interprets?(module) and module.module_info(:md5) == md5
+    end)
   rescue
     UndefinedFunctionError -> false
   end

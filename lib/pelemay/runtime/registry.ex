@@ -4,7 +4,7 @@ defmodule Pelemay.Runtime.Registry do
 
   use GenServer
   alias Pelemay.Linker.Cache
-  alias Pelemay.Runtime.{Cpu, DeviceCall, Events, LoadedSite, Native}
+  alias Pelemay.Runtime.{Cpu, Debugger, DeviceCall, Events, LoadedSite, Native}
   alias Pelemay.Site
 
   # As `Backoff::kRest`.
@@ -190,7 +190,8 @@ defmodule Pelemay.Runtime.Registry do
     end
   end
 
-  defp has_sites?(module), do: function_exported?(module, :__pelemay_sites__, 0)
+  defp has_sites?(module),
+    do: function_exported?(module, :__pelemay_sites__, 0) and not Debugger.interprets?(module)
 
   defp swap(gate, from, to) do
     :persistent_term.get(gate, nil) == from and :persistent_term.put(gate, to) == :ok
