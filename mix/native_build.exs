@@ -1,7 +1,7 @@
 defmodule Mix.Tasks.Compile.PelemayNative do
   @moduledoc false
   # Builds the NIF and the CPU back end with CMake. It installs nothing: where a tool or a library
-  # is missing it says so, and `defpelemay` code then runs as plain Elixir.
+  # is missing, or the build fails, it says so, and `defpelemay` code then runs as plain Elixir.
   #
   # Under Nerves' variables it builds twice: the NIF for the target, and both for the host, which
   # compiles the kernels.
@@ -19,8 +19,8 @@ defmodule Mix.Tasks.Compile.PelemayNative do
 
     case Enum.find(outcomes, &is_tuple/1) do
       nil -> {if(:ok in outcomes, do: :ok, else: :noop), []}
-      {:missing, cause} -> report_missing(cause)
-      {:failed, output} -> {tap(:error, fn _ -> Mix.shell().error(output) end), []}
+      {:missing, cause} -> report("On Debian, mend that with:\n\n    #{@install}", cause)
+      {:failed, output} -> report("Its C++ did not build:", output)
     end
   end
 
@@ -145,7 +145,7 @@ defmodule Mix.Tasks.Compile.PelemayNative do
       else: {"CMake was not found.", 1}
   end
 
-  defp report_missing(cause) do
+  defp report(advice, cause) do
     required? = Application.get_env(:pelemay, :require_native, false)
 
     consequence =
@@ -154,11 +154,9 @@ defmodule Mix.Tasks.Compile.PelemayNative do
         else: "so defpelemay code will run as plain Elixir"
 
     Mix.shell().error("""
-    #{if required?, do: "error", else: "warning"}: Pelemay cannot compile kernels, #{consequence}. On Debian, mend that with:
+    #{if required?, do: "error", else: "warning"}: Pelemay cannot compile kernels, #{consequence}. #{advice}
 
-        #{@install}
-
-    #{cause |> String.replace(~r/^-- .*\n/m, "") |> String.trim()}\
+    #{cause |> String.replace(~r/^(-- |\[ *\d+%\] ).*\n/m, "") |> String.trim()}\
     """)
 
     {if(required?, do: :error, else: :noop), []}

@@ -4,7 +4,7 @@ defmodule Pelemay.Shipping.InstallTest do
 
   import Pelemay.Test.Project
 
-  test "with no C++ compiler there is one warning and the code runs, unless that is forbidden" do
+  test "with no C++ compiler, or one that fails, there is one warning and the code runs, unless that is forbidden" do
     folder = new_folder()
     copy_of_package(Path.join(folder, "pelemay"))
 
@@ -33,6 +33,17 @@ defmodule Pelemay.Shipping.InstallTest do
 
     assert {output, 1} = mix(project, ["compile"], env)
     assert output =~ "error: Pelemay cannot compile kernels"
+
+    for source <- Path.wildcard(Path.join(folder, "pelemay/c_src/**/*.cpp")),
+        do: File.write!(source, "#error not on this system\n")
+
+    assert {output, 1} = mix(project, ["compile"])
+    assert output =~ ~r/error: Pelemay cannot compile kernels.*not on this system/s
+
+    write(project, [{"config/config.exs", "import Config"}])
+    output = mix!(project, ["run", "-e", "Shop.report()"])
+    assert output =~ ~r/warning: Pelemay cannot .* did not build.*not on this system/s
+    assert output =~ plain_report()
   end
 
   test "in an umbrella, with the formatter's settings, the doctor and the cache's cleaner" do
