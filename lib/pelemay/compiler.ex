@@ -11,6 +11,7 @@ defmodule Pelemay.Compiler do
   alias Pelemay.Compiler.{Core, SpecHints, Transform}
 
   @caller :__pelemay_caller__
+  @untransformed :pelemay_untransformed
 
   @doc "Has the open module compiled through this one."
   @spec attach(module()) :: :ok
@@ -19,7 +20,14 @@ defmodule Pelemay.Compiler do
     Module.put_attribute(module, :before_compile, SpecHints)
     Module.put_attribute(module, :after_compile, __MODULE__)
     Module.put_attribute(module, @caller, {self(), :atomics.new(1, [])})
+    Module.register_attribute(module, @untransformed, persist: true)
+    Module.put_attribute(module, @untransformed, true)
   end
+
+  @doc "Whether the loaded module has blocks, but was compiled without this transform."
+  @spec untransformed?(module()) :: boolean()
+  def untransformed?(module),
+    do: Keyword.has_key?(module.module_info(:attributes), @untransformed)
 
   @spec core_transform(Core.t(), [term()]) :: Core.t()
   def core_transform(core, options) do
@@ -52,10 +60,13 @@ defmodule Pelemay.Compiler do
   end
 
   defp attempt(core, options) do
-    case Transform.run(Core.module(core), Core.file(core), Core.functions(core)) do
-      :unchanged -> {:ok, core}
-      {definitions, on_load} -> {:ok, Core.replace(core, definitions, on_load, options)}
-    end
+    transformed =
+      case Transform.run(Core.module(core), Core.file(core), Core.functions(core)) do
+        :unchanged -> core
+        {definitions, on_load} -> Core.replace(core, definitions, on_load, options)
+      end
+
+    {:ok, Core.delete_attribute(transformed, @untransformed)}
   catch
     :throw, {:strict, error} -> {{:strict, error}, core}
     kind, reason -> {{:failed, Exception.format(kind, reason, __STACKTRACE__)}, core}

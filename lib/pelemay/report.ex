@@ -44,7 +44,15 @@ defmodule Pelemay.Report do
   }
 
   @spec explain(module(), [LoadedSite.t()]) :: String.t()
-  def explain(module, []), do: "#{inspect(module)} has no pipeline in a defpelemay block.\n"
+  def explain(module, []) do
+    if Pelemay.Compiler.untransformed?(module) or
+         function_exported?(module, :__pelemay_sites__, 0),
+       do:
+         "#{inspect(module)} runs as plain Elixir, because it is loaded without its sites: " <>
+           "under cover or a breakpoint, or after a warning when it was compiled.\n",
+       else: "#{inspect(module)} has no pipeline in a defpelemay block.\n"
+  end
+
   def explain(_module, sites), do: Enum.map_join(sites, "\n", &paragraph/1)
 
   @doc "Completes \"because ...\"."

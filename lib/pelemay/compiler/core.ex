@@ -17,10 +17,7 @@ defmodule Pelemay.Compiler.Core do
   def module(core), do: :cerl.concrete(:cerl.module_name(core))
 
   @spec file(t()) :: String.t()
-  def file(core) do
-    [{file, _line}] = Keyword.fetch!(attributes(core), :file)
-    List.to_string(file)
-  end
+  def file(core), do: elem(location(core), 0)
 
   @spec functions(t()) :: [Definitions.function_id()]
   def functions(core), do: Enum.map(:cerl.module_vars(core), &:cerl.var_name/1)
@@ -30,7 +27,7 @@ defmodule Pelemay.Compiler.Core do
   def replace(core, definitions, on_load, options) do
     new = translate(core, definitions, options)
     reflects? = fn {name, _code} -> :cerl.var_name(name) in @reflection end
-    others = Enum.reject(:cerl.module_attrs(core), &(:cerl.concrete(elem(&1, 0)) == :on_load))
+    others = :cerl.module_attrs(delete_attribute(core, :on_load))
 
     :cerl.update_c_module(
       core,
@@ -38,18 +35,30 @@ defmodule Pelemay.Compiler.Core do
       Enum.uniq_by(:cerl.module_exports(core) ++ :cerl.module_exports(new), &:cerl.var_name/1),
       others ++ [{:cerl.abstract(:on_load), :cerl.abstract([on_load])}],
       Enum.filter(:cerl.module_defs(core), reflects?) ++
-        name_closures(Enum.reject(:cerl.module_defs(new), reflects?))
+        Enum.reject(name_closures(new), reflects?)
+    )
+  end
+
+  @spec delete_attribute(t(), atom()) :: t()
+  def delete_attribute(core, name) do
+    :cerl.update_c_module(
+      core,
+      :cerl.module_name(core),
+      :cerl.module_exports(core),
+      Enum.reject(:cerl.module_attrs(core), &(:cerl.concrete(elem(&1, 0)) == name)),
+      :cerl.module_defs(core)
     )
   end
 
   defp translate(core, definitions, options) do
+    {file, line} = location(core)
     {earlier, later} = Enum.split_while(options, &(&1 != {:core_transform, Pelemay.Compiler}))
 
     information = %{
       module: module(core),
-      line: 1,
-      file: file(core),
-      relative_file: file(core),
+      line: line,
+      file: file,
+      relative_file: file,
       attributes: Keyword.take(attributes(core), [:nifs]),
       definitions: definitions,
       unreachable: [],
@@ -66,40 +75,43 @@ defmodule Pelemay.Compiler.Core do
     end
   end
 
+  defp location(core) do
+    [{file, line}] = Keyword.fetch!(attributes(core), :file)
+    {List.to_string(file), line}
+  end
+
   defp attributes(core) do
     for {name, value} <- :cerl.module_attrs(core),
         do: {:cerl.concrete(name), :cerl.concrete(value)}
   end
 
   # A closure may outlive the call that made it, so a twin's closures are named after the original.
-  defp name_closures(functions) do
-    {functions, _counts} = Enum.map_reduce(functions, %{}, &name_closures/2)
+  # Their numbers start past any that the Erlang compiler can give to the original's own.
+  defp name_closures(core) do
+    {functions, _next} =
+      Enum.map_reduce(:cerl.module_defs(core), :cerl_trees.size(core), &name_closures/2)
+
     functions
   end
 
-  defp name_closures({variable, code}, counts) do
+  defp name_closures({variable, code}, number) do
     {name, arity} = :cerl.var_name(variable)
 
     case Twin.closure_prefix(name, arity) do
       nil ->
-        {{variable, code}, counts}
+        {{variable, code}, number}
 
       prefix ->
-        {body, count} =
-          :cerl_trees.mapfold(
-            &name_closure(&1, &2, prefix),
-            Map.get(counts, prefix, 0),
-            :cerl.fun_body(code)
-          )
+        {body, number} =
+          :cerl_trees.mapfold(&name_closure(&1, &2, prefix), number, :cerl.fun_body(code))
 
-        {{variable, :cerl.update_c_fun(code, :cerl.fun_vars(code), body)},
-         Map.put(counts, prefix, count)}
+        {{variable, :cerl.update_c_fun(code, :cerl.fun_vars(code), body)}, number}
     end
   end
 
-  defp name_closure(node, count, prefix) do
+  defp name_closure(node, number, prefix) do
     if :cerl.is_c_fun(node),
-      do: {:cerl.add_ann([{:id, {0, 0, :"#{prefix}#{count}-"}}], node), count + 1},
-      else: {node, count}
+      do: {:cerl.add_ann([{:id, {0, 0, :"#{prefix}#{number}-"}}], node), number + 1},
+      else: {node, number}
   end
 end

@@ -82,13 +82,22 @@ defmodule Pelemay.Compiler.Entries do
     timed = restoring_names(DispatchCode.timed(timer, twin.(:plain, args)), [], group, meta)
 
     dispatch =
-      DispatchCode.build(offer, &variable/1, twin.(:guarded, args), &twin.(:timed, [&1 | args]))
+      DispatchCode.build(
+        offer,
+        &variable/1,
+        twin.(:guarded, args),
+        &twin.(:timed, with_timer(args, &1))
+      )
 
     [
       one_clause(name, kind, meta, args, dispatch),
-      one_clause(group.name.(function, :timed), :defp, meta, [timer | args], timed)
+      one_clause(group.name.(function, :timed), :defp, meta, with_timer(args, timer), timed)
     ]
   end
+
+  # A function may already have as many arguments as the VM allows.
+  defp with_timer([first | rest], timer) when length(rest) == 254, do: [{timer, first} | rest]
+  defp with_timer(args, timer), do: [timer | args]
 
   defp restoring_names(code, exits, group, meta) do
     meta = at(meta)

@@ -4,7 +4,7 @@ defmodule Pelemay.Compiler.Expression do
   # What a call means, and whether it can be compiled, is decided there.
 
   import Pelemay.Compiler.Wire
-  alias Pelemay.Compiler.{Calls, Data, Definitions, Names, Pattern, Segments, Syntax, Wire}
+  alias Pelemay.Compiler.{Build, Calls, Data, Definitions, Names, Pattern, Segments, Syntax, Wire}
   alias Pelemay.Site
 
   @typedoc "`known` has, by version, the functions and streams that variables are known to hold."
@@ -68,8 +68,8 @@ defmodule Pelemay.Compiler.Expression do
       nil ->
         {Enum.map(done, &elem(&1, 1)), wire}
 
-      {name, arity} = helper ->
-        {bytes, wire} = definition("#{name}/#{arity}", helpers[helper], wire)
+      helper ->
+        {bytes, wire} = definition(Names.local(helper), helpers[helper], wire)
         definitions(wire, helpers, [{helper, bytes} | done])
     end
   end
@@ -183,7 +183,12 @@ defmodule Pelemay.Compiler.Expression do
         :error -> {"into", [accumulator(Keyword.get(options, :into, [])) | parts([options[:do]])]}
       end
 
-    branch(:for, way, Enum.map(steps, &qualifier/1) ++ last, wire)
+    branch(
+      :for,
+      way,
+      Enum.map(Enum.flat_map(steps, &guard_as_filter/1), &qualifier/1) ++ last,
+      wire
+    )
   end
 
   # Default arguments call the whole function this way, and so does an overriding one.
@@ -230,12 +235,17 @@ defmodule Pelemay.Compiler.Expression do
   defp accumulator(code),
     do: if(Data.data?(code), do: &Data.encode_in_parts(code, &1), else: &expression(code, &1))
 
-  defp qualifier({:<-, meta, [head, source]}) do
-    {patterns, guards} = split_guards([head])
+  # Elixir runs a generator's guard as an expression, which raises on an error or on no boolean.
+  defp guard_as_filter({:<-, meta, [{:when, _, _} = head, source]}) do
+    {[pattern], guards} = split_guards([head])
+    any = List.foldr(guards, false, &Build.call(:erlang, :orelse, [&1, &2], meta))
+    [{:<-, meta, [pattern, source]}, any]
+  end
 
-    children =
-      parts([source]) ++ Pattern.together(patterns) ++ [&branch(:list, "", parts(guards), &1)]
+  defp guard_as_filter(step), do: [step]
 
+  defp qualifier({:<-, meta, [pattern, source]}) do
+    children = parts([source]) ++ Pattern.together([pattern]) ++ [&leaf(:list, "", &1)]
     &at_line(meta, &1, fn wire -> branch(:generator, "", children, wire) end)
   end
 

@@ -7,8 +7,8 @@ defmodule Pelemay.Compiler.Names do
   @standard_modules [Enum, Stream, Map, List, Keyword, Integer, Float, :math, :lists, :maps]
 
   @spec of(Definitions.function_id() | mfa(), Wire.t()) :: {String.t(), Wire.t()}
-  def of({name, arity} = local, %Wire{module: nil} = wire),
-    do: {"#{name}/#{arity}", %{wire | called: [local | wire.called]}}
+  def of({_name, _arity} = local, %Wire{module: nil} = wire),
+    do: {local(local), %{wire | called: [local | wire.called]}}
 
   def of({name, arity}, %Wire{module: module} = wire),
     do:
@@ -22,6 +22,10 @@ defmodule Pelemay.Compiler.Names do
       do: {"the undefined #{text}", wire},
       else: note(text, function, :public, wire)
   end
+
+  @doc "An odd name is quoted, so that it cannot pass for a function of another module."
+  @spec local(Definitions.function_id()) :: String.t()
+  def local({name, arity}), do: "#{Macro.inspect_atom(:remote_call, name)}/#{arity}"
 
   defp note(text, function, access, wire),
     do: {text, %{wire | remote: Map.put(wire.remote, text, {function, access})}}

@@ -95,6 +95,8 @@ defmodule Pelemay.Compiler.Pipeline do
       {Enum, :__in__} -> 1
       {enumerating, _} when enumerating in [Enum, Stream] -> 0
       {:lists, :seq} -> nil
+      # Elixir 1.20 makes this of `x in [1, 2]`.
+      {:lists, :member} when is_list(hd(tl(args))) -> nil
       {:lists, _} -> length(args) - 1
       {List, fold} when fold in [:foldl, :foldr] -> 0
       {:erlang, reader} when reader in [:length, :hd, :tl, :binary_to_list, :list_to_binary] -> 0

@@ -46,9 +46,9 @@ defmodule Pelemay.Runtime.Twin do
 
   defp restore(frame, _module, _names), do: [frame]
 
-  # The Erlang compiler also puts a function's name into those of its comprehensions.
+  # The Erlang compiler also puts a function's name into those of its closures and comprehensions.
   defp rename({stem, name}, text) do
-    renamed = String.replace(text, Enum.map(@with_clauses, &(stem <> &1)), name)
+    renamed = String.replace(text, [stem | Enum.map(@with_clauses, &(stem <> &1))], name)
     if length(String.to_charlist(renamed)) <= 255, do: renamed, else: text
   end
 
