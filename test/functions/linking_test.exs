@@ -64,6 +64,17 @@ defmodule Pelemay.Functions.LinkingTest do
     assert Pelemay.explain(auto.native) =~ "the loaded module is not the one in its .beam file"
   end
 
+  test "a module is read once for all who link it, until it changes", %{other: other} = context do
+    install(context, "def f(x), do: x * 2")
+    assert_native(caller(other), :run, [[1]])
+
+    File.rm!(Path.join(context.tmp_dir, "#{other}.beam"))
+    assert_native(caller(other), :run, [[1]])
+
+    install(context, "def f(x), do: x * 3")
+    assert_native(caller(other), :run, [[1]])
+  end
+
   test "a site that cannot be linked leaves its other stages native", %{other: other} = context do
     install(context, "def f(x), do: g(x)\ndefp g(x), do: send(self(), x)")
     twins = caller(other)

@@ -1,41 +1,33 @@
 defmodule Pelemay.Linker.Cache do
   @moduledoc false
   # What the linker has lately made of other modules. Reading one takes many times as long as loading
-  # the module that needs it. Until the registry has started the cache, nothing is kept.
+  # the module that needs it. A module's code is too large to copy out of a table for each site, so the
+  # cache is in the dictionary of the process that links, and only if that process has asked for one.
 
   alias Pelemay.Linker.Beam
 
-  @spec start() :: :ok
-  def start do
-    :ets.new(__MODULE__, [:named_table, :public])
+  @doc "Gives the calling process an empty cache."
+  @spec reset() :: :ok
+  def reset do
+    Process.put(__MODULE__, %{})
     :ok
   end
 
   @doc "Gives `nil` if a module that the value was made from has changed since."
   @spec get(term()) :: term()
   def get(key) do
-    with [{_, value, versions}] <- :ets.lookup(__MODULE__, key),
-         true <- Enum.all?(versions, &unchanged?/1) do
-      value
-    else
+    case Process.get(__MODULE__) do
+      %{^key => {value, versions}} -> if Enum.all?(versions, &unchanged?/1), do: value
       _ -> nil
     end
-  rescue
-    ArgumentError -> nil
   end
 
   @doc "`versions` has the MD5 of each module that the value was made from."
   @spec put(term(), term(), %{module() => binary() | nil}) :: :ok
   def put(key, value, versions) do
-    :ets.insert(__MODULE__, {key, value, versions})
-    :ok
-  rescue
-    ArgumentError -> :ok
-  end
+    if cache = Process.get(__MODULE__),
+      do: Process.put(__MODULE__, Map.put(cache, key, {value, versions}))
 
-  @spec clear() :: :ok
-  def clear do
-    :ets.delete_all_objects(__MODULE__)
     :ok
   end
 

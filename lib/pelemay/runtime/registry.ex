@@ -71,7 +71,7 @@ defmodule Pelemay.Runtime.Registry do
   @impl true
   @spec init(nil) :: {:ok, state()}
   def init(nil) do
-    Cache.start()
+    Cache.reset()
     state = %{modules: %{}, recent: MapSet.new(), logged: MapSet.new()}
     {:ok, state |> Map.merge(%{library: Native.identity(), cpu: Cpu.start()}) |> sweep()}
   end
@@ -112,7 +112,7 @@ defmodule Pelemay.Runtime.Registry do
   end
 
   @impl true
-  @spec handle_info(term(), state()) :: {:noreply, state()}
+  @spec handle_info(term(), state()) :: {:noreply, state()} | {:noreply, state(), :hibernate}
   def handle_info({:wake, gate}, state) do
     swap(gate, :resting, :auto)
     {:noreply, state}
@@ -128,9 +128,10 @@ defmodule Pelemay.Runtime.Registry do
 
   def handle_info(:follow_upgrade, state), do: {:noreply, follow_upgrade(state)}
 
+  # Hibernating frees the memory of the linker's cache.
   def handle_info(:sweep, state) do
-    Cache.clear()
-    {:noreply, state |> follow_upgrade() |> sweep()}
+    Cache.reset()
+    {:noreply, state |> follow_upgrade() |> sweep(), :hibernate}
   end
 
   def handle_info(_other, state), do: {:noreply, state}
@@ -142,7 +143,7 @@ defmodule Pelemay.Runtime.Registry do
         state
 
       other ->
-        Cache.clear()
+        Cache.reset()
 
         for {module, loaded} <- state.modules,
             reduce: %{state | library: other, cpu: Cpu.start()} do
