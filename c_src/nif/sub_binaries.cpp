@@ -19,6 +19,9 @@ SubBinaries::SubBinaries(ErlNifEnv* env, std::span<const Term> samples) {
   };
   if (samples.empty() || !std::ranges::all_of(samples, is_triple)) return;
 
+  Term on_heap = 0;
+  *enif_make_new_binary(env, 1, &on_heap) = 0;
+  heap_sort_ = InlineTerms::header_of(on_heap) & PELEMAY_SORT_MASK;
   header_ = InlineTerms::header_of(InlineTerms::fields(samples[0])[0]);
   if (header_ == ~Term{0} || header_ >> PELEMAY_SIZE_SHIFT < 3) return;
   for (const Layout layout : {Layout::BytesAndBits, Layout::StartAndEnd}) {
@@ -29,8 +32,7 @@ SubBinaries::SubBinaries(ErlNifEnv* env, std::span<const Term> samples) {
 }
 
 // ErlSubBin up to OTP 26, and ErlSubBits from OTP 27.
-std::optional<SubBinaries::Extent> SubBinaries::extent_of(Term term) const {
-  if (layout_ == Layout::Unknown || InlineTerms::header_of(term) != header_) return std::nullopt;
+SubBinaries::Extent SubBinaries::extent_of_part(Term term) const {
   const Term* const words = InlineTerms::after_header(term);
   if (layout_ == Layout::StartAndEnd)
     return Extent{static_cast<int64_t>(words[2] - words[1]), words[1] % 8 == 0};

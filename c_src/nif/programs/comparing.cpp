@@ -60,8 +60,9 @@ Term stand_in(Machine& machine, Cell value, Cell other) {
 }
 
 // The VM reads no more of two terms than either has, so one of them tells how long it may take.
-int in_the_vm(Machine& machine, int (*comparison)(Term, Term), Term a, Term b) {
-  if (machine.is_immediate(b)) return comparison(a, b);
+[[gnu::always_inline]] inline int in_the_vm(Machine& machine, int (*comparison)(Term, Term), Term a,
+                                            Term b) {
+  if (is_plainly_light(machine, b)) return comparison(a, b);
   return counted(machine, a, [=] { return comparison(a, b); });
 }
 

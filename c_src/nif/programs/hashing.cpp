@@ -8,13 +8,15 @@
 namespace pelemay::nif {
 namespace {
 
+constexpr int64_t kEach = 3;
+
 uint64_t hash_within(const Walk& walk, Cell value);
 
+// The caller counts the time of the parts that are numbers, many at once.
 [[gnu::always_inline]] inline uint64_t with_part(const Walk& walk, uint64_t hash, Cell part) {
-  const Walk inner = walk.deeper();
   part = opened(walk.machine, part);
-  return mix(hash + 1,
-             is_number(part) ? hash_of_number(walk.machine, part) : hash_within(inner, part));
+  return mix(hash + 1, is_number(part) ? hash_of_number(walk.machine, part)
+                                       : hash_within(walk.deeper(), part));
 }
 
 // The sum does not depend on the order of the entries.
@@ -51,11 +53,17 @@ uint64_t hash_afresh(const Walk& walk, Cell value) {
   Machine& machine = walk.machine;
   uint64_t hash = 0;
   if (Split cell = split(machine, value); cell.is_cell) {
-    for (; cell.is_cell; cell = split(machine, value = cell.rest))
+    constexpr int64_t kAtOnce = 64;
+    int64_t count = 0;
+    for (; cell.is_cell; cell = split(machine, value = cell.rest)) {
       hash = with_part(walk, hash, cell.first);
+      if (++count % kAtOnce == 0) walk.spend(kAtOnce * kEach);
+    }
+    walk.spend(count % kAtOnce * kEach);
     return is_empty_list(machine, value) ? hash : ~with_part(walk, hash, value);
   }
   if (const auto size = size_of_tuple(machine, value)) {
+    walk.spend(*size * kEach);
     for (int64_t i = 0; i < *size; ++i)
       hash = with_part(walk, hash, service::field(machine, value, integer_cell(i)));
     return mix(hash, *size);
@@ -70,6 +78,7 @@ uint64_t hash_within(const Walk& walk, Cell value) {
   Machine& machine = walk.machine;
   if (value.tag != PELEMAY_TERM) return hash_afresh(walk, value);
   if (machine.is_immediate(value.word)) return mix(0, value.word);
+  if (machine.facts.sub_binaries.is_on_heap(value.word)) return hash_of_leaf(walk, value.word);
   if (const auto known = machine.lookups.recall(Lookups::kHashes, value.word)) return *known;
   const int64_t start = machine.own_time();
   const uint64_t hash = hash_afresh(walk, value);

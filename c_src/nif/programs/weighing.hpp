@@ -18,13 +18,26 @@ enum class Errand : uint8_t {
 // than `most` itself.
 std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int64_t most);
 
+// Most keys are atoms, short strings or small tuples of such, which can be told without a walk.
+[[gnu::always_inline]] inline bool is_plainly_light(const Machine& machine, Term term) {
+  constexpr size_t kMostFields = 4;
+  if (!machine.facts.inline_terms) return machine.is_immediate(term);
+  const auto is_leaf = [&](Term part) {
+    return machine.is_immediate(part) || machine.facts.sub_binaries.is_on_heap(part) ||
+           InlineTerms::header_of(part) == PELEMAY_FLOAT_HEADER;
+  };
+  if (is_leaf(term)) return true;
+  return InlineTerms::is_tuple(term) && InlineTerms::fields(term).size() <= kMostFields &&
+         std::ranges::all_of(InlineTerms::fields(term), is_leaf);
+}
+
 // Runs `work`, in which the VM may read all of `term` as it would for plain Elixir, and counts its
 // time. Only a term that is not light repays two looks at the clock.
 template <typename Work>
 int counted(Machine& machine, Term term, const Work& work) {
   using Clock = std::chrono::steady_clock;
   constexpr int64_t kLight = 100;
-  if (machine.is_immediate(term)) return work();
+  if (is_plainly_light(machine, term)) return work();
   if (const auto weight = weight_of(machine, term, Errand::Reading, kLight)) {
     machine.count(*weight, *weight);
     return work();

@@ -6,12 +6,13 @@ defmodule Pelemay.Linker.Beam do
   alias Pelemay.Compiler.{Definitions, Locals}
   alias Pelemay.Linker.{Cache, Erlang}
 
+  @typedoc "The functions are encoded, so that a process can keep a large module off its heap."
   @type t :: %{
           module: module(),
           md5: binary(),
           source: String.t(),
           exports: [Definitions.function_id()],
-          functions: map()
+          functions: %{Definitions.function_id() => binary()}
         }
   @typedoc "`:native` is for what is not written in Elixir or Erlang."
   @type failure :: :native | {:unreadable, why :: String.t(), way_out :: String.t()}
@@ -51,6 +52,7 @@ defmodule Pelemay.Linker.Beam do
            :beam_lib.chunks(bytes, [:imports, :exports, :compile_info], [:allow_missing_chunks]),
          true <- {:erlang, :load_nif, 2} not in imports || :native,
          {:ok, functions} <- functions(bytes) do
+      functions = Map.new(functions, fn {id, code} -> {id, :erlang.term_to_binary(code)} end)
       source = to_string(if(is_list(info), do: info[:source]))
       {:ok, %{module: module, md5: md5, source: source, exports: exports, functions: functions}}
     end
@@ -80,7 +82,7 @@ defmodule Pelemay.Linker.Beam do
         {:unreadable, "which is not defined", "Define it, or call another function."}
 
       true ->
-        with {:ok, clauses} <- translate(beam.functions[function]),
+        with {:ok, clauses} <- translate(:erlang.binary_to_term(beam.functions[function])),
              do: {:ok, Enum.with_index(clauses, &prepare(&1, &2, beam))}
     end
   end

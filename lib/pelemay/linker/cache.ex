@@ -1,8 +1,8 @@
 defmodule Pelemay.Linker.Cache do
   @moduledoc false
   # What the linker has lately made of other modules. Reading one takes many times as long as loading
-  # the module that needs it. A module's code is too large to copy out of a table for each site, so the
-  # cache is in the dictionary of the process that links, and only if that process has asked for one.
+  # the module that needs it. The cache is in the dictionary of the process that links, and only
+  # if that process has asked for one.
 
   alias Pelemay.Linker.Beam
 
