@@ -13,38 +13,56 @@ int64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count
 // Nothing looks for a GPU until a call has been long enough to repay one.
 Feedback::Ways ways_of(SiteHandle& handle, bool many) {
   constexpr int64_t kWorthLooking = 500'000;
-  return {handle.may_choose_beam, many,
+  return {!handle.forced, many,
           handle.may_choose_device && handle.feedback.longest() > kWorthLooking &&
               handle.device->has_gpu(),
           handle.shares_rounds};
 }
 
-// Its size, way, work and start, and whether its site divides.
-std::optional<std::array<int64_t, 5>> read_ticket(ErlNifEnv* env, Term ticket) {
+// A ticket goes through Elixir as a tuple of integers, while its call is being timed.
+struct Ticket {
+  int64_t size;
+  int64_t way;
+  int64_t work;
+  int64_t outlasted;
+  int64_t started;
+  int64_t divides;
+};
+using TicketFields = std::array<int64_t, sizeof(Ticket) / sizeof(int64_t)>;
+
+Term make_ticket(ErlNifEnv* env, const Ticket& ticket) {
+  std::array<Term, std::tuple_size_v<TicketFields>> terms{};
+  std::ranges::transform(std::bit_cast<TicketFields>(ticket), terms.begin(),
+                         [env](int64_t field) { return enif_make_int64(env, field); });
+  return enif_make_tuple_from_array(env, terms.data(), terms.size());
+}
+
+std::optional<Ticket> read_ticket(ErlNifEnv* env, Term term) {
   int count = 0;
   const Term* terms = nullptr;
-  std::array<int64_t, 5> fields{};
-  if (enif_get_tuple(env, ticket, &count, &terms) == 0 || count != std::ssize(fields))
+  TicketFields fields{};
+  if (enif_get_tuple(env, term, &count, &terms) == 0 || count != std::ssize(fields))
     return std::nullopt;
   for (size_t i = 0; i < fields.size(); ++i) {
     if (!PortableTerms::get_integer(env, terms[i], fields[i]) || fields[i] < 0) return std::nullopt;
   }
+  const auto ticket = std::bit_cast<Ticket>(fields);
   const bool is_valid =
-      fields[0] < Feedback::kSizes && fields[1] <= static_cast<int64_t>(Way::Device);
-  return is_valid ? std::optional(fields) : std::nullopt;
+      ticket.size < Feedback::kSizes && ticket.way <= static_cast<int64_t>(Way::Device);
+  return is_valid ? std::optional(ticket) : std::nullopt;
 }
 
 }  // namespace
 
 void Attempt::consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term others) {
-  size_ = size_class(env, handle, first_input, others);
+  if (handle.feedback.longest() > 0) size_ = size_class(env, handle, first_input, others);
   choice_ = handle.feedback.choose(size_, ways_of(handle, is_ready_ != nullptr));
   if (choice_.way == Way::ManyThreads) {
     // A compile takes a core, which would lose them their contest.
     const bool waits = choice_.is_rival && compile_thread().is_busy();
     threads_ = is_ready_(handle) && !waits ? load_.claim(handle.threads, handle.cores) : 1;
     if (threads_ == 1) choice_ = handle.feedback.choose(size_, ways_of(handle, false));
-  } else if (choice_.timed) {
+  } else if (choice_.timed && choice_.way != Way::Beam) {
     load_.claim(1, handle.cores);
   }
   if (choice_.timed || choice_.way == Way::Device) started_ = now();
@@ -57,21 +75,53 @@ bool Attempt::spread(SiteHandle& handle) {
   return true;
 }
 
-void Attempt::leave() { away_ -= choice_.timed ? now() : 0; }
-void Attempt::come_back() { away_ += choice_.timed ? now() : 0; }
+bool Attempt::has_taken(int64_t nanoseconds) const {
+  return choice_.timed && now() - started_ > nanoseconds;
+}
+
+Obstacle Attempt::pause(const SiteHandle& handle, Slice& slice, Timeline::Pause why,
+                        std::optional<int64_t> work) {
+  if (!timeline_.pause(slice, why)) return Obstacle::Crowded;
+  // Other calls must not count on the core of a long one.
+  if (running() >= Slice::kLong) load_.claim(1, handle.cores);
+  const bool is_overdue = work && choice_.deadline.has_passed(running().count(), *work, threads_);
+  return is_overdue ? Obstacle::Overdue : Obstacle::None;
+}
 
 // Some time away is the call's own garbage collection. Much more is a queue for the scheduler.
 Term Attempt::ticket(ErlNifEnv* env, int64_t work) const {
+  const int64_t away = timeline_.away().count();
   const int64_t queued =
-      threads_ > 1 || away_ == 0 ? 0 : std::max<int64_t>(2 * away_ - (now() - started_), 0);
-  return enif_make_tuple5(env, enif_make_int(env, size_),
-                          enif_make_int(env, static_cast<int>(choice_.way)),
-                          enif_make_int64(env, work), enif_make_int64(env, started_ + queued),
-                          enif_make_int(env, is_ready_ != nullptr ? 1 : 0));
+      threads_ > 1 || away == 0 ? 0 : std::max<int64_t>(2 * away - (now() - started_), 0);
+  return make_ticket(env, {size_, static_cast<int64_t>(choice_.way), work, 0, started_ + queued,
+                           is_ready_ != nullptr ? 1 : 0});
 }
 
-Term Attempt::answer_for_the_beam(ErlNifEnv* env) const {
-  return choice_.timed ? make_tagged(env, "time_the_beam", ticket(env, 0)) : hand_back();
+Term Attempt::then_time_the_beam(ErlNifEnv* env, Term answer, int64_t work,
+                                 int64_t outlasted) const {
+  static const Term kTag = enif_make_atom(env, "time_the_beam");
+  return enif_make_tuple3(env, kTag, answer,
+                          make_ticket(env, {size_, static_cast<int64_t>(Way::Beam), work, outlasted,
+                                            now(), is_ready_ != nullptr ? 1 : 0}));
+}
+
+Term Attempt::answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const {
+  const bool rests = choice_.is_too_short && handle.ledger.turn_away(handle.backoff.active()) &&
+                     handle.backoff.wasted(Backoff::Clock::now());
+  const Term answer = rests ? make_tagged(env, "rest", hand_back()) : hand_back();
+  return choice_.timed ? then_time_the_beam(env, answer, 0) : answer;
+}
+
+// The BEAM has the call next, so its time costs nothing to learn.
+Term Attempt::give_up(ErlNifEnv* env, SiteHandle& handle, Obstacle why, bool is_provisional) const {
+  constexpr int64_t kForEver = int64_t{1} << 50;
+  const Term answer = answer_with_obstacle(env, handle, why);
+  if (handle.forced) return answer;
+  if (why == Obstacle::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
+  if (why == Obstacle::Overdue)
+    return then_time_the_beam(env, answer, 0, is_provisional ? 0 : running().count());
+  const bool is_timed = why == Obstacle::Compiling && handle.feedback.wants_beam_time(size_);
+  return is_timed ? then_time_the_beam(env, answer, 0) : answer;
 }
 
 Term Attempt::answer_for_a_device(ErlNifEnv* env, const char* otherwise) const {
@@ -83,8 +133,10 @@ Term Attempt::report_in_full(ErlNifEnv* env, SiteHandle& handle, Term answer,
                              const Tally& tally) const {
   using Phase = Stopwatch::Phase;
   if (tally.threads > 1) handle.parallel_calls.increment();
-  if (choice_.timed)
-    answer = enif_make_tuple3(env, enif_make_atom(env, "timed"), answer, ticket(env, tally.work));
+  static const Term kTimed = enif_make_atom(env, "timed");
+  const int64_t work = std::max<int64_t>(tally.work, 1);
+  if (choice_.timed) answer = enif_make_tuple3(env, kTimed, answer, ticket(env, work));
+  if (choice_.is_for_the_count) answer = then_time_the_beam(env, answer, work);
   if (!tally.stopwatch.runs()) return answer;
 
   tally.stopwatch.enter(Phase::Ended);
@@ -99,18 +151,23 @@ Term Attempt::report_in_full(ErlNifEnv* env, SiteHandle& handle, Term answer,
                                          {"threads", enif_make_int(env, tally.threads)}}));
 }
 
-void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term ticket) {
-  const auto fields = read_ticket(env, ticket);
-  if (!fields) return;
-  const auto [size, way, work, started, divides] = *fields;
-  if (handle.feedback.learn(static_cast<int>(size), {static_cast<Way>(way), now() - started, work},
-                            ways_of(handle, divides != 0)))
+void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term term) {
+  // The way into the NIF comes before the clock starts, and a site that rests is spared it.
+  constexpr int64_t kEntry = 80;
+  const int64_t ended = now();
+  const auto ticket = read_ticket(env, term);
+  if (!ticket) return;
+  const auto way = static_cast<Way>(ticket->way);
+  const int64_t time = ended - ticket->started + (way == Way::Beam ? 0 : kEntry);
+  if (handle.feedback.learn(static_cast<int>(ticket->size),
+                            {way, time, ticket->work, ticket->outlasted},
+                            ways_of(handle, ticket->divides != 0)))
     handle.save_feedback();
 }
 
-void Attempt::bar_device(ErlNifEnv* env, SiteHandle& handle, Term ticket, bool is_on_its_way) {
-  if (const auto fields = read_ticket(env, ticket))
-    handle.feedback.bar_device(static_cast<int>(fields->front()), is_on_its_way);
+void Attempt::bar_device(ErlNifEnv* env, SiteHandle& handle, Term term, bool is_on_its_way) {
+  if (const auto ticket = read_ticket(env, term))
+    handle.feedback.bar_device(static_cast<int>(ticket->size), is_on_its_way);
 }
 
 }  // namespace pelemay::nif

@@ -186,7 +186,7 @@ ErlNifFunc functions[] = {
     {"learn", 2, guarded<learn>, 0},
     {"set_profiling", 1, guarded<set_profiling>, 0},
     {"run_blocks", 3, run_blocks, 0},
-    {"resume_blocks", 1, resume_blocks, 0},
+    {"resume_blocks", 2, resume_blocks, 0},
     {"run_program", 2, run_program, 0},
     {"resume_program", 2, resume_program, 0},
     {"run_blocks_on_cpu", 3, run_blocks_on_cpu, 0},

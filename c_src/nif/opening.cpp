@@ -50,7 +50,6 @@ void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
     return static_cast<int>(std::clamp<size_t>(count_field(env, settings, key), 1, kMostThreads));
   };
   handle.forced = flag_field(env, settings, "forced");
-  handle.may_choose_beam = flag_field(env, settings, "may_choose_beam");
   handle.threads = threads("threads");
   handle.cores = threads("cores");
   handle.forces_threads = flag_field(env, settings, "forces_threads");
@@ -115,7 +114,10 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
   handle->program =
       program_of(std::move(plans.program), "", !plans.blocks || plans.blocks->unrolls);
   if (!plans.divided.empty()) {
-    const size_t share = handle->memory_limit / Team::most_pieces(handle->threads);
+    // A worker cannot ask about the caller's heap, so work that needs more stays on one thread.
+    constexpr size_t kMostInAPiece = size_t{16} << 20;
+    const size_t share =
+        std::min(handle->memory_limit / Team::most_pieces(handle->threads), kMostInAPiece);
     handle->divided =
         std::make_shared<DividedProgram>(DividedProgram{{}, handle->atoms, handle->terms, share});
     for (Plan& each : plans.divided) {

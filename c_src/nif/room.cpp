@@ -21,4 +21,8 @@ Room room_for(ErlNifEnv* env, int64_t words, bool inline_terms) {
   return start.end - start.free > words ? Room::Enough : Room::Lacking;
 }
 
+CallerHeap read_caller_heap(ErlNifEnv* env, Term answer) {
+  return {count_field(env, answer, "size"), count_field(env, answer, "limit")};
+}
+
 }  // namespace pelemay::nif

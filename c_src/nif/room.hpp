@@ -1,7 +1,9 @@
-// Before a large result is built, `Pelemay.Runtime.Heap` makes room for it on the caller's heap.
+// What a call asks `Pelemay.Runtime.Heap`: the size of the caller's heap, and room on it for a
+// large result.
 #pragma once
 
 #include "nif/convert.hpp"
+#include "runtime/budget.hpp"
 
 namespace pelemay::nif {
 
@@ -18,5 +20,8 @@ Room room_for(ErlNifEnv* env, int64_t words, bool inline_terms);
 inline Term question_of_room(ErlNifEnv* env, int64_t words) {
   return make_tagged(env, "room", enif_make_int64(env, words));
 }
+
+inline Term question_of_heap(ErlNifEnv* env) { return enif_make_atom(env, "heap"); }
+CallerHeap read_caller_heap(ErlNifEnv* env, Term answer);
 
 }  // namespace pelemay::nif

@@ -82,7 +82,7 @@ Term describe_device(ErlNifEnv* env, const SiteHandle& handle) {
 // What was best with other settings says nothing.
 std::string name_of_feedback(const SiteHandle& handle) {
   return "feedback-" + std::to_string(handle.threads) + "-" + std::to_string(handle.cores) +
-         (handle.may_choose_beam ? "b" : "");
+         (handle.forced ? "" : "b");
 }
 
 }  // namespace

@@ -21,13 +21,15 @@ struct SiteHandle {
   bool shares_work = false;
   // Once a call has shown that threads should share its long Vectors, and not divide the site.
   std::atomic<bool> shares_rounds = false;
+  // If the general program seems slower than the BEAM, calls stay there until a fitted one is
+  // ready.
+  std::atomic<bool> is_general_too_slow = false;
   Pace pace;
   std::vector<Term> atoms;
   size_t captures = 0;
   size_t prebuilt_kernels = 0;
   size_t memory_limit = 0;
   bool forced = false;
-  bool may_choose_beam = false;
   bool may_choose_device = false;
   bool forces_device = false;
   int threads = 1;

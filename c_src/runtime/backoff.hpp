@@ -46,7 +46,7 @@ class Backoff {
     return is_hurried(now, kMostSkipped) && streak == kLongestStreak && starts_rest(now);
   }
 
-  // As `failed`, after one call or up to a hundred that were done natively but did not pay.
+  // As `failed`, after up to a hundred short calls that the NIF turned away.
   bool wasted(Clock::time_point now) {
     const int streak = std::min(streak_.load(kRelaxed) + 1, kPatience);
     streak_.store(streak, kRelaxed);

@@ -12,6 +12,8 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/deadline.hpp"
+
 namespace pelemay {
 
 enum class Way : uint8_t { Beam, OneThread, ManyThreads, Device };
@@ -34,14 +36,24 @@ class Feedback {
     // Many threads are untried at this size, so the call may turn to them if it goes on for long.
     bool may_spread = true;
     bool is_rival = false;
+    // The BEAM counts no work. So where calls differ, one is run natively for its count, and then
+    // again on the BEAM for its time.
+    bool is_for_the_count = false;
+    // The BEAM has the call, which is so short that being turned away by the NIF slows it down.
+    bool is_too_short = false;
+    // The nanoseconds that native code saves for each unit of work.
+    float saving = 0;
+    Deadline deadline;
   };
 
   struct Sample {
     Way way;
     int64_t nanoseconds;
-    // What native code counted of the BEAM's nanoseconds. Calls are compared by time for each. The
-    // BEAM and a device count none.
+    // What native code counted of the BEAM's nanoseconds. Calls are compared by time for each. It
+    // is 0 where nothing counted.
     int64_t work;
+    // For the BEAM, the nanoseconds after which native code gave this same call up, or 0.
+    int64_t outlasted = 0;
   };
 
   struct Lesson {
@@ -49,11 +61,14 @@ class Feedback {
     int64_t nanoseconds;
   };
 
-  // Until a site has had a long call, its calls are not worth sizing up.
-  [[nodiscard]] int64_t longest() const { return longest_.load(std::memory_order_relaxed); }
+  // The time of about the longest native call. It is 0 while the site has had only short calls,
+  // which are not worth sizing up.
+  [[nodiscard]] int64_t longest() const { return longest_; }
   void note_work(int64_t work);
 
-  [[nodiscard]] Choice choose(int size, Ways ready) const;
+  [[nodiscard]] Choice choose(int size, Ways ready);
+  // Gives whether a call that the BEAM must take anyway should be timed there.
+  [[nodiscard]] bool wants_beam_time(int size);
   // Gives whether it has come to a new decision.
   bool learn(int size, Sample sample, Ways possible);
   // After a call that the device did not take: its kernel is on its way, or else it cannot.
@@ -80,8 +95,19 @@ class Feedback {
     std::atomic<Value> value_;
   };
 
+  static constexpr int kUnscheduled = -1;
+  // The values of `longest_` for a site that sizes its calls before any native time is known.
+  static constexpr int64_t kNew = 1;
+  static constexpr int64_t kHasLongCalls = 2;
+
   struct Score {
-    Racy<float> total, worst;
+    Racy<float> nanoseconds, work;
+    // The call that took the most time for its work.
+    Racy<float> worst_nanoseconds, worst_work;
+
+    void add(float call_nanoseconds, float call_work);
+    // The time for each unit of work, over all the calls or over all but the worst.
+    [[nodiscard]] float cost(bool drops_worst) const;
   };
 
   struct Record {
@@ -89,9 +115,13 @@ class Feedback {
     Racy<bool> contested, tried_many, tried_device;
     // Of the best way, lately.
     Racy<float> nanoseconds, work;
+    Racy<bool> is_cold;  // while those are of its first call alone
     // Samples in a row with about the same work, and with another time for it.
     Racy<int> steady, strange;
-    Racy<int> calls_to_wait;
+    // The BEAM's latest time, and its time for each unit of work. Either is 0 until it is measured.
+    Racy<float> beam_time, beam_cost;
+    // The calls until the next contest: of a native way with the BEAM, and of any other pair.
+    Racy<int> calls_to_beam = kUnscheduled, calls_to_wait;
     // The rival has the first `burst` of the calls that are left, and the best way the others.
     Racy<int> burst, left;
     // Calls of the rival before those, in which a worker has time to wake.
@@ -99,13 +129,26 @@ class Feedback {
     std::array<Score, 2> scores;
   };
 
-  static bool score(Record& record, float cost);
-  static bool end_contest(Record& record, float rivals_cost, float own_cost);
+  [[nodiscard]] static Choice next_way(const Record& record, Ways ready);
+  [[nodiscard]] float expected_beam_cost(const Record& record) const;
+  [[nodiscard]] Deadline deadline(const Record& record) const;
+  bool may_time_beam();
+  void size_calls();
+
+  bool concede(Record& record, float nanoseconds, float outlasted);
+  bool score(Record& record, float nanoseconds, float work);
+  bool end_contest(Record& record, float rivals_cost, float own_cost);
   static void watch(Record& record, float nanoseconds, float work);
-  static void start_contest(Record& record, Ways possible);
+  bool is_beam_due(Record& record) const;
+  static void start_native_contest(Record& record, Ways possible);
+  static void start_contest(Record& record, Way rival);
 
   std::array<Record, kSizes> records_;
-  std::atomic<int64_t> longest_ = 0;
+  Racy<int64_t> longest_ = kNew;
+  // The latest `beam_cost` of any size.
+  Racy<float> beam_cost_;
+  // The requests to time the BEAM since one last ended.
+  Racy<uint32_t> beam_requests_;
 };
 
 }  // namespace pelemay

@@ -6,21 +6,26 @@
 
 namespace pelemay {
 
-// Whether a program's calls pay. Their size cannot be seen beforehand: a search may stop at its
-// first element, and a short list may hold long ones. Callers race here, as in Backoff.
+// Weighs what a site's native calls save against what its shortest calls lose, which are turned
+// away only once they are in the NIF. Callers race here, as in Backoff.
 class Ledger {
  public:
-  // Enters the nanoseconds that a call saved or lost, and gives whether the losses have added up.
-  bool overdrawn(int64_t saved, bool has_been = false) {
+  void credit(int64_t nanoseconds) {
     constexpr int64_t kMostCredit = 5'000'000;
-    constexpr int64_t kMostDebt = 20'000;
-    // So that a site that only just loses is found out soon, and sooner the next time.
-    if (saved <= 0) saved = std::min<int64_t>(saved, -kMostDebt / (has_been ? 8 : 100));
     const int64_t before = balance_.load(std::memory_order_relaxed);
-    const int64_t now = std::min(before + std::min(saved, kMostCredit), kMostCredit);
-    const int64_t kept = now < -kMostDebt ? 0 : now;
-    if (kept != before) balance_.store(kept, std::memory_order_relaxed);
-    return kept != now;
+    if (nanoseconds > 0 && before < kMostCredit)
+      balance_.store(before + std::min(nanoseconds, kMostCredit), std::memory_order_relaxed);
+  }
+
+  // Enters one call that was turned away, and gives whether the losses have added up. That takes
+  // fewer calls if it `has_happened` before.
+  bool turn_away(bool has_happened) {
+    constexpr int64_t kMostDebt = 20'000;
+    const int64_t now =
+        balance_.load(std::memory_order_relaxed) - kMostDebt / (has_happened ? 8 : 100);
+    const bool is_overdrawn = now < -kMostDebt;
+    balance_.store(is_overdrawn ? 0 : now, std::memory_order_relaxed);
+    return is_overdrawn;
   }
 
  private:

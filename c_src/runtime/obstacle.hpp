@@ -25,6 +25,10 @@ enum class Obstacle : uint8_t {
   TooLarge,  // for work that cannot pause
   TooManyCopies,
   TooManyQuestions,
+  Overdue,    // it ran past its Deadline
+  Garbage,    // it holds far more memory than plain Elixir is sure to
+  HeapLimit,  // it holds more than its caller's :max_heap_size
+  Crowded,    // the node has its most paused calls
 };
 
 // As `Pelemay.Report` knows them.
@@ -45,7 +49,11 @@ constexpr const char* name_of(Obstacle obstacle) {
                                  "odd_bits",
                                  "too_large",
                                  "too_many_copies",
-                                 "too_many_questions"};
+                                 "too_many_questions",
+                                 "overdue",
+                                 "garbage",
+                                 "heap_limit",
+                                 "crowded"};
   return kNames[static_cast<size_t>(obstacle)];
 }
 

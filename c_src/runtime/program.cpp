@@ -35,10 +35,12 @@ const Variant* Program::next(Width width, bool& general) {
 }
 
 bool Program::is_ready() {
-  return is_usable(site_->want(signature(Width::Word))) &&
-         std::ranges::none_of(fitted_, [](const Variant* fitted) {
-           return fitted != nullptr && !fitted->settled();
-         });
+  return is_usable(site_->want(signature(Width::Word))) && !is_being_fitted();
+}
+
+bool Program::is_being_fitted() const {
+  return std::ranges::any_of(
+      fitted_, [](const Variant* fitted) { return fitted != nullptr && !fitted->settled(); });
 }
 
 bool Program::learn(std::span<const uint64_t> paths, Width width) {

@@ -21,6 +21,7 @@ class Program {
   const Variant* next(Width width, bool& general);
   // Whether a call would neither wait, nor run the general program while a fitted one is made.
   bool is_ready();
+  [[nodiscard]] bool is_being_fitted() const;
 
   // Takes the general program's notes, and has a program fitted to all so far if they are new.
   // Gives whether one is on its way.

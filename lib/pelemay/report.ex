@@ -18,7 +18,12 @@ defmodule Pelemay.Report do
       "it had to make a list of a range of more than 2^26, or copy a chunk of more than 2^16",
     too_many_kernels: "the site already had its 32 kernels for other types",
     no_kernel: "its kernel could not be compiled",
-    out_of_memory: "it needed more than the :memory_limit, or than there was",
+    out_of_memory:
+      "it needed more than the :memory_limit, or than the node's other calls have left",
+    garbage: "it took far more memory than its data needs, and native code collects no garbage",
+    heap_limit: "it took more memory than its caller's :max_heap_size",
+    crowded: "1,024 other calls were in the middle of native code",
+    overdue: "it ran for longer than the BEAM is expected to take",
     old_map: "it used a map again after updating it, and native code updates a map in place",
     odd_bits:
       "it met a bitstring that is no binary, or over 128 KiB at an odd bit, or over 64 KiB to append to",

@@ -15,17 +15,35 @@ struct Truth {
   int64_t counted = 10'000;
 };
 
-// Gives the time of the calls over the least that it could have been.
-double run(Feedback& feedback, int size, const Truth& truth, int calls,
-           Feedback::Ways ways = kAll) {
-  int64_t total = 0;
-  for (int call = 0; call < calls; ++call) {
-    const Feedback::Choice choice = feedback.choose(size, ways);
-    const int64_t time = truth.times[static_cast<size_t>(choice.way)];
-    total += time;
-    if (choice.timed) feedback.learn(size, {choice.way, 1000 * time, 1000 * truth.counted}, ways);
+// Gives a call's microseconds. Its times and its count are `scale` times those of `truth`.
+int64_t call(Feedback& feedback, int size, const Truth& truth, Feedback::Ways ways, int64_t scale) {
+  const Feedback::Choice choice = feedback.choose(size, ways);
+  const int64_t time = scale * truth.times[static_cast<size_t>(choice.way)];
+  const int64_t beam = scale * truth.times[0];
+  const int64_t work = choice.way == Way::Beam ? 0 : 1000 * scale * truth.counted;
+  const int threads = choice.way == Way::ManyThreads ? 2 : 1;
+  for (int64_t so_far = 500; so_far < time; so_far += 500) {
+    if (!choice.deadline.has_passed(1000 * so_far, work * so_far / time, threads)) continue;
+    feedback.learn(size, {Way::Beam, 1000 * beam, 0, 1000 * so_far}, ways);
+    return so_far + beam;
   }
-  return static_cast<double>(total) / calls / static_cast<double>(std::ranges::min(truth.times));
+  if (choice.timed) feedback.learn(size, {choice.way, 1000 * time, work}, ways);
+  if (choice.is_for_the_count) feedback.learn(size, {Way::Beam, 1000 * beam, work}, ways);
+  return time + (choice.is_for_the_count ? beam : 0);
+}
+
+// Gives the time of the calls over the least that it could have been. Each call's scale is drawn
+// from 1 to `spread`.
+double run(Feedback& feedback, int size, const Truth& truth, int calls, Feedback::Ways ways = kAll,
+           int64_t spread = 1) {
+  int64_t total = 0;
+  int64_t least = 0;
+  for (int64_t number = 0; number < calls; ++number) {
+    const int64_t scale = 1 + number * 37 % spread;
+    total += call(feedback, size, truth, ways, scale);
+    least += scale * std::ranges::min(truth.times);
+  }
+  return static_cast<double>(total) / static_cast<double>(least);
 }
 
 Way best(const Feedback& feedback, int size) { return feedback.lesson(size).value().best; }
@@ -42,11 +60,70 @@ TEST_CASE("each size finds its best way, and contests cost little") {
   CHECK(best(feedback, 5) == Way::Beam);
 }
 
-TEST_CASE(
-    "the BEAM is not tried where the count says that it is far slower, nor threads on short "
-    "calls") {
+TEST_CASE("a clear winner is timed on the BEAM only once it has saved enough for that") {
   Feedback feedback;
   CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 5000) == 1);
+  CHECK_FALSE(feedback.lesson(3).has_value());
+  CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 100'000) < 1.02);
+  CHECK(best(feedback, 3) == Way::OneThread);
+}
+
+TEST_CASE("a long call that loses is given up, and twenty calls lose little in all") {
+  const int64_t counted = GENERATE(10'000, 40'000, 150'000);
+  Feedback feedback;
+  CHECK(run(feedback, 3, {{40'000, 400'000, 300'000}, counted}, 20) < 1.06);
+  CHECK(best(feedback, 3) == Way::Beam);
+  CHECK(run(feedback, 3, {{40'000, 400'000, 300'000}, counted}, 2000) < 1.02);
+}
+
+TEST_CASE("a winner that was given up too early is native from its second call") {
+  Feedback feedback;
+  const Truth truth{{100'000, 20'000, 20'000}, 10'000};
+  CHECK(run(feedback, 3, truth, 1, {.beam = true}) > 5);
+  CHECK(run(feedback, 3, truth, 20, {.beam = true}) == 1);
+}
+
+TEST_CASE("a loser that is too short to give up is found out in three calls") {
+  Feedback feedback;
+  run(feedback, 3, {{100, 800, 800}, 100}, 3);
+  CHECK(best(feedback, 3) == Way::Beam);
+}
+
+TEST_CASE("calls that differ in their work are compared by their counts") {
+  Feedback feedback;
+  CHECK(run(feedback, 3, {{5, 8, 8}, 10}, 20'000, {.beam = true}, 100) < 1.04);
+  CHECK(run(feedback, 4, {{8, 5, 5}, 5}, 20'000, {.beam = true}, 100) < 1.04);
+  CHECK(best(feedback, 3) == Way::Beam);
+  CHECK(best(feedback, 4) == Way::OneThread);
+}
+
+TEST_CASE("the BEAM wins a near thing, and loses once native code has become faster") {
+  Feedback feedback;
+  run(feedback, 3, {{100, 98, 200}, 100}, 100, {.beam = true});
+  CHECK(best(feedback, 3) == Way::Beam);
+  run(feedback, 3, {{100, 30, 200}, 100}, 500, {.beam = true});
+  CHECK(best(feedback, 3) == Way::OneThread);
+}
+
+TEST_CASE("short calls are timed too, and those that lose are marked as too short to turn away") {
+  Feedback feedback;
+  run(feedback, 0, {{1, 2, 2}, 2}, 200);
+  CHECK(best(feedback, 0) == Way::Beam);
+  CHECK(feedback.choose(0, kAll).is_too_short);
+}
+
+TEST_CASE("a slow first call does not decide against native code") {
+  Feedback feedback;
+  run(feedback, 3, {{300, 900, 900}, 300}, 1, {.beam = true});
+  CHECK(run(feedback, 3, {{300, 50, 50}, 300}, 50, {.beam = true}) == 1);
+}
+
+TEST_CASE("timings of the BEAM that never end become ever rarer") {
+  Feedback feedback;
+  int granted = 0;
+  for (int request = 0; request < 1'000'000; ++request)
+    granted += feedback.wants_beam_time(3) ? 1 : 0;
+  CHECK(granted == 24);
 }
 
 TEST_CASE("threads that copy nothing are tried on short calls too") {
@@ -82,8 +159,8 @@ TEST_CASE("what was learned reads back, and damage is ignored") {
   CHECK(loaded.choose(3, kAll).way == Way::ManyThreads);
   CHECK(loaded.longest() == learned.longest());
 
-  for (const char* text : {"", "x", "5\n3 7 1 9 9", "5\n99 2 1 9 9", "5\n3 2 1 nan 9",
-                           "5\n3 2 1 9 0", "-5\n3 2 1 9 9"}) {
+  for (const char* text : {"", "x", "5\n3 7 1 9 9 1", "5\n99 2 1 9 9 1", "5\n3 2 1 nan 9 1",
+                           "5\n3 2 1 9 0 1", "5\n3 2 1 9 9 -1", "-5\n3 2 1 9 9 1"}) {
     Feedback damaged;
     damaged.load(text);
     CHECK_FALSE(damaged.lesson(3).has_value());

@@ -35,7 +35,7 @@ defmodule Pelemay.Test.AnyTerm do
   defp real_arguments(name, sites) do
     %{site: site, status: {:native, handle, _}} = Enum.random(sites)
     {_, [source | _] = inputs} = Enum.random(Medley.calls(50))
-    ticket = {3, 1, 100, 5, 0}
+    ticket = {3, 1, 100, 0, 5, 0}
 
     case name do
       _ when name in [:library_names, :find_blas, :identity] -> []
@@ -54,7 +54,7 @@ defmodule Pelemay.Test.AnyTerm do
       :upload -> [settings(site), "bytes"]
       :run_on_device -> [handle, inputs, nil]
       :resume_program -> [paused_program(sites), [{1, 2}]]
-      :resume_blocks -> [paused_program(sites)]
+      :resume_blocks -> [paused_program(sites), :ok]
       :resume_on_device -> [paused(Native.run_on_device(handle, inputs, nil))]
       _ -> nil
     end

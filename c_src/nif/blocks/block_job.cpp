@@ -12,6 +12,7 @@ using Phase = Stopwatch::Phase;
 BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term captures)
     : handle_(handle), plan_(handle.blocks->plan()), atoms_(handle.atoms), call_(*handle.blocks) {
   stopwatch_.start();
+  budget_.start(handle.memory_limit);
 
   Signature& signature = call_.signature();
   const bool is_range = enif_is_list(env, source) == 0;
@@ -27,12 +28,33 @@ BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term capture
     if (!plan_.sums && left_in_range_ > kLongestListFromRange) obstacle_ = Obstacle::TooLong;
     if (!range || plan_.lists_only) obstacle_ = Obstacle::OddSource;
   }
-  if (!is_range || left_in_range_ > block_size_)
-    attempt_.choose(env, handle, source, hand_back(), [](SiteHandle&) { return true; });
+  const Attempt::IsReady always = [](SiteHandle&) { return true; };
+  if (obstacle_ == Obstacle::None) {
+    attempt_.choose(env, handle, source, hand_back(),
+                    !is_range || left_in_range_ > block_size_ ? always : nullptr);
+  }
+}
+
+bool BlockJob::pause(Slice& slice, Next next) {
+  // The count of blocks leaves out libm and the costlier side of each branch.
+  constexpr int64_t kUncounted = 4;
+  const bool yields = next == Next::Slice || next == Next::DirtySlice;
+  obstacle_ =
+      attempt_.pause(handle_, slice, yields ? Timeline::Pause::Yield : Timeline::Pause::Upcall,
+                     reading_ ? std::optional(kUncounted * tally().work) : std::nullopt);
+  awaits_heap_ = next == Next::Heap;
+  return obstacle_ == Obstacle::None;
+}
+
+Slice BlockJob::resume(ErlNifEnv* env, Term reply) {
+  if (awaits_heap_) budget_.set_caller(read_caller_heap(env, reply));
+  return attempt_.resume();
 }
 
 BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
+  if (obstacle_ == Obstacle::None) obstacle_ = budget_.excess();
   if (obstacle_ != Obstacle::None) return Next::Nothing;
+  if (budget_.needs_caller()) return Next::Heap;
   try {
     return handle_.terms.inline_terms ? advance_with<InlineTerms>(env, cursor, slice)
                                       : advance_with<PortableTerms>(env, cursor, slice);
@@ -55,10 +77,11 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
     }
     if (obstacle_ != Obstacle::None) return Next::Nothing;
     if (reading_ && slice.is_over()) {
-      if (pays_to_spread()) attempt_.spread(handle_);
+      if (pays_to_spread(slice)) attempt_.spread(handle_);
       return Next::Slice;
     }
   }
+  slice.lengthen();
   return build<Terms>(env, cursor, slice);
 }
 
@@ -80,9 +103,10 @@ BlockJob::Next BlockJob::build(ErlNifEnv* env, Term& cursor, Slice& slice) {
 }
 
 // Handing a list's elements over takes longer than a light kernel does.
-bool BlockJob::pays_to_spread() {
+bool BlockJob::pays_to_spread(Slice& slice) {
   constexpr int64_t kHeavy = 20;
-  return call_.signature().source == Source::Range || plan_.costs.native_worst > kHeavy;
+  return attempt_.running() + slice.used() >= Slice::kLong &&
+         (call_.signature().source == Source::Range || plan_.costs.native_worst > kHeavy);
 }
 
 int64_t BlockJob::result_words() const {
@@ -150,8 +174,7 @@ Obstacle BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
   block.captures = captures_.words();
   block.out_words = terms_to_sum.data();
   block.out_kinds = their_kinds.data();
-  if (!plan_.sums) results_.make_room(block);
-  if (results_.size() * Results::kBytesEach > handle_.memory_limit) return Obstacle::OutOfMemory;
+  if (!plan_.sums) results_.make_room(block, budget_);
   return call_.run(block, sighting);
 }
 

@@ -26,12 +26,17 @@ class BlockJob {
     DirtySlice,
     Sleep,  // until its team needs it
     Room,   // for `result_words`
+    Heap,   // its caller's sizes
   };
 
   // Works for one slice, and gives what the job needs next.
   Next advance(ErlNifEnv* env, Term& cursor, Slice& slice);
 
   [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+  // Gives whether the job may pause before `next`. If not, it has an obstacle.
+  bool pause(Slice& slice, Next next);
+  // `reply` answers what it paused for.
+  Slice resume(ErlNifEnv* env, Term reply);
   Attempt& attempt() { return attempt_; }
   [[nodiscard]] int64_t result_words() const;
 
@@ -53,7 +58,7 @@ class BlockJob {
   void take_piece();
 
   Obstacle run(PelemayBlock& block, Sighting sighting, Slice& slice);
-  bool pays_to_spread();
+  bool pays_to_spread(Slice& slice);
   template <typename Terms>
   Next build(ErlNifEnv* env, Term& cursor, Slice& slice);
   Next prepare_to_build(ErlNifEnv* env, Slice& slice);
@@ -64,6 +69,7 @@ class BlockJob {
   AtomTable atoms_;
   Captures captures_;
   Call call_;
+  Budget budget_;
   Results results_;
   Attempt attempt_;
   Stopwatch stopwatch_;
@@ -75,6 +81,7 @@ class BlockJob {
   RangeFields range_;
   Wide left_in_range_ = 0;
   bool reading_ = true;
+  bool awaits_heap_ = false;
   bool has_asked_ = false;
   bool has_yielded_ = false;
   bool is_dirty_ = false;

@@ -72,12 +72,10 @@ void BlockJob::take_piece() {
 
   for (int64_t done = 0; !plan_.sums && done < piece.elements; done += block_size_) {
     PelemayBlock block{.count = std::min(block_size_, piece.elements - done)};
-    results_.make_room(block);
+    results_.make_room(block, budget_);
     std::copy_n(piece.out_words.begin() + done, block.count, block.out_words);
     std::copy_n(piece.out_kinds.begin() + done, block.count, block.out_kinds);
   }
-  if (results_.size() * Results::kBytesEach > handle_.memory_limit)
-    obstacle_ = Obstacle::OutOfMemory;
 }
 
 }  // namespace pelemay::nif

@@ -60,8 +60,9 @@ Results::~Results() {
   });
 }
 
-void Results::make_room(PelemayBlock& block) {
+void Results::make_room(PelemayBlock& block, Budget& budget) {
   if (last_ == nullptr || last_->count == kChunkSize) {
+    if (last_ != nullptr) budget.take(sizeof(Chunk));
     void* memory = std::exchange(spare_chunk, nullptr);
     if (memory == nullptr) memory = enif_alloc(sizeof(Chunk));
     if (memory == nullptr) throw std::bad_alloc();

@@ -8,6 +8,7 @@
 #include "nif/blocks/atom_table.hpp"
 #include "nif/slice.hpp"
 #include "pelemay/kernel_abi.h"
+#include "runtime/budget.hpp"
 
 namespace pelemay::nif {
 
@@ -27,7 +28,8 @@ class Results {
   [[nodiscard]] int64_t size() const { return size_; }
 
   // Points the block's output columns at room for its elements, which then count as results.
-  void make_room(PelemayBlock& block);
+  // Chunks after the first are taken from `budget`.
+  void make_room(PelemayBlock& block, Budget& budget);
 
   // The list of the last results, up to a chunk of them. One call makes a list several times
   // faster than a call for each cell, but it takes no tail. `kinds` covers all the results. It

@@ -18,27 +18,28 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
       obstacle == Obstacle::NoKernel) {
     return enif_make_atom(env, "odd");
   }
-  if (obstacle != Obstacle::None) return answer_with_obstacle(env, handle, obstacle);
-  handle.backoff.succeeded();
+  if (obstacle != Obstacle::None) return job.attempt().give_up(env, handle, obstacle);
   return job.attempt().report(env, handle, answer_with_result(env, handle, result), job.tally());
 }
 
 // The site's term is passed on so that it outlives the job's use of it.
 Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next,
            Slice& slice) {
-  kept.attempt().leave();
   const Term paused = enif_make_tuple3(env, site, job, cursor);
   const auto ask = [&](Term question) {
     return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"), question, paused);
   };
-  if (next == BlockJob::Next::Room) {
+  if (next == BlockJob::Next::Room || next == BlockJob::Next::Heap) {
     slice.charge(env);
-    return ask(question_of_room(env, kept.result_words()));
+    return ask(next == BlockJob::Next::Heap ? question_of_heap(env)
+                                            : question_of_room(env, kept.result_words()));
   }
   enif_consume_timeslice(env, 100);
   if (next == BlockJob::Next::Sleep) return ask(question_of_waiting(env, kept.team()));
   const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
-  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, 1, &paused);
+  const std::array arguments = {paused, hand_back()};
+  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, arguments.size(),
+                           arguments.data());
 }
 
 Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
@@ -53,11 +54,12 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
     Term cursor = argv[1];
     Slice slice;
     BlockJob job(env, *handle, argv[1], argv[2]);
-    if (job.attempt().leaves_it_to_the_beam()) return job.attempt().answer_for_the_beam(env);
+    if (job.attempt().leaves_it_to_the_beam())
+      return job.attempt().answer_for_the_beam(env, *handle);
     if (job.attempt().leaves_it_to_a_device())
       return job.attempt().answer_for_a_device(env, "blocks");
     if (const BlockJob::Next next = job.advance(env, cursor, slice);
-        next != BlockJob::Next::Nothing) {
+        next != BlockJob::Next::Nothing && job.pause(slice, next)) {
       const Term kept = KeptJob::make(env, *handle, std::move(job));
       return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next,
                    slice);
@@ -89,12 +91,9 @@ Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
     if (job == nullptr || !job->has_value()) return hand_back();
 
     Term cursor = paused[2];
-    Slice slice;
-    slice.used();
-    (*job)->attempt().come_back();
-
+    Slice slice = (*job)->resume(env, argv[1]);
     const BlockJob::Next next = (*job)->advance(env, cursor, slice);
-    if (next != BlockJob::Next::Nothing)
+    if (next != BlockJob::Next::Nothing && (*job)->pause(slice, next))
       return yield(env, **job, paused[0], paused[1], cursor, next, slice);
     const Term answered = answer(env, *handle, **job, cursor);
     job->reset();  // Its buffers should not wait for a garbage collection.

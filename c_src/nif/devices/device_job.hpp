@@ -4,6 +4,7 @@
 
 #include "nif/devices/device_results.hpp"
 #include "nif/stopwatch.hpp"
+#include "nif/timeline.hpp"
 #include "nif/waiting.hpp"
 
 namespace pelemay::nif {
@@ -38,6 +39,7 @@ class DeviceJob {
 
   Awaited awaited;
   Stopwatch stopwatch;
+  Timeline timeline;
 
  private:
   bool must_wait(const std::shared_ptr<Latch>& latch);

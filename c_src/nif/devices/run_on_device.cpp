@@ -48,13 +48,19 @@ Term go_on(ErlNifEnv* env, Paused paused) {
   auto* const job = KeptJob::get(env, paused.job, handle);
   if (job == nullptr || !job->has_value()) return declined(env);
 
-  Slice slice;
-  slice.used();
+  Slice slice = (*job)->timeline.resume();
   Term answer = declined(env);
   try {
     const DeviceJob::Next next = (*job)->advance(env, paused.inputs, paused.cursor, slice);
-    if (next != DeviceJob::Next::Nothing) return yield(env, paused, **job, next);
-    answer = finished(env, *handle, paused, **job);
+    const auto why =
+        next == DeviceJob::Next::Sleep ? Timeline::Pause::Upcall : Timeline::Pause::Yield;
+    if (next == DeviceJob::Next::Nothing) {
+      answer = finished(env, *handle, paused, **job);
+    } else if ((*job)->timeline.pause(slice, why)) {
+      return yield(env, paused, **job, next);
+    } else {
+      handle->note_left_device("too many calls were in the middle of native code");
+    }
   } catch (const DeviceSetback& setback) {
     Attempt::bar_device(env, *handle, paused.ticket, setback.sort == Setback::NotReady);
     if (setback.sort != Setback::NotReady) {

@@ -24,7 +24,7 @@ bool ProgramPiece::work(const Turn& turn) {
       }
       inputs_ = {part, shared_->captures};
       machine = Machine::lease();
-      machine->budget.limit = divided.memory_limit;
+      machine->budget.start(divided.memory_limit);
       if (general_) machine->paths_taken.assign(program.instructions(), 0);
       machine->prepare(variant->found.kernel->entry, divided.terms, inputs_, divided.atoms.data());
     }

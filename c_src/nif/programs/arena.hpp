@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "nif/programs/budget.hpp"
 #include "nif/programs/cells.hpp"
+#include "runtime/budget.hpp"
 
 namespace pelemay::nif {
 

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "nif/programs/budget.hpp"
 #include "nif/terms.hpp"
+#include "runtime/budget.hpp"
 
 namespace pelemay::nif {
 

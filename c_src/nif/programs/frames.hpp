@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "nif/programs/budget.hpp"
 #include "nif/programs/cells.hpp"
+#include "runtime/budget.hpp"
 
 namespace pelemay::nif {
 

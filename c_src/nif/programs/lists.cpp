@@ -31,12 +31,10 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
   return number.tag <= PELEMAY_FLOAT ? number : machine.keep(element);
 }
 
-// The last cell is kept for the link. Until then it holds where its run starts, and how much longer
-// the list should grow next.
-Cell free_cells(const Cell* run, Cell* first, int64_t count) {
-  constexpr int64_t kLongestRun = 4090;
-  first[count] = {std::bit_cast<int64_t>(run),
-                  static_cast<uint64_t>(std::min(2 * count + 2, kLongestRun))};
+// The last cell is kept for the link. Until then it holds where its run starts, and how long the
+// list is when it gets there.
+Cell free_cells(const Cell* run, Cell* first, int64_t count, int64_t before = 0) {
+  first[count] = {std::bit_cast<int64_t>(run), static_cast<uint64_t>(before + count)};
   return {std::bit_cast<int64_t>(first), std::bit_cast<uint64_t>(first + count)};
 }
 
@@ -71,18 +69,21 @@ Cell begin_list(Machine& machine) {
 }
 
 Cell grow_list(Machine& machine, Cell last) {
+  constexpr int64_t kLongestRun = 4090;
   Cell* const link = std::bit_cast<Cell*>(last.word);
-  const int64_t count = as_integer(*link);
+  const int64_t length = as_integer(*link);
+  const int64_t count = std::min(length + 8, kLongestRun);
+  machine.budget.note_object(length * sizeof(Cell));
   if (machine.arena.resize_newest(link + 1, count)) {
     auto* const run = std::bit_cast<Cell*>(link->tag);
     run[-1].tag += count << PELEMAY_COUNT_SHIFT;
-    return free_cells(run, link, count);
+    return free_cells(run, link, count, length);
   }
 
   Cell* const first = new_run(machine, count).data();
   first[-1] = sequel_cell(count);
   *link = link_to(object_cell(first, PELEMAY_LIST));
-  return free_cells(first, first, count);
+  return free_cells(first, first, count, length);
 }
 
 Cell end_list(Machine& machine, Cell first, Cell free, Cell rest) {

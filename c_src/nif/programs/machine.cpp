@@ -5,6 +5,7 @@
 #include "nif/pieces/crew.hpp"
 #include "nif/programs/pool.hpp"
 #include "nif/programs/services.hpp"
+#include "nif/room.hpp"
 #include "pelemay/kernel_abi.h"
 
 namespace pelemay::nif {
@@ -57,7 +58,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   paths = paths_taken.data();
   empty_list = vm.empty_list;
   small_map_header = vm.small_map_header;
-  fuel = kFuel;
+  fuel = tank_ = kFullTank / 2;
   expected_bits = root_count = 0;
   recursion.start(vm.empty_list);
   status = PELEMAY_HAND_BACK;
@@ -117,12 +118,6 @@ Machine::Stop Machine::take_turn(ErlNifEnv* own, const Turn& turn) {
   return stop_;
 }
 
-// Native code takes about a quarter of the BEAM's time for what it counts as fuel.
-int64_t Machine::saved() const {
-  constexpr int64_t kEntry = 550;
-  return spent() * 3 / 4 + gained_ - kEntry;
-}
-
 void Machine::give_up(Obstacle why) {
   obstacle = why;
   status = PELEMAY_HAND_BACK;
@@ -132,7 +127,7 @@ void Machine::give_up(Obstacle why) {
 
 void Machine::poll() {
   burnt_ = spent();
-  fuel = kFuel;
+  fuel = tank_ = turn_ == nullptr && slice_->is_short() ? kSmallTank : kFullTank;
   look_at_the_clock();
 }
 
@@ -143,18 +138,31 @@ void Machine::look_at_the_clock() {
   own_time_ = 0;
   if (turn_ != nullptr) {
     if (litter + handles.bytes_sealed() + recursion.bytes_sealed() >
-        static_cast<int64_t>(budget.limit))
+        static_cast<int64_t>(budget.limit()))
       give_up(Obstacle::OutOfMemory);
     stop_ = Stop::Paused;
     if (turn_->is_over()) stack_.leave();
     return;
   }
-  slice_->estimate(Slice::Duration(kFuel));
+  slice_->estimate(Slice::kShort);
+  if (is_building) {
+    slice_->lengthen();
+  } else {
+    check_memory();
+  }
   if (dirty_ ? slice_->used() <= kDirtySlice : !slice_->is_over()) return;
   // Each pause copies all that is held, so a list that is half built should have few.
   constexpr size_t kMuchHeld = 4096;
   dirty_ |= is_building && held.size() > kMuchHeld;
   pause(dirty_ ? Stop::PausedLong : Stop::Paused);
+}
+
+void Machine::check_memory() {
+  if (budget.needs_caller()) {
+    const Term answer = ask(question_of_heap(env));
+    budget.set_caller(read_caller_heap(env, answer));
+  }
+  if (const Obstacle excess = budget.excess(); excess != Obstacle::None) give_up(excess);
 }
 
 void Machine::move_to_dirty_scheduler() {

@@ -62,10 +62,9 @@ class Machine : public PelemayContext {
   // Whether `root` is the one of its latest pause, as `resume` needs.
   [[nodiscard]] bool paused_with(ErlNifEnv* call, Term root) const;
   Stop resume(ErlNifEnv* call, Term root, Term reply, Slice& slice);
-  // The BEAM's time less ours, in nanoseconds: estimated, so that it costs no look at the clock.
-  [[nodiscard]] int64_t saved() const;
+  // The BEAM's nanoseconds for the work so far, as counted.
   [[nodiscard]] int64_t beam_time() const { return spent() + std::max<int64_t>(gained_, 0); }
-  [[nodiscard]] int64_t spent() const { return burnt_ + kFuel - fuel; }
+  [[nodiscard]] int64_t spent() const { return burnt_ + tank_ - fuel; }
 
   // From the program's stack.
   [[noreturn]] void give_up(Obstacle why = Obstacle::Raises);
@@ -77,13 +76,13 @@ class Machine : public PelemayContext {
   }
   void work(int64_t nanoseconds, int64_t beam) {
     count(nanoseconds, beam);
-    if (own_time_ > kFuel) look_at_the_clock();
+    if (own_time_ > kOwnTimeBetweenLooks) look_at_the_clock();
   }
   // The services' time since the last look at the clock.
   [[nodiscard]] int64_t own_time() const { return own_time_; }
   // A service that cannot pause ends the program's fuel instead, so that the program polls.
   void poll_soon_if_due() {
-    if (own_time_ <= kFuel || fuel < 0) return;
+    if (own_time_ <= kOwnTimeBetweenLooks || fuel < 0) return;
     burnt_ -= fuel + 1;
     fuel = -1;
   }
@@ -162,8 +161,12 @@ class Machine : public PelemayContext {
   Term question = 0;
 
  private:
-  static constexpr int64_t kFuel = 100'000;
+  // A full tank may outlast a short slice, and a small one has fast code read the clock too often.
+  static constexpr int64_t kFullTank = 100'000;
+  static constexpr int64_t kSmallTank = 25'000;
+  static constexpr int64_t kOwnTimeBetweenLooks = 20'000;
 
+  void check_memory();
   void pause(Stop why);
 
   Stack stack_;
@@ -176,6 +179,7 @@ class Machine : public PelemayContext {
   uint64_t pauses_ = 0;
   Term root_number_ = 0;  // the last field of that root, which no other root has
   int root_size_ = 0;
+  int64_t tank_ = 0;
   int64_t burnt_ = 0;
   int64_t own_time_ = 0;
   int64_t gained_ = 0;

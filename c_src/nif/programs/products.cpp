@@ -160,7 +160,7 @@ Cell product_of(Machine& machine, std::span<Cell> rows, std::span<Cell> columns)
   const int64_t entries = std::ssize(rows) * std::ssize(columns);
   const int64_t packed = (std::ssize(rows) + std::ssize(columns)) * depth;
   if (Wide{entries} * depth < kLeastWork || entries > std::max(kAlwaysRoomFor, 4 * packed) ||
-      depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > machine.budget.limit ||
+      depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > machine.budget.limit() ||
       (columns.size() == 1 && !split(machine, rows[0]).is_cell))
     return kEmptyList;
 

@@ -17,7 +17,6 @@ struct Run {
   bool general = false;
   bool may_divide = false;
   Attempt attempt;
-  int pauses = 0;
   Stopwatch stopwatch;  // while it has no machine
 
   [[nodiscard]] bool is_divided() const { return attempt.threads() > 1 && may_divide; }
@@ -42,18 +41,6 @@ struct Call {
   Term run = 0;  // its resource, once it has paused
 };
 
-// A call that was done natively but would have been faster on the BEAM counts against its site.
-Term finished(ErlNifEnv* env, SiteHandle& handle, const Machine& machine) {
-  const Term answer = answer_with_result(env, handle, machine.result);
-  if (machine.used_blas) handle.blas_calls.increment();
-  if (machine.saved() > 0) handle.backoff.succeeded();
-  const bool overdrawn =
-      !handle.forced && handle.ledger.overdrawn(machine.saved(), handle.backoff.active());
-  return overdrawn && handle.backoff.wasted(Backoff::Clock::now())
-             ? make_tagged(env, "rest", answer)
-             : answer;
-}
-
 // Vectors are so fast that a little other work, which pieces could share, may take longer.
 bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
   return machine.spent_in_long_rounds > (handle.divided ? machine.beam_time() / 16 * 15 : 0);
@@ -74,6 +61,8 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   const bool widens = machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
   const bool refits = run.general && (widens || machine.status == PELEMAY_DONE) &&
                       run.program(handle).learn(machine.paths_taken, run.width);
+  if (refits && !widens && !handle.forced)
+    handle.is_general_too_slow = run.attempt.has_taken(machine.beam_time());
   if (refits || (machine.crew && machine.crew->refits) || machine.obstacle == Obstacle::Compiling)
     run.attempt.ignore_time();
   // So that its code for many threads is there by the first contest.
@@ -86,7 +75,9 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
     if (!widens) handle.surprises.increment();
     return begin(env, handle, call, run, slice);
   }
-  if (machine.status != PELEMAY_DONE && run.is_divided() &&
+  const bool holds_too_much =
+      machine.obstacle == Obstacle::Garbage || machine.obstacle == Obstacle::HeapLimit;
+  if (machine.status != PELEMAY_DONE && run.is_divided() && !holds_too_much &&
       !(handle.forces_threads && machine.obstacle == Obstacle::Compiling)) {
     run.attempt.narrow();
     return begin_again(env, handle, call, run, slice);
@@ -95,12 +86,13 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   // Its memory should not wait for a garbage collection, nor its claim on a core.
   const Run done = std::move(run);
   if (machine.status != PELEMAY_DONE) {
-    return answer_with_obstacle(
+    return done.attempt.give_up(
         env, handle, machine.status == PELEMAY_TOO_WIDE ? Obstacle::TooWide : machine.obstacle);
   }
+  if (machine.used_blas) handle.blas_calls.increment();
   if (!handle.shares_rounds && gains_most_by_sharing(handle, machine)) handle.shares_rounds = true;
   const int threads = machine.crew && machine.crew->was_used ? machine.crew->threads : 1;
-  return done.attempt.report(env, handle, finished(env, handle, machine),
+  return done.attempt.report(env, handle, answer_with_result(env, handle, machine.result),
                              {machine.beam_time(), threads, machine.stopwatch});
 }
 
@@ -108,21 +100,36 @@ void give_crew(const SiteHandle& handle, Run& run) {
   run.machine->crew.reset(new Crew{handle.divided, run.attempt.threads(), handle.forces_threads});
 }
 
+// The paths that the general program has taken so far are enough to start on a fitted one.
+Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, Obstacle why, Slice& slice) {
+  slice.charge(env);
+  const Run done = std::move(run);
+  const bool refits =
+      done.general && done.program(handle).learn(done.machine->paths_taken, done.width);
+  if (refits && why == Obstacle::Overdue) handle.is_general_too_slow = true;
+  return done.attempt.give_up(env, handle, why, refits);
+}
+
 // What a call has done is lost when it is divided, so that waits until it is clearly a long one.
+// After a general program the fitted one is wanted, and should not wait for those compiles.
+bool is_worth_spreading(const Run& run) {
+  const int slices = !run.may_divide ? 1 : run.general ? 128 : 4;
+  return run.attempt.running() >= slices * Slice::kLong;
+}
+
 Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, Slice& slice) {
-  // After a general program the fitted one is wanted, and should not wait for those compiles.
-  const int enough_pauses = run.general ? 128 : 4;
   const Machine& machine = *run.machine;
   if (stop == Stop::Ended) return end(env, handle, call, run, slice);
-  if (stop == Stop::Paused) run.attempt.claim_a_core(handle);
-  if (stop == Stop::Paused && !machine.is_building &&
-      (++run.pauses >= enough_pauses || !run.may_divide) && run.attempt.spread(handle)) {
+  if (stop == Stop::Paused && !machine.is_building && is_worth_spreading(run) &&
+      run.attempt.spread(handle)) {
     if (run.may_divide) return begin_again(env, handle, call, run, slice);
     give_crew(handle, run);
   }
-  run.pauses = std::min(run.pauses, enough_pauses);
 
-  run.attempt.leave();
+  const Obstacle obstacle = run.attempt.pause(
+      handle, slice, stop == Stop::Asked ? Timeline::Pause::Upcall : Timeline::Pause::Yield,
+      machine.is_building ? std::nullopt : std::optional(machine.beam_time()));
+  if (obstacle != Obstacle::None) return abandon(env, handle, run, obstacle, slice);
   if (call.run == 0) call.run = PausedCall<Run>::make(env, handle, std::move(run));
   const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
   if (stop == Stop::Asked) {
@@ -140,8 +147,10 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   Program& program = run.program(handle);
   const Variant* variant = program.next(run.width, run.general);
   if (run.machine) run.stopwatch = run.machine->stopwatch;
-  const bool is_missing = !variant->settled() || !variant->found.kernel;
-  if (is_missing && run.is_divided() && (variant->settled() || !handle.forces_threads)) {
+  const bool is_coming = !variant->settled() ||
+                         (run.general && handle.is_general_too_slow && program.is_being_fitted());
+  const bool is_missing = is_coming || !variant->found.kernel;
+  if (is_missing && run.is_divided() && (!is_coming || !handle.forces_threads)) {
     run.attempt.narrow();
     run.attempt.ignore_time();
     return begin_again(env, handle, call, run, slice);
@@ -151,7 +160,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
     // Blocks have given this call up already, so only a forced one waits.
     const Obstacle meanwhile =
         handle.blocks && !handle.forced ? Obstacle::OddElement : Obstacle::Compiling;
-    return answer_with_obstacle(env, handle, variant->settled() ? Obstacle::NoKernel : meanwhile);
+    return done.attempt.give_up(env, handle, is_coming ? meanwhile : Obstacle::NoKernel);
   }
 
   // The program reads these before its first pause.
@@ -162,7 +171,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   }
   run.machine.reset();
   run.machine = Machine::lease();
-  run.machine->budget.limit = handle.memory_limit;
+  run.machine->budget.start(handle.memory_limit, !handle.forced);
   run.machine->stopwatch = run.stopwatch;
   if (run.general) run.machine->paths_taken.assign(program.instructions(), 0);
   if (run.attempt.threads() > 1) {
@@ -187,7 +196,7 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
     run.may_divide = may_divide(*handle);
     run.attempt.choose(env, *handle, hand_back(), argv[1],
                        handle->program_uses_threads() ? is_ready_for_threads : nullptr);
-    if (run.attempt.leaves_it_to_the_beam()) return run.attempt.answer_for_the_beam(env);
+    if (run.attempt.leaves_it_to_the_beam()) return run.attempt.answer_for_the_beam(env, *handle);
     if (run.attempt.leaves_it_to_a_device()) return run.attempt.answer_for_a_device(env, "program");
 
     Slice slice;
@@ -217,9 +226,7 @@ Term resume_program(ErlNifEnv* env, int, const Term* argv) noexcept {
     if (run == nullptr || !run->machine || !run->machine->paused_with(env, paused[3]))
       return hand_back();
 
-    Slice slice;
-    slice.used();
-    run->attempt.come_back();
+    Slice slice = run->attempt.resume();
     const Stop stop = run->machine->resume(env, paused[3], argv[1], slice);
     return go_on(env, *handle, {paused[0], paused[1], paused[2]}, *run, stop, slice);
   } catch (...) {

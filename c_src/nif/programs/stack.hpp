@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "nif/programs/stack_switch.hpp"
+#include "support/permit.hpp"
 
 namespace pelemay::nif {
 
@@ -10,6 +11,7 @@ namespace pelemay::nif {
 // never comes back is not unwound, so it must own nothing.
 class Stack {
  public:
+  // Throws std::bad_alloc if the node has its most stacks.
   Stack();
   Stack(const Stack&) = delete;
   Stack& operator=(const Stack&) = delete;
@@ -28,8 +30,11 @@ class Stack {
  private:
   static constexpr size_t kBytes = size_t{1} << 20;
   static constexpr size_t kGuardBytes = size_t{64} << 10;
+  // A stack is two of the 65,530 mappings that Linux gives a process by default.
+  static constexpr int kMostStacks = 4096;
 
-  char* memory_;
+  Permit<Stack, kMostStacks> permit_;
+  char* memory_ = nullptr;
 
   void* argument_ = nullptr;
   void* inside_ = nullptr;

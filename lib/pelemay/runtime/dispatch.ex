@@ -126,8 +126,9 @@ defmodule Pelemay.Runtime.Dispatch do
   end
 
   defp settle({:ask_for_blocks, question, paused}, handle, size, keys, inputs) do
-    Questions.answer(question)
-    paused |> Native.resume_blocks() |> settle(handle, size, keys, inputs)
+    paused
+    |> Native.resume_blocks(Questions.answer(question))
+    |> settle(handle, size, keys, inputs)
   end
 
   defp settle({:compiling, worth_waiting}, handle, size, _keys, inputs) do
@@ -151,8 +152,11 @@ defmodule Pelemay.Runtime.Dispatch do
     settle(answer, handle, size, keys, inputs)
   end
 
-  defp settle({:time_the_beam, ticket}, handle, _size, _keys, _inputs),
-    do: {:time, handle, ticket}
+  defp settle({:time_the_beam, answer, ticket}, handle, size, keys, inputs) do
+    if settle(answer, handle, size, keys, inputs) == :again,
+      do: :again,
+      else: {:time, handle, ticket}
+  end
 
   defp settle({:timed, answer, ticket}, handle, size, keys, inputs) do
     Native.learn(handle, ticket)

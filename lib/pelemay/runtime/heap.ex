@@ -1,14 +1,28 @@
 defmodule Pelemay.Runtime.Heap do
   @moduledoc false
-  # A result that does not fit in the caller's heap is built in fragments, and the collection that
-  # follows copies all of it. Collecting first, into a heap with room, copies none of it.
+  # What native code needs to know of its caller's heap, and to have done to it.
 
   # In times the result's size: for a pause or a poor estimate, and the new data beside which a result
   # adds little to a collection.
   @margin 1.25
   @dwarfed 8
 
-  @doc "For a caller whose heap lacks room for so many more words. It may leave it as it is."
+  @doc "The heap's size and its `:max_heap_size`, in bytes. A limit of 0 is none."
+  @spec sizes() :: %{size: non_neg_integer(), limit: non_neg_integer()}
+  def sizes do
+    [total_heap_size: size, garbage_collection: settings] =
+      Process.info(self(), [:total_heap_size, :garbage_collection])
+
+    word = :erlang.system_info(:wordsize)
+    %{size: word * size, limit: word * settings[:max_heap_size].size}
+  end
+
+  @doc """
+  For a caller whose heap lacks room for so many more words. It may leave it as it is.
+
+  A result that does not fit in the heap is built in fragments, and the collection that follows
+  copies all of it. Collecting first, into a heap with room, copies none of it.
+  """
   @spec make_room(non_neg_integer()) :: :ok
   def make_room(words) do
     [garbage_collection_info: sizes, garbage_collection: settings] =

@@ -128,7 +128,6 @@ defmodule Pelemay.Runtime.LoadedSite do
       fast_math: site.math == :fast,
       threads: if(threads == :auto, do: settings.cores, else: threads),
       forces_threads: backend != :auto and threads != :auto,
-      may_choose_beam: backend == :auto and Site.can_time_the_beam?(site),
       label: Events.label(site),
       source_is_range: site.source_is_range,
       dump_name:

@@ -163,18 +163,19 @@ defmodule Pelemay.Runtime.Native do
 
     * `{:ok, result}`, `{:handed_back, reason}`, or `:hand_back` if it was not tried
     * `{:rest, one_of_those}`, from a site whose short calls keep failing or do not pay
-    * `{:timed, one_of_those, ticket}` or `{:time_the_beam, ticket}`, for `learn/2`
+    * `{:timed, one_of_those, ticket}`, for `learn/2`
+    * `{:time_the_beam, one_of_those, ticket}`, for `learn/2` once the original code has run
     * `{:profiled, one_of_those, timing}`
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
-    * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/1`
+    * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/2`
     * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
   def run_blocks(_handle, _source, _captures), do: instead(:hand_back)
 
-  @spec resume_blocks(term()) :: term()
-  def resume_blocks(_paused), do: instead(:hand_back)
+  @spec resume_blocks(term(), term()) :: term()
+  def resume_blocks(_paused, _answer), do: instead(:hand_back)
 
   @doc """
   Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:ask, question, paused}`,

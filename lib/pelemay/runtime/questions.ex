@@ -8,7 +8,8 @@ defmodule Pelemay.Runtime.Questions do
   # Large enough to be kept as a tree, so that each function walks it as it does any large map.
   @sample Map.new(1..100, &{&1, &1})
 
-  @spec answer(tuple()) :: term()
+  @spec answer(tuple() | :heap) :: term()
+  def answer(:heap), do: Heap.sizes()
   def answer({:wait, awaited}), do: Native.sleep(&Native.wake(awaited, &1))
   def answer({:room, words}), do: Heap.make_room(words)
   def answer({:to_host, array}), do: Pelemay.Array.to_host(array)

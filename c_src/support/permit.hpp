@@ -1,0 +1,32 @@
+#pragma once
+
+#include <atomic>
+#include <utility>
+
+namespace pelemay {
+
+// A permit is one of at most `kMost` that the whole node has for each `Purpose`.
+template <typename Purpose, int kMost>
+class Permit {
+ public:
+  Permit() = default;
+  Permit(Permit&& other) noexcept : is_held_(std::exchange(other.is_held_, false)) {}
+  Permit& operator=(Permit&&) = delete;
+  ~Permit() {
+    if (is_held_) held_.fetch_sub(1, std::memory_order_relaxed);
+  }
+
+  // Gives whether the permit is held now.
+  [[nodiscard]] bool acquire() {
+    if (is_held_) return true;
+    is_held_ = held_.fetch_add(1, std::memory_order_relaxed) < kMost;
+    if (!is_held_) held_.fetch_sub(1, std::memory_order_relaxed);
+    return is_held_;
+  }
+
+ private:
+  static inline std::atomic<int> held_ = 0;
+  bool is_held_ = false;
+};
+
+}  // namespace pelemay

@@ -1,0 +1,78 @@
+defmodule Pelemay.Runtime.ProfitTest do
+  use ExUnit.Case
+  import Pelemay.Test.{Twins, Vm}
+
+  defp measured(module), do: Regex.run(~r/measured: (.*) fastest/, Pelemay.explain(module))
+
+  test "a call that native code is far slower at is given up, and the next stay on the BEAM" do
+    twins =
+      twins threads: 1 do
+        def census(rounds), do: Enum.reduce(1..rounds, 0, fn _, sum -> sum + tips(sprout(10)) end)
+        defp sprout(0), do: {nil, nil}
+        defp sprout(height), do: {sprout(height - 1), sprout(height - 1)}
+        defp tips({nil, nil}), do: 1
+        defp tips({left, right}), do: tips(left) + tips(right)
+      end
+
+    for _ <- 1..4, do: {Pelemay.await(twins.native), assert_same(twins, :census, [2000])}
+    assert Pelemay.explain(twins.native) =~ "ran for longer than the BEAM"
+    assert [_, "the BEAM is"] = measured(twins.native)
+    for _ <- 1..5, do: assert_not_tried(twins, :census, [2000])
+  end
+
+  test "a site that links another module is timed against the BEAM" do
+    twins = twins([threads: 1], do: def(run(list), do: Enum.map(list, &Integer.gcd(&1, 5040))))
+    assert [%{links: true}] = twins.native.__pelemay_sites__()
+    list = Enum.to_list(1..500)
+
+    assert eventually(fn ->
+             for _ <- 1..50, do: assert(twins.native.run(list) == twins.plain.run(list))
+             measured(twins.native)
+           end)
+  end
+
+  test "short calls, and calls that differ in their work, are timed against the BEAM" do
+    twins = twins([], do: def(run(list, x), do: Enum.find_index(list, &(&1 * &1 > x))))
+    list = Enum.to_list(1..40)
+
+    assert eventually(fn ->
+             for x <- 1..1600//3,
+                 do: assert(twins.native.run(list, x) == twins.plain.run(list, x))
+
+             measured(twins.native)
+           end)
+  end
+
+  test "a caller that others wait behind takes short turns, and one that is alone long ones" do
+    script = """
+    defmodule Turns do
+      import Pelemay
+
+      defpelemay backend: :cpu, threads: 1 do
+        def program(n), do: Enum.count(1..n, &(rem(&1 * 31, 1009) > 500))
+        def blocks(n), do: 1..n |> Enum.map(&rem(&1 * 31, 1009)) |> Enum.sum()
+      end
+
+      # A process that is scheduled out after each turn spends the same reductions in each.
+      def turns_a_call(function, others) do
+        busy = for _ <- 1..others//1, do: spawn(fn -> Stream.run(Stream.cycle([1])) end)
+        {:reductions, before} = Process.info(self(), :reductions)
+        apply(__MODULE__, function, [30_000_000])
+        {:reductions, now} = Process.info(self(), :reductions)
+        Enum.each(busy, &Process.exit(&1, :kill))
+        now - before
+      end
+    end
+
+    :erlang.system_flag(:schedulers_online, 1)
+
+    for function <- [:program, :blocks] do
+      for _ <- 1..2, do: {Turns.turns_a_call(function, 0), Pelemay.await(Turns)}
+      alone = Enum.min(for _ <- 1..5, do: Turns.turns_a_call(function, 0))
+      IO.puts(div(Turns.turns_a_call(function, 3), alone))
+    end
+    """
+
+    for ratio <- String.split(run!(script)), do: assert(String.to_integer(ratio) >= 4)
+  end
+end
