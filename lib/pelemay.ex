@@ -26,7 +26,7 @@ defmodule Pelemay do
   alias Pelemay.Runtime.{LoadedSite, Native, Registry}
 
   @typedoc """
-  The counters of one site since its module was loaded. Calls that are too small to try, that
+  The counters of one site since it was first loaded. Calls that are too small to try, that
   come before their kernel is ready, or that a site skips while backing off, are not counted.
   """
   @type stats :: %{

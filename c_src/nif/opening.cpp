@@ -7,6 +7,7 @@
 #include "runtime/guesses.hpp"
 #include "runtime/prebuilt.hpp"
 #include "support/errors.hpp"
+#include "support/thread.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -63,6 +64,12 @@ void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
 SiteCode read_code(ErlNifEnv* env, Term code) {
   return {text_field(env, code, "expression"), count_field(env, code, "captures"),
           list_field(env, code, "atoms").size()};
+}
+
+Plans plan_code(const SiteCode& code) {
+  Plans plans;
+  run_on_compiler_stack([&] { plans = plan_site(code); });
+  return plans;
 }
 
 std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, const TermFacts& terms,

@@ -1,13 +1,13 @@
 // Makes a site from what Elixir has of it.
 #pragma once
 
-#include "nif/recent_plans.hpp"
 #include "nif/site_handle.hpp"
 
 namespace pelemay::nif {
 
-// Both throw Refusal or InternalError. `code` is a `t:Pelemay.Site.code/0`.
+// All throw Refusal or InternalError. `code` is a `t:Pelemay.Site.code/0`.
 SiteCode read_code(ErlNifEnv* env, Term code);
+Plans plan_code(const SiteCode& code);
 // Also starts on its likely kernels.
 std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, const TermFacts& terms,
                                         Term code, Term settings);

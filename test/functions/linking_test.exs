@@ -75,6 +75,24 @@ defmodule Pelemay.Functions.LinkingTest do
     assert_native(caller(other), :run, [[1]])
   end
 
+  test "a module that is loaded again keeps its sites, unless the settings have changed" do
+    code = "use Pelemay, backend: :cpu\ndef run(l), do: Enum.map(l, &Integer.gcd(&1, 6))"
+    [{module, beam}] = define(unique_name(), code)
+    assert module.run([4, 9]) == [2, 3]
+
+    calls_after_reload = fn ->
+      :code.purge(module)
+      {:module, _} = :code.load_binary(module, ~c"nofile", beam)
+      assert module.run([8]) == [2]
+      counts(module).native_calls
+    end
+
+    assert calls_after_reload.() == 2
+    Application.put_env(:pelemay, :memory_limit, 2 ** 30)
+    on_exit(fn -> Application.delete_env(:pelemay, :memory_limit) end)
+    assert calls_after_reload.() == 1
+  end
+
   test "a site that cannot be linked leaves its other stages native", %{other: other} = context do
     install(context, "def f(x), do: g(x)\ndefp g(x), do: send(self(), x)")
     twins = caller(other)

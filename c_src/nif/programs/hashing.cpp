@@ -19,6 +19,18 @@ uint64_t hash_within(const Walk& walk, Cell value);
                                        : hash_within(walk.deeper(), part));
 }
 
+// Moves a list past some of the small integers that it starts with, and gives how many.
+int64_t add_small_integers(Machine& machine, Term& list, uint64_t& hash) {
+  constexpr int64_t kMost = 256;
+  int64_t count = 0;
+  int64_t number = 0;
+  for (Term head = 0, tail = 0; count < kMost && InlineTerms::split(nullptr, list, head, tail) &&
+                                InlineTerms::get_integer(nullptr, head, number);
+       list = tail, ++count)
+    hash = mix(hash + 1, hash_of_number(machine, integer_cell(number)));
+  return count;
+}
+
 // The sum does not depend on the order of the entries.
 uint64_t hash_of_map(const Walk& walk, Term map) {
   std::vector<Term>& held = walk.machine.held;
@@ -53,13 +65,12 @@ uint64_t hash_afresh(const Walk& walk, Cell value) {
   Machine& machine = walk.machine;
   uint64_t hash = 0;
   if (Split cell = split(machine, value); cell.is_cell) {
-    constexpr int64_t kAtOnce = 64;
-    int64_t count = 0;
-    for (; cell.is_cell; cell = split(machine, value = cell.rest)) {
+    for (; cell.is_cell; cell = split(machine, value)) {
       hash = with_part(walk, hash, cell.first);
-      if (++count % kAtOnce == 0) walk.spend(kAtOnce * kEach);
+      value = cell.rest;
+      const bool is_inline = machine.facts.inline_terms && value.tag == PELEMAY_TERM;
+      walk.spend(kEach * (1 + (is_inline ? add_small_integers(machine, value.word, hash) : 0)));
     }
-    walk.spend(count % kAtOnce * kEach);
     return is_empty_list(machine, value) ? hash : ~with_part(walk, hash, value);
   }
   if (const auto size = size_of_tuple(machine, value)) {

@@ -18,15 +18,23 @@ enum class Errand : uint8_t {
 // than `most` itself.
 std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int64_t most);
 
-// Most keys are atoms, short strings or small tuples of such, which can be told without a walk.
+// Most keys are atoms, short strings or small tuples and lists of such, which can be told without a
+// walk.
 [[gnu::always_inline]] inline bool is_plainly_light(const Machine& machine, Term term) {
   constexpr size_t kMostFields = 4;
+  constexpr int kMostCells = 16;
   if (!machine.facts.inline_terms) return machine.is_immediate(term);
   const auto is_leaf = [&](Term part) {
     return machine.is_immediate(part) || machine.facts.sub_binaries.is_on_heap(part) ||
            InlineTerms::header_of(part) == PELEMAY_FLOAT_HEADER;
   };
   if (is_leaf(term)) return true;
+  if (Term head = 0; InlineTerms::split(nullptr, term, head, term)) {
+    for (int cells = 1; cells < kMostCells && is_leaf(head); ++cells) {
+      if (!InlineTerms::split(nullptr, term, head, term)) return is_leaf(term);
+    }
+    return false;
+  }
   return InlineTerms::is_tuple(term) && InlineTerms::fields(term).size() <= kMostFields &&
          std::ranges::all_of(InlineTerms::fields(term), is_leaf);
 }

@@ -16,12 +16,13 @@ defmodule Pelemay.Runtime.LoadedSite do
   @typedoc "`link` is what linking gave, or the fingerprints of the modules that it failed on."
   @type t :: %__MODULE__{
           site: Site.t(),
+          settings: map(),
           backend: Site.backend(),
           status: status(),
           link: Linker.link() | [{module(), term()}]
         }
 
-  @enforce_keys [:site, :backend, :status, :link]
+  @enforce_keys [:site, :settings, :backend, :status, :link]
   defstruct @enforce_keys
 
   @doc "Opens sites of one module."
@@ -37,7 +38,15 @@ defmodule Pelemay.Runtime.LoadedSite do
   defp open(site, settings, cpu) do
     backend = site.backend || settings.backend
     {status, link} = linked_status(site, backend, settings, cpu)
-    loaded = %__MODULE__{site: site, backend: backend, status: status, link: link}
+
+    loaded = %__MODULE__{
+      site: site,
+      settings: settings,
+      backend: backend,
+      status: status,
+      link: link
+    }
+
     if site.keys, do: publish(loaded)
     loaded
   end
@@ -49,6 +58,11 @@ defmodule Pelemay.Runtime.LoadedSite do
 
   def stale?(%__MODULE__{link: fingerprints}),
     do: Enum.any?(fingerprints, fn {module, then} -> Beam.fingerprint(module) != then end)
+
+  @doc "Whether the site was opened with the settings that hold now."
+  @spec same_settings?(t()) :: boolean()
+  def same_settings?(%__MODULE__{settings: then}),
+    do: Map.delete(then, :prebuilt) == Settings.read()
 
   @spec close(t()) :: :ok
   def close(%__MODULE__{site: %{keys: nil}}), do: :ok

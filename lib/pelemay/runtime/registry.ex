@@ -82,8 +82,17 @@ defmodule Pelemay.Runtime.Registry do
     if Enum.any?(sites, & &1.links),
       do: Enum.each(@relink_ms, &Process.send_after(self(), {:relink, module}, &1))
 
-    state = follow_upgrade(state)
-    {:reply, :ok, open(%{state | recent: MapSet.put(state.recent, module)}, module, sites)}
+    state = follow_upgrade(%{state | recent: MapSet.put(state.recent, module)})
+
+    # Opening a site plans it again, and closing one makes the VM scan every process.
+    same_settings? =
+      state.modules
+      |> Map.get(module, [])
+      |> Enum.take(1)
+      |> Enum.all?(&LoadedSite.same_settings?/1)
+
+    {:reply, :ok,
+     if(same_settings?, do: renew(state, module, sites), else: open(state, module, sites))}
   end
 
   def handle_call({:sites, module}, _from, state) do
@@ -163,7 +172,10 @@ defmodule Pelemay.Runtime.Registry do
   end
 
   defp refresh(module, state) do
-    sites = if has_sites?(module), do: module.__pelemay_sites__(), else: []
+    renew(state, module, if(has_sites?(module), do: module.__pelemay_sites__(), else: []))
+  end
+
+  defp renew(state, module, sites) do
     known = for loaded <- Map.get(state.modules, module, []), do: loaded.site
     if sites == known, do: relink(state, module), else: open(state, module, sites)
   end
