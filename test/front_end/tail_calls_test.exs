@@ -40,7 +40,8 @@ defmodule Pelemay.FrontEnd.TailCallsTest do
       end
 
     helpers = """
-    defp pass(n), do: Other.back(__MODULE__, :helper, n)
+    defp pass(n), do: pass_on(n)
+    defp pass_on(n), do: Other.back(__MODULE__, :helper, n)
     defp partner(n), do: if(n < 0, do: mutual(n), else: Other.back(__MODULE__, :mutual, n - 1))
     """
 

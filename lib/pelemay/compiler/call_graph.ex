@@ -63,7 +63,7 @@ defmodule Pelemay.Compiler.CallGraph do
   end
 
   @doc "The `roots`, and all that they call in turn."
-  @spec reached(%{id() => [id()]}, [id()]) :: [id()]
+  @spec reached(%{vertex => [vertex]}, [vertex]) :: [vertex] when vertex: term()
   def reached(_callees, []), do: []
 
   def reached(callees, roots) do

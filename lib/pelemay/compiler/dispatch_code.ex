@@ -113,9 +113,8 @@ defmodule Pelemay.Compiler.DispatchCode do
 
   # As `Probe.size/2`, but for the commonest short inputs with one call less.
   defp size_of(source, least, site, variable, meta) do
-    value = variable.(:probed)
+    [a, b, step] = Enum.map([:first, :last, :step], variable)
     erlang = &call(:erlang, &1, &2, meta)
-    field = &erlang.(:map_get, [&1, value])
     short = if site.backend == :auto, do: :beam, else: call(ShortInputs, :verdict, [], meta)
     probed = call(Probe, :size, [least, source], meta)
 
@@ -123,21 +122,21 @@ defmodule Pelemay.Compiler.DispatchCode do
       {cells(min(least, @most_cells_in_place), meta),
        if(least > @most_cells_in_place, do: probed, else: :long)}
 
-    # A range is told by a guard, since Elixir cannot translate a map pattern within a map's key.
-    short_range = [
-      erlang.(:"=:=", [field.(:__struct__), Range]),
-      erlang.(:<, [erlang.(:-, [field.(:last), field.(:first)]), least - 1]),
-      erlang.(:>, [field.(:step), 0])
-    ]
+    range = {:%{}, meta, [__struct__: Range, first: a, last: b, step: step]}
+    few = erlang.(:<, [erlang.(:-, [b, a]), least - 1])
 
-    guards = [
-      erlang.(:is_list, [value]),
-      erlang.(:<, [erlang.(:byte_size, [value]), 8 * least]),
-      Enum.reduce(short_range, &erlang.(:andalso, [&2, &1]))
-    ]
+    shorts =
+      for {pattern, guard} <- [
+            {a, erlang.(:is_list, [a])},
+            {a, erlang.(:<, [erlang.(:byte_size, [a]), 8 * least])},
+            {range, erlang.(:andalso, [few, erlang.(:>, [step, 0])])}
+          ],
+          do: {{:when, meta, [pattern, guard]}, short}
 
-    shorts = for guard <- guards, do: {{:when, meta, [value, guard]}, short}
-    choice(source, [long | shorts] ++ [{any(), probed}], meta)
+    # Within a map's key, Elixir can translate a map pattern only in the head of a function. The
+    # Erlang compiler inlines this one.
+    probe = {:fn, meta, arrows([long | shorts] ++ [{any(), probed}], meta)}
+    {{:., meta, [probe]}, meta, [source]}
   end
 
   defp awake_if_long(list, keys, inputs, meta) do

@@ -29,11 +29,15 @@ defmodule Pelemay.Compiler.Entries do
     end
   end
 
-  @doc "Gives the definitions that take the place of the group's. Some may be unused."
-  @spec define([Definitions.t()], [Definitions.function_id()], [Offer.t(), ...]) :: [
+  @doc """
+  Gives the definitions that take the place of the group's. Some may be unused. `doors` are as in
+  `Pelemay.Compiler.CallGraph`, and `escaping` as in `Pelemay.Compiler.TailCalls`.
+  """
+  @spec define([Definitions.t()], [Offer.t(), ...], %{doors: ids, escaping: ids}) :: [
           Definitions.t()
         ]
-  def define(members, doors, offers) do
+        when ids: [Definitions.function_id()]
+  def define(members, offers, %{doors: doors, escaping: escaping}) do
     ids = Enum.map(members, &elem(&1, 0))
 
     # A member that only the group calls keeps its name for its plain clauses.
@@ -43,7 +47,7 @@ defmodule Pelemay.Compiler.Entries do
         else: name
     end
 
-    {outer, exits} = TailCalls.trampoline(members, name)
+    {outer, exits} = TailCalls.trampoline(members, escaping, name)
     group = %{module: hd(offers).site.module, names: Twin.names(ids), name: name, exits: exits}
 
     entries =

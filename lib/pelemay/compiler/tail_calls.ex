@@ -10,7 +10,7 @@ defmodule Pelemay.Compiler.TailCalls do
   # twin, so no other caller meets such a tuple, and the recursion itself pays nothing.
 
   import Pelemay.Compiler.Build
-  alias Pelemay.Compiler.{Calls, Definitions, Locals, Syntax}
+  alias Pelemay.Compiler.{CallGraph, Calls, Definitions, Locals, Syntax}
   alias Pelemay.Runtime.{Twin, Unrolled}
 
   @typedoc "Gives the name of a member's twin, and any other function's own."
@@ -18,14 +18,33 @@ defmodule Pelemay.Compiler.TailCalls do
 
   @tag :"$pelemay_tail_call"
 
-  # These come back to the closure that they are given, so this module's code is running all along.
-  @iterators [Enum, :lists, Unrolled]
+  # These modules' functions return to themselves from a closure, which is code of the user's module.
+  # So a `try` around them costs no tail call, and the closure can call the plain twins.
+  @iterators [Enum, Keyword, List, Map, MapSet, Unrolled, :lists, :maps]
+
+  @doc """
+  Gives the functions from which a chain of tail calls may leave the module. A call of any other needs
+  no trampoline, since a frame of the module stays on the stack in plain Elixir too.
+  """
+  @spec escaping([Definitions.t()]) :: [Definitions.function_id()]
+  def escaping(functions) do
+    all = Enum.map(functions, &elem(&1, 0))
+
+    edges =
+      for {function, _, _, _} = definition <- functions,
+          {_, exits} = trampoline([definition], all, fn {name, _}, _role -> name end),
+          {_pattern, call} <- exits,
+          do: {Locals.called(call) || :outside, function}
+
+    callers = Enum.group_by(edges, &elem(&1, 0), &elem(&1, 1))
+    CallGraph.reached(Map.merge(Map.new(all, &{&1, []}), callers), [:outside]) -- [:outside]
+  end
 
   @doc "Gives the outer twins, and the branches that make the calls which those return."
-  @spec trampoline([Definitions.t()], namer()) ::
+  @spec trampoline([Definitions.t()], [Definitions.function_id()], namer()) ::
           {[Definitions.t()], [{pattern :: Macro.t(), Macro.t()}]}
-  def trampoline(members, name) do
-    state = %{members: Enum.map(members, &elem(&1, 0)), name: name, exits: []}
+  def trampoline(members, escaping, name) do
+    state = %{members: Enum.map(members, &elem(&1, 0)), escaping: escaping, name: name, exits: []}
     {twins, state} = Enum.map_reduce(members, state, &outer/2)
     {twins, Enum.reverse(state.exits)}
   end
@@ -90,9 +109,14 @@ defmodule Pelemay.Compiler.TailCalls do
     called = Locals.called(code)
 
     cond do
-      called in state.members -> {{state.name.(called, :outer), meta, inner(args, state)}, state}
-      called != nil or leaves?(code) -> leave(inner(args, state), &{callee, meta, &1}, state)
-      true -> {inner(code, state), state}
+      called in state.members ->
+        {{state.name.(called, :outer), meta, inner(args, state)}, state}
+
+      called in state.escaping or leaves?(code) ->
+        leave(inner(args, state), &{callee, meta, &1}, state)
+
+      true ->
+        {inner(code, state), state}
     end
   end
 
@@ -113,8 +137,9 @@ defmodule Pelemay.Compiler.TailCalls do
 
   defp leaves?(_other), do: false
 
-  defp iterates?({{:., _, [module, _]}, _, args}) when module in @iterators,
-    do: Enum.any?(args, &Syntax.function?/1)
+  defp iterates?({{:., _, [module, name]}, _, args})
+       when module in @iterators and name != :get_lazy,
+       do: Enum.any?(args, &Syntax.function?/1)
 
   defp iterates?(_other), do: false
 

@@ -12,7 +12,8 @@ defmodule Pelemay.Compiler.Transform do
     LoadHook,
     Locals,
     Rewriter,
-    SpecHints
+    SpecHints,
+    TailCalls
   }
 
   alias Pelemay.Site
@@ -32,6 +33,7 @@ defmodule Pelemay.Compiler.Transform do
     module = %{name: name, file: file, marked: marked, helpers: helpers, calls: calls}
 
     entries = Enum.map(calls.entered, &{&1, offer_entries(&1, module)})
+    escaping = if entries == [], do: [], else: TailCalls.escaping(functions)
     {rewritten, sites} = Enum.map_reduce(functions, [], &rewrite_definition(&1, &2, module))
     needless = needless(rewritten, sites, entries, public)
 
@@ -39,7 +41,8 @@ defmodule Pelemay.Compiler.Transform do
       Enum.zip_with(rewritten, functions, &if(elem(&1, 0) in needless, do: &2, else: &1))
 
     sites = Enum.reject(sites, &(&1.function in needless))
-    {functions, sites} = Enum.reduce(entries, {functions, sites}, &enter(&1, &2, calls.doors))
+    graph = %{doors: calls.doors, escaping: escaping}
+    {functions, sites} = Enum.reduce(entries, {functions, sites}, &enter(&1, &2, graph))
 
     if sites == [] do
       :unchanged
@@ -120,13 +123,13 @@ defmodule Pelemay.Compiler.Transform do
     List.keyfind(offers, :refused, 0) || {:ok, Enum.map(offers, &elem(&1, 1))}
   end
 
-  defp enter({_group, {:refused, site}}, {functions, sites}, _doors),
+  defp enter({_group, {:refused, site}}, {functions, sites}, _graph),
     do: {functions, [site | sites]}
 
-  defp enter({group, {:ok, offers}}, {functions, sites}, doors) do
+  defp enter({group, {:ok, offers}}, {functions, sites}, graph) do
     offers = for offer <- offers, do: %{offer | site: Site.with_keys(offer.site, 0)}
     {members, others} = Enum.split_with(functions, &(elem(&1, 0) in group))
-    {Entries.define(members, doors, offers) ++ others, Enum.map(offers, & &1.site) ++ sites}
+    {Entries.define(members, offers, graph) ++ others, Enum.map(offers, & &1.site) ++ sites}
   end
 
   defp context(function, {meta, _, _, _} = clause, module) do
