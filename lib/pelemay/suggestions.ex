@@ -10,9 +10,7 @@ defmodule Pelemay.Suggestions do
   @spec sites(module()) :: {:ok, [Site.t()]} | Beam.failure()
   def sites(module) do
     with {:ok, beam} <- Beam.read(module) do
-      helpers =
-        for {function, {:elixir, clauses}} <- beam.functions, into: %{}, do: {function, clauses}
-
+      helpers = Beam.elixir_functions(beam)
       calls = CallGraph.new(helpers, fn _ -> true end, &(&1 in beam.exports))
 
       sites =

@@ -162,5 +162,11 @@ defmodule Pelemay.Test.Twins do
   end
 
   defp call(function, args), do: "#{function}(#{Enum.map_join(args, ", ", &brief/1)})"
-  defp brief(term), do: inspect(term, limit: 40, charlists: :as_lists)
+
+  # Elixir 1.19 cannot inspect a native record.
+  defp brief(term) do
+    inspect(term, limit: 40, charlists: :as_lists)
+  rescue
+    FunctionClauseError -> to_string(:io_lib.format("~tP", [term, 40]))
+  end
 end

@@ -82,10 +82,21 @@ defmodule Pelemay.Linker.Beam do
         {:unreadable, "which is not defined", "Define it, or call another function."}
 
       true ->
-        with {:ok, clauses} <- translate(:erlang.binary_to_term(beam.functions[function])),
+        with {:ok, clauses} <- translate(definition(beam, function)),
              do: {:ok, Enum.with_index(clauses, &prepare(&1, &2, beam))}
     end
   end
+
+  @doc "The clauses of each function that is written in Elixir, as they were expanded."
+  @spec elixir_functions(t()) :: %{Definitions.function_id() => [Definitions.clause()]}
+  def elixir_functions(beam) do
+    for {function, _} <- beam.functions,
+        {:elixir, clauses} <- [definition(beam, function)],
+        into: %{},
+        do: {function, clauses}
+  end
+
+  defp definition(beam, function), do: :erlang.binary_to_term(beam.functions[function])
 
   defp bytes(module) do
     case :code.get_object_code(module) do
