@@ -37,7 +37,10 @@ defmodule Pelemay.Programs.NativeRecordsTest do
       end
 
     assert_native_twice(twins, :run, [[new.(1), <<1::1>>, %{content: 1}, {1}], new.(2)])
-    assert_handed_back(twins, :run, [new.(1), new.(2)])
+
+    # The error has no message, since Elixir cannot inspect the record.
+    assert catch_error(twins.native.run(new.(1), 0)) == catch_error(twins.plain.run(new.(1), 0))
+    assert counts(twins.native).handed_back == 1
   end
 
   test "records are compared, sorted and used as keys", %{new: new} do
