@@ -27,8 +27,8 @@ defmodule Pelemay.Runtime.Questions do
   # Some releases call its function on the last entry first.
   def answer({:entries, map, "Enum.group_by"}), do: Enum.group_by(map, fn _ -> :all end).all
 
-  def answer({:entries, map, visitor}) when visitor in [":maps.to_list", "Enum.sort"],
-    do: :maps.to_list(map)
+  def answer({:entries, map, ":maps.to_list"}), do: :maps.to_list(map)
+  def answer({:entries, map, "Enum.sort"}), do: answer({:entries, map, "Enum.reduce"})
 
   def answer({:entries, map, visitor}) do
     case order_of(visitor) do
