@@ -57,6 +57,7 @@ void Round::go_through(const Instruction& loop) {
     if (last.as == As::Invariant) assume(same(start_of(variable), last.value));
   }
   if (written_.empty() && (!sums || bounds_.empty())) throw Unfit{};
+  check_the_tests_of_sums();
   check_the_end_mark();
 }
 
@@ -186,7 +187,9 @@ void Round::both_sides(const Instruction& instruction, Value test) {
 
   const std::optional<Value> outer = masked_;
   std::array<std::vector<Known>, 2> yields;
+  std::array<size_t, 2> tests{};
   for (size_t side = 0; side < yields.size(); ++side) {
+    tests[side] = tested_sums_.size();
     in_vector([&] {
       const Value taken = side == 0 ? test : out_.negated(test);
       masked_ = outer ? out_.both(*outer, taken) : taken;
@@ -197,13 +200,13 @@ void Round::both_sides(const Instruction& instruction, Value test) {
   }
   masked_ = outer;
   for (size_t i = 0; i < instruction.results.size(); ++i)
-    known_[instruction.results[i]] = chosen(test, yields[0][i], yields[1][i]);
+    known_[instruction.results[i]] = chosen(test, yields[0][i], yields[1][i], tests);
   for (const auto& [variable, sides] : variables) {
     // Such as the kind of a sum, which is the same once it has a term.
     const bool stays =
         !own_.contains(variable) && sides[0].as == As::Invariant && sides[1].as == As::Invariant;
     if (stays) assume(same(sides[0].value, sides[1].value));
-    set(variable, stays ? sides[0] : chosen(test, sides[0], sides[1]));
+    set(variable, stays ? sides[0] : chosen(test, sides[0], sides[1], tests));
   }
 }
 

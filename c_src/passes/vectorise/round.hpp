@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "ir/formats.hpp"
 #include "passes/vectorise/chunk.hpp"
@@ -33,6 +34,8 @@ struct Known {
   // A word that is whole bytes away from this in every round.
   std::optional<Value> congruent;
   std::optional<Address> loaded_from;
+  // Of a sum: the finiteness tests, by number, whose failure would leave it infinite too.
+  std::set<size_t> catches;
 };
 using As = Known::As;
 
@@ -120,7 +123,9 @@ class Round {
   std::optional<size_t> side_of_sum(const std::vector<Known>& in);
   std::optional<Known> as_sum(const Instruction& instruction, const std::vector<Known>& in);
   std::optional<Known> with_term(Fold fold, const std::vector<Known>& in);
-  Known chosen(Value test, const Known& a, const Known& b);
+  // The sides of the branch made the finiteness tests from `tests[0]` and from `tests[1]` on.
+  Known chosen(Value test, const Known& a, const Known& b, std::array<size_t, 2> tests);
+  void check_the_tests_of_sums();
 
   // round_memory.cpp
   void access(const Instruction& instruction, const std::vector<Known>& in);
@@ -159,6 +164,7 @@ class Round {
   std::map<Value, Value> destinations_;  // the variable that an old value is put in
   std::set<Value> may_be_sums_;
   std::set<Value> looked_at_;
+  std::vector<Value> tested_sums_;  // the variable, for each finiteness test that was left out
   std::set<Address> read_;
   std::optional<EndMark> end_mark_;
   std::optional<Value> masked_;  // in the Vector, whether a round takes this branch

@@ -74,7 +74,9 @@ std::optional<Known> Round::as_sum(const Instruction& instruction, const std::ve
     case Op::Xor: return with_term(Fold::Xor, in);
     case Op::Or: return with_term(Fold::Or, in);
     case Op::IsFinite:
-      if (in[0].as != As::Summing) return std::nullopt;
+      if (in[0].as != As::Summing || instruction.immediate != 0) return std::nullopt;
+      known_.at(old[0]).catches.insert(tested_sums_.size());
+      tested_sums_.push_back(in[0].variable);
       return Known{As::Invariant, out_.truth(true)};
     case Op::Less:
     case Op::LessEqual: {
@@ -100,8 +102,11 @@ std::optional<Known> Round::with_term(Fold fold, const std::vector<Known>& in) {
   const auto side = side_of_sum(in);
   if (!side) return std::nullopt;
   const Known& own = in[*side];
-  Known sum{
-      .as = As::Summing, .value = prepared(in[1 - *side]), .variable = own.variable, .fold = fold};
+  Known sum{.as = As::Summing,
+            .value = prepared(in[1 - *side]),
+            .variable = own.variable,
+            .fold = fold,
+            .catches = own.catches};
   if (own.as != As::Summing) return sum;
   // Two floats in one round would be regrouped.
   if (own.fold != fold || (out_.type_of(own.value) == Type::F64 && !guesses_.floats_in_any_order))
@@ -110,7 +115,7 @@ std::optional<Known> Round::with_term(Fold fold, const std::vector<Known>& in) {
   return sum;
 }
 
-Known Round::chosen(Value test, const Known& a, const Known& b) {
+Known Round::chosen(Value test, const Known& a, const Known& b, std::array<size_t, 2> tests) {
   const bool sums = (a.as == As::Summing || b.as == As::Summing) && a.variable == b.variable &&
                     terms_of(a) && terms_of(b) && (a.as != b.as || a.fold == b.fold) &&
                     std::max(a.fold, b.fold) < Fold::Least;
@@ -121,7 +126,20 @@ Known Round::chosen(Value test, const Known& a, const Known& b) {
                               .fold = (a.as == As::Summing ? a : b).fold}
                       : Known{x == y && out_.constant_of(x) ? As::Invariant : As::Varying};
   in_vector([&] { result.value = out_.select(test, x, y); });
+  for (size_t each = 0; sums && each < tested_sums_.size(); ++each) {
+    const bool is_in_b = each >= tests[1];
+    const bool is_in_a = each >= tests[0] && !is_in_b;
+    if ((is_in_b || a.catches.contains(each)) && (is_in_a || b.catches.contains(each)))
+      result.catches.insert(each);
+  }
   return result;
+}
+
+// Only a chunk's total is tested, so each sum that a round would test must become a part of it.
+void Round::check_the_tests_of_sums() {
+  for (size_t each = 0; each < tested_sums_.size(); ++each) {
+    if (!get(tested_sums_[each]).catches.contains(each)) throw Unfit{tested_sums_[each]};
+  }
 }
 
 }  // namespace pelemay::vectorise
