@@ -22,6 +22,9 @@ constexpr int kAnyCount = -1;
 // Hands back on a negative operand, so that the result's sign is known too.
 constexpr int kNaturalsOnly = 128;
 
+// Of a Raise where Elixir may not raise. It hands the call back even from a guard.
+constexpr int kPerhaps = 1;
+
 constexpr int kUnpredictable = 1;
 // For `math: :fast`. Of a float's Add or Sum; and added to a library's MathFn.
 constexpr int kInAnyOrder = 1;
@@ -60,7 +63,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(Member, 1, None)     /* immediate: the input that holds the list or range */                   \
   X(ListMember, 1, None) /* as Member, but raises on a range */                                    \
   X(Guard, 0, Ordered)   /* region -> Bool; false where the region raises */                       \
-  X(Raise, 0, Ordered)                                                                             \
+  X(Raise, 0, Ordered)   /* immediate: 0, or kPerhaps */                                           \
   X(TooDeep, 0, Ordered) /* ends a block whose unrolled recursion goes on */                       \
   X(Plus, 1, None)       /* immediate: 1 for a term of Enum.sum, which the VM adds as it is */     \
   X(ToFloat, 1, None)                                                                              \

@@ -22,30 +22,6 @@ bool takes_apart(const Node& pattern) {
          pattern.form == Form::List || pattern.form == Form::Bits;
 }
 
-bool is_length_of(const Node& node, const std::string& name) {
-  return node.form == Form::Call &&
-         (node.text == ":erlang.length/1" || node.text == "Enum.count/1") &&
-         node.children[0].form == Form::Variable && node.children[0].text == name;
-}
-
-// Where code may run any number of times, or not at all, a use counts as two.
-int uses(const Node& node, const std::string& name, bool with_lengths, int weight = 1) {
-  if (!with_lengths && is_length_of(node, name)) return 0;
-  if (node.form == Form::Variable) return node.text == name ? weight : 0;
-  const bool all_run = node.form == Form::Block || node.form == Form::Match ||
-                       node.form == Form::Tuple || node.form == Form::Record ||
-                       (node.form == Form::Call && node.text != ":erlang.andalso/2" &&
-                        node.text != ":erlang.orelse/2");
-  const bool first_runs = node.form == Form::Case || node.form == Form::For ||
-                          node.form == Form::Generator || node.form == Form::BitsGenerator;
-  int total = 0;
-  for (const Node& child : node.children) {
-    const bool runs_once = all_run || (first_runs && &child == node.children.data());
-    total += uses(child, name, with_lengths, runs_once ? weight : 2);
-  }
-  return total;
-}
-
 using Step = Lowering::Step;
 
 std::vector<Step> paired(Nodes patterns, const Values& parts) {
@@ -199,9 +175,7 @@ void Lowering::must_match(const Node& pattern, const Staged& subject, Nodes late
   }
 
   const auto is_used_once = [&](bool with_lengths) {
-    int total = 0;
-    for (const Node& node : later) total += uses(node, pattern.text, with_lengths);
-    return total == 1;
+    return !leaking_.contains(&pattern) && uses_once(later, pattern, with_lengths);
   };
   const auto* sequence = subject.as<Sequence>();
   const bool runs =

@@ -29,7 +29,7 @@ Lowering::Nodes definitions_of(const Node& site) {
 
 ir::Function lower_whole(TermBuilder& out, const Node& site, SiteShape shape,
                          const CallGraph& calls, StageOrder& order) {
-  Lowering lowering(out, calls, order, inputs_of(out, shape.inputs), shape.atoms);
+  Lowering lowering(out, site, calls, order, inputs_of(out, shape.inputs), shape.atoms);
   out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
   return out.finish();
 }
@@ -73,7 +73,7 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
 
   const CallGraph calls(definitions_of(site));
   StageOrder order;
-  Lowering lowering(out, calls, order, std::move(inputs), shape.atoms);
+  Lowering lowering(out, site, calls, order, std::move(inputs), shape.atoms);
   const Node& root = site.children[0];
   const bool sums = root.form == Form::Call && root.text == "Enum.sum/1";
   const Staged result = lowering.staged(sums ? root.children.at(0) : root);
@@ -123,7 +123,10 @@ DevicePlan lower_for_device(const Node& site, SiteShape shape) {
 LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides) {
   const CallGraph calls(definitions_of(site));
   StageOrder order;
-  const auto lower = [&](TermBuilder& out) { return lower_whole(out, site, shape, calls, order); };
+  const auto lower = [&](TermBuilder& out) {
+    out.order = &order;
+    return lower_whole(out, site, shape, calls, order);
+  };
 
   LoweredProgram lowered;
   do {

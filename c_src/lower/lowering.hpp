@@ -7,6 +7,7 @@
 
 #include "lower/call_graph.hpp"
 #include "lower/stage_order.hpp"
+#include "lower/uses.hpp"
 
 namespace pelemay {
 
@@ -15,9 +16,14 @@ class Lowering {
   using Value = ir::Value;
   using Nodes = std::span<const Node>;
 
-  Lowering(TermBuilder& out, const CallGraph& calls, StageOrder& order, std::vector<Staged> inputs,
-           size_t atoms)
-      : out_(out), calls_(calls), order_(order), inputs_(std::move(inputs)), atoms_(atoms) {}
+  Lowering(TermBuilder& out, const Node& site, const CallGraph& calls, StageOrder& order,
+           std::vector<Staged> inputs, size_t atoms)
+      : out_(out),
+        leaking_(leaking_variables(site)),
+        calls_(calls),
+        order_(order),
+        inputs_(std::move(inputs)),
+        atoms_(atoms) {}
 
   Staged staged(const Node& node);
 
@@ -124,6 +130,7 @@ class Lowering {
   void generate_bits(const Node& generator, Value source, const TermBuilder::Work& each_match);
 
   TermBuilder& out_;
+  std::set<const Node*> leaking_;
   const CallGraph& calls_;
   StageOrder& order_;
   std::vector<Staged> inputs_;

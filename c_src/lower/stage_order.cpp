@@ -1,5 +1,6 @@
 #include "lower/stage_order.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -57,8 +58,38 @@ void StageOrder::note_endless_code() {
   }
 }
 
+// An inner loop over an input, or over a range that the site makes, multiplies the work of each
+// element, which repays a list between the stages. Any other source is a list, whose length memory
+// bounds, or is seldom a long range, and the call is then handed back.
+void StageOrder::note_walk(TermBuilder& out, ir::Value items) {
+  constexpr Wide kFewSteps = 64;
+  constexpr int kInnerStepBits = 16;
+  constexpr int kOuterStepBits = 32;
+  const bool is_inner = out.is_in_a_loop();
+  const auto steps = out.steps_of(items);
+  if (steps && *steps <= kFewSteps) return;
+  const bool multiplies = is_inner && (steps || out.enumerated_input(items));
+
+  // Pieces do not say which of their stages wait, so they follow the lowering for one thread.
+  if (out.divider != nullptr) {
+    if (multiplies || !checks_ranges_[is_inner ? 1 : 0]) return;
+  } else {
+    if (multiplies) return note_endless_code();
+    if (std::ranges::count(stages_, Stage::State::Waiting, &Stage::state) == 0) return;
+    checks_ranges_[is_inner ? 1 : 0] = true;
+  }
+
+  out.when(out.is_range(items), [&] {
+    const auto size = [&](ir::Value number) { return out.apply(ir::Op::Abs, {number}); };
+    const ir::Value span = size(out.subtract(out.limit_of(items), out.first_of(items)));
+    const ir::Value bits = out.integer(is_inner ? kInnerStepBits : kOuterStepBits);
+    out.require(out.less(out.apply(ir::Op::Shr, {span, bits}), size(out.step_of(items))));
+  });
+}
+
 bool StageOrder::must_lower_again() {
   stages_.clear();
+  if (found_more_) checks_ranges_ = {};
   return std::exchange(found_more_, false);
 }
 

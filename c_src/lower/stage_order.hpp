@@ -1,8 +1,10 @@
 // Fused stages take turns, and a stage may run later than it is written. That shows only if code
-// that never ends comes before an error that Elixir would have raised first. This finds the stages
-// for which it could, so that the site can be lowered again with those run in their place.
+// that never ends, or not for hours, comes before an error that Elixir would have raised first.
+// This finds the stages for which it could, so that the site can be lowered again with those run in
+// their place.
 #pragma once
 
+#include <array>
 #include <deque>
 #include <set>
 
@@ -19,6 +21,8 @@ class StageOrder {
   Staged counted(TermBuilder& out, const Node& variable, const Staged& pipeline);
   // For code that may never end.
   void note_endless_code();
+  // For a loop over a list or a range, just before it is made.
+  void note_walk(TermBuilder& out, ir::Value items);
   // Whether the last lowering was in a wrong order. Gets ready for the next.
   bool must_lower_again();
 
@@ -31,6 +35,8 @@ class StageOrder {
   std::deque<Stage> stages_;
   std::set<const Node*> in_place_;
   bool found_more_ = false;
+  // Whether a walk outside any loop, and one inside a loop, had to check the length of a range.
+  std::array<bool, 2> checks_ranges_{};
 };
 
 }  // namespace pelemay

@@ -2,6 +2,7 @@
 
 #include "lower/axes.hpp"
 #include "lower/division.hpp"
+#include "lower/stage_order.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay {
@@ -68,6 +69,7 @@ Sequence to_sequence(TermBuilder& out, const Staged& staged, std::string_view vi
 
 Cut cut_of_items(TermBuilder& out, Value enumerable, std::string_view visitor) {
   const Value items = out.items(enumerable, visitor);
+  if (out.order != nullptr) out.order->note_walk(out, items);
   const Value source = out.choose(
       out.is_range(items),
       [&] { return out.tuple({out.first_of(items), out.limit_of(items), out.step_of(items)}); },
@@ -92,6 +94,7 @@ void each(TermBuilder& out, const Sequence& sequence, const Sink& sink) {
 Sequence walk(TermBuilder& out, Value items) {
   return {[&out, items](const Sink& sink) {
     if (out.axes != nullptr && out.axes->spread(out, items, 0, sink)) return;
+    if (out.order != nullptr) out.order->note_walk(out, items);
     const Value cursor = out.variable(items);
     const auto goes_on = [&] {
       return out.and_then(still_wanted(out, sink.stops),

@@ -38,6 +38,17 @@ Value TermBuilder::is_truthy(Value value) {
   return negated(either(same(value, atom(kFalseAtom)), same(value, atom(kNilAtom))));
 }
 
+Value TermBuilder::range(Value first, Value last, Value step) {
+  const auto small = [this](Value end) {
+    const auto literal = integer_of(end);
+    return literal > INT32_MIN && literal < INT32_MAX ? literal : std::nullopt;
+  };
+  const auto from = small(first);
+  const auto to = small(last);
+  const Wide steps = from && to ? std::max(*to - *from, *from - *to) + 1 : kAnySteps;
+  return remember(term(Op::Range, {first, last, step}), Op::Range, steps);
+}
+
 Values TermBuilder::parts_of_cell(Value list) {
   Values parts = {head(list), tail(list)};
   cells_[parts] = list;
@@ -86,6 +97,7 @@ Value TermBuilder::items(Value enumerable, std::string_view visitor) {
   const auto* known = std::ranges::find(ir::kMapVisitors, visitor);
   const Value items = term(Op::Items, {enumerable},
                            known == ir::kMapVisitors.end() ? 0 : known - ir::kMapVisitors.begin());
+  if (const auto steps = steps_of(enumerable)) return remember(items, Op::Range, *steps);
   const auto input = input_of(enumerable);
   return input ? remember(items, Op::Items, *input) : items;
 }
@@ -103,7 +115,7 @@ Value TermBuilder::raise_unless(Value test, const Lazy& then) {
 }
 
 void TermBuilder::require(Value test) {
-  either_way(test, [] {}, [this] { raise(); });
+  either_way(test, [] {}, [this] { term(Op::Raise, {}, ir::kPerhaps); });
 }
 
 void TermBuilder::either_way(Value test, const Work& then, const Work& otherwise) {

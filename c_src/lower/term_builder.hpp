@@ -15,6 +15,7 @@ struct Pace {
 
 class Axes;
 class Divider;
+class StageOrder;
 
 class TermBuilder : public ir::Builder {
  public:
@@ -45,6 +46,9 @@ class TermBuilder : public ir::Builder {
   [[nodiscard]] std::optional<Wide> enumerated_input(Value items) const {
     return origin(items, Op::Items);
   }
+  // The most steps of a range that the site makes, which is kAnySteps unless it has only literals.
+  [[nodiscard]] std::optional<Wide> steps_of(Value items) const { return origin(items, Op::Range); }
+  static constexpr Wide kAnySteps = INT64_MAX;
 
   // These give a Bool.
   Value is(KindSet kinds, Value value) { return apply(Op::IsKind, {value}, kinds.bits()); }
@@ -78,6 +82,7 @@ class TermBuilder : public ir::Builder {
 
   Value tuple(ir::Values fields) { return term(Op::Tuple, std::move(fields)); }
   Value field(Value of, Wide index) { return term(Op::Field, {of, integer(index)}); }
+  Value range(Value first, Value last, Value step);
   Value first_of(Value range) { return term(Op::RangeField, {range}, 0); }
   Value limit_of(Value range) { return term(Op::RangeField, {range}, 1); }
   Value step_of(Value range) { return term(Op::RangeField, {range}, 2); }
@@ -101,10 +106,12 @@ class TermBuilder : public ir::Builder {
   Value choose(Value test, const Lazy& then, const Lazy& otherwise);
   Value pick(Value test, Value then, Value otherwise);
   Value raise_unless(Value test, const Lazy& then);
-  // As `raise_unless`, for all the code that follows. Not for what may be in a guard.
+  // Hands the call back unless `test` holds. It does so in a guard too, where `raise_unless` would
+  // only fail the guard, so the test may be stricter than Elixir's.
   void require(Value test);
   void either_way(Value test, const Work& then, const Work& otherwise);
   void repeat_while(const Lazy& test, const Work& body);
+  [[nodiscard]] bool is_in_a_loop() const { return loop_depth_ > 0; }
   // As `when`, for the later stages of an element that a filter has let through.
   void if_passed(Value passes, const Work& then) {
     when(axes != nullptr || for_blocks ? passes : apply(Op::Filter, {passes}), then);
@@ -120,6 +127,8 @@ class TermBuilder : public ir::Builder {
 
   // Whether this is the code of a block kernel, which has operations of its own.
   bool for_blocks = false;
+  // Set if this is a program, whose stages must keep the order of Elixir's errors.
+  StageOrder* order = nullptr;
   // Set if this is the program for many threads.
   Divider* divider = nullptr;
   // Set if this is the kernel for a device.

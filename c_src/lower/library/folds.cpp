@@ -260,9 +260,20 @@ Definition extreme(bool greatest, bool keyed) {
                       entry, best);
     };
     const auto finish = [&](Value best) { return keyed ? out.field(best, 1) : best; };
-    const Sequence source = keyed || sorts ? call.sequence(0) : candidates(out, call);
-    return Staged{fold_from_first(out, source, start, better, finish, fallback(out, call, options),
-                                  sorts ? nullptr : call.place())};
+    const TermBuilder::Lazy if_empty = fallback(out, call, options);
+    const auto of_others = [&](const Sequence& source) {
+      return fold_from_first(out, source, start, better, finish, if_empty,
+                             sorts ? nullptr : call.place());
+    };
+    if (keyed || !sorts) return Staged{of_others(keyed ? call.sequence(0) : candidates(out, call))};
+
+    // Elixir shows the sorter only the two ends of a range, even if they are the same element.
+    const auto of_range = [&](Value range) {
+      return out.choose(
+          out.has_next(range), [&] { return better(last_of(out, range), out.first_of(range)); },
+          if_empty);
+    };
+    return Staged{unless_range(out, call, of_range, of_others)};
   };
 }
 

@@ -151,7 +151,7 @@ void define_searches(Library& library) {
     Values fields;
     for (size_t i = 0; i < call.size(); ++i) fields.push_back(call.value(i));
     out.pace.unrelated = true;
-    return Staged{out.term(Op::Range, {fields[0], fields[1], step_of_new_range(out, fields)})};
+    return Staged{out.range(fields[0], fields[1], step_of_new_range(out, fields))};
   });
 }
 

@@ -99,7 +99,7 @@ Take uniq(TermBuilder& out, const Arguments& call, const Sink& sink) {
 
 Take with_index(TermBuilder& out, const Arguments& call, const Sink& sink) {
   const bool combines = call.is_function(1, 2);
-  const Value index = out.variable(combines || call.size() == 1 ? out.integer(0) : call.integer(1));
+  const Value index = out.variable(combines ? out.integer(0) : call.value(1));
   return [=, &out, &call, &sink, depth = out.depth()](Value x) {
     const auto position = out.axes != nullptr ? out.axes->position(out, depth) : std::nullopt;
     const Value place = position ? out.add(out.get(index), *position) : out.get(index);
@@ -172,7 +172,9 @@ void define_stages(Library& library) {
     both("concat", {1}, 0, flatten);
 
     define(library, module + "with_index", {1, 2}, [](TermBuilder& out, const Arguments& call) {
-      return transformer(call.is_function(1, 2) && !call.is_lazy() ? 2 : 0, with_index)(out, call);
+      if (call.is_function(1, 2) && !call.is_lazy()) return transformer(2, with_index)(out, call);
+      const Value offset = call.size() == 1 ? out.integer(0) : call.integer(1);
+      return transformer(0, with_index)(out, call.with({call[0], {offset}}));
     });
   }
   library["Enum.concat/2"] = concat;

@@ -67,8 +67,7 @@ Staged sequence_of_integers(TermBuilder& out, const Arguments& call) {
   const Value last = call.integer(1);
   out.require(out.negated(out.less(out.add(last, out.integer(1)), first)));
   out.pace.unrelated = true;
-  return into(out, walk(out, out.term(ir::Op::Range, {first, last, out.integer(1)})),
-              {WrittenList{}});
+  return into(out, walk(out, out.range(first, last, out.integer(1))), {WrittenList{}});
 }
 
 }  // namespace

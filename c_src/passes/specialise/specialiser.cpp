@@ -1,7 +1,5 @@
 #include "passes/specialise/specialiser.hpp"
 
-#include "lower/refusals.hpp"
-
 namespace pelemay {
 
 using namespace ir;
@@ -18,8 +16,6 @@ Function Specialiser::run() {
 Parts Specialiser::region(const Region& region) {
   begin_region(region);
   for (const Instruction& instruction : region.body) {
-    constexpr size_t kMostValues = 200'000;
-    if (out_.value_count() > kMostValues) refuse_size(instruction.line);
     out_.set_line(instruction.line);
     Parts result = specialise(instruction);
     if (instruction.results.empty()) continue;
@@ -53,7 +49,7 @@ Parts Specialiser::specialise(const Instruction& instruction) {
       return out_.only(Kind::Atom, out_.constant(Type::I64, instruction.immediate));
     case Op::If: return out_.choose(out_.payload(Kind::Boolean, in[0]), inner(0), inner(1));
     case Op::Guard: return boolean(out_.guard(inner(0)));
-    case Op::Raise: return out_.raise();
+    case Op::Raise: return instruction.immediate == kPerhaps ? out_.give_up() : out_.raise();
     case Op::Spend: return {};
     default: return own_operation(instruction, in);
   }
