@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <bit>
+#include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <utility>
@@ -52,9 +53,7 @@ void WorkThread::work() {
       std::exchange(task, {})();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell.
     }
-    if (done <= kEarlyTasks || std::has_single_bit(done)) {
-      std::ignore = std::atexit(stop_all_before_exit);
-    }
+    if (done <= kEarlyTasks || std::has_single_bit(done)) stop_all_at_exit();
   }
 }
 
@@ -74,14 +73,33 @@ WorkThread::Task WorkThread::next() {
   return task;
 }
 
-void WorkThread::stop_all_before_exit() {
+bool WorkThread::stop_all(std::chrono::milliseconds patience) {
+  const auto deadline = std::chrono::system_clock::now() + patience;
+  bool all_rest = true;
   for (WorkThread* thread = newest; thread != nullptr; thread = thread->older_) {
     {
       const std::lock_guard lock(thread->queues_);
       if (std::exchange(thread->stopped_, true)) continue;
     }
-    thread->working_.lock();
+    all_rest &= thread->working_.try_lock_until(deadline);
   }
+  return all_rest;
+}
+
+// LLVM cannot be interrupted. So if a task goes on, the process ends without the older handlers,
+// which would destroy the statics under it. Only glibc tells a handler the status to end with.
+void WorkThread::stop_all_at_exit() {
+#ifdef __GLIBC__
+  const auto stop = [](int status, void*) {
+    constexpr std::chrono::milliseconds kPatience(300);
+    if (stop_all(kPatience)) return;
+    std::ignore = std::fflush(nullptr);
+    std::_Exit(status);
+  };
+  std::ignore = on_exit(stop, nullptr);
+#else
+  std::ignore = std::atexit([] { stop_all(std::chrono::hours(1)); });
+#endif
 }
 
 }  // namespace pelemay

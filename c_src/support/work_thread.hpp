@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -16,8 +17,8 @@ class WorkThread {
   using Task = std::function<void()>;
   enum class Urgency : uint8_t { Guessed, Wanted };
 
-  // It is never destroyed. When the process exits, the task in hand is finished and no other
-  // begins. `on_idle` runs when a second has passed since the last task.
+  // It is never destroyed. When the process exits, the task in hand has a moment to finish, and no
+  // other begins. `on_idle` runs when a second has passed since the last task.
   static WorkThread& start(Task on_idle = {});
 
   // Tasks of one urgency run in order, and every wanted one before any guessed one.
@@ -32,7 +33,9 @@ class WorkThread {
   explicit WorkThread(Task on_idle) : on_idle_(std::move(on_idle)) {}
   [[noreturn]] void work();
   Task next();
-  static void stop_all_before_exit();
+  // Gives whether the tasks in hand ended in that time.
+  static bool stop_all(std::chrono::milliseconds patience);
+  static void stop_all_at_exit();
 
   Task on_idle_;
   WorkThread* older_ = nullptr;
@@ -43,7 +46,7 @@ class WorkThread {
   bool has_worked_ = false;
   std::atomic<bool> is_busy_ = false;
   bool stopped_ = false;
-  std::recursive_mutex working_;
+  std::recursive_timed_mutex working_;
 };
 
 // The one that compiles for the CPU.
