@@ -10,25 +10,30 @@
 
 #include <algorithm>
 
+#include "cpu/effort.hpp"
 #include "cpu/emit_blocks.hpp"
 #include "cpu/emit_lanes.hpp"
 #include "cpu/emit_program.hpp"
+#include "lower/refusals.hpp"
 #include "pelemay/program_abi.h"
 #include "runtime/backend.hpp"
 
 namespace pelemay::cpu {
 namespace {
 
+// Variables become phis, of which there may be far more.
+constexpr const char* kFirstPass = "function(sroa)";
+
 // The IR arrives vectorised, folded and hoisted, so LLVM has only to tidy it. InstCombine turns
 // masks into vectors of bits, which suits only a CPU with registers for them.
-constexpr const char* kPasses = "function(sroa,early-cse,simplifycfg,loop-mssa(loop-rotate,licm))";
+constexpr const char* kPasses = "function(early-cse,simplifycfg,loop-mssa(loop-rotate,licm))";
 constexpr const char* kPassesForMaskRegisters =
-    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm))";
 
 // A program tests the kind of a value just after it has branched on it. Threading joins the two.
 constexpr const char* kPassesForPrograms =
-    "function(sroa,early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
+    "function(early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate),jump-threading,loop-mssa(licm),"
     "simplifycfg,adce)";
 
@@ -44,6 +49,11 @@ constexpr const char* kPassesForVectors =
     "instcombine,"
     "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,vector-combine,early-cse,"
     "loop-mssa(licm))";
+
+// The bytes of stack that a kernel may take. A program has 1 MiB of its own, which it shares with
+// the services, and a block may run on a dirty scheduler's 320 KiB.
+constexpr size_t kProgramFrame = size_t{384} << 10;
+constexpr size_t kBlockFrame = size_t{192} << 10;
 
 bool has(const ir::Function& program, ir::Op op) {
   bool found = false;
@@ -73,9 +83,12 @@ void throw_fatal_error(const char* reason) {
 }
 
 // With no handler, a context ends the process on an error too.
-void throw_diagnostic(LLVMDiagnosticInfoRef diagnostic, void*) {
-  if (LLVMGetDiagInfoSeverity(diagnostic) != LLVMDSError) return;
-  throw InternalError("LLVM: " + take_message(LLVMGetDiagInfoDescription(diagnostic)));
+void take_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* outgrows_stack) {
+  const LLVMDiagnosticSeverity severity = LLVMGetDiagInfoSeverity(diagnostic);
+  if (severity != LLVMDSError && severity != LLVMDSWarning) return;
+  const std::string text = take_message(LLVMGetDiagInfoDescription(diagnostic));
+  if (severity == LLVMDSError) throw InternalError("LLVM: " + text);
+  *static_cast<bool*>(outgrows_stack) |= text.find("stack frame size") != std::string::npos;
 }
 
 class JitCode : public LoadedCode {
@@ -126,9 +139,12 @@ class CpuBackend : public Backend {
     if (LLVMGetTargetFromTriple(triple_.c_str(), &target, &error) != 0) {
       throw InternalError(take_message(error));
     }
-    machine_.reset(LLVMCreateTargetMachine(target, triple_.c_str(), cpu_.c_str(), features_.c_str(),
-                                           LLVMCodeGenLevelDefault, LLVMRelocPIC,
-                                           LLVMCodeModelSmall));
+    const auto machine_for = [&](LLVMCodeGenOptLevel level) {
+      return LLVMCreateTargetMachine(target, triple_.c_str(), cpu_.c_str(), features_.c_str(),
+                                     level, LLVMRelocPIC, LLVMCodeModelSmall);
+    };
+    machine_.reset(machine_for(LLVMCodeGenLevelDefault));
+    quick_machine_.reset(machine_for(LLVMCodeGenLevelNone));
     if (!triple.empty()) return;
     start_jit();
     find_vector_maths();
@@ -142,9 +158,12 @@ class CpuBackend : public Backend {
   }
 
   // Two registers a value hide latency, until the kernel is so long that compiling it twice over
-  // costs more. No CPU has vectors of 128-bit integers.
+  // costs more. No CPU has vectors of 128-bit integers, or divides vectors of integers.
   [[nodiscard]] int lanes(const ir::Function& kernel) const override {
     constexpr size_t kLongKernel = 300;
+    constexpr size_t kMostDivisions = 64;
+    const size_t divisions = count_instructions(kernel.root, ir::Op::Quot) +
+                             count_instructions(kernel.root, ir::Op::Rem);
     bool has_i128 = false;
     walk(kernel.root, [&](const ir::Instruction& each) {
       for (const ir::Value value : each.results)
@@ -152,44 +171,30 @@ class CpuBackend : public Backend {
     });
     if (is_program(kernel))
       return has(kernel, ir::Op::Vector) || has(kernel, ir::Op::Lanes) ? vector_bits() / 64 : 1;
-    if (has_i128) return 1;
+    if (has_i128 || divisions > kMostDivisions) return 1;
     return vector_bits() / 64 * (count_instructions(kernel.root) > kLongKernel ? 1 : 2);
   }
 
+  // Several of LLVM's passes take quadratic time or worse, so large code goes without them all.
   std::string compile(const ir::Function& kernel, const std::string& symbol,
                       std::string* dump) override {
+    bool outgrows_stack = false;
     LLVMContextRef context = LLVMContextCreate();
-    LLVMContextSetDiagnosticHandler(context, throw_diagnostic, nullptr);
-    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("pelemay", context);
-    LLVMSetTarget(module, triple_.c_str());
-    const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(
-        LLVMCreateTargetDataLayout(machine_.get()));
-    LLVMSetModuleDataLayout(module, layout.get());
+    LLVMContextSetDiagnosticHandler(context, take_diagnostic, &outgrows_stack);
+    LLVMModuleRef module = emit(context, kernel, symbol);
+    const bool is_small = effort_to_optimise(module) <= kMostEmittedEffort;
+    const bool is_optimised = is_small && optimise(module, kernel);
+    if (is_small && !is_optimised) module = emit(context, kernel, symbol);
 
-    LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
-    LLVMTypeRef type = LLVMFunctionType(LLVMInt32TypeInContext(context), &pointer, 1, 0);
-    LLVMValueRef function = LLVMAddFunction(module, symbol.c_str(), type);
-    if (is_program(kernel)) {
-      emit_program(function, kernel, vector_bits(), maths_);
-    } else {
-      emit_blocks(function, kernel, lanes(kernel), maths_);
-    }
-    for (LLVMValueRef each = function; each != nullptr; each = LLVMGetNextFunction(each)) {
-      if (LLVMIsDeclaration(each) != 0) continue;
-      for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
-        LLVMAddTargetDependentFunctionAttr(each, attribute, std::to_string(vector_bits()).c_str());
-    }
-    const char* for_blocks = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
-    optimise(module, is_program(kernel) ? kPassesForPrograms : for_blocks);
-    if (is_program(kernel) && !notes_its_paths(kernel)) optimise(module, kPassesForFittedPrograms);
-    if (has(kernel, ir::Op::Vector)) optimise(module, kPassesForVectors);
-    if (release_lanes(module)) optimise(module, for_blocks);
-    if (dump != nullptr) {
+    LLVMTargetMachineRef machine = is_optimised ? machine_.get() : quick_machine_.get();
+    const bool fits = count_instructions(module) <= kMostInstructions;
+    if (fits && dump != nullptr) {
       *dump += "; LLVM IR\n" + take_message(LLVMPrintModuleToString(module));
-      *dump += "\n; assembly\n" + generate(LLVMCloneModule(module), LLVMAssemblyFile);
+      *dump += "\n; assembly\n" + generate(machine, LLVMCloneModule(module), LLVMAssemblyFile);
     }
-    std::string object = generate(module, LLVMObjectFile);
+    std::string object = fits ? generate(machine, module, LLVMObjectFile) : "";
     LLVMContextDispose(context);
+    if (!fits || outgrows_stack) refuse_size(kernel.root.body.back().line);
     return object;
   }
 
@@ -240,21 +245,59 @@ class CpuBackend : public Backend {
     return has("avx2") || cpu_ == "x86-64-v3" ? 256 : 128;
   }
 
-  void optimise(LLVMModuleRef module, const char* passes) const {
+  LLVMModuleRef emit(LLVMContextRef context, const ir::Function& kernel,
+                     const std::string& symbol) const {
+    LLVMModuleRef module = LLVMModuleCreateWithNameInContext("pelemay", context);
+    LLVMSetTarget(module, triple_.c_str());
+    const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(
+        LLVMCreateTargetDataLayout(machine_.get()));
+    LLVMSetModuleDataLayout(module, layout.get());
+
+    LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
+    LLVMTypeRef type = LLVMFunctionType(LLVMInt32TypeInContext(context), &pointer, 1, 0);
+    LLVMValueRef function = LLVMAddFunction(module, symbol.c_str(), type);
+    if (is_program(kernel)) {
+      emit_program(function, kernel, vector_bits(), maths_);
+    } else {
+      emit_blocks(function, kernel, lanes(kernel), maths_);
+    }
+    const std::string most_stack = std::to_string(is_program(kernel) ? kProgramFrame : kBlockFrame);
+    for (LLVMValueRef each = function; each != nullptr; each = LLVMGetNextFunction(each)) {
+      if (LLVMIsDeclaration(each) != 0) continue;
+      for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
+        LLVMAddTargetDependentFunctionAttr(each, attribute, std::to_string(vector_bits()).c_str());
+      LLVMAddTargetDependentFunctionAttr(each, "warn-stack-size", most_stack.c_str());
+    }
+
     char* fault = nullptr;
     const bool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &fault) != 0;
     const std::string message = take_message(fault);
     if (broken) throw InternalError("invalid LLVM IR: " + message);
-
-    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
-        LLVMCreatePassBuilderOptions());
-    throw_on(LLVMRunPasses(module, passes, machine_.get(), options.get()));
+    return module;
   }
 
-  [[nodiscard]] std::string generate(LLVMModuleRef module, LLVMCodeGenFileType type) const {
+  // Gives false, and stops half way, once the module has grown too large to go on.
+  bool optimise(LLVMModuleRef module, const ir::Function& kernel) const {
+    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
+        LLVMCreatePassBuilderOptions());
+    const auto run = [&](const char* passes) {
+      throw_on(LLVMRunPasses(module, passes, machine_.get(), options.get()));
+      return effort_to_optimise(module) <= kMostEffort;
+    };
+    const char* for_blocks = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
+    if (!run(kFirstPass) || !run(is_program(kernel) ? kPassesForPrograms : for_blocks))
+      return false;
+    if (is_program(kernel) && !notes_its_paths(kernel) && !run(kPassesForFittedPrograms))
+      return false;
+    if (has(kernel, ir::Op::Vector) && !run(kPassesForVectors)) return false;
+    return !release_lanes(module) || (run(kFirstPass) && run(for_blocks));
+  }
+
+  static std::string generate(LLVMTargetMachineRef machine, LLVMModuleRef module,
+                              LLVMCodeGenFileType type) {
     char* error = nullptr;
     LLVMMemoryBufferRef buffer = nullptr;
-    if (LLVMTargetMachineEmitToMemoryBuffer(machine_.get(), module, type, &error, &buffer) != 0) {
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine, module, type, &error, &buffer) != 0) {
       throw InternalError(take_message(error));
     }
     const Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer> owned(buffer);
@@ -267,6 +310,7 @@ class CpuBackend : public Backend {
   VectorMaths maths_;
   bool has_vector_maths_ = false;
   Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> machine_;
+  Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine> quick_machine_;
   Owned<LLVMOrcLLJITRef, dispose_jit> jit_;
 };
 

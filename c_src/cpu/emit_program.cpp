@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cpu/bytes.hpp"
+#include "cpu/effort.hpp"
 #include "cpu/emit_lanes.hpp"
 #include "cpu/emit_vector.hpp"
 #include "cpu/gamble.hpp"
@@ -13,6 +14,7 @@
 #include "cpu/operations.hpp"
 #include "cpu/recursions.hpp"
 #include "ir/services.hpp"
+#include "lower/refusals.hpp"
 #include "pelemay/kernel_abi.h"
 #include "pelemay/term_layout.h"
 
@@ -40,10 +42,18 @@ class ProgramEmitter {
 
   void emit() {
     size_t most_roots = 1;
+    size_t saved = 0;
     walk(program_.root, [&](const Instruction& each) {
       if (each.op == Op::Filter) filters_.insert(each.result());
-      if (each.op == Op::Loop || each.op == Op::Recur || each.op == Op::Vector || pauses(each))
-        most_roots = std::max(most_roots, live_.roots_at(each).size());
+      if (each.op != Op::Loop && each.op != Op::Recur && each.op != Op::Vector && !pauses(each))
+        return;
+      const size_t roots = live_.roots_at(each).size();
+      most_roots = std::max(most_roots, roots);
+
+      // Each of these places saves and restores every live value, so the code may be quadratic.
+      constexpr size_t kInstructionsForEach = 4;
+      saved += roots + (each.op == Op::Recur ? live_.frame_of(each).size() : 0);
+      if (kInstructionsForEach * saved > kMostInstructions) refuse_size(each.line);
     });
     roots_ = out_.slot(LLVMArrayType2(word_, most_roots));
     context_.set(offsetof(PelemayContext, roots), roots_);

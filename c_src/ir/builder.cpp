@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "lower/refusals.hpp"
+
 namespace pelemay::ir {
 
 Value Builder::constant(Type type, Wide immediate) {
@@ -62,7 +64,10 @@ Value Builder::add(Scope& scope, Key key, bool has_result) {
   return value;
 }
 
+// Inlining, fusion and specialising can each multiply code, so this bounds every pass's time.
 Value Builder::new_value(Type type) {
+  constexpr size_t kMostValues = 100'000;
+  if (value_count() == kMostValues) refuse_size(line_);
   function_.types.push_back(type);
   facts_.emplace_back();
   return {static_cast<uint32_t>(facts_.size() - 1)};
@@ -168,8 +173,10 @@ Values Builder::join(Value test, Region then, Region otherwise) {
   std::vector<Region> regions;
   regions.push_back(std::move(then));
   regions.push_back(std::move(otherwise));
+  auto unset = results.begin();
   for (const Value chosen : nest(Op::If, {test}, std::move(regions))) {
-    *std::ranges::find(results, Value{}) = chosen;
+    unset = std::find(unset, results.end(), Value{});
+    *unset = chosen;
   }
   return results;
 }

@@ -19,7 +19,7 @@ using ir::Op;
 
 // These bound the time of a compile, and of one vector of elements.
 constexpr size_t kMaxInstructions = 12'000;
-constexpr size_t kMaxProgramInstructions = 60'000;
+constexpr size_t kMaxProgramInstructions = 40'000;
 constexpr int64_t kMaxElementNanoseconds = 50'000;
 constexpr int64_t kMaxUnrolledNanoseconds = 4'000;
 

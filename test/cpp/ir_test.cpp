@@ -63,3 +63,11 @@ TEST_CASE("a site that is cut short, or names what it was not given, is an inter
   CHECK_THROWS_AS(plan_site({bytes, 0, kKnownAtoms}), InternalError);
   CHECK_NOTHROW(plan_site({bytes, 1, kKnownAtoms}));
 }
+
+TEST_CASE("a builder refuses code that goes on growing") {
+  const auto grow = [] {
+    Builder out;
+    for (int each = 0; each < 1'000'000; ++each) out.constant(Type::I64, each);
+  };
+  CHECK_THROWS_AS(grow(), Refusal);
+}

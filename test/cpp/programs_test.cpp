@@ -61,3 +61,10 @@ TEST_CASE("a site's gains pay for its losses, up to a point") {
   CHECK(losses_until_overdrawn(100'000) == 121);
   CHECK(losses_until_overdrawn(INT64_MAX) == 5021);
 }
+
+TEST_CASE("a tuple that holds another twice, level upon level, is not held as all of its parts") {
+  Node pairs = x();
+  for (int level = 0; level < 40; ++level) pairs = invoke(fn(tuple({x(), x()})), pairs);
+  const TypedKernel kernel = specialise(plans(map(source(), pairs)).program, kGeneral, {});
+  CHECK(count(kernel.code, pelemay_allocate) > 0);
+}

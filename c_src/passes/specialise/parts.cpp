@@ -17,6 +17,15 @@ Type payload_type(Kind kind) {
   return kTypes[at(kind)];
 }
 
+// Counts those of the fields too, at every level.
+size_t count_fields(const std::vector<Parts>& fields) {
+  size_t count = fields.size();
+  for (const Parts& field : fields) {
+    for (const Shaped& each : field.shapes) count += count_fields(each.fields);
+  }
+  return count;
+}
+
 }  // namespace
 
 Shape shape_of(const Parts& value) {
@@ -36,7 +45,18 @@ Parts PartsBuilder::only(Kind kind, Value payload) {
   return parts;
 }
 
+// A value that holds another twice would double its parts at each level, so a large one keeps its
+// own fields in memory.
 Parts PartsBuilder::shaped(Layout layout, std::vector<Parts> fields) {
+  constexpr size_t kMostInnerFields = 256;
+  if (count_fields(fields) - fields.size() > kMostInnerFields) {
+    for (Parts& field : fields) {
+      const Shape flat = without_fields(shape_of(field));
+      const ir::Values values = flatten(flat, field);
+      std::span<const Value> rest = values;
+      field = unflatten(flat, rest);
+    }
+  }
   Parts parts{{Kind::Shaped}};
   parts.shapes.push_back({std::move(layout), truth(true), std::move(fields)});
   return parts;

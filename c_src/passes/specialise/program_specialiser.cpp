@@ -24,6 +24,7 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
 
 std::optional<Function> ProgramSpecialiser::attempt() {
   Function typed = run();
+  shapes_.values_made += typed.types.size();
   return shapes_held_ ? std::optional(std::move(typed)) : std::nullopt;
 }
 
@@ -157,7 +158,8 @@ void ProgramSpecialiser::set(Value old, const Parts& value, bool may_be_newer) {
 }
 
 const Shape& ProgramSpecialiser::cover(Value variable, const Parts& value) {
-  return shapes_[variable] = widen(shapes_[variable], shape_of(value));
+  Shape& shape = shapes_.of_variables[variable];
+  return shape = widen(shape, shape_of(value));
 }
 
 void ProgramSpecialiser::escapes_to(size_t depth) {
@@ -195,8 +197,9 @@ void ProgramSpecialiser::loop(const Instruction& instruction) {
 Function until_shapes_hold(const Function& function,
                            const std::function<std::optional<Function>(Shapes&)>& attempt) {
   constexpr int kMostAttempts = 48;
+  constexpr size_t kMostValues = 400'000;
   Shapes shapes;
-  for (int tried = 0; tried < kMostAttempts; ++tried) {
+  for (int tried = 0; tried < kMostAttempts && shapes.values_made < kMostValues; ++tried) {
     if (auto typed = attempt(shapes)) return std::move(*typed);
   }
   refuse_size(function.root.body.back().line);

@@ -10,8 +10,11 @@
 
 namespace pelemay {
 
-// What each variable may hold, by its old value. It grows from one attempt to the next.
-using Shapes = std::map<ir::Value, Shape>;
+// What grows from one attempt to the next.
+struct Shapes {
+  std::map<ir::Value, Shape> of_variables;  // by their old values
+  size_t values_made = 0;
+};
 
 class ProgramSpecialiser : public Specialiser {
  public:

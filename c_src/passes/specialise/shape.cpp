@@ -54,4 +54,6 @@ Shape widen(Shape shape, const Shape& other, int depth) {
   return shape;
 }
 
+Shape without_fields(const Shape& shape) { return widen({}, shape, kDeepest); }
+
 }  // namespace pelemay

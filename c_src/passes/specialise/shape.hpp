@@ -40,5 +40,7 @@ struct Shape {
 
 // The shape that covers both. It has a bounded number of layouts, and past that has Object.
 Shape widen(Shape shape, const Shape& other, int depth = 0);
+// The shape of the same values, with their tuples and maps in memory.
+Shape without_fields(const Shape& shape);
 
 }  // namespace pelemay
