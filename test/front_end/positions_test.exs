@@ -13,6 +13,7 @@ defmodule Pelemay.FrontEnd.PositionsTest do
       "%{{SITE, 1} => SITE}",
       "%URI{port: SITE}",
       "<<SITE::16, 1>>",
+      ~S|{<<0::size(byte_size("#{hd(list)}"))>>, Enum.sum(tl(list))}|,
       ~S|"#{SITE}"|,
       "cond do list == [] -> 0; (n = SITE) > 1 -> n end",
       "with 6 <- SITE, n = SITE, do: n + SITE",

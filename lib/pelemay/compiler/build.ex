@@ -4,10 +4,11 @@ defmodule Pelemay.Compiler.Build do
 
   @doc """
   Elixir tells variables apart by version. Its expander counts those up from zero and its translator
-  counts down, so these are no numbers.
+  counts down, so these are no numbers. With a context, the translator would number them among the
+  variables of macros, and it forgets those that a segment's size binds.
   """
   @spec variable(term()) :: Macro.t()
-  def variable(key), do: {:pelemay, [generated: true, version: inspect(key)], __MODULE__}
+  def variable(key), do: {:pelemay, [generated: true, version: inspect(key)], nil}
 
   @spec any() :: Macro.t()
   def any, do: {:_, [generated: true], __MODULE__}
