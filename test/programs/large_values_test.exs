@@ -151,7 +151,7 @@ defmodule Pelemay.Programs.LargeValuesTest do
     for index <- [-1, 3, 1.0], do: assert_handed_back(twins, :fresh, [[index]])
     for tuple <- [{}, [1]], do: assert_handed_back(twins, :tally, [[0], tuple])
 
-    assert_native(twins, :last, [1..500, Tuple.duplicate(0, 100)])
+    assert_native(twins, :last, [1..200, Tuple.duplicate(0, 100)])
     assert_reason(twins, :last, [1..5000, Tuple.duplicate(0, 100)], "copying large tuples")
   end
 

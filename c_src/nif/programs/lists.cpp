@@ -180,12 +180,13 @@ Cell list_to_tuple(Machine& machine, Cell list) {
 Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value) {
   constexpr int64_t kLargestSmall = 32;
   constexpr int64_t kMostAtOnce = int64_t{128} << 10;
+  constexpr int64_t kFewCopied = int64_t{32} << 10;
   constexpr int64_t kEach = 4;
   const int64_t size = size_of_tuple(machine, tuple).value_or(0);
   if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size)) machine.give_up();
   if (size > kMostAtOnce) machine.give_up(Obstacle::TooLarge);
   if (size > kLargestSmall) machine.fields_copied += size;
-  if (machine.fields_copied > kMostAtOnce + machine.spent() / kEach)
+  if (machine.fields_copied > kFewCopied + machine.spent() / kEach)
     machine.give_up(Obstacle::TooManyCopies);
 
   auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(size)).word);
