@@ -8,6 +8,8 @@
 namespace pelemay::nif {
 namespace {
 
+constexpr int64_t kForEver = int64_t{1} << 50;
+
 int64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 // Nothing looks for a GPU until a call has been long enough to repay one.
@@ -26,6 +28,7 @@ struct Ticket {
   int64_t work;
   int64_t outlasted;
   int64_t started;
+  int64_t running;  // the least time that the call is known to have taken by itself
   int64_t divides;
 };
 using TicketFields = std::array<int64_t, sizeof(Ticket) / sizeof(int64_t)>;
@@ -88,21 +91,20 @@ Obstacle Attempt::pause(const SiteHandle& handle, Slice& slice, Timeline::Pause 
   return is_overdue ? Obstacle::Overdue : Obstacle::None;
 }
 
-// Some time away is the call's own garbage collection. Much more is a queue for the scheduler.
 Term Attempt::ticket(ErlNifEnv* env, int64_t work) const {
-  const int64_t away = timeline_.away().count();
-  const int64_t queued =
-      threads_ > 1 || away == 0 ? 0 : std::max<int64_t>(2 * away - (now() - started_), 0);
-  return make_ticket(env, {size_, static_cast<int64_t>(choice_.way), work, 0, started_ + queued,
+  const bool is_alone = threads_ == 1 && choice_.way != Way::Device;
+  const int64_t own = is_alone ? now() - started_ - timeline_.away().count() : kForEver;
+  return make_ticket(env, {size_, static_cast<int64_t>(choice_.way), work, 0, started_, own,
                            is_ready_ != nullptr ? 1 : 0});
 }
 
 Term Attempt::then_time_the_beam(ErlNifEnv* env, Term answer, int64_t work,
                                  int64_t outlasted) const {
   static const Term kTag = enif_make_atom(env, "time_the_beam");
-  return enif_make_tuple3(env, kTag, answer,
-                          make_ticket(env, {size_, static_cast<int64_t>(Way::Beam), work, outlasted,
-                                            now(), is_ready_ != nullptr ? 1 : 0}));
+  return enif_make_tuple3(
+      env, kTag, answer,
+      make_ticket(env, {size_, static_cast<int64_t>(Way::Beam), work, outlasted, now(),
+                        Slice::kShort.count(), is_ready_ != nullptr ? 1 : 0}));
 }
 
 Term Attempt::answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const {
@@ -114,7 +116,6 @@ Term Attempt::answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const {
 
 // The BEAM has the call next, so its time costs nothing to learn.
 Term Attempt::give_up(ErlNifEnv* env, SiteHandle& handle, Obstacle why, bool is_provisional) const {
-  constexpr int64_t kForEver = int64_t{1} << 50;
   const Term answer = answer_with_obstacle(env, handle, why);
   if (handle.forced) return answer;
   if (why == Obstacle::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
@@ -151,14 +152,19 @@ Term Attempt::report_in_full(ErlNifEnv* env, SiteHandle& handle, Term answer,
                                          {"threads", enif_make_int(env, tally.threads)}}));
 }
 
-void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term term) {
+// The VM does not tell how long a call has waited for its turns. Turns are of about one length, so
+// the call is taken to have shared its scheduler equally with the processes that wait now.
+void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term term, int64_t waiting) {
   // The way into the NIF comes before the clock starts, and a site that rests is spared it.
   constexpr int64_t kEntry = 80;
   const int64_t ended = now();
   const auto ticket = read_ticket(env, term);
   if (!ticket) return;
   const auto way = static_cast<Way>(ticket->way);
-  const int64_t time = ended - ticket->started + (way == Way::Beam ? 0 : kEntry);
+  const int64_t wall = ended - ticket->started;
+  const int64_t share = wall / (1 + waiting / handle.cores);
+  const int64_t time =
+      std::max(share, std::min(wall, ticket->running)) + (way == Way::Beam ? 0 : kEntry);
   if (handle.feedback.learn(static_cast<int>(ticket->size),
                             {way, time, ticket->work, ticket->outlasted},
                             ways_of(handle, ticket->divides != 0)))

@@ -66,7 +66,8 @@ class Attempt {
   }
 
   // Ends the timing of a call, once Elixir has it back and has collected its garbage.
-  static void learn(ErlNifEnv* env, SiteHandle& handle, Term term);
+  // `waiting` is the length of the node's run queues.
+  static void learn(ErlNifEnv* env, SiteHandle& handle, Term term, int64_t waiting = 0);
   static void bar_device(ErlNifEnv* env, SiteHandle& handle, Term term, bool is_on_its_way);
 
  private:

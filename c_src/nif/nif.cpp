@@ -128,7 +128,9 @@ Term wake(ErlNifEnv* env, const Term* argv) {
 }
 
 Term learn(ErlNifEnv* env, const Term* argv) {
-  Attempt::learn(env, handle_of(env, argv[0]), argv[1]);
+  unsigned waiting = 0;
+  enif_get_uint(env, argv[2], &waiting);
+  Attempt::learn(env, handle_of(env, argv[0]), argv[1], waiting);
   return make_flag(env, true);
 }
 
@@ -183,7 +185,7 @@ ErlNifFunc functions[] = {
     {"identity", 0, guarded<identify>, 0},
     {"describe", 1, guarded<describe_site>, 0},
     {"wake", 2, guarded<wake>, 0},
-    {"learn", 2, guarded<learn>, 0},
+    {"learn", 3, guarded<learn>, 0},
     {"set_profiling", 1, guarded<set_profiling>, 0},
     {"run_blocks", 3, run_blocks, 0},
     {"resume_blocks", 2, resume_blocks, 0},

@@ -26,16 +26,15 @@ class Timeline {
   Slice resume() {
     constexpr Slice::Duration kStraightBack = std::chrono::microseconds(8);
     const Slice::Clock::time_point now = Slice::Clock::now();
-    if (why_ == Pause::Yield) {
-      away_ += now - paused_at_;
-      length_ = now - paused_at_ < kStraightBack ? Slice::kLong : Slice::kShort;
-    }
+    const Slice::Duration away = now - paused_at_;
+    away_ += away;
+    if (why_ == Pause::Yield) length_ = away < kStraightBack ? Slice::kLong : Slice::kShort;
     return {now, length_};
   }
 
   // The time in the slices that have ended.
   [[nodiscard]] Slice::Duration running() const { return running_; }
-  // The time from each yield to the next slice.
+  // The time from each pause to the next slice.
   [[nodiscard]] Slice::Duration away() const { return away_; }
 
  private:

@@ -64,10 +64,11 @@ void Feedback::size_calls() {
 }
 
 Feedback::Choice Feedback::choose(int size, Ways ready) {
-  const Record& record = records_[size];
+  Record& record = records_[size];
   Choice choice = next_way(record, ready);
   if (!ready.beam) return choice;
 
+  if (choice.is_rival && record.best == Way::Beam && !may_retry(record)) return {Way::Beam};
   if (choice.way == Way::Beam && choice.timed) {
     if (!may_time_beam()) {
       choice = {record.best == Way::Beam ? Way::Beam : Way::OneThread, false, false};
@@ -107,6 +108,16 @@ bool Feedback::may_time_beam() {
   const uint32_t requests = beam_requests_ + 1;
   beam_requests_ = requests;
   return requests < kFreely || std::has_single_bit(requests);
+}
+
+// Many callers at once must not all try what has lost before. A few more are let through in time,
+// since a call that is handed back reports nothing.
+bool Feedback::may_retry(Record& record) {
+  constexpr uint32_t kAtOnce = 2;
+  constexpr uint32_t kLongSilence = 256;
+  const uint32_t requests = record.retries + 1;
+  record.retries = requests;
+  return requests <= kAtOnce || (requests >= kLongSilence && std::has_single_bit(requests));
 }
 
 // With nothing measured, a unit of work is taken for the nanosecond that it stands for.
@@ -166,6 +177,7 @@ bool Feedback::learn(int size, Sample sample, Ways possible) {
 // that is much longer, the deadline was too early, and the next one will be later.
 bool Feedback::concede(Record& record, float nanoseconds, float outlasted) {
   constexpr float kConclusive = 0.7F;
+  record.retries = 0;
   if (outlasted < kConclusive * nanoseconds) return false;
   const bool is_new = record.best != Way::Beam;
   const float loss = std::clamp(outlasted / nanoseconds, 1.F, 8.F);
@@ -196,7 +208,7 @@ void Feedback::watch(Record& record, float nanoseconds, float work) {
   const float change = nanoseconds * record.work / (record.nanoseconds * work);
   // A first call meets cold caches and fresh pages, so a faster second one takes its place.
   const bool first = record.nanoseconds == 0 || (record.is_cold && change < 1);
-  const bool same = first || record.best == Way::Beam || near(change, 1, 2);
+  const bool same = first || near(change, 1, 2);
   record.is_cold = record.nanoseconds == 0;
   record.strange = same ? 0 : record.strange + 1;
   for (Racy<int>* wait : {&record.calls_to_beam, &record.calls_to_wait}) {
@@ -204,7 +216,7 @@ void Feedback::watch(Record& record, float nanoseconds, float work) {
   }
   if (record.strange == 1) return;
 
-  if (!same) record.calls_to_wait = record.calls_to_wait / 8;
+  if (!same && record.best != Way::Beam) record.calls_to_wait = record.calls_to_wait / 8;
   const float weight = first || !same ? 1 : 0.25F;
   record.nanoseconds = std::lerp(float{record.nanoseconds}, nanoseconds, weight);
   record.work = std::lerp(float{record.work}, work, weight);
@@ -253,6 +265,7 @@ void Feedback::start_contest(Record& record, Way rival) {
   const float calls = kContest / record.nanoseconds;
   record.burst = calls < 0.02F ? 1 : std::clamp(static_cast<int>(calls), 4, 64);
   record.rival = rival;
+  record.retries = 0;
   record.left = 2 * record.burst;
   if (rival == Way::ManyThreads) {
     record.warming_up = static_cast<int>(kWaking / record.nanoseconds);
@@ -277,6 +290,7 @@ float Feedback::Score::cost(bool drops_worst) const {
 // A burst's worst call does not count: the caller may have been kept waiting. A contest ends early
 // if the rival is far from what the best way has taken lately.
 bool Feedback::score(Record& record, float nanoseconds, float work) {
+  record.retries = 0;
   if (record.warming_up > 0) {
     record.warming_up = record.warming_up - 1;
     return false;
@@ -301,7 +315,7 @@ bool Feedback::score(Record& record, float nanoseconds, float work) {
   const bool is_long_on_beam = record.rival == Way::Beam && record.nanoseconds > kLong;
   const bool is_plain = (is_telling && rivals > 2 * lately) ||
                         (is_long_on_beam && (rivals > 4 * lately || rivals < lately / 2)) ||
-                        (calls == burst && rivals < 0.7F * lately);
+                        (calls == burst && rivals < 0.7F * lately && record.best != Way::Beam);
   return is_plain && end_contest(record, rivals, lately);
 }
 

@@ -126,6 +126,8 @@ class Feedback {
     Racy<int> burst, left;
     // Calls of the rival before those, in which a worker has time to wake.
     Racy<int> warming_up;
+    // The calls that have asked to run natively against the BEAM since one last reported.
+    Racy<uint32_t> retries;
     std::array<Score, 2> scores;
   };
 
@@ -133,6 +135,7 @@ class Feedback {
   [[nodiscard]] float expected_beam_cost(const Record& record) const;
   [[nodiscard]] Deadline deadline(const Record& record) const;
   bool may_time_beam();
+  static bool may_retry(Record& record);
   void size_calls();
 
   bool concede(Record& record, float nanoseconds, float outlasted);

@@ -118,6 +118,17 @@ TEST_CASE("a slow first call does not decide against native code") {
   CHECK(run(feedback, 3, {{300, 50, 50}, 300}, 50, {.beam = true}) == 1);
 }
 
+TEST_CASE("of many callers at once, only two try native code that has lost") {
+  Feedback feedback;
+  run(feedback, 3, {{100, 800, 800}, 100}, 3);
+  while (feedback.choose(3, kAll).way == Way::Beam)
+    feedback.learn(3, {Way::Beam, 100'000, 0}, kAll);
+  int native = 1;
+  for (int caller = 0; caller < 200; ++caller)
+    native += feedback.choose(3, kAll).way == Way::Beam ? 0 : 1;
+  CHECK(native == 2);
+}
+
 TEST_CASE("timings of the BEAM that never end become ever rarer") {
   Feedback feedback;
   int granted = 0;

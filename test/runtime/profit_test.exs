@@ -4,16 +4,28 @@ defmodule Pelemay.Runtime.ProfitTest do
 
   defp measured(module), do: Regex.run(~r/measured: (.*) fastest/, Pelemay.explain(module))
 
-  test "a call that native code is far slower at is given up, and the next stay on the BEAM" do
-    twins =
-      twins threads: 1 do
-        def census(rounds), do: Enum.reduce(1..rounds, 0, fn _, sum -> sum + tips(sprout(10)) end)
-        defp sprout(0), do: {nil, nil}
-        defp sprout(height), do: {sprout(height - 1), sprout(height - 1)}
-        defp tips({nil, nil}), do: 1
-        defp tips({left, right}), do: tips(left) + tips(right)
-      end
+  defp trees(threads) do
+    twins threads: threads do
+      def census(rounds), do: Enum.reduce(1..rounds, 0, fn _, sum -> sum + tips(sprout(10)) end)
+      defp sprout(0), do: {nil, nil}
+      defp sprout(height), do: {sprout(height - 1), sprout(height - 1)}
+      defp tips({nil, nil}), do: 1
+      defp tips({left, right}), do: tips(left) + tips(right)
+    end
+  end
 
+  test "a losing site is found out among many busy callers too" do
+    # What a site has learned is saved for each number of threads.
+    %{native: module} = trees(2)
+    for _ <- 1..2, do: {Pelemay.await(module), module.census(1)}
+    calls = fn -> for _ <- 1..40, do: module.census(20) end
+    answers = Task.await_many(for(_ <- 1..30, do: Task.async(calls)), :infinity)
+    assert Enum.uniq(List.flatten(answers)) == [20 * 1024]
+    assert counts(module).native_calls < 30 * 40 / 2
+  end
+
+  test "a call that native code is far slower at is given up, and the next stay on the BEAM" do
+    twins = trees(1)
     for _ <- 1..4, do: {Pelemay.await(twins.native), assert_same(twins, :census, [2000])}
     assert Pelemay.explain(twins.native) =~ "ran for longer than the BEAM"
     assert [_, "the BEAM is"] = measured(twins.native)

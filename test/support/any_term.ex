@@ -35,7 +35,7 @@ defmodule Pelemay.Test.AnyTerm do
   defp real_arguments(name, sites) do
     %{site: site, status: {:native, handle, _}} = Enum.random(sites)
     {_, [source | _] = inputs} = Enum.random(Medley.calls(50))
-    ticket = {3, 1, 100, 0, 5, 0}
+    ticket = {3, 1, 100, 0, 5, 1, 0}
 
     case name do
       _ when name in [:library_names, :find_blas, :identity] -> []
@@ -48,7 +48,7 @@ defmodule Pelemay.Test.AnyTerm do
       :check -> [site.code]
       :notify -> [handle, :all, :message]
       :wake -> [handle, :message]
-      :learn -> [handle, ticket]
+      :learn -> [handle, ticket, 2]
       :set_profiling -> [false]
       :list_devices -> [:opencl]
       :upload -> [settings(site), "bytes"]

@@ -58,7 +58,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   paths = paths_taken.data();
   empty_list = vm.empty_list;
   small_map_header = vm.small_map_header;
-  fuel = tank_ = kFullTank / 2;
+  fuel = tank_ = kSmallTank;
   expected_bits = root_count = 0;
   recursion.start(vm.empty_list);
   status = PELEMAY_HAND_BACK;

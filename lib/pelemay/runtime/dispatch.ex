@@ -35,10 +35,12 @@ defmodule Pelemay.Runtime.Dispatch do
 
   @spec timed(timer(), value) :: value when value: term()
   def timed({:time, learner, ticket}, value) do
-    if learner == Profiler, do: Profiler.sampled(ticket), else: Native.learn(learner, ticket)
-
+    if learner == Profiler, do: Profiler.sampled(ticket), else: learn(learner, ticket)
     value
   end
+
+  defp learn(handle, ticket),
+    do: Native.learn(handle, ticket, :erlang.statistics(:total_run_queue_lengths))
 
   @compile {:inline, through_gate: 4}
   defp through_gate(way, size, {gate, _handle, _module} = keys, inputs) do
@@ -159,7 +161,7 @@ defmodule Pelemay.Runtime.Dispatch do
   end
 
   defp settle({:timed, answer, ticket}, handle, size, keys, inputs) do
-    Native.learn(handle, ticket)
+    learn(handle, ticket)
     settle(answer, handle, size, keys, inputs)
   end
 

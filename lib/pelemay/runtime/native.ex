@@ -147,9 +147,9 @@ defmodule Pelemay.Runtime.Native do
   @spec find_blas() :: outcome(boolean())
   def find_blas, do: missing()
 
-  @doc "Ends the timing of a call, for its site's feedback."
-  @spec learn(handle(), tuple()) :: outcome(true)
-  def learn(_handle, _ticket), do: missing()
+  @doc "Ends the timing of a call, for its site's feedback. `waiting` is the run queues' length."
+  @spec learn(handle(), tuple(), non_neg_integer()) :: outcome(true)
+  def learn(_handle, _ticket, _waiting), do: missing()
 
   @doc "Gives what it was before."
   @spec set_profiling(boolean()) :: outcome(boolean())
@@ -163,8 +163,8 @@ defmodule Pelemay.Runtime.Native do
 
     * `{:ok, result}`, `{:handed_back, reason}`, or `:hand_back` if it was not tried
     * `{:rest, one_of_those}`, from a site whose short calls keep failing or do not pay
-    * `{:timed, one_of_those, ticket}`, for `learn/2`
-    * `{:time_the_beam, one_of_those, ticket}`, for `learn/2` once the original code has run
+    * `{:timed, one_of_those, ticket}`, for `learn/3`
+    * `{:time_the_beam, one_of_those, ticket}`, for `learn/3` once the original code has run
     * `{:profiled, one_of_those, timing}`
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
