@@ -52,14 +52,14 @@ TEST_CASE("lowering tells how the work depends on the input") {
 TEST_CASE("a site's gains pay for its losses, up to a point") {
   const auto losses_until_overdrawn = [](int64_t gain) {
     Ledger ledger;
-    ledger.overdrawn(gain);
+    ledger.credit(gain);
     int losses = 1;
-    while (!ledger.overdrawn(-1000)) ++losses;
+    while (!ledger.turn_away(false)) ++losses;
     return losses;
   };
-  CHECK(losses_until_overdrawn(1) == 21);
-  CHECK(losses_until_overdrawn(100'000) == 121);
-  CHECK(losses_until_overdrawn(INT64_MAX) == 5021);
+  CHECK(losses_until_overdrawn(1) == 101);
+  CHECK(losses_until_overdrawn(100'000) == 601);
+  CHECK(losses_until_overdrawn(INT64_MAX) == 25101);
 }
 
 TEST_CASE("a tuple that holds another twice, level upon level, is not held as all of its parts") {
