@@ -1,5 +1,5 @@
 defmodule Pelemay.Runtime.SchedulersTest do
-  # A busy machine can delay anything once, so each limit must be met in one of a few tries.
+  # Times are of the CPU, since a busy machine can stop a thread for any time.
   use ExUnit.Case
   import Pelemay.Test.Twins
   import Pelemay.Test.Vm, only: [eventually: 1]
@@ -124,14 +124,23 @@ defmodule Pelemay.Runtime.SchedulersTest do
     assert eventually(fn -> elem(Process.info(pid, :reductions), 1) > 20_000 end)
   end
 
-  defp within?(ms, work), do: Enum.any?(1..3, fn _ -> elem(:timer.tc(work), 0) < ms * 1000 end)
+  # Whether the VM's threads use less than that each, on average, until `work` is done.
+  defp within?(ms, work) do
+    Enum.any?(1..3, fn _ ->
+      {before, _} = :erlang.statistics(:runtime)
+      work.()
+      elem(:erlang.statistics(:runtime), 0) - before < ms * System.schedulers_online()
+    end)
+  end
 
-  # The time that nine in ten of the call's turns on a normal scheduler stay within.
+  # The thread's CPU time that nine in ten of the call's turns on a normal scheduler stay within.
   defp typical_turn_us(module, function, source) do
     {caller, monitor} =
       spawn_monitor(fn -> receive(do: (:go -> apply(module, function, [source]))) end)
 
-    :erlang.trace(caller, true, [:running, :scheduler_id, :monotonic_timestamp])
+    :erlang.trace(:all, true, [:cpu_timestamp])
+    on_exit(fn -> :erlang.trace(:all, false, [:cpu_timestamp]) end)
+    :erlang.trace(caller, true, [:running, :scheduler_id, :timestamp])
     send(caller, :go)
     assert_receive {:DOWN, ^monitor, _, _, :normal}, 60_000
     delivered = :erlang.trace_delivered(caller)
@@ -147,7 +156,7 @@ defmodule Pelemay.Runtime.SchedulersTest do
       {:trace_ts, ^caller, :in, _, scheduler, start} when scheduler > 0 ->
         receive do
           {:trace_ts, ^caller, :out, _, ^scheduler, stop} when stop >= start ->
-            turns(caller, [System.convert_time_unit(stop - start, :native, :microsecond) | found])
+            turns(caller, [:timer.now_diff(stop, start) | found])
         after
           0 -> found
         end

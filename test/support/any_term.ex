@@ -11,14 +11,20 @@ defmodule Pelemay.Test.AnyTerm do
     Enum.each(Medley.calls(100), &Medley.outcome(AnyTermSample, &1))
     Pelemay.await(AnyTermSample)
 
+    # An orbit from a number below 1 never ends.
+    endless =
+      for %{site: %{function: {name, _}}, status: {:native, handle, _}} <- sites,
+          name in [:orbits, :steps],
+          do: handle
+
     for {name, arity} <- Native.__info__(:functions), real_arguments(name, sites) do
       for _ <- 1..rounds do
         in_a_process(fn ->
           args = real_arguments(name, sites)
           spoiled = List.update_at(args, :rand.uniform(max(arity, 1)) - 1, &spoil/1)
-          apply(Native, name, Enum.map(args, fn _ -> term(3) end))
+          call(name, Enum.map(args, fn _ -> term(3) end), endless)
           # Twice, since a paused call's terms are good for one use only.
-          for _ <- 1..2, do: apply(Native, name, spoiled)
+          for _ <- 1..2, do: call(name, spoiled, endless)
         end)
       end
 
@@ -26,11 +32,31 @@ defmodule Pelemay.Test.AnyTerm do
     end
   end
 
-  # A call may be given a range that never ends.
   defp in_a_process(work) do
-    task = Task.async(work)
-    Task.yield(task, 200) || Task.shutdown(task, :brutal_kill)
+    {_, monitor} = spawn_monitor(work)
+    reason = receive do: ({:DOWN, ^monitor, _, _, reason} -> reason)
+    if reason not in [:normal, :may_not_end], do: exit(reason)
   end
+
+  # Only a call that would not end in Elixir either may fail to answer, and it must then die.
+  defp call(name, args, endless) do
+    {:ok, timer} =
+      if may_not_end?(args, endless),
+        do: :timer.exit_after(200, :may_not_end),
+        else: :timer.exit_after(30_000, {:no_answer, name, args})
+
+    apply(Native, name, args)
+    :timer.cancel(timer)
+  end
+
+  defp may_not_end?(%Range{first: first, last: last}, _)
+       when is_integer(first) and is_integer(last),
+       do: abs(last - first) > 100_000
+
+  defp may_not_end?([head | tail], endless),
+    do: may_not_end?(head, endless) or may_not_end?(tail, endless)
+
+  defp may_not_end?(term, endless), do: term in endless
 
   defp real_arguments(name, sites) do
     %{site: site, status: {:native, handle, _}} = Enum.random(sites)
