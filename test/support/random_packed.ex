@@ -8,8 +8,25 @@ defmodule Pelemay.Test.RandomPacked do
 
   @types ~w(s8 s16 s32 s64 u8 u16 u32 u64 f32 f64)a
 
-  def generate,
-    do: if(:rand.uniform(5) == 1, do: [{:binary, :answer, recursion()}], else: pipeline())
+  def generate do
+    case :rand.uniform(10) do
+      1 -> [{:binary, :answer, trial_sum()}]
+      n when n <= 3 -> [{:binary, :answer, recursion()}]
+      _ -> pipeline()
+    end
+  end
+
+  # A round works out a sum that is near the largest float, and may drop it.
+  defp trial_sum do
+    dropped = Enum.random(["s", "s + x * 0.5", "s + x / 4", "s + x * 0.5", "t + 1"])
+
+    """
+    then(&for(<<x <- &1>>, reduce: #{Enum.random(["0.0", "1.0e307"])}, do: (s ->
+      t = s + x * #{Enum.random(["k", "1.4e306", "1.44e306", "1.45e306"])}
+      if(#{Enum.random(["x < 2", "x < 5", "x > 9"])}, do: t, else: #{dropped})
+    )))
+    """
+  end
 
   defp recursion do
     {start, next} =
