@@ -101,3 +101,19 @@ TEST_CASE("code uses the CPU's widest registers, and never fuses Elixir's floats
   CHECK_THAT(dump, !Catch::Contains("fmadd"));
 }
 #endif
+
+TEST_CASE("a short chain of divisions is optimised, and a long one keeps its variables in memory") {
+  const auto backend = open_backend(PELEMAY_CPU_LIBRARY, "");
+  const auto is_optimised = [&](int divisions) {
+    Node chain = x();
+    for (int each = 0; each < divisions; ++each)
+      chain = erlang("div", {integer(1'000'003), std::move(chain)});
+    std::string dump;
+    backend->compile(
+        typed(map(source(), chain), {.elements = {Kind::Integer}, .width = Width::Word}).code,
+        "kernel", &dump);
+    return dump.find("alloca") == std::string::npos;
+  };
+  CHECK(is_optimised(3));
+  CHECK_FALSE(is_optimised(400));
+}

@@ -68,3 +68,15 @@ TEST_CASE("a tuple that holds another twice, level upon level, is not held as al
   const TypedKernel kernel = specialise(plans(map(source(), pairs)).program, kGeneral, {});
   CHECK(count(kernel.code, pelemay_allocate) > 0);
 }
+
+TEST_CASE("a stage is made a list before an inner loop that may be long, and not a short one") {
+  const auto lists = [](Node last) {
+    const Node range = call("Range.new", {integer(1), std::move(last), integer(1)});
+    const Node checked = map(source(), erlang("div", {integer(6), x()}));
+    const Node site = sum(map(checked, sum(map(range, x()))));
+    return count(plans(site).program.kernel, ir::Op::ListStart);
+  };
+  CHECK(lists(integer(8)) == 0);
+  CHECK(lists(integer(100'000'000'000)) == 1);
+  CHECK(lists(x()) == 1);
+}

@@ -1,5 +1,5 @@
 defmodule Pelemay.Functions.LargeCodeTest do
-  # LLVM would take minutes to optimise the code here, which is past the tests' timeout.
+  # LLVM would take a minute to optimise the code here, so it runs unoptimised or is refused.
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins
 
