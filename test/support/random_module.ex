@@ -160,11 +160,15 @@ defmodule Pelemay.Test.RandomModule do
   end
 
   defp placed(scope, code) do
+    # Elixir itself loses a call of a private function in a segment's size.
+    list = variable(scope, :list)
+    size = Enum.random(["abs(Enum.sum(#{list}))", ~s|byte_size("\#{Enum.count(#{list})}")|])
+
     pure = [
       "hd(Map.keys(%{#{code} => 0}))",
       "elem({0, #{code}}, 1)",
       ":binary.decode_unsigned(<<#{code}::16>>)",
-      "bit_size(<<0::size(abs(#{code}))>>)",
+      "(bit_size(<<0::size(#{size})>>) + #{code})",
       "cond(do: (#{code} > 2 -> 1; true -> 0))",
       "with(0 <- #{code}, do: 7)",
       "(fn -> #{code} end).()"
