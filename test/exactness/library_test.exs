@@ -56,6 +56,25 @@ defmodule Pelemay.Exactness.LibraryTest do
         do: assert_handed_back(twins, :sizes, [[[1], [2, 3]] | arguments])
   end
 
+  test "a guard that fails half way builds nothing of what failed" do
+    twins =
+      twins do
+        def verdicts(rows) do
+          Enum.map(rows, fn {flag, key} ->
+            case if(flag, do: [[key]], else: []) do
+              list when %{{hd(list)} => 1} == %{{[1]} => 1} -> :built
+              _ when hd(key) < flag -> :compared
+              _ -> :neither
+            end
+          end)
+        end
+      end
+
+    rows = [{true, 1}, {false, 1}, {false, [1]}, {true, 2}]
+    assert_native_twice(twins, :verdicts, [rows])
+    assert twins.native.verdicts(rows) == [:built, :neither, :compared, :neither]
+  end
+
   test "a guard that builds an improper list is left to the VM, and not taken to fail" do
     twins =
       twins do

@@ -59,6 +59,8 @@ class PartsBuilder : public ir::Builder {
   Parts raise();
   Parts raise_unless(Value holds, const Lazy& then);
   Value guard(const Lazy& test);
+  // Inside a guard: whether nothing has raised so far.
+  [[nodiscard]] std::optional<Value> guard_ok() const { return guard_ok_; }
 
   // Only the VM knows the answer unless `holds`, in a guard or not.
   void assume(Value holds) { check(holds, PELEMAY_HAND_BACK); }
@@ -67,7 +69,6 @@ class PartsBuilder : public ir::Builder {
  private:
   Parts without_other_layouts(const Shape& shape, Parts value);
 
-  // Inside a guard: whether nothing has raised so far.
   std::optional<Value> guard_ok_;
 };
 

@@ -15,11 +15,28 @@ Function Specialiser::run() {
 
 Parts Specialiser::region(const Region& region) {
   begin_region(region);
-  for (const Instruction& instruction : region.body) {
+  return rest_of(region, 0);
+}
+
+Parts Specialiser::rest_of(const Region& region, size_t first) {
+  for (size_t index = first; index < region.body.size(); ++index) {
+    const Instruction& instruction = region.body[index];
+    const std::optional<Value> ok_before = out_.guard_ok();
     out_.set_line(instruction.line);
     Parts result = specialise(instruction);
     if (instruction.results.empty()) continue;
+    const bool is_scalar = kScalars.covers(result.kinds);
     values_[instruction.result().id] = std::move(result);
+
+    // What has raised in a guard leaves a zero for its result. Arithmetic can go on with that, but
+    // as a term or an address it must reach no later code.
+    if (const auto ok = out_.guard_ok(); ok && ok != ok_before && !is_scalar) {
+      const auto rest = [&] {
+        defined(instruction.result());
+        return rest_of(region, index + 1);
+      };
+      return out_.choose(*ok, rest, [] { return Parts{}; });
+    }
     defined(instruction.result());
   }
   return region.yields.empty() ? Parts{} : values_[region.yields[0].id];

@@ -38,6 +38,7 @@ class Specialiser {
   std::vector<Parts> values_;
 
  private:
+  Parts rest_of(const ir::Region& region, size_t first);
   Parts specialise(const ir::Instruction& instruction);
   Parts calculate(const ir::Instruction& instruction);
   Parts constant(ir::Type type, Wide immediate);
