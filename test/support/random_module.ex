@@ -160,9 +160,8 @@ defmodule Pelemay.Test.RandomModule do
   end
 
   defp placed(scope, code) do
-    # Elixir itself loses a call of a private function in a segment's size.
-    list = variable(scope, :list)
-    size = Enum.random(["abs(Enum.sum(#{list}))", ~s|byte_size("\#{Enum.count(#{list})}")|])
+    # Elixir itself mistranslates a private call, or a binding, in a segment's size.
+    size = "abs(Enum.sum(#{variable(scope, :list)}))"
 
     pure = [
       "hd(Map.keys(%{#{code} => 0}))",
