@@ -22,7 +22,6 @@ bool well_formed(const Node& node) {
     case Form::Site:
     case Form::Apply:
     case Form::Block: return !children.empty();
-    case Form::Generator:
     case Form::Clause: return children.size() == 3;
     case Form::Case: return !children.empty() && all_clauses(children.subspan(1));
     case Form::Update:
@@ -36,6 +35,7 @@ bool well_formed(const Node& node) {
     case Form::Segment: return children.size() == 2 && node.text.size() > 3;
     case Form::BitsGenerator: return children.size() == 2 && children[1].form == Form::Bits;
     case Form::Cons:
+    case Form::Generator:
     case Form::Match: return children.size() == 2;
     default: return node.form <= Form::AnyAtom;
   }

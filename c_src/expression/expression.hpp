@@ -34,7 +34,7 @@ enum class Form : uint8_t {
   Update,         // (map, key, value, ...)
   Record,         // as Update, of a constant map that has the keys
   For,            // text: "into" or "reduce"; (generators and filters..., target, body or Fn)
-  Generator,      // (source, pattern, List of alternative guards)
+  Generator,      // (source, pattern)
   Definition,     // text: "name/arity"; (clauses...)
   Site,           // (expression, the definitions that it calls...)
   AnyAtom,        // a pattern

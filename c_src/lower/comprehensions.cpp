@@ -80,7 +80,7 @@ void Lowering::generate(const Node& step, const Sequence& source,
          out_.spend(10);
          // The source may be another function's code, which calls this from its own scope.
          in_scope(own, [&] {
-           when_matched({{&step.children[1], element}}, step.children[2].children, each_match);
+           when_matched({{&step.children[1], element}}, {}, each_match);
            return Staged{};
          });
        }});

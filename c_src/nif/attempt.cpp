@@ -116,7 +116,9 @@ Term Attempt::answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const {
 
 // The BEAM has the call next, so its time costs nothing to learn.
 Term Attempt::give_up(ErlNifEnv* env, SiteHandle& handle, Obstacle why, bool is_provisional) const {
-  const Term answer = answer_with_obstacle(env, handle, why);
+  // The feedback deals with a call that is overdue, which may yet turn out to be a winner.
+  const bool was_costly = running() > Slice::Duration{} && why != Obstacle::Overdue;
+  const Term answer = answer_with_obstacle(env, handle, why, was_costly);
   if (handle.forced) return answer;
   if (why == Obstacle::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
   if (why == Obstacle::Overdue)

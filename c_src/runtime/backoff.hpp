@@ -36,10 +36,10 @@ class Backoff {
   }
 
   // Gives whether the site should rest: its calls are so short that even being turned away by the
-  // NIF slows them down.
-  bool failed(Clock::time_point now) {
+  // NIF slows them down. A failure that `was_costly` counts as three.
+  bool failed(Clock::time_point now, bool was_costly = false) {
     constexpr int kLongestStreak = kPatience + 6;
-    const int streak = std::min(streak_.load(kRelaxed) + 1, kLongestStreak);
+    const int streak = std::min(streak_.load(kRelaxed) + (was_costly ? 3 : 1), kLongestStreak);
     streak_.store(streak, kRelaxed);
     if (streak >= kPatience) to_skip_.store(kMostSkipped >> (kLongestStreak - streak), kRelaxed);
 

@@ -46,3 +46,12 @@ TEST_CASE("only very short calls rest, and once for each rest's length") {
   Backoff backoff;
   CHECK(fail_calls(backoff, 100'000, 1us).rests == 5);
 }
+
+TEST_CASE("two costly failures in a row make a site back off, and one does not") {
+  Backoff backoff;
+  const Backoff::Clock::time_point now(1h);
+  backoff.failed(now, true);
+  CHECK_FALSE(backoff.skips());
+  backoff.failed(now + 1s, true);
+  CHECK(backoff.skips());
+}

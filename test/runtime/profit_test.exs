@@ -55,6 +55,42 @@ defmodule Pelemay.Runtime.ProfitTest do
            end)
   end
 
+  test "a scan is no site where another recursion calls it, but heavier or whole walks are" do
+    source = ~S"""
+    def report(text, []), do: {:done, text}
+
+    def report(text, [list | rest]) do
+      send(self(), {blanks(text, 0), skip(list), total(list, 0), digits(text, 0)})
+      report(text, rest)
+    end
+
+    def once(text), do: blanks(text, 0)
+
+    defp blanks(<<c, rest::binary>>, n) when c in ~c" \t", do: blanks(rest, n + 1)
+    defp blanks(_, n), do: n
+    defp skip([0 | rest]), do: skip(rest)
+    defp skip(rest), do: rest
+    defp total([x | rest], sum), do: total(rest, sum + x)
+    defp total([], sum), do: sum
+    defp digits(<<c, rest::binary>>, n) when c in ?0..?9, do: digits(rest, n * 10 + c - ?0)
+    defp digits(_, n), do: n
+    """
+
+    sites = fn options ->
+      for %{refusal: nil} = site <-
+            module("use Pelemay, #{options}\n#{source}").__pelemay_sites__(),
+          do: "#{elem(site.function, 0)} #{site.stages}"
+    end
+
+    by_default = ["once blanks/2", "report digits/2", "report total/2"]
+    assert Enum.sort(sites.("[]")) == by_default
+
+    assert Enum.sort(sites.("backend: :cpu") -- by_default) == [
+             "report blanks/2",
+             "report skip/1"
+           ]
+  end
+
   test "a caller that others wait behind takes short turns, and one that is alone long ones" do
     script = """
     defmodule Turns do

@@ -245,7 +245,7 @@ defmodule Pelemay.Compiler.Expression do
   defp guard_as_filter(step), do: [step]
 
   defp qualifier({:<-, meta, [pattern, source]}) do
-    children = parts([source]) ++ Pattern.together([pattern]) ++ [&leaf(:list, "", &1)]
+    children = parts([source]) ++ Pattern.together([pattern])
     &at_line(meta, &1, fn wire -> branch(:generator, "", children, wire) end)
   end
 

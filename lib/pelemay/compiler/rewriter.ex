@@ -10,6 +10,7 @@ defmodule Pelemay.Compiler.Rewriter do
     Locals,
     Offer,
     Pipeline,
+    Scans,
     Statements,
     Syntax
   }
@@ -103,7 +104,14 @@ defmodule Pelemay.Compiler.Rewriter do
     if whole?, do: [%{code: code, before: [], source: nil} | candidates], else: candidates
   end
 
-  defp target?(code, state), do: Locals.called(code) in state.targets
+  # A recursion on the BEAM would pay for a scan's gate at every level.
+  defp target?(code, state) do
+    function = Locals.called(code)
+
+    function in state.targets and
+      not (state.own_group != [] and state.blank.backend in [nil, :auto] and
+             Scans.scan?(function, state.helpers[function]))
+  end
 
   defp first_accepted(candidates, state) do
     candidates
