@@ -21,6 +21,13 @@ Feedback::Ways ways_of(SiteHandle& handle, bool many) {
           handle.shares_rounds};
 }
 
+// Has the site rest, once its calls have lost enough by entering the NIF for nothing.
+Term turn_away(ErlNifEnv* env, SiteHandle& handle, Term answer) {
+  const bool rests = handle.ledger.turn_away(handle.backoff.active()) &&
+                     handle.backoff.wasted(Backoff::Clock::now());
+  return rests ? make_tagged(env, "rest", answer) : answer;
+}
+
 // A ticket goes through Elixir as a tuple of integers, while its call is being timed.
 struct Ticket {
   int64_t size;
@@ -108,9 +115,7 @@ Term Attempt::then_time_the_beam(ErlNifEnv* env, Term answer, int64_t work,
 }
 
 Term Attempt::answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const {
-  const bool rests = choice_.is_too_short && handle.ledger.turn_away(handle.backoff.active()) &&
-                     handle.backoff.wasted(Backoff::Clock::now());
-  const Term answer = rests ? make_tagged(env, "rest", hand_back()) : hand_back();
+  const Term answer = choice_.is_too_short ? turn_away(env, handle, hand_back()) : hand_back();
   return choice_.timed ? then_time_the_beam(env, answer, 0) : answer;
 }
 
@@ -123,8 +128,9 @@ Term Attempt::give_up(ErlNifEnv* env, SiteHandle& handle, Obstacle why, bool is_
   if (why == Obstacle::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
   if (why == Obstacle::Overdue)
     return then_time_the_beam(env, answer, 0, is_provisional ? 0 : running().count());
-  const bool is_timed = why == Obstacle::Compiling && handle.feedback.wants_beam_time(size_);
-  return is_timed ? then_time_the_beam(env, answer, 0) : answer;
+  if (why != Obstacle::Compiling) return answer;
+  return handle.feedback.wants_beam_time(size_) ? then_time_the_beam(env, answer, 0)
+                                                : turn_away(env, handle, answer);
 }
 
 Term Attempt::answer_for_a_device(ErlNifEnv* env, const char* otherwise) const {

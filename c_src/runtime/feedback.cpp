@@ -258,8 +258,8 @@ void Feedback::start_contest(Record& record, Way rival) {
   constexpr float kWaking = 250'000;
   constexpr int kColdCalls = 8;
   for (Score& score : record.scores) {
-    for (Racy<float>* sum :
-         {&score.nanoseconds, &score.work, &score.worst_nanoseconds, &score.worst_work})
+    for (Racy<float>* sum : {&score.nanoseconds, &score.work, &score.worst_nanoseconds,
+                             &score.worst_work, &score.least_cost})
       *sum = 0;
   }
   const float calls = kContest / record.nanoseconds;
@@ -274,7 +274,13 @@ void Feedback::start_contest(Record& record, Way rival) {
   }
 }
 
-void Feedback::Score::add(float call_nanoseconds, float call_work) {
+// One garbage collection outweighs a whole burst of short calls, and falls to either side by
+// chance.
+void Feedback::Score::add(float call_nanoseconds, float call_work, bool is_short) {
+  constexpr float kJitter = 500;
+  if (least_cost == 0 || call_nanoseconds < least_cost * call_work)
+    least_cost = call_nanoseconds / call_work;
+  if (is_short) call_nanoseconds = std::min(call_nanoseconds, 3 * least_cost * call_work + kJitter);
   nanoseconds = nanoseconds + call_nanoseconds;
   work = work + call_work;
   if (call_nanoseconds * worst_work < worst_nanoseconds * call_work) return;
@@ -297,7 +303,7 @@ bool Feedback::score(Record& record, float nanoseconds, float work) {
   }
   const int left = record.left;
   const int burst = std::max<int>(record.burst, 1);
-  record.scores[left > burst ? 0 : 1].add(nanoseconds, work);
+  record.scores[left > burst ? 0 : 1].add(nanoseconds, work, record.nanoseconds < kShort);
   record.left = std::max(left - 1, 0);
 
   const int calls = std::min(2 * burst - left + 1, burst);

@@ -104,8 +104,9 @@ class Feedback {
     Racy<float> nanoseconds, work;
     // The call that took the most time for its work.
     Racy<float> worst_nanoseconds, worst_work;
+    Racy<float> least_cost;
 
-    void add(float call_nanoseconds, float call_work);
+    void add(float call_nanoseconds, float call_work, bool is_short);
     // The time for each unit of work, over all the calls or over all but the worst.
     [[nodiscard]] float cost(bool drops_worst) const;
   };

@@ -55,7 +55,7 @@ defmodule Pelemay.Runtime.ProfitTest do
            end)
   end
 
-  test "a scan is no site where another recursion calls it, but heavier or whole walks are" do
+  test "short loops are no sites by themselves, but heavier, longer or whole walks are" do
     source = ~S"""
     def report(text, []), do: {:done, text}
 
@@ -65,6 +65,15 @@ defmodule Pelemay.Runtime.ProfitTest do
     end
 
     def once(text), do: blanks(text, 0)
+    def numbers(n), do: send(self(), {places(n, []), ones(n, 0), hail(n, 0)})
+
+    defp places(0, found), do: found
+    defp places(n, found), do: places(div(n, 10), [rem(n, 10) | found])
+    defp ones(n, count) when n < 1, do: count
+    defp ones(n, count), do: ones(Bitwise.bsr(n, 1), count + Bitwise.band(n, 1))
+    defp hail(1, steps), do: steps
+    defp hail(n, steps) when rem(n, 2) == 0, do: hail(div(n, 2), steps + 1)
+    defp hail(n, steps), do: hail(3 * n + 1, steps + 1)
 
     defp blanks(<<c, rest::binary>>, n) when c in ~c" \t", do: blanks(rest, n + 1)
     defp blanks(_, n), do: n
@@ -82,10 +91,12 @@ defmodule Pelemay.Runtime.ProfitTest do
           do: "#{elem(site.function, 0)} #{site.stages}"
     end
 
-    by_default = ["once blanks/2", "report digits/2", "report total/2"]
+    by_default = ["numbers hail/2", "once blanks/2", "report digits/2", "report total/2"]
     assert Enum.sort(sites.("[]")) == by_default
 
     assert Enum.sort(sites.("backend: :cpu") -- by_default) == [
+             "numbers ones/2",
+             "numbers places/2",
              "report blanks/2",
              "report skip/1"
            ]

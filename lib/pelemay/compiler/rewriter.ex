@@ -10,7 +10,7 @@ defmodule Pelemay.Compiler.Rewriter do
     Locals,
     Offer,
     Pipeline,
-    Scans,
+    ShortLoops,
     Statements,
     Syntax
   }
@@ -104,13 +104,17 @@ defmodule Pelemay.Compiler.Rewriter do
     if whole?, do: [%{code: code, before: [], source: nil} | candidates], else: candidates
   end
 
-  # A recursion on the BEAM would pay for a scan's gate at every level.
   defp target?(code, state) do
     function = Locals.called(code)
 
     function in state.targets and
-      not (state.own_group != [] and state.blank.backend in [nil, :auto] and
-             Scans.scan?(function, state.helpers[function]))
+      not (state.blank.backend in [nil, :auto] and short?(function, state))
+  end
+
+  # A scan may be long, but a recursion on the BEAM would pay for its gate at every level.
+  defp short?(function, %{helpers: helpers} = state) do
+    ShortLoops.logarithmic?(function, helpers[function]) or
+      (state.own_group != [] and ShortLoops.scan?(function, helpers[function]))
   end
 
   defp first_accepted(candidates, state) do
