@@ -11,8 +11,8 @@ add_dependencies(pelemay_tests pelemay_cpu)
 
 # The parallel runtime alone, under ThreadSanitizer.
 list_sources(parallel c_src/parallel)
-add_executable(pelemay_thread_tests ${parallel} c_src/runtime/feedback.cpp c_src/support/rank_sort.cpp
-               test/cpp/main.cpp test/cpp/team_test.cpp test/cpp/feedback_test.cpp)
+add_executable(pelemay_thread_tests ${parallel} c_src/runtime/feedback.cpp c_src/runtime/feedback_contest.cpp
+               c_src/support/rank_sort.cpp test/cpp/main.cpp test/cpp/team_test.cpp test/cpp/feedback_test.cpp)
 target_link_libraries(pelemay_thread_tests PRIVATE Catch2::Catch2 Threads::Threads)
 target_compile_options(pelemay_thread_tests PRIVATE -O0 -fsanitize=thread)
 target_link_options(pelemay_thread_tests PRIVATE -fsanitize=thread)

@@ -5,6 +5,7 @@
 // Callers race on all of it. A lost update only moves a contest, or spoils one.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -95,6 +96,17 @@ class Feedback {
     std::atomic<Value> value_;
   };
 
+  // In nanoseconds. A call that is this long is always timed, and may be worth splitting.
+  static constexpr float kLong = 40'000;
+  // Below this, even being turned away by the NIF is a loss, which the ledger deals with.
+  static constexpr float kShort = 5'000;
+  static constexpr int kLongestWait = 4096;
+  // So many calls in a row with about the same work show that the next will have it too.
+  static constexpr int kSteady = 8;
+  // A contest is followed by so many calls for each call's time that it lost. A new decision is
+  // checked sooner.
+  static constexpr float kPatience = 100;
+  static constexpr float kPatienceWhenNew = 25;
   static constexpr int kUnscheduled = -1;
   // The values of `longest_` for a site that sizes its calls before any native time is known.
   static constexpr int64_t kNew = 1;
@@ -131,6 +143,9 @@ class Feedback {
     Racy<uint32_t> retries;
     std::array<Score, 2> scores;
   };
+
+  static int calls_a_sample(float nanoseconds);
+  static int whole_calls(float calls) { return static_cast<int>(std::min(calls, 1e9F)); }
 
   [[nodiscard]] static Choice next_way(const Record& record, Ways ready);
   [[nodiscard]] float expected_beam_cost(const Record& record) const;
