@@ -78,6 +78,8 @@ defmodule Pelemay.Survival.FaultsTest do
     script = """
     beam = Medley.define(Native, [])
     for rarity <- [4, 7, 9, 11, 12, 13, 14, 15] do
+      # A module that is loaded again keeps its kernels, unless a setting has changed.
+      Application.put_env(:pelemay, :memory_limit, 2 ** 31 + rarity)
       order.(<<0, rarity>>)
       :code.purge(Native)
       {:module, _} = :code.load_binary(Native, ~c"native", beam)
