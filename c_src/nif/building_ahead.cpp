@@ -36,6 +36,7 @@ Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order) {
   AheadOrder own{read_code(env, code),
                  {},
                  text_field(env, order, "profile"),
+                 text_field(env, order, "older_profile"),
                  flag_field(env, order, "cross") ? facts_for_any_machine(vm) : vm};
   own.code.divides = true;
   own.code.fast_math = flag_field(env, order, "fast_math");

@@ -11,7 +11,8 @@ namespace pelemay {
 struct AheadOrder {
   SiteCode code;
   std::vector<Hint> hints;
-  std::string profile;  // lines of KernelName, of any sites
+  std::string profile;        // lines of KernelName, of any sites
+  std::string older_profile;  // those of them that another build of Pelemay saved
   VmFacts vm;
 };
 

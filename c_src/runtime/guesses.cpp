@@ -54,6 +54,12 @@ std::vector<Signature> sources_of(const Plan& plan, const Hint& hint) {
   return sources;
 }
 
+uint32_t bits_of(std::initializer_list<Memory::Path> paths) {
+  uint32_t bits = 0;
+  for (const Memory::Path path : paths) bits |= 1U << static_cast<unsigned>(path);
+  return bits;
+}
+
 }  // namespace
 
 std::vector<Signature> likely_blocks(bool range, size_t captures) {
@@ -81,28 +87,24 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
   return likely;
 }
 
+Signature fitted_throughout(const Plan& plan, uint32_t paths) {
+  using Path = Memory::Path;
+  paths |= bits_of({Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell, Path::List,
+                    Path::Enumerated, Path::EnumeratedRange, Path::MissingKey, Path::Aligned,
+                    Path::BitsTarget, Path::SmallInteger, Path::IntegerCell});
+  return {.source = Source::Terms,
+          .width = Width::Word,
+          .paths = std::vector(plan.kernel.types.size(), paths)};
+}
+
 // Besides the general ones, programs for lists, ranges and whole binaries of small numbers.
 std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<Hint>& hints) {
-  using Path = Memory::Path;
-  const auto fitted = [&plan](std::initializer_list<Path> numbers) {
-    uint32_t paths = 0;
-    for (const auto& some :
-         {numbers,
-          {Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell, Path::List,
-           Path::Enumerated, Path::EnumeratedRange, Path::MissingKey, Path::Aligned,
-           Path::BitsTarget, Path::SmallInteger, Path::IntegerCell}}) {
-      for (const Path path : some) paths |= 1U << static_cast<unsigned>(path);
-    }
-    return Signature{.source = Source::Terms,
-                     .width = Width::Word,
-                     .paths = std::vector(plan.kernel.types.size(), paths)};
-  };
-
+  const uint32_t floats = bits_of({Memory::Path::Float, Memory::Path::FloatCell});
   std::vector<Signature> likely = {{.source = Source::Terms, .width = Width::Word},
                                    {.source = Source::Terms, .width = Width::Double},
-                                   fitted({Path::Float, Path::FloatCell})};
+                                   fitted_throughout(plan, floats)};
   const auto has_only_floats = [](const Hint& hint) { return hint.kinds == KindSet{Kind::Float}; };
-  if (std::ranges::none_of(hints, has_only_floats)) likely.push_back(fitted({}));
+  if (std::ranges::none_of(hints, has_only_floats)) likely.push_back(fitted_throughout(plan, 0));
   return likely;
 }
 

@@ -21,4 +21,7 @@ std::vector<Signature> likely_blocks(bool range, size_t captures);
 std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hint>& hints);
 std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<Hint>& hints);
 
+// A program in which every instruction has the common paths, and these besides.
+Signature fitted_throughout(const Plan& plan, uint32_t paths);
+
 }  // namespace pelemay

@@ -16,7 +16,7 @@ expressions =
 for {decoder, seeds} <- [
       expression: expressions,
       cache: ["l1nif", "r2wx"],
-      profile: ["90000\n7 2 1 5000.5 80000\n", "plan t0w 2 1 4\nplan l1ni 0\n"]
+      profile: ["90000\n7 2 1 5000.5 80000 0.5\n", "plan t0w 2 1 4\nplan l1ni 0\n"]
     ],
     {seed, number} <- Enum.with_index(seeds) do
   File.mkdir_p!("#{root}/#{decoder}")

@@ -16,19 +16,48 @@ defmodule Pelemay.Stored.FormatsTest do
     for array <- arrays, do: Twins.assert_native(twins, :run, [array])
   end
 
-  test "each line of a saved profile still has its kernel built ahead" do
+  test "each site gets kernels for the data in its saved profile, whatever its hash is now" do
     profile = sample("pelemay.profile")
+    [pick, bill, dim, thirds] = Twins.module(sample("source.txt")).__pelemay_sites__()
+    saved = for line <- String.split(profile, "\n", trim: true), do: kernel(line)
+
+    # These start the hashes that the first release gave to the four sites.
+    for {site, hash} <- [{pick, "aa65"}, {bill, "327a"}, {dim, "531e"}, {thirds, "e827"}],
+        text <- [profile, String.replace(profile, ~r/^\w/m, "x")] do
+      built = built(site, text)
+      assert [_ | _] = own = Enum.filter(saved, &String.starts_with?(&1.plan, hash))
+      for wanted <- own, do: assert(Enum.any?(built, &covers?(&1, wanted)), inspect(wanted))
+    end
+
+    assert length(built(thirds, "")) < length(built(thirds, profile))
+  end
+
+  test "the lines that this build saved are for their own sites alone" do
+    [site | _] = Twins.module(sample("source.txt")).__pelemay_sites__()
+    line = "0123 l4nb 0"
+    assert built(site, "#{line} #{Pelemay.Runtime.Prebuilt.build()}\r\n") == built(site, "")
+    assert length(built(site, line)) == length(built(site, "")) + 1
+  end
+
+  defp built(site, profile) do
     {:ok, target} = Target.find()
     target = %{target | levels: Map.take(target.levels, ["baseline"])}
+    {:ok, job} = Ahead.job(site, target, profile)
+    %{"baseline" => %{list: list}} = Ahead.build(job, target)
+    for line <- String.split(list, "\n", trim: true), do: kernel(line)
+  end
 
-    lists =
-      for site <- Twins.module(sample("source.txt")).__pelemay_sites__(),
-          {:ok, job} = Ahead.job(site, target, profile),
-          {_level, built} <- Ahead.build(job, target),
-          into: "",
-          do: built.list
+  defp kernel(line) do
+    [plan, signature, count | rest] = String.split(line)
+    paths = rest |> Enum.take(String.to_integer(count)) |> Enum.map(&String.to_integer/1)
+    %{plan: plan, signature: signature, paths: paths}
+  end
 
-    assert [_ | _] = lines = String.split(profile, "\n", trim: true)
-    for line <- lines, do: assert(lists =~ line <> " ")
+  defp covers?(%{paths: paths} = built, wanted) do
+    all = Enum.reduce(wanted.paths, 0, &Bitwise.bor/2)
+
+    built.signature == wanted.signature and
+      (paths == wanted.paths or
+         (paths != [] and Enum.all?(paths, &(Bitwise.band(&1, all) == all))))
   end
 end

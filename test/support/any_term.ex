@@ -100,8 +100,8 @@ defmodule Pelemay.Test.AnyTerm do
   end
 
   defp settings(site) do
-    flags = ~w(forced fast_math forces_threads may_choose_beam source_is_range cross)a
-    texts = ~w(label dump_name profile cpu triple)a
+    flags = ~w(forced fast_math forces_threads source_is_range cross)a
+    texts = ~w(label dump_name profile older_profile cpu triple)a
 
     Settings.read()
     |> Map.merge(Map.new(flags, &{&1, Enum.random([true, false])}))

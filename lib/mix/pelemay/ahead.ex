@@ -2,7 +2,7 @@ defmodule Mix.Pelemay.Ahead do
   @moduledoc false
   # Builds the kernels of sites, and puts them where `Pelemay.Runtime.Prebuilt` looks.
 
-  alias Mix.Pelemay.Target
+  alias Mix.Pelemay.{SavedProfile, Target}
   alias Pelemay.Runtime.{Native, Prebuilt}
   alias Pelemay.{Linker, Site}
 
@@ -17,6 +17,7 @@ defmodule Mix.Pelemay.Ahead do
       order = %{
         hints: site.hints,
         profile: profile,
+        older_profile: SavedProfile.of_other_builds(profile),
         fast_math: site.math == :fast,
         triple: target.triple,
         cross: target.cross

@@ -1,9 +1,9 @@
 defmodule Mix.Pelemay.SavedProfile do
   @moduledoc false
-  # The kernels that real runs have needed, a line each. A line names its site by a hash of its code, so
-  # one whose code or Pelemay has changed matches nothing, and is harmless.
+  # The kernels that real runs have needed, a line each. A line names its site by a hash of its
+  # compiled form, and ends with the build of Pelemay that saved it. In format 1 it has no build.
 
-  alias Pelemay.Runtime.{Native, Registry}
+  alias Pelemay.Runtime.{Native, Prebuilt, Registry}
 
   @doc "Beside the lock file, so that the applications of an umbrella share one."
   @spec path() :: String.t()
@@ -25,9 +25,18 @@ defmodule Mix.Pelemay.SavedProfile do
           %{status: {:native, handle, _}} <- Registry.sites(module),
           {:ok, lines} <- [Native.list_kernels(handle)],
           line <- lines,
-          do: line
+          do: line <> stamp()
 
-    for line <- Enum.sort(Enum.uniq(now ++ String.split(read(), ~r/\R/, trim: true))),
-        do: [line, "\n"]
+    for line <- Enum.sort(Enum.uniq(now ++ lines(read()))), do: [line, "\n"]
   end
+
+  @doc "Gives the lines whose sites may have another hash in this build."
+  @spec of_other_builds(String.t()) :: String.t()
+  def of_other_builds(profile) do
+    stamp = stamp()
+    profile |> lines() |> Enum.reject(&String.ends_with?(&1, stamp)) |> Enum.join("\n")
+  end
+
+  defp stamp, do: " #{Prebuilt.build()}"
+  defp lines(text), do: text |> String.split(~r/\R/, trim: true) |> Enum.map(&String.trim/1)
 end
