@@ -45,7 +45,9 @@ class Slice {
   // Charges the process reductions for the time, so that many short calls also take turns.
   void charge(ErlNifEnv* env) {
     constexpr Duration kPercent = 2 * kShort / 100;
-    const Duration time = start_ == Clock::time_point{} ? before_start_ : used();
+    // Most work takes a fraction of its estimate.
+    const Duration time =
+        before_start_ / 4 + (start_ == Clock::time_point{} ? Duration{} : measured());
     enif_consume_timeslice(env, static_cast<int>(std::clamp<int64_t>(time / kPercent, 1, 100)));
   }
 

@@ -133,6 +133,7 @@ class Feedback {
     Racy<int> steady, strange;
     // The BEAM's latest time, and its time for each unit of work. Either is 0 until it is measured.
     Racy<float> beam_time, beam_cost;
+    Racy<float> trust = 1;  // multiplies the wait for the next contest with the BEAM
     // The calls until the next contest: of a native way with the BEAM, and of any other pair.
     Racy<int> calls_to_beam = kUnscheduled, calls_to_wait;
     // The rival has the first `burst` of the calls that are left, and the best way the others.

@@ -15,7 +15,9 @@ void Feedback::start_contest(Record& record, Way rival) {
       *sum = 0;
   }
   const float calls = kContest / record.nanoseconds;
-  record.burst = calls < 0.02F ? 1 : std::clamp(static_cast<int>(calls), 4, 64);
+  // A native call that follows the BEAM's collects its garbage, so one call would not be fair.
+  const int fewest = record.best == Way::Beam ? 2 : 1;
+  record.burst = calls < 0.02F ? fewest : std::clamp(static_cast<int>(calls), 4, 64);
   record.rival = rival;
   record.retries = 0;
   record.left = 2 * record.burst;
@@ -60,9 +62,16 @@ bool Feedback::score(Record& record, float nanoseconds, float work) {
 
   const int calls = std::min(2 * burst - left + 1, burst);
   const float rivals = record.scores[0].cost(calls > 1);
-  if (left == 1) return end_contest(record, rivals, record.scores[1].cost(burst > 1));
   const bool is_guessed = record.best == Way::Beam && record.steady < kSteady;
   const float lately = is_guessed ? float{record.beam_cost} : record.nanoseconds / record.work;
+  if (left == 1) {
+    // Native code inherits the BEAM's garbage, and the BEAM inherits a heap with room. So the best
+    // way's time before the contest counts too.
+    float own = record.scores[1].cost(burst > 1);
+    if (record.rival == Way::Beam) own = std::min(own, lately);
+    if (record.best == Way::Beam && !is_guessed) own = std::max(own, 0.8F * lately);
+    return end_contest(record, rivals, own);
+  }
   if (left <= burst || lately == 0) return false;
 
   // A few short calls say little of the BEAM, and a device's first calls also set up its memory.
@@ -71,9 +80,10 @@ bool Feedback::score(Record& record, float nanoseconds, float work) {
   const bool is_telling = has_beam ? own.nanoseconds - own.worst_nanoseconds > kLong
                                    : calls == 2 && record.rival != Way::Device;
   const bool is_long_on_beam = record.rival == Way::Beam && record.nanoseconds > kLong;
-  const bool is_plain = (is_telling && rivals > 2 * lately) ||
-                        (is_long_on_beam && (rivals > 4 * lately || rivals < lately / 2)) ||
-                        (calls == burst && rivals < 0.7F * lately && record.best != Way::Beam);
+  const bool is_plain =
+      (is_telling && rivals > 2 * lately) ||
+      (is_long_on_beam && (rivals > 4 * lately || rivals < lately / 2)) ||
+      (calls == burst && rivals < 0.7F * lately && (!has_beam || is_long_on_beam));
   return is_plain && end_contest(record, rivals, lately);
 }
 
@@ -96,8 +106,11 @@ bool Feedback::end_contest(Record& record, float rivals_cost, float own_cost) {
     const auto calls =
         static_cast<float>(std::min<int>(2 * record.burst - record.left, record.burst));
     const float overhead = (record.steady < kSteady ? 1.F : 0.F) + 2 * kTiming / record.nanoseconds;
-    const int wait = whole_calls(calls * (loss + overhead) * patience);
     const bool beam_wins = (wins ? rival : best) == Way::Beam;
+    // Each contest may be spoiled by noise, so native code that keeps winning meets ever fewer.
+    constexpr float kMostTrust = 16;
+    record.trust = beam_wins ? 1 : std::min(2 * record.trust, kMostTrust);
+    const int wait = whole_calls(calls * (loss + overhead) * patience * record.trust);
     (beam_wins ? record.calls_to_wait : record.calls_to_beam) = wait;
     record.beam_cost = std::max(rival == Way::Beam ? rivals_cost : own_cost, 1e-6F);
     beam_cost_ = float{record.beam_cost};

@@ -144,7 +144,7 @@ void Machine::look_at_the_clock() {
     if (turn_->is_over()) stack_.leave();
     return;
   }
-  slice_->estimate(Slice::kShort);
+  slice_->estimate(Slice::Duration(kSmallTank / 2));
   if (is_building) {
     slice_->lengthen();
   } else {
