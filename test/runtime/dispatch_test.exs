@@ -85,6 +85,19 @@ defmodule Pelemay.Runtime.DispatchTest do
       assert counts(twins.native).native_calls == 0
       assert eventually(fn -> assert_same(twins, :run, [@long]) == :native end)
     end
+
+    test "a rest that recurs at once grows, up to a bound" do
+      [%{keys: {gate, _, _}}] = adder([]).native.__pelemay_sites__()
+
+      lengths =
+        for _ <- 1..5 do
+          Pelemay.Runtime.Registry.rest(gate)
+          send(Pelemay.Runtime.Registry, {:wake, gate})
+          elem(:sys.get_state(Pelemay.Runtime.Registry).rests[gate], 0)
+        end
+
+      assert Enum.sort(lengths) == lengths and hd(lengths) == 20 and List.last(lengths) == 160
+    end
   end
 
   describe "backend" do

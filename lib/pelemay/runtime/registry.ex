@@ -7,8 +7,9 @@ defmodule Pelemay.Runtime.Registry do
   alias Pelemay.Runtime.{Cpu, Debugger, DeviceCall, Events, LoadedSite, Native}
   alias Pelemay.Site
 
-  # As `Backoff::kRest`.
+  # The first is `Backoff::kRest`. Each rest wakes a scheduler twice, so one that recurs grows.
   @rest_ms 20
+  @longest_rest_ms 160
   # Nothing announces that a module has been deleted.
   @sweep_ms 60_000
   # Modules that are compiled together are loaded before any of their files is written.
@@ -21,7 +22,8 @@ defmodule Pelemay.Runtime.Registry do
            cpu: Cpu.t(),
            modules: %{module() => [LoadedSite.t()]},
            recent: MapSet.t(module()),
-           logged: MapSet.t(Site.keys())
+           logged: MapSet.t(Site.keys()),
+           rests: %{atom() => {length :: pos_integer(), ends :: integer()}}
          }
 
   @spec start_link(term()) :: GenServer.on_start()
@@ -72,7 +74,7 @@ defmodule Pelemay.Runtime.Registry do
   @spec init(nil) :: {:ok, state()}
   def init(nil) do
     Cache.reset()
-    state = %{modules: %{}, recent: MapSet.new(), logged: MapSet.new()}
+    state = %{modules: %{}, recent: MapSet.new(), logged: MapSet.new(), rests: %{}}
     {:ok, state |> Map.merge(%{library: Native.identity(), cpu: Cpu.start()}) |> sweep()}
   end
 
@@ -116,8 +118,7 @@ defmodule Pelemay.Runtime.Registry do
   end
 
   def handle_cast({:rest, gate}, state) do
-    if swap(gate, :auto, :resting), do: Process.send_after(self(), {:wake, gate}, @rest_ms)
-    {:noreply, state}
+    {:noreply, if(swap(gate, :auto, :resting), do: wake_later(gate, state), else: state)}
   end
 
   @impl true
@@ -168,7 +169,7 @@ defmodule Pelemay.Runtime.Registry do
     modules()
     |> Enum.concat(Map.keys(state.modules))
     |> Enum.reject(&(&1 in state.recent))
-    |> Enum.reduce(%{state | recent: MapSet.new()}, &refresh/2)
+    |> Enum.reduce(%{state | recent: MapSet.new(), rests: %{}}, &refresh/2)
   end
 
   defp refresh(module, state) do
@@ -205,6 +206,19 @@ defmodule Pelemay.Runtime.Registry do
 
   defp has_sites?(module),
     do: function_exported?(module, :__pelemay_sites__, 0) and not Debugger.interprets?(module)
+
+  defp wake_later(gate, state) do
+    now = System.monotonic_time(:millisecond)
+
+    length =
+      case state.rests do
+        %{^gate => {last, ended}} when now - ended < @rest_ms -> min(2 * last, @longest_rest_ms)
+        _ -> @rest_ms
+      end
+
+    Process.send_after(self(), {:wake, gate}, length)
+    put_in(state.rests[gate], {length, now + length})
+  end
 
   defp swap(gate, from, to) do
     :persistent_term.get(gate, nil) == from and :persistent_term.put(gate, to) == :ok
