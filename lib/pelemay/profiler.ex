@@ -79,7 +79,7 @@ defmodule Pelemay.Profiler do
       add({keys, {:threads, timing.threads}}, 1)
       calls = add({keys, :native_calls}, 1)
 
-      if Site.can_time_the_beam?(site) and Bitwise.band(calls, calls - 1) == 0 and
+      if Site.automatic?(site) and Bitwise.band(calls, calls - 1) == 0 and
            timing.work in 1..@longest_sample,
          do: {:time, __MODULE__, {keys, timing.work, System.monotonic_time(:nanosecond)}}
     end

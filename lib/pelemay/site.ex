@@ -80,9 +80,9 @@ defmodule Pelemay.Site do
   @spec threads?(term()) :: boolean()
   def threads?(threads), do: threads == :auto or threads in 1..1024
 
-  @doc "Whether the site has a copy of its original code that is timed."
-  @spec can_time_the_beam?(t()) :: boolean()
-  def can_time_the_beam?(site), do: site.backend in [nil, :auto]
+  @doc "Whether its block names no back end, so that its calls may be left to the BEAM or timed there."
+  @spec automatic?(t()) :: boolean()
+  def automatic?(site), do: site.backend in [nil, :auto]
 
   @doc "Is `nil` if a newer version of its module has been loaded."
   @spec find(keys()) :: t() | nil

@@ -38,7 +38,7 @@ defmodule Pelemay.Compiler.DispatchCode do
     [result, timer] = Enum.map([:result, :timer], variable)
 
     timing =
-      if Pelemay.Site.can_time_the_beam?(site),
+      if Pelemay.Site.automatic?(site),
         do: [{{:=, meta, [{:{}, meta, [:time, any(), any()]}, timer]}, timed.(timer)}],
         else: []
 

@@ -108,7 +108,7 @@ defmodule Pelemay.Compiler.Rewriter do
     function = Locals.called(code)
 
     function in state.targets and
-      not (state.blank.backend in [nil, :auto] and short?(function, state))
+      not (Site.automatic?(state.blank) and short?(function, state))
   end
 
   # A scan may be long, but a recursion on the BEAM would pay for its gate at every level.
