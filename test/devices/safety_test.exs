@@ -21,12 +21,6 @@ defmodule Pelemay.Devices.SafetyTest do
   defp caches(folder),
     do: [env: [{"PELEMAY_CACHE_DIR", "#{folder}/kernels"}, {"POCL_CACHE_DIR", "#{folder}/pocl"}]]
 
-  defp is_idle? do
-    {before, _} = :erlang.statistics(:runtime)
-    Process.sleep(100)
-    elem(:erlang.statistics(:runtime), 0) - before < 30
-  end
-
   test "with empty caches the VM lives and keeps its signals, and the next one finds the binary",
        %{tmp_dir: folder} do
     script = """
@@ -104,7 +98,7 @@ defmodule Pelemay.Devices.SafetyTest do
     Process.sleep(100)
     assert_on_device(twins, :run, [1..1000])
     Enum.each(callers, &Process.exit(&1, :kill))
-    assert Vm.eventually(&is_idle?/0, 20)
+    assert Vm.falls_idle?()
   end
 
   test "an element that goes on for long leaves the device" do

@@ -4,6 +4,7 @@ defmodule Pelemay.FastMath.ProductsTest do
   import Pelemay.Test.Twins
 
   alias Pelemay.Array
+  alias Pelemay.Test.Vm
 
   @has_blas elem(System.cmd("sh", ["-c", "/sbin/ldconfig -p"]), 0) =~ "libopenblas.so.0"
   @moduletag skip: !@has_blas && "OpenBLAS is not installed"
@@ -100,15 +101,13 @@ defmodule Pelemay.FastMath.ProductsTest do
     assert_handed_back(twins, :product, [huge, huge])
   end
 
-  test "a killed caller's tiles stop", %{twins: twins} do
+  test "a caller that is killed during a product frees its matrices", %{twins: twins} do
     rows = List.duplicate(Array.from_list(vector(20_000), :f64), 1500)
+    limit = Vm.resident_bytes() + 200_000_000
     caller = spawn(fn -> twins.native.nearest(rows, rows) end)
-    Process.sleep(600)
-    assert Process.alive?(caller)
-    Process.exit(caller, :kill)
-    Process.sleep(200)
-    {before, _} = :erlang.statistics(:runtime)
-    Process.sleep(200)
-    assert elem(:erlang.statistics(:runtime), 0) - before < 100
+    assert Vm.eventually(fn -> Vm.resident_bytes() > limit + 200_000_000 end, 6000)
+    Vm.kill_at_work(caller)
+    assert Vm.eventually(fn -> Vm.resident_bytes() < limit end, 6000)
+    assert Vm.falls_idle?()
   end
 end

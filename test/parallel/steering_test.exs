@@ -67,16 +67,8 @@ defmodule Pelemay.Parallel.SteeringTest do
   test "a killed caller's workers stop, and idle ones sleep" do
     %{native: module} = collatz(backend: :cpu, threads: 4)
     call_often(module, [100], 3)
-
-    assert Enum.any?(1..3, fn _ ->
-             {caller, monitor} = spawn_monitor(module, :run, [10 ** 12])
-             Process.sleep(50)
-             Process.exit(caller, :kill)
-             assert_receive {:DOWN, ^monitor, _, _, :killed}, 5000
-             {before, _} = :erlang.statistics(:runtime)
-             Process.sleep(300)
-             elem(:erlang.statistics(:runtime), 0) - before < 100
-           end)
+    kill_at_work(spawn(module, :run, [10 ** 12]))
+    assert falls_idle?()
   end
 
   test "a caller that waits for workers leaves its mailbox as it was" do

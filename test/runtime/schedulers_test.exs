@@ -2,7 +2,7 @@ defmodule Pelemay.Runtime.SchedulersTest do
   # Times are of the CPU, since a busy machine can stop a thread for any time.
   use ExUnit.Case
   import Pelemay.Test.Twins
-  import Pelemay.Test.Vm, only: [eventually: 1]
+  import Pelemay.Test.Vm
 
   @vast 1..1_000_000_000_000_000
 
@@ -46,8 +46,10 @@ defmodule Pelemay.Runtime.SchedulersTest do
   end
 
   test "a killed caller stops using the CPU", %{sample: module} do
-    for {function, argument} <- [total: @vast, spin: 1, tree: 99],
-        do: assert(stops_when_killed?(module, function, argument))
+    for {function, argument} <- [total: @vast, spin: 1, tree: 99] do
+      kill_at_work(spawn(module, function, [argument]))
+      assert falls_idle?()
+    end
   end
 
   test "reading, computing and building all take turns", %{sample: module} do
@@ -106,18 +108,6 @@ defmodule Pelemay.Runtime.SchedulersTest do
       Process.exit(caller, :kill)
       assert eventually(fn -> :erlang.memory(:system) < limit end)
     end
-  end
-
-  defp stops_when_killed?(module, function, argument) do
-    Enum.any?(1..3, fn _ ->
-      {caller, monitor} = spawn_monitor(module, function, [argument])
-      wait_until_native(caller)
-      Process.exit(caller, :kill)
-      assert_receive {:DOWN, ^monitor, _, _, :killed}, 5000
-      {before, _} = :erlang.statistics(:runtime)
-      Process.sleep(200)
-      elem(:erlang.statistics(:runtime), 0) - before < 100
-    end)
   end
 
   defp wait_until_native(pid) do

@@ -39,6 +39,26 @@ defmodule Pelemay.Test.Vm do
     1024 * String.to_integer(kilobytes)
   end
 
+  @doc """
+  Whether the VM's threads come to rest within half a minute. Kernels that earlier tests guessed at
+  may still be compiling, so the work that a test means to stop must be far longer than that.
+  """
+  def falls_idle? do
+    Enum.any?(1..300, fn _ ->
+      {before, _} = :erlang.statistics(:runtime)
+      Process.sleep(100)
+      elem(:erlang.statistics(:runtime), 0) - before < 30
+    end)
+  end
+
+  @doc "Kills `caller` once it has been at work for a while."
+  def kill_at_work(caller) do
+    monitor = Process.monitor(caller)
+    true = eventually(fn -> elem(Process.info(caller, :reductions), 1) > 20_000 end)
+    Process.exit(caller, :kill)
+    receive do: ({:DOWN, ^monitor, _, _, reason} -> :killed = reason)
+  end
+
   @doc "Polls until `check` holds, and gives whether it did within five seconds."
   def eventually(check, tries \\ 1000) do
     cond do
