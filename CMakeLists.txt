@@ -73,17 +73,18 @@ function(add_loadable name)
   endif()
 endfunction()
 
-foreach(header kernels/dialects.h kernels/arithmetic.h)
+foreach(name dialects arithmetic)
+  set(header c_src/backend/gpu/emit/prelude/${name}.h)
   file(READ ${header} text)
   string(APPEND KERNEL_HEADERS "${text}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
 endforeach()
-configure_file(c_src/gpu/kernel_headers.hpp.in generated/kernel_headers.hpp @ONLY)
+configure_file(c_src/backend/gpu/emit/kernel_headers.hpp.in generated/kernel_headers.hpp @ONLY)
 
-# Needs neither Erlang nor LLVM.
-list_sources(core c_src/cache c_src/expression c_src/gpu c_src/ir c_src/lower c_src/parallel
-             c_src/passes c_src/runtime c_src/support)
-add_library(pelemay_core STATIC ${core})
+# The core needs neither Erlang nor LLVM.
+list_sources(core c_src/compiler c_src/backend/gpu/lower c_src/backend/gpu/specialise
+             c_src/backend/gpu/emit c_src/jit c_src/support)
+add_library(pelemay_core STATIC ${core} c_src/backend/backend.cpp)
 target_link_libraries(pelemay_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(LLVM_CONFIG)
@@ -95,7 +96,7 @@ if(LLVM_CONFIG)
 endif()
 
 if(llvm_library AND llvm_version VERSION_GREATER_EQUAL 19 AND EXISTS "${llvm_includedir}/llvm-c/Core.h")
-  list_sources(cpu c_src/cpu)
+  list_sources(cpu c_src/backend/llvm)
   add_loadable(pelemay_cpu ${cpu})
   target_include_directories(pelemay_cpu SYSTEM PRIVATE "${llvm_includedir}")
   # Kernels find libm and the 128-bit helpers through this library, whatever it uses itself.
@@ -112,17 +113,23 @@ endif()
 if(ERTS_INCLUDE_DIR)
   find_file(ERL_NIF_HEADER erl_nif.h PATHS "${ERTS_INCLUDE_DIR}" NO_DEFAULT_PATH
             NO_CMAKE_FIND_ROOT_PATH REQUIRED)
-  list_sources(nif c_src/nif)
-  add_loadable(pelemay_nif ${nif})
-  target_include_directories(pelemay_nif SYSTEM PRIVATE "${ERTS_INCLUDE_DIR}")
+  list_sources(runtime c_src/runtime c_src/erts c_src/backend/gpu/driver c_src/backend/gpu/launch
+               c_src/backend/gpu/call)
+  add_library(pelemay_runtime STATIC ${runtime})
+  target_link_libraries(pelemay_runtime PUBLIC pelemay_core)
+  target_include_directories(pelemay_runtime SYSTEM PUBLIC "${ERTS_INCLUDE_DIR}")
   # The loops over terms gain from vectorising, and call enif_* for each float.
-  target_compile_options(pelemay_nif PRIVATE -O3 -fno-plt)
+  target_compile_options(pelemay_runtime PRIVATE -O3 -fno-plt)
   # A short call notices the start-up of `rep stos`. clang-tidy reads the tests' build, and does
   # not know this flag.
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64"
      AND NOT PELEMAY_TESTS)
-    target_compile_options(pelemay_nif PRIVATE -mstringop-strategy=libcall)
+    target_compile_options(pelemay_runtime PRIVATE -mstringop-strategy=libcall)
   endif()
+
+  list_sources(nif c_src/nif)
+  add_loadable(pelemay_nif ${nif})
+  target_link_libraries(pelemay_nif PRIVATE pelemay_runtime)
 endif()
 
 if(PELEMAY_TESTS)

@@ -9,13 +9,14 @@ SANITIZER_PACKAGES = clang-19 libclang-rt-19-dev
 LINT_PACKAGES = clang-format-19 clang-tidy-22 erlang-dialyzer
 
 CPP_BUILD = _build/cpp
-CPP_FILES = $(shell find bench c_src include test -name '*.[ch]pp' -o -name '*.h')
+CPP_FILES = $(shell find bench c_src include test -name prelude -prune -o \( -name '*.[ch]pp' -o -name '*.h' \) -print)
 STAND_IN = $(abspath $(CPP_BUILD))/stand_in
 PACKAGE = _build/pelemay.tar.gz
 MAKEFLAGS += --no-print-directory
 ROUNDS = 2000
 SECONDS = 600
 MEMORY_SANITIZERS = address,undefined,fuzzer-no-link
+WITH_ERTS = -DERTS_INCLUDE_DIR="$$(elixir -e 'IO.write(:code.root_dir())')/usr/include"
 JOBS = $(shell nproc)
 
 .PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir trials fuzz bench \
@@ -81,7 +82,7 @@ fuzz: compile
 define sanitized
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(SANITIZER_PACKAGES)
 	@cmake -S . -B _build/$(1) --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DPELEMAY_TESTS=ON \
-	  -DCMAKE_RULE_MESSAGES=OFF -DPELEMAY_SANITIZE=$(2) >/dev/null
+	  -DCMAKE_RULE_MESSAGES=OFF $(WITH_ERTS) -DPELEMAY_SANITIZE=$(2) >/dev/null
 	cmake --build _build/$(1) --parallel $(JOBS) --target $(3)
 endef
 
@@ -122,4 +123,4 @@ format:
 configure-cpp:
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES)
 	@cmake -S . -B $(CPP_BUILD) --log-level=WARNING -DPELEMAY_TESTS=ON -DPELEMAY_WERROR=ON -DCMAKE_RULE_MESSAGES=OFF \
-	  -DERTS_INCLUDE_DIR="$$(elixir -e 'IO.write(:code.root_dir())')/usr/include" >/dev/null
+	  $(WITH_ERTS) >/dev/null

@@ -18,7 +18,7 @@ defmodule Pelemay.MixProject do
       package: [
         licenses: ["Apache-2.0"],
         files:
-          ~w(lib mix c_src include kernels docs CMakeLists.txt mix.exs .formatter.exs README.md CHANGELOG.md LICENSE)
+          ~w(lib mix c_src include docs CMakeLists.txt mix.exs .formatter.exs README.md CHANGELOG.md LICENSE)
       ],
       deps: []
     ]

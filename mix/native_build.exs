@@ -164,7 +164,7 @@ defmodule Mix.Tasks.Compile.PelemayNative do
 
   defp source_digest do
     files =
-      for folder <- ~w(c_src include kernels),
+      for folder <- ~w(c_src include),
           file <- Path.wildcard("#{folder}/**"),
           File.regular?(file),
           do: file

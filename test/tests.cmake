@@ -3,15 +3,15 @@ find_package(Catch2 2 REQUIRED)
 list_sources(tests test/cpp)
 add_executable(pelemay_tests ${tests})
 target_include_directories(pelemay_tests PRIVATE test/cpp)
-target_link_libraries(pelemay_tests PRIVATE pelemay_core Catch2::Catch2)
+target_link_libraries(pelemay_tests PRIVATE pelemay_runtime Catch2::Catch2)
 target_compile_options(pelemay_tests PRIVATE -O0)
 target_compile_definitions(pelemay_tests PRIVATE
                            PELEMAY_CPU_LIBRARY="$<TARGET_FILE:pelemay_cpu>")
 add_dependencies(pelemay_tests pelemay_cpu)
 
 # The parallel runtime alone, under ThreadSanitizer.
-list_sources(parallel c_src/parallel)
-add_executable(pelemay_thread_tests ${parallel} c_src/runtime/feedback.cpp c_src/runtime/feedback_contest.cpp
+list_sources(parallel c_src/runtime/parallel/pool)
+add_executable(pelemay_thread_tests ${parallel} c_src/jit/tuning/feedback.cpp c_src/jit/tuning/feedback_contest.cpp
                c_src/support/rank_sort.cpp test/cpp/main.cpp test/cpp/team_test.cpp test/cpp/feedback_test.cpp)
 target_link_libraries(pelemay_thread_tests PRIVATE Catch2::Catch2 Threads::Threads)
 target_compile_options(pelemay_thread_tests PRIVATE -O0 -fsanitize=thread)

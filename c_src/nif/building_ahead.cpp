@@ -1,8 +1,8 @@
 #include "nif/building_ahead.hpp"
 
-#include "nif/convert.hpp"
+#include "jit/ahead.hpp"
 #include "nif/opening.hpp"
-#include "runtime/ahead.hpp"
+#include "runtime/terms/convert.hpp"
 #include "support/work_thread.hpp"
 
 namespace pelemay::nif {

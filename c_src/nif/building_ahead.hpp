@@ -1,7 +1,7 @@
 // The NIFs of `mix compile.pelemay` and of a saved profile.
 #pragma once
 
-#include "nif/site_handle.hpp"
+#include "runtime/call/site_handle.hpp"
 
 namespace pelemay::nif {
 

@@ -1,11 +1,11 @@
 #include "nif/opening.hpp"
 
-#include "gpu/devices.hpp"
-#include "nif/convert.hpp"
-#include "nif/devices/resident.hpp"
-#include "runtime/blas.hpp"
-#include "runtime/guesses.hpp"
-#include "runtime/prebuilt.hpp"
+#include "backend/gpu/call/resident.hpp"
+#include "backend/gpu/driver/devices.hpp"
+#include "jit/guesses.hpp"
+#include "jit/prebuilt.hpp"
+#include "runtime/builtins/blas.hpp"
+#include "runtime/terms/convert.hpp"
 #include "support/errors.hpp"
 #include "support/thread.hpp"
 

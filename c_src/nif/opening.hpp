@@ -1,7 +1,7 @@
 // Makes a site from what Elixir has of it.
 #pragma once
 
-#include "nif/site_handle.hpp"
+#include "runtime/call/site_handle.hpp"
 
 namespace pelemay::nif {
 

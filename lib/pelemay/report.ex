@@ -6,7 +6,7 @@ defmodule Pelemay.Report do
   alias Pelemay.Runtime.LoadedSite
   alias Pelemay.Site
 
-  # By the names in c_src/runtime/obstacle.hpp.
+  # By the names in c_src/runtime/call/obstacle.hpp.
   @obstacles %{
     odd_source:
       "it met an enumerable that is no list, range, array or plain map, or a large map whose order it could not find out",

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "runtime/kernel_store.hpp"
+#include "jit/kernel_store.hpp"
 #include "support/code.hpp"
 #include "support/errors.hpp"
 #include "support/folder.hpp"

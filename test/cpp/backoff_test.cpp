@@ -1,4 +1,4 @@
-#include "runtime/backoff.hpp"
+#include "jit/tuning/backoff.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "runtime/budget.hpp"
+#include "runtime/heap/budget.hpp"
 
 #include <catch2/catch.hpp>
 

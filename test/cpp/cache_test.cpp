@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 #include <fstream>
 
-#include "cache/disk_cache.hpp"
-#include "cache/memory_cache.hpp"
+#include "jit/cache/disk_cache.hpp"
+#include "jit/cache/memory_cache.hpp"
 #include "support/folder.hpp"
 
 using namespace pelemay;

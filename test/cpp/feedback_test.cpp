@@ -1,4 +1,4 @@
-#include "runtime/feedback.hpp"
+#include "jit/tuning/feedback.hpp"
 
 #include <catch2/catch.hpp>
 #include <future>

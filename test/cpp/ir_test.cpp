@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "ir/builder.hpp"
+#include "compiler/ir/builder.hpp"
 #include "support/code.hpp"
 #include "support/errors.hpp"
 

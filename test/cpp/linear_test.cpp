@@ -1,8 +1,8 @@
 #include <catch2/catch.hpp>
 
-#include "ir/builder.hpp"
-#include "passes/linear/evaluation.hpp"
-#include "passes/passes.hpp"
+#include "compiler/ir/builder.hpp"
+#include "compiler/opt/linear/evaluation.hpp"
+#include "compiler/opt/passes.hpp"
 #include "support/code.hpp"
 
 using namespace pelemay;

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "runtime/ledger.hpp"
+#include "jit/tuning/ledger.hpp"
 #include "support/code.hpp"
 
 using namespace pelemay;

@@ -1,8 +1,8 @@
-#include "passes/integers/range.hpp"
+#include "compiler/analysis/range.hpp"
 
 #include <catch2/catch.hpp>
 
-#include "ir/builder.hpp"
+#include "compiler/ir/builder.hpp"
 
 using namespace pelemay;
 using ir::Op;

@@ -4,9 +4,9 @@
 #include <random>
 #include <thread>
 
-#include "parallel/load.hpp"
-#include "parallel/pieces.hpp"
-#include "parallel/team_sort.hpp"
+#include "runtime/parallel/pool/load.hpp"
+#include "runtime/parallel/pool/pieces.hpp"
+#include "runtime/parallel/pool/team_sort.hpp"
 
 using namespace pelemay;
 using namespace std::chrono_literals;

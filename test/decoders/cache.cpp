@@ -1,8 +1,8 @@
 // For libFuzzer: any bytes as an entry of the disk cache, and as the name of one.
 #include <fstream>
 
-#include "cache/disk_cache.hpp"
-#include "passes/signature.hpp"
+#include "compiler/specialise/signature.hpp"
+#include "jit/cache/disk_cache.hpp"
 #include "support/folder.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {

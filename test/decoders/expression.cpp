@@ -1,6 +1,6 @@
 // For libFuzzer: any bytes as a serialised site, through all of the compiler but its back ends.
-#include "passes/pipeline.hpp"
-#include "runtime/guesses.hpp"
+#include "compiler/driver.hpp"
+#include "jit/guesses.hpp"
 #include "support/errors.hpp"
 #include "support/thread.hpp"
 

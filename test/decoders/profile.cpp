@@ -1,8 +1,8 @@
 // For libFuzzer: any bytes as what a site has learned, and as a saved profile.
 #include <sstream>
 
-#include "runtime/feedback.hpp"
-#include "runtime/prebuilt.hpp"
+#include "jit/prebuilt.hpp"
+#include "jit/tuning/feedback.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
   using namespace pelemay;

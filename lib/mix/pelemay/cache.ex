@@ -1,6 +1,6 @@
 defmodule Mix.Pelemay.Cache do
   @moduledoc false
-  # The disk cache, as `c_src/cache/disk_cache.hpp` lays it out.
+  # The disk cache, as `c_src/jit/cache/disk_cache.hpp` lays it out.
 
   @spec folder() :: String.t() | nil
   def folder do

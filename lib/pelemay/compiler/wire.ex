@@ -1,6 +1,6 @@
 defmodule Pelemay.Compiler.Wire do
   @moduledoc false
-  # The bytes of a serialised site, and the tables beside them. `c_src/expression/expression.hpp`
+  # The bytes of a serialised site, and the tables beside them. `c_src/compiler/ast/ast.hpp`
   # describes the forms.
 
   @forms ~w(integer float atom variable input wildcard pin call capture fn apply clause case cond
@@ -8,7 +8,7 @@ defmodule Pelemay.Compiler.Wire do
             any_atom bits segment bits_generator)a
   @tags @forms |> Enum.with_index() |> Map.new()
 
-  # As `KnownAtom` in c_src/ir/kinds.hpp.
+  # As `KnownAtom` in c_src/compiler/ir/kinds.hpp.
   @known_atoms ~w(false true nil cont halt ok error asc desc discard __struct__ data)a
 
   @typedoc """

@@ -4,7 +4,7 @@ defmodule Pelemay.Runtime.Probe do
 
   alias Pelemay.Runtime.ShortInputs
 
-  # The range of `least_elements` in c_src/passes/costs.cpp.
+  # The range of `least_elements` in c_src/compiler/analysis/costs.cpp.
   @thresholds 2..64
 
   @spec longest() :: pos_integer()

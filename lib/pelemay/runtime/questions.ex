@@ -18,7 +18,7 @@ defmodule Pelemay.Runtime.Questions do
 
   def answer({:bits, {binary, offset, size}}), do: Pelemay.Bits.part(binary, offset, size)
 
-  # The visitors are `kMapVisitors` in c_src/ir/services.hpp. The map is large, and no struct.
+  # The visitors are `kMapVisitors` in c_src/compiler/ir/services.hpp. The map is large, and no struct.
   def answer({:entries, _map, "unknown"}), do: :unknown
   def answer({:entries, map, ":maps.keys"}), do: :maps.keys(map)
   def answer({:entries, map, ":maps.values"}), do: :maps.values(map)

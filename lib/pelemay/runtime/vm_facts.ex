@@ -1,6 +1,6 @@
 defmodule Pelemay.Runtime.VmFacts do
   @moduledoc false
-  # Asks the running VM what it does where releases differ: `c_src/passes/vm_facts.hpp`.
+  # Asks the running VM what it does where releases differ: `c_src/compiler/specialise/vm_facts.hpp`.
   #
   # Some releases compute differently where the Erlang compiler knows that a value is a float, so
   # operations are tried both ways. The functions are public to hide their arguments from it.

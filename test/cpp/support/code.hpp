@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "expression/expression.hpp"
-#include "passes/pipeline.hpp"
+#include "compiler/ast/ast.hpp"
+#include "compiler/driver.hpp"
 #include "pelemay/program_abi.h"
 
 namespace pelemay::test {

@@ -1,0 +1,63 @@
+// Reads a call's inputs for a device. A list is read twice: for its type, and then into records.
+// Throws Refusal for inputs that a device cannot take.
+#pragma once
+
+#include <deque>
+
+#include "backend/gpu/call/host_bytes.hpp"
+#include "backend/gpu/launch/launches.hpp"
+#include "runtime/blocks/atom_table.hpp"
+#include "runtime/blocks/list_reader.hpp"
+#include "runtime/call/site_handle.hpp"
+#include "runtime/call/slice.hpp"
+
+namespace pelemay::nif {
+
+// What a device's threads read and write on the host. It outlives a caller that is killed.
+struct HostData {
+  std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> binaries{enif_alloc_env(), enif_free_env};
+  std::deque<HostBytes> lists;
+  std::optional<HostBytes> output;
+};
+
+class DeviceInputs {
+ public:
+  DeviceInputs(const SiteHandle& handle, const DevicePlan& plan)
+      : atoms(handle.atoms), handle_(handle), plan_(plan) {}
+
+  // Until the slice is over, and gives whether all are read. `cursor` is its place in a list.
+  bool read(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice);
+  // All but its kernel and its room.
+  [[nodiscard]] gpu::DeviceCall call() const;
+
+  DeviceSignature signature;
+  AtomTable atoms;
+  std::shared_ptr<HostData> host = std::make_shared<HostData>();
+  gpu::Device* device = nullptr;  // of the inputs that are on one
+  size_t bytes = 0;               // of the lists' records
+
+ private:
+  enum class Pass : uint8_t { None, Survey, Fill };
+
+  template <typename Terms>
+  bool read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& slice);
+  template <typename Terms>
+  void read_element(ErlNifEnv* env, Term element);
+  template <typename Terms, typename Visit>
+  void each_leaf(ErlNifEnv* env, Term term, const int*& structure, Visit&& visit);
+  void read_other(ErlNifEnv* env, Term input);
+  void read_bytes(ErlNifEnv* env, Term data, int64_t stride);
+  void note_integer(int64_t value);
+  void compare_lengths();
+  [[nodiscard]] gpu::Column column_of(const DevicePlan::Source& source) const;
+
+  const SiteHandle& handle_;
+  const DevicePlan& plan_;
+  std::vector<gpu::Column> columns_;  // by input. A binary's length is in bytes.
+  std::vector<int64_t> captures_;
+  size_t done_ = 0;
+  Pass pass_ = Pass::None;
+  uint8_t* next_record_ = nullptr;
+};
+
+}  // namespace pelemay::nif

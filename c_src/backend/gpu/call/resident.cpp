@@ -1,0 +1,155 @@
+#include "backend/gpu/call/resident.hpp"
+
+#include "backend/gpu/call/host_bytes.hpp"
+#include "backend/gpu/driver/devices.hpp"
+#include "runtime/terms/convert.hpp"
+#include "runtime/terms/resource.hpp"
+#include "support/errors.hpp"
+#include "support/wide.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+// Until then no call need look for one.
+std::atomic<bool> has_made_any = false;
+
+Term name_of(ErlNifEnv* env, gpu::Api api) {
+  return enif_make_atom(env, api == gpu::Api::Cuda ? "cuda" : "opencl");
+}
+
+// Null if the back end is :auto, and there is no GPU.
+gpu::Device* device_of(ErlNifEnv* env, Term settings) {
+  const auto api = api_of(env, field(env, settings, "backend"));
+  const size_t limit = count_field(env, settings, "device_memory_limit");
+  gpu::Device* device = nullptr;
+  gpu::device_thread().run(
+      [&] { device = api ? &gpu::open_device(*api, limit) : gpu::open_gpu(limit); });
+  return device;
+}
+
+OnDevice required(ErlNifEnv* env, Term data) {
+  auto found = read_on_device(env, data);
+  if (!found)
+    throw InternalError(
+        "it was made by another node or before an upgrade of Pelemay, or has been freed");
+  return std::move(*found);
+}
+
+// Gives the answer for a lack of memory, if that is how it ends.
+Term on_a_lane(ErlNifEnv* env, gpu::Device& device, const std::function<void(gpu::Lane&)>& work,
+               const std::function<Term()>& answer) {
+  gpu::Lane& lane = device.next_lane();
+  try {
+    lane.thread.run([&] { lane.settle_on_failure([&] { work(lane); }); });
+  } catch (const std::bad_alloc&) {
+    return enif_make_atom(env, "no_memory");
+  }
+  return answer();
+}
+
+}  // namespace
+
+bool open_residents(ErlNifEnv* env) { return Resource<OnDevice>::open_type(env, "on_device"); }
+
+std::optional<OnDevice> read_on_device(ErlNifEnv* env, Term data) {
+  int size = 0;
+  const Term* fields = nullptr;
+  ErlNifUInt64 offset = 0;
+  ErlNifUInt64 bytes = 0;
+  if (enif_get_tuple(env, data, &size, &fields) == 0 || size != 4) return std::nullopt;
+  const OnDevice* const whole = Resource<OnDevice>::get(env, fields[1]);
+  if (whole == nullptr || enif_get_uint64(env, fields[2], &offset) == 0 ||
+      enif_get_uint64(env, fields[3], &bytes) == 0 || Wide{offset} + bytes > whole->resident.bytes)
+    return std::nullopt;
+  return OnDevice{whole->device, {whole->resident.buffer, offset, bytes}};
+}
+
+Term make_on_device(ErlNifEnv* env, const OnDevice& bytes) {
+  has_made_any = true;
+  return enif_make_tuple4(env, name_of(env, bytes.device->info().api),
+                          Resource<OnDevice>::make(env, std::make_unique<OnDevice>(bytes)),
+                          enif_make_int(env, 0), enif_make_uint64(env, bytes.resident.bytes));
+}
+
+bool is_array_on_device(ErlNifEnv* env, Term term) {
+  static const Term kData = enif_make_atom(env, "data");
+  Term data = 0;
+  return has_made_any.load(std::memory_order_relaxed) &&
+         enif_get_map_value(env, term, kData, &data) != 0 && read_on_device(env, data);
+}
+
+bool has_array_on_device(ErlNifEnv* env, Term list) {
+  if (!has_made_any.load(std::memory_order_relaxed)) return false;
+  for (Term head = 0; PortableTerms::split(env, list, head, list);) {
+    if (is_array_on_device(env, head)) return true;
+  }
+  return false;
+}
+
+std::optional<gpu::Api> api_of(ErlNifEnv* env, Term backend) {
+  for (const gpu::Api api : {gpu::Api::Cuda, gpu::Api::OpenCl}) {
+    if (backend == name_of(env, api)) return api;
+  }
+  return std::nullopt;
+}
+
+Term describe(ErlNifEnv* env, const gpu::DeviceInfo& info) {
+  return make_map(env, {{"backend", name_of(env, info.api)},
+                        {"name", make_text(env, info.name)},
+                        {"type", enif_make_atom(env, info.is_gpu ? "gpu" : "cpu")},
+                        {"memory", enif_make_uint64(env, info.memory)}});
+}
+
+Term open_device(ErlNifEnv* env, const Term* argv) {
+  return make_flag(env, device_of(env, argv[0]) != nullptr);
+}
+
+Term list_devices(ErlNifEnv* env, const Term* argv) {
+  const gpu::Api api = api_of(env, argv[0]).value();
+  std::vector<gpu::Listing> listings;
+  gpu::device_thread().run([&] { listings = gpu::list_devices(api); });
+  std::vector<Term> devices;
+  for (const auto& [info, held] : listings) {
+    enif_make_map_put(env, describe(env, info), enif_make_atom(env, "memory_used"),
+                      enif_make_uint64(env, held), &devices.emplace_back());
+  }
+  return make_list(env, devices);
+}
+
+Term upload(ErlNifEnv* env, const Term* argv) {
+  ErlNifBinary binary;
+  if (enif_inspect_binary(env, argv[1], &binary) == 0) throw InternalError("it is no binary");
+  OnDevice made{device_of(env, argv[0])};
+  if (made.device == nullptr) return argv[1];
+  return on_a_lane(
+      env, *made.device,
+      [&](gpu::Lane& lane) {
+        made.resident = made.device->upload(lane, {binary.data, binary.size});
+      },
+      [&] {
+        const Term data = make_on_device(env, made);
+        return made.device->memory.is_due_for_collection() ? make_tagged(env, "collect", data)
+                                                           : data;
+      });
+}
+
+Term download(ErlNifEnv* env, const Term* argv) {
+  const OnDevice from = required(env, argv[0]);
+  HostBytes bytes(from.resident.bytes);
+  return on_a_lane(
+      env, *from.device,
+      [&](gpu::Lane& lane) { from.device->download(lane, from.resident, bytes.data()); },
+      [&] { return bytes.give_away(env, from.resident.bytes); });
+}
+
+Term copy_on_device(ErlNifEnv* env, const Term* argv) {
+  const OnDevice from = required(env, argv[0]);
+  const auto copy = [&](gpu::Lane& lane) {
+    const gpu::Handle to = from.device->memory.take(from.resident.bytes);
+    lane.queue().copy(from.resident.buffer, to, from.resident.bytes);
+    lane.queue().finish();
+  };
+  return on_a_lane(env, *from.device, copy, [env] { return make_flag(env, true); });
+}
+
+}  // namespace pelemay::nif

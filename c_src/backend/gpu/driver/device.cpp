@@ -1,0 +1,81 @@
+#include "backend/gpu/driver/device.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+namespace pelemay::gpu {
+
+Lane::Lane(Driver& driver, DeviceMemory& memory)
+    : thread(WorkThread::start([this] {
+        stagings_ = {};
+        memory_.free_spares();
+      })),
+      driver_(driver),
+      memory_(memory) {}
+
+Queue& Lane::queue() {
+  if (!queue_) queue_ = driver_.new_queue();
+  return *queue_;
+}
+
+void Lane::settle_on_failure(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception&) {
+    if (queue_) queue_->finish();
+    throw;
+  }
+}
+
+const Staging& Lane::staging(Use use, size_t bytes) {
+  constexpr size_t kLeast = 4096;
+  Staging& kept = stagings_[static_cast<size_t>(use)];
+  bytes = std::bit_ceil(std::max(bytes, kLeast));
+  if (kept.bytes < bytes) {
+    kept = {};
+    Handle device = memory_.take(bytes);
+    kept = {std::move(device), queue().pin(bytes), bytes};
+  }
+  return kept;
+}
+
+// A task of any sort makes a lane look for spares once it is idle again.
+Device::Device(Driver& own, size_t memory_limit)
+    : driver(own), memory(own, std::min(memory_limit, own.info.memory), [this] {
+        lanes_[0]->thread.post([] {});
+      }) {
+  for (auto& lane : lanes_) lane = std::make_unique<Lane>(driver, memory);
+}
+
+size_t Device::piece_bytes() const {
+  constexpr size_t kMost = size_t{8} << 20;
+  return std::bit_floor(std::clamp<size_t>(memory.limit() / (4 * kLanes), 1, kMost));
+}
+
+Resident Device::upload(Lane& lane, std::span<const uint8_t> bytes) {
+  Resident resident{memory.take(bytes.size()), 0, bytes.size()};
+  for (size_t done = 0; done < bytes.size(); done += piece_bytes()) {
+    const size_t some = std::min(piece_bytes(), bytes.size() - done);
+    uint8_t* const pinned = lane.staging(Lane::Use::Input, some).host.get();
+    std::memcpy(pinned, bytes.data() + done, some);
+    lane.queue().write(resident.buffer, done, pinned, some);
+    lane.queue().finish();
+  }
+  return resident;
+}
+
+// With no staging, so that data can be fetched from a device that is full.
+void Device::download(Lane& lane, const Resident& resident, uint8_t* to) const {
+  if (resident.bytes == 0) return;
+  const size_t piece = std::min(piece_bytes(), resident.bytes);
+  const std::shared_ptr<uint8_t> pinned = lane.queue().pin(piece);
+  for (size_t done = 0; done < resident.bytes; done += piece) {
+    const size_t some = std::min(piece, resident.bytes - done);
+    lane.queue().read(resident.buffer, resident.offset + done, pinned.get(), some);
+    lane.queue().finish();
+    std::memcpy(to + done, pinned.get(), some);
+  }
+}
+
+}  // namespace pelemay::gpu

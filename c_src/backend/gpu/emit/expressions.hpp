@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/ir/formats.hpp"
+#include "compiler/ir/ir.hpp"
+
+namespace pelemay::gpu {
+
+std::string_view type_name(ir::Type type);
+
+// The text of a constant or an effect-free operation on the named `operands`.
+std::string expression(const ir::Function& function, const ir::Instruction& instruction,
+                       const std::vector<std::string>& in);
+
+// `alignment` is a number that the address of `place` is known to be a multiple of.
+std::string load(const std::string& place, int64_t alignment, ir::Format format);
+std::string store(const std::string& place, int64_t alignment, ir::Format format, std::string word);
+
+}  // namespace pelemay::gpu

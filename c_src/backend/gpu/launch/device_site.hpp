@@ -1,0 +1,77 @@
+// A site's kernels for a device. A call on a device takes microseconds, so this may use locks.
+#pragma once
+
+#include <filesystem>
+#include <map>
+
+#include "backend/gpu/driver/device.hpp"
+#include "compiler/driver.hpp"
+#include "jit/kernel_store.hpp"
+#include "support/latch.hpp"
+
+namespace pelemay::gpu {
+
+struct DeviceKernel {
+  Device* device = nullptr;
+  DeviceSignature signature;
+  Latch settled;
+
+  // Written before that opens. With no code, the device cannot run the site for these types.
+  Handle code;
+  DeviceOutput output;
+  int64_t instructions = 0;
+  std::string why_not;
+  bool is_fault = false;
+  Origin origin = Origin::Compiler;
+  std::chrono::microseconds took{};
+};
+
+class DeviceSite : public std::enable_shared_from_this<DeviceSite> {
+ public:
+  struct Settings {
+    SiteCode code;
+    VmFacts vm;
+    size_t memory_limit = 0;
+    Recipe recipe;  // for its folders, its name and its listener
+  };
+
+  explicit DeviceSite(Settings settings) : settings_(std::move(settings)) {}
+
+  // Both are for the device thread. The first is for a back end that is forced.
+  void use(Api api);
+  void use_any_gpu();
+  // For any thread: has the second done once, and gives whether it has found one.
+  bool has_gpu();
+  // For any thread. The plan may be needed before that, for data that is on a device already.
+  Latch& planned();
+
+  // Once it is planned. With no plan, `why_not` says why.
+  [[nodiscard]] const std::optional<DevicePlan>& plan() const { return plan_; }
+  [[nodiscard]] const std::string& why_not() const { return why_not_; }
+  [[nodiscard]] bool is_planned() const { return planned_.is_open(); }
+  [[nodiscard]] Device* device() const { return device_; }
+
+  // Has it compiled, if it is new. Null once the site has too many others.
+  std::shared_ptr<DeviceKernel> kernel(Device& device, const DeviceSignature& signature);
+  std::vector<std::shared_ptr<DeviceKernel>> kernels();
+  // Whether the device thread may have a task of this site's.
+  [[nodiscard]] bool has_work() const { return wants_gpu_ || is_planned(); }
+
+ private:
+  void make_plan();
+  void settle(DeviceKernel& kernel);
+  void compile(DeviceKernel& kernel, std::string* dump);
+
+  Settings settings_;
+  std::atomic<bool> wants_plan_ = false;
+  std::atomic<bool> wants_gpu_ = false;
+  Latch planned_;
+  std::optional<DevicePlan> plan_;
+  std::string why_not_;
+  std::atomic<Device*> device_ = nullptr;
+
+  std::mutex changing_;
+  std::map<std::pair<Device*, std::string>, std::shared_ptr<DeviceKernel>> kernels_;
+};
+
+}  // namespace pelemay::gpu

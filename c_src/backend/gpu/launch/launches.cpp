@@ -1,0 +1,231 @@
+#include "backend/gpu/launch/launches.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace pelemay::gpu {
+namespace {
+
+constexpr size_t kAlignment = 256;
+
+size_t aligned(size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
+
+Launches::Outcome outcome_of(int64_t status) {
+  using Outcome = Launches::Outcome;
+  return status == PELEMAY_TOO_WIDE ? Outcome::TooWide
+         : status == kOutOfFuel     ? Outcome::TooLong
+                                    : Outcome::Raises;
+}
+
+}  // namespace
+
+Launches::Launches(DeviceCall call)
+    : call_(std::move(call)), device_(*call_.kernel->device), output_(call_.kernel->output) {}
+
+std::shared_ptr<Launches> Launches::start(DeviceCall call) {
+  std::shared_ptr<Launches> launches(new Launches(std::move(call)));
+  launches->on_lane(launches->device_.next_lane(), &Launches::begin);
+  return launches;
+}
+
+void Launches::on_lane(Lane& lane, void (Launches::*work)(Lane&)) {
+  {
+    const std::lock_guard lock(changing_);
+    ++lanes_at_work_;
+  }
+  lane.thread.post([self = shared_from_this(), &lane, work] {
+    const auto attempt = [&](void (Launches::*step)(Lane&)) {
+      try {
+        if (!self->has_failed_) lane.settle_on_failure([&] { (*self.*step)(lane); });
+      } catch (const std::bad_alloc&) {
+        self->end_with(Outcome::NoMemory);
+      } catch (const std::exception& error) {
+        self->end_with(Outcome::Fault, error.what());
+      }
+    };
+    attempt(work);
+    std::unique_lock lock(self->changing_);
+    if (--self->lanes_at_work_ > 0) return;
+    lock.unlock();
+    attempt(&Launches::finish);
+    self->ended.open();
+  });
+}
+
+void Launches::end_with(Outcome why, const std::string& message) {
+  const std::lock_guard lock(changing_);
+  if (has_failed_.exchange(true)) return;
+  outcome = why;
+  fault = message;
+  gathered_more_.notify_all();
+}
+
+void Launches::begin(Lane& lane) {
+  across = call_.across;
+  if (across == 0) {
+    const Control asked = launch(lane, {0, 1});
+    if (asked.across <= 0) return end_with(outcome_of(asked.status));
+    across = asked.across;
+  }
+  const Wide all = Wide{call_.columns.at(0).length} * across;
+  piece_size_ = largest_piece();
+  if (all >= power_of_two(kNarrowInputBits) || piece_size_ < 1) return end_with(Outcome::TooLarge);
+  count = static_cast<int64_t>(all);
+
+  const auto bytes = static_cast<size_t>(count * output_.bytes);
+  if (call_.stays_on_device && !output_.record.may_be_dropped) {
+    result = {device_.memory.take(bytes), 0, bytes};
+  } else if (output_.sort <= DeviceOutput::Sort::Bits) {
+    room_ = call_.make_room(bytes);
+    if (room_ == nullptr) return end_with(Outcome::TooLarge);
+  }
+  gatherer.emplace(output_, room_);
+
+  for (int64_t more = 1; more < int64_t{Device::kLanes} && more * piece_size_ < count; ++more)
+    on_lane(device_.next_lane(), &Launches::take_turn);
+  take_turn(lane);
+}
+
+// A thread's sum has room for a block of terms. The second axis goes to the device whole.
+int64_t Launches::largest_piece() const {
+  const int64_t each =
+      std::clamp<int64_t>(kFuel / call_.kernel->instructions, 1, PELEMAY_MAX_BLOCK);
+  int64_t most = threads_for({0, device_.info().width}) * each;
+
+  const auto bytes = static_cast<int64_t>(device_.piece_bytes());
+  const bool writes_in_place = call_.stays_on_device && !output_.record.may_be_dropped;
+  if (output_.is_for_each_element() && !writes_in_place)
+    most = std::min(most, bytes / output_.bytes);
+
+  int64_t room = bytes;
+  int64_t row = 0;
+  for (const Column& column : call_.columns) {
+    if (column.host == nullptr) continue;
+    room -= int64_t{kAlignment} +
+            column.stride * (column.axis == 0 ? 2 : std::min(column.length, across));
+    row += column.axis == 0 ? column.stride : 0;
+  }
+  if (room < 0) return 0;
+  return row == 0 ? most : static_cast<int64_t>(std::min<Wide>(most, Wide{room / row} * across));
+}
+
+void Launches::take_turn(Lane& lane) {
+  std::unique_lock lock(changing_);
+  const Piece piece = {claimed_, std::min(piece_size_, count - claimed_)};
+  claimed_ += piece.count;
+  const bool has_more = claimed_ < count;
+  lock.unlock();
+  if (piece.count > 0) run(lane, piece);
+  if (has_more) on_lane(lane, &Launches::take_turn);
+}
+
+// A launch that ran out of fuel is tried again with fewer elements for each thread.
+void Launches::run(Lane& lane, Piece piece) {
+  for (int64_t most = piece.count; piece.count > 0 && !has_failed_;) {
+    const Piece part = {piece.first, std::min(most, piece.count)};
+    const int64_t status = launch(lane, part).status;
+    if (status == kOutOfFuel && part.count > threads_for(part)) {
+      most = std::max(part.count / 8, threads_for(part));
+      const std::lock_guard lock(changing_);
+      piece_size_ = std::min(piece_size_, most);
+      continue;
+    }
+    if (status != 0) return end_with(outcome_of(status));
+    gather(lane, part);
+    piece = {piece.first + part.count, piece.count - part.count};
+  }
+}
+
+int64_t Launches::threads_for(Piece piece) const {
+  const DeviceInfo& info = device_.info();
+  const int64_t fitting = output_.is_for_each_element()
+                              ? info.width
+                              : static_cast<int64_t>(device_.piece_bytes()) / output_.bytes;
+  const int64_t groups = std::min((piece.count + info.group - 1) / info.group,
+                                  std::min(info.width, fitting) / info.group);
+  return std::max<int64_t>(groups, 1) * info.group;
+}
+
+size_t Launches::output_bytes(Piece piece) const {
+  return output_.bytes * (output_.is_for_each_element() ? piece.count : threads_for(piece));
+}
+
+void Launches::stage_inputs(Lane& lane, Piece piece, Control& control,
+                            std::span<Handle> buffers) const {
+  const auto bytes_of = [&](const Column& column) {
+    const int64_t row = std::max<int64_t>(across, 1);
+    const int64_t from = column.axis == 0 ? piece.first / row : 0;
+    const int64_t to = column.axis == 0 ? (piece.first + piece.count - 1) / row + 1 : row;
+    const int64_t count_here = std::max<int64_t>(std::min(to, column.length) - from, 0);
+    return std::pair<size_t, size_t>(from * column.stride,
+                                     column.host != nullptr ? count_here * column.stride : 0);
+  };
+  size_t total = 0;
+  for (const Column& column : call_.columns) total += aligned(bytes_of(column).second);
+  const Staging& input = lane.staging(Lane::Use::Input, total);
+  std::ranges::fill(buffers, input.device);
+
+  size_t used = 0;
+  for (size_t i = 0; i < call_.columns.size(); ++i) {
+    const Column& column = call_.columns[i];
+    const auto [from, size] = bytes_of(column);
+    control.lengths.at(i) = column.length;
+    control.origins.at(i) =
+        static_cast<int64_t>(column.resident.buffer ? column.resident.offset : used - from);
+    if (column.resident.buffer) buffers[i] = column.resident.buffer;
+    if (size > 0) std::memcpy(input.host.get() + used, column.host + from, size);
+    used += aligned(size);
+  }
+  if (used > 0) lane.queue().write(input.device, 0, input.host.get(), used);
+}
+
+Control Launches::launch(Lane& lane, Piece piece) {
+  const std::span captures(call_.captures);
+  const size_t control_bytes = sizeof(Control) + captures.size_bytes();
+  const Staging& words = lane.staging(Lane::Use::Control, control_bytes);
+  const Staging& output = lane.staging(Lane::Use::Output, result.buffer ? 0 : output_bytes(piece));
+
+  Control control{.across = across, .first = piece.first, .count = piece.count};
+  std::array<Handle, kKernelArguments> buffers = {words.device};
+  stage_inputs(lane, piece, control, std::span(buffers).subspan(1, DevicePlan::kMostSources));
+  buffers.back() = result.buffer ? result.buffer : output.device;
+  control.output = result.buffer ? piece.first * output_.bytes : 0;
+  std::memcpy(words.host.get(), &control, sizeof(control));
+  std::ranges::copy(std::as_bytes(captures),
+                    reinterpret_cast<std::byte*>(words.host.get() + sizeof(control)));
+
+  Queue& queue = lane.queue();
+  queue.write(words.device, 0, words.host.get(), control_bytes);
+  queue.launch(call_.kernel->code, buffers, threads_for(piece));
+  queue.read(words.device, 0, words.host.get(), sizeof(control));
+  if (!result.buffer) queue.read(output.device, 0, output.host.get(), output_bytes(piece));
+  queue.finish();
+  std::memcpy(&control, words.host.get(), sizeof(control));
+  return control;
+}
+
+void Launches::gather(Lane& lane, Piece piece) {
+  if (result.buffer) return;
+  const uint8_t* const bytes = lane.staging(Lane::Use::Output, 0).host.get();
+  if (uint8_t* const place = gatherer->place_for(piece.first)) {
+    std::memcpy(place, bytes, output_bytes(piece));
+    return;
+  }
+
+  std::unique_lock lock(changing_);
+  gathered_more_.wait(lock, [&] { return gathered_ == piece.first || has_failed_; });
+  lock.unlock();
+  if (has_failed_) return;
+  if (!gatherer->take(bytes, static_cast<int64_t>(output_bytes(piece)) / output_.bytes))
+    return end_with(Outcome::Raises);
+  lock.lock();
+  gathered_ += piece.count;
+  gathered_more_.notify_all();
+}
+
+void Launches::finish(Lane& lane) {
+  if (call_.stays_on_device && !result.buffer)
+    result = device_.upload(lane, {room_, gatherer->bytes_kept()});
+}
+
+}  // namespace pelemay::gpu

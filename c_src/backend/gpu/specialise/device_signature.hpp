@@ -1,0 +1,77 @@
+// What one device kernel of a site is specialised for, and how its data is laid out.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/specialise/signature.hpp"
+
+namespace pelemay {
+
+// A number or an atom, or a tuple of these at any depth. In memory it is a word for each leaf. If
+// any leaf has several kinds, or the record may be left out, a byte for each leaf's kind follows,
+// and then one that says whether it is kept.
+struct RecordType {
+  static constexpr int kLeaf = -1;
+  static constexpr size_t kMostLeaves = 32;
+
+  std::vector<int> structure;  // each tuple's size comes before its fields
+  std::vector<KindSet> leaves;
+  bool may_be_dropped = false;
+
+  [[nodiscard]] static int64_t word_at(size_t leaf) { return 8 * static_cast<int64_t>(leaf); }
+  [[nodiscard]] int64_t kind_at(size_t leaf) const {
+    return word_at(leaves.size()) + static_cast<int64_t>(leaf);
+  }
+  [[nodiscard]] int64_t kept_at() const { return kind_at(leaves.size()); }
+  [[nodiscard]] int64_t bytes() const;
+};
+
+struct InputType {
+  enum class Sort : uint8_t { Value, Range, List, Array, Binary };
+
+  Sort sort = Sort::Value;
+  RecordType record;  // of a value, or of a list's elements
+  int element = 0;    // an array's PelemayElement
+
+  // Among the captures: a value has its leaves, and a range its first, last and step.
+  [[nodiscard]] size_t words() const {
+    return sort == Sort::Range ? 3 : sort == Sort::Value ? record.leaves.size() : 0;
+  }
+};
+
+struct DeviceSignature {
+  std::vector<InputType> inputs;
+  unsigned short_sources = 0;  // a bit for each that may end before its axis does
+  Width width = Width::Narrow;
+};
+
+// A short name that is safe in a path.
+std::string encode(const DeviceSignature& signature);
+// For a user: "list of float, integer".
+std::string describe(const DeviceSignature& signature);
+
+// What a kernel writes.
+struct DeviceOutput {
+  enum class Sort : uint8_t {
+    // For each element.
+    Records,
+    Bits,   // `bytes`, of which the last says whether the others are kept if `may_be_dropped`
+    Terms,  // records of a sum that is added in order
+    // For each thread.
+    Limbs,  // of a sum of integers
+    Real,   // a sum of floats
+    Best,   // for each of `greatest`: the element's number or -1, its key, and its record
+  };
+  static constexpr int64_t kBeforeBestRecord = 16;
+
+  Sort sort = Sort::Records;
+  RecordType record;
+  int64_t bytes = 0;
+  std::vector<bool> greatest;
+  bool has_float_keys = false;
+
+  [[nodiscard]] bool is_for_each_element() const { return sort <= Sort::Terms; }
+};
+
+}  // namespace pelemay

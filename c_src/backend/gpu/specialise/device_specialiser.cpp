@@ -1,0 +1,207 @@
+#include "backend/gpu/specialise/device_specialiser.hpp"
+
+#include <algorithm>
+#include "backend/gpu/specialise/device_data.hpp"
+#include "compiler/refusals.hpp"
+#include "compiler/specialise/program_specialiser.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+using Output = DeviceOutput::Sort;
+
+class DeviceSpecialiser : public ProgramSpecialiser {
+ public:
+  DeviceSpecialiser(const Function& source, const Specialisation& specialisation, Shapes& shapes,
+                    const DevicePlan& plan, const DeviceSignature& signature)
+      : ProgramSpecialiser(source, specialisation, shapes),
+        plan_(plan),
+        signature_(signature),
+        device_(out_, bits_, plan, signature) {}
+
+  DeviceOutput output;
+
+ private:
+  // A thread's best element so far, in variables.
+  struct Best {
+    Value number;
+    Value key;
+    DeviceData::Record record;
+  };
+
+  Parts own_operation(const Instruction& instruction, const Operands& in) override {
+    const Wide immediate = instruction.immediate;
+    const auto count = [&] { return out_.payload(Kind::Integer, in.at(1)); };
+    switch (instruction.op) {
+      case Op::Input: return device_.input(static_cast<size_t>(immediate));
+      case Op::Items:
+        return in[0].kinds.size() == 0 ? Parts{}
+                                       : ProgramSpecialiser::own_operation(instruction, in);
+      case Op::EachElement: each_element(instruction.regions[0]); return {};
+      case Op::Element: return device_.element(static_cast<size_t>(immediate));
+      case Op::HasElement:
+        return boolean((signature_.short_sources >> immediate & 1) == 0
+                           ? out_.truth(true)
+                           : out_.make(Op::HasElement, Type::Bool, {}, immediate));
+      case Op::Index:
+        return bits_.number_of(device_.index(static_cast<int>(immediate)), {kNarrowInputBits});
+      case Op::Across:
+        out_.effect(Op::Across,
+                    {out_.make(Op::Convert, Type::I64, {out_.payload(Kind::Integer, in[0])})});
+        return {};
+      case Op::Set:
+        latest_.erase(instruction.operands[0]);
+        if (out_.depth() == element_depth_) latest_[instruction.operands[0]] = in[1];
+        return ProgramSpecialiser::own_operation(instruction, in);
+      case Op::Get:
+        return out_.depth() == element_depth_ && latest_.contains(instruction.operands[0])
+                   ? latest_[instruction.operands[0]]
+                   : ProgramSpecialiser::own_operation(instruction, in);
+        // So the only views are of a generator's element, which is as long as its pattern.
+      case Op::View:
+      case Op::TakeBits:
+      case Op::Writer: refuse_device("its elements need binaries of their own");
+      case Op::HasBits: return boolean(out_.truth(true));
+      case Op::SkipBits: return device_.skip(in[0], count());
+      case Op::ReadBits: return device_.read(in[0], count(), Format::of_code(immediate));
+      case Op::Emit: emit(in[0]); return {};
+      case Op::Sum: sum(in[0]); return {};
+      case Op::Best: compete(in[0], in[1], immediate != 0); return {};
+      default: return ProgramSpecialiser::own_operation(instruction, in);
+    }
+  }
+
+  Value word(Wide value) { return out_.constant(Type::I64, value); }
+
+  void each_element(const Region& body) {
+    out_.open();
+    element_depth_ = out_.depth();
+    kept_ = out_.variable(word(0));
+    region(body);
+    if (output.record.may_be_dropped) {
+      const int64_t at = output.sort == Output::Bits ? output.bytes - 1 : output.record.kept_at();
+      device_.put(out_.get(kept_), at, DeviceData::kByte);
+    }
+    std::vector<Region> regions;
+    regions.push_back(out_.close());
+    out_.nest(Op::EachElement, {}, std::move(regions));
+    for (const Best& best : bests_) put_best(best);
+  }
+
+  void emit(const Parts& value) {
+    const bool may_be_dropped = out_.depth() > element_depth_;
+    out_.set(kept_, word(1));
+    if (plan_.gather == DevicePlan::Gather::Bits) {
+      output = {Output::Bits, {.may_be_dropped = may_be_dropped}};
+      output.bytes = device_.put_bits(value) + (may_be_dropped ? 1 : 0);
+      return;
+    }
+    DeviceData::Record record = device_.record_of(value);
+    record.type.may_be_dropped = may_be_dropped;
+    device_.put(record, 0);
+    output = {Output::Records, record.type, record.type.bytes()};
+  }
+
+  void sum(const Parts& term) {
+    if (out_.depth() > element_depth_) refuse_device("its inner loop is in a branch");
+    const bool is_real = term.kinds == KindSet{Kind::Float};
+    if (!term.kinds.has(Kind::Float) || (is_real && plan_.fast_math)) {
+      out_.effect(Op::Sum, {out_.payload(is_real ? Kind::Float : Kind::Integer, term)});
+      output = {is_real ? Output::Real : Output::Limbs, {}, sizeof(double)};
+      return;
+    }
+    if (!plan_.adds_once && !plan_.fast_math)
+      refuse_device("an element adds several floats, which must be added in order");
+    emit(term);
+    output.sort = Output::Terms;
+  }
+
+  void compete(const Parts& key, const Parts& value, bool greatest) {
+    output.has_float_keys = key.kinds == KindSet{Kind::Float};
+    if (!output.has_float_keys && key.kinds != KindSet{Kind::Integer})
+      refuse_device("it compares more than integers, or than floats");
+    const Value own = output.has_float_keys ? out_.payload(Kind::Float, key) : out_.word_of(key);
+    const DeviceData::Record record = device_.record_of(value);
+
+    Best best{out_.lasting_variable(word(-1)),
+              out_.lasting_variable(out_.constant(out_.type_of(own), 0)), record};
+    for (Values* values : {&best.record.words, &best.record.kinds}) {
+      for (Value& each : *values) each = out_.lasting_variable(word(0));
+    }
+    const Value so_far = out_.get(best.key);
+    const Value wins =
+        out_.either(out_.apply(Op::Less, {out_.get(best.number), word(0)}),
+                    out_.apply(Op::Less, greatest ? Values{so_far, own} : Values{own, so_far}));
+    out_.when(wins, [&] {
+      out_.set(best.number, device_.index(kBothAxes));
+      out_.set(best.key, own);
+      for (size_t leaf = 0; leaf < record.words.size(); ++leaf) {
+        out_.set(best.record.words[leaf], record.words[leaf]);
+        out_.set(best.record.kinds[leaf], record.kinds[leaf]);
+      }
+    });
+    bests_.push_back(std::move(best));
+    output.greatest.push_back(greatest);
+  }
+
+  void put_best(Best best) {
+    const Value key = out_.get(best.key);
+    device_.put(out_.get(best.number), output.bytes);
+    device_.put(output.has_float_keys ? out_.make(Op::Bitcast, Type::I64, {key}) : key,
+                output.bytes + 8);
+    for (Values* values : {&best.record.words, &best.record.kinds}) {
+      for (Value& each : *values) each = out_.get(each);
+    }
+    device_.put(best.record, output.bytes + DeviceOutput::kBeforeBestRecord);
+    output.sort = Output::Best;
+    output.record = best.record.type;
+    output.bytes += DeviceOutput::kBeforeBestRecord + output.record.bytes();
+  }
+
+  const DevicePlan& plan_;
+  const DeviceSignature& signature_;
+  DeviceData device_;
+  size_t element_depth_ = 0;
+  Value kept_;
+  std::vector<Best> bests_;
+  // What was last put in a variable, which has fewer kinds than all that it ever holds.
+  std::map<Value, Parts> latest_;
+};
+
+// A list, an array or a binary is on the device only as a source.
+void check_uses_of_inputs(const Function& kernel, const DeviceSignature& signature) {
+  std::set<Value> absent;
+  const auto use = [&absent](const Values& values) {
+    if (std::ranges::any_of(values, [&](Value value) { return absent.contains(value); }))
+      refuse_device("it uses a list, an array or a binary in another way than as a source");
+  };
+  walk(kernel.root, [&](const Instruction& each) {
+    const bool is_absent =
+        each.op == Op::Input
+            ? signature.inputs.at(static_cast<size_t>(each.immediate)).sort >= InputType::Sort::List
+            : each.op == Op::Items && absent.contains(each.operands[0]);
+    if (is_absent) absent.insert(each.result());
+  });
+  walk(kernel.root, [&](const Instruction& each) {
+    if (each.op != Op::Items) use(each.operands);
+    for (const Region& region : each.regions) use(region.yields);
+  });
+}
+
+}  // namespace
+
+Function specialise_for_device(const Function& kernel, const DevicePlan& plan,
+                               const DeviceSignature& signature, const VmFacts& vm,
+                               DeviceOutput& output) {
+  check_uses_of_inputs(kernel, signature);
+  const Specialisation specialisation{{.source = Source::Terms}, vm};
+  return until_shapes_hold(kernel, [&](Shapes& shapes) {
+    DeviceSpecialiser specialiser(kernel, specialisation, shapes, plan, signature);
+    auto typed = specialiser.attempt();
+    output = specialiser.output;
+    return typed;
+  });
+}
+
+}  // namespace pelemay

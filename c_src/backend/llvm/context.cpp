@@ -1,0 +1,51 @@
+#include "backend/llvm/context.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
+namespace pelemay::cpu {
+namespace {
+
+// The code around these is laid out of the way, and gets no registers.
+constexpr std::array kSeldomCalled = {pelemay_key_place,    pelemay_grow_list,
+                                      pelemay_grow_frames,  pelemay_spill_terms,
+                                      pelemay_refill_terms, pelemay_grow_bits};
+
+}  // namespace
+
+Context::Context(const Lanes& out, Ref pointer)
+    : out_(out),
+      pointer_(pointer),
+      word_(out.scalar(ir::Type::I64)),
+      services_(out.load(LLVMTypeOf(pointer), field(offsetof(PelemayContext, services)))) {}
+
+Ref Context::field(size_t offset) const {
+  return out_.at(out_.integer_type(8), pointer_, out_.word(static_cast<int64_t>(offset)));
+}
+
+Ref Context::address(Ref bits, int64_t words) const {
+  return out_.at(word_, LLVMBuildIntToPtr(out_, bits, LLVMTypeOf(pointer_), ""), out_.word(words));
+}
+
+Refs Context::call(PelemayService service, Refs arguments) const {
+  arguments.insert(arguments.begin(), pointer_);
+  std::vector<LLVMTypeRef> parameters;
+  for (Ref argument : arguments) parameters.push_back(LLVMTypeOf(argument));
+  std::array pair = {word_, word_};
+  LLVMTypeRef cell =
+      LLVMStructTypeInContext(LLVMGetTypeContext(word_), pair.data(), pair.size(), 0);
+  LLVMTypeRef type = LLVMFunctionType(cell, parameters.data(), parameters.size(), 0);
+  Ref callee = out_.load(LLVMTypeOf(pointer_), out_.at(word_, services_, out_.word(service)));
+  Ref result = LLVMBuildCall2(out_, type, callee, arguments.data(), arguments.size(), "");
+  if (std::ranges::count(kSeldomCalled, service) > 0) {
+    constexpr std::string_view kCold = "cold";
+    LLVMAddCallSiteAttribute(
+        result, LLVMAttributeFunctionIndex,
+        LLVMCreateEnumAttribute(LLVMGetTypeContext(word_),
+                                LLVMGetEnumAttributeKindForName(kCold.data(), kCold.size()), 0));
+  }
+  return {LLVMBuildExtractValue(out_, result, 0, ""), LLVMBuildExtractValue(out_, result, 1, "")};
+}
+
+}  // namespace pelemay::cpu

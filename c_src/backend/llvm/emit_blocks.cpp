@@ -1,0 +1,276 @@
+#include "backend/llvm/emit_blocks.hpp"
+
+#include <cstddef>
+#include <map>
+#include <utility>
+
+#include "backend/llvm/operations.hpp"
+#include "pelemay/kernel_abi.h"
+
+namespace pelemay::cpu {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Region;
+using ir::Type;
+
+// Both sides of a cheap branch run under masks. A costly side is skipped when no lane takes it.
+bool worth_skipping(const Region& region, const ir::Function& kernel) {
+  constexpr int kCostly = 40;
+  int cost = 0;
+  walk(region, [&](const Instruction& each) {
+    const bool slow =
+        each.calls_library() || each.op == Op::Contains ||
+        ((each.op == Op::Quot || each.op == Op::Rem) && kernel.type_of(each.result()) != Type::F64);
+    cost += slow ? kCostly : 1;
+  });
+  return cost >= kCostly;
+}
+
+class KernelEmitter {
+ public:
+  KernelEmitter(Ref function, const ir::Function& kernel, unsigned lanes, const VectorMaths& maths)
+      : out_(function),
+        kernel_(kernel),
+        maths_(maths),
+        block_(LLVMGetParam(function, 0)),
+        lanes_(lanes),
+        values_(kernel.types.size()),
+        mask_(out_.scalar_constant(Type::Bool, 1)) {}
+
+  void emit() {
+    captures_ = pointer(offsetof(PelemayBlock, captures));
+    body(kernel_.root);
+    LLVMBuildRet(out_, status(PELEMAY_DONE));
+  }
+
+ private:
+  Refs body(const Region& region) {
+    for (const Instruction& instruction : region.body) {
+      Ref result = emit(instruction);
+      if (result != nullptr) values_[instruction.result().id] = result;
+    }
+    return spread(region.yields);
+  }
+
+  Ref emit(const Instruction& instruction) {
+    const Refs in = spread(instruction.operands);
+    const auto immediate = static_cast<int64_t>(instruction.immediate);
+    LLVMTypeRef word = out_.scalar(Type::I64);
+    switch (instruction.op) {
+      case Op::Const:
+        return out_.scalar_constant(kernel_.type_of(instruction.result()), instruction.immediate);
+      case Op::Capture: return out_.load(word, out_.at(word, captures_, out_.word(immediate)));
+      case Op::Element: return immediate != 0 ? out_.get(range_values_) : column(word, words_);
+      case Op::ElementKind:
+        return LLVMBuildZExt(out_, column(byte(), kinds_), out_.type(Type::I64), "");
+      case Op::Contains:
+        return emit_contains(out_, out_.at(word, captures_, values_[instruction.operands[0].id]),
+                             in[1], mask_);
+      case Op::EachElement: each_element(instruction.regions[0]); break;
+      case Op::If: branch(instruction, in[0]); break;
+      case Op::Check: fail(LLVMBuildNot(out_, in[0], ""), immediate); break;
+      case Op::CheckZeroSign: fail(is_negative_zero(in[0]), PELEMAY_HAND_BACK); break;
+      case Op::Emit: out_.store(in[0], out_.at(word, out_words_, index_)); break;
+      case Op::EmitKind:
+        out_.store(LLVMBuildTrunc(out_, in[0], out_.widen(byte()), ""),
+                   out_.at(byte(), out_kinds_, index_));
+        break;
+      case Op::Sum: add_to_sum(instruction, in[0]); break;
+      default:
+        if (maths_.serves(instruction) && out_.count() > 1)
+          return maths_.call(out_, instruction.math(), in);
+        return emit_operation(out_, instruction, kernel_.type_of(instruction.operands.at(0)),
+                              kernel_.type_of(instruction.result()), in, mask_);
+    }
+    return nullptr;
+  }
+
+  void each_element(const Region& region) {
+    LLVMTypeRef word = out_.scalar(Type::I64);
+    out_.set_count(lanes_);
+    const auto spread_field = [&](size_t offset) {
+      return out_.spread(out_.load(word, field(offset)));
+    };
+    Ref count = out_.load(word, field(offsetof(PelemayBlock, count)));
+    Ref lanes = out_.spread(out_.word(lanes_));
+    Ref step = spread_field(offsetof(PelemayBlock, step));
+    Ref range_stride = LLVMBuildMul(out_, step, lanes, "");
+    range_values_ = out_.variable(LLVMBuildAdd(out_, spread_field(offsetof(PelemayBlock, first)),
+                                               LLVMBuildMul(out_, out_.indices(), step, ""), ""));
+    words_ = pointer(offsetof(PelemayBlock, words));
+    kinds_ = pointer(offsetof(PelemayBlock, kinds));
+    out_words_ = pointer(offsetof(PelemayBlock, out_words));
+    out_kinds_ = pointer(offsetof(PelemayBlock, out_kinds));
+    start_sums(region);
+
+    // Positive in the lanes that hold an element.
+    Ref left = out_.variable(LLVMBuildSub(out_, out_.spread(count), out_.indices(), ""));
+    Ref index = out_.variable(out_.word(0));
+    const auto advance = [&](Ref variable, Ref by) {
+      out_.store(LLVMBuildAdd(out_, out_.get(variable), by, ""), variable);
+    };
+    out_.while_do([&] { return LLVMBuildICmp(out_, LLVMIntSLT, out_.get(index), count, ""); },
+                  [&] {
+                    index_ = out_.get(index);
+                    mask_ = out_.compare(LLVMIntSGT, out_.get(left), out_.spread(out_.word(0)));
+                    body(region);
+                    leave_if_failed();
+                    advance(index, out_.word(lanes_));
+                    advance(left, LLVMBuildNeg(out_, lanes, ""));
+                    advance(range_values_, range_stride);
+                  });
+    finish_sums();
+  }
+
+  void branch(const Instruction& instruction, Ref test) {
+    const Refs then = arm(instruction.regions[0], test);
+    const Refs otherwise = arm(instruction.regions[1], LLVMBuildNot(out_, test, ""));
+    for (size_t i = 0; i < then.size(); ++i) {
+      values_[instruction.results[i].id] = out_.select(test, then[i], otherwise[i]);
+    }
+  }
+
+  Refs arm(const Region& region, Ref taken) {
+    Ref outer = std::exchange(mask_, LLVMBuildAnd(out_, mask_, taken, ""));
+    Refs yields = worth_skipping(region, kernel_) ? body_if_any_lane(region) : body(region);
+    mask_ = outer;
+    return yields;
+  }
+
+  Refs body_if_any_lane(const Region& region) {
+    leave_if_failed();
+    Refs slots;
+    for (const ir::Value value : region.yields) {
+      slots.push_back(out_.variable(LLVMConstNull(out_.type(kernel_.type_of(value)))));
+    }
+    out_.if_then(out_.any(mask_), [&] {
+      const Refs yields = body(region);
+      leave_if_failed();
+      for (size_t i = 0; i < slots.size(); ++i) out_.store(yields[i], slots[i]);
+    });
+    for (Ref& slot : slots) slot = out_.get(slot);
+    return slots;
+  }
+
+  void fail(Ref lanes, int64_t status) {
+    Ref failed = LLVMBuildAnd(out_, mask_, lanes, "");
+    Ref& gathered = failures_[status];
+    gathered = gathered == nullptr ? failed : LLVMBuildOr(out_, gathered, failed, "");
+  }
+
+  // Too wide comes first: what follows an overflow may fail only because of it.
+  void leave_if_failed() {
+    for (const PelemayStatus each : {PELEMAY_TOO_WIDE, PELEMAY_HAND_BACK}) {
+      if (failures_.contains(each)) out_.return_if(out_.any(failures_.at(each)), status(each));
+    }
+    failures_.clear();
+  }
+
+  void start_sums(const Region& region) {
+    for (const Instruction& each : region.body) {
+      if (each.op != Op::Sum) continue;
+      sums_[&each] = out_.variable(
+          keeps_order(each) ? out_.load(out_.scalar(Type::F64), total(each))
+                            : LLVMConstNull(out_.type(kernel_.type_of(each.operands[0]))));
+    }
+  }
+
+  void add_to_sum(const Instruction& sum, Ref value) {
+    Ref slot = sums_.at(&sum);
+    if (!sums_floats(sum)) {
+      Ref term = out_.select(mask_, value, out_.spread(out_.word(0)));
+      out_.store(LLVMBuildAdd(out_, out_.get(slot), term, ""), slot);
+      return;
+    }
+    // With no fast-math flag this reduction adds the lanes in order.
+    Ref terms = out_.select(mask_, value, out_.real(0));
+    out_.store(
+        lanes_ == 1 || !keeps_order(sum)
+            ? LLVMBuildFAdd(out_, out_.get(slot), terms, "")
+            : out_.intrinsic("vector.reduce.fadd", {LLVMTypeOf(terms)}, {out_.get(slot), terms}),
+        slot);
+  }
+
+  void finish_sums() {
+    for (const auto& [sum, slot] : sums_) {
+      Ref value = out_.get(slot);
+      if (!sums_floats(*sum)) {
+        if (lanes_ > 1) value = out_.intrinsic("vector.reduce.add", {value});
+        value = LLVMBuildAdd(out_, value, out_.load(LLVMTypeOf(value), total(*sum)), "");
+      } else if (!keeps_order(*sum)) {
+        Ref before = out_.load(out_.scalar(Type::F64), total(*sum));
+        value = lanes_ == 1
+                    ? LLVMBuildFAdd(out_, before, value, "")
+                    : out_.intrinsic("vector.reduce.fadd", {LLVMTypeOf(value)}, {before, value});
+      }
+      out_.store(value, total(*sum));
+    }
+  }
+
+  [[nodiscard]] bool sums_floats(const Instruction& sum) const {
+    return kernel_.type_of(sum.operands[0]) == Type::F64;
+  }
+
+  [[nodiscard]] bool keeps_order(const Instruction& sum) const {
+    return sums_floats(sum) && sum.immediate != ir::kInAnyOrder;
+  }
+
+  [[nodiscard]] Ref total(const Instruction& sum) const {
+    const size_t limb = offsetof(PelemayBlock, integer_sum) + sum.immediate * sizeof(int64_t);
+    return field(sums_floats(sum) ? offsetof(PelemayBlock, float_sum) : limb);
+  }
+
+  [[nodiscard]] Ref is_negative_zero(Ref value) const {
+    Ref bits = LLVMBuildBitCast(out_, value, out_.type(Type::I64), "");
+    return out_.compare(LLVMIntEQ, bits, out_.spread(out_.word(INT64_MIN)));
+  }
+
+  [[nodiscard]] Refs spread(const ir::Values& values) const {
+    Refs refs;
+    for (const ir::Value value : values) refs.push_back(out_.spread(values_[value.id]));
+    return refs;
+  }
+
+  [[nodiscard]] LLVMTypeRef byte() const { return out_.integer_type(8); }
+  [[nodiscard]] Ref status(PelemayStatus value) const {
+    return LLVMConstInt(out_.integer_type(32), value, 0);
+  }
+  [[nodiscard]] Ref field(size_t offset) const {
+    return out_.at(byte(), block_, out_.word(static_cast<int64_t>(offset)));
+  }
+  [[nodiscard]] Ref pointer(size_t offset) const {
+    return out_.load(LLVMTypeOf(block_), field(offset));
+  }
+  [[nodiscard]] Ref column(LLVMTypeRef element, Ref base) const {
+    return out_.load(out_.widen(element), out_.at(element, base, index_));
+  }
+
+  Lanes out_;
+  const ir::Function& kernel_;
+  const VectorMaths& maths_;
+  Ref block_;
+  unsigned lanes_;
+  Refs values_;  // scalars for what was computed before the loop
+
+  Ref mask_;
+  Ref index_ = nullptr;
+  Ref range_values_ = nullptr;
+  Ref captures_ = nullptr;
+  Ref words_ = nullptr;
+  Ref kinds_ = nullptr;
+  Ref out_words_ = nullptr;
+  Ref out_kinds_ = nullptr;
+  std::map<int64_t, Ref> failures_;  // lanes by status, since the last test
+  std::map<const Instruction*, Ref> sums_;
+};
+
+}  // namespace
+
+void emit_blocks(LLVMValueRef function, const ir::Function& kernel, unsigned lanes,
+                 const VectorMaths& maths) {
+  KernelEmitter(function, kernel, lanes, maths).emit();
+}
+
+}  // namespace pelemay::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backend/llvm/llvm.hpp"
+#include "backend/llvm/vector_maths.hpp"
+#include "compiler/ir/ir.hpp"
+
+namespace pelemay::cpu {
+
+// Makes `function` a PelemayProgram: scalar code, with real branches and loops.
+void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits,
+                  const VectorMaths& maths);
+
+}  // namespace pelemay::cpu

@@ -1,0 +1,131 @@
+#include "backend/llvm/emit_vector.hpp"
+
+#include <map>
+#include <set>
+
+#include "backend/llvm/bytes.hpp"
+#include "backend/llvm/operations.hpp"
+#include "backend/llvm/vector_checks.hpp"
+#include "pelemay/program_abi.h"
+
+namespace pelemay::cpu {
+namespace {
+
+using ir::Instruction;
+using ir::Op;
+using ir::Type;
+
+class RoundEmitter {
+ public:
+  RoundEmitter(const Lanes& out, const VectorLoop& loop) : out_(out), loop_(loop), checks_(out) {}
+
+  Ref emit(Ref from, Ref to) {
+    Ref next = out_.variable(from);
+    LLVMBasicBlockRef preheader = LLVMGetInsertBlock(out_);
+    out_.while_do([&] { return out_.compare(LLVMIntSLT, out_.get(next), to); },
+                  [&] {
+                    index_ = out_.get(next);
+                    body(loop_.round);
+                    out_.store(LLVMBuildNSWAdd(out_, index_, out_.word(1), ""), next);
+                  });
+    return checks_.all_held(preheader);
+  }
+
+ private:
+  Refs body(const ir::Region& region) {
+    for (const Instruction& instruction : region.body) {
+      const Refs results = step(instruction, read(instruction.operands));
+      for (size_t i = 0; i < results.size(); ++i) values_[instruction.results[i]] = results[i];
+    }
+    return read(region.yields);
+  }
+
+  Refs read(const ir::Values& values) {
+    Refs refs;
+    for (const ir::Value value : values)
+      refs.push_back(values_.contains(value) ? values_.at(value) : loop_.outer(value));
+    return refs;
+  }
+
+  Refs step(const Instruction& instruction, const Refs& in) {
+    const ir::Format format = ir::Format::of_code(instruction.immediate);
+    switch (instruction.op) {
+      case Op::If:
+        return out_.choose(
+            in[0], [&] { return body(instruction.regions[0]); },
+            [&] { return body(instruction.regions[1]); });
+      case Op::Index: return {index_};
+      case Op::Get: return {out_.get(in[0])};
+      case Op::Set: out_.store(in[1], in[0]); return {};
+      case Op::Check: checks_.require(in[0]); return {};
+      case Op::LoadBytes: return {load_bytes(out_, in[0], in[1], format)};
+      case Op::StoreBytes: store_bytes(out_, in[0], in[1], format, in[2]); return {};
+      default:
+        if (loop_.maths.serves(instruction))
+          return {loop_.maths.call(out_, instruction.math(), in)};
+        if (instruction.calls_library())
+          return {out_.library_call(name_of(instruction.math()), in)};
+        return {emit_operation(out_, instruction, loop_.program.type_of(instruction.operands.at(0)),
+                               loop_.program.type_of(instruction.result()), in, nullptr)};
+    }
+  }
+
+  const Lanes& out_;
+  const VectorLoop& loop_;
+  VectorChecks checks_;
+  std::map<ir::Value, Ref> values_;
+  Ref index_ = nullptr;
+};
+
+std::set<ir::Value> outer_values(const ir::Region& round) {
+  std::set<ir::Value> used(round.yields.begin(), round.yields.end());
+  walk(round, [&](const Instruction& each) {
+    used.insert(each.operands.begin(), each.operands.end());
+    for (const ir::Region& side : each.regions) used.insert(side.yields.begin(), side.yields.end());
+  });
+  walk(round, [&](const Instruction& each) {
+    for (const ir::Value own : each.results) used.erase(own);
+  });
+  return used;
+}
+
+}  // namespace
+
+Ref emit_rounds(const Lanes& out, const VectorLoop& loop, Ref from, Ref to) {
+  return RoundEmitter(out, loop).emit(from, to);
+}
+
+OutlinedRounds outline_rounds(const Lanes& out, const VectorLoop& loop) {
+  LLVMTypeRef word = out.scalar(Type::I64);
+  std::map<ir::Value, Ref> passed;
+  std::vector fields = {LLVMArrayType2(out.integer_type(8), sizeof(PelemayRounds))};
+  for (const ir::Value value : outer_values(loop.round)) {
+    passed[value] = loop.outer(value);
+    fields.push_back(LLVMTypeOf(passed[value]));
+  }
+  LLVMTypeRef record =
+      LLVMStructTypeInContext(LLVMGetTypeContext(word), fields.data(), fields.size(), 0);
+  Ref address = out.slot(record);
+
+  std::array parameters = {LLVMTypeOf(address), word, word};
+  Ref code =
+      LLVMAddFunction(LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(out))),
+                      "rounds", LLVMFunctionType(word, parameters.data(), parameters.size(), 0));
+  LLVMSetLinkage(code, LLVMPrivateLinkage);
+  const Lanes inner(code);
+  unsigned field = 0;
+  for (auto& [value, ref] : passed) {
+    ++field;
+    if (LLVMIsConstant(ref) != 0) continue;
+    out.store(ref, LLVMBuildStructGEP2(out, record, address, field, ""));
+    ref = inner.load(LLVMTypeOf(ref),
+                     LLVMBuildStructGEP2(inner, record, LLVMGetParam(code, 0), field, ""));
+  }
+  const VectorLoop own{loop.program, loop.round, loop.maths,
+                       [&](ir::Value value) { return passed.at(value); }};
+  Ref held = emit_rounds(inner, own, LLVMGetParam(code, 1), LLVMGetParam(code, 2));
+  LLVMBuildRet(inner, LLVMBuildZExt(inner, held, word, ""));
+  return {code, address};
+}
+
+}  // namespace pelemay::cpu

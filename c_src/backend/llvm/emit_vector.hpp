@@ -1,0 +1,27 @@
+// A Vector, as a loop with no branch and no exit, which is what LLVM's vectoriser takes.
+#pragma once
+
+#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/vector_maths.hpp"
+
+namespace pelemay::cpu {
+
+struct VectorLoop {
+  const ir::Function& program;
+  const ir::Region& round;
+  const VectorMaths& maths;
+  // The code of a value from before the loop, or a variable's slot.
+  std::function<Ref(ir::Value)> outer;
+};
+
+// Gives whether every check held.
+Ref emit_rounds(const Lanes& out, const VectorLoop& loop, Ref from, Ref to);
+
+// The same as a function of its own, for a loop that sets no variable.
+struct OutlinedRounds {
+  Ref code;     // as in PelemayRounds
+  Ref address;  // of a PelemayRounds that is left to fill in, with what the code reads behind it
+};
+OutlinedRounds outline_rounds(const Lanes& out, const VectorLoop& loop);
+
+}  // namespace pelemay::cpu

@@ -1,0 +1,236 @@
+#include "backend/llvm/lanes.hpp"
+
+#include <array>
+
+namespace pelemay::cpu {
+
+Lanes::Lanes(Ref function)
+    : function_(function),
+      module_(LLVMGetGlobalParent(function)),
+      context_(LLVMGetModuleContext(module_)),
+      builder_(LLVMCreateBuilderInContext(context_)),
+      slots_(LLVMCreateBuilderInContext(context_)) {
+  LLVMPositionBuilderAtEnd(slots_.get(), new_block("slots"));
+  LLVMBasicBlockRef start = new_block("start");
+  LLVMPositionBuilderBefore(slots_.get(), LLVMBuildBr(slots_.get(), start));
+  LLVMPositionBuilderAtEnd(*this, start);
+}
+
+LLVMTypeRef Lanes::scalar(ir::Type type) const {
+  switch (type) {
+    case ir::Type::Bool: return integer_type(1);
+    case ir::Type::Ref:
+    case ir::Type::I64: return integer_type(64);
+    case ir::Type::I128: return integer_type(128);
+    case ir::Type::F64: return LLVMDoubleTypeInContext(context_);
+    default: throw InternalError("a value reached the back end with no representation");
+  }
+}
+
+LLVMTypeRef Lanes::integer_type(unsigned bits) const {
+  return LLVMIntTypeInContext(context_, bits);
+}
+
+LLVMTypeRef Lanes::float_type(unsigned bits) const {
+  if (bits == 16) return LLVMHalfTypeInContext(context_);
+  return bits == 32 ? LLVMFloatTypeInContext(context_) : LLVMDoubleTypeInContext(context_);
+}
+
+LLVMTypeRef Lanes::widen(LLVMTypeRef scalar) const {
+  return count_ == 1 ? scalar : LLVMVectorType(scalar, count_);
+}
+
+LLVMTypeRef Lanes::type(ir::Type type) const {
+  const bool fills_lane = count_ > 1 && (type == ir::Type::Bool || type == ir::Type::I64);
+  return widen(fills_lane ? integer_type(bits_) : scalar(type));
+}
+
+Ref Lanes::scalar_constant(ir::Type type, Wide immediate) const {
+  if (type == ir::Type::F64) return LLVMConstReal(scalar(type), ir::to_double(immediate));
+  const std::array words = {static_cast<uint64_t>(immediate),
+                            static_cast<uint64_t>(immediate >> 64)};
+  return LLVMConstIntOfArbitraryPrecision(scalar(type), words.size(), words.data());
+}
+
+Ref Lanes::real(double value) const { return spread(LLVMConstReal(scalar(ir::Type::F64), value)); }
+
+Ref Lanes::spread(Ref value) const {
+  if (count_ == 1 || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind) return value;
+  if (LLVMTypeOf(value) == integer_type(1) || LLVMTypeOf(value) == integer_type(64))
+    value = LLVMBuildIntCast2(*this, value, integer_type(bits_), 1, "");
+  Ref empty = LLVMGetPoison(widen(LLVMTypeOf(value)));
+  return LLVMBuildShuffleVector(*this, LLVMBuildInsertElement(*this, empty, value, word(0), ""),
+                                empty, LLVMConstNull(widen(integer_type(32))), "");
+}
+
+Ref Lanes::indices() const {
+  Refs lanes;
+  for (unsigned lane = 0; lane < count_; ++lane) lanes.push_back(word(lane));
+  return count_ == 1 ? lanes[0] : LLVMConstVector(lanes.data(), count_);
+}
+
+Ref Lanes::to_mask(Ref truths) const {
+  return LLVMBuildSExt(*this, truths, type(ir::Type::Bool), "");
+}
+
+Ref Lanes::from_mask(Ref mask) const {
+  if (count_ == 1) return mask;
+  return LLVMBuildICmp(*this, LLVMIntSLT, mask, LLVMConstNull(LLVMTypeOf(mask)), "");
+}
+
+Ref Lanes::compare(LLVMIntPredicate predicate, Ref a, Ref b) const {
+  return to_mask(LLVMBuildICmp(*this, predicate, a, b, ""));
+}
+
+Ref Lanes::compare(LLVMRealPredicate predicate, Ref a, Ref b) const {
+  return to_mask(LLVMBuildFCmp(*this, predicate, a, b, ""));
+}
+
+Ref Lanes::select(Ref mask, Ref a, Ref b) const {
+  return LLVMBuildSelect(*this, from_mask(mask), a, b, "");
+}
+
+Ref Lanes::bits(Ref mask) const {
+  return LLVMBuildBitCast(*this, from_mask(mask), integer_type(count_), "");
+}
+
+Ref Lanes::any(Ref mask) const { return LLVMBuildIsNotNull(*this, bits(mask), ""); }
+
+Ref Lanes::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
+                     Refs arguments) const {
+  const std::string full = "llvm." + std::string(name);
+  const unsigned id = LLVMLookupIntrinsicID(full.data(), full.size());
+  if (id == 0) throw InternalError("LLVM has no " + full);
+  Ref callee = LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size());
+  return LLVMBuildCall2(*this, LLVMGlobalGetValueType(callee), callee, arguments.data(),
+                        arguments.size(), "");
+}
+
+Ref Lanes::library_function(const std::string& symbol, LLVMTypeRef type, size_t arity) const {
+  std::vector parameters(arity, type);
+  Ref known = LLVMGetNamedFunction(module_, symbol.c_str());
+  return known != nullptr ? known
+                          : LLVMAddFunction(module_, symbol.c_str(),
+                                            LLVMFunctionType(type, parameters.data(), arity, 0));
+}
+
+Ref Lanes::library_call(std::string_view name, Refs arguments) const {
+  Ref callee = library_function(std::string(name), LLVMTypeOf(arguments[0]), arguments.size());
+  Ref call = LLVMBuildCall2(*this, LLVMGlobalGetValueType(callee), callee, arguments.data(),
+                            arguments.size(), "");
+  // Its only effect is on errno, so a call may leave a loop. A zero for `memory` means none.
+  for (const std::string_view attribute : {"nobuiltin", "memory", "nounwind", "willreturn"}) {
+    const unsigned kind = LLVMGetEnumAttributeKindForName(attribute.data(), attribute.size());
+    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
+                             LLVMCreateEnumAttribute(context_, kind, 0));
+  }
+  return call;
+}
+
+Ref Lanes::load(LLVMTypeRef type, Ref address) const {
+  Ref value = LLVMBuildLoad2(*this, type, address, "");
+  LLVMSetAlignment(value, 1);
+  return value;
+}
+
+void Lanes::store(Ref value, Ref address) const {
+  LLVMSetAlignment(LLVMBuildStore(*this, value, address), 1);
+}
+
+void Lanes::prefetch(Ref address) const {
+  // For reading, into every level, as data.
+  const auto flag = [this](int value) { return LLVMConstInt(integer_type(32), value, 0); };
+  std::ignore = intrinsic("prefetch", {address, flag(0), flag(3), flag(1)});
+}
+
+Ref Lanes::at(LLVMTypeRef element, Ref base, Ref index) const {
+  return LLVMBuildGEP2(*this, element, base, &index, 1, "");
+}
+
+Ref Lanes::slot(LLVMTypeRef type) const { return LLVMBuildAlloca(slots_.get(), type, ""); }
+
+Ref Lanes::variable(Ref initial) const {
+  Ref place = slot(LLVMTypeOf(initial));
+  store(initial, place);
+  return place;
+}
+
+Ref Lanes::lasting_variable(Ref constant) const {
+  Ref place = slot(LLVMTypeOf(constant));
+  LLVMBuildStore(slots_.get(), constant, place);
+  return place;
+}
+
+Ref Lanes::get(Ref variable) const { return load(LLVMGetAllocatedType(variable), variable); }
+
+void Lanes::if_then(Ref test, const std::function<void()>& then) const {
+  LLVMBasicBlockRef taken = new_block("then");
+  LLVMBasicBlockRef after = new_block("after");
+  LLVMBuildCondBr(*this, test, taken, after);
+  LLVMPositionBuilderAtEnd(*this, taken);
+  then();
+  if (LLVMGetBasicBlockTerminator(LLVMGetInsertBlock(*this)) == nullptr) LLVMBuildBr(*this, after);
+  LLVMPositionBuilderAtEnd(*this, after);
+}
+
+void Lanes::if_rarely(Ref test, const std::function<void()>& then) const {
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(*this);
+  if_then(test, then);
+
+  constexpr std::string_view kWeights = "branch_weights";
+  const auto weight = [this](unsigned value) {
+    return LLVMValueAsMetadata(LLVMConstInt(integer_type(32), value, 0));
+  };
+  std::array parts = {LLVMMDStringInContext2(context_, kWeights.data(), kWeights.size()), weight(1),
+                      weight(2000)};
+  LLVMSetMetadata(
+      LLVMGetBasicBlockTerminator(before), LLVMGetMDKindIDInContext(context_, "prof", 4),
+      LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, parts.data(), parts.size())));
+}
+
+void Lanes::if_else(Ref test, const std::function<void()>& then,
+                    const std::function<void()>& otherwise) const {
+  const std::array sides = {new_block("then"), new_block("else")};
+  LLVMBasicBlockRef after = new_block("after");
+  LLVMBuildCondBr(*this, test, sides[0], sides[1]);
+  for (size_t side = 0; side < sides.size(); ++side) {
+    LLVMPositionBuilderAtEnd(*this, sides[side]);
+    (side == 0 ? then : otherwise)();
+    LLVMBuildBr(*this, after);
+  }
+  LLVMPositionBuilderAtEnd(*this, after);
+}
+
+Refs Lanes::choose(Ref test, const std::function<Refs()>& then,
+                   const std::function<Refs()>& otherwise) const {
+  Refs slots;
+  const auto keep = [&](const Refs& values) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (i == slots.size()) slots.push_back(slot(LLVMTypeOf(values[i])));
+      store(values[i], slots[i]);
+    }
+  };
+  if_else(test, [&] { keep(then()); }, [&] { keep(otherwise()); });
+  for (Ref& each : slots) each = get(each);
+  return slots;
+}
+
+void Lanes::return_if(Ref test, Ref result) const {
+  if_rarely(test, [&] { LLVMBuildRet(*this, result); });
+}
+
+void Lanes::while_do(const std::function<Ref()>& test, const std::function<void()>& body) const {
+  LLVMBasicBlockRef head = new_block("loop");
+  LLVMBuildBr(*this, head);
+  LLVMPositionBuilderAtEnd(*this, head);
+  if_then(test(), [&] {
+    body();
+    LLVMBuildBr(*this, head);
+  });
+}
+
+LLVMBasicBlockRef Lanes::new_block(const char* name) const {
+  return LLVMAppendBasicBlockInContext(context_, function_, name);
+}
+
+}  // namespace pelemay::cpu

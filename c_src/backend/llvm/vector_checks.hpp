@@ -1,0 +1,29 @@
+// The checks of a Vector. Each leaves a word that is negative where it fails, and these are
+// gathered with one OR a lane. Masks of several widths would cost more to pack than most kernels to
+// run.
+#pragma once
+
+#include <map>
+
+#include "backend/llvm/lanes.hpp"
+
+namespace pelemay::cpu {
+
+class VectorChecks {
+ public:
+  explicit VectorChecks(const Lanes& out) : out_(out) {}
+
+  // In the loop. `holds` is the code of any Bool.
+  void require(Ref holds);
+  // After the loop, whose `preheader` gets the code that starts them.
+  Ref all_held(LLVMBasicBlockRef preheader);
+
+ private:
+  void gather(Ref word);
+  [[nodiscard]] Ref failure_of_comparison(Ref comparison) const;
+
+  const Lanes& out_;
+  std::map<unsigned, Ref> gathered_;  // variables, by their bits
+};
+
+}  // namespace pelemay::cpu

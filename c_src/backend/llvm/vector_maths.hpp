@@ -1,0 +1,34 @@
+// SLEEF's vector maths, for `math: :fast`. It is found at run time; without it, libm serves.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "backend/llvm/lanes.hpp"
+
+namespace pelemay::cpu {
+
+constexpr const char* kSleefLibrary = "libsleef.so.3";
+
+class VectorMaths {
+ public:
+  VectorMaths() = default;
+  // `extension` is SLEEF's name for the instructions, such as "avx2".
+  VectorMaths(std::string extension, unsigned lanes)
+      : extension_(std::move(extension)), lanes_(lanes) {}
+
+  [[nodiscard]] bool serves(const ir::Instruction& instruction) const {
+    return lanes_ > 0 && instruction.is_approximate();
+  }
+  // On all the lanes of `out`. With one lane, it is a call to libm that LLVM's vectoriser may swap.
+  [[nodiscard]] Ref call(const Lanes& out, ir::MathFn fn, const Refs& operands) const;
+
+ private:
+  [[nodiscard]] std::string symbol(ir::MathFn fn) const;
+  void offer_to_vectoriser(const Lanes& out, Ref call, ir::MathFn fn) const;
+
+  std::string extension_;
+  unsigned lanes_ = 0;
+};
+
+}  // namespace pelemay::cpu

@@ -1,0 +1,72 @@
+// Lowers a site a second time, for many threads. Where stages keep no state from one element to the
+// next, they become a piece: a program of its own, which runs on each part of their source. The
+// site's program then only takes the pieces' results, in order.
+//
+// Whatever goes wrong in a piece, the call starts again on one thread.
+#pragma once
+
+#include <set>
+
+#include "compiler/lower/staged.hpp"
+
+namespace pelemay {
+
+// How the consumer of some stages shares in their pieces.
+struct Gathering {
+  enum class Sort : uint8_t {
+    Elements,  // it takes each one, and may fail on any
+    Batch,     // it takes something for each, and cannot fail
+    Answer,    // it takes one small value from a piece
+  };
+
+  Sort sort;
+  const void* place;  // in the site's code
+  std::function<ir::Value(const Sequence&)> in_piece;
+  std::function<void(ir::Value)> take;
+  ir::Values stops;
+};
+
+// What is known of the places where a site could be divided. It grows from one lowering to the
+// next.
+class Divider {
+ public:
+  [[nodiscard]] bool admits(const Sequence& source, const void* place) const {
+    return !open_ && place != nullptr && !refused_.contains(place) && !source.endless;
+  }
+  void divide(TermBuilder& out, const Sequence& source, const Gathering& gathering);
+  void note_endless_code() { ++endless_code_; }
+
+  // The site's program and then its pieces, or nothing if it must be lowered again.
+  std::optional<std::vector<ir::Function>> separate(const ir::Function& lowered);
+
+ private:
+  struct Division {
+    const void* place;
+    std::vector<const void*> stages;
+    bool pays_if_light;
+  };
+
+  std::set<const void*> refused_;
+  std::vector<Division> divisions_;
+  bool open_ = false;
+  int endless_code_ = 0;
+};
+
+// Makes the loop over pieces, and gives whether it did.
+bool divided(TermBuilder& out, const Sequence& source, const Gathering& gathering);
+
+// As `each`, for a consumer that cannot fail, and first works out `count` values from each element
+// with no state.
+void each_prepared(TermBuilder& out, const Sequence& source, const void* place, size_t count,
+                   const std::function<ir::Values(ir::Value)>& prepare,
+                   const std::function<void(const ir::Values&)>& take);
+
+// Of any sequence. One that has state of its own is made a list first.
+Cut cut_of(TermBuilder& out, const Sequence& sequence);
+Cut cut_of_list(TermBuilder& out, const Sequence& sequence);
+// The sequence of a stage with no state, which `staging` puts on top of `source` or of a part of
+// it.
+Sequence stateless(TermBuilder& out, const Sequence& source, const void* place,
+                   const std::function<Sequence(const Sequence&)>& staging);
+
+}  // namespace pelemay

@@ -1,0 +1,98 @@
+#include "compiler/lower/outline.hpp"
+
+#include <set>
+
+#include "compiler/ir/rewriter.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+using Definitions = std::map<Value, const Instruction*>;
+
+class PieceMaker : public Rewriter {
+ public:
+  PieceMaker(const Function& source, const Definitions& definitions)
+      : Rewriter(source), definitions_(definitions) {}
+
+  std::optional<Function> make(const Region& body) {
+    Values used = body.yields;
+    walk(body, [&](const Instruction& each) {
+      known_.insert(each.results.begin(), each.results.end());
+      used.insert(used.end(), each.operands.begin(), each.operands.end());
+      for (const Region& inner : each.regions)
+        used.insert(used.end(), inner.yields.begin(), inner.yields.end());
+    });
+    part_ = out_.make(Op::Input, Type::Term, {}, 0);
+    for (const Value value : used) bring_in(value);
+    if (tied_) return std::nullopt;
+
+    const Value result = out_.make(Op::Tuple, Type::Term, rewrite_body(body));
+    out_.make(Op::Service, Type::Term, {result}, pelemay_finish_piece);
+    return out_.finish();
+  }
+
+  Values captured;
+
+ private:
+  void rewrite(const Instruction& instruction) override {
+    if (instruction.op == Op::Element) return rename(instruction.results, {part_});
+    copy(instruction);
+  }
+
+  // Constants stay constants, and a range has no form in memory.
+  void bring_in(Value value) {
+    if (!known_.insert(value).second) return;
+    const Instruction& definition = *definitions_.at(value);
+    const Op op = definition.op;
+    if (op == Op::Const || op == Op::Atom || op == Op::EmptyList || op == Op::Range ||
+        (op == Op::Box && definitions_.at(definition.operands[0])->op == Op::Const)) {
+      for (const Value operand : definition.operands) bring_in(operand);
+      return copy(definition);
+    }
+    tied_ |= op == Op::Variable || op == Op::ListStart || source_.type_of(value) != Type::Term;
+    const Value index =
+        out_.make(Op::Box, Type::Term, {out_.constant(Type::Int, std::ssize(captured))});
+    rename({value},
+           {out_.make(Op::Field, Type::Term, {out_.make(Op::Input, Type::Term, {}, 1), index})});
+    captured.push_back(value);
+  }
+
+  const Definitions& definitions_;
+  std::set<Value> known_;
+  Value part_;
+  bool tied_ = false;
+};
+
+class Outliner : public Rewriter {
+ public:
+  explicit Outliner(const Function& source) : Rewriter(source) {
+    walk(source.root, [this](const Instruction& each) {
+      for (const Value result : each.results) definitions_[result] = &each;
+    });
+  }
+
+  std::vector<std::optional<Function>> pieces;
+
+ private:
+  void rewrite(const Instruction& instruction) override {
+    if (instruction.op != Op::Piece) return copy(instruction);
+    PieceMaker maker(source_, definitions_);
+    const auto number = static_cast<size_t>(instruction.immediate);
+    pieces.resize(std::max(pieces.size(), number + 1));
+    pieces[number] = maker.make(instruction.regions[0]);
+    rename(instruction.results, {out_.make(Op::Tuple, Type::Term, renamed(maker.captured))});
+  }
+
+  Definitions definitions_;
+};
+
+}  // namespace
+
+Outlined outline_pieces(const Function& lowered) {
+  Outliner outliner(lowered);
+  Function program = outliner.run();
+  return {std::move(program), std::move(outliner.pieces)};
+}
+
+}  // namespace pelemay

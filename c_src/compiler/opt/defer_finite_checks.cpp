@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <map>
+#include <ranges>
+#include <set>
+
+#include "compiler/opt/passes.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace ir;
+
+// The operands whose infinity or NaN makes the result infinite or NaN too.
+Values infecting_operands(const Instruction& instruction) {
+  switch (instruction.op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul:
+    case Op::Neg:
+    case Op::Abs: return instruction.operands;
+    case Op::Div: return {instruction.operands[0]};
+    case Op::Math: return instruction.calls_library() ? Values{} : instruction.operands;
+    default: return {};
+  }
+}
+
+bool may_not_end(const Instruction& instruction) {
+  return instruction.op == Op::Loop || instruction.op == Op::Recursion ||
+         instruction.op == Op::Recur ||
+         std::ranges::any_of(instruction.regions, [](const Region& inner) {
+           return std::ranges::any_of(inner.body, may_not_end);
+         });
+}
+
+class Deferral {
+ public:
+  explicit Deferral(const Function& function) : function_(function) {
+    walk(function.root, [this](const Instruction& instruction) {
+      if (instruction.op == Op::IsFinite) tested_[instruction.result()] = &instruction;
+    });
+  }
+
+  // `caught` holds the values that fail a later check if they are not finite. What a branch adds
+  // to it holds only for the elements that take the branch, so each branch gets a copy.
+  void region(Region& region, std::set<Value> caught) {
+    std::vector<Instruction> kept;
+    for (Instruction& instruction : region.body | std::views::reverse) {
+      if (instruction.op == Op::Check && tested_.contains(instruction.operands[0])) {
+        const Instruction& test = *tested_.at(instruction.operands[0]);
+        if (!caught.insert(test.operands[0]).second && test.immediate == 0) continue;
+      }
+      // A loop may never end, or leave a later check far behind.
+      if (may_not_end(instruction)) caught.clear();
+      for (Region& inner : instruction.regions) {
+        std::set<Value> inherited = caught;
+        for (size_t i = 0; i < instruction.results.size(); ++i) {
+          if (caught.contains(instruction.results[i])) inherited.insert(inner.yields[i]);
+        }
+        if (instruction.op == Op::Vector) catch_sums(inner, inherited);
+        this->region(inner, std::move(inherited));
+      }
+      for (const Value operand : caught_by(instruction, caught)) caught.insert(operand);
+      kept.push_back(std::move(instruction));
+    }
+    region.body.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
+  }
+
+ private:
+  // A Vector sets only its sums, and a float's is tested afterwards.
+  void catch_sums(const Region& vector, std::set<Value>& caught) const {
+    for (const Instruction& each : vector.body) {
+      if (each.op == Op::Set && function_.type_of(each.operands[1]) == Type::F64)
+        caught.insert(each.operands[1]);
+    }
+  }
+
+  [[nodiscard]] Values caught_by(const Instruction& instruction,
+                                 const std::set<Value>& caught) const {
+    // The runtime checks a float sum when the block is done.
+    if (instruction.op == Op::Sum && function_.type_of(instruction.operands[0]) == Type::F64) {
+      return instruction.operands;
+    }
+    if (instruction.op == Op::Convert && function_.type_of(instruction.result()) == Type::Int)
+      return instruction.operands;
+    const bool checked = instruction.results.size() == 1 && caught.contains(instruction.result());
+    return checked ? infecting_operands(instruction) : Values{};
+  }
+
+  const Function& function_;
+  std::map<Value, const Instruction*> tested_;  // each IsFinite, by its result
+};
+
+// A guard has no checks, but a chain of tests: each new one, and all before it.
+void shorten_guards(Function& function) {
+  std::map<Value, std::set<Value>> infected_by;
+  std::set<Value> joined;
+  walk(function.root, [&](const Instruction& each) {
+    if (each.op == Op::And) joined.insert(each.operands.begin(), each.operands.end());
+  });
+  std::set<Value> in_guards;
+  std::map<Value, std::set<Value>>
+      tests_only;  // the floats, for a Bool that is nothing but tests of them
+  walk(function.root, [&](Instruction& each) {
+    if (each.results.size() != 1) return;
+    const Value result = each.result();
+    if (function.type_of(result) == Type::F64) {
+      for (const Value operand : infecting_operands(each)) {
+        if (!in_guards.contains(operand)) continue;
+        infected_by[result].insert(infected_by[operand].begin(), infected_by[operand].end());
+        infected_by[result].insert(operand);
+      }
+    }
+    if (each.op == Op::IsFinite) {
+      if (joined.contains(result)) in_guards.insert(each.operands[0]);
+      if (each.immediate == 0) tests_only[result] = {each.operands[0]};
+    }
+    if (each.op != Op::And || !tests_only.contains(each.operands[0]) ||
+        !tests_only.contains(each.operands[1]))
+      return;
+
+    std::set<Value> earlier = tests_only[each.operands[0]];
+    const std::set<Value> later = tests_only[each.operands[1]];
+    for (const Value real : later)
+      std::erase_if(earlier, [&](Value other) { return infected_by[real].contains(other); });
+    if (earlier.empty()) each.operands[0] = each.operands[1];
+    earlier.insert(later.begin(), later.end());
+    tests_only[result] = earlier;
+  });
+}
+
+}  // namespace
+
+Function defer_finite_checks(const Function& function) {
+  Function deferred = function;
+  shorten_guards(deferred);
+  Deferral(function).region(deferred.root, {});
+  return deferred;
+}
+
+}  // namespace pelemay

@@ -1,0 +1,271 @@
+// Tests, comparisons, tuples and maps. Lists and ranges are in data_lists.cpp.
+#include "compiler/specialise/data.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "compiler/specialise/cases.hpp"
+
+namespace pelemay {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+using ir::Values;
+using Sort = Layout::Sort;
+
+namespace {
+
+bool has_class(Sort sort, PelemayClass what) {
+  return sort == Sort::Tuple
+             ? what == PELEMAY_IS_TUPLE
+             : (sort == Sort::Range || sort == Sort::Record) && what == PELEMAY_IS_MAP;
+}
+
+}  // namespace
+
+Value Data::is(PelemayClass what, const Parts& value) {
+  Value holds = memory_.and_then(out_.is({Kind::Term}, value),
+                                 [&] { return memory_.term_is(what, memory_.bits_of(value)); });
+  if (what == PELEMAY_IS_BINARY || what == PELEMAY_IS_BITSTRING)
+    return out_.either(holds, bits_.is(what, value));
+  if (what <= PELEMAY_IS_MAP) {
+    constexpr std::array kSorts = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
+    const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_SORT_MASK};
+    const Value has_sort =
+        memory_.masked_equals(out_.payload(Kind::Object, value), mask, kSorts[what]);
+    holds = out_.either(holds, out_.both(out_.is({Kind::Object}, value), has_sort));
+  }
+  for (const Shaped& shaped : value.shapes) {
+    if (has_class(shaped.layout.sort, what)) holds = out_.either(holds, shaped.test);
+    if (shaped.layout.sort != Sort::Window || what > PELEMAY_IS_EMPTY) continue;
+    const Value empty = out_.apply(
+        Op::Equal, {out_.payload(Kind::Integer, shaped.fields[1]), out_.constant(Type::Int, 0)});
+    holds = out_.either(
+        holds, out_.both(shaped.test, what == PELEMAY_IS_EMPTY ? empty : out_.negated(empty)));
+  }
+  return holds;
+}
+
+Value Data::is_kind(KindSet kinds, const Parts& value, const Opener& number) {
+  if (kNumbers.covers(kinds)) return out_.is(kinds, number(0));
+  if (kinds == kAtoms) return out_.either(out_.is(kAtoms, value), is(PELEMAY_IS_ATOM, value));
+  const auto is_exactly = [&](bool truth) {
+    return same_as_atom(value, memory_.boolean(out_.truth(truth)));
+  };
+  if (!value.kinds.has(Kind::Term)) return out_.is(kinds, value);
+  return out_.either(is_exactly(true), is_exactly(false));
+}
+
+Value Data::same_as_atom(const Parts& value, const Parts& atom) {
+  const Value as_term = memory_.and_then(out_.is({Kind::Term}, value), [&] {
+    return out_.apply(Op::Equal, {memory_.bits_of(value), memory_.atom_bits(atom)});
+  });
+  return out_.either(arithmetic_.same(value, atom), as_term);
+}
+
+Value Data::compare(Op op, const Parts& a, const Parts& b, const Opener& number) {
+  const bool equality = op == Op::Same || op == Op::Equal;
+  if (a.kinds.size() == 0 || b.kinds.size() == 0) return out_.truth(false);
+  if (equality && kAtoms.covers(b.kinds)) return same_as_atom(a, b);
+  if (equality && kAtoms.covers(a.kinds)) return same_as_atom(b, a);
+
+  const Parts x = number(0);
+  const Parts y = number(1);
+  const auto as_numbers = [&] {
+    Parts left = x;
+    Parts right = y;
+    left.kinds = x.kinds & kNumbers;
+    right.kinds = y.kinds & kNumbers;
+    return Values{op == Op::Same ? arithmetic_.same(left, right)
+                                 : arithmetic_.compare(op, left, right)};
+  };
+  const auto otherwise = [&] {
+    // A number comes before every other term.
+    if (!kNumbers.covers(a.kinds) && !kNumbers.covers(b.kinds))
+      return Values{compare_others(op, a, b)};
+    return Values{out_.truth(!equality && kNumbers.covers(a.kinds))};
+  };
+  return out_.branch(out_.both(out_.is(kNumbers, x), out_.is(kNumbers, y)), as_numbers,
+                     otherwise)[0];
+}
+
+Value Data::compare_others(Op op, const Parts& a, const Parts& b) {
+  const std::vector cells = {memory_.loose(a), memory_.loose(b)};
+  if (op == Op::Same) return memory_.equals(memory_.call(pelemay_same, cells).word, 1);
+  return out_.apply(op, {memory_.call(pelemay_compare, cells).word, memory_.word(0)});
+}
+
+// So that a parameter is not a term in a loop's first round and something else in the others.
+Parts Data::settled(const Parts& value, ir::Use use) {
+  const auto of_term = [&] {
+    const Value bits = memory_.bits_of(value);
+    if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(bits);
+    return out_.choose(
+        memory_.term_is(PELEMAY_IS_BITSTRING, bits),
+        [&] {
+          return memory_.path(Memory::Path::BitsTarget,
+                              [&] { return bits_.view(memory_.term(bits)); });
+        },
+        [&] { return memory_.path(Memory::Path::TermCell, [&] { return memory_.term(bits); }); });
+  };
+  Parts others = value;
+  others.kinds = value.kinds & (kScalars | KindSet{Kind::Object, Kind::Shaped});
+  if (use != ir::Use::Any && out_.constant_of(bits_.has_sort(Sort::Packed, value)) == 1)
+    return bits_.view(value);
+  return Cases(out_, value).when(Kind::Term, of_term).otherwise([&] { return others; });
+}
+
+Parts Data::tuple(std::vector<Parts> fields) {
+  const size_t size = fields.size();
+  return out_.shaped({Sort::Tuple, size, {}}, std::move(fields));
+}
+
+Parts Data::tuple_size(const Parts& tuple) {
+  const auto of_object = [&] {
+    const Value header = memory_.load(memory_.address_of(out_.payload(Kind::Object, tuple)), -2);
+    return memory_.integer(out_.apply(Op::Shr, {header, memory_.word(PELEMAY_COUNT_SHIFT)}));
+  };
+  return Cases(out_, tuple)
+      .when(Sort::Tuple,
+            [&](const Shaped& shaped) {
+              return out_.only(Kind::Integer, out_.constant(Type::Int, shaped.layout.size));
+            })
+      .when(Kind::Term, [&] { return memory_.term_tuple_size(memory_.bits_of(tuple)); })
+      .when(Kind::Object, of_object)
+      .choose();
+}
+
+Parts Data::field(const Parts& tuple, Value index) {
+  const Value place = out_.make(Op::Convert, Type::I64, {index});
+  const auto of_shape = [&](const Shaped& shaped) {
+    const std::function<Parts(size_t)> from = [&](size_t at) {
+      if (at == shaped.fields.size()) return Parts{};
+      return out_.choose(
+          memory_.equals(place, at), [&] { return shaped.fields[at]; },
+          [&] { return from(at + 1); });
+    };
+    return from(0);
+  };
+  const auto of_object = [&] {
+    const Value first = memory_.address_of(out_.payload(Kind::Object, tuple));
+    return memory_.from_kept(memory_.load_cell(memory_.indexed(first, place, 4)));
+  };
+  return Cases(out_, tuple)
+      .when(Sort::Tuple, of_shape)
+      .when(Kind::Term, [&] { return memory_.term_field(memory_.bits_of(tuple), place); })
+      .when(Kind::Object, of_object)
+      .choose();
+}
+
+// A tuple that is held as its fields stays so, and any other is copied.
+Parts Data::with_field(const Parts& tuple, const Parts& index, const Parts& value) {
+  const Value place = out_.make(Op::Convert, Type::I64, {out_.payload(Kind::Integer, index)});
+  const auto of_shape = [&](const Shaped& shaped) {
+    std::vector<Parts> fields;
+    for (const Parts& old : shaped.fields) {
+      fields.push_back(out_.choose(
+          memory_.equals(place, std::ssize(fields)), [&] { return value; }, [&] { return old; }));
+    }
+    return out_.shaped(shaped.layout, std::move(fields));
+  };
+  const auto of_kind = [&](Kind kind) {
+    return [&, kind] {
+      const std::vector cells = {memory_.loose(out_.only(kind, out_.payload(kind, tuple))),
+                                 memory_.plain(place), memory_.loose(value)};
+      return memory_.object(memory_.call(pelemay_with_field, cells).word);
+    };
+  };
+  return Cases(out_, tuple)
+      .when(Sort::Tuple, of_shape)
+      .when(Kind::Term, of_kind(Kind::Term))
+      .when(Kind::Object, of_kind(Kind::Object))
+      .choose();
+}
+
+Parts Data::entry(bool found, const Parts& value) {
+  return tuple({memory_.boolean(out_.truth(found)), value});
+}
+
+Parts Data::lookup(const Parts& map, const Parts& key) {
+  const auto found = [this](const Parts& value) { return entry(true, value); };
+  const auto missing = [this] { return entry(false, {}); };
+  const auto in_object = [&] {
+    const Memory::Cell whole = {memory_.word(PELEMAY_OBJECT), out_.payload(Kind::Object, map)};
+    const Memory::Cell cell = memory_.call(pelemay_find, {whole, memory_.loose(key)});
+    return out_.choose(memory_.equals(cell.tag, PELEMAY_NOT_FOUND), missing,
+                       [&] { return found(memory_.from_loose(cell)); });
+  };
+  return Cases(out_, map)
+      .when(Sort::Record, [&](const Shaped& record) { return lookup_in_record(record, key, 0); })
+      .when(Sort::Range, [&](const Shaped&) { return out_.give_up(); })
+      .when(Kind::Term, [&] { return memory_.term_lookup(map, key, found, missing); })
+      .when(Kind::Object, in_object)
+      .otherwise(missing);
+}
+
+Parts Data::lookup_in_record(const Shaped& record, const Parts& key, size_t from) {
+  if (from == record.layout.keys.size()) return lookup(record.fields[0], key);
+  const Parts own = out_.only(Kind::Atom, memory_.word(record.layout.keys[from]));
+  return out_.choose(
+      same_as_atom(key, own), [&] { return entry(true, record.fields[from + 1]); },
+      [&] { return lookup_in_record(record, key, from + 1); });
+}
+
+Parts Data::update(const Parts& map, std::span<const Parts> changes) {
+  const auto record = [&](const Parts& base, std::map<int, Parts> values) {
+    for (size_t i = 0; i < changes.size(); i += 2) {
+      values[static_cast<int>(out_.constant_of(out_.payload(Kind::Atom, changes[i])).value())] =
+          changes[i + 1];
+    }
+    Layout layout{Sort::Record, values.size() + 1, {}};
+    std::vector<Parts> fields = {base};
+    for (const auto& [key, value] : values) {
+      layout.keys.push_back(key);
+      fields.push_back(value);
+    }
+    return out_.shaped(layout, fields);
+  };
+  const auto of_record = [&](const Shaped& old) {
+    std::map<int, Parts> values;
+    for (size_t i = 0; i < old.layout.keys.size(); ++i)
+      values[old.layout.keys[i]] = old.fields[i + 1];
+    return record(old.fields[0], values);
+  };
+  const auto of_kind = [&](Kind kind) {
+    return [&, kind] { return record(out_.only(kind, out_.payload(kind, map)), {}); };
+  };
+  return Cases(out_, map)
+      .when(Sort::Record, of_record)
+      .when(Kind::Term, of_kind(Kind::Term))
+      .when(Kind::Object, of_kind(Kind::Object))
+      .choose();
+}
+
+Parts Data::service(PelemayService service, const std::vector<Parts>& operands) {
+  const auto call = [&] {
+    std::vector<Memory::Cell> cells;
+    cells.reserve(operands.size());
+    for (const Parts& operand : operands) cells.push_back(memory_.loose(operand));
+    return memory_.call(service, cells);
+  };
+  switch (service) {
+    case pelemay_length:
+      return Cases(out_, operands[0])
+          .when(Sort::Window, [](const Shaped& window) { return window.fields[1]; })
+          .when(Sort::Array, [this](const Shaped& array) { return bits_.array_size(array); })
+          .otherwise([&] {
+            Parts list = operands[0];
+            list.kinds = list.kinds & kCompounds;
+            list.shapes.clear();
+            return memory_.integer(memory_.call(service, {memory_.loose(list)}).word);
+          });
+
+    case pelemay_with_field: return with_field(operands[0], operands[1], operands[2]);
+    case pelemay_await_piece:
+    case pelemay_map_size: return memory_.integer(call().word);
+    default: return memory_.object(call().word);
+  }
+}
+
+}  // namespace pelemay

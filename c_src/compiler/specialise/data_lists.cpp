@@ -1,0 +1,195 @@
+// Lists, windows and ranges.
+
+#include "compiler/specialise/cases.hpp"
+#include "compiler/specialise/data.hpp"
+
+namespace pelemay {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+using Sort = Layout::Sort;
+
+Parts Data::only_integer(const Parts& value) {
+  return out_.only(Kind::Integer, out_.payload(Kind::Integer, value));
+}
+
+Parts Data::range(const Parts& first, const Parts& last, const Parts& step) {
+  return out_.shaped({Sort::Range, 3, {}},
+                     {only_integer(first), only_integer(last), only_integer(step)});
+}
+
+Parts Data::window(const Parts& list, const Parts& count) {
+  return out_.shaped({Sort::Window, 2, {}}, {memory_.unshaped(list), only_integer(count)});
+}
+
+Parts Data::range_field(const Parts& range, size_t index) {
+  return Cases(out_, range)
+      .when(Sort::Range, [index](const Shaped& shaped) { return shaped.fields[index]; })
+      .choose();
+}
+
+Parts Data::empty_list() { return memory_.object(memory_.word(PELEMAY_EMPTY)); }
+
+Parts Data::cons(const Parts& head, const Parts& tail) {
+  const Memory::Cell first = memory_.kept(head);
+  Memory::Cell link = memory_.kept(tail);
+  link.tag = out_.apply(Op::Add, {link.tag, memory_.word(PELEMAY_LINK)});
+  return out_.only(Kind::Object, memory_.new_object(PELEMAY_LIST, {first, link}));
+}
+
+Value Data::is_range(const Parts& value) {
+  const bool may_be = !value.shapes.empty() && value.shapes[0].layout.sort == Sort::Range;
+  return may_be ? value.shapes[0].test : out_.truth(false);
+}
+
+Value Data::has_next(const Parts& items) {
+  const auto of_array = [this](const Shaped& array) {
+    return memory_.boolean(bits_.has_element(array));
+  };
+  return out_.payload(Kind::Boolean, Cases(out_, items).when(Sort::Array, of_array).otherwise([&] {
+    return memory_.boolean(has_next_cell_or_step(items));
+  }));
+}
+
+Value Data::has_next_cell_or_step(const Parts& items) {
+  const Value in_range = memory_.and_then(is_range(items), [&] {
+    const auto part = [&](size_t index) {
+      return out_.payload(Kind::Integer, range_field(items, index));
+    };
+    // Flipping every bit turns the order round, for one step in each round of a loop.
+    const Value zero = out_.constant(Type::Int, 0);
+    const Value flips =
+        out_.select(out_.apply(Op::Less, {part(2), zero}), out_.constant(Type::Int, -1), zero);
+    return out_.apply(Op::LessEqual, {out_.apply(Op::Xor, {part(0), flips}),
+                                      out_.apply(Op::Xor, {part(1), flips})});
+  });
+  return out_.either(is(PELEMAY_IS_CELL, items), in_range);
+}
+
+Parts Data::items(const Parts& enumerable, int visitor) {
+  const auto by_service = [&](const Parts& source) {
+    return memory_.path(Memory::Path::Enumerated, [&] {
+      const Memory::Cell cell = memory_.call(
+          pelemay_enumerate, {memory_.loose(source), memory_.plain(memory_.word(visitor))});
+      const auto as_range = [&] {
+        const auto part = [&](int index) {
+          return memory_.integer(memory_.load_cell(memory_.address_of(cell.word), index).word);
+        };
+        return range(part(0), part(1), part(2));
+      };
+      const Value is_tuple =
+          out_.both(memory_.equals(cell.tag, PELEMAY_OBJECT),
+                    memory_.masked_equals(cell.word, PELEMAY_OBJECT_SORT_MASK, PELEMAY_TUPLE));
+      const auto as_others = [&] {
+        return out_.choose(
+            is_tuple, [&] { return memory_.path(Memory::Path::EnumeratedRange, as_range); },
+            [&] { return memory_.from_loose(cell, kCompounds); });
+      };
+      return out_.choose(out_.apply(Op::Less, {cell.tag, memory_.word(PELEMAY_ARRAY)}), as_others,
+                         [&] { return bits_.array(cell); });
+    });
+  };
+  const auto of_kind = [&](Kind kind) {
+    return [&, kind] {
+      const Parts value = out_.only(kind, out_.payload(kind, enumerable));
+      const Value is_list = out_.either(is(PELEMAY_IS_CELL, value), is(PELEMAY_IS_EMPTY, value));
+      return out_.choose(
+          is_list, [&] { return memory_.path(Memory::Path::List, [&] { return Parts(value); }); },
+          [&] { return by_service(value); });
+    };
+  };
+  const auto itself = [this](const Shaped& shaped) {
+    return out_.shaped(shaped.layout, shaped.fields);
+  };
+  return Cases(out_, enumerable)
+      .when(Kind::Term, of_kind(Kind::Term))
+      .when(Kind::Object, of_kind(Kind::Object))
+      .when(Sort::Range, itself)
+      .when(Sort::Window, itself)
+      .when(Sort::Record, [&](const Shaped& record) { return by_service(itself(record)); })
+      .otherwise([this] { return out_.give_up(); });
+}
+
+Parts Data::head(const Parts& items) {
+  return Cases(out_, items)
+      .when(Sort::Array, [this](const Shaped& array) { return bits_.first_element(array); })
+      .when(Kind::Term, [&] { return memory_.term_head(memory_.bits_of(items)); })
+      .when(Kind::Object,
+            [&] {
+              return memory_.from_kept(
+                  memory_.load_cell(memory_.address_of(out_.payload(Kind::Object, items))));
+            })
+      .when(Sort::Range, [](const Shaped& range) { return range.fields[0]; })
+      .when(Sort::Window, [this](const Shaped& window) { return head(window.fields[0]); })
+      .choose();
+}
+
+Parts Data::tail(const Parts& items) {
+  const auto of_object = [&] {
+    const Value object = out_.payload(Kind::Object, items);
+    const Memory::Cell next = memory_.load_cell(memory_.address_of(object), 1);
+    const auto by_link = [&] {
+      return memory_.from_kept(
+          {out_.apply(Op::Sub, {next.tag, memory_.word(PELEMAY_LINK)}), next.word}, kCompounds);
+    };
+    return out_.choose(
+        out_.apply(Op::Less, {next.tag, memory_.word(PELEMAY_LINK)}),
+        [&] {
+          return out_.only(Kind::Object, memory_.offset(object, memory_.word(sizeof(PelemayCell))));
+        },
+        by_link);
+  };
+  const auto of_range = [&](const Shaped& old) {
+    return range(arithmetic_.add_sub_mul(Op::Add, old.fields[0], old.fields[2]), old.fields[1],
+                 old.fields[2]);
+  };
+  const auto of_window = [&](const Shaped& old) {
+    const Value fewer = out_.apply(
+        Op::Sub, {out_.payload(Kind::Integer, old.fields[1]), out_.constant(Type::Int, 1)});
+    return window(tail(old.fields[0]), out_.only(Kind::Integer, fewer));
+  };
+  return Cases(out_, items)
+      .when(Sort::Array,
+            [this](const Shaped& array) {
+              return bits_.skip_elements(array, out_.constant(Type::Int, 1));
+            })
+      .when(Kind::Term, [&] { return memory_.term_tail(memory_.bits_of(items)); })
+      .when(Kind::Object, of_object)
+      .when(Sort::Range, of_range)
+      .when(Sort::Window, of_window)
+      .choose();
+}
+
+Parts Data::skip_elements(const Parts& array, Value count) {
+  return Cases(out_, array)
+      .when(Sort::Array, [&](const Shaped& own) { return bits_.skip_elements(own, count); })
+      .choose();
+}
+
+Data::ListBuilder Data::start_list() {
+  const auto [first, last] = memory_.call(pelemay_begin_list, {});
+  return {first, out_.variable(first), out_.variable(last)};
+}
+
+void Data::append(const ListBuilder& list, const Parts& element) {
+  const Memory::Cell cell = memory_.kept(element);
+  out_.when(out_.apply(Op::Equal, {out_.get(list.free), out_.get(list.last)}), [&] {
+    const auto [free, last] = memory_.call(pelemay_grow_list, {memory_.plain(out_.get(list.last))});
+    out_.set(list.free, free);
+    out_.set(list.last, last);
+  });
+  const Value free = out_.get(list.free);
+  memory_.store_cell(free, 0, cell);
+  out_.set(list.free, memory_.offset(free, memory_.word(sizeof(PelemayCell))));
+}
+
+Parts Data::end_list(const ListBuilder& list, const Parts& tail) {
+  const std::vector cells = {memory_.plain(list.first), memory_.plain(out_.get(list.free)),
+                             memory_.loose(tail)};
+  const Memory::Cell list_cell = memory_.call(pelemay_end_list, cells);
+  return tail.kinds.has(Kind::Term) ? memory_.from_loose(list_cell, kCompounds)
+                                    : memory_.object(list_cell.word);
+}
+
+}  // namespace pelemay

@@ -1,0 +1,137 @@
+// A program's values in memory and in terms: reading them, storing them, and passing them to
+// services.
+#pragma once
+
+#include "compiler/specialise/parts.hpp"
+#include "compiler/specialise/signature.hpp"
+
+namespace pelemay {
+
+constexpr KindSet kLooseKinds = {Kind::Integer, Kind::Float, Kind::Term, Kind::Object};
+constexpr KindSet kCompounds = {Kind::Term, Kind::Object};
+
+class Memory {
+ public:
+  using Value = ir::Value;
+
+  struct Cell {
+    Value tag;
+    Value word;
+  };
+
+  // The ways in which one instruction may meet its data.
+  enum class Path : uint8_t {
+    SmallInteger,
+    BigInteger,
+    Float,
+    NoNumber,
+    IntegerCell,
+    FloatCell,
+    TermCell,
+    HandleCell,
+    ObjectCell,
+    List,
+    Enumerated,
+    EnumeratedRange,
+    MissingKey,
+    Aligned,
+    Unaligned,
+    BitsTarget,
+    WideObject,
+    Array,  // and one more for each further PelemayElement
+  };
+
+  Memory(PartsBuilder& out, const Signature& signature);
+
+  // Code with every path takes five times as long as code for the few that a site's data needs.
+  // So the general program notes each path that it takes, and the others have only those.
+  void begin_instruction(Value old) { instruction_ = old.id; }
+  Parts path(Path which, const PartsBuilder::Lazy& then);
+  // The path of an array whose type is `type`. `then` is also given that type, if it is known.
+  Parts array_path(Value type, const std::function<Parts(std::optional<int>)>& then);
+
+  // Typed values.
+  Value word(Wide value) { return out_.constant(ir::Type::I64, value); }
+  Value equals(Value a, Wide b) { return out_.apply(ir::Op::Equal, {a, word(b)}); }
+  Value masked_equals(Value a, Wide mask, Wide b) {
+    return equals(out_.apply(ir::Op::And, {a, word(mask)}), b);
+  }
+  Value load(Value address, Wide words = 0) {
+    return out_.make(ir::Op::Load, ir::Type::I64, {address}, words);
+  }
+  Value offset(Value address, Value bytes) { return out_.apply(ir::Op::Add, {address, bytes}); }
+  Value indexed(Value address, Value index, int shift);
+  Value context(size_t field_offset);
+  Value and_then(Value test, const std::function<Value()>& next);
+  Parts integer(Value bits);
+  Parts wide_integer(const Cell& halves);
+  Parts boolean(Value truth) { return out_.only(Kind::Boolean, truth); }
+
+  // Terms, by their bits.
+  Parts term(Value bits);
+  Value bits_of(const Parts& value);
+  Value atom_bits(const Parts& value);
+  Value term_is(PelemayClass what, Value bits);
+  Parts term_head(Value bits) { return part_of_cell(pelemay_head, bits); }
+  Parts term_tail(Value bits) { return part_of_cell(pelemay_tail, bits); }
+  Parts term_tuple_size(Value bits);
+  Parts term_field(Value bits, Value index);
+  // Gives what `found` or `missing` does.
+  Parts term_lookup(const Parts& map, const Parts& key,
+                    const std::function<Parts(const Parts&)>& found,
+                    const std::function<Parts()>& missing);
+
+  // The value as a number if it is one. Anything else that is no scalar becomes some atom.
+  Parts opened(const Parts& value);
+
+  // A term as a float or a small integer if it is one, and otherwise as it is.
+  Parts as_word_or_term(Value bits);
+
+  // Cells. A loose one is for a service, and a kept one for memory.
+  Cell loose(const Parts& value);
+  Cell kept(const Parts& value);
+  Parts from_loose(const Cell& cell, KindSet kinds = kLooseKinds);
+  Parts object(Value word) { return out_.only(Kind::Object, word); }
+  Parts from_kept(const Cell& cell, KindSet kinds = kLooseKinds);
+  Cell load_cell(Value address, int index = 0);
+  void store_cell(Value address, int index, const Cell& cell);
+  Value address_of(Value object);
+  // A list, as a term or an object.
+  Parts unshaped(const Parts& value);
+  Value new_object(PelemaySort sort, const std::vector<Cell>& cells);
+
+  Cell call(PelemayService service, const std::vector<Cell>& operands);
+  Cell plain(Value bits) { return {word(PELEMAY_INTEGER), bits}; }
+  Cell of_term(Value bits) { return {word(PELEMAY_TERM), bits}; }
+
+  // Puts a bitstring that is held as its parts in memory, and gives its object.
+  std::function<Value(const Shaped&)> bits_to_object;
+
+  // How many calls so far may allocate.
+  [[nodiscard]] int allocations() const { return allocations_; }
+
+ private:
+  Parts part_of_cell(PelemayService part, Value bits);
+  [[nodiscard]] bool has_path(Path which) const {
+    return paths_.empty() || (paths_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
+  }
+  void note(Value paths);
+  Parts open_term(Value bits, bool wide, const PartsBuilder::Lazy& other);
+  Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
+  Value header_has(Value bits, Wide mask, Value sort);
+  Cell new_handle(Value bits);
+  Value new_cells(size_t count);
+  Cell integer_cell(Value integer);
+  Value to_object(const Shaped& shaped);
+  Cell choose(Value test, const std::function<Cell()>& then,
+              const std::function<Cell()>& otherwise);
+  Cell to_cell(const Parts& value, const std::function<Cell(Value bits)>& of_bits);
+
+  PartsBuilder& out_;
+  bool portable_;
+  const std::vector<uint32_t>& paths_;
+  size_t instruction_ = 0;
+  int allocations_ = 0;
+};
+
+}  // namespace pelemay

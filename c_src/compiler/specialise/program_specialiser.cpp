@@ -1,0 +1,214 @@
+#include "compiler/specialise/program_specialiser.hpp"
+
+#include "compiler/analysis/costs.hpp"
+#include "compiler/refusals.hpp"
+#include "support/errors.hpp"
+
+namespace pelemay {
+
+using namespace ir;
+
+ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisation& specialisation,
+                                       Shapes& shapes)
+    : Specialiser(source, specialisation.vm),
+      memory_(out_, specialisation.signature),
+      bits_(out_, memory_, specialisation.vm),
+      data_(out_, memory_, arithmetic_, bits_),
+      shapes_(shapes) {
+  walk(source.root, [this](const Instruction& each) {
+    if (is_arithmetic(each.op) || each.op == Op::Less || each.op == Op::LessEqual) {
+      used_as_number_.insert(each.operands.begin(), each.operands.end());
+    }
+  });
+}
+
+std::optional<Function> ProgramSpecialiser::attempt() {
+  Function typed = run();
+  shapes_.values_made += typed.types.size();
+  return shapes_held_ ? std::optional(std::move(typed)) : std::nullopt;
+}
+
+Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Operands& in) {
+  const Values& old = instruction.operands;
+  const auto opener = [&](size_t operand) { return number(old[operand]); };
+  const Wide immediate = instruction.immediate;
+  if (!instruction.results.empty()) memory_.begin_instruction(instruction.result());
+  switch (instruction.op) {
+    case Op::Input:
+      return memory_.term(
+          memory_.load(memory_.context(offsetof(PelemayContext, inputs)), immediate));
+    case Op::Loop: loop(instruction); return {};
+    case Op::Recursion: recursion(instruction.regions[0]); return {};
+    case Op::Recur: out_.effect(Op::Recur, {}, immediate); return {};
+    case Op::Settle: return data_.settled(in[0], static_cast<Use>(immediate));
+    case Op::Variable: declare(instruction.result(), in.empty() ? Parts{} : in[0]); return {};
+    case Op::Get: return get(variables_.at(old[0]));
+    case Op::Set: set(old[0], in[1], immediate == 0); return {};
+
+    case Op::IsKind:
+      return boolean(
+          data_.is_kind(KindSet::from_bits(static_cast<unsigned>(immediate)), in[0], opener));
+    case Op::Is: return boolean(data_.is(static_cast<PelemayClass>(immediate), in[0]));
+    case Op::IsRange: return boolean(data_.is_range(in[0]));
+    case Op::HasNext: return boolean(data_.has_next(in[0]));
+    case Op::Same:
+    case Op::Equal:
+    case Op::Less:
+    case Op::LessEqual: return boolean(data_.compare(instruction.op, in[0], in[1], opener));
+
+    case Op::Tuple: return data_.tuple(in);
+    case Op::TupleSize: return data_.tuple_size(in[0]);
+    case Op::Field: return data_.field(in[0], out_.payload(Kind::Integer, opener(1)));
+    case Op::Lookup: return data_.lookup(in[0], in[1]);
+    case Op::Update: return data_.update(in[0], std::span(in).subspan(1));
+    case Op::Range: return data_.range(opener(0), opener(1), opener(2));
+    case Op::RangeField: return data_.range_field(in[0], static_cast<size_t>(immediate));
+    case Op::EmptyList: return data_.empty_list();
+    case Op::Cons: return data_.cons(in[0], in[1]);
+    case Op::Window: return data_.window(in[0], opener(1));
+    case Op::Items: return data_.items(in[0], static_cast<int>(immediate));
+    case Op::Head: return data_.head(in[0]);
+    case Op::Tail: return data_.tail(in[0]);
+    case Op::Service: return data_.service(static_cast<PelemayService>(immediate), in);
+
+    case Op::ListStart:
+      lists_[instruction.result()] = {data_.start_list(), escapes_.size()};
+      return {};
+    case Op::ListEnd: return data_.end_list(lists_.at(old[0]).first, in[1]);
+    case Op::ListAppend:
+      data_.append(lists_.at(old[0]).first, in[1]);
+      escapes_to(lists_.at(old[0]).second);
+      return {};
+    default: return on_bitstrings(instruction, in);
+  }
+}
+
+Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Operands& in) {
+  const Values& old = instruction.operands;
+  const auto count = [&] { return out_.payload(Kind::Integer, number(old.back())); };
+  const Format format = Format::of_code(instruction.immediate);
+  switch (instruction.op) {
+    case Op::IsArray: return boolean(bits_.has_sort(Layout::Sort::Array, in[0]));
+    case Op::SkipElements: return data_.skip_elements(in[0], count());
+    case Op::View: {
+      Parts view = bits_.view(in[0]);
+      if (instruction.immediate != 0) out_.assume(bits_.is(PELEMAY_IS_BINARY, view));
+      return view;
+    }
+    case Op::BitSize: return bits_.bit_size(in[0]);
+    case Op::HasBits: return boolean(bits_.has_bits(in[0], count()));
+    case Op::SkipBits: return bits_.skip(in[0], count());
+    case Op::TakeBits: return bits_.take(in[0], count());
+    case Op::ReadBits: return bits_.read(in[0], count(), format);
+    case Op::Bytes: return bits_.bytes(in[0]);
+    case Op::Writer: return bits_.writer(in[0]);
+    case Op::IsWriter: return boolean(bits_.has_sort(Layout::Sort::Writer, in[0]));
+    case Op::Write: return bits_.write(in[0], in[1], [&] { return number(old[1]); });
+    case Op::WriteBits: return bits_.write_integer(in[0], number(old[1]), count(), format);
+    case Op::Written: return bits_.written(in[0]);
+    case Op::Pack: {
+      std::vector<std::pair<Parts, Format>> numbers;
+      for (size_t i = 0; i < in.size(); i += 2) {
+        const Wide code = out_.constant_of(out_.payload(Kind::Integer, in[i + 1])).value_or(0);
+        numbers.emplace_back(number(old[i]), Format::of_code(code));
+      }
+      return bits_.pack(numbers);
+    }
+    default: throw InternalError("a program cannot have " + std::string(info(instruction.op).name));
+  }
+}
+
+// Opened where it is defined, a value is opened once, and outside any loop that only uses it.
+void ProgramSpecialiser::defined(Value old) {
+  memory_.begin_instruction(old);
+  if (used_as_number_.contains(old)) numbers_[old] = memory_.opened(values_[old.id]);
+}
+
+Parts ProgramSpecialiser::number(Value old) {
+  return used_as_number_.contains(old) ? numbers_.at(old) : memory_.opened(values_[old.id]);
+}
+
+void ProgramSpecialiser::begin_region(const Region& region) {
+  out_.effect(Op::Spend, {}, beam_cost_of_own_work(region));
+}
+
+void ProgramSpecialiser::declare(Value old, const Parts& first) {
+  Variable variable{cover(old, first), {}, escapes_.size()};
+  for (const Value part : out_.flatten(variable.shape, first))
+    variable.parts.push_back(out_.variable(part));
+  variables_[old] = std::move(variable);
+}
+
+Parts ProgramSpecialiser::get(const Variable& variable) {
+  Values parts;
+  for (const Value part : variable.parts) parts.push_back(out_.get(part));
+  std::span<const Value> all = parts;
+  return out_.unflatten(variable.shape, all);
+}
+
+void ProgramSpecialiser::set(Value old, const Parts& value, bool may_be_newer) {
+  const Variable& variable = variables_.at(old);
+  if (cover(old, value) != variable.shape) {
+    shapes_held_ = false;
+    return;
+  }
+  const Values parts = out_.flatten(variable.shape, value);
+  for (size_t i = 0; i < parts.size(); ++i) out_.set(variable.parts[i], parts[i]);
+  if (may_be_newer && variable.shape.may_hold(Kind::Object)) escapes_to(variable.depth);
+}
+
+const Shape& ProgramSpecialiser::cover(Value variable, const Parts& value) {
+  Shape& shape = shapes_.of_variables[variable];
+  return shape = widen(shape, shape_of(value));
+}
+
+void ProgramSpecialiser::escapes_to(size_t depth) {
+  for (; depth < escapes_.size(); ++depth) escapes_[depth] = true;
+}
+
+void ProgramSpecialiser::recursion(const Region& body) {
+  out_.open();
+  region(body);
+  std::vector<Region> regions;
+  regions.push_back(out_.close());
+  out_.nest(Op::Recursion, {}, std::move(regions));
+}
+
+// What a round allocates is freed at its end, unless something outside the loop may hold it.
+void ProgramSpecialiser::loop(const Instruction& instruction) {
+  const int allocations = memory_.allocations();
+  escapes_.push_back(false);
+  out_.open();
+  Region test = out_.close({out_.payload(Kind::Boolean, region(instruction.regions[0]))});
+  out_.open();
+  region(instruction.regions[1]);
+  Region body = out_.close();
+
+  if (!escapes_.back() && memory_.allocations() > allocations) {
+    const Memory::Cell mark = memory_.call(pelemay_mark, {});
+    out_.open(std::move(body));
+    memory_.call(pelemay_release, {memory_.plain(mark.tag), memory_.plain(mark.word)});
+    body = out_.close();
+  }
+  escapes_.pop_back();
+  out_.loop(std::move(test), std::move(body));
+}
+
+Function until_shapes_hold(const Function& function,
+                           const std::function<std::optional<Function>(Shapes&)>& attempt) {
+  constexpr int kMostAttempts = 48;
+  constexpr size_t kMostValues = 400'000;
+  Shapes shapes;
+  for (int tried = 0; tried < kMostAttempts && shapes.values_made < kMostValues; ++tried) {
+    if (auto typed = attempt(shapes)) return std::move(*typed);
+  }
+  refuse_size(function.root.body.back().line);
+}
+
+Function specialise_program(const Function& function, Specialisation& specialisation) {
+  return until_shapes_hold(function, [&](Shapes& shapes) {
+    return ProgramSpecialiser(function, specialisation, shapes).attempt();
+  });
+}
+
+}  // namespace pelemay

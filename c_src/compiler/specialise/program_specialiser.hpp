@@ -1,0 +1,66 @@
+// Specialises code with variables, loops and data of any shape. A device kernel builds on it.
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "compiler/opt/passes.hpp"
+#include "compiler/specialise/data.hpp"
+#include "compiler/specialise/specialiser.hpp"
+
+namespace pelemay {
+
+// What grows from one attempt to the next.
+struct Shapes {
+  std::map<ir::Value, Shape> of_variables;  // by their old values
+  size_t values_made = 0;
+};
+
+class ProgramSpecialiser : public Specialiser {
+ public:
+  ProgramSpecialiser(const ir::Function& source, const Specialisation& specialisation,
+                     Shapes& shapes);
+
+  // Empty if a variable outgrew its shape. Then only the shapes are worth keeping.
+  std::optional<ir::Function> attempt();
+
+ protected:
+  Parts own_operation(const ir::Instruction& instruction, const Operands& in) override;
+
+  Memory memory_;
+  Bitstrings bits_;
+
+ private:
+  struct Variable {
+    Shape shape;
+    ir::Values parts;
+    size_t depth = 0;  // of loops around it
+  };
+
+  Parts on_bitstrings(const ir::Instruction& instruction, const Operands& in);
+  void defined(ir::Value old) override;
+  Parts number(ir::Value old) override;
+  void begin_region(const ir::Region& region) override;
+  void declare(ir::Value old, const Parts& first);
+  Parts get(const Variable& variable);
+  void set(ir::Value old, const Parts& value, bool may_be_newer);
+  const Shape& cover(ir::Value variable, const Parts& value);
+  void escapes_to(size_t depth);
+  void recursion(const ir::Region& body);
+  void loop(const ir::Instruction& instruction);
+
+  Data data_;
+  Shapes& shapes_;
+  bool shapes_held_ = true;
+  std::set<ir::Value> used_as_number_;
+  std::map<ir::Value, Parts> numbers_;
+  std::map<ir::Value, Variable> variables_;
+  std::map<ir::Value, std::pair<Data::ListBuilder, size_t>> lists_;  // with their depths
+  std::vector<bool> escapes_;  // for each loop around this point
+};
+
+// Throws Refusal if they never do.
+ir::Function until_shapes_hold(const ir::Function& function,
+                               const std::function<std::optional<ir::Function>(Shapes&)>& attempt);
+
+}  // namespace pelemay

@@ -1,0 +1,66 @@
+// What one kernel of a site is specialised for.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/ir/kinds.hpp"
+
+namespace pelemay {
+
+constexpr size_t kMaxCaptures = 45;
+
+// A capture is three words: (value), (first, last, step), or for a list the offsets of its
+// tables of integers, floats and atoms. A table is its length and then its words.
+constexpr size_t kWordsPerCapture = 3;
+
+enum class CaptureType : uint8_t { None, Integer, Float, Boolean, Atom, List, Range };
+
+constexpr CaptureType capture_type(Kind kind) {
+  return static_cast<CaptureType>(static_cast<int>(kind) + 1);
+}
+
+// How far integers may grow. A block that fails at one width runs again at the next.
+enum class Width : uint8_t {
+  Narrow,  // inputs within kNarrowInputBits; products and quotients are exact in doubles
+  Word,    // 64 bits
+  Double,  // 128 bits, one element at a time
+};
+constexpr int kNarrowInputBits = 50;
+
+enum class Source : uint8_t {
+  List,
+  Range,
+  // A program, which has no other types in its signature. It reads terms by their tags, or not.
+  Terms,
+  PortableTerms,
+};
+
+struct Signature {
+  Source source = Source::List;
+  KindSet elements;
+  Width width = Width::Narrow;
+  std::array<CaptureType, kMaxCaptures> captures{};
+
+  // Of a kernel for a piece of a sum, which leaves its floats for the caller to add in order.
+  bool lists_floats = false;
+
+  // For each instruction of a program, the paths that it needs. Empty for the general program,
+  // which has them all and notes which it takes.
+  std::vector<uint32_t> paths;
+
+  [[nodiscard]] bool is_program() const { return source >= Source::Terms; }
+  bool operator==(const Signature&) const = default;
+};
+
+// A short name that is safe in a path, and its inverse. One with `paths` cannot be read back.
+std::string encode(const Signature& signature);
+std::optional<Signature> decode_signature(std::string_view text);
+
+std::string_view name_of(CaptureType type);
+std::string_view name_of(Width width);
+
+}  // namespace pelemay

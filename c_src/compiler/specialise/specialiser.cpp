@@ -1,0 +1,112 @@
+#include "compiler/specialise/specialiser.hpp"
+
+namespace pelemay {
+
+using namespace ir;
+
+bool is_arithmetic(Op op) {
+  return (op >= Op::Add && op <= Op::Math) || (op >= Op::Plus && op <= Op::RoundDecimal);
+}
+
+Function Specialiser::run() {
+  region(source_.root);
+  return out_.finish();
+}
+
+Parts Specialiser::region(const Region& region) {
+  begin_region(region);
+  return rest_of(region, 0);
+}
+
+Parts Specialiser::rest_of(const Region& region, size_t first) {
+  for (size_t index = first; index < region.body.size(); ++index) {
+    const Instruction& instruction = region.body[index];
+    const std::optional<Value> ok_before = out_.guard_ok();
+    out_.set_line(instruction.line);
+    Parts result = specialise(instruction);
+    if (instruction.results.empty()) continue;
+    const bool is_scalar = kScalars.covers(result.kinds);
+    values_[instruction.result().id] = std::move(result);
+
+    // What has raised in a guard leaves a zero for its result. Arithmetic can go on with that, but
+    // as a term or an address it must reach no later code.
+    if (const auto ok = out_.guard_ok(); ok && ok != ok_before && !is_scalar) {
+      const auto rest = [&] {
+        defined(instruction.result());
+        return rest_of(region, index + 1);
+      };
+      return out_.choose(*ok, rest, [] { return Parts{}; });
+    }
+    defined(instruction.result());
+  }
+  return region.yields.empty() ? Parts{} : values_[region.yields[0].id];
+}
+
+Parts Specialiser::specialise(const Instruction& instruction) {
+  Operands in;
+  for (const Value operand : instruction.operands) in.push_back(values_[operand.id]);
+  const auto inner = [&](size_t index) {
+    return [&, index] { return region(instruction.regions[index]); };
+  };
+  const Op op = instruction.op;
+  if (!in.empty() && op != Op::If && op != Op::Box &&
+      source_.type_of(instruction.operands[0]) == Type::Bool) {
+    Values truths;
+    for (const Parts& operand : in) truths.push_back(out_.payload(Kind::Boolean, operand));
+    return boolean(out_.apply(op, truths));
+  }
+  if (is_arithmetic(op)) return calculate(instruction);
+
+  switch (op) {
+    case Op::Const: return constant(source_.type_of(instruction.result()), instruction.immediate);
+    case Op::Box: return in[0];
+    case Op::Atom:
+      if (instruction.immediate <= kTrueAtom)
+        return boolean(out_.truth(instruction.immediate == kTrueAtom));
+      return out_.only(Kind::Atom, out_.constant(Type::I64, instruction.immediate));
+    case Op::If: return out_.choose(out_.payload(Kind::Boolean, in[0]), inner(0), inner(1));
+    case Op::Guard: return boolean(out_.guard(inner(0)));
+    case Op::Raise: return instruction.immediate == kPerhaps ? out_.give_up() : out_.raise();
+    case Op::Spend: return {};
+    default: return own_operation(instruction, in);
+  }
+}
+
+Parts Specialiser::calculate(const Instruction& instruction) {
+  Operands in;
+  for (const Value operand : instruction.operands) in.push_back(number(operand));
+  const Op op = instruction.op;
+  if (op >= Op::Add && op <= Op::Shr && instruction.immediate != 0)
+    return arithmetic_.wrapping(op, in.front(), in.back(), static_cast<int>(instruction.immediate));
+  if (op == Op::Mul) products_.insert(instruction.result());
+  if (op == Op::Plus && instruction.immediate != 0) {
+    terms_of_sums_.insert(instruction.result());
+    return in[0];
+  }
+  const bool is_written_add = op == Op::Add && !terms_of_sums_.contains(instruction.operands[1]);
+  for (size_t side = 0; is_written_add && side < in.size(); ++side)
+    arithmetic_.check_added_zero(in[side], in[1 - side],
+                                 products_.contains(instruction.operands[side]));
+  switch (op) {
+    case Op::Add:
+    case Op::Sub:
+    case Op::Mul: return arithmetic_.add_sub_mul(op, in[0], in[1]);
+    case Op::Div: return arithmetic_.divide(in[0], in[1]);
+    case Op::Neg:
+    case Op::Abs:
+    case Op::Plus: return arithmetic_.change_sign(op, in[0]);
+    case Op::Math: return arithmetic_.math(instruction.math(), in);
+    case Op::ToFloat: return arithmetic_.to_float(in[0]);
+    case Op::ToInteger: return arithmetic_.to_integer(in[0]);
+    case Op::RoundDecimal: return arithmetic_.round_decimal(instruction.math(), in[0], in[1]);
+    default: return arithmetic_.on_integers(op, in[0], in[1]);
+  }
+}
+
+Parts Specialiser::constant(Type type, Wide immediate) {
+  const Value value = out_.constant(type, immediate);
+  if (type == Type::Bool) return boolean(value);
+  return out_.only(type == Type::F64 ? Kind::Float : Kind::Integer, value);
+}
+
+}  // namespace pelemay

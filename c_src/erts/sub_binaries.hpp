@@ -1,0 +1,45 @@
+// Tells the size and alignment of a part of a bitstring. erl_nif can only inspect it, which copies
+// one that is not aligned however large it is, and stops the VM from appending to it in place.
+#pragma once
+
+#include <optional>
+
+#include "erts/terms.hpp"
+
+namespace pelemay::nif {
+
+class SubBinaries {
+ public:
+  struct Extent {
+    int64_t bits;
+    bool aligned;
+  };
+
+  // Knows no layout.
+  SubBinaries() = default;
+  // Picks the layout that explains every {part, its offset in bits, its size in bits}, if one does.
+  SubBinaries(ErlNifEnv* env, std::span<const Term> samples);
+
+  // Empty for any other term, such as a binary that is whole.
+  [[nodiscard]] std::optional<Extent> extent_of(Term term) const {
+    if (layout_ == Layout::Unknown || InlineTerms::header_of(term) != header_) return std::nullopt;
+    return extent_of_part(term);
+  }
+
+  // Whether it is one of the short bitstrings that the VM keeps whole on the heap.
+  [[nodiscard]] bool is_on_heap(Term term) const {
+    return layout_ != Layout::Unknown &&
+           (InlineTerms::header_of(term) & PELEMAY_SORT_MASK) == heap_sort_;
+  }
+
+ private:
+  enum class Layout : uint8_t { Unknown, BytesAndBits, StartAndEnd };
+
+  [[nodiscard]] Extent extent_of_part(Term term) const;
+
+  Layout layout_ = Layout::Unknown;
+  Term header_ = 0;
+  Term heap_sort_ = 0;
+};
+
+}  // namespace pelemay::nif

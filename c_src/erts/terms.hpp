@@ -1,0 +1,223 @@
+// The two ways to read and make the terms of a list. Crossing that boundary costs more than most
+// kernels do, so the usual way reads ERTS's tags itself. It never allocates or writes a term.
+#pragma once
+
+#include <erl_nif.h>
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+
+#include "erts/term_layout.h"
+
+namespace pelemay::nif {
+
+using Term = ERL_NIF_TERM;
+static_assert(sizeof(Term) == sizeof(int64_t), "Pelemay needs a 64-bit VM");
+
+// Past this size the VM keeps a map as a tree, in the order of its keys' hashes.
+constexpr size_t kLargestSmallMap = 32;
+// The VM keeps a binary of up to so many bytes on the heap, and copies such a part of a larger one.
+constexpr int64_t kLargestHeapBinary = 64;
+
+// These two stand in for `enif_term_type`, which aborts the VM on a native record of OTP 29.
+bool is_integer(ErlNifEnv* env, Term term);
+bool is_bitstring(ErlNifEnv* env, Term term);
+// Whether a term may hold others that erl_nif cannot show: a function, or a native record.
+bool is_opaque(ErlNifEnv* env, Term term);
+
+// Empty for any other term than a tuple.
+inline std::span<const Term> elements_of(ErlNifEnv* env, Term tuple) {
+  int size = 0;
+  const Term* elements = nullptr;
+  enif_get_tuple(env, tuple, &size, &elements);
+  return {elements, static_cast<size_t>(size)};
+}
+
+// Calls `visit` on each key and value while it gives true. It must return, because the iterator of
+// a large map owns memory.
+template <typename Visit>
+bool all_entries(ErlNifEnv* env, Term map, Visit visit) {
+  ErlNifMapIterator entries;
+  enif_map_iterator_create(env, map, &entries, ERL_NIF_MAP_ITERATOR_FIRST);
+  bool all = true;
+  for (Term key = 0, value = 0; all && enif_map_iterator_get_pair(env, &entries, &key, &value) != 0;
+       enif_map_iterator_next(env, &entries))
+    all = visit(key, value);
+  enif_map_iterator_destroy(env, &entries);
+  return all;
+}
+
+// Any VM.
+struct PortableTerms {
+  static bool split(ErlNifEnv* env, Term list, Term& head, Term& tail) {
+    return enif_get_list_cell(env, list, &head, &tail) != 0;
+  }
+
+  // May decline an integer that is not small.
+  static bool get_integer(ErlNifEnv* env, Term term, int64_t& value) {
+    ErlNifSInt64 word = 0;
+    const bool found = enif_get_int64(env, term, &word) != 0;
+    value = word;
+    return found;
+  }
+
+  static bool get_float_bits(ErlNifEnv* env, Term term, int64_t& bits) {
+    double value = 0;
+    const bool found = enif_get_double(env, term, &value) != 0;
+    bits = std::bit_cast<int64_t>(value);
+    return found;
+  }
+
+  static Term make_integer(ErlNifEnv* env, int64_t value) { return enif_make_int64(env, value); }
+
+  // Turns integers into terms in their place, if that needs no heap. May decline.
+  static bool make_all_small(std::span<Term>) { return false; }
+};
+
+// By term_layout.h.
+struct InlineTerms {
+  static bool split(ErlNifEnv*, Term list, Term& head, Term& tail) {
+    if ((list & kPrimaryMask) != kListTag) return false;
+    head = words(list)[0];
+    tail = words(list)[1];
+    return true;
+  }
+
+  static bool get_integer(ErlNifEnv*, Term term, int64_t& value) {
+    value = static_cast<int64_t>(term) >> kSmallShift;
+    return (term & kSmallTag) == kSmallTag;
+  }
+
+  static bool get_float_bits(ErlNifEnv*, Term term, int64_t& bits) {
+    if (header_of(term) != PELEMAY_FLOAT_HEADER) return false;
+    bits = static_cast<int64_t>(words(term)[1]);
+    return true;
+  }
+
+  static Term make_integer(ErlNifEnv* env, int64_t value) {
+    const Term small = make_small(value);
+    return static_cast<int64_t>(small) >> kSmallShift == value ? small
+                                                               : enif_make_int64(env, value);
+  }
+
+  static bool make_all_small(std::span<Term> integers);
+
+  // Of a boxed term. For any other it is no header at all.
+  static Term header_of(Term term) {
+    return (term & kPrimaryMask) == kBoxedTag ? words(term)[0] : ~Term{0};
+  }
+  static bool is_bignum(Term term) {
+    return (header_of(term) & PELEMAY_BIGNUM_MASK) == PELEMAY_BIGNUM_SORT;
+  }
+  // Of a bignum, from the lowest.
+  static std::span<const Term> digits(Term bignum) { return fields(bignum); }
+  static bool is_negative(Term bignum) {
+    return (header_of(bignum) & PELEMAY_BIGNUM_NEGATIVE) != 0;
+  }
+  static const Term* after_header(Term boxed) { return words(boxed) + 1; }
+
+  static bool is_tuple(Term term) {
+    return (header_of(term) & PELEMAY_SORT_MASK) == PELEMAY_TUPLE_SORT;
+  }
+  static std::span<const Term> fields(Term tuple) {
+    return {words(tuple) + 1, header_of(tuple) >> PELEMAY_SIZE_SHIFT};
+  }
+
+  // Empty for any other term.
+  static std::span<const Term> keys_of_small_map(Term term, Term header) {
+    return header_of(term) == header ? fields(words(term)[PELEMAY_SMALL_MAP_KEYS])
+                                     : std::span<const Term>{};
+  }
+  static std::span<const Term> values_of_small_map(Term map) {
+    return {words(map) + PELEMAY_SMALL_MAP_VALUES, words(map)[PELEMAY_SMALL_MAP_SIZE]};
+  }
+
+  // These read up to `most` numbers of one sort from the front of `list`, move it past them, and
+  // give how many. They are several times faster than `split`, but may stop at any point.
+  static int64_t read_integers(Term& list, int64_t most, int64_t* out, int signed_bits) {
+    // An integer in range comes out of this sum with only the `kept` bits set.
+    const Term shift = opaque((Term{1} << (signed_bits + kSmallShift)) - kSmallTag);
+    const Term kept = ((Term{2} << signed_bits) - 1) << kSmallShift;
+    return read_run(list, most, out, ~kept, [shift](Term head, int64_t& word, Term& flaws) {
+      word = static_cast<int64_t>(head) >> kSmallShift;
+      flaws |= head + shift;
+      return true;
+    });
+  }
+
+  static int64_t skip_cells(Term& list, int64_t most) {
+    std::array<int64_t, 1> nowhere{};
+    return read_run<false>(list, most, nowhere.data(), 0,
+                           [](Term, int64_t&, Term&) { return true; });
+  }
+
+  static int64_t read_floats(Term& list, int64_t most, int64_t* out) {
+    return read_run(list, most, out, 0, [](Term head, int64_t& word, Term&) {
+      return get_float_bits(nullptr, head, word);
+    });
+  }
+
+ private:
+  static constexpr Term kPrimaryMask = PELEMAY_PRIMARY_MASK;
+  static constexpr Term kListTag = PELEMAY_CELL_TAG;
+  static constexpr Term kBoxedTag = PELEMAY_BOXED_TAG;
+
+  static constexpr Term kSmallTag = PELEMAY_SMALL_TAG;
+  static constexpr int kSmallShift = PELEMAY_SMALL_SHIFT;
+
+  static const Term* words(Term pointer) {
+    return std::bit_cast<const Term*>(pointer & ~kPrimaryMask);
+  }
+
+  static Term make_small(uint64_t value) { return value << kSmallShift | kSmallTag; }
+
+  // Hides where a value came from, so that the compiler does not swap it for an equal one.
+  static Term opaque(Term term) {
+    asm("" : "+r"(term));
+    return term;
+  }
+
+  // The cells of most lists are evenly spaced. Taking each address from the spacing, and only
+  // checking it against the tail, lets the processor read ahead instead of waiting for each tail.
+  // A tail that passes has the tag of the cell before it, and so is a cell too.
+  template <bool kKeeps = true, typename Read>
+  static int64_t read_run(Term& list, int64_t most, int64_t* out, Term fatal, const Read& read) {
+    constexpr int64_t kGroup = 8;
+    constexpr Term kCellsAhead = 64;
+    Term cell = list;
+    if ((cell & kPrimaryMask) != kListTag || (words(cell)[1] & kPrimaryMask) != kListTag) return 0;
+    const Term spacing = words(cell)[1] - cell;
+
+    const auto read_group = [&](int64_t* group) {
+      Term flaws = 0;
+      Term next = cell;
+      for (int64_t i = 0; i < kGroup; ++i) {
+        const auto* parts = std::bit_cast<const Term*>(next - kListTag);
+        next = opaque(next + spacing);
+        if (next != opaque(parts[1]) || !read(parts[0], group[kKeeps ? i : 0], flaws)) [[unlikely]]
+          return false;
+      }
+      if ((flaws & fatal) != 0) [[unlikely]]
+        return false;
+      cell = next;
+      return true;
+    };
+
+    int64_t count = 0;
+    for (; count + kGroup <= most && read_group(kKeeps ? out + count : out); count += kGroup) {
+      for (const Term ahead : {kCellsAhead, kCellsAhead + kGroup / 2}) {
+        __builtin_prefetch(std::bit_cast<const void*>(cell + ahead * spacing));
+      }
+    }
+    list = cell;
+    return count;
+  }
+};
+
+// Whether InlineTerms may be used: the release is one that it was written for, and it agrees with
+// enif_* on every part of `samples`.
+bool inline_terms_work(ErlNifEnv* env, Term samples);
+
+}  // namespace pelemay::nif

@@ -1,0 +1,102 @@
+#include "jit/ahead.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <sstream>
+
+namespace pelemay {
+namespace {
+
+std::vector<KernelName> read_names(const std::string& profile) {
+  std::vector<KernelName> names;
+  std::istringstream lines(profile);
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream text(line);
+    if (auto name = KernelName::read(text)) names.push_back(std::move(*name));
+  }
+  return names;
+}
+
+// Another build numbers instructions in its own way, so only the sorts of data carry over.
+std::optional<Signature> migrated(Signature old, const Plan& plan, size_t captures) {
+  if (!old.is_program()) {
+    const size_t unused = std::ranges::count(old.captures, CaptureType::None);
+    const bool fits = old.captures.size() - unused == captures && (plan.sums || !old.lists_floats);
+    return fits ? std::optional(old) : std::nullopt;
+  }
+  if (old.paths.empty()) return old;
+  const uint32_t paths = std::reduce(old.paths.begin(), old.paths.end(), 0U, std::bit_or{});
+  old.paths = fitted_throughout(plan, paths).paths;
+  return old;
+}
+
+// Gives the guesses, and what the profile has of this plan. If it has nothing, the plan may be one
+// that an older build knew by another name, so it gets all that such builds saved.
+std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
+                              const std::vector<Signature>& guesses) {
+  std::vector<Signature> all;
+  const auto add = [&all](const Signature& signature) {
+    if (std::ranges::find(all, signature) == all.end()) all.push_back(signature);
+  };
+  std::ranges::for_each(guesses, add);
+
+  const std::string own = name_of(plan);
+  const bool is_program = count_instructions(plan.kernel.root, ir::Op::EachElement) == 0;
+  bool is_named = false;
+  for (const auto& [name, signature] : read_names(order.profile)) {
+    const size_t paths = signature.paths.size();
+    if (name != own || signature.is_program() != is_program) continue;
+    if (paths != 0 && !(is_program && paths == plan.kernel.types.size())) continue;
+    is_named = true;
+    add(signature);
+  }
+  if (is_named) return all;
+  for (const KernelName& old : read_names(order.older_profile)) {
+    if (old.signature.is_program() != is_program) continue;
+    if (const auto signature = migrated(old.signature, plan, order.code.captures)) add(*signature);
+  }
+  return all;
+}
+
+void build_all(Backend& backend, const Plan& plan, const AheadOrder& order,
+               const std::vector<Signature>& guesses, AheadBuild& build) {
+  const std::string own = name_of(plan);
+  for (const Signature& signature : wanted(plan, order, guesses)) {
+    const KernelName name{own, signature};
+    try {
+      const TypedKernel typed = specialise(plan, signature, order.vm);
+      Kernel kernel;
+      kernel.results = typed.results;
+      kernel.always = typed.always;
+      kernel.lanes = backend.lanes(typed.code);
+      if (typed.always == PELEMAY_DONE)
+        build.objects[name.symbol()] = backend.compile(typed.code, name.symbol(), nullptr);
+      build.list += describe_prebuilt(name, plan, order.vm, kernel);
+    } catch (const std::exception& error) {
+      if (!guesses.empty() && signature == guesses.front()) build.fault = error.what();
+    }
+  }
+}
+
+}  // namespace
+
+AheadBuild build_ahead(Backend& backend, const AheadOrder& order) {
+  const Plans plans = plan_site(order.code);
+  AheadBuild build;
+  std::vector<Signature> programs = all_likely_programs(plans.program, order.hints);
+  if (plans.blocks) {
+    build_all(backend, *plans.blocks, order, all_likely_blocks(*plans.blocks, order.hints), build);
+    // Its program is only for odd inputs.
+    std::erase_if(programs, [](const Signature& each) { return !each.paths.empty(); });
+  }
+  build_all(backend, plans.program, order, programs, build);
+  for (const Plan& divided : plans.divided) {
+    std::vector<Signature> guesses =
+        plans.blocks ? std::vector<Signature>{} : all_likely_programs(divided, order.hints);
+    std::erase_if(guesses, [](const Signature& each) { return each.width == Width::Double; });
+    build_all(backend, divided, order, guesses, build);
+  }
+  return build;
+}
+
+}  // namespace pelemay

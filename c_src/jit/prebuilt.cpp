@@ -1,0 +1,88 @@
+#include "jit/prebuilt.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "support/hash.hpp"
+#include "support/shared_library.hpp"
+
+namespace pelemay {
+
+std::string KernelName::to_text() const {
+  Signature general = signature;
+  general.paths.clear();
+  std::ostringstream text;
+  text << plan << ' ' << encode(general) << ' ' << signature.paths.size();
+  for (const uint32_t paths : signature.paths) text << ' ' << paths;
+  return text.str();
+}
+
+std::optional<KernelName> KernelName::read(std::istream& text) {
+  KernelName name;
+  std::string encoded;
+  size_t count = 0;
+  text >> name.plan >> encoded >> count;
+  const auto signature = decode_signature(encoded);
+  if (!text || !signature) return std::nullopt;
+  name.signature = *signature;
+  for (uint32_t paths = 0; name.signature.paths.size() < count && text >> paths;)
+    name.signature.paths.push_back(paths);
+  return text ? std::optional(name) : std::nullopt;
+}
+
+std::string name_of(const Plan& plan) {
+  return hash_hex((plan.fast_math ? "fast\n" : "") + print(plan.kernel));
+}
+
+std::string describe_prebuilt(const KernelName& name, const Plan& plan, const VmFacts& vm,
+                              const Kernel& kernel) {
+  std::ostringstream text;
+  text << name.to_text() << ' ' << plan.origin << ' ' << plan.instructions << ' ' << vm.bits()
+       << ' ' << kernel.results.bits() << ' ' << kernel.always << ' ' << kernel.lanes << '\n';
+  return text.str();
+}
+
+// A kernel hands back whatever it had no fact for, so it holds on a VM with more facts too.
+std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std::string& list,
+                                          Plan& plan, const VmFacts& vm) try {
+  std::vector<PrebuiltKernel> all;
+  if (list.empty()) return all;
+  const SharedLibrary code{library};
+
+  std::istringstream text(list);
+  while (auto name = KernelName::read(text)) {
+    auto kernel = std::make_shared<Kernel>();
+    std::string origin;
+    size_t instructions = 0;
+    unsigned facts = 0;
+    unsigned results = 0;
+    int always = 0;
+    text >> origin >> instructions >> facts >> results >> always >> kernel->lanes;
+    if (!text || origin != plan.origin || (facts & ~vm.bits()) != 0) continue;
+    kernel->results = KindSet::from_bits(results);
+    kernel->always = static_cast<PelemayStatus>(always);
+    kernel->entry = code.find(name->symbol().c_str());
+    plan.instructions = std::max(plan.instructions, instructions);
+    if (!name->signature.paths.empty()) name->signature.paths.resize(plan.instructions);
+    if ((kernel->entry != nullptr) == (always == PELEMAY_DONE))
+      all.push_back({name->signature, kernel});
+  }
+  return all;
+} catch (const InternalError&) {
+  return {};
+}
+
+std::vector<std::string> supported_cpu_levels() {
+  std::vector<std::string> levels;
+#if defined(__x86_64__)
+  const bool third = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                     __builtin_cpu_supports("bmi2");
+  if (third && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd"))
+    levels.emplace_back("x86-64-v4");
+  if (third) levels.emplace_back("x86-64-v3");
+#endif
+  return levels;
+}
+
+}  // namespace pelemay

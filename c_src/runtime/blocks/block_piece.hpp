@@ -1,0 +1,44 @@
+// Some blocks of a call, for any thread to run.
+#pragma once
+
+#include "runtime/blocks/call.hpp"
+#include "runtime/parallel/pool/team.hpp"
+
+namespace pelemay {
+
+class BlockPiece : public Piece {
+ public:
+  // Only a piece that sums a range's integers may have more.
+  static constexpr int64_t kMostKept = PELEMAY_MAX_BLOCK;
+
+  // What the pieces of a call have in common.
+  struct Shared {
+    std::shared_ptr<Site> site;
+    std::vector<int64_t> captures;
+    int64_t block_size;
+  };
+
+  explicit BlockPiece(std::shared_ptr<const Shared> shared)
+      : call(*shared->site), shared_(std::move(shared)) {}
+
+  // Once its elements are in place. It may have run before.
+  void prepare(const Signature& signature);
+  bool advance(const Turn& turn) noexcept override;
+
+  Call call;
+  Obstacle obstacle = Obstacle::None;
+  // A range's elements, or else a list's.
+  int64_t first = 0;
+  int64_t step = 0;
+  alignas(64) std::array<int64_t, kMostKept + PELEMAY_MAX_LANES> words;
+  std::array<uint8_t, kMostKept + PELEMAY_MAX_LANES> kinds;
+  // The results, or the terms of a sum that has floats.
+  alignas(64) std::array<int64_t, kMostKept> out_words;
+  std::array<uint8_t, kMostKept> out_kinds;
+
+ private:
+  std::shared_ptr<const Shared> shared_;
+  int64_t done_ = 0;
+};
+
+}  // namespace pelemay

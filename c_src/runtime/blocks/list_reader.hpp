@@ -1,0 +1,30 @@
+// Reads the elements of a list into a block's columns.
+#pragma once
+
+#include "runtime/blocks/atom_table.hpp"
+#include "runtime/blocks/call.hpp"
+
+namespace pelemay::nif {
+
+struct Scalar {
+  Kind kind;
+  int64_t word;
+};
+
+// Empty for a term that no kernel can hold.
+std::optional<Scalar> read_scalar(ErlNifEnv* env, Term term, AtomTable& atoms);
+
+struct ListBlock {
+  int64_t count = 0;
+  Sighting sighting;
+  // Whether the list has nothing left, or something that stopped the reader.
+  bool last = false;
+  bool odd = false;
+};
+
+// Reads up to `most` elements and moves `list` past them. The columns are padded with zeros.
+template <typename Terms>
+ListBlock read_block(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t most, int64_t* words,
+                     uint8_t* kinds);
+
+}  // namespace pelemay::nif

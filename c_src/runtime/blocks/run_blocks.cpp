@@ -1,0 +1,107 @@
+// Takes a call on blocks from its entry, through its yields, to its answer.
+#include "erts/room.hpp"
+#include "runtime/blocks/block_job.hpp"
+#include "runtime/call/calls.hpp"
+#include "runtime/call/paused_call.hpp"
+#include "runtime/call/waiting.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+using KeptJob = PausedCall<std::optional<BlockJob>>;
+
+// What blocks cannot hold, the site's program may.
+Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
+  const Obstacle obstacle = job.obstacle();
+  if (obstacle == Obstacle::OddSource || obstacle == Obstacle::OddElement ||
+      obstacle == Obstacle::OddCapture || obstacle == Obstacle::TooWide ||
+      obstacle == Obstacle::NoKernel) {
+    return enif_make_atom(env, "odd");
+  }
+  if (obstacle != Obstacle::None) return job.attempt().give_up(env, handle, obstacle);
+  return job.attempt().report(env, handle, answer_with_result(env, handle, result), job.tally());
+}
+
+// The site's term is passed on so that it outlives the job's use of it.
+Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next,
+           Slice& slice) {
+  const Term paused = enif_make_tuple3(env, site, job, cursor);
+  const auto ask = [&](Term question) {
+    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"), question, paused);
+  };
+  if (next == BlockJob::Next::Room || next == BlockJob::Next::Heap) {
+    slice.charge(env);
+    return ask(next == BlockJob::Next::Heap ? question_of_heap(env)
+                                            : question_of_room(env, kept.result_words()));
+  }
+  enif_consume_timeslice(env, 100);
+  if (next == BlockJob::Next::Sleep) return ask(question_of_waiting(env, kept.team()));
+  const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
+  const std::array arguments = {paused, hand_back()};
+  return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, arguments.size(),
+                           arguments.data());
+}
+
+Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
+  try {
+    SiteHandle* handle = Resource<SiteHandle>::get(env, argv[0]);
+    if (handle == nullptr || !handle->blocks || handle->backoff.skips()) return hand_back();
+    if (tries_device && handle->forces_device) return Attempt().answer_for_a_device(env, "blocks");
+
+    // Neither a list nor a range. What blocks have learned says nothing about it.
+    if (enif_is_atom(env, argv[1]) != 0) return enif_make_atom(env, "odd");
+
+    Term cursor = argv[1];
+    Slice slice;
+    BlockJob job(env, *handle, argv[1], argv[2]);
+    if (job.attempt().leaves_it_to_the_beam())
+      return job.attempt().answer_for_the_beam(env, *handle);
+    if (job.attempt().leaves_it_to_a_device())
+      return job.attempt().answer_for_a_device(env, "blocks");
+    if (const BlockJob::Next next = job.advance(env, cursor, slice);
+        next != BlockJob::Next::Nothing && job.pause(slice, next)) {
+      const Term kept = KeptJob::make(env, *handle, std::move(job));
+      return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next,
+                   slice);
+    }
+    slice.charge(env);
+    return answer(env, *handle, job, cursor);
+  } catch (...) {
+    return hand_back();
+  }
+}
+
+}  // namespace
+
+bool open_block_calls(ErlNifEnv* env) { return KeptJob::open_type(env, "job"); }
+
+Term run_blocks(ErlNifEnv* env, int, const Term* argv) noexcept { return enter(env, argv, true); }
+
+Term run_blocks_on_cpu(ErlNifEnv* env, int, const Term* argv) noexcept {
+  return enter(env, argv, false);
+}
+
+Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
+  try {
+    int size = 0;
+    const Term* paused = nullptr;
+    if (enif_get_tuple(env, argv[0], &size, &paused) == 0 || size != 3) return hand_back();
+    SiteHandle* handle = Resource<SiteHandle>::get(env, paused[0]);
+    auto* job = KeptJob::get(env, paused[1], handle);
+    if (job == nullptr || !job->has_value()) return hand_back();
+
+    Term cursor = paused[2];
+    Slice slice = (*job)->resume(env, argv[1]);
+    const BlockJob::Next next = (*job)->advance(env, cursor, slice);
+    if (next != BlockJob::Next::Nothing && (*job)->pause(slice, next))
+      return yield(env, **job, paused[0], paused[1], cursor, next, slice);
+    const Term answered = answer(env, *handle, **job, cursor);
+    job->reset();  // Its buffers should not wait for a garbage collection.
+    slice.charge(env);
+    return answered;
+  } catch (...) {
+    return hand_back();
+  }
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,104 @@
+// `Pelemay.Array`. A program that is fitted to an array's type reads and writes it by itself.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "compiler/ir/formats.hpp"
+#include "runtime/builtins/bits.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+std::optional<int> element_type(Machine& machine, Cell type) {
+  static const std::array kLetters = {enif_make_atom(machine.env, "s"),
+                                      enif_make_atom(machine.env, "u"),
+                                      enif_make_atom(machine.env, "f")};
+  if (size_of_tuple(machine, type) != 2) return std::nullopt;
+  const Cell letter = service::field(machine, type, integer_cell(0));
+  const Cell size = opened(machine, service::field(machine, type, integer_cell(1)));
+  for (int each = 0; each < PELEMAY_ELEMENT_TYPES; ++each) {
+    if (ir::is_element_type(each) && letter.tag == PELEMAY_TERM && size.tag == PELEMAY_INTEGER &&
+        letter.word == kLetters[each / PELEMAY_UNSIGNED_ELEMENT] &&
+        as_integer(size) == ir::Format::of_element(each).size)
+      return each;
+  }
+  return std::nullopt;
+}
+
+Cell integer_format(ir::Format format) {
+  format.real = false;
+  return integer_cell(format.code());
+}
+
+}  // namespace
+
+std::optional<Cell> open_array(Machine& machine, Cell value, Cell (*open)(Machine&, Cell)) {
+  static const Term kModule = enif_make_atom(machine.env, "Elixir.Pelemay.Array");
+  static const std::array kKeys = {enif_make_atom(machine.env, "__struct__"),
+                                   enif_make_atom(machine.env, "type"),
+                                   enif_make_atom(machine.env, "data")};
+  const auto field = [&](size_t index) {
+    return service::find(machine, value, term_cell(kKeys[index]));
+  };
+  if (const Cell name = field(0); name.tag != PELEMAY_TERM || name.word != kModule)
+    return std::nullopt;
+
+  const auto type = element_type(machine, field(1));
+  if (!type) machine.give_up(Obstacle::OddSource);
+  const Cell data = open(machine, field(2));
+  const PelemayBits& bits = bits_of(data);
+  const int size = ir::Format::of_element(*type).size;
+  if (bits.from % 8 != 0 || (bits.to - bits.from) % size != 0) machine.give_up(Obstacle::OddSource);
+
+  // The BEAM takes each element through a protocol. Only a few count, since a search may stop
+  // early.
+  constexpr int64_t kMostCounted = 32;
+  machine.count(150, 200 + 50 * std::min((bits.to - bits.from) / size, kMostCounted));
+  return Cell{PELEMAY_ARRAY + *type, data.word};
+}
+
+namespace service {
+
+Cell open_target(Machine& machine, Cell value) {
+  if (const auto array = open_array(machine, value, open_bits_to_append)) return *array;
+  if (value.tag == PELEMAY_TERM && enif_is_map(machine.env, value.word) != 0)
+    machine.give_up(Obstacle::OddSource);
+  return open_bits_to_append(machine, value);
+}
+
+Cell read_element(Machine& machine, Cell place, Cell type) {
+  const auto format = ir::Format::of_element(static_cast<int>(type.word));
+  const Cell halves = read_bits(machine, place, integer_format(format));
+  if (!format.real) {
+    if (halves.tag == as_integer(halves) >> 63) return integer_cell(as_integer(halves));
+    return big(machine, integer_cell(0), {0, halves.word >> 32}, {0, halves.word & UINT32_MAX});
+  }
+  const double real = format.size == 64 ? as_float(halves)
+                                        : std::bit_cast<float>(static_cast<uint32_t>(halves.word));
+  if (!std::isfinite(real)) machine.give_up();
+  return {PELEMAY_FLOAT, std::bit_cast<uint64_t>(real)};
+}
+
+Cell write_element(Machine& machine, Cell place, Cell type, Cell number) {
+  const auto format = ir::Format::of_element(static_cast<int>(type.word));
+  const bool is_word = number.tag == PELEMAY_INTEGER;
+  if (!format.real) {
+    if (!is_word && !is_object(number, PELEMAY_BIG)) machine.give_up();
+    const Cell parts =
+        is_word ? Cell{as_integer(number) >> 63, number.word} : halves(machine, number);
+    const Wide value = Wide{parts.tag} * power_of_two(64) + parts.word;
+    if (value < format.lowest() || value > format.highest()) machine.give_up();
+    return write_bits(machine, place, integer_format(format), parts);
+  }
+
+  if (!is_word && number.tag != PELEMAY_FLOAT) machine.give_up();
+  const double real = is_word ? static_cast<double>(as_integer(number)) : as_float(number);
+  const auto single = static_cast<float>(real);
+  if (format.size == 32 && !std::isfinite(single)) machine.give_up();
+  const uint64_t word =
+      format.size == 32 ? std::bit_cast<uint32_t>(single) : std::bit_cast<uint64_t>(real);
+  return write_bits(machine, place, integer_format(format), {0, word});
+}
+
+}  // namespace service
+}  // namespace pelemay::nif

@@ -1,0 +1,40 @@
+// Products of matrices by OpenBLAS, in tiles that are short enough to be suspended between.
+#pragma once
+
+#include <memory>
+
+#include "runtime/parallel/pool/team.hpp"
+
+namespace pelemay {
+
+// Looks for the library, once, and has it start no threads of its own. Not for a scheduler.
+void load_blas();
+bool has_blas();
+
+double dot_by_blas(const double* a, const double* b, int count);
+
+// The dot product of each of `rows` with each of `columns`, which all have `depth` elements.
+struct MatrixProduct {
+  int64_t depth = 0;
+  int64_t row_count = 0;
+  int64_t column_count = 0;
+  std::shared_ptr<double[]> rows, columns, result;
+};
+
+class Tile : public Piece {
+ public:
+  static constexpr int64_t kSide = 128;
+
+  Tile(MatrixProduct product, int64_t row, int64_t column)
+      : product_(std::move(product)), row_(row), column_(column) {}
+
+  bool advance(const Turn& turn) noexcept override;
+
+ private:
+  MatrixProduct product_;
+  int64_t row_;
+  int64_t column_;
+  int64_t done_ = 0;  // of the depth
+};
+
+}  // namespace pelemay

@@ -1,0 +1,167 @@
+// Term order and `===`, for numbers, terms and objects in any mix. They also take handles.
+#include <cmath>
+
+#include "runtime/builtins/walk.hpp"
+#include "runtime/builtins/weighing.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+bool is_wide_integer(Machine& machine, Cell value) {
+  return is_object(value, PELEMAY_BIG) ||
+         (value.tag == PELEMAY_TERM && enif_is_number(machine.env, value.word) != 0);
+}
+
+template <typename Number>
+int order_of_numbers(Number a, Number b) {
+  return (a > b ? 1 : 0) - (a < b ? 1 : 0);
+}
+
+// What `differ` gives for the first parts of two tuples or two lists for which it is not 0. Empty
+// if the two are not both of one of those types.
+template <typename Differ>
+std::optional<int> by_parts(Machine& machine, Cell a, Cell b, const Differ& differ) {
+  const auto left = size_of_tuple(machine, a);
+  const auto right = left ? size_of_tuple(machine, b) : std::nullopt;
+  if (right) {
+    int order = order_of_numbers(*left, *right);
+    for (int64_t i = 0; order == 0 && i < *left; ++i) {
+      order = differ(service::field(machine, a, integer_cell(i)),
+                     service::field(machine, b, integer_cell(i)));
+    }
+    return order;
+  }
+
+  bool moved = false;
+  for (Split x = split(machine, a), y = split(machine, b); x.is_cell && y.is_cell;
+       x = split(machine, a), y = split(machine, b)) {
+    if (const int order = differ(x.first, y.first); order != 0) return order;
+    a = x.rest;
+    b = y.rest;
+    moved = true;
+  }
+  return moved ? std::optional(differ(a, b)) : std::nullopt;
+}
+
+// What an object is, against a term of another type, shows in any object of its own type.
+Term stand_in(Machine& machine, Cell value, Cell other) {
+  const bool both_maps =
+      value.tag == PELEMAY_OBJECT && (value.word & PELEMAY_RECORD) != 0 &&
+      (other.tag == PELEMAY_OBJECT
+           ? (other.word & PELEMAY_RECORD) != 0
+           : other.tag == PELEMAY_TERM && enif_is_map(machine.env, other.word) != 0);
+  if (value.tag != PELEMAY_OBJECT || both_maps || is_object(value, PELEMAY_BITS) ||
+      is_object(value, PELEMAY_BIG))
+    return small_term(machine, value);
+  machine.litter += 32;
+  if (is_object(value, PELEMAY_LIST)) return enif_make_list1(machine.env, machine.facts.empty_list);
+  return is_object(value, PELEMAY_TUPLE) ? enif_make_tuple(machine.env, 0)
+                                         : enif_make_new_map(machine.env);
+}
+
+// The VM reads no more of two terms than either has, so one of them tells how long it may take.
+[[gnu::always_inline]] inline int in_the_vm(Machine& machine, int (*comparison)(Term, Term), Term a,
+                                            Term b) {
+  if (is_plainly_light(machine, b)) return comparison(a, b);
+  return counted(machine, a, [=] { return comparison(a, b); });
+}
+
+bool same_within(const Walk& walk, Cell a, Cell b) {
+  Machine& machine = walk.machine;
+  a = machine.loosen(a);
+  b = machine.loosen(b);
+  if (a.tag == b.tag && a.word == b.word) return true;
+  if (a.tag == PELEMAY_TERM && b.tag == PELEMAY_TERM)
+    return in_the_vm(machine, enif_is_identical, a.word, b.word) != 0;
+
+  a = opened(machine, a);
+  b = opened(machine, b);
+  if (is_number(a) || is_number(b)) {
+    const bool zeros =
+        a.tag == PELEMAY_FLOAT && b.tag == PELEMAY_FLOAT && as_float(a) == as_float(b);
+    if (zeros && !machine.facts.zeros_are_distinct) return true;
+    return a.tag == b.tag && a.word == b.word;
+  }
+  const auto differ = [&](Cell x, Cell y) { return same_within(walk.deeper(), x, y) ? 0 : 1; };
+  if (const auto order = by_parts(machine, a, b, differ)) return *order == 0;
+  if (is_object(a, PELEMAY_LIST) || is_object(b, PELEMAY_LIST)) return false;
+  return !is_object(a, PELEMAY_TUPLE) && !is_object(b, PELEMAY_TUPLE) &&
+         in_the_vm(machine, enif_is_identical, stand_in(machine, a, b), stand_in(machine, b, a)) !=
+             0;
+}
+
+// Of two values that the VM takes for the same, whether their zeros have the same signs too.
+bool zeros_agree(const Walk& walk, Cell a, Cell b) {
+  Machine& machine = walk.machine;
+  a = opened(machine, a);
+  b = opened(machine, b);
+  if (a.tag == b.tag && a.word == b.word) return true;
+  if (is_number(a)) return false;
+  const auto differ = [&](Cell x, Cell y) { return zeros_agree(walk.deeper(), x, y) ? 0 : 1; };
+  if (const auto order = by_parts(machine, a, b, differ)) return *order == 0;
+  if (is_object(a, PELEMAY_BITS) || is_object(a, PELEMAY_BIG)) return true;
+
+  const Term left = small_term(machine, a);
+  if (enif_is_map(machine.env, left) == 0) return !is_opaque(machine.env, left);
+  const size_t start = machine.held.size();
+  const size_t count = walk.hold_entries(left);
+  bool agree = walk.hold_entries(small_term(machine, b)) == count;
+  for (size_t i = start; agree && i < start + count; ++i)
+    agree = differ(term_cell(machine.held[i]), term_cell(machine.held[i + count])) == 0;
+  machine.held.resize(start);
+  return agree;
+}
+
+int order_within(const Walk& walk, Cell a, Cell b) {
+  Machine& machine = walk.machine;
+  a = opened(machine, a);
+  b = opened(machine, b);
+  if (a.tag == b.tag && a.word == b.word) return 0;
+  if (a.tag == PELEMAY_INTEGER && b.tag == PELEMAY_INTEGER)
+    return order_of_numbers(as_integer(a), as_integer(b));
+  if (a.tag == PELEMAY_FLOAT && b.tag == PELEMAY_FLOAT)
+    return order_of_numbers(as_float(a), as_float(b));
+  if (is_number(a) != is_number(b)) {
+    if (!is_wide_integer(machine, is_number(a) ? b : a)) return is_number(a) ? -1 : 1;
+  } else if (is_number(a)) {
+    const auto real = [](Cell x) {
+      return x.tag == PELEMAY_FLOAT ? as_float(x) : static_cast<double>(as_integer(x));
+    };
+    if (real(a) != real(b) || std::fabs(real(a)) < 0x1p53)
+      return order_of_numbers(real(a), real(b));
+  } else if (a.tag == PELEMAY_OBJECT || b.tag == PELEMAY_OBJECT) {
+    const auto differ = [&](Cell x, Cell y) { return order_within(walk.deeper(), x, y); };
+    if (const auto order = by_parts(machine, a, b, differ)) return *order;
+  }
+  return order_of_numbers(
+      in_the_vm(machine, enif_compare, stand_in(machine, a, b), stand_in(machine, b, a)), 0);
+}
+
+}  // namespace
+
+bool are_same(Machine& machine, Cell a, Cell b) { return same_within(Walk(machine), a, b); }
+
+bool are_interchangeable(Machine& machine, Cell a, Cell b) {
+  const Cell x = opened(machine, a);
+  const Cell y = opened(machine, b);
+  if (x.tag == y.tag && x.word == y.word) return true;
+  if (is_number(x) || !are_same(machine, x, y)) return false;
+  return machine.facts.zeros_are_distinct || zeros_agree(Walk(machine), x, y);
+}
+
+int order_of(Machine& machine, Cell a, Cell b) { return order_within(Walk(machine), a, b); }
+
+namespace service {
+
+Cell same(Machine& machine, Cell a, Cell b) {
+  machine.count(45, 15);
+  return integer_cell(are_same(machine, a, b) ? 1 : 0);
+}
+
+Cell compare(Machine& machine, Cell a, Cell b) {
+  machine.count(40, 25);
+  return integer_cell(order_of(machine, a, b));
+}
+
+}  // namespace service
+}  // namespace pelemay::nif

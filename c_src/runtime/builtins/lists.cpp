@@ -1,0 +1,205 @@
+// A list in memory is runs of cells side by side, each ending in a link to the rest.
+#include <algorithm>
+
+#include "runtime/builtins/services.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+// Calls `visit` on each element, which may be a handle, and may pause between them.
+template <typename Visit>
+void for_each_element(Machine& machine, Cell list, Visit visit) {
+  constexpr int64_t kBetweenPauses = 512;
+  for (;;) {
+    int64_t count = 0;
+    for (; count < kBetweenPauses; ++count) {
+      const Split cell = split(machine, list);
+      if (!cell.is_cell) break;
+      visit(cell.first);
+      list = cell.rest;
+    }
+    const bool ended = count < kBetweenPauses;
+    if (ended && !is_empty_list(machine, list)) machine.give_up();
+    list = machine.work_on(list, 2 * count, 2 * count);
+    if (ended) return;
+  }
+}
+
+// A column is mostly read many times, and a number is quicker to read in its cell than by a handle.
+[[gnu::always_inline]] inline Cell keep_opened(Machine& machine, Cell element) {
+  const Cell number = opened(machine, element);
+  return number.tag <= PELEMAY_FLOAT ? number : machine.keep(element);
+}
+
+// The last cell is kept for the link. Until then it holds where its run starts, and how long the
+// list is when it gets there.
+Cell free_cells(const Cell* run, Cell* first, int64_t count, int64_t before = 0) {
+  first[count] = {std::bit_cast<int64_t>(run), static_cast<uint64_t>(before + count)};
+  return {std::bit_cast<int64_t>(first), std::bit_cast<uint64_t>(first + count)};
+}
+
+}  // namespace
+
+std::span<Cell> new_run(Machine& machine, int64_t count) {
+  Cell* const header = machine.arena.allocate(count + 2);
+  header[0] = header_cell(count);
+  header[count + 1] = link_to(kEmptyList);
+  return {header + 1, static_cast<size_t>(count)};
+}
+
+std::span<Cell> gather(Machine& machine, Cell list) {
+  list = machine.keep(list);
+  const std::span<Cell> cells = new_run(machine, as_integer(service::length(machine, list)));
+  for_each_element(machine, list, [&, next = cells.data()](Cell element) mutable {
+    *next++ = machine.keep(element);
+  });
+  return cells;
+}
+
+Cell list_of(std::span<Cell> gathered) {
+  return gathered.empty() ? kEmptyList : object_cell(gathered.data(), PELEMAY_LIST);
+}
+
+namespace service {
+
+Cell begin_list(Machine& machine) {
+  constexpr int64_t kFirstRun = 6;
+  Cell* const first = new_run(machine, kFirstRun).data();
+  return free_cells(first, first, kFirstRun);
+}
+
+Cell grow_list(Machine& machine, Cell last) {
+  constexpr int64_t kLongestRun = 4090;
+  Cell* const link = std::bit_cast<Cell*>(last.word);
+  const int64_t length = as_integer(*link);
+  const int64_t count = std::min(length + 8, kLongestRun);
+  machine.budget.note_object(length * sizeof(Cell));
+  if (machine.arena.resize_newest(link + 1, count)) {
+    auto* const run = std::bit_cast<Cell*>(link->tag);
+    run[-1].tag += count << PELEMAY_COUNT_SHIFT;
+    return free_cells(run, link, count, length);
+  }
+
+  Cell* const first = new_run(machine, count).data();
+  first[-1] = sequel_cell(count);
+  *link = link_to(object_cell(first, PELEMAY_LIST));
+  return free_cells(first, first, count, length);
+}
+
+Cell end_list(Machine& machine, Cell first, Cell free, Cell rest) {
+  if (first.word == free.word) return rest;
+  *std::bit_cast<Cell*>(free.word) = link_to(machine.keep(rest));
+  return object_cell(std::bit_cast<Cell*>(first.word), PELEMAY_LIST);
+}
+
+// It cannot pause, since it serves in the middle of other operations.
+Cell take(Machine& machine, Cell list, Cell count) {
+  constexpr int64_t kMost = int64_t{64} << 10;
+  int64_t size = 0;
+  Split cell = split(machine, list);
+  for (Cell rest = list; size < as_integer(count); cell = split(machine, rest = cell.rest)) {
+    if (!cell.is_cell && !is_empty_list(machine, rest)) machine.give_up();
+    if (!cell.is_cell) break;
+    if (++size > kMost) machine.give_up(Obstacle::TooLong);
+  }
+
+  const std::span<Cell> cells = new_run(machine, size);
+  for (Cell& element : cells) {
+    cell = split(machine, list);
+    element = machine.keep(cell.first);
+    list = cell.rest;
+  }
+  machine.count(4 * size, 8 * size);
+  return list_of(cells);
+}
+
+// Also takes a handle.
+Cell length(Machine& machine, Cell list) {
+  int64_t count = 0;
+  constexpr int64_t kBetweenPauses = 8192;
+  while (is_object(list, PELEMAY_LIST)) {
+    const int64_t run = skip_run(list);
+    count += run;
+    machine.work(run / 4 + 1, 2 * run);
+  }
+  // A few cells one at a time, and then a run of evenly spaced ones if there is one.
+  for (int few = 8; machine.facts.inline_terms && machine.loosen(list).tag == PELEMAY_TERM;) {
+    Term rest = machine.loosen(list).word;
+    int64_t found = 0;
+    for (Term head = 0; found < few && InlineTerms::split(nullptr, rest, head, rest);) ++found;
+    if (found < few) {
+      if (rest != machine.facts.empty_list) machine.give_up();
+      machine.count(found, 2 * found);
+      return integer_cell(count + found);
+    }
+    const int64_t run = InlineTerms::skip_cells(rest, kBetweenPauses);
+    few = run > 0 ? 8 : 256;
+    count += found + run;
+    list = machine.work_on(term_cell(rest), found + run, 2 * (found + run));
+  }
+  for_each_element(machine, list, [&count](Cell) { ++count; });
+  return integer_cell(count);
+}
+
+Cell reverse(Machine& machine, Cell list) {
+  list = machine.keep(list);
+  const std::span<Cell> cells = new_run(machine, as_integer(length(machine, list)));
+  for_each_element(machine, list, [&, next = cells.rbegin()](Cell element) mutable {
+    *next++ = machine.keep(element);
+  });
+  return list_of(cells);
+}
+
+Cell transpose(Machine& machine, Cell lists) {
+  const std::span<Cell> rows = gather(machine, lists);
+  int64_t shortest = rows.empty() ? 0 : INT64_MAX;
+  for (const Cell row : rows) shortest = std::min(shortest, as_integer(length(machine, row)));
+
+  const std::span<Cell> columns = new_run(machine, shortest);
+  for (Cell& column : columns) {
+    column = list_of(new_run(machine, std::ssize(rows)));
+    machine.work(10, 20);
+  }
+  for (size_t row = 0; row < rows.size(); ++row) {
+    for_each_element(machine, rows[row], [&, column = size_t{0}](Cell element) mutable {
+      if (column < columns.size()) cells_of(columns[column++])[row] = keep_opened(machine, element);
+    });
+    machine.work(4 * shortest, 25 * shortest);
+  }
+  return list_of(columns);
+}
+
+Cell list_to_tuple(Machine& machine, Cell list) {
+  constexpr size_t kLargestTuple = (size_t{1} << 24) - 1;
+  const std::span<Cell> cells = gather(machine, list);
+  if (cells.size() > kLargestTuple) machine.give_up();
+  return object_cell(cells.data(), PELEMAY_TUPLE);
+}
+
+// A cell is twice a term's size and is never collected, so the BEAM copies a large tuple faster.
+Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value) {
+  constexpr int64_t kLargestSmall = 32;
+  constexpr int64_t kMostAtOnce = int64_t{128} << 10;
+  constexpr int64_t kFewCopied = int64_t{32} << 10;
+  constexpr int64_t kEach = 4;
+  const int64_t size = size_of_tuple(machine, tuple).value_or(0);
+  if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size)) machine.give_up();
+  if (size > kMostAtOnce) machine.give_up(Obstacle::TooLarge);
+  if (size > kLargestSmall) machine.fields_copied += size;
+  if (machine.fields_copied > kFewCopied + machine.spent() / kEach)
+    machine.give_up(Obstacle::TooManyCopies);
+
+  auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(size)).word);
+  if (tuple.tag == PELEMAY_OBJECT) {
+    std::copy_n(cells_of(tuple), size, cells);
+  } else {
+    std::ranges::transform(elements_of(machine.env, tuple.word), cells,
+                           [&](Term each) { return machine.keep(term_cell(each)); });
+  }
+  cells[index.word] = machine.keep(value);
+  machine.count(10 + kEach * size, 10 + size);
+  return object_cell(cells, PELEMAY_TUPLE);
+}
+
+}  // namespace service
+}  // namespace pelemay::nif

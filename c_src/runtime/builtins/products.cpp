@@ -1,0 +1,202 @@
+// The service that `use_blas` calls. It gives [] wherever the program's own loops are the way.
+#include <cmath>
+#include <cstring>
+
+#include "compiler/ir/formats.hpp"
+#include "runtime/builtins/bits.hpp"
+#include "runtime/builtins/services.hpp"
+#include "runtime/heap/release.hpp"
+#include "runtime/parallel/crew.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+constexpr int64_t kBetweenPauses = 4096;
+
+struct Vector {
+  const uint8_t* bytes;
+  int64_t size;
+  int bits;
+};
+
+std::optional<Vector> as_array_of_floats(Machine& machine, Cell value) {
+  value = machine.loosen(value);
+  if (value.tag != PELEMAY_TERM || enif_is_map(machine.env, value.word) == 0) return std::nullopt;
+  const Cell data = service::find(machine, value, term_cell(enif_make_atom(machine.env, "data")));
+  if (data.tag != PELEMAY_TERM || enif_is_binary(machine.env, data.word) == 0) return std::nullopt;
+  const auto array = open_array(machine, value, service::open_bits);
+  if (!array) return std::nullopt;
+  const auto format = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY));
+  const PelemayBits& bits = bits_of({PELEMAY_OBJECT, array->word});
+  if (!format.real) return std::nullopt;
+  return Vector{byte_at(bits.from), (bits.to - bits.from) / format.size, format.size};
+}
+
+// 0 for anything but a list or an array of floats.
+int64_t length_of(Machine& machine, Cell row) {
+  if (split(machine, row).is_cell) return as_integer(service::length(machine, row));
+  const auto array = as_array_of_floats(machine, row);
+  return array ? array->size : 0;
+}
+
+Cell table_of(Machine& machine, std::span<const double> entries) {
+  const std::span<Cell> cells = new_run(machine, std::ssize(entries));
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (!std::isfinite(entries[i])) machine.give_up();
+    cells[i] = {PELEMAY_FLOAT, std::bit_cast<uint64_t>(entries[i])};
+    if (i % kBetweenPauses == kBetweenPauses - 1) machine.work(4 * kBetweenPauses, 0);
+  }
+  machine.used_blas = true;
+  return object_cell(cells.data(), PELEMAY_TUPLE);
+}
+
+Cell dot_in_place(Machine& machine, Cell first, Cell second) {
+  constexpr int64_t kLeast = 256;
+  constexpr int64_t kStep = 16 * kBetweenPauses;
+  const auto a = as_array_of_floats(machine, first);
+  const auto b = as_array_of_floats(machine, second);
+  const int64_t size = a && b && a->bits == 64 && b->bits == 64 ? std::min(a->size, b->size) : 0;
+  if (size < kLeast) return kEmptyList;
+  double sum = 0;
+  for (int64_t done = 0; done < size; done += kStep) {
+    const int64_t some = std::min(kStep, size - done);
+    sum += dot_by_blas(reinterpret_cast<const double*>(a->bytes) + done,
+                       reinterpret_cast<const double*>(b->bytes) + done, static_cast<int>(some));
+    machine.work(some, 20 * some);
+  }
+  return table_of(machine, {&sum, 1});
+}
+
+std::shared_ptr<double[]> new_matrix(int64_t size) {
+  return {new double[size], [size](const double* own) {
+            release_memory(size * sizeof(double), [own] { delete[] own; });
+          }};
+}
+
+bool pack_array(Machine& machine, Cell row, std::span<double> to) {
+  const Vector array = as_array_of_floats(machine, row).value_or(Vector{});
+  machine.work(std::ssize(to) % kBetweenPauses + 50, 0);
+  if (array.size != std::ssize(to)) return false;
+  for (size_t i = 0; i < to.size(); ++i) {
+    if (array.bits == 64) {
+      std::memcpy(&to[i], array.bytes + i * sizeof(double), sizeof(double));
+    } else {
+      float single = 0;
+      std::memcpy(&single, array.bytes + i * sizeof(single), sizeof(single));
+      to[i] = single;
+    }
+    if (i % kBetweenPauses == kBetweenPauses - 1) machine.work(kBetweenPauses, 0);
+  }
+  return true;
+}
+
+// Moves each list on by `count` elements, and gives whether those were all numbers. They go side by
+// side, since each cell may miss the cache.
+bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t depth, size_t count,
+                bool& has_integers) {
+  for (size_t i = 0; i < count; ++i) {
+    for (size_t row = 0; row < lists.size(); ++row) {
+      const Split cell = split(machine, lists[row]);
+      const Cell number = cell.is_cell ? opened(machine, cell.first) : kEmptyList;
+      if (number.tag > PELEMAY_FLOAT) return false;
+      has_integers |= number.tag == PELEMAY_INTEGER;
+      to[row * depth + i] =
+          number.tag == PELEMAY_FLOAT ? as_float(number) : static_cast<double>(as_integer(number));
+      lists[row] = cell.rest;
+    }
+  }
+  for (Cell& list : lists) list = machine.keep(list);
+  machine.work(static_cast<int64_t>(2 * count * lists.size()), 0);
+  return true;
+}
+
+// Gives whether each row is just `depth` numbers.
+bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth,
+              bool& has_integers) {
+  constexpr size_t kSideBySide = 8;
+  constexpr size_t kStep = kBetweenPauses / kSideBySide;
+  const bool are_lists = split(machine, rows[0]).is_cell;
+  while (!rows.empty()) {
+    const std::span<Cell> some = rows.first(are_lists ? std::min(kSideBySide, rows.size()) : 1);
+    if (!are_lists && !pack_array(machine, some[0], {to, depth})) return false;
+    for (size_t done = 0; are_lists && done < depth; done += kStep) {
+      if (!pack_lists(machine, some, to + done, depth, std::min(kStep, depth - done), has_integers))
+        return false;
+    }
+    if (are_lists &&
+        !std::ranges::all_of(some, [&](Cell end) { return is_empty_list(machine, end); }))
+      return false;
+    to += some.size() * depth;
+    rows = rows.subspan(some.size());
+  }
+  return true;
+}
+
+void run_tiles(Machine& machine) {
+  constexpr int64_t kWorthSharing = int64_t{1} << 23;
+  const MatrixProduct& product = machine.multiplication->product;
+  const bool shares =
+      machine.crew && product.row_count * product.column_count * product.depth > kWorthSharing;
+  if (shares) machine.crew->was_used = true;
+  Team& team = machine.multiplication->team.emplace(shares ? machine.crew->threads : 1);
+  const auto take_oldest = [&] {
+    while (team.ended() == nullptr) help_or_sleep(machine, team);
+    team.take_ended();
+  };
+  for (int64_t row = 0; row < product.row_count; row += Tile::kSide) {
+    for (int64_t column = 0; column < product.column_count; column += Tile::kSide) {
+      if (!team.has_room()) take_oldest();
+      team.add(std::make_unique<Tile>(product, row, column));
+    }
+  }
+  while (!team.is_empty()) take_oldest();
+}
+
+// Each packed row must be used several times, or packing takes as long as the dots would.
+Cell product_of(Machine& machine, std::span<Cell> rows, std::span<Cell> columns) {
+  constexpr int64_t kLeastWork = 4096;
+  constexpr int64_t kAlwaysRoomFor = int64_t{1} << 22;
+  const int64_t depth = length_of(machine, rows[0]);
+  const int64_t entries = std::ssize(rows) * std::ssize(columns);
+  const int64_t packed = (std::ssize(rows) + std::ssize(columns)) * depth;
+  if (Wide{entries} * depth < kLeastWork || entries > std::max(kAlwaysRoomFor, 4 * packed) ||
+      depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > machine.budget.limit() ||
+      (columns.size() == 1 && !split(machine, rows[0]).is_cell))
+    return kEmptyList;
+
+  machine.multiplication = std::make_unique<Multiplication>();
+  MatrixProduct& product = machine.multiplication->product;
+  product = {depth,
+             std::ssize(rows),
+             std::ssize(columns),
+             new_matrix(std::ssize(rows) * depth),
+             new_matrix(std::ssize(columns) * depth),
+             new_matrix(entries)};
+  // A product of two integers must stay exact.
+  std::array<bool, 2> has_integers{};
+  if (!pack_all(machine, columns, product.columns.get(), depth, has_integers[0]) ||
+      !pack_all(machine, rows, product.rows.get(), depth, has_integers[1]) ||
+      (has_integers[0] && has_integers[1]))
+    return kEmptyList;
+  run_tiles(machine);
+  machine.count(0, 20 * entries * depth);
+  return table_of(machine, {product.result.get(), static_cast<size_t>(entries)});
+}
+
+}  // namespace
+
+Cell service::multiply(Machine& machine, Cell first, Cell second, Cell matrices) {
+  if (!has_blas()) return kEmptyList;
+  if (matrices.word == 0) return dot_in_place(machine, first, second);
+  if (!split(machine, first).is_cell || (matrices.word == 2 && !split(machine, second).is_cell))
+    return kEmptyList;
+
+  second = machine.keep(second);
+  const std::span<Cell> rows = gather(machine, first);
+  const Cell table = product_of(
+      machine, rows, matrices.word == 2 ? gather(machine, second) : std::span(&second, 1));
+  machine.multiplication.reset();
+  return table;
+}
+
+}  // namespace pelemay::nif

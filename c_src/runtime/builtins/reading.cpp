@@ -1,0 +1,96 @@
+// The parts of a value, whether it is a term or an object.
+#include "erts/term_layout.h"
+#include "runtime/builtins/services.hpp"
+#include "support/wide.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
+  switch (what) {
+    case PELEMAY_IS_CELL: return enif_is_list(env, term) != 0 && enif_is_empty_list(env, term) == 0;
+    case PELEMAY_IS_EMPTY: return enif_is_empty_list(env, term) != 0;
+    case PELEMAY_IS_TUPLE: return enif_is_tuple(env, term) != 0;
+    case PELEMAY_IS_MAP: return enif_is_map(env, term) != 0;
+    case PELEMAY_IS_ATOM: return enif_is_atom(env, term) != 0;
+    case PELEMAY_IS_BINARY: return enif_is_binary(env, term) != 0;
+    case PELEMAY_IS_BITSTRING: return is_bitstring(env, term);
+    case PELEMAY_IS_FUNCTION: return enif_is_fun(env, term) != 0;
+    case PELEMAY_IS_INTEGER: return is_integer(env, term);
+    case PELEMAY_IS_PID: return enif_is_pid(env, term) != 0;
+    case PELEMAY_IS_PORT: return enif_is_port(env, term) != 0;
+    default: return enif_is_ref(env, term) != 0;
+  }
+}
+
+}  // namespace
+
+std::optional<int64_t> size_of_tuple(Machine& machine, Cell value) {
+  if (is_object(value, PELEMAY_TUPLE)) return count_of(value);
+  if (value.tag != PELEMAY_TERM) return std::nullopt;
+  if (machine.facts.inline_terms ? !InlineTerms::is_tuple(value.word)
+                                 : enif_is_tuple(machine.env, value.word) == 0)
+    return std::nullopt;
+  return std::ssize(elements_of(machine.env, value.word));
+}
+
+namespace service {
+
+Cell open(Machine& machine, Cell value) {
+  if (value.tag != PELEMAY_TERM) return value;
+  int64_t word = 0;
+  if (machine.facts.inline_terms) {
+    if (InlineTerms::get_integer(nullptr, value.word, word)) return integer_cell(word);
+    if (InlineTerms::get_float_bits(nullptr, value.word, word))
+      return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
+    if (!InlineTerms::is_bignum(value.word)) return value;
+  }
+  if (PortableTerms::get_integer(machine.env, value.word, word)) return integer_cell(word);
+  if (!PortableTerms::get_float_bits(machine.env, value.word, word)) return value;
+  return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
+}
+
+Cell is(Machine& machine, Cell term, Cell what) {
+  return integer_cell(has_class(machine.env, term.word, static_cast<PelemayClass>(what.word)) ? 1
+                                                                                              : 0);
+}
+
+Cell head(Machine& machine, Cell term) { return split(machine, term).first; }
+Cell tail(Machine& machine, Cell term) { return split(machine, term).rest; }
+
+Cell tuple_size(Machine& machine, Cell tuple) {
+  return integer_cell(size_of_tuple(machine, tuple).value_or(0));
+}
+
+Cell field(Machine& machine, Cell tuple, Cell index) {
+  if (tuple.tag == PELEMAY_OBJECT) return machine.loosen(cells_of(tuple)[index.word]);
+  return term_cell(elements_of(machine.env, tuple.word)[index.word]);
+}
+
+Cell halves(Machine& machine, Cell integer) {
+  if (is_object(integer, PELEMAY_BIG)) return *cells_of(integer);
+  if (int64_t word = 0;
+      !machine.facts.inline_terms && PortableTerms::get_integer(machine.env, integer.word, word))
+    return {word >> 63, static_cast<uint64_t>(word)};
+  if (ErlNifUInt64 word = 0; !machine.facts.inline_terms) {
+    if (enif_get_uint64(machine.env, integer.word, &word) == 0) machine.give_up(Obstacle::TooWide);
+    return {0, word};
+  }
+
+  const std::span<const Term> digits = InlineTerms::digits(integer.word);
+  const Term high = digits.size() > 1 ? digits[1] : 0;
+  if (digits.size() > 2 || high >> 63 != 0) machine.give_up(Obstacle::TooWide);
+  const Wide size = Wide{high} << 64 | digits[0];
+  const Wide value = InlineTerms::is_negative(integer.word) ? -size : size;
+  return {static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)};
+}
+
+Cell key_place(Machine& machine, Cell term, Cell atom) {
+  machine.count(20, 0);
+  const std::span<const Term> keys =
+      InlineTerms::keys_of_small_map(term.word, machine.facts.small_map_header);
+  return integer_cell(std::ranges::find(keys, atom.word) - keys.begin());
+}
+
+}  // namespace service
+}  // namespace pelemay::nif

@@ -1,0 +1,112 @@
+#include "runtime/builtins/services.hpp"
+
+#include "compiler/ir/services.hpp"
+
+namespace pelemay::nif {
+namespace service {
+
+Cell poll(Machine& machine) {
+  machine.poll();
+  return {};
+}
+
+Cell keep(Machine& machine, Cell term) { return machine.keep(term); }
+
+Cell allocate(Machine& machine, Cell count) {
+  Cell* const header = machine.arena.allocate(as_integer(count) + 1);
+  *header = header_cell(as_integer(count));
+  return {PELEMAY_INTEGER, std::bit_cast<uint64_t>(header + 1)};
+}
+
+constexpr int kHandleBits = 40;
+
+Cell mark(Machine& machine) {
+  return {std::bit_cast<int64_t>(machine.arena.mark()),
+          machine.handles.mark() | machine.buffers.mark() << kHandleBits};
+}
+
+Cell release(Machine& machine, Cell top, Cell counts) {
+  machine.arena.release(std::bit_cast<Cell*>(top.word));
+  machine.handles.release(machine.env, counts.word % (uint64_t{1} << kHandleBits));
+  machine.buffers.release(counts.word >> kHandleBits);
+  return {};
+}
+
+Cell grow_frames(Machine& machine, Cell top) {
+  const char* const moved = machine.recursion.grow(std::bit_cast<const char*>(top.word));
+  return {std::bit_cast<int64_t>(moved), std::bit_cast<uint64_t>(machine.frames_end)};
+}
+
+Cell spill_terms(Machine& machine) {
+  machine.recursion.spill(machine.env);
+  return {};
+}
+
+Cell refill_terms(Machine& machine, Cell count) {
+  machine.recursion.refill(machine.env, count.word);
+  return {};
+}
+
+Cell big(Machine& machine, Cell high, Cell middle, Cell low) {
+  auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(1)).word);
+  *cells = {as_integer(high), middle.word << 32 | low.word};
+  return object_cell(cells, PELEMAY_BIG);
+}
+
+}  // namespace service
+
+namespace {
+
+// An exception must not reach the program's frames. A guard that has failed may pass on a term or
+// an object that does not exist.
+template <auto Service, PelemayService kName, typename... Cells>
+Cell guarded(PelemayContext* context, Cells... cells) noexcept {
+  auto& machine = *static_cast<Machine*>(context);
+  if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) machine.give_up();
+  machine.may_pause = ir::kServices[kName].pauses;
+  try {
+    const Cell result = Service(machine, cells...);
+    if constexpr (ir::burns_fuel(kName)) machine.poll_soon_if_due();
+    return result;
+    // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
+  } catch (const std::exception&) {
+  }
+  machine.give_up(Obstacle::OutOfMemory);
+}
+
+// Plain words, since a cell that does not fit in the remaining registers is passed in another way.
+template <auto Service, PelemayService kName>
+void* entry_of() {
+  using Word = uint64_t;
+  constexpr int kOperands = ir::kServices[kName].operands;
+  if constexpr (kOperands == 4) {
+    return reinterpret_cast<void*>(+[](PelemayContext* context, Cell a, Cell b, int64_t tag,
+                                       Word word, int64_t last_tag, Word last) {
+      return guarded<Service, kName>(context, a, b, Cell{tag, word}, Cell{last_tag, last});
+    });
+  } else if constexpr (kOperands == 3) {
+    return reinterpret_cast<void*>(
+        +[](PelemayContext* context, Cell a, Cell b, int64_t tag, Word word) {
+          return guarded<Service, kName>(context, a, b, Cell{tag, word});
+        });
+  } else if constexpr (kOperands == 2) {
+    return reinterpret_cast<void*>(&guarded<Service, kName, Cell, Cell>);
+  } else if constexpr (kOperands == 1) {
+    return reinterpret_cast<void*>(&guarded<Service, kName, Cell>);
+  } else {
+    return reinterpret_cast<void*>(&guarded<Service, kName>);
+  }
+}
+
+const std::array<void*, PELEMAY_SERVICE_COUNT> kEntries = {
+#define PELEMAY_SERVICE_ENTRY(name, operands, pauses, allocates) \
+  entry_of<service::name, pelemay_##name>(),
+    PELEMAY_SERVICES(PELEMAY_SERVICE_ENTRY)
+#undef PELEMAY_SERVICE_ENTRY
+};
+
+}  // namespace
+
+void* const* service_table() { return kEntries.data(); }
+
+}  // namespace pelemay::nif

@@ -1,0 +1,173 @@
+// Stable sorts that pause as they go, and take their memory from the arena.
+#include <algorithm>
+#include <cmath>
+
+#include "runtime/parallel/crew.hpp"
+#include "runtime/parallel/pool/team_sort.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+// Its rank rises with its key, if every key is a number.
+using Entry = Ranked;
+
+class Sorter {
+ public:
+  Sorter(Machine& machine, Cell list, int flags)
+      : machine_(machine),
+        flags_(flags),
+        cells_(gather(machine, list)),
+        stride_((flags & PELEMAY_KEYED) != 0 ? 2 : 1),
+        entries_(new_entries()),
+        spare_(new_entries()) {}
+
+  Cell sort() {
+    machine_.count(150, 0);
+    if ((flags_ & PELEMAY_KEYED) != 0) check_ends();
+    const bool ranked = rank();
+    if (ranked) {
+      sort_by_rank();
+    } else {
+      merge_sort();
+    }
+    if ((flags_ & PELEMAY_UNSTABLE) != 0) check_ties(ranked);
+    return elements_in_order();
+  }
+
+ private:
+  std::span<Entry> new_entries() {
+    const size_t count = cells_.size() / stride_;
+    return {machine_.arena.allocate_array<Entry>(count), count};
+  }
+
+  [[nodiscard]] Cell key(size_t index) const { return cells_[index * stride_]; }
+  [[nodiscard]] Cell element(size_t index) const { return cells_[index * stride_ + stride_ - 1]; }
+  [[nodiscard]] bool descends() const { return (flags_ & PELEMAY_DESCENDING) != 0; }
+
+  template <typename Step>
+  void for_each_place(size_t count, int64_t nanoseconds, const Step& step) {
+    pelemay::for_each_place(count, nanoseconds, pacer_, step);
+  }
+
+  // Gives whether every key is a number, and one word can stand for each.
+  bool rank() {
+    constexpr int64_t kExactInFloats = int64_t{1} << 53;
+    constexpr uint64_t kSign = uint64_t{1} << 63;
+    bool numbers = true;
+    bool floats = false;
+    bool wide = false;
+    for_each_place(entries_.size(), 3, [&](size_t place) {
+      const Cell number = opened(machine_, key(place));
+      numbers &= number.tag <= PELEMAY_FLOAT;
+      floats |= number.tag == PELEMAY_FLOAT;
+      wide |= number.tag == PELEMAY_INTEGER &&
+              (as_integer(number) > kExactInFloats || as_integer(number) < -kExactInFloats);
+      entries_[place] = {number.word, place};
+      spare_[place].rank = number.tag;
+    });
+    if (!numbers || (floats && wide)) return false;
+
+    // The BEAM merges, at about this much for each comparison.
+    machine_.work(0, 8 * std::ssize(entries_) * std::bit_width(entries_.size()));
+    const uint64_t flip = descends() ? ~uint64_t{0} : 0;
+    for_each_place(entries_.size(), 1, [&](size_t place) {
+      const Cell number = {static_cast<int64_t>(spare_[place].rank), entries_[place].rank};
+      uint64_t bits = number.word;
+      if (floats) {
+        // Adding zero makes the two zeros one.
+        bits = std::bit_cast<uint64_t>((number.tag == PELEMAY_FLOAT
+                                            ? as_float(number)
+                                            : static_cast<double>(as_integer(number))) +
+                                       0.0);
+        if ((bits & kSign) != 0) bits ^= ~kSign;
+      }
+      entries_[place].rank = bits ^ kSign ^ flip;
+    });
+    return true;
+  }
+
+  void sort_by_rank() {
+    constexpr size_t kWorthSharing = size_t{32} << 10;
+    Crew* const crew = machine_.crew.get();
+    if (crew == nullptr || entries_.size() < kWorthSharing)
+      return sort_ranks(entries_, spare_, pacer_);
+    Team& team = crew->sorters.emplace(crew->threads);
+    sort_in_team(team, entries_, spare_, pacer_, [this, &team] {
+      while (team.ended() == nullptr) help_or_sleep(machine_, team);
+    });
+    crew->sorters.reset();
+    crew->was_used = true;
+  }
+
+  void merge_sort() {
+    const auto before = [this](const Entry& a, const Entry& b) { return order(a, b) < 0; };
+    for (size_t run = 1; run < entries_.size(); run *= 2) {
+      for (size_t from = 0; from < entries_.size(); from += 2 * run) {
+        const auto at = [&](size_t place) {
+          return entries_.data() + std::min(place, entries_.size());
+        };
+        std::merge(at(from), at(from + run), at(from + run), at(from + 2 * run),
+                   spare_.data() + from, before);
+      }
+      std::swap(entries_, spare_);
+    }
+  }
+
+  int order(const Entry& a, const Entry& b) {
+    machine_.work(25, 20);
+    const int rising = order_of(machine_, key(a.index), key(b.index));
+    return descends() ? -rising : rising;
+  }
+
+  // The VM's keysort may reorder a run of equal pairs that it starts on, if it has over three in
+  // all. Elixir gives it a list from either end.
+  void check_ends() {
+    constexpr size_t kAlwaysStable = 3;
+    if (entries_.size() <= kAlwaysStable) return;
+    for (const size_t end : {size_t{0}, entries_.size() - 1}) {
+      for (size_t steps = 1; steps < entries_.size(); ++steps) {
+        const size_t other = end == 0 ? steps : end - steps;
+        if (order_of(machine_, key(end), key(other)) != 0 ||
+            order_of(machine_, element(end), element(other)) != 0)
+          break;
+        if (!are_interchangeable(machine_, element(end), element(other))) machine_.give_up();
+        machine_.work(50, 0);
+      }
+    }
+  }
+
+  // Equal elements that cannot be told apart have only one order.
+  void check_ties(bool ranked) {
+    for_each_place(entries_.size(), 2, [&](size_t place) {
+      if (place == 0) return;
+      const Entry& a = entries_[place - 1];
+      const Entry& b = entries_[place];
+      if (ranked ? a.rank != b.rank : order(a, b) != 0) return;
+      if (!are_interchangeable(machine_, element(a.index), element(b.index))) machine_.give_up();
+      machine_.work(0, 0);
+    });
+  }
+
+  Cell elements_in_order() {
+    const std::span<Cell> sorted = new_run(machine_, std::ssize(entries_));
+    for_each_place(entries_.size(), 4,
+                   [&](size_t place) { sorted[place] = element(entries_[place].index); });
+    return list_of(sorted);
+  }
+
+  Machine& machine_;
+  const Pacer pacer_ = [this](int64_t nanoseconds) { machine_.work(nanoseconds, 0); };
+  int flags_;
+  std::span<Cell> cells_;
+  size_t stride_;
+  std::span<Entry> entries_;
+  std::span<Entry> spare_;
+};
+
+}  // namespace
+
+Cell service::sort(Machine& machine, Cell list, Cell flags) {
+  return Sorter(machine, list, static_cast<int>(as_integer(opened(machine, flags)))).sort();
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,110 @@
+// A map that a program builds. It is updated in place, and its value carries a version, so that a
+// program that looks at an older one is found out and handed back.
+#pragma once
+
+#include <algorithm>
+
+#include "runtime/builtins/services.hpp"
+
+namespace pelemay::nif {
+
+class Table {
+ public:
+  struct Entry {
+    // As memory holds them.
+    Cell key;
+    Cell value;
+    uint64_t hash;
+  };
+
+  // `base` is a term that holds the map's other keys, as memory holds it; or has no such tag.
+  static Cell create(Machine& machine, Cell base);
+  static Table& of(Machine& machine, Cell map);
+
+  [[nodiscard]] std::optional<Cell> base() const;
+  [[nodiscard]] std::span<Entry> entries() const { return {entries_, count_}; }
+
+  // `key` is opened. The hash is for `add`.
+  struct Place {
+    Entry* entry;
+    uint64_t hash;
+  };
+  Place find(Machine& machine, Cell key);
+  // Of a key that it lacks. May pause.
+  void add(Machine& machine, const Entry& entry, bool is_in_base);
+  // Gives the map's value after a change, and retires the one before.
+  Cell next_version(Machine& machine);
+
+  [[nodiscard]] size_t keys_beyond_base() const { return beyond_base_; }
+
+ private:
+  static constexpr size_t kSearchedInOrder = 4;
+
+  static Table* allocate(Machine& machine, const Table& from);
+  [[nodiscard]] Cell value() const;
+  Entry* search(Machine& machine, Cell key, uint64_t hash) const;
+  void grow(Machine& machine);
+  void index(size_t place);
+
+  uint64_t version_ = 0;
+  Cell base_{};
+  Entry* entries_ = nullptr;
+  size_t count_ = 0;
+  size_t capacity_ = 0;
+  size_t beyond_base_ = 0;
+  // Each is 0, or one more than a place among the entries.
+  uint32_t* slots_ = nullptr;
+  size_t slot_count_ = 0;
+
+  uint64_t name_ = 0;  // for `Lookups`
+};
+
+inline Table& Table::of(Machine& machine, Cell map) {
+  auto& table = *reinterpret_cast<Table*>(cells_of(map));
+  if (map.word >> kAddressBits != table.version_) machine.give_up(Obstacle::OldMap);
+  return table;
+}
+
+inline Cell Table::value() const {
+  return {PELEMAY_OBJECT, object_cell(reinterpret_cast<const Cell*>(this), PELEMAY_TABLE).word |
+                              version_ << kAddressBits};
+}
+
+[[gnu::always_inline]] inline Table::Place Table::find(Machine& machine, Cell key) {
+  const bool is_term = key.tag == PELEMAY_TERM;
+  if (const auto place = is_term ? machine.lookups.recall(name_, key.word) : std::nullopt)
+    return {entries_ + *place, 0};
+  const uint64_t hash =
+      key.tag == PELEMAY_INTEGER ? hash_of_number(machine, key) : hash_of(machine, key);
+  Entry* const entry = search(machine, key, hash);
+  if (is_term && entry != nullptr) machine.lookups.note(name_, key.word, entry - entries_);
+  return {entry, hash};
+}
+
+[[gnu::always_inline]] inline Table::Entry* Table::search(Machine& machine, Cell key,
+                                                          uint64_t hash) const {
+  size_t collisions = 0;
+  const auto matches = [&](const Entry& entry) {
+    if (entry.hash != hash) return false;
+    if ((entry.key.tag == key.tag && entry.key.word == key.word) ||
+        are_same(machine, entry.key, key))
+      return true;
+    // All functions and native records have one hash, so many of them would take quadratic time.
+    if (++collisions > kLargestSmallMap) machine.give_up(Obstacle::TooLarge);
+    return false;
+  };
+  if (slots_ == nullptr) {
+    const auto found = std::ranges::find_if(entries(), matches);
+    return found == entries().end() ? nullptr : &*found;
+  }
+  const size_t mask = slot_count_ - 1;
+  for (size_t slot = hash & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
+    if (matches(entries_[slots_[slot] - 1])) return &entries_[slots_[slot] - 1];
+  }
+  return nullptr;
+}
+
+// In building.cpp: a map from each of the table's keys to its place among the entries. May pause.
+Term map_of_places(Machine& machine, const Table& table);
+
+}  // namespace pelemay::nif

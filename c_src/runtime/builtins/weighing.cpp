@@ -1,0 +1,78 @@
+#include "runtime/builtins/weighing.hpp"
+
+#include <algorithm>
+
+namespace pelemay::nif {
+namespace {
+
+class Scales {
+ public:
+  Scales(Machine& machine, Errand errand, int64_t most)
+      : machine_(machine), errand_(errand), left_(most) {}
+
+  // Gives whether the total is known, and still within its limit.
+  bool add(Term term, int depth) {
+    constexpr int kMostLevels = 100;
+    if (!take(errand_ == Errand::Copying ? 12 : 6) || depth > kMostLevels) return false;
+    if (machine_.is_immediate(term) || machine_.facts.sub_binaries.is_on_heap(term)) return true;
+    const auto inner = [&](Term part) { return add(part, depth + 1); };
+    if (Split cell = split(machine_, term_cell(term)); cell.is_cell) {
+      for (; cell.is_cell; cell = split(machine_, cell.rest)) {
+        if (!inner(cell.first.word)) return false;
+        term = cell.rest.word;
+      }
+      return inner(term);
+    }
+    if (machine_.facts.inline_terms) {
+      if (InlineTerms::is_tuple(term)) return std::ranges::all_of(InlineTerms::fields(term), inner);
+      if (InlineTerms::header_of(term) == PELEMAY_FLOAT_HEADER) return true;
+      if (InlineTerms::is_bignum(term)) return take(2 * std::ssize(InlineTerms::digits(term)));
+      if (const auto extent = machine_.facts.sub_binaries.extent_of(term)) return add_bits(*extent);
+      if (ErlNifBinary whole; enif_inspect_binary(machine_.env, term, &whole) != 0)
+        return add_bits({8 * static_cast<int64_t>(whole.size), true});
+    } else if (enif_is_tuple(machine_.env, term) != 0) {
+      return std::ranges::all_of(elements_of(machine_.env, term), inner);
+    } else if (!is_number(opened(machine_, term_cell(term))) && !is_plain(term)) {
+      return false;
+    }
+    if (enif_is_map(machine_.env, term) == 0) return !is_opaque(machine_.env, term);
+    return all_entries(machine_.env, term,
+                       [&](Term key, Term value) { return inner(key) && inner(value); });
+  }
+
+  [[nodiscard]] int64_t left() const { return left_; }
+
+ private:
+  bool take(int64_t nanoseconds) { return (left_ -= nanoseconds) >= 0; }
+
+  // A copy shares the bytes. But the VM copies a binary that is not aligned for each look at it,
+  // and on another thread nothing would free those copies.
+  bool add_bits(SubBinaries::Extent extent) {
+    if (errand_ == Errand::Copying) return extent.aligned;
+    return take(extent.bits / (extent.aligned ? 64 : 8));
+  }
+
+  // With erl_nif alone, the size of a bignum or a bitstring cannot be had cheaply. That matters
+  // little to a copy.
+  bool is_plain(Term term) {
+    ErlNifEnv* const env = machine_.env;
+    if (!is_bitstring(env, term)) return errand_ == Errand::Copying || !is_integer(env, term);
+    ErlNifBinary first;
+    ErlNifBinary second;
+    return errand_ == Errand::Copying && enif_inspect_binary(env, term, &first) != 0 &&
+           enif_inspect_binary(env, term, &second) != 0 && first.data == second.data;
+  }
+
+  Machine& machine_;
+  Errand errand_;
+  int64_t left_;
+};
+
+}  // namespace
+
+std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int64_t most) {
+  Scales scales(machine, errand, most);
+  return scales.add(term, 0) ? std::optional(most - scales.left()) : std::nullopt;
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,63 @@
+// How long the VM takes over a term. Its functions can neither pause nor stop half way, so their
+// time must be known beforehand, or measured.
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+
+#include "runtime/builtins/services.hpp"
+
+namespace pelemay::nif {
+
+enum class Errand : uint8_t {
+  Reading,  // to compare it or to hash it
+  Copying,  // for another thread
+};
+
+// In nanoseconds, about. Empty if that is more than `most`, or cannot be seen. It takes no longer
+// than `most` itself.
+std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int64_t most);
+
+// Most keys are atoms, short strings or small tuples and lists of such, which can be told without a
+// walk.
+[[gnu::always_inline]] inline bool is_plainly_light(const Machine& machine, Term term) {
+  constexpr size_t kMostFields = 4;
+  constexpr int kMostCells = 16;
+  if (!machine.facts.inline_terms) return machine.is_immediate(term);
+  const auto is_leaf = [&](Term part) {
+    return machine.is_immediate(part) || machine.facts.sub_binaries.is_on_heap(part) ||
+           InlineTerms::header_of(part) == PELEMAY_FLOAT_HEADER;
+  };
+  if (is_leaf(term)) return true;
+  if (Term head = 0; InlineTerms::split(nullptr, term, head, term)) {
+    for (int cells = 1; cells < kMostCells && is_leaf(head); ++cells) {
+      if (!InlineTerms::split(nullptr, term, head, term)) return is_leaf(term);
+    }
+    return false;
+  }
+  return InlineTerms::is_tuple(term) && InlineTerms::fields(term).size() <= kMostFields &&
+         std::ranges::all_of(InlineTerms::fields(term), is_leaf);
+}
+
+// Runs `work`, in which the VM may read all of `term` as it would for plain Elixir, and counts its
+// time. Only a term that is not light repays two looks at the clock.
+template <typename Work>
+int counted(Machine& machine, Term term, const Work& work) {
+  using Clock = std::chrono::steady_clock;
+  constexpr int64_t kLight = 100;
+  if (is_plainly_light(machine, term)) return work();
+  if (const auto weight = weight_of(machine, term, Errand::Reading, kLight)) {
+    machine.count(*weight, *weight);
+    return work();
+  }
+  const Clock::time_point start = Clock::now();
+  const int result = work();
+  // This much makes a pause due. More may be time in which the thread did not run at all.
+  constexpr int64_t kMostCounted = 128'000;
+  const int64_t time =
+      std::min<int64_t>(std::chrono::nanoseconds(Clock::now() - start).count(), kMostCounted);
+  machine.count(time + kLight, time);
+  return result;
+}
+
+}  // namespace pelemay::nif

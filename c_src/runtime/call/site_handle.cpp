@@ -1,0 +1,142 @@
+#include "runtime/call/site_handle.hpp"
+
+#include "backend/gpu/call/resident.hpp"
+#include "runtime/terms/convert.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+const char* state_of(const KernelStore::Found& found) {
+  constexpr std::array kOrigins = {"from_memory", "from_disk", "compiled", "prebuilt"};
+  const auto& [kernel, origin] = found;
+  if (!kernel) return "failed";
+  if (kernel->always == PELEMAY_HAND_BACK) return "always_hands_back";
+  if (kernel->always == PELEMAY_TOO_WIDE) return "always_too_wide";
+  return kOrigins[static_cast<size_t>(origin)];
+}
+
+Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
+  const Signature& signature = variant.signature;
+  constexpr std::array kSources = {"list", "range", "terms", "terms"};
+  std::vector<Term> captures;
+  for (const CaptureType type : signature.captures) {
+    if (type != CaptureType::None) captures.push_back(make_text(env, name_of(type)));
+  }
+  const bool settled = variant.settled();
+  const Kernel* kernel = settled ? variant.found.kernel.get() : nullptr;
+  return make_map(
+      env, {{"source", enif_make_atom(env, signature.paths.empty()
+                                               ? kSources[static_cast<size_t>(signature.source)]
+                                               : "seen_terms")},
+            {"for_many_threads", make_flag(env, for_many_threads || signature.lists_floats)},
+            {"elements", make_text(env, to_string(signature.elements))},
+            {"captures", make_list(env, captures)},
+            {"integers", make_text(env, name_of(signature.width))},
+            {"state", enif_make_atom(env, settled ? state_of(variant.found) : "compiling")},
+            {"results", make_text(env, to_string(kernel != nullptr ? kernel->results : KindSet{}))},
+            {"lanes", enif_make_int(env, kernel != nullptr ? kernel->lanes : 0)},
+            {"microseconds", enif_make_int64(env, settled ? variant.took.count() : 0)},
+            {"fault", make_text(env, settled ? variant.fault : "")}});
+}
+
+Term describe(ErlNifEnv* env, const Feedback& feedback) {
+  constexpr std::array kWays = {"beam", "one_thread", "many_threads", "device"};
+  std::vector<Term> lessons;
+  for (int size = 0; size < Feedback::kSizes; ++size) {
+    if (const auto lesson = feedback.lesson(size)) {
+      lessons.push_back(
+          enif_make_tuple2(env, enif_make_atom(env, kWays[static_cast<size_t>(lesson->best)]),
+                           enif_make_int64(env, lesson->nanoseconds)));
+    }
+  }
+  return make_list(env, lessons);
+}
+
+Term describe(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
+  const bool settled = kernel.settled.is_open();
+  const char* const origin = settled && kernel.origin == Origin::Disk ? "from_disk" : "compiled";
+  return make_map(env, {{"inputs", make_text(env, pelemay::describe(kernel.signature))},
+                        {"state", enif_make_atom(env, !settled      ? "compiling"
+                                                      : kernel.code ? origin
+                                                                    : "failed")},
+                        {"microseconds", enif_make_int64(env, settled ? kernel.took.count() : 0)},
+                        {"fault", make_text(env, settled ? kernel.why_not : "")}});
+}
+
+// Is nil until a device has been wanted for the site.
+Term describe_device(ErlNifEnv* env, const SiteHandle& handle) {
+  const Term nil = enif_make_atom(env, "nil");
+  if (!handle.device || !handle.device->is_planned()) return nil;
+  const gpu::Device* device = handle.device->device();
+  std::vector<Term> kernels;
+  for (const auto& kernel : handle.device->kernels()) {
+    device = kernel->device;
+    kernels.push_back(describe(env, *kernel));
+  }
+  return make_map(env, {{"info", device != nullptr ? nif::describe(env, device->info()) : nil},
+                        {"refusal", make_text(env, handle.device->why_not())},
+                        {"why_left", make_text(env, handle.why_left_device())},
+                        {"kernels", make_list(env, kernels)}});
+}
+
+// What was best with other settings says nothing.
+std::string name_of_feedback(const SiteHandle& handle) {
+  return "feedback-" + std::to_string(handle.threads) + "-" + std::to_string(handle.cores) +
+         (handle.forced ? "" : "b");
+}
+
+}  // namespace
+
+std::vector<Site*> SiteHandle::sites() const {
+  std::vector<Site*> all;
+  if (blocks) all.push_back(blocks.get());
+  all.push_back(&program->site());
+  for (size_t i = 0; divided && i < divided->programs.size(); ++i)
+    all.push_back(&divided->programs[i]->site());
+  return all;
+}
+
+void SiteHandle::note_left_device(std::string why) {
+  const std::lock_guard lock(noting_);
+  why_left_device_ = std::move(why);
+}
+
+std::string SiteHandle::why_left_device() const {
+  const std::lock_guard lock(noting_);
+  return why_left_device_;
+}
+
+void SiteHandle::load_feedback() {
+  if (const auto saved = program->site().recall(name_of_feedback(*this))) feedback.load(*saved);
+}
+
+void SiteHandle::save_feedback() const {
+  program->site().remember(name_of_feedback(*this), feedback.save());
+}
+
+Term describe(ErlNifEnv* env, const SiteHandle& handle) {
+  std::vector<Term> kernels;
+  for (const Site* site : handle.sites()) {
+    const bool shares = site != handle.blocks.get() && site != &handle.program->site();
+    for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant, shares));
+  }
+  return make_map(
+      env,
+      {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
+       {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
+       {"device_calls", enif_make_uint64(env, handle.device_calls.total())},
+       {"blas_calls", enif_make_uint64(env, handle.blas_calls.total())},
+       {"device", describe_device(env, handle)},
+       {"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
+       {"threads",
+        enif_make_int(env, handle.blocks || handle.program_uses_threads() ? handle.threads : 1)},
+       {"lessons", describe(env, handle.feedback)},
+       {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
+       {"surprises", enif_make_uint64(env, handle.surprises.total())},
+       {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
+       {"backing_off", make_flag(env, handle.backoff.active())},
+       {"inline_terms", make_flag(env, handle.terms.inline_terms)},
+       {"kernels", make_list(env, kernels)}});
+}
+
+}  // namespace pelemay::nif

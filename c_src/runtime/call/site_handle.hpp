@@ -1,0 +1,70 @@
+// A site as Elixir holds it: its kernels, its atoms, and the record of its calls.
+#pragma once
+
+#include <vector>
+
+#include "backend/gpu/launch/device_site.hpp"
+#include "jit/program.hpp"
+#include "jit/tuning/backoff.hpp"
+#include "jit/tuning/feedback.hpp"
+#include "jit/tuning/ledger.hpp"
+#include "runtime/parallel/program_piece.hpp"
+#include "support/counter.hpp"
+
+namespace pelemay::nif {
+
+struct SiteHandle {
+  std::shared_ptr<Site> blocks;  // may be null
+  std::unique_ptr<Program> program;
+  std::shared_ptr<DividedProgram> divided;  // may be null
+  std::shared_ptr<gpu::DeviceSite> device;  // null if the CPU is forced
+  bool shares_work = false;
+  // Once a call has shown that threads should share its long Vectors, and not divide the site.
+  std::atomic<bool> shares_rounds = false;
+  // If the general program seems slower than the BEAM, calls stay there until a fitted one is
+  // ready.
+  std::atomic<bool> is_general_too_slow = false;
+  Pace pace;
+  std::vector<Term> atoms;
+  size_t captures = 0;
+  size_t prebuilt_kernels = 0;
+  size_t memory_limit = 0;
+  bool forced = false;
+  bool may_choose_device = false;
+  bool forces_device = false;
+  int threads = 1;
+  int cores = 1;
+  bool forces_threads = false;
+  TermFacts terms;
+
+  Backoff backoff;
+  Ledger ledger;
+  std::atomic<Obstacle> last_obstacle = Obstacle::None;
+  Counter native_calls;
+  Counter parallel_calls;
+  Counter device_calls;
+  Counter blas_calls;
+  Counter handed_back;
+  Counter surprises;
+  Feedback feedback;
+
+  [[nodiscard]] bool program_uses_threads() const {
+    return divided || shares_work || shares_rounds;
+  }
+  [[nodiscard]] std::vector<Site*> sites() const;
+  void load_feedback();
+  void save_feedback() const;
+
+  // Why the last call that was meant for a device went to the CPU.
+  void note_left_device(std::string why);
+  [[nodiscard]] std::string why_left_device() const;
+
+ private:
+  mutable std::mutex noting_;
+  std::string why_left_device_;
+};
+
+// The counters and the kernels, as `t:Pelemay.Runtime.Native.description/0`.
+Term describe(ErlNifEnv* env, const SiteHandle& handle);
+
+}  // namespace pelemay::nif

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "runtime/call/slice.hpp"
+#include "support/permit.hpp"
+
+namespace pelemay::nif {
+
+// The slices of one call, and the pauses between them.
+class Timeline {
+ public:
+  // Each paused call holds memory and mappings, and the VM aborts when it finds none for itself.
+  static constexpr int kMostPaused = 1024;
+
+  enum class Pause : uint8_t { Yield, Upcall };
+
+  // Gives false if the node has its most paused calls, and then this one must end.
+  [[nodiscard]] bool pause(Slice& slice, Pause why) {
+    // A longer slice means that the system took the thread away, which is not the call's doing.
+    running_ += std::min(slice.measured(), Slice::kLongest);
+    paused_at_ = Slice::Clock::now();
+    why_ = why;
+    return permit_.acquire();
+  }
+
+  // A call that gets its scheduler straight back keeps nobody waiting, so its slice can be long.
+  Slice resume() {
+    constexpr Slice::Duration kStraightBack = std::chrono::microseconds(8);
+    const Slice::Clock::time_point now = Slice::Clock::now();
+    const Slice::Duration away = now - paused_at_;
+    away_ += away;
+    if (why_ == Pause::Yield) length_ = away < kStraightBack ? Slice::kLong : Slice::kShort;
+    return {now, length_};
+  }
+
+  // The time in the slices that have ended.
+  [[nodiscard]] Slice::Duration running() const { return running_; }
+  // The time from each pause to the next slice.
+  [[nodiscard]] Slice::Duration away() const { return away_; }
+
+ private:
+  Permit<Timeline, kMostPaused> permit_;
+  Pause why_ = Pause::Yield;
+  Slice::Clock::time_point paused_at_;
+  Slice::Duration length_ = Slice::kShort;
+  Slice::Duration running_{};
+  Slice::Duration away_{};
+};
+
+}  // namespace pelemay::nif

@@ -1,0 +1,38 @@
+#include "runtime/call/waiting.hpp"
+
+#include "runtime/parallel/pool/pieces.hpp"
+#include "runtime/terms/convert.hpp"
+#include "runtime/terms/resource.hpp"
+
+namespace pelemay::nif {
+
+bool open_waiting(ErlNifEnv* env) { return Resource<Awaited>::open_type(env, "awaited"); }
+
+Term question_of_waiting(ErlNifEnv* env, const Team& team) {
+  return question_of_waiting(env,
+                             [weak = std::weak_ptr(team.pieces())](std::function<void()> wake) {
+                               const auto pieces = weak.lock();
+                               return pieces && pieces->wake_caller_by(std::move(wake));
+                             });
+}
+
+Term question_of_waiting(ErlNifEnv* env, Awaited awaited) {
+  return make_tagged(env, "wait",
+                     Resource<Awaited>::make(env, std::make_unique<Awaited>(std::move(awaited))));
+}
+
+bool wake_caller(ErlNifEnv* env, Term question, Term message) {
+  const Awaited* const awaited = Resource<Awaited>::get(env, question);
+  return awaited != nullptr && (*awaited)(sender_of(env, message));
+}
+
+std::function<void()> sender_of(ErlNifEnv* env, Term message) {
+  ErlNifPid caller;
+  enif_self(env, &caller);
+  const std::shared_ptr<ErlNifEnv> own(enif_alloc_env(), enif_free_env);
+  return [caller, own, copy = enif_make_copy(own.get(), message)] {
+    enif_send(nullptr, &caller, own.get(), copy);
+  };
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,53 @@
+// The frames of a program's recursion, which are not on its stack. Their terms are kept apart, and
+// handed to the VM in tuples, each just once however often the program pauses.
+#pragma once
+
+#include <array>
+
+#include "runtime/heap/budget.hpp"
+#include "runtime/heap/cells.hpp"
+
+namespace pelemay::nif {
+
+class Frames {
+ public:
+  Frames(PelemayContext& context, Budget& budget) : context_(context), budget_(budget) {}
+  Frames(const Frames&) = delete;
+  Frames& operator=(const Frames&) = delete;
+  ~Frames() { drop(); }
+
+  // Fills in the context's fields.
+  void start(Term empty_list);
+  // Keeps only a little memory.
+  void shrink();
+
+  // Gives where `top` is now.
+  char* grow(const char* top);
+  void spill(ErlNifEnv* env) { seal(env, 2 * kPage); }
+  void refill(ErlNifEnv* env, size_t count);
+
+  [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
+
+  // The root that holds all the terms, and its return after a pause.
+  Term before_pause(ErlNifEnv* env);
+  void after_pause(Term root) { sealed_ = root; }
+
+ private:
+  static constexpr size_t kPage = PELEMAY_MOST_IN_FRAME;
+  static constexpr size_t kLargestFrame = 2 * sizeof(uint64_t) * (PELEMAY_MOST_IN_FRAME + 1);
+
+  [[nodiscard]] size_t saved() const { return context_.saved_top - terms_.data(); }
+  void seal(ErlNifEnv* env, size_t count);
+  void drop();
+
+  PelemayContext& context_;
+  Budget& budget_;
+  char* memory_ = nullptr;
+  size_t size_ = 0;
+  int64_t bytes_sealed_ = 0;
+  Term empty_list_ = 0;
+  Term sealed_ = 0;  // a list of tuples, newest first
+  std::array<Term, 4 * kPage> terms_;
+};
+
+}  // namespace pelemay::nif

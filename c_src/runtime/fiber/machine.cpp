@@ -1,0 +1,216 @@
+#include "runtime/fiber/machine.hpp"
+
+#include <utility>
+
+#include "erts/room.hpp"
+#include "pelemay/kernel_abi.h"
+#include "runtime/builtins/services.hpp"
+#include "runtime/fiber/pool.hpp"
+#include "runtime/parallel/crew.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+Pool<Machine, 128> spare_machines;
+
+// So that each scheduler finds its last machine first.
+size_t own_place() {
+  static std::atomic<size_t> threads = 0;
+  thread_local const size_t place = threads++;
+  return place;
+}
+
+}  // namespace
+
+Machine::Machine() : PelemayContext{} {}
+Machine::~Machine() = default;
+
+Machine::Lease Machine::lease() {
+  Machine* spare = spare_machines.take(own_place());
+  return Lease(spare != nullptr ? spare : new Machine);
+}
+
+void Machine::Return::operator()(Machine* machine) const {
+  if (machine->crew && machine->crew->leave_to_workers(machine)) return;
+  try {
+    machine->crew.reset();
+    machine->multiplication.reset();
+    machine->buffers.release(0);
+    machine->recursion.shrink();
+    machine->arena.clear();
+    if (spare_machines.keep(machine, own_place())) return;
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): deleting it frees the rest.
+  }
+  delete machine;
+}
+
+void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
+                      const Term* site_atoms) {
+  facts = vm;
+  handles.clear(vm.empty_list);
+  lookups.forget();
+  held.clear();
+  undivided = unanswered = {};
+  if (!runs.empty()) runs.clear();
+  services = service_table();
+  inputs = inputs_now.data();
+  atoms = site_atoms;
+  paths = paths_taken.data();
+  empty_list = vm.empty_list;
+  small_map_header = vm.small_map_header;
+  fuel = tank_ = kSmallTank;
+  expected_bits = root_count = 0;
+  recursion.start(vm.empty_list);
+  status = PELEMAY_HAND_BACK;
+  obstacle = Obstacle::Raises;
+  dirty_ = is_building = used_blas = false;
+  turn_ = nullptr;
+  burnt_ = own_time_ = gained_ = litter = spent_in_long_rounds = 0;
+  fields_copied = handed_over_ = 0;
+
+  program_ = reinterpret_cast<PelemayProgram>(entry);
+  const auto work = [](void* machine) {
+    auto* self = static_cast<Machine*>(machine);
+    self->status = self->program_(self);
+    self->stop_ = Stop::Ended;
+    self->stack_.leave();
+  };
+  stack_.prepare(work, this);
+}
+
+bool Machine::paused_with(ErlNifEnv* call, Term root) const {
+  int size = 0;
+  const Term* fields = nullptr;
+  return enif_get_tuple(call, root, &size, &fields) != 0 && size == root_size_ &&
+         fields[size - 1] == root_number_;
+}
+
+Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& slice) {
+  int size = 0;
+  const Term* saved_terms = nullptr;
+  enif_get_tuple(call, root, &size, &saved_terms);
+  const Term* next = saved_terms;
+  for (Term& term : held) term = *next++;
+  for (Term& term : std::span(roots, root_count)) {
+    if (term != 0) term = *next++;
+  }
+  for (Cell* list : {&undivided, &unanswered}) {
+    if (list->tag == PELEMAY_TERM) list->word = *next++;
+  }
+  recursion.after_pause(*next++);
+  handles.after_pause(call, *next);
+
+  reply_ = reply;
+  return run(call, slice);
+}
+
+Machine::Stop Machine::run(ErlNifEnv* call, Slice& slice) {
+  env = call;
+  slice_ = &slice;
+  stack_.enter();
+  return stop_;
+}
+
+Machine::Stop Machine::take_turn(ErlNifEnv* own, const Turn& turn) {
+  env = own;
+  turn_ = &turn;
+  stack_.enter();
+  return stop_;
+}
+
+void Machine::give_up(Obstacle why) {
+  obstacle = why;
+  status = PELEMAY_HAND_BACK;
+  stop_ = Stop::Ended;
+  for (;;) stack_.leave();
+}
+
+void Machine::poll() {
+  burnt_ = spent();
+  fuel = tank_ = turn_ == nullptr && slice_->is_short() ? kSmallTank : kFullTank;
+  look_at_the_clock();
+}
+
+// A dirty scheduler is not shared with processes, but garbage collections wait for it.
+void Machine::look_at_the_clock() {
+  constexpr Slice::Duration kDirtySlice = std::chrono::milliseconds(5);
+  if (!may_pause) return;
+  own_time_ = 0;
+  if (turn_ != nullptr) {
+    if (litter + handles.bytes_sealed() + recursion.bytes_sealed() >
+        static_cast<int64_t>(budget.limit()))
+      give_up(Obstacle::OutOfMemory);
+    stop_ = Stop::Paused;
+    if (turn_->is_over()) stack_.leave();
+    return;
+  }
+  slice_->estimate(Slice::Duration(kSmallTank / 2));
+  if (is_building) {
+    slice_->lengthen();
+  } else {
+    check_memory();
+  }
+  if (dirty_ ? slice_->used() <= kDirtySlice : !slice_->is_over()) return;
+  // Each pause copies all that is held, so a list that is half built should have few.
+  constexpr size_t kMuchHeld = 4096;
+  dirty_ |= is_building && held.size() > kMuchHeld;
+  pause(dirty_ ? Stop::PausedLong : Stop::Paused);
+}
+
+void Machine::check_memory() {
+  if (budget.needs_caller()) {
+    const Term answer = ask(question_of_heap(env));
+    budget.set_caller(read_caller_heap(env, answer));
+  }
+  if (const Obstacle excess = budget.excess(); excess != Obstacle::None) give_up(excess);
+}
+
+void Machine::move_to_dirty_scheduler() {
+  if (std::exchange(dirty_, true)) return;
+  pause(Stop::PausedLong);
+}
+
+Term Machine::ask(Term what) {
+  constexpr int64_t kRoundTrip = 600;
+  if (turn_ != nullptr) give_up();
+  // Each question hands over all that is held, so one for each element would take quadratic time.
+  constexpr int64_t kFew = 512;
+  constexpr int64_t kMostHandedOver = int64_t{1} << 19;
+  if (handed_over_ > kMostHandedOver + spent()) give_up(Obstacle::TooManyQuestions);
+  const auto page_count = static_cast<int64_t>(handles.mark() >> PELEMAY_PAGE_SHIFT);
+  handed_over_ += std::max<int64_t>(std::ssize(held) + page_count - kFew, 0);
+  gained_ -= kRoundTrip;
+  question = what;
+  const bool was_dirty = std::exchange(dirty_, false);
+  pause(Stop::Asked);
+  if (!was_dirty) return reply_;
+
+  held.push_back(reply_);
+  move_to_dirty_scheduler();
+  reply_ = held.back();
+  held.pop_back();
+  return reply_;
+}
+
+void Machine::pause(Stop why) {
+  const size_t own = held.size();
+  for (const Term term : std::span(roots, root_count)) {
+    if (term != 0) held.push_back(term);
+  }
+  for (const Cell list : {undivided, unanswered}) {
+    if (list.tag == PELEMAY_TERM) held.push_back(list.word);
+  }
+  held.push_back(recursion.before_pause(env));
+  held.push_back(handles.before_pause(env));
+  static std::atomic<int64_t> roots_made = 0;
+  held.push_back(root_number_ = enif_make_int64(env, ++roots_made));
+  root_size_ = static_cast<int>(held.size());
+  result = enif_make_tuple_from_array(env, held.data(), held.size());
+  held.resize(own);
+  ++pauses_;
+  lookups.forget();
+  stop_ = why;
+  stack_.leave();
+}
+
+}  // namespace pelemay::nif

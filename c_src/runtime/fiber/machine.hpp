@@ -1,0 +1,189 @@
+// One run of a program: its stack, its memory, and its pauses.
+//
+// A term that is not immediate moves at a pause. The program hands over its own as roots. A service
+// that may pause must hold each of its own as a handle or on `held`, and own nothing else: a killed
+// caller's run is never unwound.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <span>
+
+#include "erts/sub_binaries.hpp"
+#include "runtime/builtins/lookups.hpp"
+#include "runtime/call/obstacle.hpp"
+#include "runtime/call/slice.hpp"
+#include "runtime/call/stopwatch.hpp"
+#include "runtime/fiber/frames.hpp"
+#include "runtime/fiber/stack.hpp"
+#include "runtime/heap/arena.hpp"
+#include "runtime/heap/buffers.hpp"
+#include "runtime/heap/handles.hpp"
+#include "runtime/parallel/pool/team.hpp"
+
+namespace pelemay::nif {
+
+// What a program needs to know about this VM's terms.
+struct TermFacts {
+  bool inline_terms = false;
+  bool zeros_are_distinct = false;
+  Term empty_list = 0;
+  uint64_t small_map_header = 0;
+  SubBinaries sub_binaries;
+};
+
+struct Crew;
+struct Multiplication;
+
+class Machine : public PelemayContext {
+ public:
+  enum class Stop : uint8_t {
+    Ended,       // with `status`, and `result` or `obstacle`
+    Paused,      // `result` is the root to resume with
+    PausedLong,  // likewise, to go on on a dirty scheduler
+    Asked,       // likewise, once Elixir has answered `question`
+  };
+
+  struct Return {
+    void operator()(Machine* machine) const;
+  };
+  using Lease = std::unique_ptr<Machine, Return>;
+  static Lease lease();
+
+  Machine();
+  ~Machine();
+
+  // From outside the program's stack. `entry` is a PelemayProgram.
+  void prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
+               const Term* site_atoms);
+  Stop run(ErlNifEnv* call, Slice& slice);
+  // Instead of `run` and `resume`, for a piece. Its terms are in an environment where they stay.
+  Stop take_turn(ErlNifEnv* own, const Turn& turn);
+  // Whether `root` is the one of its latest pause, as `resume` needs.
+  [[nodiscard]] bool paused_with(ErlNifEnv* call, Term root) const;
+  Stop resume(ErlNifEnv* call, Term root, Term reply, Slice& slice);
+  // The BEAM's nanoseconds for the work so far, as counted.
+  [[nodiscard]] int64_t beam_time() const { return spent() + std::max<int64_t>(gained_, 0); }
+  [[nodiscard]] int64_t spent() const { return burnt_ + tank_ - fuel; }
+
+  // From the program's stack.
+  [[noreturn]] void give_up(Obstacle why = Obstacle::Raises);
+  void poll();
+  // Counts a service's own time, which takes the BEAM `beam` instead. Only `work` may pause.
+  void count(int64_t nanoseconds, int64_t beam) {
+    own_time_ += nanoseconds;
+    gained_ += beam - nanoseconds;
+  }
+  void work(int64_t nanoseconds, int64_t beam) {
+    count(nanoseconds, beam);
+    if (own_time_ > kOwnTimeBetweenLooks) look_at_the_clock();
+  }
+  // The services' time since the last look at the clock.
+  [[nodiscard]] int64_t own_time() const { return own_time_; }
+  // A service that cannot pause ends the program's fuel instead, so that the program polls.
+  void poll_soon_if_due() {
+    if (own_time_ <= kOwnTimeBetweenLooks || fuel < 0) return;
+    burnt_ -= fuel + 1;
+    fuel = -1;
+  }
+  // As `work`, for a walk along `list`, which it gives as it is afterwards. A handle for each step
+  // would leave roots all along the list, and a garbage collection then interleaves its parts.
+  Cell work_on(Cell list, int64_t nanoseconds, int64_t beam) {
+    held.push_back(list.tag == PELEMAY_TERM ? list.word : facts.empty_list);
+    work(nanoseconds, beam);
+    if (list.tag == PELEMAY_TERM) list.word = held.back();
+    held.pop_back();
+    return list;
+  }
+  void count_work_of(const Machine& piece) {
+    burnt_ += piece.spent();
+    gained_ += piece.gained_;
+  }
+  void look_at_the_clock();
+  void move_to_dirty_scheduler();
+  Term ask(Term what);
+
+  [[nodiscard]] uint64_t pauses() const { return pauses_; }
+
+  [[nodiscard]] bool is_immediate(Term term) const {
+    if (facts.inline_terms) return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
+    return term == facts.empty_list || enif_is_atom(env, term) != 0;
+  }
+  // As memory holds it.
+  Cell keep(Cell value) {
+    if (value.tag != PELEMAY_TERM || is_immediate(value.word)) return value;
+    return {PELEMAY_HANDLE, handles.add(env, value.word)};
+  }
+  // Also gives [] as its term.
+  [[nodiscard]] Cell loosen(Cell kept) const {
+    if (is_object(kept, PELEMAY_EMPTY)) return term_cell(facts.empty_list);
+    return kept.tag == PELEMAY_HANDLE ? term_cell(handles.at(kept.word)) : kept;
+  }
+
+  ErlNifEnv* env = nullptr;
+  TermFacts facts;
+  Budget budget;
+  Arena arena{*this, budget};
+  Buffers buffers{budget};
+  Frames recursion{*this, budget};
+  Handles handles{*this};
+  Lookups lookups;
+  std::vector<Term> held;
+  // Of a list that is being divided: what no piece has yet, and what no piece has answered for.
+  // They are roots of their own, for the reason that `work_on` gives.
+  Cell undivided{}, unanswered{};
+  std::vector<uint64_t> paths_taken;
+  bool may_pause = false;
+  // Null on one thread.
+  std::unique_ptr<Crew> crew;
+  // For long Vectors. It outlasts the call, so that the next finds its workers still looking on.
+  std::optional<Team> sharers;
+  std::unique_ptr<Multiplication> multiplication;
+  bool used_blas = false;
+  int64_t spent_in_long_rounds = 0;
+  Stopwatch stopwatch;
+  // About how many bytes of terms its services have made. A piece's are never collected.
+  int64_t litter = 0;
+  int64_t fields_copied = 0;  // of large tuples
+
+  // For building the result.
+  struct Run {
+    Cell* first;
+    int64_t count;
+  };
+  std::deque<Run> runs;
+  bool is_building = false;
+
+  int32_t status = 0;
+  Obstacle obstacle = Obstacle::None;
+  Term result = 0;
+  Cell result_in_memory{};  // of a piece
+  Term question = 0;
+
+ private:
+  // A full tank may outlast a short slice, and a small one has fast code read the clock too often.
+  static constexpr int64_t kFullTank = 100'000;
+  static constexpr int64_t kSmallTank = 25'000;
+  static constexpr int64_t kOwnTimeBetweenLooks = 20'000;
+
+  void check_memory();
+  void pause(Stop why);
+
+  Stack stack_;
+  PelemayProgram program_ = nullptr;
+  Slice* slice_ = nullptr;
+  const Turn* turn_ = nullptr;
+  Stop stop_ = Stop::Ended;
+  Term reply_ = 0;
+  bool dirty_ = false;
+  uint64_t pauses_ = 0;
+  Term root_number_ = 0;  // the last field of that root, which no other root has
+  int root_size_ = 0;
+  int64_t tank_ = 0;
+  int64_t burnt_ = 0;
+  int64_t own_time_ = 0;
+  int64_t gained_ = 0;
+  int64_t handed_over_ = 0;  // terms, at questions
+};
+
+}  // namespace pelemay::nif

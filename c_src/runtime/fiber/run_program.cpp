@@ -1,0 +1,237 @@
+// Takes a program's call from its entry, through its pauses, to its answer.
+#include "backend/gpu/call/resident.hpp"
+#include "runtime/call/attempt.hpp"
+#include "runtime/call/calls.hpp"
+#include "runtime/call/paused_call.hpp"
+#include "runtime/parallel/crew.hpp"
+#include "runtime/terms/convert.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+using Stop = Machine::Stop;
+
+struct Run {
+  Machine::Lease machine;
+  Width width = Width::Word;
+  bool general = false;
+  bool may_divide = false;
+  Attempt attempt;
+  Stopwatch stopwatch;  // while it has no machine
+
+  [[nodiscard]] bool is_divided() const { return attempt.threads() > 1 && may_divide; }
+  [[nodiscard]] Program& program(const SiteHandle& handle) const {
+    return is_divided() ? *handle.divided->programs[0] : *handle.program;
+  }
+};
+
+bool may_divide(const SiteHandle& handle) { return handle.divided && !handle.shares_rounds; }
+
+bool is_ready_for_threads(SiteHandle& handle) {
+  bool ready = true;
+  for (size_t i = 0; may_divide(handle) && i < handle.divided->programs.size(); ++i)
+    ready &= handle.divided->programs[i]->is_ready();
+  return ready;
+}
+
+// The terms that a call was given, and passes through each of its pauses.
+struct Call {
+  Term site;
+  Term inputs;
+  Term run = 0;  // its resource, once it has paused
+};
+
+// Vectors are so fast that a little other work, which pieces could share, may take longer.
+bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
+  return machine.spent_in_long_rounds > (handle.divided ? machine.beam_time() / 16 * 15 : 0);
+}
+
+Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);
+
+Term begin_again(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
+  run.general = false;
+  run.width = Width::Word;
+  return begin(env, handle, call, run, slice);
+}
+
+Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
+  Machine& machine = *run.machine;
+  slice.estimate(Slice::Duration(machine.spent() / 2));
+  slice.charge(env);
+  const bool widens = machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
+  const bool refits = run.general && (widens || machine.status == PELEMAY_DONE) &&
+                      run.program(handle).learn(machine.paths_taken, run.width);
+  if (refits && !widens && !handle.forced)
+    handle.is_general_too_slow = run.attempt.has_taken(machine.beam_time());
+  if (refits || (machine.crew && machine.crew->refits) || machine.obstacle == Obstacle::Compiling)
+    run.attempt.ignore_time();
+  // So that its code for many threads is there by the first contest.
+  constexpr int64_t kLongWork = 500'000;
+  if (refits && !widens && machine.beam_time() > kLongWork && run.attempt.may_spread())
+    is_ready_for_threads(handle);
+  if (widens || machine.status == PELEMAY_SURPRISED) {
+    run.general = !widens;
+    if (widens) run.width = Width::Double;
+    if (!widens) handle.surprises.increment();
+    return begin(env, handle, call, run, slice);
+  }
+  const bool holds_too_much =
+      machine.obstacle == Obstacle::Garbage || machine.obstacle == Obstacle::HeapLimit;
+  if (machine.status != PELEMAY_DONE && run.is_divided() && !holds_too_much &&
+      !(handle.forces_threads && machine.obstacle == Obstacle::Compiling)) {
+    run.attempt.narrow();
+    return begin_again(env, handle, call, run, slice);
+  }
+
+  // Its memory should not wait for a garbage collection, nor its claim on a core.
+  const Run done = std::move(run);
+  if (machine.status != PELEMAY_DONE) {
+    return done.attempt.give_up(
+        env, handle, machine.status == PELEMAY_TOO_WIDE ? Obstacle::TooWide : machine.obstacle);
+  }
+  if (machine.used_blas) handle.blas_calls.increment();
+  if (!handle.shares_rounds && gains_most_by_sharing(handle, machine)) handle.shares_rounds = true;
+  const int threads = machine.crew && machine.crew->was_used ? machine.crew->threads : 1;
+  return done.attempt.report(env, handle, answer_with_result(env, handle, machine.result),
+                             {machine.beam_time(), threads, machine.stopwatch});
+}
+
+void give_crew(const SiteHandle& handle, Run& run) {
+  run.machine->crew.reset(new Crew{handle.divided, run.attempt.threads(), handle.forces_threads});
+}
+
+// The paths that the general program has taken so far are enough to start on a fitted one.
+Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, Obstacle why, Slice& slice) {
+  slice.charge(env);
+  const Run done = std::move(run);
+  const bool refits =
+      done.general && done.program(handle).learn(done.machine->paths_taken, done.width);
+  if (refits && why == Obstacle::Overdue) handle.is_general_too_slow = true;
+  return done.attempt.give_up(env, handle, why, refits);
+}
+
+// What a call has done is lost when it is divided, so that waits until it is clearly a long one.
+// After a general program the fitted one is wanted, and should not wait for those compiles.
+bool is_worth_spreading(const Run& run) {
+  const int slices = !run.may_divide ? 1 : run.general ? 128 : 4;
+  return run.attempt.running() >= slices * Slice::kLong;
+}
+
+Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, Slice& slice) {
+  const Machine& machine = *run.machine;
+  if (stop == Stop::Ended) return end(env, handle, call, run, slice);
+  if (stop == Stop::Paused && !machine.is_building && is_worth_spreading(run) &&
+      run.attempt.spread(handle)) {
+    if (run.may_divide) return begin_again(env, handle, call, run, slice);
+    give_crew(handle, run);
+  }
+
+  const Obstacle obstacle = run.attempt.pause(
+      handle, slice, stop == Stop::Asked ? Timeline::Pause::Upcall : Timeline::Pause::Yield,
+      machine.is_building ? std::nullopt : std::optional(machine.beam_time()));
+  if (obstacle != Obstacle::None) return abandon(env, handle, run, obstacle, slice);
+  if (call.run == 0) call.run = PausedCall<Run>::make(env, handle, std::move(run));
+  const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
+  if (stop == Stop::Asked) {
+    slice.charge(env);
+    return enif_make_tuple3(env, enif_make_atom(env, "ask"), machine.question, paused);
+  }
+  const std::array arguments = {paused, hand_back()};
+  enif_consume_timeslice(env, 100);
+  const int flags = stop == Stop::PausedLong ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
+  return enif_schedule_nif(env, "run_program", flags, resume_program, arguments.size(),
+                           arguments.data());
+}
+
+Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
+  Program& program = run.program(handle);
+  const Variant* variant = program.next(run.width, run.general);
+  if (run.machine) run.stopwatch = run.machine->stopwatch;
+  const bool is_coming = !variant->settled() ||
+                         (run.general && handle.is_general_too_slow && program.is_being_fitted());
+  const bool is_missing = is_coming || !variant->found.kernel;
+  if (is_missing && run.is_divided() && (!is_coming || !handle.forces_threads)) {
+    run.attempt.narrow();
+    run.attempt.ignore_time();
+    return begin_again(env, handle, call, run, slice);
+  }
+  if (is_missing) {
+    const Run done = std::move(run);
+    // Blocks have given this call up already, so only a forced one waits.
+    const Obstacle meanwhile =
+        handle.blocks && !handle.forced ? Obstacle::OddElement : Obstacle::Compiling;
+    return done.attempt.give_up(env, handle, is_coming ? meanwhile : Obstacle::NoKernel);
+  }
+
+  // The program reads these before its first pause.
+  std::array<Term, kMaxCaptures + 1> inputs;
+  Term rest = call.inputs;
+  for (size_t i = 0; i <= handle.captures; ++i) {
+    if (!PortableTerms::split(env, rest, inputs[i], rest)) return hand_back();
+  }
+  run.machine.reset();
+  run.machine = Machine::lease();
+  run.machine->budget.start(handle.memory_limit, !handle.forced);
+  run.machine->stopwatch = run.stopwatch;
+  if (run.general) run.machine->paths_taken.assign(program.instructions(), 0);
+  if (run.attempt.threads() > 1) {
+    give_crew(handle, run);
+    if (handle.shares_rounds) run.machine->crew->kernel = variant->found.kernel;
+  }
+  run.machine->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
+  return go_on(env, handle, call, run, run.machine->run(env, slice), slice);
+}
+
+Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
+  try {
+    SiteHandle* handle = Resource<SiteHandle>::get(env, argv[0]);
+    // A site with blocks has let this call through already.
+    if (handle == nullptr || (!handle->blocks && handle->backoff.skips())) return hand_back();
+    if (tries_device &&
+        (handle->forces_device ? !handle->blocks
+                               : handle->device && has_array_on_device(env, argv[1])))
+      return Attempt().answer_for_a_device(env, "program");
+    Run run;
+    run.stopwatch.start();
+    run.may_divide = may_divide(*handle);
+    run.attempt.choose(env, *handle, hand_back(), argv[1],
+                       handle->program_uses_threads() ? is_ready_for_threads : nullptr);
+    if (run.attempt.leaves_it_to_the_beam()) return run.attempt.answer_for_the_beam(env, *handle);
+    if (run.attempt.leaves_it_to_a_device()) return run.attempt.answer_for_a_device(env, "program");
+
+    Slice slice;
+    return begin(env, *handle, {argv[0], argv[1]}, run, slice);
+  } catch (...) {
+    return hand_back();
+  }
+}
+
+}  // namespace
+
+bool open_program_calls(ErlNifEnv* env) { return PausedCall<Run>::open_type(env, "run"); }
+
+Term run_program(ErlNifEnv* env, int, const Term* argv) noexcept { return enter(env, argv, true); }
+
+Term run_program_on_cpu(ErlNifEnv* env, int, const Term* argv) noexcept {
+  return enter(env, argv, false);
+}
+
+Term resume_program(ErlNifEnv* env, int, const Term* argv) noexcept {
+  try {
+    int size = 0;
+    const Term* paused = nullptr;
+    if (enif_get_tuple(env, argv[0], &size, &paused) == 0 || size != 4) return hand_back();
+    SiteHandle* handle = Resource<SiteHandle>::get(env, paused[0]);
+    Run* run = PausedCall<Run>::get(env, paused[2], handle);
+    if (run == nullptr || !run->machine || !run->machine->paused_with(env, paused[3]))
+      return hand_back();
+
+    Slice slice = run->attempt.resume();
+    const Stop stop = run->machine->resume(env, paused[3], argv[1], slice);
+    return go_on(env, *handle, {paused[0], paused[1], paused[2]}, *run, stop, slice);
+  } catch (...) {
+    return hand_back();
+  }
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,121 @@
+#include "runtime/heap/making_room.hpp"
+
+#include "erts/room.hpp"
+#include "runtime/builtins/bits.hpp"
+#include "runtime/builtins/table.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+// A record of three cells becomes a whole map.
+constexpr int64_t kMostWordsACell = 8;
+constexpr int64_t kSamples = 8;
+
+class Surveyor {
+ public:
+  explicit Surveyor(Machine& machine) : machine_(machine) {}
+
+  double words(Cell value) {
+    constexpr int64_t kLargestSmall = int64_t{1} << 59;
+    constexpr int kMostObjects = 256;
+    if (value.tag == PELEMAY_FLOAT) return kWordsOfAFloat;
+    if (value.tag == PELEMAY_INTEGER)
+      return as_integer(value) < -kLargestSmall || as_integer(value) >= kLargestSmall ? 2 : 0;
+    if (value.tag != PELEMAY_OBJECT || is_object(value, PELEMAY_EMPTY) || objects_ > kMostObjects)
+      return 0;
+
+    ++objects_;
+    switch (value.word & PELEMAY_OBJECT_SORT_MASK) {
+      case PELEMAY_LIST: return of_list(value, length_of(value));
+      case PELEMAY_TUPLE: return 1 + of_cells(cells_of(value), count_of(value), 1);
+      case PELEMAY_RECORD: return of_record(value);
+      case PELEMAY_TABLE: return of_table(Table::of(machine_, value).entries());
+      case PELEMAY_BITS: return 10;
+      default: return 3;
+    }
+  }
+
+  // Its first elements stand for all.
+  double of_list(Cell list, int64_t length) {
+    return sampled(length, kSamples / 2, [&](int64_t) {
+      const Split cell = split(machine_, list);
+      list = cell.rest;
+      return kWordsOfACell + words(cell.first);
+    });
+  }
+
+ private:
+  template <typename Words>
+  static double sampled(int64_t count, int64_t samples, const Words& words_at) {
+    samples = std::min(count, samples);
+    double total = 0;
+    for (int64_t i = 0; i < samples; ++i) total += words_at(i * count / samples);
+    return samples == 0 ? 0 : total * static_cast<double>(count) / static_cast<double>(samples);
+  }
+
+  double of_cells(const Cell* first, int64_t count, double each) {
+    return sampled(count, kSamples, [&](int64_t i) { return each + words(first[i]); });
+  }
+
+  // As far as it is an object.
+  int64_t length_of(Cell list) {
+    int64_t count = 0;
+    while (is_object(list, PELEMAY_LIST)) {
+      const int64_t run = skip_run(list);
+      count += run;
+      machine_.work(run / 2 + 5, 0);
+    }
+    return count;
+  }
+
+  // Each change makes a copy of the map.
+  double of_record(Cell record) {
+    constexpr int64_t kMostCopied = 32;
+    const Cell* const cells = cells_of(record);
+    const int64_t changes = count_of(record) / 2;
+    const int64_t keys = as_integer(service::map_size(machine_, cells[0]));
+    auto total = static_cast<double>(changes * (3 + std::min(keys, kMostCopied)));
+    for (int64_t i = 1; i <= changes; ++i) total += words(cells[2 * i]);
+    return total;
+  }
+
+  double of_table(std::span<const Table::Entry> entries) {
+    return 4 + sampled(std::ssize(entries), kSamples, [&](int64_t i) {
+             return 4 + words(entries[i].key) + words(entries[i].value);
+           });
+  }
+
+  Machine& machine_;
+  int objects_ = 0;
+};
+
+// Parts that are shared would count many times over, so the call's memory bounds it too.
+int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length) {
+  const int64_t most = kMostWordsACell * machine.arena.cells_in_use();
+  if (most < kWorthRoom) return 0;
+  Surveyor surveyor(machine);
+  const double words = length ? surveyor.of_list(value, *length) : surveyor.words(value);
+  return static_cast<int64_t>(std::min(words, static_cast<double>(most)));
+}
+
+}  // namespace
+
+// With no room, a pause in the middle of building would have the VM copy the parts so far.
+void make_room_for(Machine& machine, Cell result, std::optional<int64_t> length) {
+  constexpr int64_t kLongToBuild = int64_t{64} << 10;
+  // A heap that cannot be allocated ends the VM, so an estimate must not ask for a vast one.
+  constexpr int64_t kMostToGuess = int64_t{64} << 20;
+  // What the BEAM takes to collect each word of a long result, as it builds it.
+  constexpr int64_t kCollection = 6;
+  const int64_t words = footprint_of(machine, result, length);
+  if (words < kWorthRoom) return;
+
+  const auto room = [&] { return room_for(machine.env, words, machine.facts.inline_terms); };
+  if (words < kMostToGuess && room() == Room::Lacking)
+    machine.ask(question_of_room(machine.env, words));
+  if (words < kLongToBuild) return;
+  if (room() != Room::Enough) return machine.move_to_dirty_scheduler();
+  machine.count(0, kCollection * words);
+}
+
+}  // namespace pelemay::nif

@@ -1,0 +1,126 @@
+#include "runtime/parallel/adoption.hpp"
+
+#include "runtime/builtins/bits.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+// All that it gives is as memory holds it. The header of an object that it has copied holds the
+// copy.
+class Adopter {
+ public:
+  Adopter(Machine& caller, ProgramPiece& piece, Parcel& captures)
+      : caller_(caller), piece_(*piece.machine), elements_(piece.parcel), captures_(captures) {}
+
+  Cell adopt(Cell value) {
+    if (value.tag <= PELEMAY_FLOAT) return value;
+    if (value.tag != PELEMAY_OBJECT) return adopt_term(piece_.loosen(value));
+    if (is_object(value, PELEMAY_EMPTY)) return value;
+    if (is_object(value, PELEMAY_TABLE)) caller_.give_up();
+    if (const auto copy = copy_of(value)) return *copy;
+    if (++depth_ > kDeepest) caller_.give_up();
+
+    Cell copy;
+    if (is_object(value, PELEMAY_LIST)) {
+      copy = adopt_list(value);
+    } else {
+      copy = is_object(value, PELEMAY_BITS) ? adopt_bits(bits_of(value)) : adopt_fields(value);
+      cells_of(value)[-1].word = copy.word;
+    }
+    --depth_;
+    return copy;
+  }
+
+ private:
+  static bool has_header(const Cell* first) { return (first[-1].tag & PELEMAY_HEADER) != 0; }
+
+  static std::optional<Cell> copy_of(Cell object) {
+    const Cell* const first = cells_of(object);
+    if (!has_header(first) || first[-1].word == 0) return std::nullopt;
+    return Cell{PELEMAY_OBJECT, first[-1].word};
+  }
+
+  Cell adopt_term(Cell term) {
+    if (piece_.is_immediate(term.word)) return term;
+    if (const Cell number = opened(piece_, term); number.tag <= PELEMAY_FLOAT) return number;
+    for (const bool deep : {false, true}) {
+      if (const auto original = elements_.original_of(caller_, term.word, deep)) return *original;
+      const uint64_t before = caller_.handles.mark();
+      const auto original = captures_.original_of(caller_, term.word, deep);
+      if (caller_.handles.mark() != before) caller_.handles.hold_all();
+      if (original) return *original;
+    }
+    caller_.give_up();
+  }
+
+  void adopt_cells(const Cell* from, std::span<Cell> to) {
+    constexpr size_t kBetweenPauses = 256;
+    for (size_t start = 0; start < to.size(); start += kBetweenPauses) {
+      const size_t end = std::min(to.size(), start + kBetweenPauses);
+      for (size_t i = start; i < end; ++i)
+        to[i] = from[i].tag <= PELEMAY_FLOAT ? from[i] : adopt(from[i]);
+      caller_.work(10 + 4 * static_cast<int64_t>(end - start), 0);
+    }
+  }
+
+  Cell adopt_fields(Cell object) {
+    const int64_t count = count_of(object);
+    auto* const cells = std::bit_cast<Cell*>(service::allocate(caller_, integer_cell(count)).word);
+    if (is_object(object, PELEMAY_BIG)) {
+      *cells = *cells_of(object);
+    } else {
+      adopt_cells(cells_of(object), {cells, static_cast<size_t>(count)});
+    }
+    // A record is only ever on top of a term.
+    if (is_object(object, PELEMAY_RECORD) && cells->tag == PELEMAY_OBJECT)
+      return service::flatten_record(caller_, object_cell(cells, PELEMAY_RECORD));
+    return object_cell(cells, static_cast<PelemaySort>(object.word & PELEMAY_OBJECT_SORT_MASK));
+  }
+
+  Cell adopt_list(Cell list) {
+    Cell whole{};
+    for (Cell* link = &whole;;) {
+      Cell* const first = cells_of(list);
+      const int64_t count = skip_run(list);
+      const std::span<Cell> run = new_run(caller_, count);
+      *link = link_to(list_of(run));
+      if (has_header(first)) {
+        first[-1].word = list_of(run).word;
+      } else {
+        run.data()[-1] = sequel_cell(count);
+      }
+      adopt_cells(first, run);
+
+      link = run.data() + count;
+
+      if (is_object(list, PELEMAY_LIST) && !copy_of(list)) continue;
+      *link = link_to(adopt(list));
+      return target_of(whole);
+    }
+  }
+
+  // The VM too copies a small part of a binary.
+  Cell adopt_bits(const PelemayBits& bits) {
+    const auto& store = *static_cast<const Store*>(bits.store);
+    const int64_t size = bits.to - bits.from;
+    if (store.term && size > 8 * kLargestHeapBinary) caller_.give_up();
+    const Cell copy = service::new_bits(caller_, integer_cell(size));
+    service::copy_bits(caller_, integer_cell(bits_of(copy).from), integer_cell(bits.from),
+                       integer_cell(bits.to));
+    return copy;
+  }
+
+  Machine& caller_;
+  Machine& piece_;
+  Parcel& elements_;
+  Parcel& captures_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+Cell adopt_result(Machine& caller, ProgramPiece& piece, Parcel& captures) {
+  return Adopter(caller, piece, captures).adopt(piece.machine->result_in_memory);
+}
+
+}  // namespace pelemay::nif

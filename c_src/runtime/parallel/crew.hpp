@@ -1,0 +1,76 @@
+// What a program that runs on many threads owns besides its machine. It is not on the program's
+// stack, which is never unwound.
+#pragma once
+
+#include <set>
+
+#include "runtime/builtins/blas.hpp"
+#include "runtime/parallel/program_piece.hpp"
+#include "runtime/terms/range.hpp"
+
+namespace pelemay::nif {
+
+// The source that is being cut into pieces.
+struct Division {
+  enum class Sort : uint8_t { List, Range, Bits, Array };
+
+  explicit Division(int threads) : team(threads) {}
+
+  Team team;
+  std::shared_ptr<ProgramPiece::Shared> shared = std::make_shared<ProgramPiece::Shared>();
+  std::unique_ptr<ProgramPiece> being_packed;
+  Sort sort = Sort::List;
+  bool has_more = true;
+  Cell captures{};  // as memory holds it
+  RangeFields range;
+  PelemayBits bits{};
+  int64_t stride = 0;
+  Cell array_type{};
+};
+
+// A product of matrices in hand, which has a team even on one thread.
+struct Multiplication {
+  MatrixProduct product;
+  std::optional<Team> team;
+};
+
+// What the pieces of a Vector have in common.
+struct SharedRounds {
+  std::atomic<int64_t> failed_at = INT64_MAX;  // no round from there on is wanted
+  std::unique_ptr<Machine> orphan;             // of a killed caller
+};
+
+struct Crew {
+  // A Vector of more rounds than this may be shared. Each takes a byte or more of what it reads.
+  static constexpr int64_t kLeastShared = 4096;
+
+  // So that its `bytes` outlive the caller.
+  void pin(Term binary, const uint8_t* bytes);
+  // Gives whether workers may still be in the machine's memory. The last of them then deletes it.
+  bool leave_to_workers(Machine* machine);
+
+  std::shared_ptr<const DividedProgram> divided;  // null if the program is not divided
+  int threads = 1;
+  bool is_forced = false;
+
+  std::optional<Division> division;
+  std::optional<Team> sorters;
+
+  // The program's code, if its Vectors may be shared. All its binaries must then be pinned.
+  std::shared_ptr<const Kernel> kernel;
+  std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> pins{nullptr, enif_free_env};
+  std::set<const uint8_t*> pinned;
+  std::shared_ptr<SharedRounds> rounds;
+
+  bool was_used = false;
+  bool refits = false;
+  int64_t divisions = 0;
+  // The caller's time in passing pieces to and fro, and anyone's in running them.
+  std::chrono::nanoseconds passing{};
+  std::chrono::nanoseconds in_pieces{};
+};
+
+// Takes a turn at the team's pieces, or else sleeps until there is something to do. It may pause.
+void help_or_sleep(Machine& machine, Team& team);
+
+}  // namespace pelemay::nif

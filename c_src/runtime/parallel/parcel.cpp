@@ -1,0 +1,131 @@
+#include "runtime/parallel/parcel.hpp"
+
+#include "runtime/builtins/weighing.hpp"
+
+namespace pelemay::nif {
+namespace {
+
+constexpr int64_t kHeaviest = 500'000;
+constexpr int kMostLevels = 100;
+
+}  // namespace
+
+Term Parcel::pack(Machine& caller, Cell value) { return copy(caller, value, 0); }
+
+Term Parcel::pack_elements(Machine& caller, Cell& list, int64_t& count) {
+  constexpr int64_t kEnough = 50'000;
+
+  for (Split cell{};
+       std::ssize(made_) < count && weight_ < kEnough && (cell = split(caller, list)).is_cell;
+       list = cell.rest) {
+    const Term element = copy(caller, cell.first, 0);
+    made_.push_back(element);
+  }
+  count = std::ssize(made_);
+  return enif_make_list_from_array(env, made_.data(), made_.size());
+}
+
+// The caller counts the time too, so that it pauses between one parcel and the next.
+void Parcel::add_weight(Machine& caller, int64_t nanoseconds) {
+  weight_ += nanoseconds;
+  caller.count(nanoseconds, nanoseconds);
+}
+
+// Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
+Term Parcel::copy(Machine& caller, Cell value, int depth) {
+  add_weight(caller, 4);
+  if (weight_ > kHeaviest || depth > kMostLevels) caller.give_up();
+  value = caller.loosen(value);
+  if (value.tag == PELEMAY_TERM && caller.is_immediate(value.word)) return value.word;
+  value = opened(caller, value);
+  if (value.tag == PELEMAY_INTEGER) return enif_make_int64(env, as_integer(value));
+  if (value.tag == PELEMAY_FLOAT) return enif_make_double(env, as_float(value));
+
+  const size_t start = made_.size();
+  const auto add = [&](Cell part) {
+    const Term made = copy(caller, part, depth + 1);
+    made_.push_back(made);
+  };
+  const auto take = [&](auto make) {
+    const Term whole = make(env, made_.data() + start, made_.size() - start);
+    made_.resize(start);
+    return whole;
+  };
+  if (caller.facts.inline_terms && value.tag == PELEMAY_TERM && InlineTerms::is_tuple(value.word)) {
+    for (const Term field : InlineTerms::fields(value.word)) add(term_cell(field));
+    return take(enif_make_tuple_from_array);
+  }
+  if (Split cell = split(caller, value); cell.is_cell) {
+    for (; cell.is_cell; cell = split(caller, value = cell.rest)) add(cell.first);
+    if (!is_empty_list(caller, value)) caller.give_up();
+    return take(enif_make_list_from_array);
+  }
+  if (const auto size = size_of_tuple(caller, value)) {
+    for (int64_t i = 0; i < *size; ++i) add(service::field(caller, value, integer_cell(i)));
+    return take(enif_make_tuple_from_array);
+  }
+
+  const Term term = small_term(caller, value);
+  const auto weight = weight_of(caller, term, Errand::Copying, kHeaviest - weight_);
+  if (!weight) caller.give_up();
+  add_weight(caller, *weight);
+  return enif_make_copy(env, term);
+}
+
+std::optional<Cell> Parcel::next_in_order(Machine& caller, Term copy) {
+  if (in_order_.empty() && source_) {
+    Cell original = *source_->first;
+    Term copies = source_->second;
+    for (Term head = 0; PortableTerms::split(env, copies, head, copies);) {
+      const Split cell = split(caller, original);
+      in_order_.emplace_back(head, caller.keep(cell.first));
+      original = cell.rest;
+    }
+  }
+  for (; last_found_ < in_order_.size(); ++last_found_) {
+    if (in_order_[last_found_].first == copy) return in_order_[last_found_].second;
+  }
+  return std::nullopt;
+}
+
+std::optional<Cell> Parcel::original_of(Machine& caller, Term copy, bool deep) {
+  if (const auto original = next_in_order(caller, copy)) return original;
+  const int levels = deep ? kMostLevels : 1;
+  if (source_ && levels > levels_indexed_) {
+    index_parts(caller, *source_->first, source_->second, levels_indexed_ = levels);
+  }
+  const auto found = originals_.find(copy);
+  return found == originals_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void Parcel::index_parts(Machine& caller, Cell original, Term copy, int levels) {
+  constexpr size_t kMostIndexed = size_t{8} << 10;
+  const auto has_room = [this] { return originals_.size() < kMostIndexed; };
+  const auto index = [&](Cell own, Term part) {
+    caller.count(20, 20);
+    if (caller.is_immediate(part) || opened(caller, own).tag <= PELEMAY_FLOAT) return true;
+    if (!originals_.contains(part)) originals_[part] = caller.keep(own);
+    if (levels > 1) index_parts(caller, own, part, levels - 1);
+    return has_room();
+  };
+
+  original = caller.loosen(original);
+  for (Term head = 0; has_room() && PortableTerms::split(env, copy, head, copy);) {
+    const Split cell = split(caller, original);
+    index(cell.first, head);
+    original = cell.rest;
+  }
+  int size = 0;
+  if (const Term* fields = nullptr; enif_get_tuple(env, copy, &size, &fields) != 0) {
+    for (int i = 0; i < size && has_room(); ++i)
+      index(service::field(caller, original, integer_cell(i)), fields[i]);
+  } else if (enif_is_map(env, copy) != 0 && original.tag == PELEMAY_TERM) {
+    all_entries(env, copy, [&](Term key, Term value) {
+      Term own = 0;
+      return enif_get_map_value(caller.env, original.word, key, &own) != 0 &&
+             index(term_cell(own), value);
+    });
+  }
+}
+
+}  // namespace pelemay::nif

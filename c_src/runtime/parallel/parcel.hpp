@@ -1,0 +1,49 @@
+// Copies of a caller's values, for other threads: the caller's own terms move, and go when it dies.
+// A parcel also finds the original of a copy, so that results share what they would on one thread.
+#pragma once
+
+#include <unordered_map>
+
+#include "runtime/builtins/services.hpp"
+
+namespace pelemay::nif {
+
+class Parcel {
+ public:
+  Parcel() = default;
+  Parcel(const Parcel&) = delete;
+  Parcel& operator=(const Parcel&) = delete;
+  ~Parcel() { enif_free_env(env); }
+
+  // These cannot pause, and so give up on a value that is too large.
+  Term pack(Machine& caller, Cell value);
+  // A list of up to `count` elements, past which it moves `list`. It lowers `count` to how many.
+  Term pack_elements(Machine& caller, Cell& list, int64_t& count);
+  // About the nanoseconds that they took.
+  [[nodiscard]] int64_t weight() const { return weight_; }
+
+  // Notes that the elements of `copy`, a list or a tuple, came from those of `original`, which the
+  // caller keeps up to date across its pauses.
+  void remember(const Cell& original, Term copy) { source_ = {&original, copy}; }
+  // As memory holds it. With `deep` it also looks inside the elements.
+  std::optional<Cell> original_of(Machine& caller, Term copy, bool deep);
+
+  ErlNifEnv* const env = enif_alloc_env();
+
+ private:
+  Term copy(Machine& caller, Cell value, int depth);
+  void add_weight(Machine& caller, int64_t nanoseconds);
+  std::optional<Cell> next_in_order(Machine& caller, Term copy);
+  void index_parts(Machine& caller, Cell original, Term copy, int levels);
+
+  int64_t weight_ = 0;
+  std::vector<Term> made_;
+  std::optional<std::pair<const Cell*, Term>> source_;
+  // Results mostly name the elements in their order, which needs no hashing.
+  std::vector<std::pair<Term, Cell>> in_order_;
+  size_t last_found_ = 0;
+  std::unordered_map<Term, Cell> originals_;
+  int levels_indexed_ = 0;
+};
+
+}  // namespace pelemay::nif

@@ -1,0 +1,84 @@
+#include "runtime/parallel/pool/workers.hpp"
+
+#include <system_error>
+#include <thread>
+
+#include "runtime/parallel/pool/spin.hpp"
+
+namespace pelemay {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = Turn::Clock;
+
+// Waking a thread takes about as long as a short piece, so a worker first looks out for more.
+constexpr auto kLookout = 100us;
+constexpr auto kTurn = 1ms;
+
+}  // namespace
+
+Workers& Workers::instance() {
+  static auto* const workers = new Workers;
+  return *workers;
+}
+
+void Workers::invite(const std::shared_ptr<Pieces>& pieces) {
+  Invitations one = {pieces};
+  {
+    const std::lock_guard lock(queue_);
+    if (waiting_ >= idle_ && threads_ < pieces->threads() - 1) {
+      try {
+        std::thread([this] { work(); }).detach();
+      } catch (const std::system_error&) {
+        return;  // The caller then does the pieces itself.
+      }
+      ++threads_;
+      ++idle_;
+    }
+    ++pieces->helpers;
+    invitations_.splice(invitations_.end(), one);
+    ++waiting_;
+  }
+  invited_.notify_one();
+}
+
+void Workers::work() {
+  for (;;) {
+    Invitations own = next();
+    if (!serve(*own.front())) {
+      --own.front()->helpers;
+      own.clear();
+    }
+    const std::lock_guard lock(queue_);
+    ++idle_;
+    waiting_ += static_cast<int>(own.size());
+    invitations_.splice(invitations_.end(), own);
+  }
+}
+
+Workers::Invitations Workers::next() {
+  // Whoever invites still has the lock, and to wait for that would be to sleep.
+  std::unique_lock lock(queue_, std::defer_lock);
+  if (!spin_until(kLookout, [&] { return waiting_ > 0 && lock.try_lock(); })) lock.lock();
+  invited_.wait(lock, [this] { return !invitations_.empty(); });
+  Invitations first;
+  first.splice(first.end(), invitations_, invitations_.begin());
+  --waiting_;
+  --idle_;
+  return first;
+}
+
+// Gives whether it stopped only to let another team have a turn.
+bool Workers::serve(Pieces& pieces) {
+  const auto start = Clock::now();
+  for (bool worked = true; worked;) {
+    worked = false;
+    spin_until(kLookout, [&] {
+      return pieces.cancelled || (worked = pieces.take_turn(kTurn)) || waiting_ > idle_;
+    });
+    if (waiting_ > 0 && worked && Clock::now() - start > kTurn) return true;
+  }
+  return false;
+}
+
+}  // namespace pelemay

@@ -1,0 +1,34 @@
+// The node's one pool of threads. They serve the teams in rotation, and sleep when there is none.
+#pragma once
+
+#include <condition_variable>
+#include <list>
+
+#include "runtime/parallel/pool/pieces.hpp"
+
+namespace pelemay {
+
+class Workers {
+ public:
+  // Never destroyed. It starts a thread when none is idle, up to the helpers of the largest team.
+  static Workers& instance();
+
+  void invite(const std::shared_ptr<Pieces>& pieces);
+
+ private:
+  // A worker moves their nodes, since it has no way to report a failed allocation.
+  using Invitations = std::list<std::shared_ptr<Pieces>>;
+
+  [[noreturn]] void work();
+  Invitations next();
+  bool serve(Pieces& pieces);
+
+  std::mutex queue_;
+  std::condition_variable invited_;
+  Invitations invitations_;
+  std::atomic<int> waiting_ = 0;  // their number
+  int threads_ = 0;
+  std::atomic<int> idle_ = 0;
+};
+
+}  // namespace pelemay

@@ -1,0 +1,50 @@
+// One part of a source on its way through a piece's program. It has a machine and an environment of
+// its own, in which no term moves.
+#pragma once
+
+#include "jit/program.hpp"
+#include "runtime/parallel/parcel.hpp"
+
+namespace pelemay::nif {
+
+// A site's code for many threads.
+struct DividedProgram {
+  std::vector<std::unique_ptr<Program>> programs;  // its own, and then those of its pieces
+  std::vector<Term> atoms;
+  TermFacts terms;
+  size_t memory_limit = 0;  // of a piece
+};
+
+class ProgramPiece : public Piece {
+ public:
+  // What the pieces of one source have in common.
+  struct Shared {
+    std::shared_ptr<const DividedProgram> divided;
+    Program* program = nullptr;
+    Parcel parcel;
+    Term captures = 0;
+    std::atomic<Width> width = Width::Word;
+  };
+
+  explicit ProgramPiece(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
+
+  bool advance(const Turn& turn) noexcept override;
+
+  Parcel parcel;
+  Term part = 0;
+  std::chrono::nanoseconds packing{};
+  // Once it has ended: a machine with its result, or else why there is none.
+  Machine::Lease machine;
+  Obstacle obstacle = Obstacle::None;
+  bool refits = false;
+
+ private:
+  bool work(const Turn& turn);
+
+  std::shared_ptr<Shared> shared_;
+  std::array<Term, 2> inputs_{};
+  Width width_ = Width::Word;
+  bool general_ = false;
+};
+
+}  // namespace pelemay::nif

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "erts/terms.hpp"
+#include "support/wide.hpp"
+
+namespace pelemay::nif {
+
+struct RangeFields {
+  int64_t first = 0;
+  int64_t last = 0;
+  int64_t step = 1;
+
+  [[nodiscard]] Wide size() const {
+    if (step > 0 ? first > last : first < last) return 0;
+    const auto distance = static_cast<uint64_t>(magnitude(Wide{last} - first));
+    return Wide{distance / static_cast<uint64_t>(magnitude(step))} + 1;
+  }
+};
+
+// Both are empty unless the three fields are integers of 64 bits, and the step is not 0.
+std::optional<RangeFields> read_range_tuple(ErlNifEnv* env, Term tuple);
+std::optional<RangeFields> read_range_struct(ErlNifEnv* env, Term map);
+
+}  // namespace pelemay::nif
