@@ -23,7 +23,7 @@ code =
   end
 
 # The bundle has no LLVM.
-host = if File.exists?(Pelemay.Runtime.Native.library("pelemay_cpu.so")), do: :cpu, else: :beam
+host = if File.exists?(Pelemay.Nif.library("pelemay_cpu.so")), do: :cpu, else: :beam
 
 for {module, own} <- [{Devices.Host, host}, {Devices.Device, backend}] do
   in_a_block =
@@ -67,7 +67,7 @@ count = if device.type == :gpu, do: min(2 ** 28, div(device.memory, 128)), else:
 resident = Array.to_device(floats.(count), backend)
 target = Array.to_device(Array.new(:f64), backend)
 kernel = fn -> Array.size(Devices.Device.scale(resident, 0.5, target)) == count end
-copy = fn -> Pelemay.Runtime.Native.copy_on_device(resident.data) == {:ok, true} end
+copy = fn -> Pelemay.Nif.copy_on_device(resident.data) == {:ok, true} end
 
 Race.heading("#{count} resident floats. GB/s, read and written.", ["copy", "kernel", "ratio"])
 [copying, computing] = times = Race.run([copy, kernel], [])

@@ -21,9 +21,10 @@ defmodule Pelemay do
   `stats/1` tell which way each one runs.
   """
 
-  alias Pelemay.Compiler.Blocks
-  alias Pelemay.Shell
-  alias Pelemay.Runtime.{LoadedSite, Native, Registry}
+  alias Pelemay.Frontend.Blocks
+  alias Pelemay.Tools.Shell
+  alias Pelemay.Nif
+  alias Pelemay.Jit.{LoadedSite, Registry}
 
   @typedoc """
   The counters of one site since it was first loaded. Calls that are too small to try, that
@@ -138,7 +139,7 @@ defmodule Pelemay do
 
   def explain(module) do
     await(module)
-    Pelemay.Report.explain(module, sites(module))
+    Pelemay.Tools.Report.explain(module, sites(module))
   end
 
   @doc """
@@ -150,7 +151,7 @@ defmodule Pelemay do
   @spec devices() :: [device()]
   def devices do
     for backend <- [:cuda, :opencl],
-        {:ok, found} <- [Native.list_devices(backend)],
+        {:ok, found} <- [Nif.list_devices(backend)],
         device <- found,
         do: device
   end

@@ -190,7 +190,7 @@ defmodule Mix.Tasks.Compile.PelemayNative do
     ])
   end
 
-  # As in Pelemay.Runtime.Native.
+  # As in Pelemay.Nif.
   defp platform(build), do: "#{hd(String.split(build.triple, "-"))}-otp-#{System.otp_release()}"
 
   defp in_app(path), do: Path.join(Mix.Project.app_path(), path)

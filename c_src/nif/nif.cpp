@@ -1,4 +1,4 @@
-// The functions of `Pelemay.Runtime.Native`, which documents them.
+// The functions of `Pelemay.Nif`, which documents them.
 #include "backend/gpu/call/resident.hpp"
 #include "backend/gpu/driver/devices.hpp"
 #include "compiler/lower/library/library.hpp"
@@ -201,6 +201,6 @@ ErlNifFunc functions[] = {
 }  // namespace pelemay::nif
 
 #pragma GCC visibility push(default)
-ERL_NIF_INIT(Elixir.Pelemay.Runtime.Native, pelemay::nif::functions, pelemay::nif::load, nullptr,
+ERL_NIF_INIT(Elixir.Pelemay.Nif, pelemay::nif::functions, pelemay::nif::load, nullptr,
              pelemay::nif::upgrade, nullptr)
 #pragma GCC visibility pop

@@ -5,6 +5,6 @@ defmodule Pelemay.Application do
   @impl true
   @spec start(Application.start_type(), term()) :: {:ok, pid()} | {:error, term()}
   def start(_type, _args) do
-    Supervisor.start_link([Pelemay.Runtime.Registry], strategy: :one_for_one, name: __MODULE__)
+    Supervisor.start_link([Pelemay.Jit.Registry], strategy: :one_for_one, name: __MODULE__)
   end
 end

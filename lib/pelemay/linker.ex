@@ -3,9 +3,9 @@ defmodule Pelemay.Linker do
   # Adds to a site's code the functions of other modules that it needs, one at a time as the C++
   # compiler misses them. That proves them pure: all that it accepts comes down to its own library.
 
-  alias Pelemay.Compiler.{Expression, Wire}
+  alias Pelemay.Frontend.Serialise.{Expression, Wire}
   alias Pelemay.Linker.{Beam, Cache}
-  alias Pelemay.Runtime.Native
+  alias Pelemay.Nif
   alias Pelemay.Site
 
   @typedoc """
@@ -47,7 +47,7 @@ defmodule Pelemay.Linker do
   end
 
   defp go_on(%{code: %{remote: remote}} = state, reach) do
-    case Native.check(state.code) do
+    case Nif.check(state.code) do
       {:ok, pace} ->
         versions = for {module, {:ok, beam}} <- state.beams, into: %{}, do: {module, beam.md5}
         {:ok, %{code: state.code, constants: state.constants, versions: versions, pace: pace}}

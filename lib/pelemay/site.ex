@@ -53,7 +53,7 @@ defmodule Pelemay.Site do
           code: code() | nil,
           keys: keys() | nil,
           capture_names: [String.t()],
-          hints: [Pelemay.Compiler.SpecHints.hint()],
+          hints: [Pelemay.Frontend.Sites.SpecHints.hint()],
           pace: pace() | nil,
           links: boolean(),
           source_is_range: boolean()

@@ -136,10 +136,10 @@ defmodule Pelemay.FrontEnd.CompilerTest do
 
     test "if the generated code is rejected, the rewrite crashes, or definitions look different" do
       faults = [
-        "defmodule Pelemay.Compiler.LoadHook do def define(_, _), do: " <>
+        "defmodule Pelemay.Frontend.Codegen.LoadHook do def define(_, _), do: " <>
           "{[{{:hook, 0}, :def, [], [{[], [], [], {:missing, [], []}}]}], {:hook, 0}} end",
-        "defmodule Pelemay.Compiler.Rewriter do def context(_, _, _), do: exit(:crashed) end",
-        "defmodule Pelemay.Compiler.Definitions do def all(m), do: {:v2, _} = Module.definitions_in(m) |> Function.identity() end"
+        "defmodule Pelemay.Frontend.Sites.Rewriter do def context(_, _, _), do: exit(:crashed) end",
+        "defmodule Pelemay.Frontend.Definitions do def all(m), do: {:v2, _} = Module.definitions_in(m) |> Function.identity() end"
       ]
 
       output =

@@ -50,8 +50,7 @@ defmodule Pelemay.Programs.PausingTest do
     assert eventually(fn -> elem(Process.info(caller, :reductions), 1) > 3_000_000 end)
     assert :erlang.memory(:total) < before + 10_000_000
 
-    assert {:current_function, {Pelemay.Runtime.Native, _, _}} =
-             Process.info(caller, :current_function)
+    assert {:current_function, {Pelemay.Nif, _, _}} = Process.info(caller, :current_function)
 
     Process.exit(caller, :kill)
     assert_receive {:DOWN, ^monitor, _, _, :killed}, 5000

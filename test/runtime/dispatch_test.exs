@@ -77,11 +77,11 @@ defmodule Pelemay.Runtime.DispatchTest do
     test "a resting site wakes by itself" do
       twins = adder([])
       [%{keys: {gate, _, _}}] = twins.native.__pelemay_sites__()
-      Pelemay.Runtime.Registry.rest(gate)
-      :sys.suspend(Pelemay.Runtime.Registry)
+      Pelemay.Jit.Registry.rest(gate)
+      :sys.suspend(Pelemay.Jit.Registry)
       assert :persistent_term.get(gate) == :resting
       twins.native.run(@long)
-      :sys.resume(Pelemay.Runtime.Registry)
+      :sys.resume(Pelemay.Jit.Registry)
       assert counts(twins.native).native_calls == 0
       assert eventually(fn -> assert_same(twins, :run, [@long]) == :native end)
     end
@@ -91,9 +91,9 @@ defmodule Pelemay.Runtime.DispatchTest do
 
       lengths =
         for _ <- 1..5 do
-          Pelemay.Runtime.Registry.rest(gate)
-          send(Pelemay.Runtime.Registry, {:wake, gate})
-          elem(:sys.get_state(Pelemay.Runtime.Registry).rests[gate], 0)
+          Pelemay.Jit.Registry.rest(gate)
+          send(Pelemay.Jit.Registry, {:wake, gate})
+          elem(:sys.get_state(Pelemay.Jit.Registry).rests[gate], 0)
         end
 
       assert Enum.sort(lengths) == lengths and hd(lengths) == 20 and List.last(lengths) == 160
@@ -208,7 +208,7 @@ defmodule Pelemay.Runtime.DispatchTest do
     [%{keys: {_, handle, _}}] = module.__pelemay_sites__()
     assert is_reference(:persistent_term.get(handle))
     :code.delete(module)
-    for _ <- 1..2, do: send(Pelemay.Runtime.Registry, :sweep)
+    for _ <- 1..2, do: send(Pelemay.Jit.Registry, :sweep)
     assert eventually(fn -> :persistent_term.get(handle, nil) == nil end)
   end
 end

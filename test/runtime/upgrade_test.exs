@@ -9,7 +9,8 @@ defmodule Pelemay.Runtime.UpgradeTest do
 
   defp prelude(app) do
     """
-    alias Pelemay.Runtime.{Native, Registry}
+    alias Pelemay.Nif
+    alias Pelemay.Jit.Registry
     first = Application.app_dir(:pelemay)
     second = #{inspect(app)}
 
@@ -34,7 +35,7 @@ defmodule Pelemay.Runtime.UpgradeTest do
     ^keys = Sample.keys(map)
     Pelemay.await(Sample)
     old = :persistent_term.get(handle_key)
-    {:ask, question, paused} = Native.run_program(old, [map])
+    {:ask, question, paused} = Nif.run_program(old, [map])
     """
   end
 
@@ -50,8 +51,8 @@ defmodule Pelemay.Runtime.UpgradeTest do
     :erlang.suspend_process(caller.pid)
 
     upgrade.(second)
-    :hand_back = Native.run_program(old, [map])
-    :hand_back = Native.resume_program(paused, Pelemay.Runtime.Questions.answer(question))
+    :hand_back = Nif.run_program(old, [map])
+    :hand_back = Nif.resume_program(paused, Pelemay.Runtime.Questions.answer(question))
     ^keys = Sample.keys(map)
     :erlang.resume_process(caller.pid)
     ^expected = Task.await(caller, 60_000)
@@ -79,8 +80,8 @@ defmodule Pelemay.Runtime.UpgradeTest do
        %{tmp_dir: folder} do
     script = """
     upgrade.(second)
-    :hand_back = Native.run_program(old, [map])
-    :hand_back = Native.resume_program(paused, Pelemay.Runtime.Questions.answer(question))
+    :hand_back = Nif.run_program(old, [map])
+    :hand_back = Nif.resume_program(paused, Pelemay.Runtime.Questions.answer(question))
     IO.write(Pelemay.explain(Sample))
     """
 

@@ -192,7 +192,7 @@ defmodule Pelemay.Runtime.VmTest do
     script =
       sample("backend: :cpu") <>
         """
-        native = Pelemay.Runtime.Native
+        native = Pelemay.Nif
         for _ <- 1..2 do
           :code.purge(native)
           {:module, _} = :code.load_file(native)

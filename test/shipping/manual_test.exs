@@ -41,7 +41,7 @@ defmodule Pelemay.Shipping.ManualTest do
   end
 
   test "the table names just those functions of Enum and Stream that the compiler has" do
-    {:ok, library} = Pelemay.Runtime.Native.library_names()
+    {:ok, library} = Pelemay.Nif.library_names()
 
     for module <- ["Enum", "Stream"] do
       own =

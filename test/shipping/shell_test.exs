@@ -4,7 +4,7 @@ defmodule Pelemay.Shipping.ShellTest do
   import ExUnit.CaptureIO
   import Pelemay.Test.Twins
 
-  alias Pelemay.Runtime.{Cpu, Registry}
+  alias Pelemay.Jit.{Cpu, Registry}
 
   doctest Pelemay
 

@@ -35,7 +35,7 @@ defmodule Pelemay.Stored.FormatsTest do
   test "the lines that this build saved are for their own sites alone" do
     [site | _] = Twins.module(sample("source.txt")).__pelemay_sites__()
     line = "0123 l4nb 0"
-    assert built(site, "#{line} #{Pelemay.Runtime.Prebuilt.build()}\r\n") == built(site, "")
+    assert built(site, "#{line} #{Pelemay.Jit.Prebuilt.build()}\r\n") == built(site, "")
     assert length(built(site, line)) == length(built(site, "")) + 1
   end
 

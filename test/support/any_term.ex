@@ -1,7 +1,8 @@
 defmodule Pelemay.Test.AnyTerm do
   @moduledoc "Calls each function of the NIF with random terms, and with real arguments that are spoiled."
 
-  alias Pelemay.Runtime.{Native, Prebuilt, Registry, Settings}
+  alias Pelemay.Nif
+  alias Pelemay.Jit.{Prebuilt, Registry, Settings}
   alias Pelemay.Test.{Medley, RandomCode, Twins}
 
   @doc "Gives the functions that it called."
@@ -81,14 +82,14 @@ defmodule Pelemay.Test.AnyTerm do
       :run_on_device -> [handle, inputs, nil]
       :resume_program -> [paused_program(sites), [{1, 2}]]
       :resume_blocks -> [paused_program(sites), :ok]
-      :resume_on_device -> [paused(Native.run_on_device(handle, inputs, nil))]
+      :resume_on_device -> [paused(Nif.run_on_device(handle, inputs, nil))]
       _ -> nil
     end
   end
 
   defp paused_program(sites) do
     %{status: {:native, handle, _}} = Enum.find(sites, &(&1.site.function == {:weights, 1}))
-    paused(Native.run_program_on_cpu(handle, [%{1 => 2}]))
+    paused(Nif.run_program_on_cpu(handle, [%{1 => 2}]))
   end
 
   defp paused({_ask, _question, paused}), do: paused
@@ -107,7 +108,7 @@ defmodule Pelemay.Test.AnyTerm do
     |> Map.merge(Map.new(flags, &{&1, Enum.random([true, false])}))
     |> Map.merge(Map.new(texts, &{&1, ""}))
     |> Map.merge(Prebuilt.settings(nil, site))
-    |> Map.merge(%{threads: 2, hints: [], backend_library: Native.library("pelemay_cpu.so")})
+    |> Map.merge(%{threads: 2, hints: [], backend_library: Nif.library("pelemay_cpu.so")})
   end
 
   defp spoil(%{} = map) when map_size(map) > 0 and not is_struct(map),

@@ -82,7 +82,7 @@ defmodule Pelemay.Test.Project do
 
   @doc "The variable under which LLVM's library is one that does not load."
   def without_llvm(folder) do
-    {needs, 0} = System.cmd("ldd", [Pelemay.Runtime.Native.library("pelemay_cpu.so")])
+    {needs, 0} = System.cmd("ldd", [Pelemay.Nif.library("pelemay_cpu.so")])
     [name] = Regex.run(~r/libLLVM\S*/, needs)
     [{"LD_LIBRARY_PATH", write(Path.join(folder, "no-llvm"), [{name, "no library"}])}]
   end

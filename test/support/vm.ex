@@ -23,7 +23,7 @@ defmodule Pelemay.Test.Vm do
   @doc "A copy of the application in `folder`, without the named native libraries."
   def app_without(libraries, folder) do
     app = Path.join(folder, "pelemay")
-    native = Path.dirname(Pelemay.Runtime.Native.library("any"))
+    native = Path.dirname(Pelemay.Nif.library("any"))
     copy = Path.join([app, "priv/native", Path.basename(native)])
     File.mkdir_p!(copy)
     File.cp_r!(Application.app_dir(:pelemay, "ebin"), Path.join(app, "ebin"))

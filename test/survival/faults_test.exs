@@ -122,11 +122,11 @@ defmodule Pelemay.Survival.FaultsTest do
         for k <- salts, do: true = apply(module, :"f#{rem(k, 100)}", [[1, 2]]) == [3 + k, 6 + k]
         %{native_calls: 100} = Twins.counts(module)
         :code.delete(module) and :code.purge(module)
-        for _ <- 1..2, do: send(Pelemay.Runtime.Registry, :sweep)
+        for _ <- 1..2, do: send(Pelemay.Jit.Registry, :sweep)
         Vm.resident_bytes()
       end
 
-    {:ok, %{kernels_in_memory: kept}} = Pelemay.Runtime.Cpu.start()
+    {:ok, %{kernels_in_memory: kept}} = Pelemay.Jit.Cpu.start()
     IO.inspect({kept, div(List.last(resident) - Enum.at(resident, 20), 1_000_000)})
     """
 

@@ -123,7 +123,7 @@ defmodule Soak do
     {pings, resident} = Enum.unzip(samples)
     share = &Enum.at(Enum.sort(&1), floor(&2 * (length(&1) - 1)))
     fifths = Enum.chunk_every(resident, div(length(resident), 5))
-    in_nif? = &match?({Pelemay.Runtime.Native, _, _}, &1)
+    in_nif? = &match?({Pelemay.Nif, _, _}, &1)
     in_nif = Enum.filter(long, &(in_nif?.(&1[:in]) or in_nif?.(&1[:out])))
 
     [

@@ -57,7 +57,7 @@ defmodule Pelemay.Tools.ProfileTest do
 
     text = profile(["--no-warmup", "-e", "#{inspect(module)}.run(1..20_000)"])
     assert text =~ ~r/#{inspect(module)}.run\/1\s+1\s+20,000 .* cpu\s+2 /
-    refute Pelemay.Profiler.running?()
+    refute Pelemay.Tools.Profiler.running?()
   end
 
   test "it says what is missing" do

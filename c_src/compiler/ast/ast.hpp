@@ -1,4 +1,4 @@
-// A site's code as the Elixir front end serialises it (`Pelemay.Compiler.Expression`).
+// A site's code as the Elixir front end serialises it (`Pelemay.Frontend.Serialise.Expression`).
 #pragma once
 
 #include <cstdint>

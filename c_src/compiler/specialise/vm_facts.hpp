@@ -5,7 +5,7 @@
 
 namespace pelemay {
 
-// What the running VM does where releases differ, as probed by `Pelemay.Runtime.VmFacts`.
+// What the running VM does where releases differ, as probed by `Pelemay.Jit.VmFacts`.
 // Where no fact settles a value, kernels hand it back.
 struct VmFacts {
   bool negation_is_ieee = false;      // -(0.0) is -0.0 wherever it is written

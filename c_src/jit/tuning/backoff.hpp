@@ -14,7 +14,7 @@ class Backoff {
 
   static constexpr int kPatience = 4;
   static constexpr int kMostSkipped = 64;
-  // How long `Pelemay.Runtime.Registry` keeps a resting site's calls away from the NIF.
+  // How long `Pelemay.Jit.Registry` keeps a resting site's calls away from the NIF.
   static constexpr std::chrono::milliseconds kRest{20};
 
   // Whether this call should go straight to the BEAM.

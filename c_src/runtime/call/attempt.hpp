@@ -51,7 +51,7 @@ class Attempt {
   Slice resume() { return timeline_.resume(); }
   [[nodiscard]] Slice::Duration running() const { return timeline_.running(); }
 
-  // These wrap an answer as `Pelemay.Runtime.Native` describes.
+  // These wrap an answer as `Pelemay.Nif` describes.
   Term answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const;
   // `is_provisional` says that the call ran code which is about to be replaced.
   Term give_up(ErlNifEnv* env, SiteHandle& handle, Obstacle why, bool is_provisional = false) const;

@@ -1,4 +1,4 @@
-// The NIFs that run a site's calls. `Pelemay.Runtime.Native` describes what they take and give.
+// The NIFs that run a site's calls. `Pelemay.Nif` describes what they take and give.
 #pragma once
 
 #include "runtime/call/site_handle.hpp"

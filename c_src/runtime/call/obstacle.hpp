@@ -31,7 +31,7 @@ enum class Obstacle : uint8_t {
   Crowded,    // the node has its most paused calls
 };
 
-// As `Pelemay.Report` knows them.
+// As `Pelemay.Tools.Report` knows them.
 constexpr const char* name_of(Obstacle obstacle) {
   constexpr std::array kNames = {"nil",
                                  "compiling",

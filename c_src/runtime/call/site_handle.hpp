@@ -64,7 +64,7 @@ struct SiteHandle {
   std::string why_left_device_;
 };
 
-// The counters and the kernels, as `t:Pelemay.Runtime.Native.description/0`.
+// The counters and the kernels, as `t:Pelemay.Nif.description/0`.
 Term describe(ErlNifEnv* env, const SiteHandle& handle);
 
 }  // namespace pelemay::nif

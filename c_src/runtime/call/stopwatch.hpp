@@ -6,7 +6,7 @@
 
 namespace pelemay::nif {
 
-// Set while `Pelemay.Profiler` runs.
+// Set while `Pelemay.Tools.Profiler` runs.
 inline std::atomic<bool> profiling = false;
 
 // Where a call's time goes. It looks at the clock only for the profiler.

@@ -1,14 +1,15 @@
 defmodule Mix.Pelemay.Ahead do
   @moduledoc false
-  # Builds the kernels of sites, and puts them where `Pelemay.Runtime.Prebuilt` looks.
+  # Builds the kernels of sites, and puts them where `Pelemay.Jit.Prebuilt` looks.
 
   alias Mix.Pelemay.{SavedProfile, Target}
-  alias Pelemay.Runtime.{Native, Prebuilt}
+  alias Pelemay.Nif
+  alias Pelemay.Jit.Prebuilt
   alias Pelemay.{Linker, Site}
 
   @typedoc "`digest` covers all that its kernels depend on."
   @type job :: %{site: Site.t(), link: Linker.link() | nil, order: map(), digest: binary()}
-  @typedoc "What `Pelemay.Runtime.Native.build_ahead/2` gave, for each level."
+  @typedoc "What `Pelemay.Nif.build_ahead/2` gave, for each level."
   @type built :: %{String.t() => map()}
 
   @spec job(Site.t(), Target.t(), String.t()) :: {:ok, job()} | {:refused, Site.refusal()}
@@ -39,10 +40,10 @@ defmodule Mix.Pelemay.Ahead do
 
   @spec build(job(), Target.t()) :: built()
   def build(%{site: site, order: order}, target) do
-    order = Map.put(order, :backend_library, Native.library("pelemay_cpu.so"))
+    order = Map.put(order, :backend_library, Nif.library("pelemay_cpu.so"))
 
     Map.new(target.levels, fn {level, cpu} ->
-      case Native.build_ahead(site.code, Map.put(order, :cpu, cpu)) do
+      case Nif.build_ahead(site.code, Map.put(order, :cpu, cpu)) do
         {:ok, built} -> {level, built}
         {:refused, refusal} -> {level, %{list: "", objects: [], fault: refusal.reason}}
         {:error, reason} -> {level, %{list: "", objects: [], fault: reason}}

@@ -4,7 +4,7 @@ defmodule Mix.Pelemay.Cache do
 
   @spec folder() :: String.t() | nil
   def folder do
-    root = Pelemay.Runtime.Settings.read().cache_dir
+    root = Pelemay.Jit.Settings.read().cache_dir
     if root != "", do: Path.join(root, "kernels")
   end
 

@@ -3,7 +3,8 @@ defmodule Mix.Pelemay.SavedProfile do
   # The kernels that real runs have needed, a line each. A line names its site by a hash of its
   # compiled form, and ends with the build of Pelemay that saved it. In format 1 it has no build.
 
-  alias Pelemay.Runtime.{Native, Prebuilt, Registry}
+  alias Pelemay.Nif
+  alias Pelemay.Jit.{Prebuilt, Registry}
 
   @doc "Beside the lock file, so that the applications of an umbrella share one."
   @spec path() :: String.t()
@@ -23,7 +24,7 @@ defmodule Mix.Pelemay.SavedProfile do
     now =
       for module <- Registry.modules(),
           %{status: {:native, handle, _}} <- Registry.sites(module),
-          {:ok, lines} <- [Native.list_kernels(handle)],
+          {:ok, lines} <- [Nif.list_kernels(handle)],
           line <- lines,
           do: line <> stamp()
 

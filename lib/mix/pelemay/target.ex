@@ -3,7 +3,7 @@ defmodule Mix.Pelemay.Target do
   # The machine that kernels are built ahead for, and the C compiler that links them. Its variables are
   # those that Nerves sets.
 
-  alias Pelemay.Runtime.Native
+  alias Pelemay.Nif
 
   @typedoc "`levels` has the LLVM name of each level's CPU."
   @type t :: %{
@@ -39,7 +39,7 @@ defmodule Mix.Pelemay.Target do
   end
 
   @spec platform(t()) :: String.t()
-  def platform(target), do: Native.platform(target.triple)
+  def platform(target), do: Nif.platform(target.triple)
 
   @doc "Gives the linker's output if it fails."
   @spec link(t(), [{symbol :: String.t(), object :: binary()}], String.t()) ::

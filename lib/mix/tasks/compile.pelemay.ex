@@ -20,8 +20,9 @@ defmodule Mix.Tasks.Compile.Pelemay do
 
   alias Mix.Pelemay.{Ahead, Modules, SavedProfile, Target}
   alias Mix.Task.Compiler.Diagnostic
-  alias Pelemay.Runtime.{Cpu, Prebuilt}
-  alias Pelemay.{Report, Site}
+  alias Pelemay.Jit.{Cpu, Prebuilt}
+  alias Pelemay.Site
+  alias Pelemay.Tools.Report
 
   @recursive true
   @progress_ms 5000

@@ -8,7 +8,8 @@ defmodule Mix.Tasks.Pelemay.Doctor do
 
   use Mix.Task
   alias Mix.Pelemay.Cache
-  alias Pelemay.Runtime.{Cpu, Native, Settings}
+  alias Pelemay.Nif
+  alias Pelemay.Jit.{Cpu, Settings}
 
   @requirements ["loadpaths", "loadconfig"]
   @build "sudo apt-get install cmake g++ make erlang-dev libxxhash-dev llvm-19-dev && mix deps.compile pelemay"
@@ -20,7 +21,7 @@ defmodule Mix.Tasks.Pelemay.Doctor do
     cpu = Cpu.start()
 
     for {subject, finding} <-
-          [{"VM", {:ok, "Elixir #{System.version()}, #{Native.platform()}"}} | findings(cpu)] ++
+          [{"VM", {:ok, "Elixir #{System.version()}, #{Nif.platform()}"}} | findings(cpu)] ++
             [{"Cache", cache()}] do
       Mix.shell().info(String.pad_trailing(subject, 10) <> text(finding))
     end
@@ -45,7 +46,7 @@ defmodule Mix.Tasks.Pelemay.Doctor do
        )},
       {"CPU", {:ok, cpu(target)}},
       {"SLEEF", for_fast_maths(target.vector_maths, "libsleef3")},
-      {"OpenBLAS", for_fast_maths(Native.find_blas() == {:ok, true}, "libopenblas0-serial")}
+      {"OpenBLAS", for_fast_maths(Nif.find_blas() == {:ok, true}, "libopenblas0-serial")}
     ] ++
       devices(
         "CUDA",
@@ -71,8 +72,8 @@ defmodule Mix.Tasks.Pelemay.Doctor do
     do: {:missing, "only math: :fast would use it", "On Debian: sudo apt-get install #{package}"}
 
   defp devices(subject, backend, remedy) do
-    with {:ok, _} <- Native.open_device(%{Settings.read() | backend: backend}),
-         {:ok, found} <- Native.list_devices(backend) do
+    with {:ok, _} <- Nif.open_device(%{Settings.read() | backend: backend}),
+         {:ok, found} <- Nif.list_devices(backend) do
       for device <- found do
         use = if device.type == :gpu, do: "GPU", else: "no GPU, so :auto does not use it"
         {subject, {:ok, "#{device.name}, #{div(device.memory, 2 ** 20)} MiB (#{use})"}}

@@ -22,8 +22,8 @@ defmodule Mix.Tasks.Pelemay.Profile do
 
   use Mix.Task
   alias Mix.Pelemay.SavedProfile
-  alias Pelemay.Profiler
-  alias Pelemay.Profiler.{Html, Json, Text}
+  alias Pelemay.Tools.Profiler
+  alias Pelemay.Tools.Profiler.{Html, Json, Text}
 
   @switches [
     eval: :string,
@@ -67,7 +67,7 @@ defmodule Mix.Tasks.Pelemay.Profile do
 
   defp warm_up(work) do
     Profiler.profile(work)
-    Enum.each(Pelemay.Runtime.Registry.modules(), &Pelemay.await/1)
+    Enum.each(Pelemay.Jit.Registry.modules(), &Pelemay.await/1)
     Code.put_compiler_option(:ignore_module_conflict, true)
   end
 

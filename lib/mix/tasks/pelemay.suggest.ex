@@ -13,7 +13,8 @@ defmodule Mix.Tasks.Pelemay.Suggest do
 
   use Mix.Task
   alias Mix.Pelemay.Modules
-  alias Pelemay.{Site, Suggestions}
+  alias Pelemay.Site
+  alias Pelemay.Tools.Suggestions
 
   @requirements ["compile"]
 

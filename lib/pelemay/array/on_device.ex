@@ -4,7 +4,8 @@ defmodule Pelemay.Array.OnDevice do
 
   require Logger
 
-  alias Pelemay.Runtime.{Native, Settings}
+  alias Pelemay.Nif
+  alias Pelemay.Jit.Settings
 
   @type t ::
           {:cuda | :opencl, reference(), offset :: non_neg_integer(), bytes :: non_neg_integer()}
@@ -12,7 +13,7 @@ defmodule Pelemay.Array.OnDevice do
   @doc "With `:auto` and no GPU, gives the binary."
   @spec upload(binary(), :auto | :cuda | :opencl) :: t() | binary()
   def upload(binary, backend) do
-    attempt = fn -> Native.upload(%{Settings.read() | backend: backend}, binary) end
+    attempt = fn -> Nif.upload(%{Settings.read() | backend: backend}, binary) end
 
     # The caller's garbage may be what fills the device.
     case with({:ok, :no_memory} <- attempt.(), true <- :erlang.garbage_collect(), do: attempt.()) do
@@ -43,7 +44,7 @@ defmodule Pelemay.Array.OnDevice do
   def download(binary) when is_binary(binary), do: binary
 
   def download({backend, _, _, _} = data) do
-    case Native.download(data) do
+    case Nif.download(data) do
       {:ok, binary} when is_binary(binary) ->
         binary
 

@@ -3,7 +3,7 @@ defmodule Pelemay.Linker.Beam do
   # Reads a module's functions from its `.beam` file. It does not load the module, whose `@on_load`
   # may be waiting for the caller.
 
-  alias Pelemay.Compiler.{Definitions, Locals}
+  alias Pelemay.Frontend.{Definitions, Locals}
   alias Pelemay.Linker.{Cache, Erlang}
 
   @typedoc "The functions are encoded, so that a process can keep a large module off its heap."

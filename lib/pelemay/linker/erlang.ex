@@ -4,7 +4,7 @@ defmodule Pelemay.Linker.Erlang do
   #
   # A scope maps each bound name to its variable, or to `:unsafe` if only branches bound it.
 
-  alias Pelemay.Compiler.Definitions
+  alias Pelemay.Frontend.Definitions
 
   @spec clauses([tuple()]) :: {:ok, [Definitions.clause()]} | :error
   def clauses(clauses) do

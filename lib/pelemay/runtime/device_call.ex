@@ -4,13 +4,15 @@ defmodule Pelemay.Runtime.DeviceCall do
 
   require Logger
 
-  alias Pelemay.Runtime.{Native, Questions, Registry}
+  alias Pelemay.Nif
+  alias Pelemay.Jit.Registry
+  alias Pelemay.Runtime.Questions
   alias Pelemay.Site
 
   @doc "Gives `:declined` if the CPU must take the call."
-  @spec run(Native.handle(), [term(), ...], tuple() | nil, Site.keys()) :: term()
+  @spec run(Nif.handle(), [term(), ...], tuple() | nil, Site.keys()) :: term()
   def run(handle, inputs, ticket, keys) do
-    attempt = fn -> handle |> Native.run_on_device(inputs, ticket) |> settle() end
+    attempt = fn -> handle |> Nif.run_on_device(inputs, ticket) |> settle() end
 
     # The caller's garbage may be what fills the device.
     case with({:no_memory, _} <- attempt.(), true <- :erlang.garbage_collect(), do: attempt.()) do
@@ -33,7 +35,7 @@ defmodule Pelemay.Runtime.DeviceCall do
 
   defp settle({:ask_for_device, question, paused}) do
     Questions.answer(question)
-    paused |> Native.resume_on_device() |> settle()
+    paused |> Nif.resume_on_device() |> settle()
   end
 
   defp settle({:collect, answer}) do

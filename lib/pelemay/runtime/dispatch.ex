@@ -2,25 +2,19 @@ defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
   # What a site calls. It gives `{:ok, result}`, or `:hand_back` to have the original code run.
 
-  alias Pelemay.Runtime.{
-    Debugger,
-    DeviceCall,
-    Events,
-    LoadedSite,
-    Native,
-    Probe,
-    Questions,
-    Registry
-  }
+  alias Pelemay.Nif
+  alias Pelemay.Jit.{Debugger, LoadedSite, Registry}
+  alias Pelemay.Runtime.{DeviceCall, Events, Probe, Questions}
 
-  alias Pelemay.{Profiler, Report, Site}
+  alias Pelemay.Site
+  alias Pelemay.Tools.{Profiler, Report}
 
   @typedoc "The probe's verdict; `:unknown` with no probe, or `:forced` from a block that names its back end."
   @type size :: :long | :short | :unknown | :forced
   @type outcome :: {:ok, term()} | :hand_back | timer()
 
   @typedoc "Has the original code run, and then `timed/2` called."
-  @type timer :: {:time, Native.handle() | Profiler, ticket :: tuple()}
+  @type timer :: {:time, Nif.handle() | Profiler, ticket :: tuple()}
 
   @doc "For a site with vector code. `inputs` starts with its source."
   @spec blocks(size(), Site.keys(), [term(), ...]) :: outcome()
@@ -40,7 +34,7 @@ defmodule Pelemay.Runtime.Dispatch do
   end
 
   defp learn(handle, ticket),
-    do: Native.learn(handle, ticket, :erlang.statistics(:total_run_queue_lengths))
+    do: Nif.learn(handle, ticket, :erlang.statistics(:total_run_queue_lengths))
 
   @compile {:inline, through_gate: 4}
   defp through_gate(way, size, {gate, _handle, _module} = keys, inputs) do
@@ -66,11 +60,11 @@ defmodule Pelemay.Runtime.Dispatch do
   defp run(:blocks, handle, size, keys, [source | captures] = inputs),
     do:
       handle
-      |> Native.run_blocks(block_source(source), captures)
+      |> Nif.run_blocks(block_source(source), captures)
       |> settle(handle, size, keys, inputs)
 
   defp run(_program, handle, size, keys, inputs),
-    do: handle |> Native.run_program(inputs) |> settle(handle, size, keys, inputs)
+    do: handle |> Nif.run_program(inputs) |> settle(handle, size, keys, inputs)
 
   defp linked({handle, pace, constants, versions}, size, {_, _, module} = keys, inputs) do
     cond do
@@ -110,10 +104,10 @@ defmodule Pelemay.Runtime.Dispatch do
   defp settle({:device, way, ticket}, handle, size, keys, [source | captures] = inputs) do
     case DeviceCall.run(handle, inputs, ticket, keys) do
       :declined when way == :blocks ->
-        Native.run_blocks_on_cpu(handle, block_source(source), captures)
+        Nif.run_blocks_on_cpu(handle, block_source(source), captures)
 
       :declined ->
-        Native.run_program_on_cpu(handle, inputs)
+        Nif.run_program_on_cpu(handle, inputs)
 
       answer ->
         answer
@@ -123,13 +117,13 @@ defmodule Pelemay.Runtime.Dispatch do
 
   defp settle({:ask, question, paused}, handle, size, keys, inputs) do
     paused
-    |> Native.resume_program(Questions.answer(question))
+    |> Nif.resume_program(Questions.answer(question))
     |> settle(handle, size, keys, inputs)
   end
 
   defp settle({:ask_for_blocks, question, paused}, handle, size, keys, inputs) do
     paused
-    |> Native.resume_blocks(Questions.answer(question))
+    |> Nif.resume_blocks(Questions.answer(question))
     |> settle(handle, size, keys, inputs)
   end
 

@@ -3,14 +3,15 @@ defmodule Pelemay.Runtime.Questions do
   # What a program pauses to ask of Elixir: work that a NIF could not do or suspend, and the order of a
   # map, which depends on its size, on the function that walks it and on the release.
 
-  alias Pelemay.Runtime.{Heap, Native}
+  alias Pelemay.Nif
+  alias Pelemay.Runtime.Heap
 
   # Large enough to be kept as a tree, so that each function walks it as it does any large map.
   @sample Map.new(1..100, &{&1, &1})
 
   @spec answer(tuple() | :heap) :: term()
   def answer(:heap), do: Heap.sizes()
-  def answer({:wait, awaited}), do: Native.sleep(&Native.wake(awaited, &1))
+  def answer({:wait, awaited}), do: Nif.sleep(&Nif.wake(awaited, &1))
   def answer({:room, words}), do: Heap.make_room(words)
   def answer({:to_host, array}), do: Pelemay.Array.to_host(array)
   def answer({:map, pairs}), do: :maps.from_list(pairs)

@@ -1,0 +1,248 @@
+defmodule Pelemay.Nif do
+  @moduledoc false
+  # The NIF, `c_src/nif/nif.cpp`. This module loads even if the library does not: then `start/1`
+  # and `check/1` give an error, and calls are handed back.
+
+  alias Pelemay.Jit.Registry
+  alias Pelemay.Site
+
+  @on_load :load
+  @failure {__MODULE__, :failure}
+
+  @type handle :: reference()
+  @typedoc "With no compiler, the name is empty. `levels` are as `Pelemay.Jit.Prebuilt` needs them."
+  @type target :: %{
+          name: String.t(),
+          vector_bits: non_neg_integer(),
+          vector_maths: boolean(),
+          compiler: String.t(),
+          why_no_compiler: String.t(),
+          levels: [String.t()],
+          inline_terms: boolean(),
+          kernels_in_memory: non_neg_integer()
+        }
+  @type outcome(value) :: {:ok, value} | {:refused, Site.refusal()} | {:error, String.t()}
+
+  @type kernel :: %{
+          source: :list | :range | :terms | :seen_terms,
+          for_many_threads: boolean(),
+          elements: String.t(),
+          captures: [String.t()],
+          integers: String.t(),
+          results: String.t(),
+          state: atom(),
+          lanes: non_neg_integer(),
+          microseconds: non_neg_integer(),
+          fault: String.t()
+        }
+
+  @typedoc "The texts are empty where there is nothing to say."
+  @type device :: %{
+          info: map() | nil,
+          refusal: String.t(),
+          why_left: String.t(),
+          kernels: [
+            %{
+              inputs: String.t(),
+              state: atom(),
+              microseconds: non_neg_integer(),
+              fault: String.t()
+            }
+          ]
+        }
+
+  @type description :: %{
+          native_calls: non_neg_integer(),
+          parallel_calls: non_neg_integer(),
+          device_calls: non_neg_integer(),
+          blas_calls: non_neg_integer(),
+          prebuilt: non_neg_integer(),
+          device: device() | nil,
+          threads: pos_integer(),
+          lessons: [
+            {:beam | :one_thread | :many_threads | :device, nanoseconds :: non_neg_integer()}
+          ],
+          handed_back: non_neg_integer(),
+          surprises: non_neg_integer(),
+          last_obstacle: atom(),
+          backing_off: boolean(),
+          inline_terms: boolean(),
+          kernels: [kernel()]
+        }
+
+  @typedoc "In nanoseconds, but for the threads. `work` is what the BEAM would have taken, as counted."
+  @type timing :: %{(:reading | :kernel | :building | :work | :threads) => non_neg_integer()}
+
+  @doc """
+  The path of a file that `mix compile` made. A build for another machine has that machine's in `priv`,
+  and the host's beside it, where no release takes them.
+  """
+  @spec library(String.t()) :: String.t()
+  def library(name) do
+    host = Application.app_dir(:pelemay, "host")
+
+    Path.join([
+      if(File.dir?(host), do: host, else: Application.app_dir(:pelemay, "priv/native")),
+      platform(),
+      name
+    ])
+  end
+
+  @doc "As in `mix/native_build.exs`."
+  @spec platform(String.t()) :: String.t()
+  def platform(triple \\ to_string(:erlang.system_info(:system_architecture))),
+    do: "#{hd(String.split(triple, "-"))}-otp-#{System.otp_release()}"
+
+  @doc "Loads the CPU back end, once for the life of the VM."
+  @spec start(map()) :: outcome(target())
+  def start(_settings), do: missing()
+
+  @doc "Whether the code can be compiled and, if so, how to tell when that pays."
+  @spec check(Site.code()) :: outcome(Site.pace())
+  def check(_code), do: missing()
+
+  @doc "Makes a site, and starts on its likely kernels."
+  @spec open_site(Site.code(), map()) :: outcome(handle())
+  def open_site(_code, _settings), do: missing()
+
+  @doc """
+  Sends `message` to the caller once those of the site's kernels that calls have asked for, or all
+  of them, are settled. If they are already, it sends nothing.
+  """
+  @spec notify(handle(), :wanted | :all, term()) :: outcome(:later | :settled)
+  def notify(_handle, _which, _message), do: missing()
+
+  @doc "As `notify/3`, for when a paused call needs its caller again."
+  @spec wake(reference(), term()) :: outcome(:later | :settled)
+  def wake(_awaited, _message), do: missing()
+
+  @doc "Gives one of those two a new message, and waits for it if it is to come."
+  @spec sleep((reference() -> outcome(:later | :settled))) :: :ok
+  def sleep(ask) do
+    message = make_ref()
+
+    case ask.(message) do
+      {:ok, :later} -> receive(do: (^message -> :ok))
+      _ -> :ok
+    end
+  end
+
+  @doc "The objects of a site's likely kernels, and their list, for the machine that `order` names."
+  @spec build_ahead(Site.code(), map()) ::
+          outcome(%{list: String.t(), objects: [{String.t(), binary()}], fault: String.t()})
+  def build_ahead(_code, _order), do: missing()
+
+  @doc "A line of a saved profile for each of the site's kernels."
+  @spec list_kernels(handle()) :: outcome([String.t()])
+  def list_kernels(_handle), do: missing()
+
+  @doc "The functions that the compiler has definitions of, as \"Enum.map/2\"."
+  @spec library_names() :: outcome([String.t()])
+  def library_names, do: missing()
+
+  @doc "Changes when an upgrade loads another copy of the library, which takes no earlier handle."
+  @spec identity() :: outcome(non_neg_integer())
+  def identity, do: missing()
+
+  @spec find_blas() :: outcome(boolean())
+  def find_blas, do: missing()
+
+  @doc "Ends the timing of a call, for its site's feedback. `waiting` is the run queues' length."
+  @spec learn(handle(), tuple(), non_neg_integer()) :: outcome(true)
+  def learn(_handle, _ticket, _waiting), do: missing()
+
+  @doc "Gives what it was before."
+  @spec set_profiling(boolean()) :: outcome(boolean())
+  def set_profiling(_on), do: missing()
+
+  @spec describe(handle()) :: outcome(description())
+  def describe(_handle), do: missing()
+
+  @doc """
+  Runs a call on a list or on `{first, last, step}`. Gives one of these:
+
+    * `{:ok, result}`, `{:handed_back, reason}`, or `:hand_back` if it was not tried
+    * `{:rest, one_of_those}`, from a site whose short calls keep failing or do not pay
+    * `{:timed, one_of_those, ticket}`, for `learn/3`
+    * `{:time_the_beam, one_of_those, ticket}`, for `learn/3` once the original code has run
+    * `{:profiled, one_of_those, timing}`
+    * `{:compiling, elements}`, with the size of input from which waiting is the faster way
+    * `:odd`, for inputs that only the site's program can take
+    * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/2`
+    * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
+  """
+  @spec run_blocks(handle() | nil, term(), [term()]) :: term()
+  def run_blocks(_handle, _source, _captures), do: instead(:hand_back)
+
+  @spec resume_blocks(term(), term()) :: term()
+  def resume_blocks(_paused, _answer), do: instead(:hand_back)
+
+  @doc """
+  Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:ask, question, paused}`,
+  and then goes on in `resume_program/2`.
+  """
+  @spec run_program(handle() | nil, [term()]) :: term()
+  def run_program(_handle, _inputs), do: instead(:hand_back)
+
+  @spec resume_program(term(), term()) :: term()
+  def resume_program(_paused, _answer), do: instead(:hand_back)
+
+  @doc "These two are for a call that a device has declined."
+  @spec run_blocks_on_cpu(handle(), term(), [term()]) :: term()
+  def run_blocks_on_cpu(_handle, _source, _captures), do: instead(:hand_back)
+
+  @spec run_program_on_cpu(handle(), [term()]) :: term()
+  def run_program_on_cpu(_handle, _inputs), do: instead(:hand_back)
+
+  @doc """
+  With no ticket, it waits for its kernel. Gives one of these:
+
+    * `{:ok, result}` or `{:profiled, ...}`
+    * `{:collect, one_of_those}`, if the caller's garbage may hold much of the device's memory
+    * `:declined`, `{:no_memory, why}` or `{:fault, why}`
+    * `{:ask_for_device, question, paused}`, to go on in `resume_on_device/1`
+  """
+  @spec run_on_device(handle(), [term()], tuple() | nil) :: term()
+  def run_on_device(_handle, _inputs, _ticket), do: instead(:declined)
+
+  @spec resume_on_device(term()) :: term()
+  def resume_on_device(_paused), do: instead(:declined)
+
+  @doc "For the `:backend` of the settings. The error says what is missing."
+  @spec open_device(map()) :: outcome(boolean())
+  def open_device(_settings), do: missing()
+
+  @spec list_devices(:cuda | :opencl) :: outcome([Pelemay.device()])
+  def list_devices(_backend), do: missing()
+
+  @doc "Gives an array's data, perhaps in `{:collect, data}`, or `:no_memory`."
+  @spec upload(map(), binary()) :: outcome(term())
+  def upload(_settings, _binary), do: missing()
+
+  @spec download(tuple()) :: outcome(binary() | :no_memory)
+  def download(_data), do: missing()
+
+  @doc "Copies within the device and drops the copy, for the benchmark of its bandwidth."
+  @spec copy_on_device(tuple()) :: outcome(true | :no_memory)
+  def copy_on_device(_data), do: missing()
+
+  defp missing, do: :persistent_term.get(@failure)
+
+  # A call may bring an old handle after an upgrade to a library that did not load. The lookup, which
+  # finds nothing, keeps Dialyzer from taking this answer for the NIF's only one.
+  defp instead(answer), do: :persistent_term.get({__MODULE__, :nothing}, answer)
+
+  @doc false
+  @spec load() :: :ok
+  def load do
+    # At boot the registry's module may not be loaded yet, and then nothing is being upgraded.
+    if Process.whereis(Registry), do: Registry.upgrading()
+
+    with {:error, {_, text}} <- :erlang.load_nif(to_charlist(library("pelemay_nif")), 0) do
+      :persistent_term.put(@failure, {:error, to_string(text)})
+    end
+  rescue
+    # The application has no folder, as in an escript.
+    error in ArgumentError -> :persistent_term.put(@failure, {:error, Exception.message(error)})
+  end
+end

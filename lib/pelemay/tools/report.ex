@@ -1,0 +1,231 @@
+defmodule Pelemay.Tools.Report do
+  @moduledoc false
+  # Every message about a site: its place, what happens, the cause, and the way out.
+
+  alias Pelemay.Tools.Profiler.Text
+  alias Pelemay.Jit.LoadedSite
+  alias Pelemay.Site
+
+  # By the names in c_src/runtime/call/obstacle.hpp.
+  @obstacles %{
+    odd_source:
+      "it met an enumerable that is no list, range, array or plain map, or a large map whose order it could not find out",
+    odd_element:
+      "its input was more than numbers and atoms, and its program was not compiled yet",
+    raises: "the code raises on an element, or only the VM knows its exact result",
+    too_wide: "an integer had more than 127 bits, or more than 64 where it became a float",
+    too_long:
+      "it had to make a list of a range of more than 2^26, or copy a chunk of more than 2^16",
+    too_many_kernels: "the site already had its 32 kernels for other types",
+    no_kernel: "its kernel could not be compiled",
+    out_of_memory:
+      "it needed more than the :memory_limit, or than the node's other calls have left",
+    garbage: "it took far more memory than its data needs, and native code collects no garbage",
+    heap_limit: "it took more memory than its caller's :max_heap_size",
+    crowded: "1,024 other calls were in the middle of native code",
+    overdue: "it ran for longer than the BEAM is expected to take",
+    old_map: "it used a map again after updating it, and native code updates a map in place",
+    odd_bits:
+      "it met a bitstring that is no binary, or over 128 KiB at an odd bit, or over 64 KiB to append to",
+    too_deep: "a value was nested more than 1,000 deep",
+    too_large:
+      "a value was too large to hash, compare or copy without a pause, or over 32 keys differed only inside functions or native records",
+    too_many_copies: "it spent most of its time copying large tuples, which the BEAM does faster",
+    too_many_questions:
+      "it kept asking Elixir for a large map or a long bitstring of odd size while it held many terms"
+  }
+
+  @ways %{
+    beam: "the BEAM is",
+    one_thread: "one thread is",
+    many_threads: "many threads are",
+    device: "the GPU is"
+  }
+
+  @origins %{
+    compiled: "compiled in",
+    from_disk: "loaded from the disk cache in",
+    from_memory: "found in memory in"
+  }
+
+  @spec explain(module(), [LoadedSite.t()]) :: String.t()
+  def explain(module, []) do
+    if Pelemay.Frontend.untransformed?(module) or
+         function_exported?(module, :__pelemay_sites__, 0),
+       do:
+         "#{inspect(module)} runs as plain Elixir, because it is loaded without its sites: " <>
+           "under cover or a breakpoint, or after a warning when it was compiled.\n",
+       else: "#{inspect(module)} has no pipeline in a defpelemay block.\n"
+  end
+
+  def explain(_module, sites), do: Enum.map_join(sites, "\n", &paragraph/1)
+
+  @doc "Completes \"because ...\"."
+  @spec obstacle(atom()) :: String.t()
+  def obstacle(reason), do: Map.fetch!(@obstacles, reason)
+
+  @doc "Likewise, or is `nil` for a site that runs natively."
+  @spec why_plain(LoadedSite.t()) :: String.t() | nil
+  def why_plain(%{status: {:refused, refusal}}), do: refusal.reason
+  def why_plain(%{status: {:unavailable, reason}}), do: reason
+  def why_plain(%{status: :off}), do: "its back end is :beam"
+  def why_plain(_native), do: nil
+
+  @spec strict_failure(Site.t(), Site.refusal()) :: String.t()
+  def strict_failure(site, refusal) do
+    "#{Site.function_name(site)} is strict, and has a pipeline that cannot be compiled, " <>
+      "because #{refusal.reason}.\n#{refusal.way_out}"
+  end
+
+  @spec absent_backend(LoadedSite.t()) :: String.t()
+  def absent_backend(%LoadedSite{site: site, backend: backend, status: {:unavailable, reason}}) do
+    "#{place(site, site.line)} cannot run with backend: #{inspect(backend)}, because #{reason}. " <>
+      "With backend: :auto it runs wherever it can."
+  end
+
+  defp paragraph(loaded) do
+    [head | details] = lines(loaded)
+    Enum.join([head | details], "\n  ") <> "\n"
+  end
+
+  defp lines(%{site: site, status: {:refused, refusal}}) do
+    [plain(site, refusal.line, refusal.reason), refusal.way_out]
+  end
+
+  defp lines(%{site: site, status: :off} = loaded) do
+    [plain(site, site.line, why_plain(loaded)), "Use backend: :auto to compile it."]
+  end
+
+  defp lines(%{site: site, backend: :auto, status: {:unavailable, reason}}) do
+    [plain(site, site.line, reason), "Run mix pelemay.doctor to see what is missing."]
+  end
+
+  defp lines(%{status: {:unavailable, _}} = loaded), do: [absent_backend(loaded)]
+
+  defp lines(%{site: site, status: {:native, _, target}} = loaded) do
+    description = LoadedSite.describe(loaded)
+
+    terms = if description.inline_terms, do: "inline", else: "through enif_*"
+
+    [
+      "#{place(site, site.line)} runs natively #{sizes(loaded)}.",
+      "fused: #{Enum.join(site.stages, ", ")}",
+      "back end: #{cpu(target)}, terms read #{terms}",
+      threads(description)
+    ] ++
+      math(site, target, description) ++
+      device(description) ++
+      Enum.map(description.kernels, &(purpose(&1) <> kernel(&1, site))) ++
+      lessons(description.lessons) ++ calls(description)
+  end
+
+  defp cpu(%{why_no_compiler: ""} = target),
+    do: "cpu (#{target.name}), #{target.vector_bits}-bit vectors"
+
+  defp cpu(%{level: nil}), do: "no compiler for the cpu"
+  defp cpu(%{level: level}), do: "cpu (#{level}), with only the kernels that were built ahead"
+
+  defp math(%{math: :exact}, _target, _description), do: []
+
+  defp math(_fast, target, %{blas_calls: calls}) do
+    library = if target.vector_maths, do: "SLEEF", else: "libm, since SLEEF was not found"
+
+    [
+      "math: fast, with #{library}"
+      | for(n when n > 0 <- [calls], do: "#{n} calls have used OpenBLAS")
+    ]
+  end
+
+  defp device(%{device: nil}), do: []
+
+  defp device(%{device: %{refusal: <<_, _::binary>> = why}}),
+    do: ["it runs on the CPU and not on a device, because #{why}"]
+
+  defp device(%{device: device, device_calls: calls}) do
+    for(
+      %{} = info <- [device.info],
+      do: "device: #{info.backend} (#{info.name}), which #{calls} calls have used"
+    ) ++
+      for(kernel <- device.kernels, do: "device kernel for #{kernel.inputs}: #{state(kernel)}") ++
+      for(
+        why when why != "" <- [device.why_left],
+        do: "the last call to leave the device for the CPU did so because #{why}"
+      )
+  end
+
+  defp threads(%{threads: 1}), do: "threads: 1"
+
+  defp threads(%{threads: threads, parallel_calls: calls}),
+    do: "threads: up to #{threads}, which #{calls} calls have used"
+
+  defp purpose(kernel), do: if(kernel.for_many_threads, do: "on many threads, ", else: "")
+
+  defp lessons(lessons) do
+    for {way, found} <- Enum.group_by(lessons, &elem(&1, 0), &elem(&1, 1)) do
+      times =
+        found
+        |> Enum.min_max()
+        |> Tuple.to_list()
+        |> Enum.uniq()
+        |> Enum.map_join(" to ", &Text.time/1)
+
+      "measured: #{Map.fetch!(@ways, way)} fastest for calls of #{times}"
+    end
+  end
+
+  defp sizes(%{backend: :auto, site: %{pace: %{way: :blocks} = pace}}),
+    do: "from #{pace.least_elements} elements"
+
+  defp sizes(%{backend: :auto}), do: "for as long as that pays"
+  defp sizes(_forced), do: "at every size"
+
+  defp plain(site, line, reason) do
+    "#{place(site, line)} runs #{List.last(site.stages)} as plain Elixir, because #{reason}."
+  end
+
+  defp place(site, line), do: "#{site.file}:#{line}: #{Site.function_name(site)}"
+
+  defp kernel(%{source: source} = kernel, _site) when source in [:terms, :seen_terms] do
+    takes = if source == :terms, do: "any terms", else: "the data that it has seen"
+    width = if kernel.integers == "128-bit", do: " (128-bit integers)"
+
+    "program for #{takes}#{width}: #{state(%{kernel | results: nil, lanes: if(kernel.lanes > 1, do: :vector, else: 1)})}"
+  end
+
+  defp kernel(kernel, site) do
+    source = if kernel.source == :range, do: "range", else: "list of #{kernel.elements}"
+    captures = Enum.zip_with(site.capture_names, kernel.captures, &", #{&1}: #{&2}")
+    width = if kernel.integers == "narrow", do: "", else: " (#{kernel.integers} integers)"
+    "kernel for #{source}#{captures}#{width}: #{state(kernel)}"
+  end
+
+  defp state(%{state: :compiling}), do: "being compiled"
+  defp state(%{state: :failed, fault: fault}), do: "not compiled, because #{fault}"
+  defp state(%{state: :always_hands_back}), do: "none, since the code does not take these types"
+  defp state(%{state: :always_too_wide}), do: "none, since the code needs wider integers"
+
+  defp state(%{state: origin, lanes: lanes} = kernel) do
+    width = %{1 => "scalar", vector: "with vector loops"}[lanes] || "#{lanes} lanes"
+
+    "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{state(%{state: origin, microseconds: kernel.microseconds})}"
+  end
+
+  defp state(%{state: :prebuilt}), do: "built ahead"
+
+  defp state(%{state: origin, microseconds: microseconds}),
+    do:
+      "#{Map.fetch!(@origins, origin)} #{:erlang.float_to_binary(microseconds / 1000, decimals: 1)} ms"
+
+  defp calls(%{native_calls: native, handed_back: back, last_obstacle: last} = description) do
+    ["calls: #{native} native, #{back} handed back"] ++
+      for(
+        n when n > 0 <- [description.surprises],
+        do: "#{n} met a new sort of data, and began again on the program for any terms"
+      ) ++
+      for(%{^last => why} <- [@obstacles], do: "the last was handed back because #{why}") ++
+      for(
+        true <- [description.backing_off],
+        do: "its calls keep being handed back or not paying, so it tries only now and then"
+      )
+  end
+end
