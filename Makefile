@@ -94,7 +94,7 @@ sanitize:
 
 fuzz-decoders:
 	$(call sanitized,address,$(MEMORY_SANITIZERS),fuzz_expression fuzz_cache fuzz_profile)
-	MIX_ENV=test mix run test/decoders/seeds.exs _build/corpus 2>/dev/null
+	MIX_ENV=test mix run test/fuzz/decoders/seeds.exs _build/corpus 2>/dev/null
 	for decoder in expression cache profile; do \
 	  setarch -R _build/address/fuzz_$$decoder -max_total_time=$$(($(SECONDS) / 3)) -timeout=60 \
 	    -verbosity=0 -print_funcs=0 -print_final_stats=1 -artifact_prefix=_build/ _build/corpus/$$decoder || exit; \

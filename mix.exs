@@ -13,7 +13,7 @@ defmodule Pelemay.MixProject do
         "Compiles ordinary Elixir to SIMD and GPU kernels, with Elixir's exact results.",
       compilers: [:pelemay_native | Mix.compilers()],
       test_elixirc_options: [debug_info: true, docs: true],
-      test_ignore_filters: ["test/decoders/seeds.exs", "test/survival/soak.exs"],
+      test_ignore_filters: ["test/fuzz/decoders/seeds.exs", "test/survival/soak.exs"],
       elixirc_paths: if(Mix.env() == :test, do: ["lib", "test/support"], else: ["lib"]),
       package: [
         licenses: ["Apache-2.0"],

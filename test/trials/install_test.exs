@@ -83,7 +83,7 @@ defmodule Pelemay.Trials.InstallTest do
 
     mix!(
       File.cwd!(),
-      ~w(test test/exactness test/packed test/functions test/fast_math --exclude device),
+      ~w(test test/array test/compiler --exclude device),
       env
     )
   end

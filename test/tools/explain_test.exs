@@ -1,0 +1,74 @@
+defmodule Pelemay.Tools.ExplainTest do
+  use ExUnit.Case, async: true
+  import Pelemay.Test.Twins
+
+  test "a compiled site: what was fused, its types, its width and its back end" do
+    module =
+      module("""
+      defpelemay backend: :cpu do
+        def run(list, gain) do
+          list
+          |> Enum.map(&(&1 * gain))
+          |> Enum.map(&round/1)
+          |> Enum.sum()
+        end
+      end
+      """)
+
+    module.run([1], 0.5)
+    assert_raise ArithmeticError, fn -> module.run(["1"], 0.5) end
+    text = Pelemay.explain(module)
+    assert text =~ "sample.ex:4: #{inspect(module)}.run/2 runs natively at every size."
+    assert text =~ "fused: Enum.map/2, Enum.map/2, Enum.sum/1"
+    assert text =~ ~r/back end: cpu \(\S+\), \d+-bit vectors/
+    assert text =~ ~r/kernel for list of integer, gain: float: gives integer, \d+ lanes/
+
+    assert text =~
+             "calls: 1 native, 1 handed back\n  the last was handed back because the code raises"
+  end
+
+  test "a refused site: the line, the reason and the way out" do
+    module =
+      module("""
+      defpelemay do
+        def run(list) do
+          Enum.map(list, fn x ->
+            String.length(x)
+          end)
+        end
+      end
+      """)
+
+    assert Pelemay.explain(module) == """
+           sample.ex:4: #{inspect(module)}.run/1 runs Enum.map/2 as plain Elixir, because it calls String.length/1, which Pelemay does not compile.
+             Make that call before the pipeline, or in a stage of its own, to compile the rest.
+           """
+
+    assert [%{function: {:run, 1}, line: 3, native_calls: 0, handed_back: 0}] =
+             Pelemay.stats(module)
+  end
+
+  test "a site past a limit says which" do
+    names = Enum.map(1..46, &"v#{&1}")
+
+    module =
+      module(
+        "defpelemay do def run(l, {#{Enum.join(names, ",")}}), do: Enum.map(l, &(&1 + #{Enum.join(names, "+")})) end"
+      )
+
+    assert Pelemay.explain(module) =~ "more than 45 outer variables"
+
+    module =
+      module(
+        "defpelemay do def run(l), do: Enum.map(l, &(#{String.duplicate("&1 + ", 2000)}1)) end"
+      )
+
+    assert Pelemay.explain(module) =~ "more than 3000 operations and operands"
+  end
+
+  test "a module with no sites, and no module" do
+    assert Pelemay.explain(Enum) == "Enum has no pipeline in a defpelemay block.\n"
+    assert {Pelemay.stats(Enum), Pelemay.await(Enum)} == {[], :ok}
+    assert_raise ArgumentError, ~r/NoSuchModule/, fn -> Pelemay.stats(NoSuchModule) end
+  end
+end
