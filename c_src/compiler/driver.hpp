@@ -7,7 +7,7 @@
 #include "backend/gpu/lower/device_plan.hpp"
 #include "backend/gpu/specialise/device_signature.hpp"
 #include "compiler/analysis/costs.hpp"
-#include "compiler/lower/term_builder.hpp"
+#include "compiler/lower/elixir_builder.hpp"
 #include "compiler/opt/passes.hpp"
 #include "pelemay/kernel_abi.h"
 

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "compiler/lower/term_builder.hpp"
+#include "compiler/lower/elixir_builder.hpp"
 #include "support/hash.hpp"
 #include "support/work_thread.hpp"
 
@@ -27,7 +27,7 @@ std::string this_library() {
 // The sine of a square, for mixed numbers: checks, branches, conversions and a call to libm.
 Recipe first_recipe() {
   constexpr ir::MathFn kSine = *ir::find_math("sin");
-  TermBuilder out;
+  ElixirBuilder out;
   out.open();
   const ir::Value x = out.make(ir::Op::Element, ir::Type::Term);
   out.effect(ir::Op::Emit, {out.math(kSine, {out.apply(ir::Op::Mul, {x, x})})});

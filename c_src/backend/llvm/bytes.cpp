@@ -3,14 +3,14 @@
 namespace pelemay::cpu {
 namespace {
 
-Ref address_of(const Lanes& out, Ref place, Ref offset) {
+Ref address_of(const LlvmBuilder& out, Ref place, Ref offset) {
   LLVMTypeRef pointer = LLVMPointerTypeInContext(LLVMGetTypeContext(LLVMTypeOf(place)), 0);
   Ref first = LLVMBuildIntToPtr(out, LLVMBuildLShr(out, place, out.word(3), ""), pointer, "");
   return LLVMBuildInBoundsGEP2(out, out.integer_type(8), first, &offset, 1, "");
 }
 
 // Between the host's byte order and the format's. LLVM swaps only an even number of bytes.
-Ref reordered(const Lanes& out, Ref value, ir::Format format) {
+Ref reordered(const LlvmBuilder& out, Ref value, ir::Format format) {
   if (format.size == 8 || format.little == (std::endian::native == std::endian::little))
     return value;
   if (format.size % 16 == 0) return out.intrinsic("bswap", {value});
@@ -21,13 +21,13 @@ Ref reordered(const Lanes& out, Ref value, ir::Format format) {
 
 }  // namespace
 
-Ref load_bytes(const Lanes& out, Ref place, Ref offset, ir::Format format) {
+Ref load_bytes(const LlvmBuilder& out, Ref place, Ref offset, ir::Format format) {
   Ref value = out.load(out.integer_type(format.size), address_of(out, place, offset));
   return LLVMBuildIntCast2(out, reordered(out, value, format), out.integer_type(64),
                            format.is_signed ? 1 : 0, "");
 }
 
-void store_bytes(const Lanes& out, Ref place, Ref offset, ir::Format format, Ref word) {
+void store_bytes(const LlvmBuilder& out, Ref place, Ref offset, ir::Format format, Ref word) {
   Ref value = LLVMBuildTrunc(out, word, out.integer_type(format.size), "");
   out.store(reordered(out, value, format), address_of(out, place, offset));
 }

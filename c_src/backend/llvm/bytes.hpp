@@ -1,12 +1,12 @@
 #pragma once
 
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 #include "compiler/ir/formats.hpp"
 
 namespace pelemay::cpu {
 
 // An integer of whole bytes, `offset` bytes after an aligned place in a bitstring.
-Ref load_bytes(const Lanes& out, Ref place, Ref offset, ir::Format format);
-void store_bytes(const Lanes& out, Ref place, Ref offset, ir::Format format, Ref word);
+Ref load_bytes(const LlvmBuilder& out, Ref place, Ref offset, ir::Format format);
+void store_bytes(const LlvmBuilder& out, Ref place, Ref offset, ir::Format format, Ref word);
 
 }  // namespace pelemay::cpu

@@ -14,7 +14,7 @@ constexpr std::array kSeldomCalled = {pelemay_key_place,    pelemay_grow_list,
 
 }  // namespace
 
-Context::Context(const Lanes& out, Ref pointer)
+Context::Context(const LlvmBuilder& out, Ref pointer)
     : out_(out),
       pointer_(pointer),
       word_(out.scalar(ir::Type::I64)),

@@ -1,14 +1,14 @@
 // A program's PelemayContext, as its code sees it.
 #pragma once
 
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 #include "pelemay/program_abi.h"
 
 namespace pelemay::cpu {
 
 class Context {
  public:
-  Context(const Lanes& out, Ref pointer);
+  Context(const LlvmBuilder& out, Ref pointer);
 
   [[nodiscard]] Ref get(size_t offset) const { return out_.load(word_, field(offset)); }
   void set(size_t offset, Ref value) const { out_.store(value, field(offset)); }
@@ -20,7 +20,7 @@ class Context {
  private:
   [[nodiscard]] Ref field(size_t offset) const;
 
-  const Lanes& out_;
+  const LlvmBuilder& out_;
   Ref pointer_;
   LLVMTypeRef word_;
   Ref services_;

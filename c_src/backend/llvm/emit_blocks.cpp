@@ -51,7 +51,7 @@ class KernelEmitter {
       Ref result = emit(instruction);
       if (result != nullptr) values_[instruction.result().id] = result;
     }
-    return spread(region.yields);
+    return spread(region.outputs);
   }
 
   Ref emit(const Instruction& instruction) {
@@ -134,21 +134,21 @@ class KernelEmitter {
 
   Refs arm(const Region& region, Ref taken) {
     Ref outer = std::exchange(mask_, LLVMBuildAnd(out_, mask_, taken, ""));
-    Refs yields = worth_skipping(region, kernel_) ? body_if_any_lane(region) : body(region);
+    Refs outputs = worth_skipping(region, kernel_) ? body_if_any_lane(region) : body(region);
     mask_ = outer;
-    return yields;
+    return outputs;
   }
 
   Refs body_if_any_lane(const Region& region) {
     leave_if_failed();
     Refs slots;
-    for (const ir::Value value : region.yields) {
+    for (const ir::Value value : region.outputs) {
       slots.push_back(out_.variable(LLVMConstNull(out_.type(kernel_.type_of(value)))));
     }
     out_.if_then(out_.any(mask_), [&] {
-      const Refs yields = body(region);
+      const Refs outputs = body(region);
       leave_if_failed();
-      for (size_t i = 0; i < slots.size(); ++i) out_.store(yields[i], slots[i]);
+      for (size_t i = 0; i < slots.size(); ++i) out_.store(outputs[i], slots[i]);
     });
     for (Ref& slot : slots) slot = out_.get(slot);
     return slots;
@@ -247,7 +247,7 @@ class KernelEmitter {
     return out_.load(out_.widen(element), out_.at(element, base, index_));
   }
 
-  Lanes out_;
+  LlvmBuilder out_;
   const ir::Function& kernel_;
   const VectorMaths& maths_;
   Ref block_;

@@ -123,7 +123,7 @@ class LaneEmitter {
     }
   }
 
-  Lanes out_;
+  LlvmBuilder out_;
   const ir::Function& program_;
   const std::vector<Instruction>& round_;
   std::map<ir::Value, Ref> outer_;
@@ -134,7 +134,7 @@ class LaneEmitter {
 
 }  // namespace
 
-Ref emit_lanes(const Lanes& out, const ir::Function& program, const Instruction& lanes,
+Ref emit_lanes(const LlvmBuilder& out, const ir::Function& program, const Instruction& lanes,
                Refs operands, unsigned vector_bits, const std::function<Ref(ir::Value)>& outer) {
   std::set<ir::Value> own;
   std::map<ir::Value, Ref> values;

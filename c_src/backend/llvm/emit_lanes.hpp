@@ -2,12 +2,12 @@
 // would turn its masks into vectors of bits.
 #pragma once
 
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 
 namespace pelemay::cpu {
 
 // `outer` gives a value from before it, and `operands` are its own.
-Ref emit_lanes(const Lanes& out, const ir::Function& program, const ir::Instruction& lanes,
+Ref emit_lanes(const LlvmBuilder& out, const ir::Function& program, const ir::Instruction& lanes,
                Refs operands, unsigned vector_bits, const std::function<Ref(ir::Value)>& outer);
 
 // Until this, no pass touches those functions. Gives whether there are any.

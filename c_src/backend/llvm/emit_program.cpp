@@ -82,7 +82,7 @@ class ProgramEmitter {
       const Refs results = emit(instruction);
       for (size_t i = 0; i < results.size(); ++i) define(instruction.results[i], results[i]);
     }
-    return read(region.yields);
+    return read(region.outputs);
   }
 
   // So that a pause or a return can change it.
@@ -123,7 +123,7 @@ class ProgramEmitter {
         return {};
       case Op::Scratch:
         return {LLVMBuildPtrToInt(out_, out_.slot(LLVMArrayType2(word_, immediate)), word_, "")};
-      case Op::Lanes:
+      case Op::LaneLoop:
         return {emit_lanes(out_, program_, instruction, {context_.address(in[0], 0), in[1]},
                            vector_bits_, [this](ir::Value outer) { return read({outer})[0]; })};
       case Op::Recur: recur(instruction); return {};
@@ -347,7 +347,7 @@ class ProgramEmitter {
     return LLVMConstInt(out_.integer_type(32), value, 0);
   }
 
-  Lanes out_;
+  LlvmBuilder out_;
   const ir::Function& program_;
   unsigned vector_bits_;
   const VectorMaths& maths_;

@@ -17,7 +17,8 @@ using ir::Type;
 
 class RoundEmitter {
  public:
-  RoundEmitter(const Lanes& out, const VectorLoop& loop) : out_(out), loop_(loop), checks_(out) {}
+  RoundEmitter(const LlvmBuilder& out, const VectorLoop& loop)
+      : out_(out), loop_(loop), checks_(out) {}
 
   Ref emit(Ref from, Ref to) {
     Ref next = out_.variable(from);
@@ -37,7 +38,7 @@ class RoundEmitter {
       const Refs results = step(instruction, read(instruction.operands));
       for (size_t i = 0; i < results.size(); ++i) values_[instruction.results[i]] = results[i];
     }
-    return read(region.yields);
+    return read(region.outputs);
   }
 
   Refs read(const ir::Values& values) {
@@ -70,7 +71,7 @@ class RoundEmitter {
     }
   }
 
-  const Lanes& out_;
+  const LlvmBuilder& out_;
   const VectorLoop& loop_;
   VectorChecks checks_;
   std::map<ir::Value, Ref> values_;
@@ -78,10 +79,11 @@ class RoundEmitter {
 };
 
 std::set<ir::Value> outer_values(const ir::Region& round) {
-  std::set<ir::Value> used(round.yields.begin(), round.yields.end());
+  std::set<ir::Value> used(round.outputs.begin(), round.outputs.end());
   walk(round, [&](const Instruction& each) {
     used.insert(each.operands.begin(), each.operands.end());
-    for (const ir::Region& side : each.regions) used.insert(side.yields.begin(), side.yields.end());
+    for (const ir::Region& side : each.regions)
+      used.insert(side.outputs.begin(), side.outputs.end());
   });
   walk(round, [&](const Instruction& each) {
     for (const ir::Value own : each.results) used.erase(own);
@@ -91,11 +93,11 @@ std::set<ir::Value> outer_values(const ir::Region& round) {
 
 }  // namespace
 
-Ref emit_rounds(const Lanes& out, const VectorLoop& loop, Ref from, Ref to) {
+Ref emit_rounds(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to) {
   return RoundEmitter(out, loop).emit(from, to);
 }
 
-OutlinedRounds outline_rounds(const Lanes& out, const VectorLoop& loop) {
+OutlinedRounds outline_rounds(const LlvmBuilder& out, const VectorLoop& loop) {
   LLVMTypeRef word = out.scalar(Type::I64);
   std::map<ir::Value, Ref> passed;
   std::vector fields = {LLVMArrayType2(out.integer_type(8), sizeof(PelemayRounds))};
@@ -112,7 +114,7 @@ OutlinedRounds outline_rounds(const Lanes& out, const VectorLoop& loop) {
       LLVMAddFunction(LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(out))),
                       "rounds", LLVMFunctionType(word, parameters.data(), parameters.size(), 0));
   LLVMSetLinkage(code, LLVMPrivateLinkage);
-  const Lanes inner(code);
+  const LlvmBuilder inner(code);
   unsigned field = 0;
   for (auto& [value, ref] : passed) {
     ++field;

@@ -1,7 +1,7 @@
 // A Vector, as a loop with no branch and no exit, which is what LLVM's vectoriser takes.
 #pragma once
 
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 #include "backend/llvm/vector_maths.hpp"
 
 namespace pelemay::cpu {
@@ -15,13 +15,13 @@ struct VectorLoop {
 };
 
 // Gives whether every check held.
-Ref emit_rounds(const Lanes& out, const VectorLoop& loop, Ref from, Ref to);
+Ref emit_rounds(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to);
 
 // The same as a function of its own, for a loop that sets no variable.
 struct OutlinedRounds {
   Ref code;     // as in PelemayRounds
   Ref address;  // of a PelemayRounds that is left to fill in, with what the code reads behind it
 };
-OutlinedRounds outline_rounds(const Lanes& out, const VectorLoop& loop);
+OutlinedRounds outline_rounds(const LlvmBuilder& out, const VectorLoop& loop);
 
 }  // namespace pelemay::cpu

@@ -51,7 +51,7 @@ bool Gamble::can_undo(const Instruction& instruction) {
          std::ranges::count(kOrdered, instruction.op) > 0;
 }
 
-Gamble::Gamble(const Lanes& out, Ref passed, Refs variables)
+Gamble::Gamble(const LlvmBuilder& out, Ref passed, Refs variables)
     : out_(out), passed_(passed), variables_(std::move(variables)), end_(out.new_block("gambled")) {
   for (Ref variable : variables_) before_.push_back(out.get(variable));
 }

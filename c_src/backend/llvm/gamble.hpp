@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 
 namespace pelemay::cpu {
 
@@ -15,13 +15,13 @@ class Gamble {
   static std::optional<ir::Values> stakes_of(const ir::Instruction& branch);
   static bool can_undo(const ir::Instruction& instruction);
 
-  Gamble(const Lanes& out, Ref passed, Refs variables);
+  Gamble(const LlvmBuilder& out, Ref passed, Refs variables);
 
   void leave_unless_passed() const;
   void end() const;
 
  private:
-  const Lanes& out_;
+  const LlvmBuilder& out_;
   Ref passed_;
   Refs variables_;
   Refs before_;

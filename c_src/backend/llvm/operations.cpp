@@ -10,7 +10,7 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-Ref call_each_lane(const Lanes& out, std::string_view name, const Refs& operands, Ref mask) {
+Ref call_each_lane(const LlvmBuilder& out, std::string_view name, const Refs& operands, Ref mask) {
   Refs slots;
   for (Ref operand : operands) slots.push_back(out.variable(operand));
   LLVMTypeRef element = out.scalar(Type::F64);
@@ -33,7 +33,7 @@ Ref call_each_lane(const Lanes& out, std::string_view name, const Refs& operands
 
 // Adding 1.5 * 2^52 leaves a small whole number in a double's low bits. Before AVX-512, x86 has
 // no vector instruction for these conversions.
-Ref convert_small(const Lanes& out, Ref value, Type to) {
+Ref convert_small(const LlvmBuilder& out, Ref value, Type to) {
   Ref offset = out.real(0x1.8p52);
   Ref offset_bits = LLVMBuildBitCast(out, offset, out.type(Type::I64), "");
   if (to == Type::F64) {
@@ -44,16 +44,16 @@ Ref convert_small(const Lanes& out, Ref value, Type to) {
   return LLVMBuildSub(out, LLVMBuildBitCast(out, sum, out.type(to), ""), offset_bits, "");
 }
 
-Ref resized(const Lanes& out, Ref integer, unsigned bits) {
+Ref resized(const LlvmBuilder& out, Ref integer, unsigned bits) {
   return LLVMBuildIntCast2(out, integer, out.widen(out.integer_type(bits)), 1, "");
 }
 
-Ref rounded(const Lanes& out, Ref real, unsigned bits) {
+Ref rounded(const LlvmBuilder& out, Ref real, unsigned bits) {
   return LLVMBuildFPCast(out, real, out.widen(out.float_type(bits)), "");
 }
 
 // By way of `bits`, since more vector units convert 32-bit integers than 64-bit ones.
-Ref convert_narrow(const Lanes& out, Ref value, Type to, unsigned bits) {
+Ref convert_narrow(const LlvmBuilder& out, Ref value, Type to, unsigned bits) {
   if (to == Type::F64) return LLVMBuildSIToFP(out, resized(out, value, bits), out.type(to), "");
   return resized(
       out,
@@ -61,7 +61,7 @@ Ref convert_narrow(const Lanes& out, Ref value, Type to, unsigned bits) {
       64);
 }
 
-Ref is_finite(const Lanes& out, Ref real) {
+Ref is_finite(const LlvmBuilder& out, Ref real) {
   Ref infinity =
       out.spread(LLVMConstReal(out.scalar(Type::F64), std::numeric_limits<double>::infinity()));
   return out.compare(LLVMRealOLT, out.intrinsic("fabs", {real}),
@@ -69,7 +69,7 @@ Ref is_finite(const Lanes& out, Ref real) {
 }
 
 // From 128 bits is a slow call, and most such numbers fit a word.
-Ref wide_to_float(const Lanes& out, Ref value) {
+Ref wide_to_float(const LlvmBuilder& out, Ref value) {
   Ref word = resized(out, value, 64);
   Ref result = out.slot(out.type(Type::F64));
   const auto from = [&](Ref integer) {
@@ -82,7 +82,7 @@ Ref wide_to_float(const Lanes& out, Ref value) {
 
 // Half by half, each of which is exact. LLVM's own way is a slow call, which it also makes where a
 // branch should have skipped it.
-Ref float_to_wide(const Lanes& out, Ref value) {
+Ref float_to_wide(const LlvmBuilder& out, Ref value) {
   const auto half = [&](Ref real) {
     Ref word = LLVMBuildFreeze(out, LLVMBuildFPToUI(out, real, out.type(Type::I64), ""), "");
     return LLVMBuildZExt(out, word, out.type(Type::I128), "");
@@ -96,7 +96,7 @@ Ref float_to_wide(const Lanes& out, Ref value) {
                     whole);
 }
 
-Ref convert(const Lanes& out, Ref value, Type from, Type to) {
+Ref convert(const LlvmBuilder& out, Ref value, Type from, Type to) {
   if (from == Type::I128 && to == Type::F64) return wide_to_float(out, value);
   if (from == Type::F64 && to == Type::I128) return float_to_wide(out, value);
   if (to == Type::F64) return LLVMBuildSIToFP(out, value, out.type(to), "");
@@ -105,13 +105,13 @@ Ref convert(const Lanes& out, Ref value, Type from, Type to) {
   return LLVMBuildFreeze(out, LLVMBuildFPToSI(out, value, out.type(to), ""), "");
 }
 
-Ref integer_abs(const Lanes& out, Ref value) {
+Ref integer_abs(const LlvmBuilder& out, Ref value) {
   return out.intrinsic("abs", {value, out.scalar_constant(Type::Bool, 0)});
 }
 
 // LLVM does not vectorise its overflow intrinsic, so vectors estimate the product in doubles.
 // For 128 bits, the signed one may call a helper that libgcc lacks.
-Ref may_overflow(const Lanes& out, const Refs& in) {
+Ref may_overflow(const LlvmBuilder& out, const Refs& in) {
   if (LLVMTypeOf(in[0]) == out.scalar(Type::I128)) {
     Ref product =
         out.intrinsic("umul.with.overflow", {integer_abs(out, in[0]), integer_abs(out, in[1])});
@@ -128,7 +128,7 @@ Ref may_overflow(const Lanes& out, const Refs& in) {
   return out.compare(LLVMRealOGT, estimate, out.real(0x1p63 - 0x1p15));
 }
 
-Ref on_floats(const Lanes& out, Op op, const Refs& in) {
+Ref on_floats(const LlvmBuilder& out, Op op, const Refs& in) {
   switch (op) {
     case Op::Add: return LLVMBuildFAdd(out, in[0], in[1], "");
     case Op::Sub: return LLVMBuildFSub(out, in[0], in[1], "");
@@ -146,7 +146,7 @@ Ref on_floats(const Lanes& out, Op op, const Refs& in) {
   }
 }
 
-Ref on_integers(const Lanes& out, Op op, const Refs& in) {
+Ref on_integers(const LlvmBuilder& out, Op op, const Refs& in) {
   switch (op) {
     case Op::Add: return LLVMBuildAdd(out, in[0], in[1], "");
     case Op::Sub: return LLVMBuildSub(out, in[0], in[1], "");
@@ -182,7 +182,7 @@ void mark_unpredictable(Ref choice) {
                   LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, nullptr, 0)));
 }
 
-Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type from, Type to,
+Ref emit_operation(const LlvmBuilder& out, const ir::Instruction& instruction, Type from, Type to,
                    const Refs& operands, Ref mask) {
   const auto immediate = static_cast<unsigned>(instruction.immediate);
   switch (instruction.op) {
@@ -241,7 +241,7 @@ Ref emit_operation(const Lanes& out, const ir::Instruction& instruction, Type fr
   return to == Type::Bool ? result : resized(out, result, 64);
 }
 
-Ref emit_contains(const Lanes& out, Ref table, Ref words, Ref mask) {
+Ref emit_contains(const LlvmBuilder& out, Ref table, Ref words, Ref mask) {
   LLVMTypeRef word = out.scalar(Type::I64);
   Ref length = out.load(word, table);
   Ref tried = out.variable(out.word(0));

@@ -14,7 +14,7 @@ int64_t words_of(Ref variable) {
 
 }  // namespace
 
-Recursions::Recursions(const Lanes& out, const Context& context)
+Recursions::Recursions(const LlvmBuilder& out, const Context& context)
     : out_(out),
       context_(context),
       top_(out.variable(context.get(offsetof(PelemayContext, frames)))),

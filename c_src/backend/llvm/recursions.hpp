@@ -9,7 +9,7 @@ namespace pelemay::cpu {
 
 class Recursions {
  public:
-  Recursions(const Lanes& out, const Context& context);
+  Recursions(const LlvmBuilder& out, const Context& context);
 
   // `body` makes the region's code. With no Recur to it, that is all.
   void recursion(bool recurs, const std::function<void()>& body);
@@ -27,7 +27,7 @@ class Recursions {
   void push_terms(const Refs& variables);
   void pop_terms(const Refs& variables);
 
-  const Lanes& out_;
+  const LlvmBuilder& out_;
   const Context& context_;
   Ref top_;
   Ref end_;

@@ -5,13 +5,13 @@
 
 #include <map>
 
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 
 namespace pelemay::cpu {
 
 class VectorChecks {
  public:
-  explicit VectorChecks(const Lanes& out) : out_(out) {}
+  explicit VectorChecks(const LlvmBuilder& out) : out_(out) {}
 
   // In the loop. `holds` is the code of any Bool.
   void require(Ref holds);
@@ -22,7 +22,7 @@ class VectorChecks {
   void gather(Ref word);
   [[nodiscard]] Ref failure_of_comparison(Ref comparison) const;
 
-  const Lanes& out_;
+  const LlvmBuilder& out_;
   std::map<unsigned, Ref> gathered_;  // variables, by their bits
 };
 

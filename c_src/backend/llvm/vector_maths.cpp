@@ -5,7 +5,7 @@
 namespace pelemay::cpu {
 namespace {
 
-Ref lane_numbers(const Lanes& out, unsigned first, unsigned count) {
+Ref lane_numbers(const LlvmBuilder& out, unsigned first, unsigned count) {
   Refs numbers;
   for (unsigned lane = 0; lane < count; ++lane)
     numbers.push_back(LLVMConstInt(out.integer_type(32), first + lane, 0));
@@ -26,7 +26,7 @@ std::string VectorMaths::symbol(ir::MathFn fn) const {
          extension_;
 }
 
-Ref VectorMaths::call(const Lanes& out, ir::MathFn fn, const Refs& operands) const {
+Ref VectorMaths::call(const LlvmBuilder& out, ir::MathFn fn, const Refs& operands) const {
   if (out.count() == 1) {
     Ref call = out.library_call(name_of(fn), operands);
     offer_to_vectoriser(out, call, fn);
@@ -47,7 +47,7 @@ Ref VectorMaths::call(const Lanes& out, ir::MathFn fn, const Refs& operands) con
 }
 
 // The vectoriser passes over a call that is no builtin, and needs the other function declared.
-void VectorMaths::offer_to_vectoriser(const Lanes& out, Ref call, ir::MathFn fn) const {
+void VectorMaths::offer_to_vectoriser(const LlvmBuilder& out, Ref call, ir::MathFn fn) const {
   constexpr std::string_view kNoBuiltin = "nobuiltin";
   constexpr std::string_view kVariant = "vector-function-abi-variant";
   LLVMRemoveCallSiteEnumAttribute(

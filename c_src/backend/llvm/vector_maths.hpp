@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 
 namespace pelemay::cpu {
 
@@ -21,11 +21,11 @@ class VectorMaths {
     return lanes_ > 0 && instruction.is_approximate();
   }
   // On all the lanes of `out`. With one lane, it is a call to libm that LLVM's vectoriser may swap.
-  [[nodiscard]] Ref call(const Lanes& out, ir::MathFn fn, const Refs& operands) const;
+  [[nodiscard]] Ref call(const LlvmBuilder& out, ir::MathFn fn, const Refs& operands) const;
 
  private:
   [[nodiscard]] std::string symbol(ir::MathFn fn) const;
-  void offer_to_vectoriser(const Lanes& out, Ref call, ir::MathFn fn) const;
+  void offer_to_vectoriser(const LlvmBuilder& out, Ref call, ir::MathFn fn) const;
 
   std::string extension_;
   unsigned lanes_ = 0;

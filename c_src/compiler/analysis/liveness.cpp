@@ -52,7 +52,7 @@ void Liveness::scan(const ir::Region& region) {
     }
   }
   ++place_;
-  use(region.yields);
+  use(region.outputs);
 }
 
 void Liveness::use(const ir::Values& values) {

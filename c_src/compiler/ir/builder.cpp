@@ -86,11 +86,11 @@ Value Builder::lasting_variable(Value constant) {
 
 void Builder::open(Region region) { scopes_.push_back({std::move(region), {}}); }
 
-Region Builder::close(Values yields) {
+Region Builder::close(Values outputs) {
   Scope scope = std::move(scopes_.back());
   scopes_.pop_back();
   for (const Key& key : scope.keys) available_.erase(key);
-  scope.region.yields = std::move(yields);
+  scope.region.outputs = std::move(outputs);
   return std::move(scope.region);
 }
 
@@ -99,14 +99,14 @@ void Builder::open_apart() {
   open();
 }
 
-Region Builder::close_apart(Values yields) {
+Region Builder::close_apart(Values outputs) {
   first_apart_ = 0;
-  return close(std::move(yields));
+  return close(std::move(outputs));
 }
 
 Values Builder::nest(Op op, Values operands, std::vector<Region> regions, Wide immediate) {
   Values results;
-  for (const Value yielded : regions.back().yields) results.push_back(new_value(type_of(yielded)));
+  for (const Value yielded : regions.back().outputs) results.push_back(new_value(type_of(yielded)));
   scopes_.back().region.body.push_back(
       {op, std::move(operands), immediate, results, std::move(regions), line_});
   return results;
@@ -151,24 +151,24 @@ void Builder::loop(Region test, Region body) {
 
 Values Builder::join(Value test, Region then, Region otherwise) {
   const bool no_work = then.body.empty() && otherwise.body.empty();
-  const Values then_yields = std::exchange(then.yields, {});
-  const Values else_yields = std::exchange(otherwise.yields, {});
+  const Values then_outputs = std::exchange(then.outputs, {});
+  const Values else_outputs = std::exchange(otherwise.outputs, {});
 
   // What exists before the If needs no If to choose it.
-  Values results(then_yields.size());
+  Values results(then_outputs.size());
   for (size_t i = 0; i < results.size(); ++i) {
-    const Value a = then_yields[i];
-    const Value b = else_yields.at(i);
+    const Value a = then_outputs[i];
+    const Value b = else_outputs.at(i);
     if (a == b) {
       results[i] = a;
     } else if (type_of(a) != Type::Term && (no_work || (constant_of(a) && constant_of(b)))) {
       results[i] = select(test, a, b);
     } else {
-      then.yields.push_back(a);
-      otherwise.yields.push_back(b);
+      then.outputs.push_back(a);
+      otherwise.outputs.push_back(b);
     }
   }
-  if (no_work && then.yields.empty()) return results;
+  if (no_work && then.outputs.empty()) return results;
 
   std::vector<Region> regions;
   regions.push_back(std::move(then));
@@ -181,8 +181,8 @@ Values Builder::join(Value test, Region then, Region otherwise) {
   return results;
 }
 
-Function Builder::finish(Values yields) {
-  function_.root = close(std::move(yields));
+Function Builder::finish(Values outputs) {
+  function_.root = close(std::move(outputs));
   return std::move(function_);
 }
 

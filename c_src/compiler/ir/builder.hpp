@@ -51,10 +51,10 @@ class Builder {
 
   // Instructions go to the innermost open region. A closed region can be opened again.
   void open(Region region = {});
-  Region close(Values yields = {});
+  Region close(Values outputs = {});
   // A region that merges none of its instructions with those around it. These do not nest.
   void open_apart();
-  Region close_apart(Values yields);
+  Region close_apart(Values outputs);
   // Adds an instruction that owns `regions`, with the result types that they yield.
   Values nest(Op op, Values operands, std::vector<Region> regions, Wide immediate = 0);
 
@@ -81,7 +81,7 @@ class Builder {
 
   [[nodiscard]] size_t value_count() const { return facts_.size(); }
 
-  Function finish(Values yields = {});
+  Function finish(Values outputs = {});
 
  private:
   using Key = std::tuple<Op, Type, Values, Wide>;

@@ -31,7 +31,7 @@ struct Instruction;
 
 struct Region {
   std::vector<Instruction> body;
-  Values yields;
+  Values outputs;
 };
 
 struct Instruction {

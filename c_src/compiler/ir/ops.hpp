@@ -166,7 +166,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(Index, 0, PerElement)                                                                          \
   /* Runs rounds in each lane until one fails a Check, which then changes nothing; or until few */ \
   /* lanes are left. Gives how many there were in all. The immediate is the bits of a lane. */     \
-  X(Lanes, 2, Ordered)     /* (scratch with the columns, count) region */                          \
+  X(LaneLoop, 2, Ordered)  /* (scratch with the columns, count) region */                          \
   X(Column, 0, PerElement) /* immediate: its number */                                             \
   X(SetColumn, 1, Ordered) /* likewise. The last values go kMostColumns further on. */             \
   X(Scratch, 0, Ordered)   /* the address of so many words */                                      \

@@ -26,7 +26,7 @@ class Printer {
  private:
   void body(const Region& region, const std::string& indent) {
     for (const Instruction& instruction : region.body) line(instruction, indent);
-    if (!region.yields.empty()) text_ += indent + "yield" + uses(region.yields) + "\n";
+    if (!region.outputs.empty()) text_ += indent + "yield" + uses(region.outputs) + "\n";
   }
 
   void line(const Instruction& instruction, const std::string& indent) {

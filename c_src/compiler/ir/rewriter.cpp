@@ -35,7 +35,7 @@ Values Rewriter::rewrite_body(const Region& region) {
     out_.set_line(instruction.line);
     rewrite(instruction);
   }
-  return renamed(region.yields);
+  return renamed(region.outputs);
 }
 
 Values Rewriter::renamed(const Values& old) const {

@@ -13,7 +13,7 @@ class Verifier {
 
   void region(const Region& region) {
     for (const Instruction& each : region.body) instruction(each);
-    use(region.yields);
+    use(region.outputs);
 
     for (const Instruction& each : region.body) leave(each.results);
   }
@@ -42,12 +42,12 @@ class Verifier {
     if (op == Op::If || op == Op::Loop)
       require(instruction.regions.size() == 2, "needs two regions");
     if (op == Op::Set) require(alike(operands), "mixes types");
-    if (op == Op::Loop) return require(instruction.regions[0].yields.size() == 1, "needs a test");
+    if (op == Op::Loop) return require(instruction.regions[0].outputs.size() == 1, "needs a test");
     if (op == Op::Select) require(alike({operands[1], operands[2]}), "mixes types");
     if (op >= Op::Add && op <= Op::Equal) require(alike(operands), "mixes types");
     for (const Region& region : instruction.regions) {
       const auto same_type = [this](Value a, Value b) { return alike({a, b}); };
-      require(std::ranges::equal(region.yields, instruction.results, same_type),
+      require(std::ranges::equal(region.outputs, instruction.results, same_type),
               "yields other types than it returns");
     }
   }

@@ -10,7 +10,7 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 using Nodes = Lowering::Nodes;
-using Work = TermBuilder::Work;
+using Work = ElixirBuilder::Work;
 
 Nodes patterns_of(const Node& clause) { return clause.children[0].children; }
 Nodes guards_of(const Node& clause) { return clause.children[1].children; }
@@ -31,7 +31,7 @@ std::vector<Step> paired(Nodes patterns, const Values& parts) {
 }
 
 // Of a tuple or a list cell.
-void open_shape(TermBuilder& out, const Node& pattern, Value subject, const Lowering::Test& test,
+void open_shape(ElixirBuilder& out, const Node& pattern, Value subject, const Lowering::Test& test,
                 const std::function<void(const Values&)>& then) {
   if (pattern.form == Form::Cons) {
     return test(out.is(PELEMAY_IS_CELL, subject), [&] { then(out.parts_of_cell(subject)); });

@@ -29,7 +29,7 @@ Staged Lowering::comprehension(const Node& node) {
     return Sequence{.run = run, .eager = true, .must_run = true};
   };
   Sequence whole =
-      from([this, steps](const TermBuilder::Work& go_on) { qualifiers(steps.first(1), go_on); });
+      from([this, steps](const ElixirBuilder::Work& go_on) { qualifiers(steps.first(1), go_on); });
   if (steps[0].form != Form::Generator && steps[0].form != Form::BitsGenerator)
     return into(out_, whole, target);
   whole.place = &node;
@@ -47,7 +47,7 @@ Cut Lowering::cut_of_generator(const Node& step,
   if (step.form == Form::Generator) {
     Cut cut = cut_of(out_, to_sequence(out_, staged(step.children[0]), "for"));
     cut.over = [this, &step, from, inner = std::move(cut.over)](Value part) {
-      return from([this, &step, source = inner(part)](const TermBuilder::Work& go_on) {
+      return from([this, &step, source = inner(part)](const ElixirBuilder::Work& go_on) {
         generate(step, source, go_on);
       });
     };
@@ -57,7 +57,7 @@ Cut Lowering::cut_of_generator(const Node& step,
   return {.source = value(step.children.at(0)),
           .over =
               [this, &step, from](Value part) {
-                return from([this, &step, part](const TermBuilder::Work& go_on) {
+                return from([this, &step, part](const ElixirBuilder::Work& go_on) {
                   generate_bits(step, part, go_on);
                 });
               },
@@ -65,7 +65,7 @@ Cut Lowering::cut_of_generator(const Node& step,
           .is_possible = stride > 0 && stride % 8 == 0};
 }
 
-void Lowering::qualifiers(Nodes rest, const TermBuilder::Work& innermost) {
+void Lowering::qualifiers(Nodes rest, const ElixirBuilder::Work& innermost) {
   if (rest.empty()) return innermost();
   const Node& step = rest[0];
   const auto go_on = [&] { qualifiers(rest.subspan(1), innermost); };
@@ -75,7 +75,7 @@ void Lowering::qualifiers(Nodes rest, const TermBuilder::Work& innermost) {
 }
 
 void Lowering::generate(const Node& step, const Sequence& source,
-                        const TermBuilder::Work& each_match) {
+                        const ElixirBuilder::Work& each_match) {
   each(out_, source, {[&, own = scope_](Value element) {
          out_.spend(10);
          // The source may be another function's code, which calls this from its own scope.

@@ -29,7 +29,7 @@ bool is_heavy(const ir::Function& piece) {
 
 }  // namespace
 
-void Divider::divide(TermBuilder& out, const Sequence& source, const Gathering& gathering) {
+void Divider::divide(ElixirBuilder& out, const Sequence& source, const Gathering& gathering) {
   const void* const place = gathering.place;
 
   const Cut cut = cut_of(out, source);
@@ -80,13 +80,13 @@ std::optional<std::vector<ir::Function>> Divider::separate(const ir::Function& l
   return all.size() > divisions.size() ? std::optional(std::move(all)) : std::nullopt;
 }
 
-bool divided(TermBuilder& out, const Sequence& source, const Gathering& gathering) {
+bool divided(ElixirBuilder& out, const Sequence& source, const Gathering& gathering) {
   const bool admitted = out.divider != nullptr && out.divider->admits(source, gathering.place);
   if (admitted) out.divider->divide(out, source, gathering);
   return admitted;
 }
 
-void each_prepared(TermBuilder& out, const Sequence& source, const void* place, size_t count,
+void each_prepared(ElixirBuilder& out, const Sequence& source, const void* place, size_t count,
                    const std::function<ir::Values(Value)>& prepare,
                    const std::function<void(const ir::Values&)>& take) {
   const auto in_piece = [&](const Sequence& part) {
@@ -105,11 +105,11 @@ void each_prepared(TermBuilder& out, const Sequence& source, const void* place, 
     each(out, source, {[&](Value x) { take(prepare(x)); }});
 }
 
-Cut cut_of(TermBuilder& out, const Sequence& sequence) {
+Cut cut_of(ElixirBuilder& out, const Sequence& sequence) {
   return sequence.cut ? sequence.cut() : cut_of_list(out, sequence);
 }
 
-Cut cut_of_list(TermBuilder& out, const Sequence& sequence) {
+Cut cut_of_list(ElixirBuilder& out, const Sequence& sequence) {
   Cut cut =
       cut_of_items(out, sequence.eager ? force(out, {sequence}) : out.empty_list(), "unknown");
   cut.is_made = true;
@@ -117,7 +117,7 @@ Cut cut_of_list(TermBuilder& out, const Sequence& sequence) {
   return cut;
 }
 
-Sequence stateless(TermBuilder& out, const Sequence& source, const void* place,
+Sequence stateless(ElixirBuilder& out, const Sequence& source, const void* place,
                    const std::function<Sequence(const Sequence&)>& staging) {
   Sequence whole = staging(source);
   whole.place = place;

@@ -33,7 +33,7 @@ class Divider {
   [[nodiscard]] bool admits(const Sequence& source, const void* place) const {
     return !open_ && place != nullptr && !refused_.contains(place) && !source.endless;
   }
-  void divide(TermBuilder& out, const Sequence& source, const Gathering& gathering);
+  void divide(ElixirBuilder& out, const Sequence& source, const Gathering& gathering);
   void note_endless_code() { ++endless_code_; }
 
   // The site's program and then its pieces, or nothing if it must be lowered again.
@@ -53,20 +53,20 @@ class Divider {
 };
 
 // Makes the loop over pieces, and gives whether it did.
-bool divided(TermBuilder& out, const Sequence& source, const Gathering& gathering);
+bool divided(ElixirBuilder& out, const Sequence& source, const Gathering& gathering);
 
 // As `each`, for a consumer that cannot fail, and first works out `count` values from each element
 // with no state.
-void each_prepared(TermBuilder& out, const Sequence& source, const void* place, size_t count,
+void each_prepared(ElixirBuilder& out, const Sequence& source, const void* place, size_t count,
                    const std::function<ir::Values(ir::Value)>& prepare,
                    const std::function<void(const ir::Values&)>& take);
 
 // Of any sequence. One that has state of its own is made a list first.
-Cut cut_of(TermBuilder& out, const Sequence& sequence);
-Cut cut_of_list(TermBuilder& out, const Sequence& sequence);
+Cut cut_of(ElixirBuilder& out, const Sequence& sequence);
+Cut cut_of_list(ElixirBuilder& out, const Sequence& sequence);
 // The sequence of a stage with no state, which `staging` puts on top of `source` or of a part of
 // it.
-Sequence stateless(TermBuilder& out, const Sequence& source, const void* place,
+Sequence stateless(ElixirBuilder& out, const Sequence& source, const void* place,
                    const std::function<Sequence(const Sequence&)>& staging);
 
 }  // namespace pelemay

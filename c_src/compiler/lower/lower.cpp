@@ -15,7 +15,7 @@ using ir::Op;
 using ir::Value;
 
 // Made first, so that an input is opened once and not for every element.
-std::vector<Staged> inputs_of(TermBuilder& out, size_t count) {
+std::vector<Staged> inputs_of(ElixirBuilder& out, size_t count) {
   std::vector<Staged> inputs;
   for (size_t index = 0; index < count; ++index)
     inputs.emplace_back(out.input(static_cast<int>(index)));
@@ -27,7 +27,7 @@ Lowering::Nodes definitions_of(const Node& site) {
   return Lowering::Nodes(site.children).subspan(1);
 }
 
-ir::Function lower_whole(TermBuilder& out, const Node& site, SiteShape shape,
+ir::Function lower_whole(ElixirBuilder& out, const Node& site, SiteShape shape,
                          const CallGraph& calls, StageOrder& order) {
   Lowering lowering(out, site, calls, order, inputs_of(out, shape.inputs), shape.atoms);
   out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
@@ -59,7 +59,7 @@ bool is_vector_code(const ir::Function& function) {
 }  // namespace
 
 std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) try {
-  TermBuilder out;
+  ElixirBuilder out;
   out.for_blocks = true;
   std::vector<Staged> inputs = inputs_of(out, shape.inputs);
   const auto each_element = [&out](const Sink& sink) {
@@ -97,7 +97,7 @@ DevicePlan lower_for_device(const Node& site, SiteShape shape) {
   const auto lower = [&](int second_axis) {
     StageOrder order;
     Axes axes(second_axis);
-    TermBuilder out;
+    ElixirBuilder out;
     out.axes = &axes;
     const ir::Function lowered = lower_whole(out, site, shape, calls, order);
     return form_device_kernel(lowered, axes.plan, axes.gathered);
@@ -123,14 +123,14 @@ DevicePlan lower_for_device(const Node& site, SiteShape shape) {
 LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides) {
   const CallGraph calls(definitions_of(site));
   StageOrder order;
-  const auto lower = [&](TermBuilder& out) {
+  const auto lower = [&](ElixirBuilder& out) {
     out.order = &order;
     return lower_whole(out, site, shape, calls, order);
   };
 
   LoweredProgram lowered;
   do {
-    TermBuilder out;
+    ElixirBuilder out;
     lowered.program = lower(out);
     lowered.pace = out.pace;
   } while (order.must_lower_again());
@@ -140,7 +140,7 @@ LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides)
   Divider divider;
   try {
     for (int attempt = 0; divides && attempt < kMostAttempts; ++attempt) {
-      TermBuilder out;
+      ElixirBuilder out;
       out.divider = &divider;
       auto all = divider.separate(lower(out));
       if (all && all->size() > 1) lowered.divided = std::move(*all);

@@ -4,7 +4,7 @@
 
 #include "backend/gpu/lower/device_plan.hpp"
 #include "compiler/ast/ast.hpp"
-#include "compiler/lower/term_builder.hpp"
+#include "compiler/lower/elixir_builder.hpp"
 
 namespace pelemay {
 

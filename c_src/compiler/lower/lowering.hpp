@@ -16,7 +16,7 @@ class Lowering {
   using Value = ir::Value;
   using Nodes = std::span<const Node>;
 
-  Lowering(TermBuilder& out, const Node& site, const CallGraph& calls, StageOrder& order,
+  Lowering(ElixirBuilder& out, const Node& site, const CallGraph& calls, StageOrder& order,
            std::vector<Staged> inputs, size_t atoms)
       : out_(out),
         leaking_(leaking_variables(site)),
@@ -28,7 +28,7 @@ class Lowering {
   Staged staged(const Node& node);
 
   // What follows a pattern's test: all the later code, or the code in a branch.
-  using Test = std::function<void(Value holds, const TermBuilder::Work& rest)>;
+  using Test = std::function<void(Value holds, const ElixirBuilder::Work& rest)>;
   struct Step {
     const Node* pattern;
     Value subject;
@@ -96,18 +96,18 @@ class Lowering {
   Value choose_by_shape(Nodes all, const ir::Values& subjects);
   void decide(std::span<const Row> rows, Value result, Value done);
   void must_match(const Node& pattern, const Staged& subject, Nodes later);
-  void when_matched(std::vector<Step> steps, Nodes guards, const TermBuilder::Work& then);
-  void match(std::vector<Step> steps, const Test& test, const TermBuilder::Work& then);
+  void when_matched(std::vector<Step> steps, Nodes guards, const ElixirBuilder::Work& then);
+  void match(std::vector<Step> steps, const Test& test, const ElixirBuilder::Work& then);
   void match_entries(Nodes pairs, Value map, std::vector<Step> later, const Test& test,
-                     const TermBuilder::Work& then);
+                     const ElixirBuilder::Work& then);
   Value any_guard(Nodes guards);
 
   // comprehensions.cpp
-  using Generating = std::function<void(const TermBuilder::Work& each_match)>;
+  using Generating = std::function<void(const ElixirBuilder::Work& each_match)>;
   Staged comprehension(const Node& node);
   Cut cut_of_generator(const Node& step, const std::function<Sequence(const Generating&)>& from);
-  void generate(const Node& step, const Sequence& source, const TermBuilder::Work& each_match);
-  void qualifiers(Nodes rest, const TermBuilder::Work& innermost);
+  void generate(const Node& step, const Sequence& source, const ElixirBuilder::Work& each_match);
+  void qualifiers(Nodes rest, const ElixirBuilder::Work& innermost);
 
   // recursion.cpp
   Staged call_definition(const Node& definition, std::vector<Staged> arguments);
@@ -127,9 +127,9 @@ class Lowering {
                       const Rest& then);
   // The bits of each element, or 0 unless their sizes are all written out.
   static int64_t stride_of(const Node& generator);
-  void generate_bits(const Node& generator, Value source, const TermBuilder::Work& each_match);
+  void generate_bits(const Node& generator, Value source, const ElixirBuilder::Work& each_match);
 
-  TermBuilder& out_;
+  ElixirBuilder& out_;
   std::set<const Node*> leaking_;
   const CallGraph& calls_;
   StageOrder& order_;

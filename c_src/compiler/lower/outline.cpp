@@ -16,12 +16,12 @@ class PieceMaker : public Rewriter {
       : Rewriter(source), definitions_(definitions) {}
 
   std::optional<Function> make(const Region& body) {
-    Values used = body.yields;
+    Values used = body.outputs;
     walk(body, [&](const Instruction& each) {
       known_.insert(each.results.begin(), each.results.end());
       used.insert(used.end(), each.operands.begin(), each.operands.end());
       for (const Region& inner : each.regions)
-        used.insert(used.end(), inner.yields.begin(), inner.yields.end());
+        used.insert(used.end(), inner.outputs.begin(), inner.outputs.end());
     });
     part_ = out_.make(Op::Input, Type::Term, {}, 0);
     for (const Value value : used) bring_in(value);

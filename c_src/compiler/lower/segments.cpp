@@ -16,7 +16,7 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 using Nodes = Lowering::Nodes;
-using Work = TermBuilder::Work;
+using Work = ElixirBuilder::Work;
 
 constexpr int kWidestInteger = 1024;
 
@@ -66,7 +66,7 @@ std::vector<Piece> pieces_of(Format format, int bits) {
   return pieces;
 }
 
-Value read_number(TermBuilder& out, Value view, Format format, int bits) {
+Value read_number(ElixirBuilder& out, Value view, Format format, int bits) {
   std::optional<Value> total;
   for (auto [part, weight] : pieces_of(format, bits)) {
     const Value size = out.integer(std::exchange(part.size, 0));
@@ -78,13 +78,13 @@ Value read_number(TermBuilder& out, Value view, Format format, int bits) {
   return total.value_or(out.integer(0));
 }
 
-Value fills_units(TermBuilder& out, Value bitstring, int unit) {
+Value fills_units(ElixirBuilder& out, Value bitstring, int unit) {
   if (unit == 1) return out.truth(true);
   if (unit == 8) return out.is(PELEMAY_IS_BINARY, bitstring);
   return out.is_zero(out.apply(Op::Rem, {out.bit_size(bitstring), out.integer(unit)}));
 }
 
-Value is_count(TermBuilder& out, Value size) {
+Value is_count(ElixirBuilder& out, Value size) {
   return out.both(out.is_integer(size), out.negated(out.is_negative(size)));
 }
 

@@ -8,7 +8,7 @@
 
 namespace pelemay {
 
-Staged StageOrder::admit(TermBuilder& out, const Node& node, Staged result) {
+Staged StageOrder::admit(ElixirBuilder& out, const Node& node, Staged result) {
   auto* const sequence = std::get_if<Sequence>(&result.is);
   if (sequence == nullptr || !sequence->eager ||
       (node.form != Form::Call && node.form != Form::For))
@@ -29,7 +29,7 @@ Staged StageOrder::admit(TermBuilder& out, const Node& node, Staged result) {
   return result;
 }
 
-Staged StageOrder::counted(TermBuilder& out, const Node& variable, const Staged& pipeline) {
+Staged StageOrder::counted(ElixirBuilder& out, const Node& variable, const Staged& pipeline) {
   const Sequence& source = *pipeline.as<Sequence>();
   if (in_place_.contains(&variable) || out.axes != nullptr)
     return {force(out, pipeline), pipeline.line};
@@ -61,7 +61,7 @@ void StageOrder::note_endless_code() {
 // An inner loop over an input, or over a range that the site makes, multiplies the work of each
 // element, which repays a list between the stages. Any other source is a list, whose length memory
 // bounds, or is seldom a long range, and the call is then handed back.
-void StageOrder::note_walk(TermBuilder& out, ir::Value items) {
+void StageOrder::note_walk(ElixirBuilder& out, ir::Value items) {
   constexpr Wide kFewSteps = 64;
   constexpr int kInnerStepBits = 16;
   constexpr int kOuterStepBits = 32;

@@ -15,14 +15,14 @@ namespace pelemay {
 class StageOrder {
  public:
   // What the code at `node` gives, as the code around it should take it.
-  Staged admit(TermBuilder& out, const Node& node, Staged result);
+  Staged admit(ElixirBuilder& out, const Node& node, Staged result);
   // For a variable that names an eager pipeline, which one use runs and whose length others take.
   // It counts its elements as it runs, unless a length was wanted before that.
-  Staged counted(TermBuilder& out, const Node& variable, const Staged& pipeline);
+  Staged counted(ElixirBuilder& out, const Node& variable, const Staged& pipeline);
   // For code that may never end.
   void note_endless_code();
   // For a loop over a list or a range, just before it is made.
-  void note_walk(TermBuilder& out, ir::Value items);
+  void note_walk(ElixirBuilder& out, ir::Value items);
   // Whether the last lowering was in a wrong order. Gets ready for the next.
   bool must_lower_again();
 

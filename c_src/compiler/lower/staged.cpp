@@ -26,13 +26,13 @@ WrittenList written_list(const Values& elements) {
   return list;
 }
 
-Values force_each(TermBuilder& out, const WrittenList& elements) {
+Values force_each(ElixirBuilder& out, const WrittenList& elements) {
   Values values;
   for (const Staged& element : elements) values.push_back(force(out, element));
   return values;
 }
 
-Value force(TermBuilder& out, const Staged& staged) {
+Value force(ElixirBuilder& out, const Staged& staged) {
   if (const auto* value = staged.as<Value>()) return *value;
   if (const auto* sequence = staged.as<Sequence>()) {
     if (!sequence->eager) refuse_stream(staged);
@@ -49,7 +49,7 @@ Value force(TermBuilder& out, const Staged& staged) {
                 "Call the function, or pass it straight to an Enum function or a helper.");
 }
 
-void discard(TermBuilder& out, const Staged& staged) {
+void discard(ElixirBuilder& out, const Staged& staged) {
   if (const auto* elements = staged.as<WrittenList>()) {
     for (const Staged& element : *elements) discard(out, element);
   }
@@ -59,7 +59,7 @@ void discard(TermBuilder& out, const Staged& staged) {
   each(out, *sequence, {[](Value) {}});
 }
 
-Sequence to_sequence(TermBuilder& out, const Staged& staged, std::string_view visitor) {
+Sequence to_sequence(ElixirBuilder& out, const Staged& staged, std::string_view visitor) {
   if (const auto* sequence = staged.as<Sequence>()) return *sequence;
   const Value value = force(out, staged);
   const std::string name(visitor);
@@ -67,7 +67,7 @@ Sequence to_sequence(TermBuilder& out, const Staged& staged, std::string_view vi
           .cut = [=, &out] { return cut_of_items(out, value, name); }};
 }
 
-Cut cut_of_items(TermBuilder& out, Value enumerable, std::string_view visitor) {
+Cut cut_of_items(ElixirBuilder& out, Value enumerable, std::string_view visitor) {
   const Value items = out.items(enumerable, visitor);
   if (out.order != nullptr) out.order->note_walk(out, items);
   const Value source = out.choose(
@@ -78,7 +78,7 @@ Cut cut_of_items(TermBuilder& out, Value enumerable, std::string_view visitor) {
 }
 
 // Stages interleave, which shows only in which error comes first; and any error hands back.
-void each(TermBuilder& out, const Sequence& sequence, const Sink& sink) {
+void each(ElixirBuilder& out, const Sequence& sequence, const Sink& sink) {
   const Sink to_the_end = {[&](Value element) {
     out.spend(4);
     out.when(still_wanted(out, sink.stops), [&] { sink.take(element); });
@@ -91,7 +91,7 @@ void each(TermBuilder& out, const Sequence& sequence, const Sink& sink) {
   sequence.run(sequence.eager ? to_the_end : sink);
 }
 
-Sequence walk(TermBuilder& out, Value items) {
+Sequence walk(ElixirBuilder& out, Value items) {
   return {[&out, items](const Sink& sink) {
     if (out.axes != nullptr && out.axes->spread(out, items, 0, sink)) return;
     if (out.order != nullptr) out.order->note_walk(out, items);
@@ -113,13 +113,13 @@ Sequence walk(TermBuilder& out, Value items) {
   }};
 }
 
-Value still_wanted(TermBuilder& out, const Values& stops) {
+Value still_wanted(ElixirBuilder& out, const Values& stops) {
   Value stopped = out.truth(false);
   for (const Value stop : stops) stopped = out.either(stopped, out.is_true(out.get(stop)));
   return out.negated(stopped);
 }
 
-Value collect(TermBuilder& out, const Sequence& sequence, Value tail) {
+Value collect(ElixirBuilder& out, const Sequence& sequence, Value tail) {
   const Value list = out.term(Op::ListStart);
   each(out, sequence, {[&](Value element) { out.effect(Op::ListAppend, {list, element}); }});
   return out.term(Op::ListEnd, {list, tail});

@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "compiler/ast/ast.hpp"
-#include "compiler/lower/term_builder.hpp"
+#include "compiler/lower/elixir_builder.hpp"
 
 namespace pelemay {
 
@@ -68,23 +68,23 @@ struct Staged {
 
 using WrittenList = std::vector<Staged>;
 WrittenList written_list(const ir::Values& elements);
-ir::Values force_each(TermBuilder& out, const WrittenList& elements);
+ir::Values force_each(ElixirBuilder& out, const WrittenList& elements);
 
 // Throws Refusal for a function or a lazy stream.
-ir::Value force(TermBuilder& out, const Staged& staged);
+ir::Value force(ElixirBuilder& out, const Staged& staged);
 // For a value that is not used, but may raise.
-void discard(TermBuilder& out, const Staged& staged);
-// `visitor` is as for TermBuilder::items.
-Sequence to_sequence(TermBuilder& out, const Staged& staged, std::string_view visitor);
+void discard(ElixirBuilder& out, const Staged& staged);
+// `visitor` is as for ElixirBuilder::items.
+Sequence to_sequence(ElixirBuilder& out, const Staged& staged, std::string_view visitor);
 
-Cut cut_of_items(TermBuilder& out, ir::Value enumerable, std::string_view visitor);
+Cut cut_of_items(ElixirBuilder& out, ir::Value enumerable, std::string_view visitor);
 
 // Makes the loop of a sequence.
-void each(TermBuilder& out, const Sequence& sequence, const Sink& sink);
+void each(ElixirBuilder& out, const Sequence& sequence, const Sink& sink);
 // The sequence of a list's or a range's elements.
-Sequence walk(TermBuilder& out, ir::Value items);
+Sequence walk(ElixirBuilder& out, ir::Value items);
 // A Bool.
-ir::Value still_wanted(TermBuilder& out, const ir::Values& stops);
-ir::Value collect(TermBuilder& out, const Sequence& sequence, ir::Value tail);
+ir::Value still_wanted(ElixirBuilder& out, const ir::Values& stops);
+ir::Value collect(ElixirBuilder& out, const Sequence& sequence, ir::Value tail);
 
 }  // namespace pelemay

@@ -54,7 +54,7 @@ class Deferral {
       for (Region& inner : instruction.regions) {
         std::set<Value> inherited = caught;
         for (size_t i = 0; i < instruction.results.size(); ++i) {
-          if (caught.contains(instruction.results[i])) inherited.insert(inner.yields[i]);
+          if (caught.contains(instruction.results[i])) inherited.insert(inner.outputs[i]);
         }
         if (instruction.op == Op::Vector) catch_sums(inner, inherited);
         this->region(inner, std::move(inherited));

@@ -29,7 +29,7 @@ class SignAnalysis {
     for (const Instruction& instruction : region.body | std::views::reverse) {
       for (const Region& inner : instruction.regions) {
         for (size_t i = 0; i < instruction.results.size(); ++i) {
-          if (matters(instruction.results[i])) matters_.insert(inner.yields[i]);
+          if (matters(instruction.results[i])) matters_.insert(inner.outputs[i]);
         }
         this->region(inner);
       }

@@ -21,7 +21,7 @@ class Flattening : public Rewriter {
  private:
   struct Side {
     std::map<Value, Value> sets;
-    Values yields;
+    Values outputs;
     Wide spent = 0;
   };
 
@@ -80,7 +80,7 @@ class Flattening : public Rewriter {
         copy(each);
       }
     }
-    found.yields = renamed(region.yields);
+    found.outputs = renamed(region.outputs);
     return found;
   }
 
@@ -98,8 +98,8 @@ class Flattening : public Rewriter {
       const Value if_taken = held(then, variable);
       out_.set(variable, choose(if_taken, held(otherwise, variable)));
     }
-    for (size_t i = 0; i < then.yields.size(); ++i)
-      rename({branch.results[i]}, {choose(then.yields[i], otherwise.yields[i])});
+    for (size_t i = 0; i < then.outputs.size(); ++i)
+      rename({branch.results[i]}, {choose(then.outputs[i], otherwise.outputs[i])});
   }
 
   std::set<Value> constants_;

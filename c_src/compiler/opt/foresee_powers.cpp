@@ -24,7 +24,7 @@ class Foreseeing : public Rewriter {
       if (const auto power = foresee(instruction)) return rename(instruction.results, {*power});
     }
     const bool outer = may_branch_;
-    may_branch_ &= instruction.op != Op::Vector && instruction.op != Op::Lanes;
+    may_branch_ &= instruction.op != Op::Vector && instruction.op != Op::LaneLoop;
     copy(instruction);
     may_branch_ = outer;
   }

@@ -18,7 +18,7 @@ class Sweep {
   }
 
   void region(Region& region) {
-    mark(region.yields);
+    mark(region.outputs);
     std::vector<Instruction> kept;
     for (Instruction& instruction : region.body | std::views::reverse) {
       if (!needed(instruction)) continue;
@@ -47,7 +47,7 @@ class Sweep {
     for (auto at = std::ssize(branch.results) - 1; at >= 0; --at) {
       if (live_[branch.results.begin()[at].id]) continue;
       branch.results.erase(branch.results.begin() + at);
-      for (Region& side : branch.regions) side.yields.erase(side.yields.begin() + at);
+      for (Region& side : branch.regions) side.outputs.erase(side.outputs.begin() + at);
     }
   }
 

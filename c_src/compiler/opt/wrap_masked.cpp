@@ -31,7 +31,7 @@ class Wrapping {
   }
 
   void region(Region& region) {
-    for (const Value value : region.yields) demand(value, {kAllBits});
+    for (const Value value : region.outputs) demand(value, {kAllBits});
     for (Instruction& instruction : region.body | std::views::reverse) {
       for (Region& inner : instruction.regions) this->region(inner);
       const Demand own = instruction.results.empty() ? Demand{} : demands_[instruction.result()];

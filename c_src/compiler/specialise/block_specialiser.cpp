@@ -15,7 +15,7 @@ class BlockSpecialiser : public Specialiser {
     walk(source.root, [this](const Instruction& each) {
       used_.insert(each.operands.begin(), each.operands.end());
       for (const Region& inner : each.regions)
-        used_.insert(inner.yields.begin(), inner.yields.end());
+        used_.insert(inner.outputs.begin(), inner.outputs.end());
     });
   }
 

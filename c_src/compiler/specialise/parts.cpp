@@ -146,9 +146,9 @@ Parts PartsBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) 
   const Shape shape = widen(widen({}, shape_of(first.value)), shape_of(second.value));
   const auto finish = [&](Side& side) {
     open(std::move(side.region));
-    ir::Values yields = flatten(shape, side.value);
-    if (side.guard_ok) yields.push_back(*side.guard_ok);
-    return close(std::move(yields));
+    ir::Values outputs = flatten(shape, side.value);
+    if (side.guard_ok) outputs.push_back(*side.guard_ok);
+    return close(std::move(outputs));
   };
   ir::Region then_region = finish(first);
   const ir::Values results = join(test, std::move(then_region), finish(second));

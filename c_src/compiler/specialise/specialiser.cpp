@@ -39,7 +39,7 @@ Parts Specialiser::rest_of(const Region& region, size_t first) {
     }
     defined(instruction.result());
   }
-  return region.yields.empty() ? Parts{} : values_[region.yields[0].id];
+  return region.outputs.empty() ? Parts{} : values_[region.outputs[0].id];
 }
 
 Parts Specialiser::specialise(const Instruction& instruction) {

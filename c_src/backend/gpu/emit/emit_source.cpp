@@ -145,8 +145,8 @@ class SourceEmitter {
       const Region& arm = instruction.regions[side];
       block(side == 0 ? "if (" + test + ") " : "else ", [&] {
         body(arm);
-        for (size_t i = 0; i < arm.yields.size(); ++i)
-          line(name(instruction.results[i]) + " = " + name(arm.yields[i]) + ";");
+        for (size_t i = 0; i < arm.outputs.size(); ++i)
+          line(name(instruction.results[i]) + " = " + name(arm.outputs[i]) + ";");
       });
     }
   }
@@ -156,7 +156,7 @@ class SourceEmitter {
     const size_t cost = count_instructions(test) + count_instructions(instruction.regions[1]) + 1;
     block("for (;;) ", [&] {
       body(test);
-      line("if (!" + name(test.yields[0]) + " || status != 0) break;");
+      line("if (!" + name(test.outputs[0]) + " || status != 0) break;");
       line("fuel -= " + to_string(cost) + ";");
       fail("fuel < 0", kOutOfFuel);
       body(instruction.regions[1]);

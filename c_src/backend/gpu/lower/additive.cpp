@@ -49,14 +49,14 @@ class Additions {
   }
 
   void choice(const Instruction& each) {
-    Values yields;
+    Values outputs;
     for (const Region& inner : each.regions)
-      yields.insert(yields.end(), inner.yields.begin(), inner.yields.end());
-    if (std::ranges::none_of(yields, [this](Value value) { return is_sum(value); })) return;
+      outputs.insert(outputs.end(), inner.outputs.begin(), inner.outputs.end());
+    if (std::ranges::none_of(outputs, [this](Value value) { return is_sum(value); })) return;
 
     holds &= each.op == Op::If && each.results.size() == 1;
     int most = 0;
-    for (const Value value : yields) {
+    for (const Value value : outputs) {
       holds &= is_sum(value) || raises_.contains(value);
       if (is_sum(value)) most = std::max(most, sums_[value]);
     }

@@ -9,11 +9,11 @@ namespace pelemay {
 using ir::Op;
 using ir::Value;
 
-bool Axes::takes_next_loop(const TermBuilder& out) const {
+bool Axes::takes_next_loop(const ElixirBuilder& out) const {
   return open_.empty() || (is_in_first_axis(out) && loops_seen_ + 1 == second_);
 }
 
-bool Axes::spread(TermBuilder& out, Value source, int64_t bits, const Sink& sink) {
+bool Axes::spread(ElixirBuilder& out, Value source, int64_t bits, const Sink& sink) {
   const bool takes = takes_next_loop(out);
   loops_seen_ += is_in_first_axis(out) ? 1 : 0;
   if (!takes) return false;
@@ -32,7 +32,7 @@ bool Axes::spread(TermBuilder& out, Value source, int64_t bits, const Sink& sink
   return true;
 }
 
-Value Axes::element_of_second_axis(TermBuilder& out, Value source, int64_t bits) {
+Value Axes::element_of_second_axis(ElixirBuilder& out, Value source, int64_t bits) {
   plan.has_second_axis = true;
   if (bits > 0 || out.enumerated_input(source)) {
     plan.second_driver = plan.sources.size();
@@ -44,7 +44,7 @@ Value Axes::element_of_second_axis(TermBuilder& out, Value source, int64_t bits)
                  out.multiply(out.term(Op::Index, {}, 1), out.step_of(source)));
 }
 
-Wide Axes::add_source(const TermBuilder& out, Value source, int64_t bits) {
+Wide Axes::add_source(const ElixirBuilder& out, Value source, int64_t bits) {
   const auto input = bits > 0 ? out.input_of(source) : out.enumerated_input(source);
   if (!input) refuse_device("it walks a list that it makes itself");
   if (bits % 8 != 0) refuse_device("the elements of its binary are no whole bytes");
@@ -54,13 +54,13 @@ Wide Axes::add_source(const TermBuilder& out, Value source, int64_t bits) {
   return std::ssize(plan.sources) - 1;
 }
 
-std::optional<Value> Axes::position(TermBuilder& out, size_t depth) const {
+std::optional<Value> Axes::position(ElixirBuilder& out, size_t depth) const {
   if (open_.empty() || open_.back().outer_depth != depth || open_.back().depth != out.depth())
     return std::nullopt;
   return out.term(Op::Index, {}, std::ssize(open_) - 1);
 }
 
-void Axes::zip(TermBuilder& out, size_t depth, const ir::Values& others,
+void Axes::zip(ElixirBuilder& out, size_t depth, const ir::Values& others,
                const std::function<void(const ir::Values&)>& take) {
   if (!position(out, depth)) refuse_device("it zips after a stage that drops or adds elements");
   std::vector<Wide> sources;
@@ -78,7 +78,7 @@ void Axes::zip(TermBuilder& out, size_t depth, const ir::Values& others,
   });
 }
 
-Value Axes::into(TermBuilder& out, const Sequence& source, Value target) {
+Value Axes::into(ElixirBuilder& out, const Sequence& source, Value target) {
   if (const auto input = out.input_of(target)) {
     plan.target = static_cast<size_t>(*input);
   } else if (target != out.term(Op::Pack)) {
@@ -89,7 +89,7 @@ Value Axes::into(TermBuilder& out, const Sequence& source, Value target) {
   return gathered.emplace(out.get(out.unset_variable()));
 }
 
-Value Axes::extremes(TermBuilder& out, const Sequence& source, const std::vector<bool>& greatest,
+Value Axes::extremes(ElixirBuilder& out, const Sequence& source, const std::vector<bool>& greatest,
                      const std::function<Value(Value)>& key_of) {
   plan.gather = DevicePlan::Gather::Extremes;
   each(out, source, {[&](Value element) {

@@ -185,7 +185,7 @@ void check_uses_of_inputs(const Function& kernel, const DeviceSignature& signatu
   });
   walk(kernel.root, [&](const Instruction& each) {
     if (each.op != Op::Items) use(each.operands);
-    for (const Region& region : each.regions) use(region.yields);
+    for (const Region& region : each.regions) use(region.outputs);
   });
 }
 

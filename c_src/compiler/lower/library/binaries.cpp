@@ -9,10 +9,10 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-Value in_bits(TermBuilder& out, Value bytes) { return out.multiply(bytes, out.integer(8)); }
+Value in_bits(ElixirBuilder& out, Value bytes) { return out.multiply(bytes, out.integer(8)); }
 
 // May be in a guard. A negative `count` is of the bytes before `start`.
-Value part(TermBuilder& out, Value binary, Value start, Value count,
+Value part(ElixirBuilder& out, Value binary, Value start, Value count,
            const std::function<Value(Value view)>& use) {
   const Value valid = out.both(out.is(PELEMAY_IS_BITSTRING, binary),
                                out.both(out.is_integer(start), out.is_integer(count)));
@@ -28,7 +28,7 @@ Value part(TermBuilder& out, Value binary, Value start, Value count,
   });
 }
 
-Staged bin_to_list(TermBuilder& out, const Arguments& call) {
+Staged bin_to_list(ElixirBuilder& out, const Arguments& call) {
   const Value binary = call.value(0);
   out.require(out.is(PELEMAY_IS_BINARY, binary));
   const Value view = call.size() == 1
@@ -38,7 +38,7 @@ Staged bin_to_list(TermBuilder& out, const Arguments& call) {
 }
 
 // Nested lists are handed back.
-Staged list_to_bin(TermBuilder& out, const Arguments& call) {
+Staged list_to_bin(ElixirBuilder& out, const Arguments& call) {
   const auto* pipeline = call[0].as<Sequence>();
   const bool flows = pipeline != nullptr && pipeline->eager;
   const Staged list = flows ? call[0] : Staged{call.value(0)};
@@ -61,20 +61,20 @@ Staged list_to_bin(TermBuilder& out, const Arguments& call) {
 }  // namespace
 
 void define_binaries(Library& library) {
-  const auto bit_size = [](TermBuilder& out, Value bits) {
+  const auto bit_size = [](ElixirBuilder& out, Value bits) {
     return out.raise_unless(out.is(PELEMAY_IS_BITSTRING, bits), [&] { return out.bit_size(bits); });
   };
   library[":erlang.bit_size/1"] = unary(bit_size);
-  library[":erlang.byte_size/1"] = unary([bit_size](TermBuilder& out, Value bits) {
+  library[":erlang.byte_size/1"] = unary([bit_size](ElixirBuilder& out, Value bits) {
     return out.apply(Op::Shr, {out.add(bit_size(out, bits), out.integer(7)), out.integer(3)});
   });
   library[":erlang.binary_part/3"] =
-      library[":binary.part/3"] = [](TermBuilder& out, const Arguments& call) {
+      library[":binary.part/3"] = [](ElixirBuilder& out, const Arguments& call) {
         const Value binary = call.value(0);
         const Value start = call.value(1);
         return Staged{part(out, binary, start, call.value(2), std::identity{})};
       };
-  library[":binary.at/2"] = binary([](TermBuilder& out, Value whole, Value index) {
+  library[":binary.at/2"] = binary([](ElixirBuilder& out, Value whole, Value index) {
     return part(out, whole, index, out.integer(1),
                 [&](Value view) { return out.term(Op::ReadBits, {view, out.integer(8)}); });
   });
@@ -83,7 +83,7 @@ void define_binaries(Library& library) {
   library[":binary.list_to_bin/1"] = library[":erlang.list_to_binary/1"] = list_to_bin;
 
   // The front end passes in the array, or nil where that function raises.
-  library["Pelemay.Array.new/1"] = unary([](TermBuilder& out, Value made) {
+  library["Pelemay.Array.new/1"] = unary([](ElixirBuilder& out, Value made) {
     if (out.axes != nullptr) return made;  // The runtime looks at a device's target.
     return out.raise_unless(out.is(PELEMAY_IS_MAP, made), [=] { return made; });
   });

@@ -8,7 +8,7 @@ using ir::Op;
 using ir::Value;
 
 // `number` counts from 1.
-Value with_field(TermBuilder& out, Value number, Value tuple,
+Value with_field(ElixirBuilder& out, Value number, Value tuple,
                  const std::function<Value(Value index)>& use) {
   const Value fits =
       out.and_then(out.both(out.is(PELEMAY_IS_TUPLE, tuple), out.is_integer(number)), [&] {
@@ -21,7 +21,7 @@ Value with_field(TermBuilder& out, Value number, Value tuple,
   });
 }
 
-Value tuple_to_list(TermBuilder& out, Value tuple) {
+Value tuple_to_list(ElixirBuilder& out, Value tuple) {
   out.require(out.is(PELEMAY_IS_TUPLE, tuple));
   const Value last = out.subtract(out.term(Op::TupleSize, {tuple}), out.integer(1));
   const Sequence indexes = walk(out, out.term(Op::Range, {out.integer(0), last, out.integer(1)}));
@@ -32,12 +32,12 @@ Value tuple_to_list(TermBuilder& out, Value tuple) {
 }
 
 Definition of_cell(Op part) {
-  return unary([part](TermBuilder& out, Value list) {
+  return unary([part](ElixirBuilder& out, Value list) {
     return out.raise_unless(out.is(PELEMAY_IS_CELL, list), [&] { return out.term(part, {list}); });
   });
 }
 
-Staged length(TermBuilder& out, const Arguments& call) {
+Staged length(ElixirBuilder& out, const Arguments& call) {
   const auto* pipeline = call[0].as<Sequence>();
   if (pipeline != nullptr && pipeline->eager) return library().at("Enum.count/1")(out, call);
   const Value list = call.value(0);
@@ -50,18 +50,18 @@ void define_data(Library& library) {
   library[":erlang.hd/1"] = of_cell(Op::Head);
   library[":erlang.tl/1"] = of_cell(Op::Tail);
   library[":erlang.length/1"] = length;
-  library[":erlang.++/2"] = binary([](TermBuilder& out, Value front, Value back) {
+  library[":erlang.++/2"] = binary([](ElixirBuilder& out, Value front, Value back) {
     out.require(out.both(out.is_list(front), out.is_list(back)));
     return collect(out, walk(out, front), back);
   });
-  define(library, "List.first", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+  define(library, "List.first", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
     const Value list = call.value(0);
     const Value otherwise = call.value_or(1, out.atom(kNilAtom));
     out.require(out.is_list(list));
     return Staged{out.choose(
         out.is(PELEMAY_IS_CELL, list), [&] { return out.head(list); }, [=] { return otherwise; })};
   });
-  define(library, "List.last", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+  define(library, "List.last", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
     const Value list = call.value(0);
     const Value last = out.variable(call.value_or(1, out.atom(kNilAtom)));
     out.require(out.is_list(list));
@@ -69,15 +69,15 @@ void define_data(Library& library) {
     return Staged{out.get(last)};
   });
 
-  library[":erlang.tuple_size/1"] = unary([](TermBuilder& out, Value tuple) {
+  library[":erlang.tuple_size/1"] = unary([](ElixirBuilder& out, Value tuple) {
     return out.raise_unless(out.is(PELEMAY_IS_TUPLE, tuple),
                             [&] { return out.term(Op::TupleSize, {tuple}); });
   });
-  library[":erlang.element/2"] = binary([](TermBuilder& out, Value number, Value tuple) {
+  library[":erlang.element/2"] = binary([](ElixirBuilder& out, Value number, Value tuple) {
     return with_field(out, number, tuple,
                       [&](Value index) { return out.term(Op::Field, {tuple, index}); });
   });
-  library[":erlang.setelement/3"] = [](TermBuilder& out, const Arguments& call) {
+  library[":erlang.setelement/3"] = [](ElixirBuilder& out, const Arguments& call) {
     const Value tuple = call.value(1);
     const Value value = call.value(2);
     return Staged{with_field(out, call.value(0), tuple, [&](Value index) {
@@ -86,7 +86,7 @@ void define_data(Library& library) {
   };
   library[":erlang.tuple_to_list/1"] = unary(tuple_to_list);
   library[":erlang.list_to_tuple/1"] = unary(
-      [](TermBuilder& out, Value list) { return out.service(pelemay_list_to_tuple, {list}); });
+      [](ElixirBuilder& out, Value list) { return out.service(pelemay_list_to_tuple, {list}); });
 }
 
 }  // namespace pelemay

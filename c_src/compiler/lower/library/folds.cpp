@@ -10,17 +10,17 @@ using ir::Value;
 using ir::Values;
 using Combine = std::function<Value(Value element, Value state)>;
 
-Value fold(TermBuilder& out, const Sequence& source, Value start, const Combine& combine) {
+Value fold(ElixirBuilder& out, const Sequence& source, Value start, const Combine& combine) {
   const Value state = out.variable(out.settled(start));
   each(out, source, {[&](Value x) { out.set(state, out.settled(combine(x, out.get(state)))); }});
   return out.get(state);
 }
 
 // `start` makes the state from the first element. With a `place`, `combine` also joins two states.
-Value fold_from_first(TermBuilder& out, const Sequence& source,
+Value fold_from_first(ElixirBuilder& out, const Sequence& source,
                       const std::function<Value(Value)>& start, const Combine& combine,
-                      const std::function<Value(Value)>& finish, const TermBuilder::Lazy& if_empty,
-                      const void* place = nullptr) {
+                      const std::function<Value(Value)>& finish,
+                      const ElixirBuilder::Lazy& if_empty, const void* place = nullptr) {
   const Value state = out.unset_variable();
   const Value started = out.variable(out.boolean(false));
   const auto absorb = [&](Value entry) {
@@ -46,7 +46,7 @@ Value fold_from_first(TermBuilder& out, const Sequence& source,
 
 // Floats must be added in order, so a piece lists its terms. Only one that starts with many
 // integers adds up the rest, which must then be integers, as must the sum before them.
-Value sum_of_part(TermBuilder& out, const Sequence& part,
+Value sum_of_part(ElixirBuilder& out, const Sequence& part,
                   const std::function<Value(Value)>& term_of, bool is_lazy) {
   constexpr int kListedIntegers = 64;
   constexpr double kNeverOverflows = 1e280;
@@ -73,7 +73,7 @@ Value sum_of_part(TermBuilder& out, const Sequence& part,
       {out.term(Op::ListEnd, {list, out.empty_list()}), out.get(to_list), out.get(rest)});
 }
 
-Value sum_of(TermBuilder& out, const Sequence& source, const std::function<Value(Value)>& term_of,
+Value sum_of(ElixirBuilder& out, const Sequence& source, const std::function<Value(Value)>& term_of,
              const void* place) {
   const Value sum = out.variable(out.integer(0));
   // The BEAM adds in another function, where it knows nothing about either number.
@@ -94,23 +94,23 @@ Value sum_of(TermBuilder& out, const Sequence& source, const std::function<Value
   return out.get(sum);
 }
 
-Value last_of(TermBuilder& out, Value range) {
+Value last_of(ElixirBuilder& out, Value range) {
   const Value steps = out.subtract(size_of(out, range), out.integer(1));
   return out.add(out.first_of(range), out.apply(Op::Mul, {steps, out.step_of(range)}));
 }
 
-bool ends_on_a_device(const TermBuilder& out) {
+bool ends_on_a_device(const ElixirBuilder& out) {
   return out.axes != nullptr && out.axes->is_outside();
 }
 
 // For a first argument that may be a range which need not be walked.
-Sequence device_source(TermBuilder& out, const Arguments& call) {
+Sequence device_source(ElixirBuilder& out, const Arguments& call) {
   out.axes->plan.has_formula = call[0].as<Sequence>() == nullptr;
   return call.sequence(0);
 }
 
 // The elements that can be least or greatest.
-Sequence candidates(TermBuilder& out, const Arguments& call) {
+Sequence candidates(ElixirBuilder& out, const Arguments& call) {
   if (call[0].as<Sequence>() != nullptr) return call.sequence(0);
   const Value items = call.items(0);
   const auto only_ends = [&] {
@@ -124,7 +124,7 @@ Sequence candidates(TermBuilder& out, const Arguments& call) {
                          only_ends, [=] { return items; }));
 }
 
-TermBuilder::Lazy fallback(TermBuilder& out, const Arguments& call, size_t from) {
+ElixirBuilder::Lazy fallback(ElixirBuilder& out, const Arguments& call, size_t from) {
   return [&out, &call, from] {
     return call.size() > from && call.is_function(call.size() - 1, 0)
                ? call.call(call.size() - 1, {})
@@ -133,7 +133,7 @@ TermBuilder::Lazy fallback(TermBuilder& out, const Arguments& call, size_t from)
 }
 
 Definition total(Op op, bool maps) {
-  return [=](TermBuilder& out, const Arguments& call) {
+  return [=](ElixirBuilder& out, const Arguments& call) {
     const auto term_of = [&](Value x) {
       out.spend(4);
       return maps ? call.call(1, {x}) : x;
@@ -152,7 +152,7 @@ Definition total(Op op, bool maps) {
   };
 }
 
-Staged count(TermBuilder& out, const Arguments& call) {
+Staged count(ElixirBuilder& out, const Arguments& call) {
   if (const auto* pipeline = call[0].as<Sequence>();
       call.size() == 1 && pipeline != nullptr && pipeline->length)
     return {pipeline->length()};
@@ -178,7 +178,7 @@ Staged count(TermBuilder& out, const Arguments& call) {
   return {out.get(count)};
 }
 
-Staged reduce(TermBuilder& out, const Arguments& call) {
+Staged reduce(ElixirBuilder& out, const Arguments& call) {
   const auto combine = [&](Value x, Value state) { return call.call(call.size() - 1, {x, state}); };
   if (call.size() == 3) return {fold(out, call.sequence(0), call.value(1), combine)};
   // It walks a map in another order than reduce/3 does.
@@ -186,7 +186,7 @@ Staged reduce(TermBuilder& out, const Arguments& call) {
                           std::identity{}, [&] { return out.raise(); })};
 }
 
-Staged reduce_while(TermBuilder& out, const Arguments& call) {
+Staged reduce_while(ElixirBuilder& out, const Arguments& call) {
   const Value state = out.variable(out.settled(call.value(1)));
   const Value halted = stop_flag(out);
   each(out, call.sequence(0), stopping({}, halted, [&](Value x) {
@@ -200,7 +200,7 @@ Staged reduce_while(TermBuilder& out, const Arguments& call) {
   return {out.get(state)};
 }
 
-Staged map_reduce(TermBuilder& out, const Arguments& call) {
+Staged map_reduce(ElixirBuilder& out, const Arguments& call) {
   const Value list = out.term(Op::ListStart);
   const Value state = fold(out, call.sequence(0), call.value(1), [&](Value x, Value so_far) {
     const Value pair = call.call(2, {x, so_far});
@@ -212,7 +212,7 @@ Staged map_reduce(TermBuilder& out, const Arguments& call) {
 }
 
 // `deal` appends each element to one or both of two lists.
-Staged two_lists(TermBuilder& out, const Sequence& source,
+Staged two_lists(ElixirBuilder& out, const Sequence& source,
                  const std::function<void(Value, Value, Value)>& deal) {
   const Values lists = {out.term(Op::ListStart), out.term(Op::ListStart)};
   each(out, source, {[&](Value x) {
@@ -232,14 +232,14 @@ bool has_sorter(const Arguments& call, size_t options) {
   return sorts;
 }
 
-Value extreme_on_a_device(TermBuilder& out, const Arguments& call, bool greatest, bool keyed) {
+Value extreme_on_a_device(ElixirBuilder& out, const Arguments& call, bool greatest, bool keyed) {
   return out.axes->extremes(out, keyed ? call.sequence(0) : device_source(out, call), {greatest},
                             [&](Value x) { return keyed ? call.call(1, {x}) : x; });
 }
 
 // The first of equal elements wins.
 Definition extreme(bool greatest, bool keyed) {
-  return [=](TermBuilder& out, const Arguments& call) {
+  return [=](ElixirBuilder& out, const Arguments& call) {
     const size_t options = keyed ? 2 : 1;
     const bool sorts = has_sorter(call, options);
     if (ends_on_a_device(out) && !sorts)
@@ -260,7 +260,7 @@ Definition extreme(bool greatest, bool keyed) {
                       entry, best);
     };
     const auto finish = [&](Value best) { return keyed ? out.field(best, 1) : best; };
-    const TermBuilder::Lazy if_empty = fallback(out, call, options);
+    const ElixirBuilder::Lazy if_empty = fallback(out, call, options);
     const auto of_others = [&](const Sequence& source) {
       return fold_from_first(out, source, start, better, finish, if_empty,
                              sorts ? nullptr : call.place());
@@ -277,7 +277,7 @@ Definition extreme(bool greatest, bool keyed) {
   };
 }
 
-Staged min_max(TermBuilder& out, const Arguments& call) {
+Staged min_max(ElixirBuilder& out, const Arguments& call) {
   if (call.size() == 2 && !call.is_function(1, 0)) call.refuse("a sorter");
   if (ends_on_a_device(out))
     return {out.axes->extremes(out, device_source(out, call), {false, true}, std::identity{})};
@@ -296,7 +296,7 @@ Staged min_max(TermBuilder& out, const Arguments& call) {
 
 }  // namespace
 
-Value unless_range(TermBuilder& out, const Arguments& call,
+Value unless_range(ElixirBuilder& out, const Arguments& call,
                    const std::function<Value(Value)>& of_range,
                    const std::function<Value(const Sequence&)>& of_others) {
   if (ends_on_a_device(out)) return of_others(device_source(out, call));
@@ -322,14 +322,14 @@ void define_folds(Library& library) {
   define(library, "Enum.max_by", {2, 3, 4}, extreme(true, true));
   define(library, "Enum.min_max", {1, 2}, min_max);
 
-  library["Enum.split_with/2"] = [](TermBuilder& out, const Arguments& call) {
+  library["Enum.split_with/2"] = [](ElixirBuilder& out, const Arguments& call) {
     return two_lists(out, call.sequence(0), [&](Value x, Value passed, Value failed) {
       out.either_way(
           out.is_truthy(call.call(1, {x})), [&] { out.effect(Op::ListAppend, {passed, x}); },
           [&] { out.effect(Op::ListAppend, {failed, x}); });
     });
   };
-  library["Enum.unzip/1"] = [](TermBuilder& out, const Arguments& call) {
+  library["Enum.unzip/1"] = [](ElixirBuilder& out, const Arguments& call) {
     return two_lists(out, call.sequence(0), [&](Value pair, Value firsts, Value seconds) {
       out.require(out.is_tuple_of(2, pair));
       out.effect(Op::ListAppend, {firsts, out.field(pair, 0)});

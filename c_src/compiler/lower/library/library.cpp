@@ -33,7 +33,7 @@ Staged stage(const Arguments& call, const Sequence& source, std::function<void(c
   return {Sequence{std::move(run), eager, eager || source.must_run, !eager && source.endless}};
 }
 
-Value stop_flag(TermBuilder& out) {
+Value stop_flag(ElixirBuilder& out) {
   out.pace.unrelated = true;
   return out.variable(out.boolean(false));
 }

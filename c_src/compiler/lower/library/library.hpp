@@ -15,7 +15,7 @@ namespace pelemay {
 // A call's arguments. A definition must use each of them, and a pipeline among them only once.
 class Arguments {
  public:
-  Arguments(TermBuilder& out, const Node& call, std::vector<Staged> all)
+  Arguments(ElixirBuilder& out, const Node& call, std::vector<Staged> all)
       : out_(&out), call_(&call), all_(std::make_shared<std::vector<Staged>>(std::move(all))) {}
 
   [[nodiscard]] size_t size() const { return all_->size(); }
@@ -48,13 +48,13 @@ class Arguments {
   [[noreturn]] void refuse(const std::string& with_what) const;
 
  private:
-  TermBuilder* out_;
+  ElixirBuilder* out_;
   const Node* call_;
   // Shared, since each stage keeps the call of the one before it.
   std::shared_ptr<const std::vector<Staged>> all_;
 };
 
-using Definition = std::function<Staged(TermBuilder&, const Arguments&)>;
+using Definition = std::function<Staged(ElixirBuilder&, const Arguments&)>;
 using Library = std::map<std::string, Definition, std::less<>>;
 
 // By name, as in ":erlang.+/2" or "Enum.map/2".
@@ -81,32 +81,33 @@ void define(Library& library, const std::string& name, std::initializer_list<int
 // A stage's result: a stream from a Stream function, and otherwise a list.
 Staged stage(const Arguments& call, const Sequence& source, std::function<void(const Sink&)> run);
 // A variable for Sink::stops, of a consumer that may not need all of its source.
-ir::Value stop_flag(TermBuilder& out);
+ir::Value stop_flag(ElixirBuilder& out);
 Sink stopping(const Sink& sink, ir::Value flag, std::function<void(ir::Value)> take);
 
 // A Bool. It is false for a struct, whose protocols decide what it does.
-ir::Value is_plain_map(TermBuilder& out, ir::Value value);
-Staged into(TermBuilder& out, const Sequence& source, const Staged& target);
+ir::Value is_plain_map(ElixirBuilder& out, ir::Value value);
+Staged into(ElixirBuilder& out, const Sequence& source, const Staged& target);
 // For a first argument that Elixir answers for without walking it, if it is a range.
-ir::Value unless_range(TermBuilder& out, const Arguments& call,
+ir::Value unless_range(ElixirBuilder& out, const Arguments& call,
                        const std::function<ir::Value(ir::Value)>& of_range,
                        const std::function<ir::Value(const Sequence&)>& of_others);
 // Of a list or a range.
-ir::Value size_of(TermBuilder& out, ir::Value items);
-ir::Value to_list(TermBuilder& out, ir::Value items);
+ir::Value size_of(ElixirBuilder& out, ir::Value items);
+ir::Value to_list(ElixirBuilder& out, ir::Value items);
 // Whether `element` is in the range that Range.new/2 or /3 makes of `fields`, as a Bool.
-ir::Value in_new_range(TermBuilder& out, ir::Value element, const ir::Values& fields);
+ir::Value in_new_range(ElixirBuilder& out, ir::Value element, const ir::Values& fields);
 
 // Definitions for functions of plain values.
 template <typename Body>
 Definition unary(Body body) {
-  return
-      [body](TermBuilder& out, const Arguments& call) { return Staged{body(out, call.value(0))}; };
+  return [body](ElixirBuilder& out, const Arguments& call) {
+    return Staged{body(out, call.value(0))};
+  };
 }
 
 template <typename Body>
 Definition binary(Body body) {
-  return [body](TermBuilder& out, const Arguments& call) {
+  return [body](ElixirBuilder& out, const Arguments& call) {
     const ir::Value first = call.value(0);
     return Staged{body(out, first, call.value(1))};
   };

@@ -11,19 +11,19 @@ enum class Order : uint8_t { AsWritten, Swapped };
 enum class Sense : uint8_t { Holds, Fails };
 
 Definition comparison(Op op, Order order, Sense sense) {
-  return binary([=](TermBuilder& out, Value a, Value b) {
+  return binary([=](ElixirBuilder& out, Value a, Value b) {
     const Value holds = order == Order::Swapped ? out.apply(op, {b, a}) : out.apply(op, {a, b});
     return out.box(sense == Sense::Fails ? out.negated(holds) : holds);
   });
 }
 
-Value on_booleans(TermBuilder& out, Op op, Value a, Value b) {
+Value on_booleans(ElixirBuilder& out, Op op, Value a, Value b) {
   return out.raise_unless(out.both(out.is({Kind::Boolean}, a), out.is({Kind::Boolean}, b)),
                           [&] { return out.box(out.apply(op, {out.is_true(a), out.is_true(b)})); });
 }
 
 Definition type_guard(KindSet kinds) {
-  return unary([=](TermBuilder& out, Value term) { return out.box(out.is(kinds, term)); });
+  return unary([=](ElixirBuilder& out, Value term) { return out.box(out.is(kinds, term)); });
 }
 
 }  // namespace
@@ -39,18 +39,19 @@ void define_logic(Library& library) {
   library[":erlang.=/=/2"] = comparison(Op::Same, Order::AsWritten, Sense::Fails);
 
   // Of two that compare equal, such as 1 and 1.0, both give the first.
-  library[":erlang.min/2"] = binary([](TermBuilder& out, Value a, Value b) {
+  library[":erlang.min/2"] = binary([](ElixirBuilder& out, Value a, Value b) {
     return out.pick(out.apply(Op::Less, {b, a}), b, a);
   });
-  library[":erlang.max/2"] = binary([](TermBuilder& out, Value a, Value b) {
+  library[":erlang.max/2"] = binary([](ElixirBuilder& out, Value a, Value b) {
     return out.pick(out.apply(Op::Less, {a, b}), b, a);
   });
 
-  library[":erlang.not/1"] = unary(
-      [](TermBuilder& out, Value a) { return on_booleans(out, Op::Xor, a, out.atom(kTrueAtom)); });
+  library[":erlang.not/1"] = unary([](ElixirBuilder& out, Value a) {
+    return on_booleans(out, Op::Xor, a, out.atom(kTrueAtom));
+  });
   for (const auto& [name, op] : {std::pair{"and", Op::And}, {"or", Op::Or}, {"xor", Op::Xor}}) {
     library[std::string(":erlang.") + name + "/2"] =
-        binary([op](TermBuilder& out, Value a, Value b) { return on_booleans(out, op, a, b); });
+        binary([op](ElixirBuilder& out, Value a, Value b) { return on_booleans(out, op, a, b); });
   }
 
   library[":erlang.is_integer/1"] = type_guard({Kind::Integer});
@@ -58,7 +59,7 @@ void define_logic(Library& library) {
   library[":erlang.is_number/1"] = type_guard(kNumbers);
   library[":erlang.is_boolean/1"] = type_guard({Kind::Boolean});
   library[":erlang.is_atom/1"] = type_guard(kAtoms);
-  define(library, ":erlang.is_function", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+  define(library, ":erlang.is_function", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
     const auto* known = call[0].as<Function>();
     if (call.size() == 1)
       return Staged{known != nullptr ? out.boolean(true)
@@ -69,7 +70,7 @@ void define_logic(Library& library) {
     return Staged{out.boolean(arity == known->arity)};
   });
   library[":erlang.is_list/1"] =
-      unary([](TermBuilder& out, Value term) { return out.box(out.is_list(term)); });
+      unary([](ElixirBuilder& out, Value term) { return out.box(out.is_list(term)); });
   for (const auto& [name, what] : {std::pair{"tuple", PELEMAY_IS_TUPLE},
                                    {"map", PELEMAY_IS_MAP},
                                    {"binary", PELEMAY_IS_BINARY},
@@ -79,7 +80,7 @@ void define_logic(Library& library) {
                                    {"port", PELEMAY_IS_PORT},
                                    {"reference", PELEMAY_IS_REFERENCE}}) {
     library[std::string(":erlang.is_") + name + "/1"] =
-        unary([what](TermBuilder& out, Value term) { return out.box(out.is(what, term)); });
+        unary([what](ElixirBuilder& out, Value term) { return out.box(out.is(what, term)); });
   }
 }
 

@@ -10,33 +10,33 @@ using ir::Op;
 using ir::Value;
 using Change = std::function<Value(Value)>;
 
-Value put(TermBuilder& out, Value map, Value key, Value value) {
+Value put(ElixirBuilder& out, Value map, Value key, Value value) {
   return out.service(pelemay_put, {map, key, value});
 }
 
 // May be in a guard.
-Value lookup_in_map(TermBuilder& out, Value map, Value key, const Change& found,
-                    const TermBuilder::Lazy& missing) {
+Value lookup_in_map(ElixirBuilder& out, Value map, Value key, const Change& found,
+                    const ElixirBuilder::Lazy& missing) {
   return out.lookup(map, key, found,
                     [&] { return out.raise_unless(out.is(PELEMAY_IS_MAP, map), missing); });
 }
 
-Value update(TermBuilder& out, Value map, Value key, const Change& change,
-             const TermBuilder::Lazy& first) {
+Value update(ElixirBuilder& out, Value map, Value key, const Change& change,
+             const ElixirBuilder::Lazy& first) {
   return put(out, map, key, lookup_in_map(out, map, key, change, first));
 }
 
-Value build(TermBuilder& out, const Sequence& source, Value start,
+Value build(ElixirBuilder& out, const Sequence& source, Value start,
             const std::function<Value(Value map, Value)>& add) {
   const Value map = out.variable(start);
   each(out, source, {[&](Value x) { out.set(map, add(out.get(map), x)); }});
   return out.get(map);
 }
 
-Value writes(TermBuilder& out, Value state) { return out.apply(Op::IsWriter, {state}); }
+Value writes(ElixirBuilder& out, Value state) { return out.apply(Op::IsWriter, {state}); }
 
 // What a part of the source adds to a bitstring or an array like `blank`, or else its pairs.
-Value packed(TermBuilder& out, const Sequence& part, Value blank) {
+Value packed(ElixirBuilder& out, const Sequence& part, Value blank) {
   const Value pairs = out.term(Op::ListStart);
   const Value first = out.choose(
       out.is(PELEMAY_IS_EMPTY, blank), [=] { return blank; },
@@ -55,14 +55,14 @@ Value packed(TermBuilder& out, const Sequence& part, Value blank) {
       [&] { return out.term(Op::ListEnd, {pairs, out.empty_list()}); });
 }
 
-Value put_pair(TermBuilder& out, Value map, Value pair) {
+Value put_pair(ElixirBuilder& out, Value map, Value pair) {
   out.require(out.is_tuple_of(2, pair));
   return put(out, map, out.field(pair, 0), out.field(pair, 1));
 }
 
 // `first` is the map `start`, or a writer that appends to it. The pieces give bits, whatever an
 // array's elements are.
-Value add_in_pieces(TermBuilder& out, const Sequence& source, Value start, Value first) {
+Value add_in_pieces(ElixirBuilder& out, const Sequence& source, Value start, Value first) {
   const Value state = out.variable(out.choose(
       writes(out, first), [&] { return out.term(Op::Writer, {out.term(Op::Written, {first})}); },
       [=] { return first; }));
@@ -89,7 +89,7 @@ Value add_in_pieces(TermBuilder& out, const Sequence& source, Value start, Value
   return out.get(state);
 }
 
-Value add_all(TermBuilder& out, const Sequence& source, Value start, Value first) {
+Value add_all(ElixirBuilder& out, const Sequence& source, Value start, Value first) {
   if (out.divider != nullptr && out.divider->admits(source, source.place))
     return add_in_pieces(out, source, start, first);
   return build(out, source, first, [&](Value state, Value element) {
@@ -99,7 +99,7 @@ Value add_all(TermBuilder& out, const Sequence& source, Value start, Value first
   });
 }
 
-Value keyword_get(TermBuilder& out, Value list, Value key, Value otherwise) {
+Value keyword_get(ElixirBuilder& out, Value list, Value key, Value otherwise) {
   out.require(out.both(out.is_list(list), out.is(kAtoms, key)));
   const Value result = out.variable(otherwise);
   const Value found = out.variable(out.boolean(false));
@@ -113,7 +113,7 @@ Value keyword_get(TermBuilder& out, Value list, Value key, Value otherwise) {
   return out.get(result);
 }
 
-Staged access(TermBuilder& out, const Arguments& call) {
+Staged access(ElixirBuilder& out, const Arguments& call) {
   const Value container = call.value(0);
   const Value key = call.value(1);
   const Value otherwise = call.value_or(2, out.atom(kNilAtom));
@@ -129,7 +129,7 @@ Staged access(TermBuilder& out, const Arguments& call) {
 }
 
 // A new map, to which the service adds what `prepare` gives for each element.
-Value tally(TermBuilder& out, const Arguments& call, PelemayService service,
+Value tally(ElixirBuilder& out, const Arguments& call, PelemayService service,
             const std::function<ir::Values(Value)>& prepare) {
   const Value map = out.variable(out.service(pelemay_new_map, {}));
   each_prepared(out, call.sequence(0), call.place(), ir::kServices[service].operands - 1, prepare,
@@ -140,12 +140,12 @@ Value tally(TermBuilder& out, const Arguments& call, PelemayService service,
   return out.get(map);
 }
 
-Staged frequencies(TermBuilder& out, const Arguments& call) {
+Staged frequencies(ElixirBuilder& out, const Arguments& call) {
   return {tally(out, call, pelemay_count_key,
                 [&](Value x) { return ir::Values{call.size() > 1 ? call.call(1, {x}) : x}; })};
 }
 
-Staged group_by(TermBuilder& out, const Arguments& call) {
+Staged group_by(ElixirBuilder& out, const Arguments& call) {
   const Value groups = tally(out, call, pelemay_add_to_group, [&](Value x) {
     const Value key = call.call(1, {x});
     return ir::Values{key, call.size() > 2 ? call.call(2, {x}) : x};
@@ -153,14 +153,14 @@ Staged group_by(TermBuilder& out, const Arguments& call) {
   return {out.service(pelemay_end_groups, {groups})};
 }
 
-Sequence mapped(TermBuilder& out, const Arguments& call, size_t function) {
+Sequence mapped(ElixirBuilder& out, const Arguments& call, size_t function) {
   Sequence source = call.sequence(0);
   if (call.size() <= function) return source;
   return *library().at("Enum.map/2")(out, call.with({{source}, call[function]})).as<Sequence>();
 }
 
 // The call's name tells the runtime whether to list the entries, the keys or the values.
-Staged listing(TermBuilder& out, const Arguments& call) {
+Staged listing(ElixirBuilder& out, const Arguments& call) {
   const Value map = call.value(0);
   out.require(is_plain_map(out, map));
   return {to_list(out, out.items(map, call.name()))};
@@ -168,7 +168,7 @@ Staged listing(TermBuilder& out, const Arguments& call) {
 
 }  // namespace
 
-Value is_plain_map(TermBuilder& out, Value value) {
+Value is_plain_map(ElixirBuilder& out, Value value) {
   return out.and_then(
       out.both(out.is(PELEMAY_IS_MAP, value), out.negated(out.is_range(value))), [&] {
         return out.negated(
@@ -176,7 +176,7 @@ Value is_plain_map(TermBuilder& out, Value value) {
       });
 }
 
-Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
+Staged into(ElixirBuilder& out, const Sequence& source, const Staged& target) {
   const auto* written = target.as<WrittenList>();
   if (written != nullptr && written->empty()) {
     if (source.eager) return {source};
@@ -204,64 +204,65 @@ Staged into(TermBuilder& out, const Sequence& source, const Staged& target) {
 
 void define_maps(Library& library) {
   const auto fetch =
-      binary([](TermBuilder& out, Value key, Value map) { return out.fetch(map, key); });
+      binary([](ElixirBuilder& out, Value key, Value map) { return out.fetch(map, key); });
   library[":erlang.map_get/2"] = library[":maps.get/2"] = fetch;
   library[":erlang.is_map_key/2"] = library[":maps.is_key/2"] =
-      binary([](TermBuilder& out, Value key, Value map) {
+      binary([](ElixirBuilder& out, Value key, Value map) {
         return lookup_in_map(
             out, map, key, [&](Value) { return out.boolean(true); },
             [&] { return out.boolean(false); });
       });
-  library[":maps.find/2"] = binary([](TermBuilder& out, Value key, Value map) {
+  library[":maps.find/2"] = binary([](ElixirBuilder& out, Value key, Value map) {
     return lookup_in_map(
         out, map, key, [&](Value found) { return out.tuple({out.atom(kOkAtom), found}); },
         [&] { return out.atom(kErrorAtom); });
   });
-  library[":erlang.map_size/1"] = unary([](TermBuilder& out, Value map) {
+  library[":erlang.map_size/1"] = unary([](ElixirBuilder& out, Value map) {
     return out.raise_unless(out.is(PELEMAY_IS_MAP, map),
                             [&] { return out.service(pelemay_map_size, {map}); });
   });
-  define(library, "Map.get", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+  define(library, "Map.get", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     const Value otherwise = call.value_or(2, out.atom(kNilAtom));
     return Staged{lookup_in_map(out, call.value(0), call.value(1), std::identity{},
                                 [=] { return otherwise; })};
   });
   define(library, "Access.get", {2, 3}, access);
-  define(library, "Keyword.get", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+  define(library, "Keyword.get", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     return Staged{
         keyword_get(out, call.value(0), call.value(1), call.value_or(2, out.atom(kNilAtom)))};
   });
 
-  library[":maps.put/3"] = [](TermBuilder& out, const Arguments& call) {
+  library[":maps.put/3"] = [](ElixirBuilder& out, const Arguments& call) {
     return Staged{put(out, call.value(2), call.value(0), call.value(1))};
   };
-  library["Map.put_new/3"] = [](TermBuilder& out, const Arguments& call) {
+  library["Map.put_new/3"] = [](ElixirBuilder& out, const Arguments& call) {
     const Value value = call.value(2);
     return Staged{
         update(out, call.value(0), call.value(1), std::identity{}, [=] { return value; })};
   };
-  library["Map.update/4"] = library["Map.update!/3"] = [](TermBuilder& out, const Arguments& call) {
-    const auto first = call.size() == 4 ? std::optional(call.value(2)) : std::nullopt;
-    return Staged{update(
-        out, call.value(0), call.value(1),
-        [&](Value old) { return call.call(call.size() - 1, {old}); },
-        [&] { return first ? *first : out.raise(); })};
-  };
+  library["Map.update/4"] =
+      library["Map.update!/3"] = [](ElixirBuilder& out, const Arguments& call) {
+        const auto first = call.size() == 4 ? std::optional(call.value(2)) : std::nullopt;
+        return Staged{update(
+            out, call.value(0), call.value(1),
+            [&](Value old) { return call.call(call.size() - 1, {old}); },
+            [&] { return first ? *first : out.raise(); })};
+      };
 
   library[":maps.to_list/1"] = library[":maps.keys/1"] = library[":maps.values/1"] = listing;
 
   library["Enum.frequencies/1"] = library["Enum.frequencies_by/2"] = frequencies;
   define(library, "Enum.group_by", {2, 3}, group_by);
-  define(library, "Enum.into", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+  define(library, "Enum.into", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     const auto* target = call[1].as<WrittenList>();
     if (call.size() == 2 && target != nullptr && target->empty())
       return pelemay::library().at("Enum.to_list/1")(out, call);
     return into(out, mapped(out, call, 2), call[1]);
   });
-  library["Map.new/0"] = [](TermBuilder& out, const Arguments&) {
+  library["Map.new/0"] = [](ElixirBuilder& out, const Arguments&) {
     return Staged{out.service(pelemay_new_map, {})};
   };
-  define(library, "Map.new", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+  define(library, "Map.new", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
     return into(out, mapped(out, call, 1), {out.service(pelemay_new_map, {})});
   });
 }

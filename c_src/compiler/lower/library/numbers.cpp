@@ -11,16 +11,16 @@ using ir::Op;
 using ir::Value;
 
 Definition unary_op(Op op) {
-  return unary([op](TermBuilder& out, Value a) { return out.apply(op, {a}); });
+  return unary([op](ElixirBuilder& out, Value a) { return out.apply(op, {a}); });
 }
 
 Definition binary_op(Op op) {
-  return binary([op](TermBuilder& out, Value a, Value b) { return out.calculate(op, a, b); });
+  return binary([op](ElixirBuilder& out, Value a, Value b) { return out.calculate(op, a, b); });
 }
 
 // A negative count shifts the other way.
 Definition shift(Op forward, Op backward) {
-  return binary([=](TermBuilder& out, Value a, Value count) {
+  return binary([=](ElixirBuilder& out, Value a, Value count) {
     if (out.integer_of(count) >= 0) return out.calculate(forward, a, count);
     return out.choose(
         out.is_negative(count),
@@ -30,7 +30,7 @@ Definition shift(Op forward, Op backward) {
 }
 
 Definition to_integer(MathFn rounding) {
-  return unary([rounding](TermBuilder& out, Value a) {
+  return unary([rounding](ElixirBuilder& out, Value a) {
     return out.choose(
         out.is({Kind::Integer}, a), [=] { return a; },
         [&] { return out.apply(Op::ToInteger, {out.math(rounding, {a})}); });
@@ -38,12 +38,12 @@ Definition to_integer(MathFn rounding) {
 }
 
 // Whether floored division differs from truncated division.
-Value rounds_down(TermBuilder& out, Value remainder, Value divisor) {
+Value rounds_down(ElixirBuilder& out, Value remainder, Value divisor) {
   return out.both(out.negated(out.is_zero(remainder)),
                   out.apply(Op::Xor, {out.is_negative(remainder), out.is_negative(divisor)}));
 }
 
-Value modulo(TermBuilder& out, Value a, Value b) {
+Value modulo(ElixirBuilder& out, Value a, Value b) {
   if (const Wide m = out.integer_of(b).value_or(0); m > 0 && (m & (m - 1)) == 0)
     return out.calculate(Op::And, a, out.integer(m - 1));
   const Value remainder = out.apply(Op::Rem, {a, b});
@@ -51,7 +51,7 @@ Value modulo(TermBuilder& out, Value a, Value b) {
   return out.apply(Op::Add, {remainder, correction});
 }
 
-Value floor_div(TermBuilder& out, Value a, Value b) {
+Value floor_div(ElixirBuilder& out, Value a, Value b) {
   const Value quotient = out.apply(Op::Quot, {a, b});
   const Value down = rounds_down(out, out.apply(Op::Rem, {a, b}), b);
   return out.apply(Op::Sub, {quotient, out.pick(down, out.integer(1), out.integer(0))});
@@ -59,7 +59,7 @@ Value floor_div(TermBuilder& out, Value a, Value b) {
 
 // By squaring, unrolled over the exponent's bits; a constant exponent folds the tests away.
 // Past `bits` the result is too wide for native code, and Raise hands the call back.
-Value power_by_squaring(TermBuilder& out, Value base, Value exponent, int bits) {
+Value power_by_squaring(ElixirBuilder& out, Value base, Value exponent, int bits) {
   const Value one = out.integer(1);
   const Value factor = out.pick(out.is_zero(out.apply(Op::And, {exponent, one})), one, base);
   const Value rest = out.apply(Op::Shr, {exponent, one});
@@ -72,7 +72,7 @@ Value power_by_squaring(TermBuilder& out, Value base, Value exponent, int bits) 
       });
 }
 
-Value power(TermBuilder& out, Value base, Value exponent, const TermBuilder::Lazy& otherwise) {
+Value power(ElixirBuilder& out, Value base, Value exponent, const ElixirBuilder::Lazy& otherwise) {
   constexpr int kExponentBits = 7;
   if (const auto times = out.integer_of(exponent);
       out.integer_of(base) && times >= 0 && times < 127) {
@@ -103,16 +103,16 @@ void define_math(Library& library) {
     const std::string name = ":math." + std::string(name_of(fn));
     if (fn == MathFn::Trunc || fn == MathFn::Round) continue;
     if (arity_of(fn) == 1) {
-      library[name + "/1"] = unary([fn](TermBuilder& out, Value a) { return out.math(fn, {a}); });
+      library[name + "/1"] = unary([fn](ElixirBuilder& out, Value a) { return out.math(fn, {a}); });
     } else {
       library[name + "/2"] =
-          binary([fn](TermBuilder& out, Value a, Value b) { return out.math(fn, {a, b}); });
+          binary([fn](ElixirBuilder& out, Value a, Value b) { return out.math(fn, {a, b}); });
     }
   }
-  library[":math.pi/0"] = [](TermBuilder& out, const Arguments&) {
+  library[":math.pi/0"] = [](ElixirBuilder& out, const Arguments&) {
     return Staged{out.box(out.real(std::numbers::pi))};
   };
-  library[":math.tau/0"] = [](TermBuilder& out, const Arguments&) {
+  library[":math.tau/0"] = [](ElixirBuilder& out, const Arguments&) {
     return Staged{out.box(out.real(2 * std::numbers::pi))};
   };
 }
@@ -137,14 +137,14 @@ void define_numbers(Library& library) {
   library[":erlang.bsl/2"] = shift(Op::Shl, Op::Shr);
   library[":erlang.bsr/2"] = shift(Op::Shr, Op::Shl);
   library[":erlang.bnot/1"] =
-      unary([](TermBuilder& out, Value a) { return out.apply(Op::Xor, {a, out.integer(-1)}); });
+      unary([](ElixirBuilder& out, Value a) { return out.apply(Op::Xor, {a, out.integer(-1)}); });
 
   library["Integer.mod/2"] = binary(modulo);
   library["Integer.floor_div/2"] = binary(floor_div);
-  library["Integer.pow/2"] = binary([](TermBuilder& out, Value a, Value b) {
+  library["Integer.pow/2"] = binary([](ElixirBuilder& out, Value a, Value b) {
     return power(out, a, b, [&] { return out.raise(); });
   });
-  library["Kernel.**/2"] = binary([](TermBuilder& out, Value a, Value b) {
+  library["Kernel.**/2"] = binary([](ElixirBuilder& out, Value a, Value b) {
     constexpr MathFn kPow = *ir::find_math("pow");
     return power(out, a, b, [&] { return out.math(kPow, {a, b}); });
   });
@@ -152,13 +152,13 @@ void define_numbers(Library& library) {
   library[":erlang.trunc/1"] = to_integer(MathFn::Trunc);
   for (const MathFn fn : {MathFn::Round, MathFn::Floor, MathFn::Ceil}) {
     const std::string name(name_of(fn));
-    const auto decimal = [fn](TermBuilder& out, Value a, Value places) {
+    const auto decimal = [fn](ElixirBuilder& out, Value a, Value places) {
       return out.apply(Op::RoundDecimal, {a, places}, static_cast<Wide>(fn));
     };
     library[":erlang." + name + "/1"] = to_integer(fn);
     library["Float." + name + "/2"] = binary(decimal);
     library["Float." + name + "/1"] =
-        unary([decimal](TermBuilder& out, Value a) { return decimal(out, a, out.integer(0)); });
+        unary([decimal](ElixirBuilder& out, Value a) { return decimal(out, a, out.integer(0)); });
   }
 
   define_math(library);

@@ -10,13 +10,13 @@ using ir::Values;
 
 // Stops at the first element for which `test` gives a truthy value, and has `answer` from both.
 // With a `place`, neither keeps any state.
-Value search(TermBuilder& out, const Sequence& source, Value otherwise,
+Value search(ElixirBuilder& out, const Sequence& source, Value otherwise,
              const std::function<Value(Value)>& test,
              const std::function<Value(Value element, Value verdict)>& answer,
              const void* place = nullptr) {
   const Value result = out.variable(otherwise);
   const Value found = stop_flag(out);
-  const auto settle = [&](Value holds, const TermBuilder::Lazy& what) {
+  const auto settle = [&](Value holds, const ElixirBuilder::Lazy& what) {
     out.when(holds, [&] {
       out.set(result, what());
       out.set(found, out.boolean(true));
@@ -46,7 +46,7 @@ Value search(TermBuilder& out, const Sequence& source, Value otherwise,
 }
 
 Definition quantifier(bool sought) {
-  return [sought](TermBuilder& out, const Arguments& call) {
+  return [sought](ElixirBuilder& out, const Arguments& call) {
     const auto test = [&](Value x) {
       const Value holds = out.is_truthy(call.size() == 1 ? x : call.call(1, {x}));
       return out.box(sought ? holds : out.negated(holds));
@@ -58,7 +58,7 @@ Definition quantifier(bool sought) {
 }
 
 Definition find(bool gives_verdict) {
-  return [gives_verdict](TermBuilder& out, const Arguments& call) {
+  return [gives_verdict](ElixirBuilder& out, const Arguments& call) {
     const Value otherwise = call.size() == 3 ? call.value(1) : out.atom(kNilAtom);
     return Staged{search(
         out, call.sequence(0), otherwise, [&](Value x) { return call.call(call.size() - 1, {x}); },
@@ -66,7 +66,7 @@ Definition find(bool gives_verdict) {
   };
 }
 
-Staged find_index(TermBuilder& out, const Arguments& call) {
+Staged find_index(ElixirBuilder& out, const Arguments& call) {
   const Value index = out.variable(out.integer(-1));
   const auto test = [&](Value x) {
     out.increment(index, 1);
@@ -76,7 +76,7 @@ Staged find_index(TermBuilder& out, const Arguments& call) {
                  [&](Value, Value) { return out.get(index); })};
 }
 
-Value in_range(TermBuilder& out, Value element, Value first, Value last, Value step) {
+Value in_range(ElixirBuilder& out, Value element, Value first, Value last, Value step) {
   return out.and_then(out.is_integer(element), [&] {
     const auto ordered = [&](Value a, Value b) { return out.apply(Op::LessEqual, {a, b}); };
     const Value falls = out.is_negative(step);
@@ -87,7 +87,7 @@ Value in_range(TermBuilder& out, Value element, Value first, Value last, Value s
 }
 
 // `test` is Member, or ListMember if the collection must be a list.
-Value contains(TermBuilder& out, const Arguments& call, Op test) {
+Value contains(ElixirBuilder& out, const Arguments& call, Op test) {
   const Value element = call.value(1);
   if (const auto* written = call[0].as<WrittenList>()) {
     Value found = out.truth(false);
@@ -116,7 +116,7 @@ Value contains(TermBuilder& out, const Arguments& call, Op test) {
 }
 
 // What a falling range with no step does depends on the release, so it is handed back.
-Value step_of_new_range(TermBuilder& out, const Values& fields) {
+Value step_of_new_range(ElixirBuilder& out, const Values& fields) {
   Value valid = out.truth(true);
   for (const Value field : fields) valid = out.both(valid, out.is_integer(field));
   const Value step = fields.size() > 2 ? fields[2] : out.integer(1);
@@ -128,7 +128,7 @@ Value step_of_new_range(TermBuilder& out, const Values& fields) {
 
 }  // namespace
 
-Value in_new_range(TermBuilder& out, Value element, const Values& fields) {
+Value in_new_range(ElixirBuilder& out, Value element, const Values& fields) {
   return in_range(out, element, fields.at(0), fields.at(1), step_of_new_range(out, fields));
 }
 
@@ -139,15 +139,15 @@ void define_searches(Library& library) {
   define(library, "Enum.find_value", {2, 3}, find(true));
   library["Enum.find_index/2"] = find_index;
 
-  library["Enum.member?/2"] = [](TermBuilder& out, const Arguments& call) {
+  library["Enum.member?/2"] = [](ElixirBuilder& out, const Arguments& call) {
     return Staged{contains(out, call, Op::Member)};
   };
-  library[":lists.member/2"] = [](TermBuilder& out, const Arguments& call) {
+  library[":lists.member/2"] = [](ElixirBuilder& out, const Arguments& call) {
     const auto* pipeline = call[1].as<Sequence>();
     if (pipeline != nullptr && !pipeline->eager) call.refuse("a stream");
     return Staged{contains(out, call.with({call[1], call[0]}), Op::ListMember)};
   };
-  define(library, "Range.new", {2, 3}, [](TermBuilder& out, const Arguments& call) {
+  define(library, "Range.new", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     Values fields;
     for (size_t i = 0; i < call.size(); ++i) fields.push_back(call.value(i));
     out.pace.unrelated = true;

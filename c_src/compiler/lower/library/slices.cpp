@@ -10,20 +10,20 @@ using ir::Value;
 using Test = std::function<Value(Value)>;
 
 // Whether to go by the elements as they come, which cannot count from the end.
-bool streams(TermBuilder& out, const Arguments& call) {
+bool streams(ElixirBuilder& out, const Arguments& call) {
   const auto* count = call[1].as<Value>();
   const bool from_end = count != nullptr && out.integer_of(*count).value_or(0) < 0;
   return !from_end && (call.is_lazy() || call[0].as<Sequence>() != nullptr);
 }
 
-Value natural(TermBuilder& out, const Arguments& call, size_t index) {
+Value natural(ElixirBuilder& out, const Arguments& call, size_t index) {
   const Value count = call.integer(index);
   out.require(out.negated(out.is_negative(count)));
   return count;
 }
 
 // What is left after the elements that pass `test`.
-Value skip_while(TermBuilder& out, Value items, const Test& test) {
+Value skip_while(ElixirBuilder& out, Value items, const Test& test) {
   const Value cursor = out.variable(items);
   const auto goes_on = [&] {
     const Value here = out.get(cursor);
@@ -36,14 +36,14 @@ Value skip_while(TermBuilder& out, Value items, const Test& test) {
 }
 
 // A test that passes so many times.
-Test countdown(TermBuilder& out, Value count) {
+Test countdown(ElixirBuilder& out, Value count) {
   return [&out, left = out.variable(count)](Value) {
     out.increment(left, -1);
     return out.negated(out.is_negative(out.get(left)));
   };
 }
 
-Value skip(TermBuilder& out, Value items, Value count) {
+Value skip(ElixirBuilder& out, Value items, Value count) {
   const auto in_range = [&] {
     const Value step = out.step_of(items);
     const Value first = out.add(out.first_of(items), out.apply(Op::Mul, {count, step}));
@@ -60,13 +60,13 @@ Value skip(TermBuilder& out, Value items, Value count) {
 }
 
 // A negative index counts from the end, and may still be negative afterwards.
-Value place(TermBuilder& out, Value items, Value index) {
+Value place(ElixirBuilder& out, Value items, Value index) {
   return out.choose(
       out.is_negative(index), [&] { return out.add(index, size_of(out, items)); },
       [=] { return index; });
 }
 
-Staged first_few(TermBuilder& out, const Arguments& call, const Sequence& source, Value count) {
+Staged first_few(ElixirBuilder& out, const Arguments& call, const Sequence& source, Value count) {
   Staged result = stage(call, source, [=, &out](const Sink& sink) {
     const Value left = out.variable(count);
     const Value done = stop_flag(out);
@@ -81,7 +81,7 @@ Staged first_few(TermBuilder& out, const Arguments& call, const Sequence& source
   return result;
 }
 
-Staged after(TermBuilder& out, const Arguments& call, const Sequence& source,
+Staged after(ElixirBuilder& out, const Arguments& call, const Sequence& source,
              const std::function<Test()>& new_test) {
   return stage(call, source, [=, &out](const Sink& sink) {
     const Test test = new_test();
@@ -97,7 +97,7 @@ Staged after(TermBuilder& out, const Arguments& call, const Sequence& source,
   });
 }
 
-Staged take(TermBuilder& out, const Arguments& call) {
+Staged take(ElixirBuilder& out, const Arguments& call) {
   if (streams(out, call)) return first_few(out, call, call.sequence(0), natural(out, call, 1));
   const Value items = call.items(0);
   const Value count = call.integer(1);
@@ -109,7 +109,7 @@ Staged take(TermBuilder& out, const Arguments& call) {
   return first_few(out, call, walk(out, rest), out.apply(Op::Abs, {count}));
 }
 
-Staged drop(TermBuilder& out, const Arguments& call) {
+Staged drop(ElixirBuilder& out, const Arguments& call) {
   if (streams(out, call)) {
     const Value count = natural(out, call, 1);
     return after(out, call, call.sequence(0), [=, &out] { return countdown(out, count); });
@@ -125,7 +125,7 @@ Staged drop(TermBuilder& out, const Arguments& call) {
       [&] { return to_list(out, skip(out, items, count)); })};
 }
 
-Staged take_while(TermBuilder& out, const Arguments& written) {
+Staged take_while(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written[0], {written.function(1, 1)}});
   const Sequence source = call.sequence(0);
   Staged result = stage(call, source, [=, &out](const Sink& sink) {
@@ -140,7 +140,7 @@ Staged take_while(TermBuilder& out, const Arguments& written) {
   return result;
 }
 
-Staged drop_while(TermBuilder& out, const Arguments& written) {
+Staged drop_while(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written[0], {written.function(1, 1)}});
   const Test test = [call, &out](Value x) { return out.is_truthy(call.call(1, {x})); };
   if (streams(out, call)) return after(out, call, call.sequence(0), [test] { return Test(test); });
@@ -148,7 +148,7 @@ Staged drop_while(TermBuilder& out, const Arguments& written) {
   return {to_list(out, skip_while(out, call.items(0), test))};
 }
 
-Staged at(TermBuilder& out, const Arguments& call) {
+Staged at(ElixirBuilder& out, const Arguments& call) {
   const Value otherwise = call.value_or(2, out.atom(kNilAtom));
   const auto* pipeline = call[0].as<Sequence>();
   if (pipeline != nullptr && !pipeline->eager && streams(out, call)) {
@@ -174,12 +174,12 @@ Staged at(TermBuilder& out, const Arguments& call) {
 }
 
 // Releases differ on a start before the first element, so that is handed back.
-Staged window(TermBuilder& out, const Arguments& call, Value items, Value first, Value count) {
+Staged window(ElixirBuilder& out, const Arguments& call, Value items, Value first, Value count) {
   out.require(out.negated(out.is_negative(first)));
   return first_few(out, call, walk(out, skip(out, items, first)), count);
 }
 
-Staged slice(TermBuilder& out, const Arguments& call) {
+Staged slice(ElixirBuilder& out, const Arguments& call) {
   const Value items = call.items(0);
   if (call.size() == 3) {
     const Value first = place(out, items, call.integer(1));
@@ -210,13 +210,13 @@ struct Chunking {
 
 // Gives the elements after the last whole chunk, padded, unless there are none or they are
 // unwanted.
-Value last_chunk(TermBuilder& out, const Chunking& how, Value rest) {
+Value last_chunk(ElixirBuilder& out, const Chunking& how, Value rest) {
   const Value missing = out.subtract(how.count, size_of(out, rest));
   out.require(out.is_list(how.leftover));
   return collect(out, walk(out, rest), out.service(pelemay_take, {how.leftover, missing}));
 }
 
-void windows(TermBuilder& out, Value list, const Chunking& how, const Sink& sink) {
+void windows(ElixirBuilder& out, Value list, const Chunking& how, const Sink& sink) {
   const Value cursor = out.variable(list);
   const Value left = out.variable(size_of(out, list));
   const Value discards = out.same(how.leftover, out.atom(kDiscardAtom));
@@ -238,7 +238,7 @@ void windows(TermBuilder& out, Value list, const Chunking& how, const Sink& sink
 }
 
 // For a stream, whose elements may not be evaluated before they are wanted.
-void buffered_chunks(TermBuilder& out, const Sequence& source, const Chunking& how,
+void buffered_chunks(ElixirBuilder& out, const Sequence& source, const Chunking& how,
                      const Sink& sink) {
   const Value newest_first = out.variable(out.empty_list());
   const Value held = out.variable(out.integer(0));  // negative while elements are being skipped
@@ -263,7 +263,7 @@ void buffered_chunks(TermBuilder& out, const Sequence& source, const Chunking& h
            });
 }
 
-Staged chunk_every(TermBuilder& out, const Arguments& call) {
+Staged chunk_every(ElixirBuilder& out, const Arguments& call) {
   const Value count = call.integer(1);
   const Chunking how{count, call.size() > 2 ? call.integer(2) : count,
                      call.value_or(3, out.empty_list())};
@@ -279,7 +279,7 @@ Staged chunk_every(TermBuilder& out, const Arguments& call) {
 
 }  // namespace
 
-Value size_of(TermBuilder& out, Value items) {
+Value size_of(ElixirBuilder& out, Value items) {
   const auto of_range = [&] {
     const Value steps = out.apply(
         Op::Quot, {out.subtract(out.limit_of(items), out.first_of(items)), out.step_of(items)});
@@ -289,7 +289,7 @@ Value size_of(TermBuilder& out, Value items) {
                     [&] { return out.service(pelemay_length, {items}); });
 }
 
-Value to_list(TermBuilder& out, Value items) {
+Value to_list(ElixirBuilder& out, Value items) {
   return out.choose(
       out.either(out.is_range(items), out.is_array(items)),
       [&] { return collect(out, walk(out, items), out.empty_list()); }, [=] { return items; });
@@ -306,11 +306,11 @@ void define_slices(Library& library) {
   define(library, "Enum.at", {2, 3}, at);
   define(library, "Enum.slice", {2, 3}, slice);
 
-  library["Enum.to_list/1"] = [](TermBuilder& out, const Arguments& call) {
+  library["Enum.to_list/1"] = [](ElixirBuilder& out, const Arguments& call) {
     if (call[0].as<Sequence>() == nullptr) return Staged{to_list(out, call.items(0))};
     return into(out, call.sequence(0), {WrittenList{}});
   };
-  library["Enum.reverse/1"] = [](TermBuilder& out, const Arguments& call) {
+  library["Enum.reverse/1"] = [](ElixirBuilder& out, const Arguments& call) {
     return Staged{out.service(pelemay_reverse, {to_list(out, call.items(0))})};
   };
 }

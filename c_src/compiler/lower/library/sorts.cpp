@@ -47,7 +47,7 @@ bool mirrors(const Node& a, const Node& b, const std::map<std::string, std::stri
 }
 
 // As in `fn a, b -> a.age >= b.age end`.
-std::optional<Order> order_of_lambda(TermBuilder& out, const Function& sorter) {
+std::optional<Order> order_of_lambda(ElixirBuilder& out, const Function& sorter) {
   const Node& code = *sorter.code;
   if (code.children.size() != 1 || !code.children[0].children[1].children.empty())
     return std::nullopt;
@@ -65,7 +65,8 @@ std::optional<Order> order_of_lambda(TermBuilder& out, const Function& sorter) {
 }
 
 // Gives the flags as a value, since :asc or :desc may be in a variable.
-std::pair<Value, Order> order_of(TermBuilder& out, const Arguments& call, size_t index, int plain) {
+std::pair<Value, Order> order_of(ElixirBuilder& out, const Arguments& call, size_t index,
+                                 int plain) {
   if (call.size() <= index) return {out.integer(plain), {}};
   if (call[index].as<Function>() == nullptr) {
     const Value name = call.value(index);
@@ -83,7 +84,7 @@ std::pair<Value, Order> order_of(TermBuilder& out, const Arguments& call, size_t
 }
 
 Definition sort(bool by_key) {
-  return [by_key](TermBuilder& out, const Arguments& call) {
+  return [by_key](ElixirBuilder& out, const Arguments& call) {
     const auto [flags, order] = order_of(out, call, by_key ? 2 : 1, by_key ? 0 : PELEMAY_UNSTABLE);
     if (!by_key && !order.key)
       return Staged{out.service(pelemay_sort, {to_list(out, call.items(0)), flags})};

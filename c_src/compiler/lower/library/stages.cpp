@@ -10,11 +10,11 @@ using ir::Values;
 
 // `step` makes the state that a run needs, and gives what to do with each element.
 using Take = std::function<void(Value)>;
-using Step = std::function<Take(TermBuilder&, const Arguments&, const Sink&)>;
+using Step = std::function<Take(ElixirBuilder&, const Arguments&, const Sink&)>;
 
 // The other arguments are settled first: they are evaluated, and checked, even if nothing runs.
 Definition transformer(size_t arity, const Step& step, bool has_state = true) {
-  return [=](TermBuilder& out, const Arguments& written) {
+  return [=](ElixirBuilder& out, const Arguments& written) {
     std::vector<Staged> settled = {written[0]};
     for (size_t i = 1; i < written.size(); ++i) {
       const bool is_callback = i + 1 == written.size() && arity > 0;
@@ -32,12 +32,12 @@ Definition transformer(size_t arity, const Step& step, bool has_state = true) {
   };
 }
 
-Take map(TermBuilder&, const Arguments& call, const Sink& sink) {
+Take map(ElixirBuilder&, const Arguments& call, const Sink& sink) {
   return [&](Value x) { sink.take(call.call(1, {x})); };
 }
 
 Step filter(bool keeps) {
-  return [keeps](TermBuilder& out, const Arguments& call, const Sink& sink) -> Take {
+  return [keeps](ElixirBuilder& out, const Arguments& call, const Sink& sink) -> Take {
     return [&, keeps](Value x) {
       const Value passes = out.is_truthy(call.call(1, {x}));
       out.if_passed(keeps ? passes : out.negated(passes), [&] { sink.take(x); });
@@ -45,17 +45,17 @@ Step filter(bool keeps) {
   };
 }
 
-Take flat_map(TermBuilder& out, const Arguments& call, const Sink& sink) {
+Take flat_map(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
   return [&](Value x) {
     each(out, to_sequence(out, call.function(1, 1).call({{x}}), "unknown"), sink);
   };
 }
 
-Take flatten(TermBuilder& out, const Arguments&, const Sink& sink) {
+Take flatten(ElixirBuilder& out, const Arguments&, const Sink& sink) {
   return [&](Value x) { each(out, to_sequence(out, {x}, "unknown"), sink); };
 }
 
-Take scan(TermBuilder& out, const Arguments& call, const Sink& sink) {
+Take scan(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
   const bool seeded = call.size() == 3;
   const Value state = seeded ? out.variable(out.settled(call.value(1))) : out.unset_variable();
   const Value started = out.variable(out.boolean(seeded));
@@ -69,7 +69,7 @@ Take scan(TermBuilder& out, const Arguments& call, const Sink& sink) {
   };
 }
 
-Take dedup(TermBuilder& out, const Arguments& call, const Sink& sink) {
+Take dedup(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
   const Value previous = out.unset_variable();
   const Value started = out.variable(out.boolean(false));
   return [=, &out, &call, &sink](Value x) {
@@ -85,7 +85,7 @@ Take dedup(TermBuilder& out, const Arguments& call, const Sink& sink) {
   };
 }
 
-Take uniq(TermBuilder& out, const Arguments& call, const Sink& sink) {
+Take uniq(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
   const Value seen = out.variable(out.service(pelemay_new_map, {}));
   return [=, &out, &call, &sink](Value x) {
     const Value key = call.size() > 1 ? call.call(1, {x}) : x;
@@ -97,7 +97,7 @@ Take uniq(TermBuilder& out, const Arguments& call, const Sink& sink) {
   };
 }
 
-Take with_index(TermBuilder& out, const Arguments& call, const Sink& sink) {
+Take with_index(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
   const bool combines = call.is_function(1, 2);
   const Value index = out.variable(combines ? out.integer(0) : call.value(1));
   return [=, &out, &call, &sink, depth = out.depth()](Value x) {
@@ -110,7 +110,7 @@ Take with_index(TermBuilder& out, const Arguments& call, const Sink& sink) {
 
 // The second part is the result's tail. Elixir reads it, and so raises if it is improper, only if
 // the first part is no list.
-Staged concat(TermBuilder& out, const Arguments& written) {
+Staged concat(ElixirBuilder& out, const Arguments& written) {
   const auto* pipeline = written[0].as<Sequence>();
   const Arguments call =
       pipeline != nullptr ? written : written.with({{written.value(0)}, written[1]});
@@ -123,7 +123,7 @@ Staged concat(TermBuilder& out, const Arguments& written) {
 }
 
 // One loop serves both parts, so that the later stages are not written twice.
-Staged concat_lazily(TermBuilder& out, const Arguments& call) {
+Staged concat_lazily(ElixirBuilder& out, const Arguments& call) {
   const Value first = call.items(0);
   const Value second = call.items(1);
   return stage(call, {}, [=, &out](const Sink& sink) {
@@ -135,7 +135,7 @@ Staged concat_lazily(TermBuilder& out, const Arguments& call) {
 }
 
 // Stream.iterate/2 calls its function only when the next element is wanted.
-Staged iterate(TermBuilder& out, const Arguments& written) {
+Staged iterate(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({{written.value(0)}, {written.function(1, 1)}});
   out.pace.unrelated = true;
   const auto run = [call, &out](const Sink& sink) {
@@ -171,7 +171,7 @@ void define_stages(Library& library) {
     both("uniq_by", {2}, 1, uniq);
     both("concat", {1}, 0, flatten);
 
-    define(library, module + "with_index", {1, 2}, [](TermBuilder& out, const Arguments& call) {
+    define(library, module + "with_index", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
       if (call.is_function(1, 2) && !call.is_lazy()) return transformer(2, with_index)(out, call);
       const Value offset = call.size() == 1 ? out.integer(0) : call.integer(1);
       return transformer(0, with_index)(out, call.with({call[0], {offset}}));

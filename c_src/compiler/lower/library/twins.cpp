@@ -14,7 +14,7 @@ struct Argument {
   Role role = Role::Other;
 };
 
-Staged as_list(TermBuilder& out, const Staged& argument) {
+Staged as_list(ElixirBuilder& out, const Staged& argument) {
   const auto* pipeline = argument.as<Sequence>();
   if (pipeline != nullptr && pipeline->eager) return argument;
   const Value list = force(out, argument);
@@ -22,7 +22,7 @@ Staged as_list(TermBuilder& out, const Staged& argument) {
   return {list};
 }
 
-Staged checked(TermBuilder& out, Function function, Role role) {
+Staged checked(ElixirBuilder& out, Function function, Role role) {
   function.call = [&out, role, inner = function.call](std::vector<Staged> arguments) {
     const Staged result = inner(std::move(arguments));
     if (role == Role::GivesList) return as_list(out, result);
@@ -33,7 +33,8 @@ Staged checked(TermBuilder& out, Function function, Role role) {
   return {function};
 }
 
-Arguments rearranged(TermBuilder& out, const Arguments& call, const std::vector<Argument>& order) {
+Arguments rearranged(ElixirBuilder& out, const Arguments& call,
+                     const std::vector<Argument>& order) {
   std::vector<Staged> arguments;
   for (const auto& [index, role] : order) {
     if (role == Role::Other) arguments.push_back(call[index]);
@@ -44,14 +45,14 @@ Arguments rearranged(TermBuilder& out, const Arguments& call, const std::vector<
   return call.with(arguments);
 }
 
-Staged fold_right(TermBuilder& out, const Arguments& call) {
+Staged fold_right(ElixirBuilder& out, const Arguments& call) {
   const Value backwards = out.service(pelemay_reverse, {call.value(0)});
   return library().at("Enum.reduce/3")(out, call.with({{backwards}, call[1], call[2]}));
 }
 
 // Unlike Enum's, these zips raise on lists of different lengths.
 Definition of_equal_lengths(const Definition& zip) {
-  return [zip](TermBuilder& out, const Arguments& call) {
+  return [zip](ElixirBuilder& out, const Arguments& call) {
     std::vector<Staged> arguments = {{call.value(0)}, {call.value(1)}};
     const auto length = [&](size_t index) {
       return out.service(pelemay_length, {force(out, arguments[index])});
@@ -62,7 +63,7 @@ Definition of_equal_lengths(const Definition& zip) {
   };
 }
 
-Staged sequence_of_integers(TermBuilder& out, const Arguments& call) {
+Staged sequence_of_integers(ElixirBuilder& out, const Arguments& call) {
   const Value first = call.integer(0);
   const Value last = call.integer(1);
   out.require(out.negated(out.less(out.add(last, out.integer(1)), first)));
@@ -76,7 +77,7 @@ void define_twins(Library& library) {
   const auto twin_of = [&](const std::string& name, const Definition& definition,
                            const std::vector<Argument>& order) {
     library[name + "/" + std::to_string(order.size())] =
-        [definition, order](TermBuilder& out, const Arguments& call) {
+        [definition, order](ElixirBuilder& out, const Arguments& call) {
           return definition(out, rearranged(out, call, order));
         };
   };
@@ -110,7 +111,7 @@ void define_twins(Library& library) {
   twin_of(":lists.zip", of_equal_lengths(of_enum("zip", 2)), {list(0), list(1)});
   twin_of(":lists.zipwith", of_equal_lengths(of_enum("zip_with", 3)), {list(1), list(2), {0}});
   library[":lists.append/2"] = library.at(":erlang.++/2");
-  library[":lists.reverse/2"] = binary([](TermBuilder& out, Value front, Value tail) {
+  library[":lists.reverse/2"] = binary([](ElixirBuilder& out, Value front, Value tail) {
     out.require(out.is_list(tail));
     return collect(out, walk(out, out.service(pelemay_reverse, {front})), tail);
   });

@@ -10,7 +10,7 @@ using ir::Values;
 
 using Combine = std::function<Value(const Values&)>;
 
-void zip_on_axis(TermBuilder& out, const Sequence& source, size_t driver, Values followers,
+void zip_on_axis(ElixirBuilder& out, const Sequence& source, size_t driver, Values followers,
                  const std::function<void(const Values&)>& take, const Values& stops) {
   followers.erase(followers.begin() + driver);
   const auto with_others = [&, depth = out.depth()](Value x) {
@@ -23,7 +23,7 @@ void zip_on_axis(TermBuilder& out, const Sequence& source, size_t driver, Values
 }
 
 // `sources` holds the enumerables and nothing else.
-Staged zip_all(TermBuilder& out, const Arguments& sources, const Combine& combine) {
+Staged zip_all(ElixirBuilder& out, const Arguments& sources, const Combine& combine) {
   // A pipeline that drives makes no list, and an endless one cannot follow.
   size_t driver = 0;
   for (size_t i = sources.size(); i-- > 0;) {
@@ -71,7 +71,7 @@ Staged zip_all(TermBuilder& out, const Arguments& sources, const Combine& combin
 }
 
 // `call[0]` is a list of enumerables. `combine` gets each row as a list.
-Staged zip_list(TermBuilder& out, const Arguments& call,
+Staged zip_list(ElixirBuilder& out, const Arguments& call,
                 const std::function<Value(const Staged&)>& combine) {
   if (const auto* written = call[0].as<WrittenList>(); written != nullptr && !written->empty()) {
     return zip_all(out, call.with(*written),
@@ -84,7 +84,7 @@ Staged zip_list(TermBuilder& out, const Arguments& call,
   });
 }
 
-Staged zip(TermBuilder& out, const Arguments& call) {
+Staged zip(ElixirBuilder& out, const Arguments& call) {
   if (call.size() == 2)
     return zip_all(out, call, [&out](const Values& row) { return out.tuple(row); });
   return zip_list(out, call, [&out](const Staged& row) {
@@ -94,7 +94,7 @@ Staged zip(TermBuilder& out, const Arguments& call) {
   });
 }
 
-Staged zip_with(TermBuilder& out, const Arguments& call) {
+Staged zip_with(ElixirBuilder& out, const Arguments& call) {
   if (call.size() == 2) {
     return zip_list(out, call, [&out, function = call.function(1, 1)](const Staged& row) {
       return force(out, function.call({row}));
@@ -105,7 +105,7 @@ Staged zip_with(TermBuilder& out, const Arguments& call) {
                  [callback](const Values& row) { return callback.call(0, row); });
 }
 
-Staged zip_reduce(TermBuilder& out, const Arguments& call) {
+Staged zip_reduce(ElixirBuilder& out, const Arguments& call) {
   const Value state = out.variable(call.value(call.size() - 2));
   const auto of_two = [&](const Values& row) {
     return call.call(3, {row[0], row[1], out.get(state)});

@@ -42,7 +42,7 @@ class Round {
       Symbol result = evaluate(each);
       if (!each.results.empty()) symbols_[each.result()] = std::move(result);
     }
-    return region.yields.empty() ? Symbol{} : of(region.yields[0]);
+    return region.outputs.empty() ? Symbol{} : of(region.outputs[0]);
   }
 
   std::map<Value, Symbol> changed;  // the variables from before the loop

@@ -34,7 +34,7 @@ class IntegerChoice : public Rewriter {
       const auto arm = [&](size_t side) -> std::function<Values()> {
         return [&, side] {
           rewrite_body(instruction.regions[side]);
-          return instruction.regions[side].yields;
+          return instruction.regions[side].outputs;
         };
       };
       merge(instruction, arm(0), arm(1));
@@ -127,14 +127,14 @@ class IntegerChoice : public Rewriter {
 
     const auto finish = [&](Region region, const Values& side) {
       out_.open(std::move(region));
-      Values yields;
+      Values outputs;
       for (size_t i = 0; i < side.size(); ++i) {
-        yields.push_back(
+        outputs.push_back(
             is_integer(side[i])
                 ? integers_.as(integers_.common_type(of(left[i]), of(right[i])), of(side[i]))
                 : renamed(side[i]));
       }
-      return out_.close(std::move(yields));
+      return out_.close(std::move(outputs));
     };
     left_region = finish(std::move(left_region), left);
     right_region = finish(std::move(right_region), right);

@@ -41,7 +41,7 @@ class Walker {
  private:
   Values body(const Region& region) {
     for (const Instruction& instruction : region.body) step(instruction);
-    return of(region.yields);
+    return of(region.outputs);
   }
 
   void step(const Instruction& instruction) {
@@ -120,8 +120,8 @@ class Walker {
     const auto& sides = instruction.regions;
     const auto only = [&](bool way) {
       require(way ? test : out_.negated(test));
-      const Values yields = body(sides[way ? 0 : 1]);
-      for (size_t i = 0; i < yields.size(); ++i) values_[instruction.results[i]] = yields[i];
+      const Values outputs = body(sides[way ? 0 : 1]);
+      for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = outputs[i];
     };
     if (const auto known = out_.constant_of(test)) return only(*known != 0);
     if (fails(sides[0]) != fails(sides[1])) return only(fails(sides[1]));
@@ -203,7 +203,7 @@ bool has_wide_constant(const Function& source, const Instruction& loop, LaneRoun
   round.push_back(make_lane_round(out, source, loop, plan, [&](Value old) {
     return out.make(Op::Input, source.type_of(old), {}, old.id);
   }));
-  out.nest(Op::Lanes, {}, std::move(round));
+  out.nest(Op::LaneLoop, {}, std::move(round));
   return std::ranges::any_of(remove_dead_code(out.finish()).root.body, [](const Instruction& each) {
     return each.op == Op::Const && (each.immediate < -kLaneWindow || each.immediate >= kLaneWindow);
   });

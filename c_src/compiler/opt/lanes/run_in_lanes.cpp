@@ -130,7 +130,8 @@ class LaneRunner : public Rewriter {
       std::vector<Region> round;
       round.push_back(make_lane_round(out_, source_, *batch.inner, batch.plan,
                                       [this](Value old) { return renamed(old); }));
-      return out_.nest(Op::Lanes, {batch.scratch, count}, std::move(round), batch.plan.lane_bits);
+      return out_.nest(Op::LaneLoop, {batch.scratch, count}, std::move(round),
+                       batch.plan.lane_bits);
     };
     const Value enough = out_.apply(Op::LessEqual, {word(kLeastStarts), count});
     const Value rounds = out_.branch(enough, in_lanes, [&] { return Values{word(0)}; })[0];
@@ -193,7 +194,7 @@ class LaneRunner : public Rewriter {
       }
       return {};
     }
-    return renamed(region.yields);
+    return renamed(region.outputs);
   }
 
   void harmless(const Instruction& each, const Batch& batch) {

@@ -51,21 +51,21 @@ class Evaluation {
 
   std::vector<Word> body(const Region& region) {
     for (const Instruction& each : region.body) step(each);
-    std::vector<Word> yields;
-    for (const Value value : region.yields) yields.push_back(of(value));
-    return yields;
+    std::vector<Word> outputs;
+    for (const Value value : region.outputs) outputs.push_back(of(value));
+    return outputs;
   }
 
   void branch(const Instruction& each) {
     const Bit test = of(each.operands[0])[0];
     const auto before = is_known(test) ? std::nullopt : std::optional(held_);
     const Wide spent_before = spent_;
-    std::vector<Word> yields = body(each.regions[before || test[kOne] ? 0 : 1]);
+    std::vector<Word> outputs = body(each.regions[before || test[kOne] ? 0 : 1]);
     if (before) {
       const std::map<Value, Word> taken = std::exchange(held_, *before);
       spent_ = spent_before;
       const std::vector<Word> others = body(each.regions[1]);
-      for (size_t i = 0; i < yields.size(); ++i) yields[i] = chosen(test, yields[i], others[i]);
+      for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = chosen(test, outputs[i], others[i]);
       for (auto& [variable, word] : held_) {
         if (!taken.contains(variable) && !own_.contains(variable))
           word = chosen(test, outer(variable, true), word);
@@ -75,7 +75,7 @@ class Evaluation {
           held_[variable] = chosen(test, word, get(variable));
       }
     }
-    for (size_t i = 0; i < yields.size(); ++i) values_[each.results[i]] = yields[i];
+    for (size_t i = 0; i < outputs.size(); ++i) values_[each.results[i]] = outputs[i];
   }
 
   Word compute(const Instruction& each) {

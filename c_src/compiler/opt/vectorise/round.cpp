@@ -15,9 +15,9 @@ Instruction as_a_choice(const Instruction& branch, const Known& test) {
   Instruction choice{.op = Op::Select, .operands = branch.operands, .results = branch.results};
   for (const Region& side : branch.regions) {
     const auto is_work = [](const Instruction& each) { return each.op != Op::Spend; };
-    if (side.yields.size() != 1 || std::ranges::any_of(side.body, is_work))
+    if (side.outputs.size() != 1 || std::ranges::any_of(side.body, is_work))
       throw Unfit{test.variable};
-    choice.operands.push_back(side.yields[0]);
+    choice.operands.push_back(side.outputs[0]);
   }
   return choice;
 }
@@ -78,9 +78,9 @@ void Round::look_at(const Known& known) {
 
 std::vector<Known> Round::body(const Region& region) {
   for (const Instruction& instruction : region.body) step(instruction);
-  std::vector<Known> yields;
-  for (const Value value : region.yields) yields.push_back(of(value));
-  return yields;
+  std::vector<Known> outputs;
+  for (const Value value : region.outputs) outputs.push_back(of(value));
+  return outputs;
 }
 
 void Round::step(const Instruction& instruction) {
@@ -157,8 +157,8 @@ Known Round::compute(const Instruction& instruction, std::vector<Known> in) {
 
 void Round::branch(const Instruction& instruction, Known test) {
   const auto take = [&](bool way) {
-    const std::vector<Known> yields = body(instruction.regions[way ? 0 : 1]);
-    for (size_t i = 0; i < yields.size(); ++i) known_[instruction.results[i]] = yields[i];
+    const std::vector<Known> outputs = body(instruction.regions[way ? 0 : 1]);
+    for (size_t i = 0; i < outputs.size(); ++i) known_[instruction.results[i]] = outputs[i];
   };
   if (test.as == As::Comparing) return step(as_a_choice(instruction, test));
   if (test.as == As::Moving) test = {As::Invariant, start_of(test.variable)};
@@ -186,21 +186,21 @@ void Round::both_sides(const Instruction& instruction, Value test) {
   }
 
   const std::optional<Value> outer = masked_;
-  std::array<std::vector<Known>, 2> yields;
+  std::array<std::vector<Known>, 2> outputs;
   std::array<size_t, 2> tests{};
-  for (size_t side = 0; side < yields.size(); ++side) {
+  for (size_t side = 0; side < outputs.size(); ++side) {
     tests[side] = tested_sums_.size();
     in_vector([&] {
       const Value taken = side == 0 ? test : out_.negated(test);
       masked_ = outer ? out_.both(*outer, taken) : taken;
     });
     for (const auto& [variable, sides] : variables) set(variable, sides[side]);
-    yields[side] = body(instruction.regions[side]);
+    outputs[side] = body(instruction.regions[side]);
     for (auto& [variable, sides] : variables) sides[side] = get(variable);
   }
   masked_ = outer;
   for (size_t i = 0; i < instruction.results.size(); ++i)
-    known_[instruction.results[i]] = chosen(test, yields[0][i], yields[1][i], tests);
+    known_[instruction.results[i]] = chosen(test, outputs[0][i], outputs[1][i], tests);
   for (const auto& [variable, sides] : variables) {
     // Such as the kind of a sum, which is the same once it has a term.
     const bool stays =

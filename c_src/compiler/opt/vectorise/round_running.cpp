@@ -46,7 +46,7 @@ Value Round::run() {
     const std::map<Value, Value> parts = start_partial_sums();
     std::vector<Region> regions;
     regions.push_back(std::move(vector_));
-    regions[0].yields = {word(0)};
+    regions[0].outputs = {word(0)};
     Value done =
         out_.nest(Op::Vector, {count, word(spent_)}, std::move(regions), sums ? 0 : step)[0];
     for (const auto& [variable, part] : parts) {

@@ -1,10 +1,10 @@
-#include "backend/llvm/lanes.hpp"
+#include "backend/llvm/llvm_builder.hpp"
 
 #include <array>
 
 namespace pelemay::cpu {
 
-Lanes::Lanes(Ref function)
+LlvmBuilder::LlvmBuilder(Ref function)
     : function_(function),
       module_(LLVMGetGlobalParent(function)),
       context_(LLVMGetModuleContext(module_)),
@@ -16,7 +16,7 @@ Lanes::Lanes(Ref function)
   LLVMPositionBuilderAtEnd(*this, start);
 }
 
-LLVMTypeRef Lanes::scalar(ir::Type type) const {
+LLVMTypeRef LlvmBuilder::scalar(ir::Type type) const {
   switch (type) {
     case ir::Type::Bool: return integer_type(1);
     case ir::Type::Ref:
@@ -27,34 +27,36 @@ LLVMTypeRef Lanes::scalar(ir::Type type) const {
   }
 }
 
-LLVMTypeRef Lanes::integer_type(unsigned bits) const {
+LLVMTypeRef LlvmBuilder::integer_type(unsigned bits) const {
   return LLVMIntTypeInContext(context_, bits);
 }
 
-LLVMTypeRef Lanes::float_type(unsigned bits) const {
+LLVMTypeRef LlvmBuilder::float_type(unsigned bits) const {
   if (bits == 16) return LLVMHalfTypeInContext(context_);
   return bits == 32 ? LLVMFloatTypeInContext(context_) : LLVMDoubleTypeInContext(context_);
 }
 
-LLVMTypeRef Lanes::widen(LLVMTypeRef scalar) const {
+LLVMTypeRef LlvmBuilder::widen(LLVMTypeRef scalar) const {
   return count_ == 1 ? scalar : LLVMVectorType(scalar, count_);
 }
 
-LLVMTypeRef Lanes::type(ir::Type type) const {
+LLVMTypeRef LlvmBuilder::type(ir::Type type) const {
   const bool fills_lane = count_ > 1 && (type == ir::Type::Bool || type == ir::Type::I64);
   return widen(fills_lane ? integer_type(bits_) : scalar(type));
 }
 
-Ref Lanes::scalar_constant(ir::Type type, Wide immediate) const {
+Ref LlvmBuilder::scalar_constant(ir::Type type, Wide immediate) const {
   if (type == ir::Type::F64) return LLVMConstReal(scalar(type), ir::to_double(immediate));
   const std::array words = {static_cast<uint64_t>(immediate),
                             static_cast<uint64_t>(immediate >> 64)};
   return LLVMConstIntOfArbitraryPrecision(scalar(type), words.size(), words.data());
 }
 
-Ref Lanes::real(double value) const { return spread(LLVMConstReal(scalar(ir::Type::F64), value)); }
+Ref LlvmBuilder::real(double value) const {
+  return spread(LLVMConstReal(scalar(ir::Type::F64), value));
+}
 
-Ref Lanes::spread(Ref value) const {
+Ref LlvmBuilder::spread(Ref value) const {
   if (count_ == 1 || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind) return value;
   if (LLVMTypeOf(value) == integer_type(1) || LLVMTypeOf(value) == integer_type(64))
     value = LLVMBuildIntCast2(*this, value, integer_type(bits_), 1, "");
@@ -63,41 +65,41 @@ Ref Lanes::spread(Ref value) const {
                                 empty, LLVMConstNull(widen(integer_type(32))), "");
 }
 
-Ref Lanes::indices() const {
+Ref LlvmBuilder::indices() const {
   Refs lanes;
   for (unsigned lane = 0; lane < count_; ++lane) lanes.push_back(word(lane));
   return count_ == 1 ? lanes[0] : LLVMConstVector(lanes.data(), count_);
 }
 
-Ref Lanes::to_mask(Ref truths) const {
+Ref LlvmBuilder::to_mask(Ref truths) const {
   return LLVMBuildSExt(*this, truths, type(ir::Type::Bool), "");
 }
 
-Ref Lanes::from_mask(Ref mask) const {
+Ref LlvmBuilder::from_mask(Ref mask) const {
   if (count_ == 1) return mask;
   return LLVMBuildICmp(*this, LLVMIntSLT, mask, LLVMConstNull(LLVMTypeOf(mask)), "");
 }
 
-Ref Lanes::compare(LLVMIntPredicate predicate, Ref a, Ref b) const {
+Ref LlvmBuilder::compare(LLVMIntPredicate predicate, Ref a, Ref b) const {
   return to_mask(LLVMBuildICmp(*this, predicate, a, b, ""));
 }
 
-Ref Lanes::compare(LLVMRealPredicate predicate, Ref a, Ref b) const {
+Ref LlvmBuilder::compare(LLVMRealPredicate predicate, Ref a, Ref b) const {
   return to_mask(LLVMBuildFCmp(*this, predicate, a, b, ""));
 }
 
-Ref Lanes::select(Ref mask, Ref a, Ref b) const {
+Ref LlvmBuilder::select(Ref mask, Ref a, Ref b) const {
   return LLVMBuildSelect(*this, from_mask(mask), a, b, "");
 }
 
-Ref Lanes::bits(Ref mask) const {
+Ref LlvmBuilder::bits(Ref mask) const {
   return LLVMBuildBitCast(*this, from_mask(mask), integer_type(count_), "");
 }
 
-Ref Lanes::any(Ref mask) const { return LLVMBuildIsNotNull(*this, bits(mask), ""); }
+Ref LlvmBuilder::any(Ref mask) const { return LLVMBuildIsNotNull(*this, bits(mask), ""); }
 
-Ref Lanes::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
-                     Refs arguments) const {
+Ref LlvmBuilder::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
+                           Refs arguments) const {
   const std::string full = "llvm." + std::string(name);
   const unsigned id = LLVMLookupIntrinsicID(full.data(), full.size());
   if (id == 0) throw InternalError("LLVM has no " + full);
@@ -106,7 +108,7 @@ Ref Lanes::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overloads,
                         arguments.size(), "");
 }
 
-Ref Lanes::library_function(const std::string& symbol, LLVMTypeRef type, size_t arity) const {
+Ref LlvmBuilder::library_function(const std::string& symbol, LLVMTypeRef type, size_t arity) const {
   std::vector parameters(arity, type);
   Ref known = LLVMGetNamedFunction(module_, symbol.c_str());
   return known != nullptr ? known
@@ -114,7 +116,7 @@ Ref Lanes::library_function(const std::string& symbol, LLVMTypeRef type, size_t 
                                             LLVMFunctionType(type, parameters.data(), arity, 0));
 }
 
-Ref Lanes::library_call(std::string_view name, Refs arguments) const {
+Ref LlvmBuilder::library_call(std::string_view name, Refs arguments) const {
   Ref callee = library_function(std::string(name), LLVMTypeOf(arguments[0]), arguments.size());
   Ref call = LLVMBuildCall2(*this, LLVMGlobalGetValueType(callee), callee, arguments.data(),
                             arguments.size(), "");
@@ -127,43 +129,43 @@ Ref Lanes::library_call(std::string_view name, Refs arguments) const {
   return call;
 }
 
-Ref Lanes::load(LLVMTypeRef type, Ref address) const {
+Ref LlvmBuilder::load(LLVMTypeRef type, Ref address) const {
   Ref value = LLVMBuildLoad2(*this, type, address, "");
   LLVMSetAlignment(value, 1);
   return value;
 }
 
-void Lanes::store(Ref value, Ref address) const {
+void LlvmBuilder::store(Ref value, Ref address) const {
   LLVMSetAlignment(LLVMBuildStore(*this, value, address), 1);
 }
 
-void Lanes::prefetch(Ref address) const {
+void LlvmBuilder::prefetch(Ref address) const {
   // For reading, into every level, as data.
   const auto flag = [this](int value) { return LLVMConstInt(integer_type(32), value, 0); };
   std::ignore = intrinsic("prefetch", {address, flag(0), flag(3), flag(1)});
 }
 
-Ref Lanes::at(LLVMTypeRef element, Ref base, Ref index) const {
+Ref LlvmBuilder::at(LLVMTypeRef element, Ref base, Ref index) const {
   return LLVMBuildGEP2(*this, element, base, &index, 1, "");
 }
 
-Ref Lanes::slot(LLVMTypeRef type) const { return LLVMBuildAlloca(slots_.get(), type, ""); }
+Ref LlvmBuilder::slot(LLVMTypeRef type) const { return LLVMBuildAlloca(slots_.get(), type, ""); }
 
-Ref Lanes::variable(Ref initial) const {
+Ref LlvmBuilder::variable(Ref initial) const {
   Ref place = slot(LLVMTypeOf(initial));
   store(initial, place);
   return place;
 }
 
-Ref Lanes::lasting_variable(Ref constant) const {
+Ref LlvmBuilder::lasting_variable(Ref constant) const {
   Ref place = slot(LLVMTypeOf(constant));
   LLVMBuildStore(slots_.get(), constant, place);
   return place;
 }
 
-Ref Lanes::get(Ref variable) const { return load(LLVMGetAllocatedType(variable), variable); }
+Ref LlvmBuilder::get(Ref variable) const { return load(LLVMGetAllocatedType(variable), variable); }
 
-void Lanes::if_then(Ref test, const std::function<void()>& then) const {
+void LlvmBuilder::if_then(Ref test, const std::function<void()>& then) const {
   LLVMBasicBlockRef taken = new_block("then");
   LLVMBasicBlockRef after = new_block("after");
   LLVMBuildCondBr(*this, test, taken, after);
@@ -173,7 +175,7 @@ void Lanes::if_then(Ref test, const std::function<void()>& then) const {
   LLVMPositionBuilderAtEnd(*this, after);
 }
 
-void Lanes::if_rarely(Ref test, const std::function<void()>& then) const {
+void LlvmBuilder::if_rarely(Ref test, const std::function<void()>& then) const {
   LLVMBasicBlockRef before = LLVMGetInsertBlock(*this);
   if_then(test, then);
 
@@ -188,8 +190,8 @@ void Lanes::if_rarely(Ref test, const std::function<void()>& then) const {
       LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, parts.data(), parts.size())));
 }
 
-void Lanes::if_else(Ref test, const std::function<void()>& then,
-                    const std::function<void()>& otherwise) const {
+void LlvmBuilder::if_else(Ref test, const std::function<void()>& then,
+                          const std::function<void()>& otherwise) const {
   const std::array sides = {new_block("then"), new_block("else")};
   LLVMBasicBlockRef after = new_block("after");
   LLVMBuildCondBr(*this, test, sides[0], sides[1]);
@@ -201,8 +203,8 @@ void Lanes::if_else(Ref test, const std::function<void()>& then,
   LLVMPositionBuilderAtEnd(*this, after);
 }
 
-Refs Lanes::choose(Ref test, const std::function<Refs()>& then,
-                   const std::function<Refs()>& otherwise) const {
+Refs LlvmBuilder::choose(Ref test, const std::function<Refs()>& then,
+                         const std::function<Refs()>& otherwise) const {
   Refs slots;
   const auto keep = [&](const Refs& values) {
     for (size_t i = 0; i < values.size(); ++i) {
@@ -215,11 +217,12 @@ Refs Lanes::choose(Ref test, const std::function<Refs()>& then,
   return slots;
 }
 
-void Lanes::return_if(Ref test, Ref result) const {
+void LlvmBuilder::return_if(Ref test, Ref result) const {
   if_rarely(test, [&] { LLVMBuildRet(*this, result); });
 }
 
-void Lanes::while_do(const std::function<Ref()>& test, const std::function<void()>& body) const {
+void LlvmBuilder::while_do(const std::function<Ref()>& test,
+                           const std::function<void()>& body) const {
   LLVMBasicBlockRef head = new_block("loop");
   LLVMBuildBr(*this, head);
   LLVMPositionBuilderAtEnd(*this, head);
@@ -229,7 +232,7 @@ void Lanes::while_do(const std::function<Ref()>& test, const std::function<void(
   });
 }
 
-LLVMBasicBlockRef Lanes::new_block(const char* name) const {
+LLVMBasicBlockRef LlvmBuilder::new_block(const char* name) const {
   return LLVMAppendBasicBlockInContext(context_, function_, name);
 }
 

@@ -17,7 +17,7 @@ class Axes;
 class Divider;
 class StageOrder;
 
-class TermBuilder : public ir::Builder {
+class ElixirBuilder : public ir::Builder {
  public:
   using Value = ir::Value;
   using Op = ir::Op;

@@ -14,9 +14,9 @@ namespace pelemay::cpu {
 using Ref = LLVMValueRef;
 using Refs = std::vector<Ref>;
 
-class Lanes {
+class LlvmBuilder {
  public:
-  explicit Lanes(Ref function);
+  explicit LlvmBuilder(Ref function);
 
   // So that a Lanes can be passed to the C API's LLVMBuild functions.
   operator LLVMBuilderRef() const { return builder_.get(); }

@@ -1,4 +1,4 @@
-#include "compiler/lower/term_builder.hpp"
+#include "compiler/lower/elixir_builder.hpp"
 
 #include <algorithm>
 
@@ -9,36 +9,38 @@ namespace pelemay {
 using ir::Value;
 using ir::Values;
 
-Value TermBuilder::input(int index) {
+Value ElixirBuilder::input(int index) {
   return remember(term(Op::Input, {}, index), Op::Input, index);
 }
-Value TermBuilder::atom(int index) { return remember(term(Op::Atom, {}, index), Op::Atom, index); }
+Value ElixirBuilder::atom(int index) {
+  return remember(term(Op::Atom, {}, index), Op::Atom, index);
+}
 
-Value TermBuilder::integer(Wide value) {
+Value ElixirBuilder::integer(Wide value) {
   return remember(box(constant(ir::Type::Int, value)), Op::Const, value);
 }
 
-Value TermBuilder::remember(Value value, Op op, Wide immediate) {
+Value ElixirBuilder::remember(Value value, Op op, Wide immediate) {
   origins_[value] = {op, immediate};
   return value;
 }
 
-std::optional<Wide> TermBuilder::origin(Value value, Op op) const {
+std::optional<Wide> ElixirBuilder::origin(Value value, Op op) const {
   const auto found = origins_.find(value);
   if (found == origins_.end() || found->second.first != op) return std::nullopt;
   return found->second.second;
 }
 
-Value TermBuilder::is_tuple_of(size_t size, Value value) {
+Value ElixirBuilder::is_tuple_of(size_t size, Value value) {
   return and_then(is(PELEMAY_IS_TUPLE, value),
                   [&] { return same(term(Op::TupleSize, {value}), integer(size)); });
 }
 
-Value TermBuilder::is_truthy(Value value) {
+Value ElixirBuilder::is_truthy(Value value) {
   return negated(either(same(value, atom(kFalseAtom)), same(value, atom(kNilAtom))));
 }
 
-Value TermBuilder::range(Value first, Value last, Value step) {
+Value ElixirBuilder::range(Value first, Value last, Value step) {
   const auto small = [this](Value end) {
     const auto literal = integer_of(end);
     return literal > INT32_MIN && literal < INT32_MAX ? literal : std::nullopt;
@@ -49,28 +51,28 @@ Value TermBuilder::range(Value first, Value last, Value step) {
   return remember(term(Op::Range, {first, last, step}), Op::Range, steps);
 }
 
-Values TermBuilder::parts_of_cell(Value list) {
+Values ElixirBuilder::parts_of_cell(Value list) {
   Values parts = {head(list), tail(list)};
   cells_[parts] = list;
   return parts;
 }
 
-Value TermBuilder::cons(Value first, Value rest) {
+Value ElixirBuilder::cons(Value first, Value rest) {
   const auto whole = cells_.find({first, rest});
   return whole != cells_.end() ? whole->second : term(Op::Cons, {first, rest});
 }
 
-Value TermBuilder::lookup(Value map, Value key, const std::function<Value(Value)>& found,
-                          const Lazy& missing) {
+Value ElixirBuilder::lookup(Value map, Value key, const std::function<Value(Value)>& found,
+                            const Lazy& missing) {
   const Value entry = term(Op::Lookup, {map, key});
   return choose(is_true(field(entry, 0)), [&] { return found(field(entry, 1)); }, missing);
 }
 
-Value TermBuilder::fetch(Value map, Value key) {
+Value ElixirBuilder::fetch(Value map, Value key) {
   return lookup(map, key, std::identity{}, [this] { return raise(); });
 }
 
-Value TermBuilder::calculate(Op op, Value a, Value b) {
+Value ElixirBuilder::calculate(Op op, Value a, Value b) {
   const auto x = integer_of(a);
   const auto y = integer_of(b);
   const auto folded = x && y
@@ -81,17 +83,17 @@ Value TermBuilder::calculate(Op op, Value a, Value b) {
   return result ? integer(*result) : apply(op, {a, b});
 }
 
-void TermBuilder::note_driver(Value source) {
+void ElixirBuilder::note_driver(Value source) {
   const auto index = input_of(source);
   if (index && loop_depth_ == 0 && !pace.driver) pace.driver = static_cast<int>(*index);
 }
 
-Value TermBuilder::view(Value bitstring) {
+Value ElixirBuilder::view(Value bitstring) {
   note_driver(bitstring);
   return term(Op::View, {bitstring});
 }
 
-Value TermBuilder::items(Value enumerable, std::string_view visitor) {
+Value ElixirBuilder::items(Value enumerable, std::string_view visitor) {
   note_driver(enumerable);
   if (visitor.starts_with("Stream")) visitor = "Stream";
   const auto* known = std::ranges::find(ir::kMapVisitors, visitor);
@@ -102,23 +104,23 @@ Value TermBuilder::items(Value enumerable, std::string_view visitor) {
   return input ? remember(items, Op::Items, *input) : items;
 }
 
-Value TermBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {
+Value ElixirBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {
   return branch(test, [&] { return Values{then()}; }, [&] { return Values{otherwise()}; })[0];
 }
 
-Value TermBuilder::pick(Value test, Value then, Value otherwise) {
+Value ElixirBuilder::pick(Value test, Value then, Value otherwise) {
   return choose(test, [=] { return then; }, [=] { return otherwise; });
 }
 
-Value TermBuilder::raise_unless(Value test, const Lazy& then) {
+Value ElixirBuilder::raise_unless(Value test, const Lazy& then) {
   return choose(test, then, [this] { return raise(); });
 }
 
-void TermBuilder::require(Value test) {
+void ElixirBuilder::require(Value test) {
   either_way(test, [] {}, [this] { term(Op::Raise, {}, ir::kPerhaps); });
 }
 
-void TermBuilder::either_way(Value test, const Work& then, const Work& otherwise) {
+void ElixirBuilder::either_way(Value test, const Work& then, const Work& otherwise) {
   const auto arm = [](const Work& work) {
     return [&work] {
       work();
@@ -128,7 +130,7 @@ void TermBuilder::either_way(Value test, const Work& then, const Work& otherwise
   branch(test, arm(then), arm(otherwise));
 }
 
-void TermBuilder::repeat_while(const Lazy& test, const Work& body) {
+void ElixirBuilder::repeat_while(const Lazy& test, const Work& body) {
   pace.nests |= loop_depth_++ > 0;
   open();
   ir::Region head = close({test()});
