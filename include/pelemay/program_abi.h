@@ -58,9 +58,9 @@ struct PelemayStore {
 };
 
 // A loop whose rounds do not depend on each other. What its code reads lies behind this.
-struct PelemayRounds {
+struct PelemayParallelFor {
   // Gives whether every check held. If not, what it has written is of no use.
-  int64_t (*code)(const struct PelemayRounds* self, int64_t from, int64_t to);
+  int64_t (*code)(const struct PelemayParallelFor* self, int64_t from, int64_t to);
   int64_t step;  // the most to run with no look at the clock
   int64_t cost;  // of one, in nanoseconds on the BEAM
 };
@@ -139,7 +139,7 @@ enum {
   X(write_bits, 3, 0, 0)    /* (place, format of an integer, word) */                              \
   X(read_element, 2, 0, 1)  /* (place, type) */                                                    \
   X(write_element, 3, 0, 0) /* (place, type, number) */                                            \
-  X(run_rounds, 2, 1, 0)    /* (PelemayRounds, count); gives how many held, from the first */      \
+  X(parallel_for, 2, 1, 0)  /* (PelemayParallelFor, count); gives how many held, from the first */ \
   /* Work for many threads: the first four in a site's program, and the last in a piece. */        \
   X(divide, 4, 0, 1)      /* (source, captures, number of the piece, bits of an element or 0) */   \
   X(await_piece, 0, 1, 1) /* gives 0 if there are no more */                                       \

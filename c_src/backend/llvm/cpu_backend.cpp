@@ -37,7 +37,8 @@ constexpr const char* kPassesForPrograms =
     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate),jump-threading,loop-mssa(licm),"
     "simplifycfg,adce)";
 
-// A loop's first round often has other kinds than the rest, as when a sum of floats starts at 0.
+// A loop's first iteration often has other kinds than the rest, as when a sum of floats starts at
+// 0.
 constexpr const char* kPassesForFittedPrograms =
     "function(loop-unroll<O3;no-partial;no-runtime;no-upperbound;peeling>,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";

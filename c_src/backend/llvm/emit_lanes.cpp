@@ -13,8 +13,8 @@ using ir::Op;
 using ir::Type;
 
 // Bounds the time between two polls.
-constexpr int kMostRounds = 1 << 13;
-// With fewer lanes than this left, a round of them all takes longer than a round of each.
+constexpr int kMostIterations = 1 << 13;
+// With fewer lanes than this left, an iteration of them all takes longer than an iteration of each.
 constexpr int kLeastLanes = 3;
 
 unsigned attribute_kind(std::string_view name) {
@@ -28,7 +28,7 @@ class LaneEmitter {
               unsigned vector_bits, std::map<ir::Value, Ref> outer)
       : out_(function),
         program_(program),
-        round_(lanes.regions[0].body),
+        iteration_(lanes.regions[0].body),
         outer_(std::move(outer)),
         word_(out_.scalar(Type::I64)),
         scratch_(LLVMGetParam(function, 0)),
@@ -42,15 +42,16 @@ class LaneEmitter {
 
   void emit() {
     Ref total = out_.variable(out_.word(0));
-    Ref rounds = out_.variable(out_.word(0));
+    Ref iterations = out_.variable(out_.word(0));
     const auto all_parts = [&] {
       Ref busy = out_.word(0);
-      for (const Part& part : parts_) busy = LLVMBuildAdd(out_, busy, run_round(part), "");
+      for (const Part& part : parts_) busy = LLVMBuildAdd(out_, busy, run_iteration(part), "");
       out_.store(LLVMBuildAdd(out_, out_.get(total), busy, ""), total);
-      out_.store(LLVMBuildAdd(out_, out_.get(rounds), out_.word(1), ""), rounds);
+      out_.store(LLVMBuildAdd(out_, out_.get(iterations), out_.word(1), ""), iterations);
       return LLVMBuildAnd(
           out_, LLVMBuildICmp(out_, LLVMIntSGE, busy, out_.word(kLeastLanes), ""),
-          LLVMBuildICmp(out_, LLVMIntSLT, out_.get(rounds), out_.word(kMostRounds), ""), "");
+          LLVMBuildICmp(out_, LLVMIntSLT, out_.get(iterations), out_.word(kMostIterations), ""),
+          "");
     };
     out_.while_do(all_parts, [] {});
     for (const Part& part : parts_) store(part);
@@ -77,7 +78,7 @@ class LaneEmitter {
     part.first = first;
     part.has_element = out_.compare(LLVMIntSLT, in_lanes(out_.indices()),
                                     out_.spread(LLVMBuildSub(out_, count, out_.word(first), "")));
-    for (const Instruction& each : round_) {
+    for (const Instruction& each : iteration_) {
       if (each.op != Op::Column) continue;
       const Type type = program_.type_of(each.result());
       // An idle lane should not hold a subnormal float, which is slow to compute with.
@@ -90,11 +91,11 @@ class LaneEmitter {
   }
 
   // Gives how many lanes finished it.
-  Ref run_round(const Part& part) {
+  Ref run_iteration(const Part& part) {
     std::map<ir::Value, Ref> values = outer_;
     std::map<Wide, Ref> next;
     Ref goes_on = part.has_element;
-    for (const Instruction& each : round_) {
+    for (const Instruction& each : iteration_) {
       Refs in;
       for (const ir::Value value : each.operands) in.push_back(values.at(value));
       switch (each.op) {
@@ -114,7 +115,7 @@ class LaneEmitter {
   }
 
   void store(const Part& part) const {
-    for (const Instruction& each : round_) {
+    for (const Instruction& each : iteration_) {
       if (each.op != Op::SetColumn) continue;
       Ref words = LLVMBuildBitCast(out_, out_.get(part.columns.at(each.immediate)),
                                    out_.type(Type::I64), "");
@@ -125,7 +126,7 @@ class LaneEmitter {
 
   LlvmBuilder out_;
   const ir::Function& program_;
-  const std::vector<Instruction>& round_;
+  const std::vector<Instruction>& iteration_;
   std::map<ir::Value, Ref> outer_;
   LLVMTypeRef word_;
   Ref scratch_;

@@ -210,33 +210,35 @@ class ProgramEmitter {
                           [this](ir::Value outer) { return read({outer})[0]; }};
     Ref zero = out_.word(0);
     if (instruction.immediate == 0)
-      return out_.select(emit_rounds(out_, loop, zero, count), count, zero);
+      return out_.select(emit_loop(out_, loop, zero, count), count, zero);
 
-    const OutlinedRounds rounds = outline_rounds(out_, loop);
+    const OutlinedLoop iterations = outline_loop(out_, loop);
     Ref step = out_.word(static_cast<int64_t>(instruction.immediate));
     const auto at_once = [&] {
-      std::array arguments = {rounds.address, zero, count};
-      Ref held = LLVMBuildCall2(out_, LLVMGlobalGetValueType(rounds.code), rounds.code,
+      std::array arguments = {iterations.address, zero, count};
+      Ref held = LLVMBuildCall2(out_, LLVMGlobalGetValueType(iterations.code), iterations.code,
                                 arguments.data(), arguments.size(), "");
       return Refs{LLVMBuildMul(out_, held, count, "")};
     };
     const auto in_steps = [&] {
       const auto fill = [&](size_t offset, Ref value) {
-        out_.store(value, out_.at(out_.integer_type(8), rounds.address,
+        out_.store(value, out_.at(out_.integer_type(8), iterations.address,
                                   out_.word(static_cast<int64_t>(offset))));
       };
-      fill(offsetof(PelemayRounds, code), rounds.code);
-      fill(offsetof(PelemayRounds, step), step);
-      fill(offsetof(PelemayRounds, cost), cost);
+      fill(offsetof(PelemayParallelFor, code), iterations.code);
+      fill(offsetof(PelemayParallelFor, step), step);
+      fill(offsetof(PelemayParallelFor, cost), cost);
       Ref tag = out_.word(PELEMAY_INTEGER);
-      return Refs{call_with_roots(
-          pelemay_run_rounds, {tag, LLVMBuildPtrToInt(out_, rounds.address, word_, ""), tag, count},
-          live_.roots_at(instruction))[1]};
+      return Refs{
+          call_with_roots(pelemay_parallel_for,
+                          {tag, LLVMBuildPtrToInt(out_, iterations.address, word_, ""), tag, count},
+                          live_.roots_at(instruction))[1]};
     };
     return out_.choose(out_.compare(LLVMIntSLE, count, step), at_once, in_steps)[0];
   }
 
-  // The poll is at the start of a round, so that a round which ends the loop can jump straight out.
+  // The poll is at the start of an iteration, so that an iteration which ends the loop can jump
+  // straight out.
   void loop(const Instruction& instruction) {
     const bool outer = std::exchange(is_in_an_element_, is_in_an_element_ || walks_a_list_);
     const bool outer_walks = std::exchange(walks_a_list_, false);

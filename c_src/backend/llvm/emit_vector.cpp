@@ -15,9 +15,9 @@ using ir::Instruction;
 using ir::Op;
 using ir::Type;
 
-class RoundEmitter {
+class IterationEmitter {
  public:
-  RoundEmitter(const LlvmBuilder& out, const VectorLoop& loop)
+  IterationEmitter(const LlvmBuilder& out, const VectorLoop& loop)
       : out_(out), loop_(loop), checks_(out) {}
 
   Ref emit(Ref from, Ref to) {
@@ -26,7 +26,7 @@ class RoundEmitter {
     out_.while_do([&] { return out_.compare(LLVMIntSLT, out_.get(next), to); },
                   [&] {
                     index_ = out_.get(next);
-                    body(loop_.round);
+                    body(loop_.iteration);
                     out_.store(LLVMBuildNSWAdd(out_, index_, out_.word(1), ""), next);
                   });
     return checks_.all_held(preheader);
@@ -78,14 +78,14 @@ class RoundEmitter {
   Ref index_ = nullptr;
 };
 
-std::set<ir::Value> outer_values(const ir::Region& round) {
-  std::set<ir::Value> used(round.outputs.begin(), round.outputs.end());
-  walk(round, [&](const Instruction& each) {
+std::set<ir::Value> outer_values(const ir::Region& iteration) {
+  std::set<ir::Value> used(iteration.outputs.begin(), iteration.outputs.end());
+  walk(iteration, [&](const Instruction& each) {
     used.insert(each.operands.begin(), each.operands.end());
     for (const ir::Region& side : each.regions)
       used.insert(side.outputs.begin(), side.outputs.end());
   });
-  walk(round, [&](const Instruction& each) {
+  walk(iteration, [&](const Instruction& each) {
     for (const ir::Value own : each.results) used.erase(own);
   });
   return used;
@@ -93,15 +93,15 @@ std::set<ir::Value> outer_values(const ir::Region& round) {
 
 }  // namespace
 
-Ref emit_rounds(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to) {
-  return RoundEmitter(out, loop).emit(from, to);
+Ref emit_loop(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to) {
+  return IterationEmitter(out, loop).emit(from, to);
 }
 
-OutlinedRounds outline_rounds(const LlvmBuilder& out, const VectorLoop& loop) {
+OutlinedLoop outline_loop(const LlvmBuilder& out, const VectorLoop& loop) {
   LLVMTypeRef word = out.scalar(Type::I64);
   std::map<ir::Value, Ref> passed;
-  std::vector fields = {LLVMArrayType2(out.integer_type(8), sizeof(PelemayRounds))};
-  for (const ir::Value value : outer_values(loop.round)) {
+  std::vector fields = {LLVMArrayType2(out.integer_type(8), sizeof(PelemayParallelFor))};
+  for (const ir::Value value : outer_values(loop.iteration)) {
     passed[value] = loop.outer(value);
     fields.push_back(LLVMTypeOf(passed[value]));
   }
@@ -123,9 +123,9 @@ OutlinedRounds outline_rounds(const LlvmBuilder& out, const VectorLoop& loop) {
     ref = inner.load(LLVMTypeOf(ref),
                      LLVMBuildStructGEP2(inner, record, LLVMGetParam(code, 0), field, ""));
   }
-  const VectorLoop own{loop.program, loop.round, loop.maths,
+  const VectorLoop own{loop.program, loop.iteration, loop.maths,
                        [&](ir::Value value) { return passed.at(value); }};
-  Ref held = emit_rounds(inner, own, LLVMGetParam(code, 1), LLVMGetParam(code, 2));
+  Ref held = emit_loop(inner, own, LLVMGetParam(code, 1), LLVMGetParam(code, 2));
   LLVMBuildRet(inner, LLVMBuildZExt(inner, held, word, ""));
   return {code, address};
 }

@@ -8,20 +8,21 @@ namespace pelemay::cpu {
 
 struct VectorLoop {
   const ir::Function& program;
-  const ir::Region& round;
+  const ir::Region& iteration;
   const VectorMaths& maths;
   // The code of a value from before the loop, or a variable's slot.
   std::function<Ref(ir::Value)> outer;
 };
 
 // Gives whether every check held.
-Ref emit_rounds(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to);
+Ref emit_loop(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to);
 
 // The same as a function of its own, for a loop that sets no variable.
-struct OutlinedRounds {
-  Ref code;     // as in PelemayRounds
-  Ref address;  // of a PelemayRounds that is left to fill in, with what the code reads behind it
+struct OutlinedLoop {
+  Ref code;     // as in PelemayParallelFor
+  Ref address;  // of a PelemayParallelFor that is left to fill in, with what the code reads behind
+                // it
 };
-OutlinedRounds outline_rounds(const LlvmBuilder& out, const VectorLoop& loop);
+OutlinedLoop outline_loop(const LlvmBuilder& out, const VectorLoop& loop);
 
 }  // namespace pelemay::cpu

@@ -40,7 +40,7 @@ void Liveness::scan(const ir::Region& region) {
     if (instruction.op == Op::Recursion) open_.pop_back();
 
     ++place_;
-    // What a loop uses from outside, its next round uses too.
+    // What a loop uses from outside, its next iteration uses too.
     if (instruction.op == Op::Loop || instruction.op == Op::Recursion) {
       for (auto& [value, span] : spans_) {
         if (span.from < start && span.to > start) span.to = place_;

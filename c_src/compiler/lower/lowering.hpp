@@ -140,7 +140,7 @@ class Lowering {
   size_t functions_ = 0;
   int open_entries_ = 0;
   bool in_guard_ = false;
-  std::optional<int> rounds_left_;  // of the recursion that is being unrolled
+  std::optional<int> iterations_left_;  // of the recursion that is being unrolled
 };
 
 }  // namespace pelemay

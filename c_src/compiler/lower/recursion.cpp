@@ -1,6 +1,6 @@
 // Calls of the site's own functions. One that is not recursive is inlined. A group that call each
-// other become one loop, which runs one of them each round, inside a Recursion for the calls that
-// are no tail calls.
+// other become one loop, which runs one of them each iteration, inside a Recursion for the calls
+// that are no tail calls.
 #include <algorithm>
 #include <utility>
 
@@ -99,7 +99,7 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, con
     in_scope(inner, [&] { return clauses(function.children, std::move(subjects)); });
   };
 
-  // Its first round may turn such an integer into a float, and the loop then has only floats.
+  // Its first iteration may turn such an integer into a float, and the loop then has only floats.
   const bool peels = counts_from_literal && calls_.is_simple_loop(definition);
   if (!peels) go_to(entry, definition, arguments);
   out_.open();

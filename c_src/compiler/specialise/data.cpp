@@ -96,7 +96,7 @@ Value Data::compare_others(Op op, const Parts& a, const Parts& b) {
   return out_.apply(op, {memory_.call(pelemay_compare, cells).word, memory_.word(0)});
 }
 
-// So that a parameter is not a term in a loop's first round and something else in the others.
+// So that a parameter is not a term in a loop's first iteration and something else in the others.
 Parts Data::settled(const Parts& value, ir::Use use) {
   const auto of_term = [&] {
     const Value bits = memory_.bits_of(value);

@@ -57,7 +57,7 @@ Value Data::has_next_cell_or_step(const Parts& items) {
     const auto part = [&](size_t index) {
       return out_.payload(Kind::Integer, range_field(items, index));
     };
-    // Flipping every bit turns the order round, for one step in each round of a loop.
+    // Flipping every bit turns the order round, for one step in each iteration of a loop.
     const Value zero = out_.constant(Type::Int, 0);
     const Value flips =
         out_.select(out_.apply(Op::Less, {part(2), zero}), out_.constant(Type::Int, -1), zero);

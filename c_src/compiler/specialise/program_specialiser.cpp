@@ -174,7 +174,7 @@ void ProgramSpecialiser::recursion(const Region& body) {
   out_.nest(Op::Recursion, {}, std::move(regions));
 }
 
-// What a round allocates is freed at its end, unless something outside the loop may hold it.
+// What an iteration allocates is freed at its end, unless something outside the loop may hold it.
 void ProgramSpecialiser::loop(const Instruction& instruction) {
   const int allocations = memory_.allocations();
   escapes_.push_back(false);

@@ -54,8 +54,8 @@ Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value);
 // products.cpp
 Cell multiply(Machine& machine, Cell first, Cell second, Cell matrices);
 
-// pieces/sharing_rounds.cpp
-Cell run_rounds(Machine& machine, Cell address, Cell count);
+// pieces/sharing_iterations.cpp
+Cell parallel_for(Machine& machine, Cell address, Cell count);
 
 // sorting.cpp
 Cell sort(Machine& machine, Cell list, Cell flags);

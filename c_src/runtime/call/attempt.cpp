@@ -18,7 +18,7 @@ Feedback::Ways ways_of(SiteHandle& handle, bool many) {
   return {!handle.forced, many,
           handle.may_choose_device && handle.feedback.longest() > kWorthLooking &&
               handle.device->has_gpu(),
-          handle.shares_rounds};
+          handle.uses_parallel_for};
 }
 
 // Has the site rest, once its calls have lost enough by entering the NIF for nothing.

@@ -20,7 +20,7 @@ struct SiteHandle {
   std::shared_ptr<gpu::DeviceSite> device;  // null if the CPU is forced
   bool shares_work = false;
   // Once a call has shown that threads should share its long Vectors, and not divide the site.
-  std::atomic<bool> shares_rounds = false;
+  std::atomic<bool> uses_parallel_for = false;
   // If the general program seems slower than the BEAM, calls stay there until a fitted one is
   // ready.
   std::atomic<bool> is_general_too_slow = false;
@@ -49,7 +49,7 @@ struct SiteHandle {
   Feedback feedback;
 
   [[nodiscard]] bool program_uses_threads() const {
-    return divided || shares_work || shares_rounds;
+    return divided || shares_work || uses_parallel_for;
   }
   [[nodiscard]] std::vector<Site*> sites() const;
   void load_feedback();

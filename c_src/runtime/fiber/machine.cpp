@@ -65,7 +65,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   obstacle = Obstacle::Raises;
   dirty_ = is_building = used_blas = false;
   turn_ = nullptr;
-  burnt_ = own_time_ = gained_ = litter = spent_in_long_rounds = 0;
+  burnt_ = own_time_ = gained_ = litter = spent_in_long_loops = 0;
   fields_copied = handed_over_ = 0;
 
   program_ = reinterpret_cast<PelemayProgram>(entry);

@@ -140,7 +140,7 @@ class Machine : public PelemayContext {
   std::optional<Team> sharers;
   std::unique_ptr<Multiplication> multiplication;
   bool used_blas = false;
-  int64_t spent_in_long_rounds = 0;
+  int64_t spent_in_long_loops = 0;
   Stopwatch stopwatch;
   // About how many bytes of terms its services have made. A piece's are never collected.
   int64_t litter = 0;

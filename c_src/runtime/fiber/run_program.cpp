@@ -25,7 +25,7 @@ struct Run {
   }
 };
 
-bool may_divide(const SiteHandle& handle) { return handle.divided && !handle.shares_rounds; }
+bool may_divide(const SiteHandle& handle) { return handle.divided && !handle.uses_parallel_for; }
 
 bool is_ready_for_threads(SiteHandle& handle) {
   bool ready = true;
@@ -43,7 +43,7 @@ struct Call {
 
 // Vectors are so fast that a little other work, which pieces could share, may take longer.
 bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
-  return machine.spent_in_long_rounds > (handle.divided ? machine.beam_time() / 16 * 15 : 0);
+  return machine.spent_in_long_loops > (handle.divided ? machine.beam_time() / 16 * 15 : 0);
 }
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);
@@ -90,7 +90,8 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
         env, handle, machine.status == PELEMAY_TOO_WIDE ? Obstacle::TooWide : machine.obstacle);
   }
   if (machine.used_blas) handle.blas_calls.increment();
-  if (!handle.shares_rounds && gains_most_by_sharing(handle, machine)) handle.shares_rounds = true;
+  if (!handle.uses_parallel_for && gains_most_by_sharing(handle, machine))
+    handle.uses_parallel_for = true;
   const int threads = machine.crew && machine.crew->was_used ? machine.crew->threads : 1;
   return done.attempt.report(env, handle, answer_with_result(env, handle, machine.result),
                              {machine.beam_time(), threads, machine.stopwatch});
@@ -176,7 +177,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   if (run.general) run.machine->paths_taken.assign(program.instructions(), 0);
   if (run.attempt.threads() > 1) {
     give_crew(handle, run);
-    if (handle.shares_rounds) run.machine->crew->kernel = variant->found.kernel;
+    if (handle.uses_parallel_for) run.machine->crew->kernel = variant->found.kernel;
   }
   run.machine->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
   return go_on(env, handle, call, run, run.machine->run(env, slice), slice);

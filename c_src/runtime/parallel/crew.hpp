@@ -35,7 +35,7 @@ struct Multiplication {
 };
 
 // What the pieces of a Vector have in common.
-struct SharedRounds {
+struct ParallelFor {
   std::atomic<int64_t> failed_at = INT64_MAX;  // no round from there on is wanted
   std::unique_ptr<Machine> orphan;             // of a killed caller
 };
@@ -60,7 +60,7 @@ struct Crew {
   std::shared_ptr<const Kernel> kernel;
   std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> pins{nullptr, enif_free_env};
   std::set<const uint8_t*> pinned;
-  std::shared_ptr<SharedRounds> rounds;
+  std::shared_ptr<ParallelFor> iterations;
 
   bool was_used = false;
   bool refits = false;

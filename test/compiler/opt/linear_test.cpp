@@ -11,12 +11,12 @@ using namespace pelemay::ir;
 namespace {
 
 // Eight rounds of `state = if odd, do: join(state >>> 1, 0xA001), else: state >>> 1`.
-Function shift_register(Op join, bool has_fixed_rounds = true) {
+Function shift_register(Op join, bool has_fixed_iterations = true) {
   Builder out;
   const auto word = [&](Wide value) { return out.constant(Type::I64, value); };
   const Value state = out.variable(out.make(Op::Capture, Type::I64));
   const Value left =
-      out.variable(has_fixed_rounds ? word(8) : out.make(Op::Capture, Type::I64, {}, 1));
+      out.variable(has_fixed_iterations ? word(8) : out.make(Op::Capture, Type::I64, {}, 1));
   out.open();
   Region test = out.close({out.apply(Op::Less, {word(0), out.get(left)})});
   out.open();

@@ -27,7 +27,7 @@ Tally fail_calls(Backoff& backoff, int calls, Backoff::Clock::duration each) {
 
 TEST_CASE("a few failures skip nothing, and a success forgets them") {
   Backoff backoff;
-  for (int round = 0; round < 10; ++round) {
+  for (int iteration = 0; iteration < 10; ++iteration) {
     CHECK(fail_calls(backoff, Backoff::kPatience - 1, 1ms).tries == Backoff::kPatience - 1);
     backoff.succeeded();
   }

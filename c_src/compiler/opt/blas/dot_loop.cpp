@@ -32,10 +32,10 @@ using As = Symbol::As;
 
 struct IsNoDot {};
 
-// Runs a round in which both enumerables have an element.
-class Round {
+// Runs an iteration in which both enumerables have an element.
+class Iteration {
  public:
-  explicit Round(const Definitions& definitions) : definitions_(definitions) {}
+  explicit Iteration(const Definitions& definitions) : definitions_(definitions) {}
 
   Symbol run(const Region& region) {
     for (const Instruction& each : region.body) {
@@ -123,17 +123,17 @@ class Round {
 }  // namespace
 
 std::optional<DotLoop> as_dot_loop(const Instruction& loop, const Definitions& definitions) try {
-  Round round(definitions);
-  if (round.run(loop.regions[0]).number == 0) return std::nullopt;
-  round.run(loop.regions[1]);
+  Iteration iteration(definitions);
+  if (iteration.run(loop.regions[0]).number == 0) return std::nullopt;
+  iteration.run(loop.regions[1]);
 
-  for (const auto& [variable, last] : round.changed) {
-    if (last.as != As::Sum || last.fields[0].variable != variable || round.changed.size() != 3)
+  for (const auto& [variable, last] : iteration.changed) {
+    if (last.as != As::Sum || last.fields[0].variable != variable || iteration.changed.size() != 3)
       continue;
     DotLoop dot{{last.fields[1].variable, last.fields[1].other}, variable};
     if (dot.enumerables[0] == dot.enumerables[1]) return std::nullopt;
     for (Value& cursor : dot.enumerables) {
-      const Symbol& moved = round.changed.at(cursor);
+      const Symbol& moved = iteration.changed.at(cursor);
       if (moved.as != As::Tail || moved.variable != cursor) return std::nullopt;
       cursor = definitions.at(definitions.at(cursor)->operands[0])->operands[0];
     }

@@ -15,7 +15,7 @@ struct DotLoop {
   ir::Value sum;
 };
 
-// By what a round does, so it does not matter which functions of Enum the loop came from.
+// By what an iteration does, so it does not matter which functions of Enum the loop came from.
 std::optional<DotLoop> as_dot_loop(const ir::Instruction& loop, const Definitions& definitions);
 
 }  // namespace pelemay

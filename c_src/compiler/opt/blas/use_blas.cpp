@@ -31,7 +31,7 @@ class Search {
   std::vector<Product> products;
 
  private:
-  // `around` are the loops that run this region in every round, the innermost last.
+  // `around` are the loops that run this region in every iteration, the innermost last.
   void region(const Region& code, const std::vector<const Instruction*>& around) {
     for (const Instruction& each : code.body) {
       if (each.op != Op::Loop) {

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "compiler/ir/rewriter.hpp"
-#include "compiler/opt/lanes/lane_round.hpp"
+#include "compiler/opt/lanes/lane_iteration.hpp"
 #include "compiler/opt/passes.hpp"
 
 namespace pelemay {
@@ -56,7 +56,7 @@ class LaneRunner : public Rewriter {
  private:
   struct Batch {
     const Instruction* inner;
-    LaneRound plan;
+    LaneIteration plan;
     Value scratch;
     // Variables: how many starts are noted and used; the rounds until it looks ahead again; and how
     // many batches in a row have not paid.
@@ -82,8 +82,8 @@ class LaneRunner : public Rewriter {
         if (each.op == Op::Get || each.op == Op::Set) varying.insert(each.operands[0]);
       });
     }
-    auto plan =
-        plan_lane_round(source_, *loops[0], [&](Value value) { return varying.contains(value); });
+    auto plan = plan_lane_iteration(source_, *loops[0],
+                                    [&](Value value) { return varying.contains(value); });
     if (!plan || needs_last_result(outer, loops[0], plan->columns)) return false;
 
     const Batch& batch = batch_.emplace(
@@ -122,27 +122,27 @@ class LaneRunner : public Rewriter {
 
   void run_batch(const Instruction& outer, const Batch& batch) {
     constexpr int kLeastStarts = 6;
-    constexpr int kLeastRoundsEach = 6;
+    constexpr int kLeastIterationsEach = 6;
 
     look_ahead(outer, batch);
     const Value count = out_.get(batch.noted);
     const auto in_lanes = [&] {
-      std::vector<Region> round;
-      round.push_back(make_lane_round(out_, source_, *batch.inner, batch.plan,
-                                      [this](Value old) { return renamed(old); }));
-      return out_.nest(Op::LaneLoop, {batch.scratch, count}, std::move(round),
+      std::vector<Region> iteration;
+      iteration.push_back(make_lane_iteration(out_, source_, *batch.inner, batch.plan,
+                                              [this](Value old) { return renamed(old); }));
+      return out_.nest(Op::LaneLoop, {batch.scratch, count}, std::move(iteration),
                        batch.plan.lane_bits);
     };
     const Value enough = out_.apply(Op::LessEqual, {word(kLeastStarts), count});
-    const Value rounds = out_.branch(enough, in_lanes, [&] { return Values{word(0)}; })[0];
-    out_.effect(Op::Spend, {rounds}, batch.plan.spent);
+    const Value iterations = out_.branch(enough, in_lanes, [&] { return Values{word(0)}; })[0];
+    out_.effect(Op::Spend, {iterations}, batch.plan.spent);
     out_.set(batch.used, out_.select(enough, word(0), count));
 
     // Several batches in a row may have little to do, as outside a fractal.
     constexpr int kPatience = 16;
     constexpr int kPause = 1024;
-    const Value paid =
-        out_.apply(Op::Less, {out_.apply(Op::Mul, {count, word(kLeastRoundsEach)}), rounds});
+    const Value paid = out_.apply(
+        Op::Less, {out_.apply(Op::Mul, {count, word(kLeastIterationsEach)}), iterations});
     const Value wasted = out_.select(paid, word(0), plus(out_.get(batch.wasted), 1));
     const Value rests = out_.apply(Op::Less, {word(kPatience), wasted});
     out_.set(batch.wasted, wasted);
@@ -232,7 +232,7 @@ class LaneRunner : public Rewriter {
 
   // The columns as words, and whether the loop starts as its lanes need.
   std::pair<Values, Value> start_of(const Batch& batch) {
-    const LaneRound& plan = batch.plan;
+    const LaneIteration& plan = batch.plan;
     std::set<Value> variables;
     for (const Op op : {Op::Get, Op::Set}) {
       for (const Instruction* each : all_in(*batch.inner, op)) variables.insert(each->operands[0]);

@@ -16,7 +16,7 @@ class Evaluation {
   Outcome run(const Instruction& loop) {
     step(loop);
     std::erase_if(held_, [this](const auto& each) { return own_.contains(each.first); });
-    return {inputs_, held_, spent_, rounds_};
+    return {inputs_, held_, spent_, iterations_};
   }
 
  private:
@@ -41,7 +41,7 @@ class Evaluation {
       case Op::Recursion: body(each.regions[0]); return;
       case Op::If: return branch(each);
       case Op::Loop:
-        for (; known(body(each.regions[0])[0]) != 0; ++rounds_) body(each.regions[1]);
+        for (; known(body(each.regions[0])[0]) != 0; ++iterations_) body(each.regions[1]);
         return;
       default:
         if (info(each.op).effect != Effect::None || in.empty()) throw NotLinear{};
@@ -116,7 +116,7 @@ class Evaluation {
   std::set<Value> own_;
   std::map<Value, Word> values_;
   Wide spent_ = 0;
-  int rounds_ = 0;
+  int iterations_ = 0;
   int steps_ = 0;
 };
 

@@ -20,7 +20,7 @@ struct Outcome {
   std::vector<Input> inputs;
   std::map<ir::Value, Word> held;  // by the variables from before it that it sets
   Wide spent = 0;
-  int rounds = 0;
+  int iterations = 0;
 };
 
 // `constants` has the values that are such, and the variables that hold one before `loop`. Empty

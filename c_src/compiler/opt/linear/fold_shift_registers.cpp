@@ -76,17 +76,17 @@ class Folding : public Rewriter {
   }
 
   [[nodiscard]] bool pays(const Outcome& outcome) const {
-    constexpr int kLeastRounds = 3;
+    constexpr int kLeastIterations = 3;
     const auto is_short = [&](const auto& each) {
       const auto& [variable, word] = each;
       size_t flips = 0;
       for (size_t input = 0; input < kMostInputs; ++input)
         flips += share_of(word, input).flips.size();
       return source_.type_of(variable) == Type::I64
-                 ? std::cmp_less_equal(flips, 2 * outcome.rounds + 2)
+                 ? std::cmp_less_equal(flips, 2 * outcome.iterations + 2)
                  : is_known(word[0]);
     };
-    return outcome.rounds >= kLeastRounds && std::ranges::all_of(outcome.held, is_short);
+    return outcome.iterations >= kLeastIterations && std::ranges::all_of(outcome.held, is_short);
   }
 
   void rewrite(const Instruction& instruction) override {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "compiler/opt/vectorise/round.hpp"
+#include "compiler/opt/vectorise/iteration.hpp"
 
 namespace pelemay {
 
@@ -11,9 +11,9 @@ using namespace vectorise;
 std::optional<Chunk> plan_chunk(Builder& out, const Function& source, const Instruction& loop,
                                 const std::function<Value(Value)>& outside, Guesses& guesses) {
   const size_t known_before = guesses.no_sums.size();
-  const auto attempt = [&](Round& round) {
+  const auto attempt = [&](Iteration& iteration) {
     try {
-      round.go_through(loop);
+      iteration.go_through(loop);
       return true;
     } catch (const Unfit& unfit) {
       if (unfit.no_sum) guesses.no_sums.insert(*unfit.no_sum);
@@ -22,14 +22,14 @@ std::optional<Chunk> plan_chunk(Builder& out, const Function& source, const Inst
   };
 
   out.open();
-  Round first(out, source, outside, guesses, {}, true);
+  Iteration first(out, source, outside, guesses, {}, true);
   const bool learned = attempt(first);
   out.close();
   if (guesses.no_sums.size() > known_before) return plan_chunk(out, source, loop, outside, guesses);
   if (!learned) return std::nullopt;
 
   const auto second =
-      std::make_shared<Round>(out, source, outside, guesses, first.strides(), false);
+      std::make_shared<Iteration>(out, source, outside, guesses, first.strides(), false);
   if (!attempt(*second) || second->strides() != first.strides()) return std::nullopt;
   return Chunk{second->fits(), [second] { return second->run(); }};
 }

@@ -12,10 +12,11 @@ namespace pelemay {
 
 // What a version of the loop takes for granted. It tests all that before each chunk.
 struct Guesses {
-  // The way of each branch that is the same in every round, in the order that they are met. It is
-  // made longer, with `true`, if it is too short.
+  // The way of each branch that is the same in every iteration, in the order that they are met. It
+  // is made longer, with `true`, if it is too short.
   std::vector<bool> ways;
-  // Whether the integers that are the same in every round have 16 bits, and whether there were any.
+  // Whether the integers that are the same in every iteration have 16 bits, and whether there were
+  // any.
   bool small_integers = true;
   bool met_integers = false;
   bool floats_in_any_order = false;  // in a sum

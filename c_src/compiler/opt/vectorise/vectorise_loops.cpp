@@ -107,8 +107,8 @@ class Vectoriser : public Rewriter {
   }
 
   Value run_first_fitting(const Instruction& loop, std::span<const Guesses> versions) {
-    constexpr int kRoundsAfterNoneFits = 15;
-    if (versions.empty()) return out_.constant(Type::I64, kRoundsAfterNoneFits);
+    constexpr int kIterationsAfterNoneFits = 15;
+    if (versions.empty()) return out_.constant(Type::I64, kIterationsAfterNoneFits);
     Guesses guesses = versions[0];
     const auto others = [&] { return Values{run_first_fitting(loop, versions.subspan(1))}; };
     const std::optional<Chunk> chunk = plan(loop, guesses);

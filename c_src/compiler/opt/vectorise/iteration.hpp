@@ -20,9 +20,9 @@ enum class Fold : uint8_t { Add, Xor, Or, Least, Greatest };
 struct Known {
   enum class As : uint8_t {
     Invariant,  // `value`
-    Moving,     // what `variable` holds at the start of the round, plus `offset`
+    Induction,  // what `variable` holds at the start of the round, plus `offset`
     Varying,    // `value`, in the Vector
-    Summing,    // what `variable` holds at the start of the round, plus `value` in the Vector
+    Reduction,  // what `variable` holds at the start of the round, plus `value` in the Vector
     Comparing,  // whether a term passes the sum in `variable`, which only a choice of them may use
   };
   As as = As::Varying;
@@ -31,7 +31,7 @@ struct Known {
   Wide offset = 0;
   bool is_as_read = false;  // from `variable`, so that it may start a sum
   Fold fold = Fold::Add;
-  // A word that is whole bytes away from this in every round.
+  // A word that is whole bytes away from this in every iteration.
   std::optional<Value> congruent;
   std::optional<Address> loaded_from;
   // Of a sum: the finiteness tests, by number, whose failure would leave it infinite too.
@@ -43,15 +43,16 @@ struct Unfit {
   std::optional<Value> no_sum;  // a variable that was wrongly taken for one
 };
 
-// Goes through a round twice. The first time it takes every variable to be moving, and learns the
-// strides. The second time it makes the Vector's region, and puts invariant code in front of it.
-class Round {
+// Goes through an iteration twice. The first time it takes every variable to be moving, and learns
+// the strides. The second time it makes the Vector's region, and puts invariant code in front of
+// it.
+class Iteration {
  public:
   using Strides = std::map<Value, Wide>;
   using Outside = std::function<Value(Value)>;
 
-  Round(Builder& out, const Function& source, Outside outside, Guesses& guesses, Strides strides,
-        bool learning)
+  Iteration(Builder& out, const Function& source, Outside outside, Guesses& guesses,
+            Strides strides, bool learning)
       : out_(out),
         source_(source),
         outside_(std::move(outside)),
@@ -103,19 +104,19 @@ class Round {
   Value prepared(const Known& known);
   void in_vector(const std::function<void()>& work);
 
-  // round_counters.cpp
+  // iteration_counters.cpp
   std::optional<Known> as_counter(const Instruction& instruction, const std::vector<Known>& in);
   [[nodiscard]] bool varies(const Known& known) const {
     return known.as == As::Varying ||
-           (known.as == As::Moving && counters_.contains(known.variable));
+           (known.as == As::Induction && counters_.contains(known.variable));
   }
   Value word_of_start(Value variable);
 
-  // round_running.cpp
-  [[nodiscard]] Wide rounds_of_a_step() const;
+  // iteration_running.cpp
+  [[nodiscard]] Wide iterations_of_a_step() const;
   void advance(Value count);
 
-  // round_sums.cpp
+  // iteration_sums.cpp
   std::map<Value, Value> start_partial_sums();
   Value total(Value variable, Value part);
   std::optional<Value> terms_of(const Known& known);
@@ -127,7 +128,7 @@ class Round {
   Known chosen(Value test, const Known& a, const Known& b, std::array<size_t, 2> tests);
   void check_the_tests_of_sums();
 
-  // round_memory.cpp
+  // iteration_memory.cpp
   void access(const Instruction& instruction, const std::vector<Known>& in);
   std::optional<Value> field_of_element(const Instruction& load, const std::vector<Known>& in);
   Value first_place(const Known& place);
@@ -167,7 +168,7 @@ class Round {
   std::vector<Value> tested_sums_;  // the variable, for each finiteness test that was left out
   std::set<Address> read_;
   std::optional<EndMark> end_mark_;
-  std::optional<Value> masked_;  // in the Vector, whether a round takes this branch
+  std::optional<Value> masked_;  // in the Vector, whether an iteration takes this branch
   Value fits_;
   Region vector_;
   Wide spent_ = 0;

@@ -8,7 +8,7 @@ namespace {
 
 // The rounds from `next` to `end`, a step at a time.
 struct Stretch {
-  const PelemayRounds& rounds;
+  const PelemayParallelFor& iterations;
   int64_t next;
   int64_t end;
 
@@ -17,18 +17,17 @@ struct Stretch {
   bool run_a_while() {
     constexpr int64_t kWhileOnTheBeam = 1'000'000;
     for (const int64_t start = next; next < end;) {
-      if ((next - start) * rounds.cost > kWhileOnTheBeam) return true;
-      const int64_t to = std::min(next + rounds.step, end);
-      if (rounds.code(&rounds, next, to) == 0) break;
+      if ((next - start) * iterations.cost > kWhileOnTheBeam) return true;
+      const int64_t to = std::min(next + iterations.step, end);
+      if (iterations.code(&iterations, next, to) == 0) break;
       next = to;
     }
     return false;
   }
 };
 
-struct RoundsPiece : Piece {
-  RoundsPiece(Stretch own, std::shared_ptr<SharedRounds> all)
-      : stretch(own), shared(std::move(all)) {}
+struct LoopPiece : Piece {
+  LoopPiece(Stretch own, std::shared_ptr<ParallelFor> all) : stretch(own), shared(std::move(all)) {}
 
   bool advance(const Turn& turn) noexcept override {
     while (stretch.run_a_while()) {
@@ -40,11 +39,11 @@ struct RoundsPiece : Piece {
   }
 
   Stretch stretch;
-  std::shared_ptr<SharedRounds> shared;
+  std::shared_ptr<ParallelFor> shared;
 };
 
 // A short loop has one piece a thread, whose data may then still be in that core's cache.
-int64_t rounds_of_a_piece(int64_t count, int64_t step, int threads) {
+int64_t iterations_of_a_piece(int64_t count, int64_t step, int threads) {
   constexpr int64_t kWholeVectors = 256;
   constexpr int64_t kMostSteps = 16;
   const int64_t share = (count / threads / kWholeVectors + 1) * kWholeVectors;
@@ -52,14 +51,14 @@ int64_t rounds_of_a_piece(int64_t count, int64_t step, int threads) {
 }
 
 // It waits for every piece, even after one has failed, since the program then writes there itself.
-int64_t run_in_team(Machine& machine, const PelemayRounds& rounds, int64_t count) {
+int64_t run_in_team(Machine& machine, const PelemayParallelFor& iterations, int64_t count) {
   Crew& crew = *machine.crew;
   crew.was_used = true;
-  crew.rounds = std::make_shared<SharedRounds>();
+  crew.iterations = std::make_shared<ParallelFor>();
   if (!machine.sharers || machine.sharers->threads() != crew.threads)
     machine.sharers.emplace(crew.threads);
   Team& team = *machine.sharers;
-  const int64_t size = rounds_of_a_piece(count, rounds.step, crew.threads);
+  const int64_t size = iterations_of_a_piece(count, iterations.step, crew.threads);
 
   int64_t added = 0;
   int64_t done = 0;
@@ -67,21 +66,21 @@ int64_t run_in_team(Machine& machine, const PelemayRounds& rounds, int64_t count
   do {
     while (holds && added < count && team.has_room()) {
       const int64_t end = std::min(added + size, count);
-      team.add(std::make_unique<RoundsPiece>(Stretch{rounds, added, end}, crew.rounds));
+      team.add(std::make_unique<LoopPiece>(Stretch{iterations, added, end}, crew.iterations));
       added = end;
     }
     while (team.ended() == nullptr) help_or_sleep(machine, team);
-    const Stretch oldest = static_cast<RoundsPiece&>(*team.take_ended()).stretch;
+    const Stretch oldest = static_cast<LoopPiece&>(*team.take_ended()).stretch;
     if (holds) done = oldest.next;
     holds &= oldest.next == oldest.end;
   } while (!team.is_empty());
 
-  crew.rounds.reset();
+  crew.iterations.reset();
   return done;
 }
 
-int64_t run_alone(Machine& machine, const PelemayRounds& rounds, int64_t count) {
-  Stretch all{rounds, 0, count};
+int64_t run_alone(Machine& machine, const PelemayParallelFor& iterations, int64_t count) {
+  Stretch all{iterations, 0, count};
   while (all.run_a_while()) machine.look_at_the_clock();
   return all.next;
 }
@@ -97,19 +96,19 @@ void Crew::pin(Term binary, const uint8_t* bytes) {
 }
 
 bool Crew::leave_to_workers(Machine* machine) {
-  const std::shared_ptr<SharedRounds> shared = std::move(rounds);
+  const std::shared_ptr<ParallelFor> shared = std::move(iterations);
   if (!shared) return false;
   machine->sharers.reset();
   shared->orphan.reset(machine);
   return true;
 }
 
-Cell service::run_rounds(Machine& machine, Cell address, Cell count) {
-  const auto& rounds = *std::bit_cast<const PelemayRounds*>(address.word);
+Cell service::parallel_for(Machine& machine, Cell address, Cell count) {
+  const auto& iterations = *std::bit_cast<const PelemayParallelFor*>(address.word);
   const bool shares =
       machine.crew && machine.crew->kernel && as_integer(count) > Crew::kLeastShared;
-  const int64_t done = (shares ? run_in_team : run_alone)(machine, rounds, as_integer(count));
-  machine.spent_in_long_rounds += done * rounds.cost;
+  const int64_t done = (shares ? run_in_team : run_alone)(machine, iterations, as_integer(count));
+  machine.spent_in_long_loops += done * iterations.cost;
   return integer_cell(done);
 }
 

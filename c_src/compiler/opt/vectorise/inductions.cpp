@@ -1,17 +1,17 @@
 // A range that the loop walks. Its step is seldom known, and is taken to be 1.
-#include "compiler/opt/vectorise/round.hpp"
+#include "compiler/opt/vectorise/iteration.hpp"
 
 namespace pelemay::vectorise {
 
 // The loop tests its counter with all bits flipped if the step is negative, and then adds the step.
-std::optional<Known> Round::as_counter(const Instruction& instruction,
-                                       const std::vector<Known>& in) {
+std::optional<Known> Iteration::as_counter(const Instruction& instruction,
+                                           const std::vector<Known>& in) {
   const Op op = instruction.op;
-  if (in.size() != 2 || masked_ || in[0].as != As::Moving ||
+  if (in.size() != 2 || masked_ || in[0].as != As::Induction ||
       source_.type_of(in[0].variable) != Type::Int)
     return std::nullopt;
-  if (in[1].as != As::Invariant && (!learning_ || in[1].as != As::Moving)) return std::nullopt;
-  const Value other = in[1].as == As::Moving ? start_of(in[1].variable) : in[1].value;
+  if (in[1].as != As::Invariant && (!learning_ || in[1].as != As::Induction)) return std::nullopt;
+  const Value other = in[1].as == As::Induction ? start_of(in[1].variable) : in[1].value;
   const auto look_at_both = [&] {
     for (const Known& each : in) look_at(each);
   };
@@ -42,7 +42,7 @@ std::optional<Known> Round::as_counter(const Instruction& instruction,
   return counter;
 }
 
-Value Round::word_of_start(Value variable) {
+Value Iteration::word_of_start(Value variable) {
   const Value start = start_of(variable);
   return out_.type_of(start) == Type::Int ? out_.make(Op::Wrap, Type::I64, {start}) : start;
 }

@@ -1,12 +1,12 @@
-// A round's bitstrings, and the end mark of an accumulator.
+// An iteration's bitstrings, and the end mark of an accumulator.
 #include <algorithm>
 
-#include "compiler/opt/vectorise/round.hpp"
+#include "compiler/opt/vectorise/iteration.hpp"
 
 namespace pelemay::vectorise {
 
-void Round::access(const Instruction& instruction, const std::vector<Known>& in) {
-  if (in[0].as != As::Moving || in[1].as != As::Invariant) throw Unfit{};
+void Iteration::access(const Instruction& instruction, const std::vector<Known>& in) {
+  if (in[0].as != As::Induction || in[1].as != As::Invariant) throw Unfit{};
   if (const auto field =
           instruction.op == Op::LoadBytes ? field_of_element(instruction, in) : std::nullopt) {
     known_[instruction.result()] = {As::Varying, *field};
@@ -29,8 +29,8 @@ void Round::access(const Instruction& instruction, const std::vector<Known>& in)
 }
 
 // Reading a pixel or a frame whole, and shifting its fields out, beats picking them from vectors.
-std::optional<Value> Round::field_of_element(const Instruction& load,
-                                             const std::vector<Known>& in) {
+std::optional<Value> Iteration::field_of_element(const Instruction& load,
+                                                 const std::vector<Known>& in) {
   constexpr int kLane = 32;
   const Format format = Format::of_code(load.immediate);
   const Wide from = in[0].offset + 8 * out_.constant_of(in[1].value).value_or(kLane);
@@ -58,34 +58,34 @@ std::optional<Value> Round::field_of_element(const Instruction& load,
   return field;
 }
 
-Value Round::first_place(const Known& place) {
+Value Iteration::first_place(const Known& place) {
   if (stride(place.variable) % 8 != 0) throw Unfit{};
   return out_.apply(Op::Add, {start_of(place.variable), out_.constant(Type::I64, place.offset)});
 }
 
 // As for the size of what is left of a binary, which `rest::binary` tests.
-std::optional<Value> Round::congruent_to(const Instruction& instruction,
-                                         const std::vector<Known>& in) {
+std::optional<Value> Iteration::congruent_to(const Instruction& instruction,
+                                             const std::vector<Known>& in) {
   const Type type = source_.type_of(instruction.result());
   if (instruction.op == Op::Convert && type != Type::F64) return in[0].congruent;
   if (instruction.op != Op::Sub || type != Type::I64) return std::nullopt;
   Values firsts;
   for (const Known& each : in) {
     if (each.as == As::Invariant) firsts.push_back(each.value);
-    if (each.as == As::Moving && stride(each.variable) % 8 == 0)
+    if (each.as == As::Induction && stride(each.variable) % 8 == 0)
       firsts.push_back(first_place(each));
   }
   return firsts.size() == in.size() ? std::optional(out_.apply(Op::Sub, firsts)) : std::nullopt;
 }
 
-Address Round::address_of(const Instruction& instruction, const Known& base) {
+Address Iteration::address_of(const Instruction& instruction, const Known& base) {
   look_at(base);
   if (base.as == As::Invariant) return {base.value, instruction.immediate};
-  if (!learning_ || base.as != As::Moving || base.offset != 0) throw Unfit{};
+  if (!learning_ || base.as != As::Induction || base.offset != 0) throw Unfit{};
   return {start_of(base.variable), instruction.immediate};
 }
 
-Known Round::load(const Instruction& instruction, const Known& base) {
+Known Iteration::load(const Instruction& instruction, const Known& base) {
   const Address address = address_of(instruction, base);
   if (end_mark_ && end_mark_->address == address) return end_mark_->holds;
   if (masked_ || source_.type_of(instruction.result()) != Type::I64) throw Unfit{};
@@ -98,29 +98,30 @@ Known Round::load(const Instruction& instruction, const Known& base) {
   return {.as = As::Invariant, .value = word, .loaded_from = address};
 }
 
-void Round::store(const Instruction& instruction, const Known& base, const Known& word) {
+void Iteration::store(const Instruction& instruction, const Known& base, const Known& word) {
   if (!end_mark_ || end_mark_->address != address_of(instruction, base)) throw Unfit{};
   look_at(word);
   end_mark_->holds = word;
 }
 
-bool Round::is_at_the_end_mark(const Known& mark, const Known& place) {
-  if (place.as != As::Moving) return false;
-  if (mark.as == As::Moving) return mark.variable == place.variable && mark.offset == place.offset;
+bool Iteration::is_at_the_end_mark(const Known& mark, const Known& place) {
+  if (place.as != As::Induction) return false;
+  if (mark.as == As::Induction)
+    return mark.variable == place.variable && mark.offset == place.offset;
   if (!mark.loaded_from || end_mark_ || place.offset != 0) return false;
   assume(out_.apply(Op::Equal, {mark.value, start_of(place.variable)}));
   end_mark_ = {*mark.loaded_from, place.variable, place};
   return true;
 }
 
-// Each round must leave it where the next one expects it.
-void Round::check_the_end_mark() const {
+// Each iteration must leave it where the next one expects it.
+void Iteration::check_the_end_mark() const {
   if (!end_mark_) return;
   const Known& mark = end_mark_->holds;
   const auto place = held_.find(end_mark_->variable);
   if (read_.contains(end_mark_->address) || place == held_.end() ||
-      place->second.as != As::Moving || mark.as != As::Moving || mark.variable != place->first ||
-      mark.offset != place->second.offset)
+      place->second.as != As::Induction || mark.as != As::Induction ||
+      mark.variable != place->first || mark.offset != place->second.offset)
     throw Unfit{};
 }
 

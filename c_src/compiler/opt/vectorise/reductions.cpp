@@ -1,16 +1,16 @@
-// The variables that a round only adds to, or joins a term to in another way.
+// The variables that an iteration only adds to, or joins a term to in another way.
 #include <algorithm>
 
-#include "compiler/opt/vectorise/round.hpp"
+#include "compiler/opt/vectorise/iteration.hpp"
 
 namespace pelemay::vectorise {
 
 // A variable for each sum. One of integers has the chunk's terms alone, which leave room in a
 // word.
-std::map<Value, Value> Round::start_partial_sums() {
+std::map<Value, Value> Iteration::start_partial_sums() {
   std::map<Value, Value> parts;
   for (const auto& [variable, last] : held_) {
-    if (last.as != As::Summing) continue;
+    if (last.as != As::Reduction) continue;
     const bool is_real = out_.type_of(last.value) == Type::F64;
     const Wide none = last.fold == Fold::Least      ? INT64_MAX
                       : last.fold == Fold::Greatest ? INT64_MIN
@@ -31,7 +31,7 @@ std::map<Value, Value> Round::start_partial_sums() {
   return parts;
 }
 
-Value Round::total(Value variable, Value part) {
+Value Iteration::total(Value variable, Value part) {
   const Value sum = out_.get(part);
   if (out_.type_of(sum) == Type::F64) return sum;
   return join(held_.at(variable).fold, start_of(variable),
@@ -39,15 +39,15 @@ Value Round::total(Value variable, Value part) {
 }
 
 // Of a sum, or of what may start one. Only -0.0 leaves every float as it is.
-std::optional<Value> Round::terms_of(const Known& known) {
-  if (known.as == As::Summing) return known.value;
+std::optional<Value> Iteration::terms_of(const Known& known) {
+  if (known.as == As::Reduction) return known.value;
   if (!known.is_as_read || strides_.contains(known.variable)) return std::nullopt;
   const Type type = source_.type_of(known.variable);
   if (type == Type::F64) return out_.real(-0.0);
   return type == Type::Int ? std::optional(out_.constant(type, 0)) : std::nullopt;
 }
 
-Value Round::join(Fold fold, Value a, Value b, int order) {
+Value Iteration::join(Fold fold, Value a, Value b, int order) {
   if (fold == Fold::Least) return out_.select(out_.apply(Op::Less, {b, a}), b, a);
   if (fold == Fold::Greatest) return out_.select(out_.apply(Op::Less, {a, b}), b, a);
   return out_.apply(fold == Fold::Add   ? Op::Add
@@ -57,30 +57,31 @@ Value Round::join(Fold fold, Value a, Value b, int order) {
 }
 
 // Which of two operands is a sum, if the other can be a term of it.
-std::optional<size_t> Round::side_of_sum(const std::vector<Known>& in) {
+std::optional<size_t> Iteration::side_of_sum(const std::vector<Known>& in) {
   for (size_t side = 0; side < in.size(); ++side) {
     const Known& own = in[side];
     const Known& other = in[1 - side];
-    const bool is_term = varies(other) || own.as == As::Summing || (masked_ && !other.is_as_read);
+    const bool is_term = varies(other) || own.as == As::Reduction || (masked_ && !other.is_as_read);
     if (is_term && may_be_sums_.contains(own.variable) && terms_of(own)) return side;
   }
   return std::nullopt;
 }
 
-std::optional<Known> Round::as_sum(const Instruction& instruction, const std::vector<Known>& in) {
+std::optional<Known> Iteration::as_sum(const Instruction& instruction,
+                                       const std::vector<Known>& in) {
   const Values& old = instruction.operands;
   switch (instruction.op) {
     case Op::Add: return with_term(Fold::Add, in);
     case Op::Xor: return with_term(Fold::Xor, in);
     case Op::Or: return with_term(Fold::Or, in);
     case Op::IsFinite:
-      if (in[0].as != As::Summing || instruction.immediate != 0) return std::nullopt;
+      if (in[0].as != As::Reduction || instruction.immediate != 0) return std::nullopt;
       known_.at(old[0]).catches.insert(tested_sums_.size());
       tested_sums_.push_back(in[0].variable);
       return Known{As::Invariant, out_.truth(true)};
     case Op::Less:
     case Op::LessEqual: {
-      // Floats that tie may differ, and a round that is masked has no term to offer.
+      // Floats that tie may differ, and an iteration that is masked has no term to offer.
       const auto side =
           source_.type_of(old[0]) == Type::Int && !masked_ ? side_of_sum(in) : std::nullopt;
       if (!side) return std::nullopt;
@@ -98,16 +99,16 @@ std::optional<Known> Round::as_sum(const Instruction& instruction, const std::ve
   }
 }
 
-std::optional<Known> Round::with_term(Fold fold, const std::vector<Known>& in) {
+std::optional<Known> Iteration::with_term(Fold fold, const std::vector<Known>& in) {
   const auto side = side_of_sum(in);
   if (!side) return std::nullopt;
   const Known& own = in[*side];
-  Known sum{.as = As::Summing,
+  Known sum{.as = As::Reduction,
             .value = prepared(in[1 - *side]),
             .variable = own.variable,
             .fold = fold,
             .catches = own.catches};
-  if (own.as != As::Summing) return sum;
+  if (own.as != As::Reduction) return sum;
   // Two floats in one round would be regrouped.
   if (own.fold != fold || (out_.type_of(own.value) == Type::F64 && !guesses_.floats_in_any_order))
     throw Unfit{own.variable};
@@ -115,15 +116,15 @@ std::optional<Known> Round::with_term(Fold fold, const std::vector<Known>& in) {
   return sum;
 }
 
-Known Round::chosen(Value test, const Known& a, const Known& b, std::array<size_t, 2> tests) {
-  const bool sums = (a.as == As::Summing || b.as == As::Summing) && a.variable == b.variable &&
+Known Iteration::chosen(Value test, const Known& a, const Known& b, std::array<size_t, 2> tests) {
+  const bool sums = (a.as == As::Reduction || b.as == As::Reduction) && a.variable == b.variable &&
                     terms_of(a) && terms_of(b) && (a.as != b.as || a.fold == b.fold) &&
                     std::max(a.fold, b.fold) < Fold::Least;
   const Value x = sums ? terms_of(a).value() : prepared(a);
   const Value y = sums ? terms_of(b).value() : prepared(b);
-  Known result = sums ? Known{.as = As::Summing,
+  Known result = sums ? Known{.as = As::Reduction,
                               .variable = a.variable,
-                              .fold = (a.as == As::Summing ? a : b).fold}
+                              .fold = (a.as == As::Reduction ? a : b).fold}
                       : Known{x == y && out_.constant_of(x) ? As::Invariant : As::Varying};
   in_vector([&] { result.value = out_.select(test, x, y); });
   for (size_t each = 0; sums && each < tested_sums_.size(); ++each) {
@@ -135,8 +136,9 @@ Known Round::chosen(Value test, const Known& a, const Known& b, std::array<size_
   return result;
 }
 
-// Only a chunk's total is tested, so each sum that a round would test must become a part of it.
-void Round::check_the_tests_of_sums() {
+// Only a chunk's total is tested, so each sum that an iteration would test must become a part of
+// it.
+void Iteration::check_the_tests_of_sums() {
   for (size_t each = 0; each < tested_sums_.size(); ++each) {
     if (!get(tested_sums_[each]).catches.contains(each)) throw Unfit{tested_sums_[each]};
   }

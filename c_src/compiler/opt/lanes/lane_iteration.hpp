@@ -1,4 +1,4 @@
-// A round of a tail recursion over numbers that goes on to another, as code with no branch.
+// An iteration of a tail recursion over numbers that goes on to another, as code with no branch.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 
 namespace pelemay {
 
-struct LaneRound {
+struct LaneIteration {
   // What it reads that differs between elements: first the variables that it changes, then other
   // variables and values.
   ir::Values columns;
@@ -25,12 +25,13 @@ struct LaneRound {
 constexpr Wide kLaneWindow = Wide{1} << 30;
 
 // Empty unless `loop` is such a recursion. `varies` tells whether a value differs between elements.
-std::optional<LaneRound> plan_lane_round(const ir::Function& source, const ir::Instruction& loop,
-                                         const std::function<bool(ir::Value)>& varies);
+std::optional<LaneIteration> plan_lane_iteration(const ir::Function& source,
+                                                 const ir::Instruction& loop,
+                                                 const std::function<bool(ir::Value)>& varies);
 
 // Makes the region of a Lanes. `shared` gives the new value of one of the plan's.
-ir::Region make_lane_round(ir::Builder& out, const ir::Function& source,
-                           const ir::Instruction& loop, const LaneRound& plan,
-                           const std::function<ir::Value(ir::Value)>& shared);
+ir::Region make_lane_iteration(ir::Builder& out, const ir::Function& source,
+                               const ir::Instruction& loop, const LaneIteration& plan,
+                               const std::function<ir::Value(ir::Value)>& shared);
 
 }  // namespace pelemay

@@ -1,4 +1,4 @@
-defmodule Pelemay.Runtime.Parallel.RoundsTest do
+defmodule Pelemay.Runtime.Parallel.ParallelForTest do
   # One of these looks at the whole node's memory.
   use ExUnit.Case
   import Pelemay.Test.{Twins, Vm}

@@ -1,4 +1,4 @@
-#include "compiler/opt/lanes/lane_round.hpp"
+#include "compiler/opt/lanes/lane_iteration.hpp"
 
 #include <algorithm>
 #include <set>
@@ -196,21 +196,21 @@ class Walker {
 };
 
 // Among what is left of the round once it has no checks for an overflow of 64 bits.
-bool has_wide_constant(const Function& source, const Instruction& loop, LaneRound plan) {
+bool has_wide_constant(const Function& source, const Instruction& loop, LaneIteration plan) {
   Builder out;
   plan.lane_bits = 32;
-  std::vector<Region> round;
-  round.push_back(make_lane_round(out, source, loop, plan, [&](Value old) {
+  std::vector<Region> iteration;
+  iteration.push_back(make_lane_iteration(out, source, loop, plan, [&](Value old) {
     return out.make(Op::Input, source.type_of(old), {}, old.id);
   }));
-  out.nest(Op::LaneLoop, {}, std::move(round));
+  out.nest(Op::LaneLoop, {}, std::move(iteration));
   return std::ranges::any_of(remove_dead_code(out.finish()).root.body, [](const Instruction& each) {
     return each.op == Op::Const && (each.immediate < -kLaneWindow || each.immediate >= kLaneWindow);
   });
 }
 
 // False if a variable that was taken for a constant is none.
-bool note_constants(LaneRound& plan, const Function& source, const Builder& out,
+bool note_constants(LaneIteration& plan, const Function& source, const Builder& out,
                     const Walker& walker) {
   for (const auto& [variable, value] : walker.held) {
     const auto constant = out.constant_of(value);
@@ -221,7 +221,7 @@ bool note_constants(LaneRound& plan, const Function& source, const Builder& out,
   return true;
 }
 
-void choose_columns(LaneRound& plan, const Walker& walker, const std::map<Value, Value>& read,
+void choose_columns(LaneIteration& plan, const Walker& walker, const std::map<Value, Value>& read,
                     const std::function<bool(Value)>& varies) {
   for (const auto& [variable, value] : walker.held) {
     if (!plan.constants.contains(variable) &&
@@ -238,12 +238,12 @@ void choose_columns(LaneRound& plan, const Walker& walker, const std::map<Value,
 }  // namespace
 
 // Each constant that it finds may settle a branch, and so show another.
-std::optional<LaneRound> plan_lane_round(const Function& source, const Instruction& loop,
-                                         const std::function<bool(Value)>& varies) try {
+std::optional<LaneIteration> plan_lane_iteration(const Function& source, const Instruction& loop,
+                                                 const std::function<bool(Value)>& varies) try {
   const Region& test = loop.regions[0];
   if (test.body.size() != 1 || test.body[0].op != Op::Get) return std::nullopt;
 
-  for (LaneRound plan;;) {
+  for (LaneIteration plan;;) {
     Builder out;
     std::map<Value, Value> read;
     const Walker walker(out, source, loop, false, [&](Value old) {
@@ -278,8 +278,8 @@ std::optional<LaneRound> plan_lane_round(const Function& source, const Instructi
   return std::nullopt;
 }
 
-Region make_lane_round(Builder& out, const Function& source, const Instruction& loop,
-                       const LaneRound& plan, const std::function<Value(Value)>& shared) {
+Region make_lane_iteration(Builder& out, const Function& source, const Instruction& loop,
+                           const LaneIteration& plan, const std::function<Value(Value)>& shared) {
   out.open();
   const Walker walker(out, source, loop, plan.lane_bits == 32, [&](Value old) {
     if (plan.constants.contains(old))

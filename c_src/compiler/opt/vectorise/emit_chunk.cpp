@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "compiler/opt/vectorise/round.hpp"
+#include "compiler/opt/vectorise/iteration.hpp"
 
 namespace pelemay::vectorise {
 
-Value Round::run() {
+Value Iteration::run() {
   constexpr Wide kLeast = 8;
   const auto word = [this](Wide value) { return out_.constant(Type::I64, value); };
   const auto least = [this](Value a, Value b) {
@@ -14,26 +14,26 @@ Value Round::run() {
   };
   Value to_read = word(INT64_MAX >> 16);
   const bool sums =
-      std::ranges::any_of(held_, [](const auto& each) { return each.second.as == As::Summing; });
-  const Wide step = rounds_of_a_step();
-  Value rounds_left = to_read;
+      std::ranges::any_of(held_, [](const auto& each) { return each.second.as == As::Reduction; });
+  const Wide step = iterations_of_a_step();
+  Value iterations_left = to_read;
   for (const Bound& bound : bounds_) {
     const Value spare = out_.apply(
         Op::Sub, {bound.to, out_.apply(Op::Add, {word_of_start(bound.variable),
                                                  word(bound.bits - stride(bound.variable))})});
-    const Value rounds = out_.apply(Op::Quot, {spare, word(stride(bound.variable))});
-    rounds_left = least(rounds_left, rounds);
-    if (!written_.contains(bound.variable)) to_read = least(to_read, rounds);
+    const Value iterations = out_.apply(Op::Quot, {spare, word(stride(bound.variable))});
+    iterations_left = least(iterations_left, iterations);
+    if (!written_.contains(bound.variable)) to_read = least(to_read, iterations);
   }
-  const Value count = least(rounds_left, word(sums ? step : power_of_two(kIndexBits)));
+  const Value count = least(iterations_left, word(sums ? step : power_of_two(kIndexBits)));
 
-  // A writer that is full grows in the next round, by as much as the rest of the loop needs.
+  // A writer that is full grows in the next iteration, by as much as the rest of the loop needs.
   const auto expect_rest = [&](Value done) {
     const auto reads = [this](const Bound& bound) { return !written_.contains(bound.variable); };
     if (written_.size() != 1 || std::ranges::none_of(bounds_, reads)) return;
     const Value bits = out_.apply(
         Op::Mul, {out_.apply(Op::Sub, {to_read, done}), word(stride(*written_.begin()))});
-    const Value is_full = out_.both(out_.apply(Op::LessEqual, {rounds_left, done}),
+    const Value is_full = out_.both(out_.apply(Op::LessEqual, {iterations_left, done}),
                                     out_.apply(Op::Less, {done, to_read}));
     out_.effect(Op::SetContext, {out_.select(is_full, bits, word(0))},
                 offsetof(PelemayContext, expected_bits));
@@ -65,21 +65,21 @@ Value Round::run() {
 }
 
 // About 100 microseconds, should LLVM leave it scalar.
-Wide Round::rounds_of_a_step() const {
-  const size_t rounds = 400'000 / (count_instructions(vector_) + 1);
-  return std::bit_floor(std::clamp<size_t>(rounds, 64, size_t{1} << kStepBits));
+Wide Iteration::iterations_of_a_step() const {
+  const size_t iterations = 400'000 / (count_instructions(vector_) + 1);
+  return std::bit_floor(std::clamp<size_t>(iterations, 64, size_t{1} << kStepBits));
 }
 
-void Round::advance(Value count) {
+void Iteration::advance(Value count) {
   out_.effect(Op::Spend, {count}, spent_);
   for (const auto& [variable, step] : strides_) {
     const Type type = source_.type_of(variable);
-    const Value rounds = type == Type::Int
-                             ? out_.make(Op::Convert, type, {count}, Format{kIndexBits + 1}.code())
-                             : count;
+    const Value iterations =
+        type == Type::Int ? out_.make(Op::Convert, type, {count}, Format{kIndexBits + 1}.code())
+                          : count;
     out_.set(outside_(variable),
              out_.apply(Op::Add, {start_of(variable),
-                                  out_.apply(Op::Mul, {rounds, out_.constant(type, step)})}));
+                                  out_.apply(Op::Mul, {iterations, out_.constant(type, step)})}));
   }
   if (end_mark_) {
     const auto [address, offset] = end_mark_->address;

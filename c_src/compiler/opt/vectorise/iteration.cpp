@@ -1,4 +1,4 @@
-#include "compiler/opt/vectorise/round.hpp"
+#include "compiler/opt/vectorise/iteration.hpp"
 
 #include <algorithm>
 
@@ -38,7 +38,7 @@ bool fits_under_a_mask(const Region& region, bool masks_sets) {
 
 }  // namespace
 
-void Round::go_through(const Instruction& loop) {
+void Iteration::go_through(const Instruction& loop) {
   walk(loop.regions[1], [this](const Instruction& each) {
     if (each.op != Op::Set) return;
     destinations_[each.operands[1]] = each.operands[0];
@@ -52,8 +52,8 @@ void Round::go_through(const Instruction& loop) {
   for (const auto& [variable, last] : held_) {
     if (last.as == As::Varying || (last.as != As::Invariant && last.variable != variable))
       throw Unfit{};
-    if (last.as == As::Summing && looked_at_.contains(variable)) throw Unfit{};
-    sums |= last.as == As::Summing;
+    if (last.as == As::Reduction && looked_at_.contains(variable)) throw Unfit{};
+    sums |= last.as == As::Reduction;
     if (last.as == As::Invariant) assume(same(start_of(variable), last.value));
   }
   if (written_.empty() && (!sums || bounds_.empty())) throw Unfit{};
@@ -61,29 +61,29 @@ void Round::go_through(const Instruction& loop) {
   check_the_end_mark();
 }
 
-Round::Strides Round::strides() const {
+Iteration::Strides Iteration::strides() const {
   Strides all;
   for (const auto& [variable, last] : held_) {
-    if (last.as == As::Moving && last.offset != 0) all[variable] = last.offset;
+    if (last.as == As::Induction && last.offset != 0) all[variable] = last.offset;
   }
   return all;
 }
 
 // For any use of a value but as part of a sum.
-void Round::look_at(const Known& known) {
-  if (known.as == As::Summing || known.as == As::Comparing) throw Unfit{known.variable};
+void Iteration::look_at(const Known& known) {
+  if (known.as == As::Reduction || known.as == As::Comparing) throw Unfit{known.variable};
   if (known.loaded_from) read_.insert(*known.loaded_from);
   if (known.variable != Value{}) looked_at_.insert(known.variable);
 }
 
-std::vector<Known> Round::body(const Region& region) {
+std::vector<Known> Iteration::body(const Region& region) {
   for (const Instruction& instruction : region.body) step(instruction);
   std::vector<Known> outputs;
   for (const Value value : region.outputs) outputs.push_back(of(value));
   return outputs;
 }
 
-void Round::step(const Instruction& instruction) {
+void Iteration::step(const Instruction& instruction) {
   std::vector<Known> in;
   for (const Value operand : instruction.operands) in.push_back(of(operand));
   const auto define = [&](const Known& known) { known_[instruction.result()] = known; };
@@ -115,38 +115,38 @@ void Round::step(const Instruction& instruction) {
   }
 }
 
-Known Round::compute(const Instruction& instruction, std::vector<Known> in) {
+Known Iteration::compute(const Instruction& instruction, std::vector<Known> in) {
   const Op op = instruction.op;
   const Type type = source_.type_of(instruction.result());
   if (const auto counter = as_counter(instruction, in)) return *counter;
   if (const auto sum = as_sum(instruction, in)) return *sum;
   if (op == Op::Equal && is_at_the_end_mark(in[0], in[1])) return {As::Invariant, out_.truth(true)};
   for (const Known& each : in) look_at(each);
-  if (op == Op::Add && in[0].as == As::Moving && in[1].as == As::Invariant) {
+  if (op == Op::Add && in[0].as == As::Induction && in[1].as == As::Invariant) {
     if (const auto by = out_.constant_of(in[1].value); by && *by > 0 && *by < INT32_MAX) {
       in[0].offset += *by;
       in[0].is_as_read = false;
       return in[0];
     }
   }
-  if (op == Op::HasRoom && in[0].as == As::Moving && in[1].as != As::Varying) {
-    if (!learning_ && in[1].as == As::Moving) throw Unfit{};
+  if (op == Op::HasRoom && in[0].as == As::Induction && in[1].as != As::Varying) {
+    if (!learning_ && in[1].as == As::Induction) throw Unfit{};
     bounds_.push_back({in[0].variable, in[0].offset + instruction.immediate, in[1].value});
     return {As::Invariant, out_.truth(true)};
   }
-  if (op == Op::IsAligned && (in[0].as == As::Moving || in[0].congruent)) {
-    assume(out_.apply(op, {in[0].as == As::Moving ? first_place(in[0]) : *in[0].congruent}));
+  if (op == Op::IsAligned && (in[0].as == As::Induction || in[0].congruent)) {
+    assume(out_.apply(op, {in[0].as == As::Induction ? first_place(in[0]) : *in[0].congruent}));
     return {As::Invariant, out_.truth(true)};
   }
 
   // A variable that turns out to move makes the second time through fail.
   const auto stays = [this](const Known& each) {
-    return each.as == As::Invariant || (learning_ && each.as == As::Moving && !varies(each));
+    return each.as == As::Invariant || (learning_ && each.as == As::Induction && !varies(each));
   };
   Values operands;
   if (std::ranges::all_of(in, stays)) {
     for (const Known& each : in)
-      operands.push_back(each.as == As::Moving ? start_of(each.variable) : each.value);
+      operands.push_back(each.as == As::Induction ? start_of(each.variable) : each.value);
     return {As::Invariant, out_.make(op, type, operands, instruction.immediate)};
   }
   for (const Known& each : in) operands.push_back(prepared(each));
@@ -155,13 +155,13 @@ Known Round::compute(const Instruction& instruction, std::vector<Known> in) {
   return result;
 }
 
-void Round::branch(const Instruction& instruction, Known test) {
+void Iteration::branch(const Instruction& instruction, Known test) {
   const auto take = [&](bool way) {
     const std::vector<Known> outputs = body(instruction.regions[way ? 0 : 1]);
     for (size_t i = 0; i < outputs.size(); ++i) known_[instruction.results[i]] = outputs[i];
   };
   if (test.as == As::Comparing) return step(as_a_choice(instruction, test));
-  if (test.as == As::Moving) test = {As::Invariant, start_of(test.variable)};
+  if (test.as == As::Induction) test = {As::Invariant, start_of(test.variable)};
   if (test.as == As::Invariant) return take(guess(test.value));
 
   // A side that does more than compute is for the rounds that run one by one.
@@ -177,7 +177,7 @@ void Round::branch(const Instruction& instruction, Known test) {
   both_sides(instruction, test.value);
 }
 
-void Round::both_sides(const Instruction& instruction, Value test) {
+void Iteration::both_sides(const Instruction& instruction, Value test) {
   std::map<Value, std::array<Known, 2>> variables;
   for (const Region& region : instruction.regions) {
     walk(region, [&](const Instruction& each) {
@@ -210,18 +210,18 @@ void Round::both_sides(const Instruction& instruction, Value test) {
   }
 }
 
-void Round::set(Value variable, const Known& known) {
+void Iteration::set(Value variable, const Known& known) {
   if (known.variable != variable && !own_.contains(variable)) look_at(known);
   (own_.contains(variable) ? own_ : held_)[variable] = known;
 }
 
-bool Round::writes(const Region& region) {
+bool Iteration::writes(const Region& region) {
   bool found = false;
   walk(region, [&](const Instruction& each) { found |= each.op == Op::StoreBytes; });
   return found;
 }
 
-bool Round::guess(Value test) {
+bool Iteration::guess(Value test) {
   if (const auto known = out_.constant_of(test)) return *known != 0;
   if (!guessed_.contains(test)) {
     if (guessed_.size() == guesses_.ways.size()) guesses_.ways.push_back(true);
@@ -232,21 +232,21 @@ bool Round::guess(Value test) {
   return guessed_[test];
 }
 
-void Round::require(const Known& holds) {
-  if ((holds.as == As::Invariant || holds.as == As::Moving) && !masked_)
-    return assume(holds.as == As::Moving ? start_of(holds.variable) : holds.value);
+void Iteration::require(const Known& holds) {
+  if ((holds.as == As::Invariant || holds.as == As::Induction) && !masked_)
+    return assume(holds.as == As::Induction ? start_of(holds.variable) : holds.value);
   const Value value = prepared(holds);
   in_vector([&] {
     out_.check(masked_ ? out_.either(out_.negated(*masked_), value) : value, PELEMAY_HAND_BACK);
   });
 }
 
-void Round::assume(Value holds) {
+void Iteration::assume(Value holds) {
   if (out_.constant_of(holds) == 0) throw Unfit{};
   fits_ = out_.both(fits_, holds);
 }
 
-Value Round::same(Value a, Value b) {
+Value Iteration::same(Value a, Value b) {
   if (a == b) return out_.truth(true);
   const Type type = out_.type_of(a);
   if (type == Type::Bool) return out_.negated(out_.apply(Op::Xor, {a, b}));
@@ -257,28 +257,28 @@ Value Round::same(Value a, Value b) {
   return out_.apply(Op::Equal, {bits(a), bits(b)});
 }
 
-Known Round::of(Value old) {
+Known Iteration::of(Value old) {
   const auto found = known_.find(old);
   if (found != known_.end()) return found->second;
   return {As::Invariant, own_.contains(old) ? Value{} : outside_(old)};
 }
 
-Known Round::get(Value variable) {
+Known Iteration::get(Value variable) {
   if (own_.contains(variable)) return own_[variable];
   if (held_.contains(variable)) return held_[variable];
   const Type type = source_.type_of(variable);
   const bool moves =
       learning_ ? type == Type::I64 || type == Type::Int : strides_.contains(variable);
-  return {moves ? As::Moving : As::Invariant, moves ? Value{} : start_of(variable), variable, 0,
+  return {moves ? As::Induction : As::Invariant, moves ? Value{} : start_of(variable), variable, 0,
           true};
 }
 
-Value Round::start_of(Value variable) {
+Value Iteration::start_of(Value variable) {
   if (!starts_.contains(variable)) starts_[variable] = out_.get(outside_(variable));
   return starts_[variable];
 }
 
-Value Round::narrowed(Value integer, Format format) {
+Value Iteration::narrowed(Value integer, Format format) {
   const auto bound = [this](Wide value) { return out_.constant(Type::Int, value); };
   assume(out_.both(out_.apply(Op::LessEqual, {bound(format.lowest()), integer}),
                    out_.apply(Op::LessEqual, {integer, bound(format.highest())})));
@@ -287,7 +287,7 @@ Value Round::narrowed(Value integer, Format format) {
 }
 
 // As an operand in the Vector.
-Value Round::prepared(const Known& known) {
+Value Iteration::prepared(const Known& known) {
   look_at(known);
   if (known.as == As::Varying) return known.value;
   if (known.as == As::Invariant) {
@@ -310,7 +310,7 @@ Value Round::prepared(const Known& known) {
   return value;
 }
 
-void Round::in_vector(const std::function<void()>& work) {
+void Iteration::in_vector(const std::function<void()>& work) {
   out_.open(std::move(vector_));
   work();
   vector_ = out_.close();
