@@ -33,10 +33,10 @@ Function for_any_types(const Function& function, Specialisation&) {
   return Run(function);
 }
 
-// The general program runs too seldom to repay these.
+// The profiling kernel runs too seldom to repay these.
 template <Function (*Run)(const Function&)>
-Function once_fitted(const Function& function, Specialisation& specialisation) {
-  return specialisation.signature.paths.empty() ? function : Run(function);
+Function once_specialised(const Function& function, Specialisation& specialisation) {
+  return specialisation.signature.profile.empty() ? function : Run(function);
 }
 
 template <Function (*Run)(const Function&)>
@@ -44,8 +44,8 @@ Function if_fast(const Function& function, Specialisation& specialisation) {
   return specialisation.fast_math ? Run(function) : function;
 }
 
-Function vectorise_once_fitted(const Function& function, Specialisation& specialisation) {
-  return specialisation.signature.paths.empty()
+Function vectorise_once_specialised(const Function& function, Specialisation& specialisation) {
+  return specialisation.signature.profile.empty()
              ? function
              : vectorise_loops(function, specialisation.fast_math);
 }
@@ -63,7 +63,7 @@ constexpr std::array kKernelPasses = {
     // On live code only, since a variable that nothing reads would tie the rounds together.
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
     Pass{"approximate_maths", if_fast<approximate_maths>},
-    Pass{"vectorise_loops", vectorise_once_fitted},
+    Pass{"vectorise_loops", vectorise_once_specialised},
     // Before integers become floats, and after dead code has gone: a conversion counts as a check.
     Pass{"defer_finite_checks", for_any_types<defer_finite_checks>},
     Pass{"fuse_products", if_fast<fuse_products>},
@@ -74,15 +74,15 @@ constexpr std::array kKernelPasses = {
     // After choose_integers, which must put each overflow check under its operation's branch.
     Pass{"hoist_invariants", for_any_types<hoist_invariants>},
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
-    Pass{"bound_checks", once_fitted<bound_checks>},
-    Pass{"fold_shift_registers", once_fitted<fold_shift_registers>},
-    Pass{"run_in_lanes", once_fitted<run_in_lanes>},
-    Pass{"flatten_branches", once_fitted<flatten_branches>},
+    Pass{"bound_checks", once_specialised<bound_checks>},
+    Pass{"fold_shift_registers", once_specialised<fold_shift_registers>},
+    Pass{"run_in_lanes", once_specialised<run_in_lanes>},
+    Pass{"flatten_branches", once_specialised<flatten_branches>},
     Pass{"foresee_powers",
          [](const Function& function, Specialisation& specialisation) {
            return foresee_powers(function, specialisation.vm);
          }},
-    Pass{"remove_dead_code", once_fitted<remove_dead_code>},
+    Pass{"remove_dead_code", once_specialised<remove_dead_code>},
 };
 
 void inspect(std::string_view step, const Function& function, size_t most, std::string* dump) {

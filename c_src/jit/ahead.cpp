@@ -24,9 +24,9 @@ std::optional<Signature> migrated(Signature old, const Plan& plan, size_t captur
     const bool fits = old.captures.size() - unused == captures && (plan.sums || !old.lists_floats);
     return fits ? std::optional(old) : std::nullopt;
   }
-  if (old.paths.empty()) return old;
-  const uint32_t paths = std::reduce(old.paths.begin(), old.paths.end(), 0U, std::bit_or{});
-  old.paths = fitted_throughout(plan, paths).paths;
+  if (old.profile.empty()) return old;
+  const uint32_t profile = std::reduce(old.profile.begin(), old.profile.end(), 0U, std::bit_or{});
+  old.profile = specialised_throughout(plan, profile).profile;
   return old;
 }
 
@@ -44,9 +44,9 @@ std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
   const bool is_program = count_instructions(plan.kernel.root, ir::Op::EachElement) == 0;
   bool is_named = false;
   for (const auto& [name, signature] : read_names(order.profile)) {
-    const size_t paths = signature.paths.size();
+    const size_t profile = signature.profile.size();
     if (name != own || signature.is_program() != is_program) continue;
-    if (paths != 0 && !(is_program && paths == plan.kernel.types.size())) continue;
+    if (profile != 0 && !(is_program && profile == plan.kernel.types.size())) continue;
     is_named = true;
     add(signature);
   }
@@ -87,7 +87,7 @@ AheadBuild build_ahead(Backend& backend, const AheadOrder& order) {
   if (plans.blocks) {
     build_all(backend, *plans.blocks, order, all_likely_blocks(*plans.blocks, order.hints), build);
     // Its program is only for odd inputs.
-    std::erase_if(programs, [](const Signature& each) { return !each.paths.empty(); });
+    std::erase_if(programs, [](const Signature& each) { return !each.profile.empty(); });
   }
   build_all(backend, plans.program, order, programs, build);
   for (const Plan& divided : plans.divided) {

@@ -54,9 +54,9 @@ std::vector<Signature> sources_of(const Plan& plan, const Hint& hint) {
   return sources;
 }
 
-uint32_t bits_of(std::initializer_list<Memory::Path> paths) {
+uint32_t bits_of(std::initializer_list<Memory::Path> profile) {
   uint32_t bits = 0;
-  for (const Memory::Path path : paths) bits |= 1U << static_cast<unsigned>(path);
+  for (const Memory::Path path : profile) bits |= 1U << static_cast<unsigned>(path);
   return bits;
 }
 
@@ -87,14 +87,14 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
   return likely;
 }
 
-Signature fitted_throughout(const Plan& plan, uint32_t paths) {
+Signature specialised_throughout(const Plan& plan, uint32_t profile) {
   using Path = Memory::Path;
-  paths |= bits_of({Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell, Path::List,
-                    Path::Enumerated, Path::EnumeratedRange, Path::MissingKey, Path::Aligned,
-                    Path::BitsTarget, Path::SmallInteger, Path::IntegerCell});
+  profile |= bits_of({Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell,
+                      Path::List, Path::Enumerated, Path::EnumeratedRange, Path::MissingKey,
+                      Path::Aligned, Path::BitsTarget, Path::SmallInteger, Path::IntegerCell});
   return {.source = Source::Terms,
           .width = Width::Word,
-          .paths = std::vector(plan.kernel.types.size(), paths)};
+          .profile = std::vector(plan.kernel.types.size(), profile)};
 }
 
 // Besides the general ones, programs for lists, ranges and whole binaries of small numbers.
@@ -102,9 +102,10 @@ std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<H
   const uint32_t floats = bits_of({Memory::Path::Float, Memory::Path::FloatCell});
   std::vector<Signature> likely = {{.source = Source::Terms, .width = Width::Word},
                                    {.source = Source::Terms, .width = Width::Double},
-                                   fitted_throughout(plan, floats)};
+                                   specialised_throughout(plan, floats)};
   const auto has_only_floats = [](const Hint& hint) { return hint.kinds == KindSet{Kind::Float}; };
-  if (std::ranges::none_of(hints, has_only_floats)) likely.push_back(fitted_throughout(plan, 0));
+  if (std::ranges::none_of(hints, has_only_floats))
+    likely.push_back(specialised_throughout(plan, 0));
   return likely;
 }
 

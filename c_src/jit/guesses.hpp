@@ -22,6 +22,6 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
 std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<Hint>& hints);
 
 // A program in which every instruction has the common paths, and these besides.
-Signature fitted_throughout(const Plan& plan, uint32_t paths);
+Signature specialised_throughout(const Plan& plan, uint32_t profile);
 
 }  // namespace pelemay

@@ -9,11 +9,11 @@
 namespace pelemay {
 
 std::string KernelName::to_text() const {
-  Signature general = signature;
-  general.paths.clear();
+  Signature profiling = signature;
+  profiling.profile.clear();
   std::ostringstream text;
-  text << plan << ' ' << encode(general) << ' ' << signature.paths.size();
-  for (const uint32_t paths : signature.paths) text << ' ' << paths;
+  text << plan << ' ' << encode(profiling) << ' ' << signature.profile.size();
+  for (const uint32_t profile : signature.profile) text << ' ' << profile;
   return text.str();
 }
 
@@ -25,8 +25,8 @@ std::optional<KernelName> KernelName::read(std::istream& text) {
   const auto signature = decode_signature(encoded);
   if (!text || !signature) return std::nullopt;
   name.signature = *signature;
-  for (uint32_t paths = 0; name.signature.paths.size() < count && text >> paths;)
-    name.signature.paths.push_back(paths);
+  for (uint32_t profile = 0; name.signature.profile.size() < count && text >> profile;)
+    name.signature.profile.push_back(profile);
   return text ? std::optional(name) : std::nullopt;
 }
 
@@ -63,7 +63,7 @@ std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std:
     kernel->always = static_cast<PelemayStatus>(always);
     kernel->entry = code.find(name->symbol().c_str());
     plan.instructions = std::max(plan.instructions, instructions);
-    if (!name->signature.paths.empty()) name->signature.paths.resize(plan.instructions);
+    if (!name->signature.profile.empty()) name->signature.profile.resize(plan.instructions);
     if ((kernel->entry != nullptr) == (always == PELEMAY_DONE))
       all.push_back({name->signature, kernel});
   }

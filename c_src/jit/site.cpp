@@ -47,21 +47,21 @@ const Variant* Site::want(const Signature& signature) {
   return variant;
 }
 
-Signature Site::covering(Signature fitted) const {
-  if (store_.has_compiler()) return fitted;
+Signature Site::covering(Signature specialised) const {
+  if (store_.has_compiler()) return specialised;
   const auto weight = [](const Signature& signature) {
-    return std::transform_reduce(signature.paths.begin(), signature.paths.end(), 0, std::plus{},
-                                 [](uint32_t paths) { return std::popcount(paths); });
+    return std::transform_reduce(signature.profile.begin(), signature.profile.end(), 0, std::plus{},
+                                 [](uint32_t profile) { return std::popcount(profile); });
   };
   const Signature* best = nullptr;
   for (const auto& [own, kernel] : recipe_.prebuilt) {
     const bool covers =
-        own.source == fitted.source && own.width == fitted.width &&
-        std::ranges::equal(own.paths, fitted.paths,
+        own.source == specialised.source && own.width == specialised.width &&
+        std::ranges::equal(own.profile, specialised.profile,
                            [](uint32_t has, uint32_t needs) { return (needs & ~has) == 0; });
     if (covers && (best == nullptr || weight(own) < weight(*best))) best = &own;
   }
-  return best != nullptr ? *best : fitted;
+  return best != nullptr ? *best : specialised;
 }
 
 bool Site::has_wanted_kernels(bool guesses_too) {
@@ -79,7 +79,7 @@ Variant* Site::find(const Signature& signature) const {
   const auto same = [&](const Signature& other) {
     bool equal = other.source == signature.source && other.elements == signature.elements &&
                  other.width == signature.width && other.lists_floats == signature.lists_floats &&
-                 other.paths == signature.paths;
+                 other.profile == signature.profile;
     for (size_t i = 0; i < recipe_.captures; ++i)
       equal &= other.captures[i] == signature.captures[i];
     return equal;

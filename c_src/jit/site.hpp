@@ -56,7 +56,7 @@ class Site : public std::enable_shared_from_this<Site> {
   const Variant* want(const Signature& signature);
 
   // That signature; or with no compiler, the closest prebuilt one that has all of its paths.
-  [[nodiscard]] Signature covering(Signature fitted) const;
+  [[nodiscard]] Signature covering(Signature specialised) const;
 
   // Whether the compile thread has a wanted task of this site's. With `guesses_too`, it first makes
   // those wanted.

@@ -134,8 +134,8 @@ Term learn(ErlNifEnv* env, const Term* argv) {
   return make_flag(env, true);
 }
 
-Term set_profiling(ErlNifEnv* env, const Term* argv) {
-  return make_flag(env, profiling.exchange(argv[0] == make_flag(env, true)));
+Term set_timing(ErlNifEnv* env, const Term* argv) {
+  return make_flag(env, is_timing.exchange(argv[0] == make_flag(env, true)));
 }
 
 Term describe_site(ErlNifEnv* env, const Term* argv) {
@@ -186,7 +186,7 @@ ErlNifFunc functions[] = {
     {"describe", 1, guarded<describe_site>, 0},
     {"wake", 2, guarded<wake>, 0},
     {"learn", 3, guarded<learn>, 0},
-    {"set_profiling", 1, guarded<set_profiling>, 0},
+    {"set_timing", 1, guarded<set_timing>, 0},
     {"run_blocks", 3, run_blocks, 0},
     {"resume_blocks", 2, resume_blocks, 0},
     {"run_program", 2, run_program, 0},

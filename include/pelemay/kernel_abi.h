@@ -19,7 +19,7 @@ enum PelemayStatus {
   // An integer outgrew this kernel's representation; a wider kernel may succeed.
   PELEMAY_TOO_WIDE = 2,
   // A program that was made for what its site has seen met something else.
-  PELEMAY_SURPRISED = 3,
+  PELEMAY_PROFILE_MISS = 3,
 };
 
 // One block of work. A word holds an integer, a float's bits or an atom's index in its site.

@@ -191,8 +191,9 @@ struct PelemayContext {
   const uint64_t* inputs;
   const uint64_t* atoms;
   const uint64_t* const* pages;  // of handles
-  // A word for each instruction of the site, in which its general program notes the paths it takes.
-  uint64_t* paths;
+  // A word for each instruction of the site, in which its profiling kernel notes the paths it
+  // takes.
+  uint64_t* profile;
   uint64_t empty_list;
   uint64_t small_map_header;
   // Counts down the nanoseconds that the BEAM would take. Below zero, the program calls `poll`.

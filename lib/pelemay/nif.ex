@@ -63,7 +63,7 @@ defmodule Pelemay.Nif do
             {:beam | :one_thread | :many_threads | :device, nanoseconds :: non_neg_integer()}
           ],
           handed_back: non_neg_integer(),
-          surprises: non_neg_integer(),
+          profile_misses: non_neg_integer(),
           last_obstacle: atom(),
           backing_off: boolean(),
           inline_terms: boolean(),
@@ -152,8 +152,8 @@ defmodule Pelemay.Nif do
   def learn(_handle, _ticket, _waiting), do: missing()
 
   @doc "Gives what it was before."
-  @spec set_profiling(boolean()) :: outcome(boolean())
-  def set_profiling(_on), do: missing()
+  @spec set_timing(boolean()) :: outcome(boolean())
+  def set_timing(_on), do: missing()
 
   @spec describe(handle()) :: outcome(description())
   def describe(_handle), do: missing()

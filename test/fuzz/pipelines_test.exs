@@ -69,7 +69,7 @@ defmodule Pelemay.Fuzz.PipelinesTest do
 
     for args <- natives,
         do:
-          assert_fitted(
+          assert_specialised(
             twins,
             fn -> compare(twins, args) end,
             "#{RandomPipeline.to_text(steps)}#{inspect(args)}"

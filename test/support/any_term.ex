@@ -76,7 +76,7 @@ defmodule Pelemay.Test.AnyTerm do
       :notify -> [handle, :all, :message]
       :wake -> [handle, :message]
       :learn -> [handle, ticket, 2]
-      :set_profiling -> [false]
+      :set_timing -> [false]
       :list_devices -> [:opencl]
       :upload -> [settings(site), "bytes"]
       :run_on_device -> [handle, inputs, nil]

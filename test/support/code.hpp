@@ -36,7 +36,7 @@ Plans plans(const Node& code, size_t captures = 0, std::vector<Node> definitions
 Plan plan(const Node& code, size_t captures = 0);
 
 inline const Signature kIntegers = {.elements = {Kind::Integer}};
-inline const Signature kGeneral = {.source = Source::Terms, .width = Width::Word};
+inline const Signature kProfiling = {.source = Source::Terms, .width = Width::Word};
 inline const Signature kFloats = {.elements = {Kind::Float}};
 TypedKernel typed(const Node& site, const Signature& signature, const VmFacts& vm = {});
 

@@ -55,15 +55,15 @@ defmodule Pelemay.Test.Twins do
     Pelemay.await(twins.native)
     assert_native(twins, function, args)
     Pelemay.await(twins.native)
-    assert_fitted(twins, fn -> assert_native(twins, function, args) end)
+    assert_specialised(twins, fn -> assert_native(twins, function, args) end)
   end
 
   @doc "Asserts that the programs which are fitted to the data so far can do all of `work`."
-  def assert_fitted(%__MODULE__{native: module}, work, what \\ "the call") do
-    surprises = fn -> Regex.scan(~r/\d+ met a new sort of data/, Pelemay.explain(module)) end
-    before = surprises.()
+  def assert_specialised(%__MODULE__{native: module}, work, what \\ "the call") do
+    profile_misses = fn -> Regex.scan(~r/\d+ met a new sort of data/, Pelemay.explain(module)) end
+    before = profile_misses.()
     work.()
-    assert surprises.() == before, "a fitted program could not take #{what}"
+    assert profile_misses.() == before, "a specialised program could not take #{what}"
   end
 
   @doc "On many threads, with the general programs and then with the fitted ones."

@@ -39,7 +39,7 @@ constexpr const char* kPassesForPrograms =
 
 // A loop's first iteration often has other kinds than the rest, as when a sum of floats starts at
 // 0.
-constexpr const char* kPassesForFittedPrograms =
+constexpr const char* kPassesForSpecialisedPrograms =
     "function(loop-unroll<O3;no-partial;no-runtime;no-upperbound;peeling>,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
@@ -67,10 +67,10 @@ bool is_program(const ir::Function& kernel) {
          kernel.root.body.end();
 }
 
-bool notes_its_paths(const ir::Function& program) {
+bool is_profiling(const ir::Function& program) {
   bool found = false;
   walk(program.root, [&](const ir::Instruction& each) {
-    found |= each.op == ir::Op::Context && each.immediate == offsetof(PelemayContext, paths);
+    found |= each.op == ir::Op::Context && each.immediate == offsetof(PelemayContext, profile);
   });
   return found;
 }
@@ -288,7 +288,7 @@ class CpuBackend : public Backend {
     const char* for_blocks = vector_bits() == 512 ? kPassesForMaskRegisters : kPasses;
     if (!run(kFirstPass) || !run(is_program(kernel) ? kPassesForPrograms : for_blocks))
       return false;
-    if (is_program(kernel) && !notes_its_paths(kernel) && !run(kPassesForFittedPrograms))
+    if (is_program(kernel) && !is_profiling(kernel) && !run(kPassesForSpecialisedPrograms))
       return false;
     if (has(kernel, ir::Op::Vector) && !run(kPassesForVectors)) return false;
     return !release_lanes(module) || (run(kFirstPass) && run(for_blocks));

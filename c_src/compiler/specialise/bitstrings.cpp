@@ -243,7 +243,7 @@ Parts Bitstrings::first_element(const Shaped& array) {
     const Format format = Format::of_element(array.layout.keys[0]);
     return number_of(load(span.from, format), format);
   }
-  // With no paths of its own, so that a fitted program need not have seen each sort of number.
+  // With no paths of its own, so that a specialised kernel need not have seen each sort of number.
   const Memory::Cell cell =
       memory_.call(pelemay_read_element, {memory_.plain(span.from), memory_.plain(span.type)});
   return out_.choose(

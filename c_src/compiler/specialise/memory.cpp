@@ -15,13 +15,13 @@ using ir::Value;
 using ir::Values;
 
 Memory::Memory(PartsBuilder& out, const Signature& signature)
-    : out_(out), portable_(signature.source == Source::PortableTerms), paths_(signature.paths) {
+    : out_(out), portable_(signature.source == Source::PortableTerms), profile_(signature.profile) {
   out.to_object = [this](const Shaped& shaped) { return to_object(shaped); };
 }
 
-void Memory::note(Value paths) {
-  const Value notes = context(offsetof(PelemayContext, paths));
-  out_.effect(Op::Store, {notes, out_.apply(Op::Or, {load(notes, instruction_), paths})},
+void Memory::note(Value profile) {
+  const Value notes = context(offsetof(PelemayContext, profile));
+  out_.effect(Op::Store, {notes, out_.apply(Op::Or, {load(notes, instruction_), profile})},
               instruction_);
 }
 
@@ -30,8 +30,8 @@ Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int
   constexpr int kFirst = static_cast<int>(Path::Array);
   constexpr int kMostTypes = 3;
   static_assert(kFirst + PELEMAY_ELEMENT_TYPES <= 32);
-  if (paths_.empty()) note(out_.apply(Op::Shl, {word(1 << kFirst), type}));
-  if (paths_.empty() || std::popcount(paths_.at(instruction_) >> kFirst) > kMostTypes)
+  if (profile_.empty()) note(out_.apply(Op::Shl, {word(1 << kFirst), type}));
+  if (profile_.empty() || std::popcount(profile_.at(instruction_) >> kFirst) > kMostTypes)
     return then(std::nullopt);
 
   const std::function<Parts(int)> from = [&](int each) {
@@ -45,10 +45,10 @@ Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int
 }
 
 Parts Memory::path(Path which, const PartsBuilder::Lazy& then) {
-  if (paths_.empty()) {
+  if (profile_.empty()) {
     note(word(1 << static_cast<int>(which)));
   } else if (!has_path(which)) {
-    out_.check(out_.truth(false), PELEMAY_SURPRISED);
+    out_.check(out_.truth(false), PELEMAY_PROFILE_MISS);
     return {};
   }
   return then();
@@ -143,11 +143,11 @@ Memory::Cell Memory::loose(const Parts& value) {
   return to_cell(value, [this](Value bits) { return of_term(bits); });
 }
 
-// The general program, which runs too seldom to repay more code, leaves these two to the services.
+// The profiling kernel, which runs too seldom to repay more code, leaves these two to the services.
 Memory::Cell Memory::new_handle(Value bits) {
   constexpr int kLastPlace = (1 << PELEMAY_PAGE_SHIFT) - 1;
   const auto by_service = [&] { return call(pelemay_keep, {of_term(bits)}); };
-  if (portable_ || paths_.empty()) return by_service();
+  if (portable_ || profile_.empty()) return by_service();
   const Value handle = context(offsetof(PelemayContext, next_handle));
   const Value place = out_.apply(Op::And, {handle, word(kLastPlace)});
   const auto by_itself = [&] {
@@ -160,7 +160,7 @@ Memory::Cell Memory::new_handle(Value bits) {
 
 Value Memory::new_cells(size_t count) {
   const auto by_service = [&] { return call(pelemay_allocate, {plain(word(count))}); };
-  if (paths_.empty()) return by_service().word;
+  if (profile_.empty()) return by_service().word;
   const Value header = context(offsetof(PelemayContext, arena_top));
   const Value top = offset(header, word((Wide{count} + 1) * sizeof(PelemayCell)));
   const auto by_itself = [&] {

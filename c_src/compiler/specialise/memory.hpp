@@ -44,7 +44,7 @@ class Memory {
   Memory(PartsBuilder& out, const Signature& signature);
 
   // Code with every path takes five times as long as code for the few that a site's data needs.
-  // So the general program notes each path that it takes, and the others have only those.
+  // So the profiling kernel notes each path that it takes, and the others have only those.
   void begin_instruction(Value old) { instruction_ = old.id; }
   Parts path(Path which, const PartsBuilder::Lazy& then);
   // The path of an array whose type is `type`. `then` is also given that type, if it is known.
@@ -113,9 +113,9 @@ class Memory {
  private:
   Parts part_of_cell(PelemayService part, Value bits);
   [[nodiscard]] bool has_path(Path which) const {
-    return paths_.empty() || (paths_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
+    return profile_.empty() || (profile_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
   }
-  void note(Value paths);
+  void note(Value profile);
   Parts open_term(Value bits, bool wide, const PartsBuilder::Lazy& other);
   Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
   Value header_has(Value bits, Wide mask, Value sort);
@@ -129,7 +129,7 @@ class Memory {
 
   PartsBuilder& out_;
   bool portable_;
-  const std::vector<uint32_t>& paths_;
+  const std::vector<uint32_t>& profile_;
   size_t instruction_ = 0;
   int allocations_ = 0;
 };

@@ -24,10 +24,11 @@ std::string encode(const Signature& signature) {
     if (type != CaptureType::None) text += kCaptureLetters[static_cast<size_t>(type)];
   }
   if (signature.lists_floats) text += kListsFloats;
-  const std::vector<uint32_t>& paths = signature.paths;
-  if (paths.empty()) return text;
+  const std::vector<uint32_t>& profile = signature.profile;
+  if (profile.empty()) return text;
   return text + "_" +
-         hash_hex({reinterpret_cast<const char*>(paths.data()), paths.size() * sizeof(uint32_t)});
+         hash_hex(
+             {reinterpret_cast<const char*>(profile.data()), profile.size() * sizeof(uint32_t)});
 }
 
 std::optional<Signature> decode_signature(std::string_view text) {

@@ -48,15 +48,15 @@ struct Signature {
   // Of a kernel for a piece of a sum, which leaves its floats for the caller to add in order.
   bool lists_floats = false;
 
-  // For each instruction of a program, the paths that it needs. Empty for the general program,
+  // For each instruction of a program, the paths that it needs. Empty for the profiling kernel,
   // which has them all and notes which it takes.
-  std::vector<uint32_t> paths;
+  std::vector<uint32_t> profile;
 
   [[nodiscard]] bool is_program() const { return source >= Source::Terms; }
   bool operator==(const Signature&) const = default;
 };
 
-// A short name that is safe in a path, and its inverse. One with `paths` cannot be read back.
+// A short name that is safe in a path, and its inverse. One with `profile` cannot be read back.
 std::string encode(const Signature& signature);
 std::optional<Signature> decode_signature(std::string_view text);
 

@@ -48,12 +48,12 @@ bool make_private_folder(const fs::path& path) {
 
 // Another VM may remove files meanwhile, which only shortens the list.
 std::vector<fs::path> children(const fs::path& folder) {
-  std::vector<fs::path> paths;
+  std::vector<fs::path> profile;
   std::error_code error;
   for (fs::directory_iterator each(folder, error), end; each != end; each.increment(error)) {
-    paths.push_back(each->path());
+    profile.push_back(each->path());
   }
-  return paths;
+  return profile;
 }
 
 uintmax_t size_on_disk(uintmax_t bytes) {

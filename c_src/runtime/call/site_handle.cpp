@@ -25,7 +25,7 @@ Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
   const bool settled = variant.settled();
   const Kernel* kernel = settled ? variant.found.kernel.get() : nullptr;
   return make_map(
-      env, {{"source", enif_make_atom(env, signature.paths.empty()
+      env, {{"source", enif_make_atom(env, signature.profile.empty()
                                                ? kSources[static_cast<size_t>(signature.source)]
                                                : "seen_terms")},
             {"for_many_threads", make_flag(env, for_many_threads || signature.lists_floats)},
@@ -132,7 +132,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
         enif_make_int(env, handle.blocks || handle.program_uses_threads() ? handle.threads : 1)},
        {"lessons", describe(env, handle.feedback)},
        {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
-       {"surprises", enif_make_uint64(env, handle.surprises.total())},
+       {"profile_misses", enif_make_uint64(env, handle.profile_misses.total())},
        {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
        {"backing_off", make_flag(env, handle.backoff.active())},
        {"inline_terms", make_flag(env, handle.terms.inline_terms)},

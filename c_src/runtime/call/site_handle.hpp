@@ -21,9 +21,9 @@ struct SiteHandle {
   bool shares_work = false;
   // Once a call has shown that threads should share its long Vectors, and not divide the site.
   std::atomic<bool> uses_parallel_for = false;
-  // If the general program seems slower than the BEAM, calls stay there until a fitted one is
+  // If the profiling kernel seems slower than the BEAM, calls stay there until a specialised one is
   // ready.
-  std::atomic<bool> is_general_too_slow = false;
+  std::atomic<bool> is_profiling_too_slow = false;
   Pace pace;
   std::vector<Term> atoms;
   size_t captures = 0;
@@ -45,7 +45,7 @@ struct SiteHandle {
   Counter device_calls;
   Counter blas_calls;
   Counter handed_back;
-  Counter surprises;
+  Counter profile_misses;
   Feedback feedback;
 
   [[nodiscard]] bool program_uses_threads() const {

@@ -7,7 +7,7 @@
 namespace pelemay::nif {
 
 // Set while `Pelemay.Tools.Profiler` runs.
-inline std::atomic<bool> profiling = false;
+inline std::atomic<bool> is_timing = false;
 
 // Where a call's time goes. It looks at the clock only for the profiler.
 class Stopwatch {
@@ -15,7 +15,7 @@ class Stopwatch {
   enum class Phase : uint8_t { Reading, Kernel, Building, Ended };
 
   void start() {
-    runs_ = profiling.load(std::memory_order_relaxed);
+    runs_ = is_timing.load(std::memory_order_relaxed);
     if (!runs_) return;
     totals_ = {};
     phase_ = Phase::Kernel;

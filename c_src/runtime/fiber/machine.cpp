@@ -55,7 +55,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   services = service_table();
   inputs = inputs_now.data();
   atoms = site_atoms;
-  paths = paths_taken.data();
+  profile = paths_taken.data();
   empty_list = vm.empty_list;
   small_map_header = vm.small_map_header;
   fuel = tank_ = kSmallTank;

@@ -14,7 +14,7 @@ using Stop = Machine::Stop;
 struct Run {
   Machine::Lease machine;
   Width width = Width::Word;
-  bool general = false;
+  bool profiling = false;
   bool may_divide = false;
   Attempt attempt;
   Stopwatch stopwatch;  // while it has no machine
@@ -49,7 +49,7 @@ bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);
 
 Term begin_again(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
-  run.general = false;
+  run.profiling = false;
   run.width = Width::Word;
   return begin(env, handle, call, run, slice);
 }
@@ -59,20 +59,21 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   slice.estimate(Slice::Duration(machine.spent() / 2));
   slice.charge(env);
   const bool widens = machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
-  const bool refits = run.general && (widens || machine.status == PELEMAY_DONE) &&
-                      run.program(handle).learn(machine.paths_taken, run.width);
-  if (refits && !widens && !handle.forced)
-    handle.is_general_too_slow = run.attempt.has_taken(machine.beam_time());
-  if (refits || (machine.crew && machine.crew->refits) || machine.obstacle == Obstacle::Compiling)
+  const bool respecialises = run.profiling && (widens || machine.status == PELEMAY_DONE) &&
+                             run.program(handle).learn(machine.paths_taken, run.width);
+  if (respecialises && !widens && !handle.forced)
+    handle.is_profiling_too_slow = run.attempt.has_taken(machine.beam_time());
+  if (respecialises || (machine.crew && machine.crew->respecialises) ||
+      machine.obstacle == Obstacle::Compiling)
     run.attempt.ignore_time();
   // So that its code for many threads is there by the first contest.
   constexpr int64_t kLongWork = 500'000;
-  if (refits && !widens && machine.beam_time() > kLongWork && run.attempt.may_spread())
+  if (respecialises && !widens && machine.beam_time() > kLongWork && run.attempt.may_spread())
     is_ready_for_threads(handle);
-  if (widens || machine.status == PELEMAY_SURPRISED) {
-    run.general = !widens;
+  if (widens || machine.status == PELEMAY_PROFILE_MISS) {
+    run.profiling = !widens;
     if (widens) run.width = Width::Double;
-    if (!widens) handle.surprises.increment();
+    if (!widens) handle.profile_misses.increment();
     return begin(env, handle, call, run, slice);
   }
   const bool holds_too_much =
@@ -101,20 +102,20 @@ void give_crew(const SiteHandle& handle, Run& run) {
   run.machine->crew.reset(new Crew{handle.divided, run.attempt.threads(), handle.forces_threads});
 }
 
-// The paths that the general program has taken so far are enough to start on a fitted one.
+// The paths that the profiling kernel has taken so far are enough to start on a specialised one.
 Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, Obstacle why, Slice& slice) {
   slice.charge(env);
   const Run done = std::move(run);
-  const bool refits =
-      done.general && done.program(handle).learn(done.machine->paths_taken, done.width);
-  if (refits && why == Obstacle::Overdue) handle.is_general_too_slow = true;
-  return done.attempt.give_up(env, handle, why, refits);
+  const bool respecialises =
+      done.profiling && done.program(handle).learn(done.machine->paths_taken, done.width);
+  if (respecialises && why == Obstacle::Overdue) handle.is_profiling_too_slow = true;
+  return done.attempt.give_up(env, handle, why, respecialises);
 }
 
 // What a call has done is lost when it is divided, so that waits until it is clearly a long one.
-// After a general program the fitted one is wanted, and should not wait for those compiles.
+// After a profiling kernel the specialised one is wanted, and should not wait for those compiles.
 bool is_worth_spreading(const Run& run) {
-  const int slices = !run.may_divide ? 1 : run.general ? 128 : 4;
+  const int slices = !run.may_divide ? 1 : run.profiling ? 128 : 4;
   return run.attempt.running() >= slices * Slice::kLong;
 }
 
@@ -146,10 +147,10 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
   Program& program = run.program(handle);
-  const Variant* variant = program.next(run.width, run.general);
+  const Variant* variant = program.next(run.width, run.profiling);
   if (run.machine) run.stopwatch = run.machine->stopwatch;
-  const bool is_coming = !variant->settled() ||
-                         (run.general && handle.is_general_too_slow && program.is_being_fitted());
+  const bool is_coming = !variant->settled() || (run.profiling && handle.is_profiling_too_slow &&
+                                                 program.is_being_specialised());
   const bool is_missing = is_coming || !variant->found.kernel;
   if (is_missing && run.is_divided() && (!is_coming || !handle.forces_threads)) {
     run.attempt.narrow();
@@ -174,7 +175,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   run.machine = Machine::lease();
   run.machine->budget.start(handle.memory_limit, !handle.forced);
   run.machine->stopwatch = run.stopwatch;
-  if (run.general) run.machine->paths_taken.assign(program.instructions(), 0);
+  if (run.profiling) run.machine->paths_taken.assign(program.instructions(), 0);
   if (run.attempt.threads() > 1) {
     give_crew(handle, run);
     if (handle.uses_parallel_for) run.machine->crew->kernel = variant->found.kernel;

@@ -63,7 +63,7 @@ struct Crew {
   std::shared_ptr<ParallelFor> iterations;
 
   bool was_used = false;
-  bool refits = false;
+  bool respecialises = false;
   int64_t divisions = 0;
   // The caller's time in passing pieces to and fro, and anyone's in running them.
   std::chrono::nanoseconds passing{};

@@ -158,7 +158,7 @@ Cell take_piece(Machine& machine) {
   Crew& crew = *machine.crew;
   Division& division = *crew.division;
   auto& piece = static_cast<ProgramPiece&>(*division.team.ended());
-  crew.refits |= piece.refits;
+  crew.respecialises |= piece.respecialises;
   crew.in_pieces += piece.took;
   if (piece.obstacle != Obstacle::None) machine.give_up(piece.obstacle);
   if (division.has_more && is_futile(crew)) machine.give_up();

@@ -17,7 +17,7 @@ bool ProgramPiece::work(const Turn& turn) {
   for (;; machine.reset()) {
     if (!machine) {
       width_ = shared_->width;
-      const Variant* variant = program.next(width_, general_);
+      const Variant* variant = program.next(width_, profiling_);
       if (!variant->settled() || !variant->found.kernel) {
         obstacle = variant->settled() ? Obstacle::NoKernel : Obstacle::Compiling;
         return true;
@@ -25,17 +25,17 @@ bool ProgramPiece::work(const Turn& turn) {
       inputs_ = {part, shared_->captures};
       machine = Machine::lease();
       machine->budget.start(divided.memory_limit);
-      if (general_) machine->paths_taken.assign(program.instructions(), 0);
+      if (profiling_) machine->paths_taken.assign(program.instructions(), 0);
       machine->prepare(variant->found.kernel->entry, divided.terms, inputs_, divided.atoms.data());
     }
     if (machine->take_turn(parcel.env, turn) != Machine::Stop::Ended) return false;
 
     const bool widens = machine->status == PELEMAY_TOO_WIDE && width_ == Width::Word;
-    if (general_ && (widens || machine->status == PELEMAY_DONE))
-      refits |= program.learn(machine->paths_taken, width_);
+    if (profiling_ && (widens || machine->status == PELEMAY_DONE))
+      respecialises |= program.learn(machine->paths_taken, width_);
     if (widens) shared_->width = Width::Double;
-    general_ = machine->status == PELEMAY_SURPRISED;
-    if (widens || general_) continue;
+    profiling_ = machine->status == PELEMAY_PROFILE_MISS;
+    if (widens || profiling_) continue;
     if (machine->status != PELEMAY_DONE) obstacle = Obstacle::Raises;
     return true;
   }

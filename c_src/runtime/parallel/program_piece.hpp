@@ -36,7 +36,7 @@ class ProgramPiece : public Piece {
   // Once it has ended: a machine with its result, or else why there is none.
   Machine::Lease machine;
   Obstacle obstacle = Obstacle::None;
-  bool refits = false;
+  bool respecialises = false;
 
  private:
   bool work(const Turn& turn);
@@ -44,7 +44,7 @@ class ProgramPiece : public Piece {
   std::shared_ptr<Shared> shared_;
   std::array<Term, 2> inputs_{};
   Width width_ = Width::Word;
-  bool general_ = false;
+  bool profiling_ = false;
 };
 
 }  // namespace pelemay::nif

@@ -42,7 +42,7 @@ defmodule Pelemay.Tools.Profiler do
     :ets.new(__MODULE__, [:named_table, :public, write_concurrency: true])
 
     try do
-      Nif.set_profiling(true)
+      Nif.set_timing(true)
       work.()
       noted = Enum.group_by(:ets.tab2list(__MODULE__), &elem(elem(&1, 0), 0))
 
@@ -50,7 +50,7 @@ defmodule Pelemay.Tools.Profiler do
       |> Enum.map(&row(&1, Map.get(noted, &1.site.keys, [])))
       |> Enum.sort_by(&{-time(&1), -calls(&1), &1.file, &1.line})
     after
-      Nif.set_profiling(false)
+      Nif.set_timing(false)
       :ets.delete(__MODULE__)
     end
   end

@@ -219,7 +219,7 @@ defmodule Pelemay.Tools.Report do
   defp calls(%{native_calls: native, handed_back: back, last_obstacle: last} = description) do
     ["calls: #{native} native, #{back} handed back"] ++
       for(
-        n when n > 0 <- [description.surprises],
+        n when n > 0 <- [description.profile_misses],
         do: "#{n} met a new sort of data, and began again on the program for any terms"
       ) ++
       for(%{^last => why} <- [@obstacles], do: "the last was handed back because #{why}") ++

@@ -19,8 +19,8 @@ ir::Function over_floats(const Node& body, std::vector<Node> definitions) {
       .code;
 }
 
-ir::Function general(const Node& code, std::vector<Node> definitions = {}) {
-  return specialise(plans(code, 0, std::move(definitions)).program, kGeneral, {}).code;
+ir::Function profiling(const Node& code, std::vector<Node> definitions = {}) {
+  return specialise(plans(code, 0, std::move(definitions)).program, kProfiling, {}).code;
 }
 
 // f1 calls f2 twice, and so on.
@@ -82,13 +82,13 @@ TEST_CASE("a tagged result allocates nothing") {
   const Node checked = if_else(erlang(">", {x(), integer(0)}), tuple({atom(1), x()}), atom(2));
   const Node opened =
       case_of(checked, {clause({tuple({atom(1), y})}, y), clause({atom(2)}, integer(0))});
-  CHECK(count(general(sum(map(source(), opened))), pelemay_allocate) == 0);
+  CHECK(count(profiling(sum(map(source(), opened))), pelemay_allocate) == 0);
 }
 
 TEST_CASE("tail calls are a loop, and only other calls need frames") {
   const auto down = [](const Node& step) {
-    return general(call("down", {source()}),
-                   {definition("down", {clause({integer(0)}, integer(0)), clause({x()}, step)})});
+    return profiling(call("down", {source()}),
+                     {definition("down", {clause({integer(0)}, integer(0)), clause({x()}, step)})});
   };
   const ir::Function tail = down(call("down", {less_one()}));
   CHECK(count(tail, Op::Loop) == 1);

@@ -12,8 +12,8 @@ namespace {
 Node positive() { return erlang(">", {x(), integer(0)}); }
 Node first() { return erlang("element", {integer(1), x()}); }
 
-ir::Function general(const Node& code) {
-  return specialise(plans(code).program, kGeneral, {}).code;
+ir::Function profiling(const Node& code) {
+  return specialise(plans(code).program, kProfiling, {}).code;
 }
 
 }  // namespace
@@ -22,24 +22,24 @@ TEST_CASE("a pipeline is one loop, with no list and no tuple in memory") {
   const Node pairs = map(stage("Enum.filter", source(), positive()), tuple({x(), x()}));
   const Node code = sum(map(pairs, first()));
   CHECK_FALSE(plans(code).blocks.has_value());
-  const ir::Function program = general(code);
+  const ir::Function program = profiling(code);
   CHECK(count(program, Op::Loop) == 1);
   CHECK(count(program, pelemay_begin_list) + count(program, pelemay_allocate) == 0);
 }
 
 TEST_CASE("a loop frees what it allocates, unless that leaves the loop") {
   const Node sorted = call("Enum.sort", {x()});
-  CHECK(count(general(sum(map(source(), erlang("hd", {sorted})))), pelemay_release) == 1);
-  CHECK(count(general(map(source(), sorted)), pelemay_release) == 0);
+  CHECK(count(profiling(sum(map(source(), erlang("hd", {sorted})))), pelemay_release) == 1);
+  CHECK(count(profiling(map(source(), sorted)), pelemay_release) == 0);
 }
 
 TEST_CASE("a fitted program has only the paths that it is given") {
   const Plan plan = plans(stage("Enum.count", source(), positive())).program;
-  Signature nothing_seen = kGeneral;
-  nothing_seen.paths.resize(plan.kernel.types.size());
-  CHECK(count(specialise(plan, kGeneral, {}).code, pelemay_enumerate) == 1);
+  Signature nothing_seen = kProfiling;
+  nothing_seen.profile.resize(plan.kernel.types.size());
+  CHECK(count(specialise(plan, kProfiling, {}).code, pelemay_enumerate) == 1);
   CHECK(count(specialise(plan, nothing_seen, {}).code, pelemay_enumerate) == 0);
-  CHECK(encode(nothing_seen) != encode(kGeneral));
+  CHECK(encode(nothing_seen) != encode(kProfiling));
 }
 
 TEST_CASE("lowering tells how the work depends on the input") {
@@ -65,7 +65,7 @@ TEST_CASE("a site's gains pay for its losses, up to a point") {
 TEST_CASE("a tuple that holds another twice, level upon level, is not held as all of its parts") {
   Node pairs = x();
   for (int level = 0; level < 40; ++level) pairs = invoke(fn(tuple({x(), x()})), pairs);
-  const TypedKernel kernel = specialise(plans(map(source(), pairs)).program, kGeneral, {});
+  const TypedKernel kernel = specialise(plans(map(source(), pairs)).program, kProfiling, {});
   CHECK(count(kernel.code, pelemay_allocate) > 0);
 }
 

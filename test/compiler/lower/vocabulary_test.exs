@@ -77,7 +77,7 @@ defmodule Pelemay.Compiler.Lower.VocabularyTest do
             strict: true
           )
 
-        for _general_then_fitted <- 1..2,
+        for _general_then_specialised <- 1..2,
             source <- tap(sources, fn _ -> Pelemay.await(twins.native) end) do
           assert assert_same(twins, :run, [source, 3]) == :native, "#{line} on #{inspect(source)}"
         end

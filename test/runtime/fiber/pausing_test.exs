@@ -24,7 +24,7 @@ defmodule Pelemay.Runtime.Fiber.PausingTest do
 
     expected = bits(apply(twins.plain, :run, args))
 
-    for _general_then_fitted <- 1..2 do
+    for _general_then_specialised <- 1..2 do
       Pelemay.await(twins.native)
       task = Task.async(fn -> apply(twins.native, :run, args) end)
       collections = collect_until_done(task.pid, 0)
