@@ -64,7 +64,7 @@ defmodule Pelemay.Nif do
           ],
           handed_back: non_neg_integer(),
           profile_misses: non_neg_integer(),
-          last_obstacle: atom(),
+          last_bailout: atom(),
           backing_off: boolean(),
           inline_terms: boolean(),
           kernels: [kernel()]

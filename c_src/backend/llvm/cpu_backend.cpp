@@ -43,7 +43,7 @@ constexpr const char* kPassesForSpecialisedPrograms =
     "function(loop-unroll<O3;no-partial;no-runtime;no-upperbound;peeling>,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
-// Unlike a block, a Vector holds nothing that LLVM's vectoriser gives up on, and that knows best
+// Unlike a block, a Vector holds nothing that LLVM's vectoriser bails out on, and that knows best
 // how to pack narrow lanes.
 constexpr const char* kPassesForVectors =
     "function(loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,bdce,aggressive-"

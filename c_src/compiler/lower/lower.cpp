@@ -90,7 +90,7 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
   return std::nullopt;  // It needs its source as a list.
 }
 
-// Stages may run in any order here: a device gives up on code that goes on for long.
+// Stages may run in any order here: a device bails out on code that goes on for long.
 DevicePlan lower_for_device(const Node& site, SiteShape shape) {
   constexpr int kMostInnerLoops = 3;
   const CallGraph calls(definitions_of(site));

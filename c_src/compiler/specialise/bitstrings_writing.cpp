@@ -166,7 +166,7 @@ Parts Bitstrings::writer(const Parts& target) {
             [&](const Shaped& record) {
               return by_service(out_.shaped(record.layout, record.fields));
             })
-      .otherwise([this] { return out_.give_up(); });
+      .otherwise([this] { return out_.bail_out(); });
 }
 
 Parts Bitstrings::append(const Shaped& writer, Value count,

@@ -39,7 +39,7 @@ class BlockSpecialiser : public Specialiser {
       case Op::Member: return member(immediate, in[0]);
       case Op::ListMember:
         return capture_type_of(immediate) == CaptureType::List ? member(immediate, in[0])
-                                                               : out_.give_up();
+                                                               : out_.bail_out();
       default: throw InternalError("a block cannot have " + std::string(info(instruction.op).name));
     }
   }
@@ -80,13 +80,13 @@ class BlockSpecialiser : public Specialiser {
         return boolean(arithmetic_.in_tables(element, word(0), word(1), word(2)));
       case CaptureType::Range:
         return boolean(arithmetic_.in_range(element, number(0), number(1), number(2)));
-      default: return out_.give_up();
+      default: return out_.bail_out();
     }
   }
 
   Parts each_element(const Region& body) {
     out_.open();
-    if (misuses_capture_) out_.give_up();
+    if (misuses_capture_) out_.bail_out();
     region(body);
     std::vector<Region> regions;
     regions.push_back(out_.close());

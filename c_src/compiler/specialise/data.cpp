@@ -198,7 +198,7 @@ Parts Data::lookup(const Parts& map, const Parts& key) {
   };
   return Cases(out_, map)
       .when(Sort::Record, [&](const Shaped& record) { return lookup_in_record(record, key, 0); })
-      .when(Sort::Range, [&](const Shaped&) { return out_.give_up(); })
+      .when(Sort::Range, [&](const Shaped&) { return out_.bail_out(); })
       .when(Kind::Term, [&] { return memory_.term_lookup(map, key, found, missing); })
       .when(Kind::Object, in_object)
       .otherwise(missing);

@@ -108,7 +108,7 @@ Parts Data::items(const Parts& enumerable, int visitor) {
       .when(Sort::Range, itself)
       .when(Sort::Window, itself)
       .when(Sort::Record, [&](const Shaped& record) { return by_service(itself(record)); })
-      .otherwise([this] { return out_.give_up(); });
+      .otherwise([this] { return out_.bail_out(); });
 }
 
 Parts Data::head(const Parts& items) {

@@ -259,7 +259,7 @@ Value Memory::to_object(const Shaped& shaped) {
     return bits_to_object(shaped);
   if (layout.sort == Layout::Sort::Range || layout.sort == Layout::Sort::Array ||
       layout.sort == Layout::Sort::Writer) {
-    out_.give_up();
+    out_.bail_out();
     return word(0);
   }
   if (layout.sort == Layout::Sort::Window)

@@ -246,7 +246,7 @@ Value PartsBuilder::guard(const Lazy& test) {
   return both(passed, std::exchange(guard_ok_, outer).value_or(truth(true)));
 }
 
-Parts PartsBuilder::give_up() {
+Parts PartsBuilder::bail_out() {
   assume(truth(false));
   return {};
 }

@@ -64,7 +64,7 @@ class PartsBuilder : public ir::Builder {
 
   // Only the VM knows the answer unless `holds`, in a guard or not.
   void assume(Value holds) { check(holds, PELEMAY_HAND_BACK); }
-  Parts give_up();
+  Parts bail_out();
 
  private:
   Parts without_other_layouts(const Shape& shape, Parts value);

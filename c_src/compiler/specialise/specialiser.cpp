@@ -66,7 +66,7 @@ Parts Specialiser::specialise(const Instruction& instruction) {
       return out_.only(Kind::Atom, out_.constant(Type::I64, instruction.immediate));
     case Op::If: return out_.choose(out_.payload(Kind::Boolean, in[0]), inner(0), inner(1));
     case Op::Guard: return boolean(out_.guard(inner(0)));
-    case Op::Raise: return instruction.immediate == kPerhaps ? out_.give_up() : out_.raise();
+    case Op::Raise: return instruction.immediate == kPerhaps ? out_.bail_out() : out_.raise();
     case Op::Spend: return {};
     default: return own_operation(instruction, in);
   }

@@ -20,16 +20,16 @@ BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term capture
   block_size_ = block_size(plan_, is_range);
 
   if (!captures_.read(env, captures, handle.captures, atoms_, signature)) {
-    obstacle_ = Obstacle::OddCapture;
+    bailout_ = BailoutReason::OddCapture;
   } else if (is_range) {
     const auto range = read_range_tuple(env, source);
     range_ = range.value_or(range_);
     left_in_range_ = range_.size();
-    if (!plan_.sums && left_in_range_ > kLongestListFromRange) obstacle_ = Obstacle::TooLong;
-    if (!range || plan_.lists_only) obstacle_ = Obstacle::OddSource;
+    if (!plan_.sums && left_in_range_ > kLongestListFromRange) bailout_ = BailoutReason::TooLong;
+    if (!range || plan_.lists_only) bailout_ = BailoutReason::OddSource;
   }
   const Attempt::IsReady always = [](SiteHandle&) { return true; };
-  if (obstacle_ == Obstacle::None) {
+  if (bailout_ == BailoutReason::None) {
     attempt_.choose(env, handle, source, hand_back(),
                     !is_range || left_in_range_ > block_size_ ? always : nullptr);
   }
@@ -39,11 +39,11 @@ bool BlockJob::pause(Slice& slice, Next next) {
   // The count of blocks leaves out libm and the costlier side of each branch.
   constexpr int64_t kUncounted = 4;
   const bool yields = next == Next::Slice || next == Next::DirtySlice;
-  obstacle_ =
+  bailout_ =
       attempt_.pause(handle_, slice, yields ? Timeline::Pause::Yield : Timeline::Pause::Upcall,
                      reading_ ? std::optional(kUncounted * tally().work) : std::nullopt);
   awaits_heap_ = next == Next::Heap;
-  return obstacle_ == Obstacle::None;
+  return bailout_ == BailoutReason::None;
 }
 
 Slice BlockJob::resume(ErlNifEnv* env, Term reply) {
@@ -52,14 +52,14 @@ Slice BlockJob::resume(ErlNifEnv* env, Term reply) {
 }
 
 BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  if (obstacle_ == Obstacle::None) obstacle_ = budget_.excess();
-  if (obstacle_ != Obstacle::None) return Next::Nothing;
+  if (bailout_ == BailoutReason::None) bailout_ = budget_.excess();
+  if (bailout_ != BailoutReason::None) return Next::Nothing;
   if (budget_.needs_caller()) return Next::Heap;
   try {
     return handle_.terms.inline_terms ? advance_with<InlineTerms>(env, cursor, slice)
                                       : advance_with<PortableTerms>(env, cursor, slice);
   } catch (const std::bad_alloc&) {
-    obstacle_ = Obstacle::OutOfMemory;
+    bailout_ = BailoutReason::OutOfMemory;
     return Next::Nothing;
   }
 }
@@ -70,12 +70,12 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
     if (team_) {
       if (const Next next = work_in_team(env, cursor, slice); next != Next::Nothing) return next;
     } else {
-      obstacle_ = call_.signature().source == Source::Range
-                      ? next_of_range(slice)
-                      : next_of_list<Terms>(env, cursor, slice);
-      if (reading_ && obstacle_ == Obstacle::None && attempt_.threads() > 1) form_team();
+      bailout_ = call_.signature().source == Source::Range
+                     ? next_of_range(slice)
+                     : next_of_list<Terms>(env, cursor, slice);
+      if (reading_ && bailout_ == BailoutReason::None && attempt_.threads() > 1) form_team();
     }
-    if (obstacle_ != Obstacle::None) return Next::Nothing;
+    if (bailout_ != BailoutReason::None) return Next::Nothing;
     if (reading_ && slice.is_over()) {
       if (pays_to_spread(slice)) attempt_.spread(handle_);
       return Next::Slice;
@@ -132,20 +132,20 @@ BlockJob::Next BlockJob::prepare_to_build(ErlNifEnv* env, Slice& slice) {
 }
 
 template <typename Terms>
-Obstacle BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
+BailoutReason BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
   alignas(64) std::array<int64_t, kLongestListBlock + PELEMAY_MAX_LANES> words;
   std::array<uint8_t, words.size()> kinds;
   stopwatch_.enter(Phase::Reading);
   const ListBlock read =
       read_block<Terms>(env, list, atoms_, block_size_, words.data(), kinds.data());
-  if (read.odd) return Obstacle::OddElement;
+  if (read.odd) return BailoutReason::OddElement;
   reading_ = !read.last;
 
   PelemayBlock block{.count = read.count, .words = words.data(), .kinds = kinds.data()};
   return run(block, read.sighting, slice);
 }
 
-Obstacle BlockJob::next_of_range(Slice& slice) {
+BailoutReason BlockJob::next_of_range(Slice& slice) {
   PelemayBlock block{};
   const Sighting sighting = take_from_range(block, block_size_);
   return run(block, sighting, slice);
@@ -162,9 +162,9 @@ Sighting BlockJob::take_from_range(PelemayBlock& block, int64_t most) {
   return {{Kind::Integer}, !is_narrow(block.first) || !is_narrow(last)};
 }
 
-Obstacle BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
+BailoutReason BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
   constexpr int64_t kTermNanoseconds = 10;
-  if (block.count == 0) return Obstacle::None;
+  if (block.count == 0) return BailoutReason::None;
   stopwatch_.enter(Phase::Kernel);
   elements_ += block.count;
   slice.estimate(Slice::Duration(block.count * (plan_.costs.native_worst + kTermNanoseconds)));

@@ -32,7 +32,7 @@ class BlockJob {
   // Works for one slice, and gives what the job needs next.
   Next advance(ErlNifEnv* env, Term& cursor, Slice& slice);
 
-  [[nodiscard]] Obstacle obstacle() const { return obstacle_; }
+  [[nodiscard]] BailoutReason bailout() const { return bailout_; }
   // Gives whether the job may pause before `next`. If not, it has an obstacle.
   bool pause(Slice& slice, Next next);
   // `reply` answers what it paused for.
@@ -47,8 +47,8 @@ class BlockJob {
   template <typename Terms>
   Next advance_with(ErlNifEnv* env, Term& cursor, Slice& slice);
   template <typename Terms>
-  Obstacle next_of_list(ErlNifEnv* env, Term& list, Slice& slice);
-  Obstacle next_of_range(Slice& slice);
+  BailoutReason next_of_list(ErlNifEnv* env, Term& list, Slice& slice);
+  BailoutReason next_of_range(Slice& slice);
   Sighting take_from_range(PelemayBlock& block, int64_t most);
 
   // block_job_team.cpp
@@ -57,7 +57,7 @@ class BlockJob {
   void add_piece(ErlNifEnv* env, Term& list);
   void take_piece();
 
-  Obstacle run(PelemayBlock& block, Sighting sighting, Slice& slice);
+  BailoutReason run(PelemayBlock& block, Sighting sighting, Slice& slice);
   bool pays_to_spread(Slice& slice);
   template <typename Terms>
   Next build(ErlNifEnv* env, Term& cursor, Slice& slice);
@@ -86,7 +86,7 @@ class BlockJob {
   bool has_yielded_ = false;
   bool is_dirty_ = false;
   bool has_tail_ = false;
-  Obstacle obstacle_ = Obstacle::None;
+  BailoutReason bailout_ = BailoutReason::None;
 };
 
 }  // namespace pelemay::nif

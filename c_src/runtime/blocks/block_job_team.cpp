@@ -10,7 +10,7 @@ using Phase = Stopwatch::Phase;
 void BlockJob::form_team() {
   const Variant* variant = handle_.blocks->want(call_.signature_for_pieces());
   if (variant != nullptr && !variant->settled()) {
-    if (handle_.forces_threads) obstacle_ = Obstacle::Compiling;
+    if (handle_.forces_threads) bailout_ = BailoutReason::Compiling;
     return attempt_.ignore_time();
   }
   if (variant == nullptr || !variant->found.kernel) return attempt_.narrow();
@@ -20,7 +20,8 @@ void BlockJob::form_team() {
 }
 
 BlockJob::Next BlockJob::work_in_team(ErlNifEnv* env, Term& list, Slice& slice) {
-  for (Team& team = team_->team; obstacle_ == Obstacle::None && (reading_ || !team.is_empty());) {
+  for (Team& team = team_->team;
+       bailout_ == BailoutReason::None && (reading_ || !team.is_empty());) {
     if (slice.is_over()) return Next::Slice;
     if (reading_ && team.has_room()) {
       add_piece(env, list);
@@ -50,7 +51,7 @@ void BlockJob::add_piece(ErlNifEnv* env, Term& list) {
         handle_.terms.inline_terms ? read_block<InlineTerms> : read_block<PortableTerms>;
     const ListBlock read = read_some(env, list, atoms_, team_->piece_size(BlockPiece::kMostKept),
                                      piece->words.data(), piece->kinds.data());
-    if (read.odd) obstacle_ = Obstacle::OddElement;
+    if (read.odd) bailout_ = BailoutReason::OddElement;
     if (read.odd) return;
     reading_ = !read.last;
     call_.admit(read.sighting);
@@ -63,12 +64,12 @@ void BlockJob::add_piece(ErlNifEnv* env, Term& list) {
 
 void BlockJob::take_piece() {
   BlockPiece& piece = team_->take_ended();
-  obstacle_ = piece.obstacle;
-  if (obstacle_ != Obstacle::None) return;
+  bailout_ = piece.bailout;
+  if (bailout_ != BailoutReason::None) return;
   elements_ += piece.elements;
-  obstacle_ = call_.take_in(piece.call, {.count = piece.elements,
-                                         .out_words = piece.out_words.data(),
-                                         .out_kinds = piece.out_kinds.data()});
+  bailout_ = call_.take_in(piece.call, {.count = piece.elements,
+                                        .out_words = piece.out_words.data(),
+                                        .out_kinds = piece.out_kinds.data()});
 
   for (int64_t done = 0; !plan_.sums && done < piece.elements; done += block_size_) {
     PelemayBlock block{.count = std::min(block_size_, piece.elements - done)};

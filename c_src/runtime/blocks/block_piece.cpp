@@ -23,12 +23,12 @@ bool BlockPiece::advance(const Turn& turn) noexcept {
                        .out_words = out_words.data() + place,
                        .out_kinds = out_kinds.data() + place};
     try {
-      obstacle = call.run(block, {});
+      bailout = call.run(block, {});
     } catch (const std::bad_alloc&) {
-      obstacle = Obstacle::OutOfMemory;
+      bailout = BailoutReason::OutOfMemory;
     }
     done_ += block.count;
-    if (obstacle != Obstacle::None || done_ == elements) return true;
+    if (bailout != BailoutReason::None || done_ == elements) return true;
   } while (!turn.is_over());
   return false;
 }

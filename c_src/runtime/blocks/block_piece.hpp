@@ -26,7 +26,7 @@ class BlockPiece : public Piece {
   bool advance(const Turn& turn) noexcept override;
 
   Call call;
-  Obstacle obstacle = Obstacle::None;
+  BailoutReason bailout = BailoutReason::None;
   // A range's elements, or else a list's.
   int64_t first = 0;
   int64_t step = 0;

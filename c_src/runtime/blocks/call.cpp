@@ -22,53 +22,54 @@ Signature Call::signature_for_pieces() const {
   return signature;
 }
 
-Obstacle Call::take_in(const Call& piece, const PelemayBlock& terms) {
+BailoutReason Call::take_in(const Call& piece, const PelemayBlock& terms) {
   results_ = results_ | piece.results_;
   if (piece.signature_.width > signature_.width) {
     signature_.width = piece.signature_.width;
     kernel_ = nullptr;
   }
-  if (!site_->plan().sums) return Obstacle::None;
-  if (!piece.results_.has(Kind::Float)) return total_.add(piece.total_), Obstacle::None;
-  return piece.signature_.lists_floats && total_.absorb(terms, kNumbers) ? Obstacle::None
-                                                                         : Obstacle::Raises;
+  if (!site_->plan().sums) return BailoutReason::None;
+  if (!piece.results_.has(Kind::Float)) return total_.add(piece.total_), BailoutReason::None;
+  return piece.signature_.lists_floats && total_.absorb(terms, kNumbers) ? BailoutReason::None
+                                                                         : BailoutReason::Raises;
 }
 
-Obstacle Call::run(PelemayBlock& block, Sighting sighting) {
+BailoutReason Call::run(PelemayBlock& block, Sighting sighting) {
   admit(sighting);
   total_.prepare(block);
   for (;;) {
     if (kernel_ == nullptr) {
-      if (const Obstacle obstacle = find_kernel(); obstacle != Obstacle::None) return obstacle;
+      if (const BailoutReason bailout = find_kernel(); bailout != BailoutReason::None)
+        return bailout;
     }
     const auto entry = reinterpret_cast<PelemayKernel>(kernel_->entry);
     const int status = entry != nullptr ? entry(&block) : kernel_->always;
     if (status == PELEMAY_DONE) return finish(block);
-    if (status == PELEMAY_HAND_BACK) return Obstacle::Raises;
-    if (signature_.width == Width::Double) return Obstacle::TooWide;
+    if (status == PELEMAY_HAND_BACK) return BailoutReason::Raises;
+    if (signature_.width == Width::Double) return BailoutReason::TooWide;
     signature_.width = signature_.width == Width::Narrow ? Width::Word : Width::Double;
     kernel_ = nullptr;
   }
 }
 
-Obstacle Call::find_kernel() {
-  if (site_->plan().unrolls && signature_.width != Width::Narrow) return Obstacle::TooWide;
+BailoutReason Call::find_kernel() {
+  if (site_->plan().unrolls && signature_.width != Width::Narrow) return BailoutReason::TooWide;
   const Variant* variant = site_->want(signature_);
-  if (variant == nullptr) return Obstacle::TooManyKernels;
-  if (!variant->settled()) return Obstacle::Compiling;
+  if (variant == nullptr) return BailoutReason::TooManyKernels;
+  if (!variant->settled()) return BailoutReason::Compiling;
   kernel_ = variant->found.kernel.get();
-  return kernel_ == nullptr ? Obstacle::NoKernel : Obstacle::None;
+  return kernel_ == nullptr ? BailoutReason::NoKernel : BailoutReason::None;
 }
 
-Obstacle Call::finish(const PelemayBlock& block) {
+BailoutReason Call::finish(const PelemayBlock& block) {
   const KindSet kinds = kernel_->results;
   results_ = results_ | kinds;
   if (site_->plan().sums && !(signature_.lists_floats && kinds.has(Kind::Float)))
-    return total_.absorb(block, kinds) ? Obstacle::None : Obstacle::Raises;
+    return total_.absorb(block, kinds) ? BailoutReason::None : BailoutReason::Raises;
   if (kinds.size() == 1) {
     std::fill_n(block.out_kinds, block.count, static_cast<uint8_t>(kinds.first()));
   }
-  return Obstacle::None;
+  return BailoutReason::None;
 }
 
 int64_t block_size(const Plan& plan, bool range) {

@@ -3,7 +3,7 @@
 
 #include "jit/site.hpp"
 #include "runtime/blocks/total.hpp"
-#include "runtime/call/obstacle.hpp"
+#include "runtime/call/bailout.hpp"
 
 namespace pelemay {
 
@@ -30,18 +30,18 @@ class Call {
 
   // Once a block has run. `terms` has the output columns of the piece that is next in order.
   [[nodiscard]] Signature signature_for_pieces() const;
-  Obstacle take_in(const Call& piece, const PelemayBlock& terms);
+  BailoutReason take_in(const Call& piece, const PelemayBlock& terms);
 
   // Fills the block's output columns, kinds included, or adds it to the total.
-  Obstacle run(PelemayBlock& block, Sighting sighting);
+  BailoutReason run(PelemayBlock& block, Sighting sighting);
 
   // The kinds of every result so far.
   [[nodiscard]] KindSet results() const { return results_; }
   [[nodiscard]] const Total& total() const { return total_; }
 
  private:
-  Obstacle find_kernel();
-  Obstacle finish(const PelemayBlock& block);
+  BailoutReason find_kernel();
+  BailoutReason finish(const PelemayBlock& block);
 
   Site* site_;
   Signature signature_;

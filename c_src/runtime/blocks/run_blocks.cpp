@@ -12,13 +12,13 @@ using KeptJob = PausedCall<std::optional<BlockJob>>;
 
 // What blocks cannot hold, the site's program may.
 Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
-  const Obstacle obstacle = job.obstacle();
-  if (obstacle == Obstacle::OddSource || obstacle == Obstacle::OddElement ||
-      obstacle == Obstacle::OddCapture || obstacle == Obstacle::TooWide ||
-      obstacle == Obstacle::NoKernel) {
+  const BailoutReason bailout = job.bailout();
+  if (bailout == BailoutReason::OddSource || bailout == BailoutReason::OddElement ||
+      bailout == BailoutReason::OddCapture || bailout == BailoutReason::TooWide ||
+      bailout == BailoutReason::NoKernel) {
     return enif_make_atom(env, "odd");
   }
-  if (obstacle != Obstacle::None) return job.attempt().give_up(env, handle, obstacle);
+  if (bailout != BailoutReason::None) return job.attempt().bail_out(env, handle, bailout);
   return job.attempt().report(env, handle, answer_with_result(env, handle, result), job.tally());
 }
 

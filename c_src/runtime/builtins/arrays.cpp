@@ -44,11 +44,12 @@ std::optional<Cell> open_array(Machine& machine, Cell value, Cell (*open)(Machin
     return std::nullopt;
 
   const auto type = element_type(machine, field(1));
-  if (!type) machine.give_up(Obstacle::OddSource);
+  if (!type) machine.bail_out(BailoutReason::OddSource);
   const Cell data = open(machine, field(2));
   const PelemayBits& bits = bits_of(data);
   const int size = ir::Format::of_element(*type).size;
-  if (bits.from % 8 != 0 || (bits.to - bits.from) % size != 0) machine.give_up(Obstacle::OddSource);
+  if (bits.from % 8 != 0 || (bits.to - bits.from) % size != 0)
+    machine.bail_out(BailoutReason::OddSource);
 
   // The BEAM takes each element through a protocol. Only a few count, since a search may stop
   // early.
@@ -62,7 +63,7 @@ namespace service {
 Cell open_target(Machine& machine, Cell value) {
   if (const auto array = open_array(machine, value, open_bits_to_append)) return *array;
   if (value.tag == PELEMAY_TERM && enif_is_map(machine.env, value.word) != 0)
-    machine.give_up(Obstacle::OddSource);
+    machine.bail_out(BailoutReason::OddSource);
   return open_bits_to_append(machine, value);
 }
 
@@ -75,7 +76,7 @@ Cell read_element(Machine& machine, Cell place, Cell type) {
   }
   const double real = format.size == 64 ? as_float(halves)
                                         : std::bit_cast<float>(static_cast<uint32_t>(halves.word));
-  if (!std::isfinite(real)) machine.give_up();
+  if (!std::isfinite(real)) machine.bail_out();
   return {PELEMAY_FLOAT, std::bit_cast<uint64_t>(real)};
 }
 
@@ -83,18 +84,18 @@ Cell write_element(Machine& machine, Cell place, Cell type, Cell number) {
   const auto format = ir::Format::of_element(static_cast<int>(type.word));
   const bool is_word = number.tag == PELEMAY_INTEGER;
   if (!format.real) {
-    if (!is_word && !is_object(number, PELEMAY_BIG)) machine.give_up();
+    if (!is_word && !is_object(number, PELEMAY_BIG)) machine.bail_out();
     const Cell parts =
         is_word ? Cell{as_integer(number) >> 63, number.word} : halves(machine, number);
     const Wide value = Wide{parts.tag} * power_of_two(64) + parts.word;
-    if (value < format.lowest() || value > format.highest()) machine.give_up();
+    if (value < format.lowest() || value > format.highest()) machine.bail_out();
     return write_bits(machine, place, integer_format(format), parts);
   }
 
-  if (!is_word && number.tag != PELEMAY_FLOAT) machine.give_up();
+  if (!is_word && number.tag != PELEMAY_FLOAT) machine.bail_out();
   const double real = is_word ? static_cast<double>(as_integer(number)) : as_float(number);
   const auto single = static_cast<float>(real);
-  if (format.size == 32 && !std::isfinite(single)) machine.give_up();
+  if (format.size == 32 && !std::isfinite(single)) machine.bail_out();
   const uint64_t word =
       format.size == 32 ? std::bit_cast<uint32_t>(single) : std::bit_cast<uint64_t>(real);
   return write_bits(machine, place, integer_format(format), {0, word});

@@ -80,7 +80,7 @@ void move_bits(int64_t place, int64_t from, int64_t count) {
 Cell open_bits_to_append(Machine& machine, Cell value) {
   constexpr int64_t kMostToCopy = int64_t{8} * 64 << 10;
   if (value.tag == PELEMAY_TERM && as_integer(service::bit_size(machine, value)) > kMostToCopy)
-    machine.give_up(Obstacle::OddBits);
+    machine.bail_out(BailoutReason::OddBits);
   return service::open_bits(machine, value);
 }
 
@@ -90,19 +90,20 @@ Cell bit_size(Machine& machine, Cell term) {
   if (const auto extent = machine.facts.sub_binaries.extent_of(term.word))
     return integer_cell(extent->bits);
   ErlNifBinary binary;
-  if (enif_inspect_binary(machine.env, term.word, &binary) == 0) machine.give_up(Obstacle::OddBits);
+  if (enif_inspect_binary(machine.env, term.word, &binary) == 0)
+    machine.bail_out(BailoutReason::OddBits);
   return integer_cell(8 * static_cast<int64_t>(binary.size));
 }
 
 Cell open_bits(Machine& machine, Cell value) {
   constexpr int64_t kMostToAlign = int64_t{8} * 128 << 10;
   if (is_object(value, PELEMAY_BITS)) return value;
-  if (value.tag != PELEMAY_TERM) machine.give_up();
+  if (value.tag != PELEMAY_TERM) machine.bail_out();
   const auto extent = machine.facts.sub_binaries.extent_of(value.word);
   ErlNifBinary binary;
   if ((extent && !extent->aligned && extent->bits > kMostToAlign) ||
       enif_inspect_binary(machine.env, value.word, &binary) == 0)
-    machine.give_up(Obstacle::OddBits);
+    machine.bail_out(BailoutReason::OddBits);
 
   Store* const store = new_store(machine);
   store->term = machine.keep(value);

@@ -19,7 +19,7 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
       list = cell.rest;
     }
     const bool ended = count < kBetweenPauses;
-    if (ended && !is_empty_list(machine, list)) machine.give_up();
+    if (ended && !is_empty_list(machine, list)) machine.bail_out();
     list = machine.work_on(list, 2 * count, 2 * count);
     if (ended) return;
   }
@@ -98,9 +98,9 @@ Cell take(Machine& machine, Cell list, Cell count) {
   int64_t size = 0;
   Split cell = split(machine, list);
   for (Cell rest = list; size < as_integer(count); cell = split(machine, rest = cell.rest)) {
-    if (!cell.is_cell && !is_empty_list(machine, rest)) machine.give_up();
+    if (!cell.is_cell && !is_empty_list(machine, rest)) machine.bail_out();
     if (!cell.is_cell) break;
-    if (++size > kMost) machine.give_up(Obstacle::TooLong);
+    if (++size > kMost) machine.bail_out(BailoutReason::TooLong);
   }
 
   const std::span<Cell> cells = new_run(machine, size);
@@ -128,7 +128,7 @@ Cell length(Machine& machine, Cell list) {
     int64_t found = 0;
     for (Term head = 0; found < few && InlineTerms::split(nullptr, rest, head, rest);) ++found;
     if (found < few) {
-      if (rest != machine.facts.empty_list) machine.give_up();
+      if (rest != machine.facts.empty_list) machine.bail_out();
       machine.count(found, 2 * found);
       return integer_cell(count + found);
     }
@@ -172,7 +172,7 @@ Cell transpose(Machine& machine, Cell lists) {
 Cell list_to_tuple(Machine& machine, Cell list) {
   constexpr size_t kLargestTuple = (size_t{1} << 24) - 1;
   const std::span<Cell> cells = gather(machine, list);
-  if (cells.size() > kLargestTuple) machine.give_up();
+  if (cells.size() > kLargestTuple) machine.bail_out();
   return object_cell(cells.data(), PELEMAY_TUPLE);
 }
 
@@ -183,11 +183,11 @@ Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value) {
   constexpr int64_t kFewCopied = int64_t{32} << 10;
   constexpr int64_t kEach = 4;
   const int64_t size = size_of_tuple(machine, tuple).value_or(0);
-  if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size)) machine.give_up();
-  if (size > kMostAtOnce) machine.give_up(Obstacle::TooLarge);
+  if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size)) machine.bail_out();
+  if (size > kMostAtOnce) machine.bail_out(BailoutReason::TooLarge);
   if (size > kLargestSmall) machine.fields_copied += size;
   if (machine.fields_copied > kFewCopied + machine.spent() / kEach)
-    machine.give_up(Obstacle::TooManyCopies);
+    machine.bail_out(BailoutReason::TooManyCopies);
 
   auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(size)).word);
   if (tuple.tag == PELEMAY_OBJECT) {

@@ -56,7 +56,7 @@ Cell as_table(Machine& machine, Cell map) {
   }
   size_t size = 0;
   if (map.tag != PELEMAY_TERM || enif_get_map_size(machine.env, map.word, &size) == 0)
-    machine.give_up();
+    machine.bail_out();
   return Table::create(machine, size == 0 ? Cell{} : machine.keep(map));
 }
 
@@ -97,7 +97,7 @@ Cell list_map(Machine& machine, Term map, Cell visitor) {
   const Term name = make_text(machine.env, ir::kMapVisitors.at(visitor.word));
   const Term parts =
       machine.ask(enif_make_tuple3(machine.env, enif_make_atom(machine.env, "entries"), map, name));
-  if (enif_is_list(machine.env, parts) == 0) machine.give_up(Obstacle::OddSource);
+  if (enif_is_list(machine.env, parts) == 0) machine.bail_out(BailoutReason::OddSource);
   return term_cell(parts);
 }
 
@@ -112,7 +112,7 @@ Cell list_table(Machine& machine, const Table& table, Cell visitor) {
     const Cell place =
         part == Part::Value ? each : service::field(machine, machine.loosen(each), integer_cell(1));
     const uint64_t index = opened(machine, place).word;
-    if (index >= entries.size()) machine.give_up();
+    if (index >= entries.size()) machine.bail_out();
     each = part_of_entry(machine, part, entries[index].key, entries[index].value);
     machine.work(15, 5);
   }
@@ -120,10 +120,10 @@ Cell list_table(Machine& machine, const Table& table, Cell visitor) {
 }
 
 // A struct's protocol decides what its elements are.
-void give_up_on_struct(Machine& machine, Cell map) {
+void bail_out_on_struct(Machine& machine, Cell map) {
   static const Term kStruct = enif_make_atom(machine.env, "__struct__");
   if (service::find(machine, map, term_cell(kStruct)).tag != PELEMAY_NOT_FOUND)
-    machine.give_up(Obstacle::OddSource);
+    machine.bail_out(BailoutReason::OddSource);
 }
 
 }  // namespace
@@ -181,7 +181,7 @@ Cell map_size(Machine& machine, Cell map) {
   }
   const Cell term = machine.loosen(is_object(map, PELEMAY_RECORD) ? cells_of(map)[0] : map);
   if (term.tag != PELEMAY_TERM || enif_get_map_size(machine.env, term.word, &size) == 0)
-    machine.give_up();
+    machine.bail_out();
   return integer_cell(static_cast<int64_t>(size));
 }
 
@@ -256,17 +256,17 @@ Cell enumerate(Machine& machine, Cell value, Cell visitor) {
     value.word = machine.ask(make_tagged(machine.env, "to_host", value.word));
   if (const auto array = open_array(machine, value, service::open_bits)) return *array;
   if (is_object(value, PELEMAY_TABLE) && !Table::of(machine, value).base()) {
-    give_up_on_struct(machine, value);
+    bail_out_on_struct(machine, value);
     return list_table(machine, Table::of(machine, value), visitor);
   }
 
   if (value.tag == PELEMAY_OBJECT && (value.word & PELEMAY_RECORD) == 0)
-    machine.give_up(Obstacle::OddSource);
+    machine.bail_out(BailoutReason::OddSource);
   const Term term = any_term(machine, value);
-  if (enif_is_map(machine.env, term) == 0) machine.give_up(Obstacle::OddSource);
+  if (enif_is_map(machine.env, term) == 0) machine.bail_out(BailoutReason::OddSource);
   const auto range = read_range_struct(machine.env, term);
   if (!range) {
-    give_up_on_struct(machine, term_cell(term));
+    bail_out_on_struct(machine, term_cell(term));
     return list_map(machine, term, visitor);
   }
 

@@ -42,7 +42,7 @@ int64_t length_of(Machine& machine, Cell row) {
 Cell table_of(Machine& machine, std::span<const double> entries) {
   const std::span<Cell> cells = new_run(machine, std::ssize(entries));
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (!std::isfinite(entries[i])) machine.give_up();
+    if (!std::isfinite(entries[i])) machine.bail_out();
     cells[i] = {PELEMAY_FLOAT, std::bit_cast<uint64_t>(entries[i])};
     if (i % kBetweenPauses == kBetweenPauses - 1) machine.work(4 * kBetweenPauses, 0);
   }

@@ -73,13 +73,14 @@ Cell halves(Machine& machine, Cell integer) {
       !machine.facts.inline_terms && PortableTerms::get_integer(machine.env, integer.word, word))
     return {word >> 63, static_cast<uint64_t>(word)};
   if (ErlNifUInt64 word = 0; !machine.facts.inline_terms) {
-    if (enif_get_uint64(machine.env, integer.word, &word) == 0) machine.give_up(Obstacle::TooWide);
+    if (enif_get_uint64(machine.env, integer.word, &word) == 0)
+      machine.bail_out(BailoutReason::TooWide);
     return {0, word};
   }
 
   const std::span<const Term> digits = InlineTerms::digits(integer.word);
   const Term high = digits.size() > 1 ? digits[1] : 0;
-  if (digits.size() > 2 || high >> 63 != 0) machine.give_up(Obstacle::TooWide);
+  if (digits.size() > 2 || high >> 63 != 0) machine.bail_out(BailoutReason::TooWide);
   const Wide size = Wide{high} << 64 | digits[0];
   const Wide value = InlineTerms::is_negative(integer.word) ? -size : size;
   return {static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)};

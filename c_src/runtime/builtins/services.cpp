@@ -62,7 +62,7 @@ namespace {
 template <auto Service, PelemayService kName, typename... Cells>
 Cell guarded(PelemayContext* context, Cells... cells) noexcept {
   auto& machine = *static_cast<Machine*>(context);
-  if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) machine.give_up();
+  if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) machine.bail_out();
   machine.may_pause = ir::kServices[kName].pauses;
   try {
     const Cell result = Service(machine, cells...);
@@ -71,7 +71,7 @@ Cell guarded(PelemayContext* context, Cells... cells) noexcept {
     // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
   } catch (const std::exception&) {
   }
-  machine.give_up(Obstacle::OutOfMemory);
+  machine.bail_out(BailoutReason::OutOfMemory);
 }
 
 // Plain words, since a cell that does not fit in the remaining registers is passed in another way.

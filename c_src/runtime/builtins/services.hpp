@@ -146,7 +146,7 @@ inline bool is_empty_list(const Machine& machine, Cell value) {
 // reading.cpp
 std::optional<int64_t> size_of_tuple(Machine& machine, Cell value);
 
-// comparing.cpp. These count their time but cannot pause, and so give up on a very large value.
+// comparing.cpp. These count their time but cannot pause, and so bail out on a very large value.
 bool are_same(Machine& machine, Cell a, Cell b);
 // As `are_same`, but never with two different zeros.
 bool are_interchangeable(Machine& machine, Cell a, Cell b);
@@ -164,7 +164,7 @@ inline uint64_t mix(uint64_t hash, uint64_t word) {
 inline uint64_t hash_of_number(Machine& machine, Cell number) {
   // Which of two zeros a map keeps as its key depends on its size.
   const bool is_minus_zero = number.tag == PELEMAY_FLOAT && number.word == uint64_t{1} << 63;
-  if (is_minus_zero && !machine.facts.zeros_are_distinct) machine.give_up();
+  if (is_minus_zero && !machine.facts.zeros_are_distinct) machine.bail_out();
   return mix(number.tag, number.word ^ number.word >> 32);
 }
 

@@ -130,7 +130,7 @@ class Sorter {
         if (order_of(machine_, key(end), key(other)) != 0 ||
             order_of(machine_, element(end), element(other)) != 0)
           break;
-        if (!are_interchangeable(machine_, element(end), element(other))) machine_.give_up();
+        if (!are_interchangeable(machine_, element(end), element(other))) machine_.bail_out();
         machine_.work(50, 0);
       }
     }
@@ -143,7 +143,7 @@ class Sorter {
       const Entry& a = entries_[place - 1];
       const Entry& b = entries_[place];
       if (ranked ? a.rank != b.rank : order(a, b) != 0) return;
-      if (!are_interchangeable(machine_, element(a.index), element(b.index))) machine_.give_up();
+      if (!are_interchangeable(machine_, element(a.index), element(b.index))) machine_.bail_out();
       machine_.work(0, 0);
     });
   }

@@ -61,7 +61,7 @@ class Table {
 
 inline Table& Table::of(Machine& machine, Cell map) {
   auto& table = *reinterpret_cast<Table*>(cells_of(map));
-  if (map.word >> kAddressBits != table.version_) machine.give_up(Obstacle::OldMap);
+  if (map.word >> kAddressBits != table.version_) machine.bail_out(BailoutReason::OldMap);
   return table;
 }
 
@@ -90,7 +90,7 @@ inline Cell Table::value() const {
         are_same(machine, entry.key, key))
       return true;
     // All functions and native records have one hash, so many of them would take quadratic time.
-    if (++collisions > kLargestSmallMap) machine.give_up(Obstacle::TooLarge);
+    if (++collisions > kLargestSmallMap) machine.bail_out(BailoutReason::TooLarge);
     return false;
   };
   if (slots_ == nullptr) {

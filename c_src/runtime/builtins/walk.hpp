@@ -5,7 +5,7 @@
 namespace pelemay::nif {
 
 // A place in a walk over a value that cannot pause. Each step is counted, and a walk that takes too
-// long gives up: a value with shared parts can be small and still have billions of paths.
+// long bails out: a value with shared parts can be small and still have billions of paths.
 class Walk {
  public:
   explicit Walk(Machine& walker) : machine(walker), deadline_(walker.own_time() + kLongest) {}
@@ -13,19 +13,19 @@ class Walk {
   // Counts work that is about to be done, and that the BEAM would do too.
   void spend(int64_t nanoseconds) const {
     machine.count(nanoseconds, nanoseconds);
-    if (machine.own_time() > deadline_) machine.give_up(Obstacle::TooLarge);
+    if (machine.own_time() > deadline_) machine.bail_out(BailoutReason::TooLarge);
   }
 
   [[nodiscard]] Walk deeper() const {
     spend(kStep);
-    if (depth_ == kDeepest) machine.give_up(Obstacle::TooDeep);
+    if (depth_ == kDeepest) machine.bail_out(BailoutReason::TooDeep);
     Walk part = *this;
     ++part.depth_;
     return part;
   }
 
   // Puts a map's keys and values on `Machine::held`, and gives how many terms that is. A walk could
-  // not give up from inside the map's iterator, which owns memory.
+  // not bail out from inside the map's iterator, which owns memory.
   [[nodiscard]] size_t hold_entries(Term map) const {
     const int64_t size = as_integer(service::map_size(machine, term_cell(map)));
     spend(2 * kStep * size);

@@ -89,13 +89,13 @@ bool Attempt::has_taken(int64_t nanoseconds) const {
   return choice_.timed && now() - started_ > nanoseconds;
 }
 
-Obstacle Attempt::pause(const SiteHandle& handle, Slice& slice, Timeline::Pause why,
-                        std::optional<int64_t> work) {
-  if (!timeline_.pause(slice, why)) return Obstacle::Crowded;
+BailoutReason Attempt::pause(const SiteHandle& handle, Slice& slice, Timeline::Pause why,
+                             std::optional<int64_t> work) {
+  if (!timeline_.pause(slice, why)) return BailoutReason::Crowded;
   // Other calls must not count on the core of a long one.
   if (running() >= Slice::kLong) load_.claim(1, handle.cores);
   const bool is_overdue = work && choice_.deadline.has_passed(running().count(), *work, threads_);
-  return is_overdue ? Obstacle::Overdue : Obstacle::None;
+  return is_overdue ? BailoutReason::Overdue : BailoutReason::None;
 }
 
 Term Attempt::ticket(ErlNifEnv* env, int64_t work) const {
@@ -120,15 +120,16 @@ Term Attempt::answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const {
 }
 
 // The BEAM has the call next, so its time costs nothing to learn.
-Term Attempt::give_up(ErlNifEnv* env, SiteHandle& handle, Obstacle why, bool is_provisional) const {
+Term Attempt::bail_out(ErlNifEnv* env, SiteHandle& handle, BailoutReason why,
+                       bool is_provisional) const {
   // The feedback deals with a call that is overdue, which may yet turn out to be a winner.
-  const bool was_costly = running() > Slice::Duration{} && why != Obstacle::Overdue;
-  const Term answer = answer_with_obstacle(env, handle, why, was_costly);
+  const bool was_costly = running() > Slice::Duration{} && why != BailoutReason::Overdue;
+  const Term answer = answer_with_bailout(env, handle, why, was_costly);
   if (handle.forced) return answer;
-  if (why == Obstacle::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
-  if (why == Obstacle::Overdue)
+  if (why == BailoutReason::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
+  if (why == BailoutReason::Overdue)
     return then_time_the_beam(env, answer, 0, is_provisional ? 0 : running().count());
-  if (why != Obstacle::Compiling) return answer;
+  if (why != BailoutReason::Compiling) return answer;
   return handle.feedback.wants_beam_time(size_) ? then_time_the_beam(env, answer, 0)
                                                 : turn_away(env, handle, answer);
 }

@@ -46,15 +46,16 @@ class Attempt {
   void ignore_time() { choice_.timed = false; }
 
   // Gives why the call must end instead of pausing, if it must. `work` is its count so far.
-  Obstacle pause(const SiteHandle& handle, Slice& slice, Timeline::Pause why,
-                 std::optional<int64_t> work);
+  BailoutReason pause(const SiteHandle& handle, Slice& slice, Timeline::Pause why,
+                      std::optional<int64_t> work);
   Slice resume() { return timeline_.resume(); }
   [[nodiscard]] Slice::Duration running() const { return timeline_.running(); }
 
   // These wrap an answer as `Pelemay.Nif` describes.
   Term answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const;
   // `is_provisional` says that the call ran code which is about to be replaced.
-  Term give_up(ErlNifEnv* env, SiteHandle& handle, Obstacle why, bool is_provisional = false) const;
+  Term bail_out(ErlNifEnv* env, SiteHandle& handle, BailoutReason why,
+                bool is_provisional = false) const;
   Term answer_for_a_device(ErlNifEnv* env, const char* otherwise) const;
   Term report(ErlNifEnv* env, SiteHandle& handle, Term answer, const Tally& tally) const {
     handle.feedback.note_work(tally.work);

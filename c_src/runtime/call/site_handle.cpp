@@ -133,7 +133,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
        {"lessons", describe(env, handle.feedback)},
        {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
        {"profile_misses", enif_make_uint64(env, handle.profile_misses.total())},
-       {"last_obstacle", enif_make_atom(env, name_of(handle.last_obstacle))},
+       {"last_bailout", enif_make_atom(env, name_of(handle.last_bailout))},
        {"backing_off", make_flag(env, handle.backoff.active())},
        {"inline_terms", make_flag(env, handle.terms.inline_terms)},
        {"kernels", make_list(env, kernels)}});

@@ -39,7 +39,7 @@ struct SiteHandle {
 
   Backoff backoff;
   Ledger ledger;
-  std::atomic<Obstacle> last_obstacle = Obstacle::None;
+  std::atomic<BailoutReason> last_bailout = BailoutReason::None;
   Counter native_calls;
   Counter parallel_calls;
   Counter device_calls;

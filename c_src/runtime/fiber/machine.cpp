@@ -62,7 +62,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   expected_bits = root_count = 0;
   recursion.start(vm.empty_list);
   status = PELEMAY_HAND_BACK;
-  obstacle = Obstacle::Raises;
+  bailout = BailoutReason::Raises;
   dirty_ = is_building = used_blas = false;
   turn_ = nullptr;
   burnt_ = own_time_ = gained_ = litter = spent_in_long_loops = 0;
@@ -118,8 +118,8 @@ Machine::Stop Machine::take_turn(ErlNifEnv* own, const Turn& turn) {
   return stop_;
 }
 
-void Machine::give_up(Obstacle why) {
-  obstacle = why;
+void Machine::bail_out(BailoutReason why) {
+  bailout = why;
   status = PELEMAY_HAND_BACK;
   stop_ = Stop::Ended;
   for (;;) stack_.leave();
@@ -139,7 +139,7 @@ void Machine::look_at_the_clock() {
   if (turn_ != nullptr) {
     if (litter + handles.bytes_sealed() + recursion.bytes_sealed() >
         static_cast<int64_t>(budget.limit()))
-      give_up(Obstacle::OutOfMemory);
+      bail_out(BailoutReason::OutOfMemory);
     stop_ = Stop::Paused;
     if (turn_->is_over()) stack_.leave();
     return;
@@ -162,7 +162,7 @@ void Machine::check_memory() {
     const Term answer = ask(question_of_heap(env));
     budget.set_caller(read_caller_heap(env, answer));
   }
-  if (const Obstacle excess = budget.excess(); excess != Obstacle::None) give_up(excess);
+  if (const BailoutReason excess = budget.excess(); excess != BailoutReason::None) bail_out(excess);
 }
 
 void Machine::move_to_dirty_scheduler() {
@@ -172,11 +172,11 @@ void Machine::move_to_dirty_scheduler() {
 
 Term Machine::ask(Term what) {
   constexpr int64_t kRoundTrip = 600;
-  if (turn_ != nullptr) give_up();
+  if (turn_ != nullptr) bail_out();
   // Each question hands over all that is held, so one for each element would take quadratic time.
   constexpr int64_t kFew = 512;
   constexpr int64_t kMostHandedOver = int64_t{1} << 19;
-  if (handed_over_ > kMostHandedOver + spent()) give_up(Obstacle::TooManyQuestions);
+  if (handed_over_ > kMostHandedOver + spent()) bail_out(BailoutReason::TooManyQuestions);
   const auto page_count = static_cast<int64_t>(handles.mark() >> PELEMAY_PAGE_SHIFT);
   handed_over_ += std::max<int64_t>(std::ssize(held) + page_count - kFew, 0);
   gained_ -= kRoundTrip;

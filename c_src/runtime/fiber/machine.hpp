@@ -11,7 +11,7 @@
 
 #include "erts/sub_binaries.hpp"
 #include "runtime/builtins/lookups.hpp"
-#include "runtime/call/obstacle.hpp"
+#include "runtime/call/bailout.hpp"
 #include "runtime/call/slice.hpp"
 #include "runtime/call/stopwatch.hpp"
 #include "runtime/fiber/frames.hpp"
@@ -38,7 +38,7 @@ struct Multiplication;
 class Machine : public PelemayContext {
  public:
   enum class Stop : uint8_t {
-    Ended,       // with `status`, and `result` or `obstacle`
+    Ended,       // with `status`, and `result` or `bailout`
     Paused,      // `result` is the root to resume with
     PausedLong,  // likewise, to go on on a dirty scheduler
     Asked,       // likewise, once Elixir has answered `question`
@@ -67,7 +67,7 @@ class Machine : public PelemayContext {
   [[nodiscard]] int64_t spent() const { return burnt_ + tank_ - fuel; }
 
   // From the program's stack.
-  [[noreturn]] void give_up(Obstacle why = Obstacle::Raises);
+  [[noreturn]] void bail_out(BailoutReason why = BailoutReason::Raises);
   void poll();
   // Counts a service's own time, which takes the BEAM `beam` instead. Only `work` may pause.
   void count(int64_t nanoseconds, int64_t beam) {
@@ -155,7 +155,7 @@ class Machine : public PelemayContext {
   bool is_building = false;
 
   int32_t status = 0;
-  Obstacle obstacle = Obstacle::None;
+  BailoutReason bailout = BailoutReason::None;
   Term result = 0;
   Cell result_in_memory{};  // of a piece
   Term question = 0;

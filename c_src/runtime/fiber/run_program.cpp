@@ -64,7 +64,7 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   if (respecialises && !widens && !handle.forced)
     handle.is_profiling_too_slow = run.attempt.has_taken(machine.beam_time());
   if (respecialises || (machine.crew && machine.crew->respecialises) ||
-      machine.obstacle == Obstacle::Compiling)
+      machine.bailout == BailoutReason::Compiling)
     run.attempt.ignore_time();
   // So that its code for many threads is there by the first contest.
   constexpr int64_t kLongWork = 500'000;
@@ -77,9 +77,9 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
     return begin(env, handle, call, run, slice);
   }
   const bool holds_too_much =
-      machine.obstacle == Obstacle::Garbage || machine.obstacle == Obstacle::HeapLimit;
+      machine.bailout == BailoutReason::Garbage || machine.bailout == BailoutReason::HeapLimit;
   if (machine.status != PELEMAY_DONE && run.is_divided() && !holds_too_much &&
-      !(handle.forces_threads && machine.obstacle == Obstacle::Compiling)) {
+      !(handle.forces_threads && machine.bailout == BailoutReason::Compiling)) {
     run.attempt.narrow();
     return begin_again(env, handle, call, run, slice);
   }
@@ -87,8 +87,8 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   // Its memory should not wait for a garbage collection, nor its claim on a core.
   const Run done = std::move(run);
   if (machine.status != PELEMAY_DONE) {
-    return done.attempt.give_up(
-        env, handle, machine.status == PELEMAY_TOO_WIDE ? Obstacle::TooWide : machine.obstacle);
+    return done.attempt.bail_out(
+        env, handle, machine.status == PELEMAY_TOO_WIDE ? BailoutReason::TooWide : machine.bailout);
   }
   if (machine.used_blas) handle.blas_calls.increment();
   if (!handle.uses_parallel_for && gains_most_by_sharing(handle, machine))
@@ -103,13 +103,13 @@ void give_crew(const SiteHandle& handle, Run& run) {
 }
 
 // The paths that the profiling kernel has taken so far are enough to start on a specialised one.
-Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, Obstacle why, Slice& slice) {
+Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, BailoutReason why, Slice& slice) {
   slice.charge(env);
   const Run done = std::move(run);
   const bool respecialises =
       done.profiling && done.program(handle).learn(done.machine->paths_taken, done.width);
-  if (respecialises && why == Obstacle::Overdue) handle.is_profiling_too_slow = true;
-  return done.attempt.give_up(env, handle, why, respecialises);
+  if (respecialises && why == BailoutReason::Overdue) handle.is_profiling_too_slow = true;
+  return done.attempt.bail_out(env, handle, why, respecialises);
 }
 
 // What a call has done is lost when it is divided, so that waits until it is clearly a long one.
@@ -128,10 +128,10 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
     give_crew(handle, run);
   }
 
-  const Obstacle obstacle = run.attempt.pause(
+  const BailoutReason bailout = run.attempt.pause(
       handle, slice, stop == Stop::Asked ? Timeline::Pause::Upcall : Timeline::Pause::Yield,
       machine.is_building ? std::nullopt : std::optional(machine.beam_time()));
-  if (obstacle != Obstacle::None) return abandon(env, handle, run, obstacle, slice);
+  if (bailout != BailoutReason::None) return abandon(env, handle, run, bailout, slice);
   if (call.run == 0) call.run = PausedCall<Run>::make(env, handle, std::move(run));
   const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
   if (stop == Stop::Asked) {
@@ -160,9 +160,9 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   if (is_missing) {
     const Run done = std::move(run);
     // Blocks have given this call up already, so only a forced one waits.
-    const Obstacle meanwhile =
-        handle.blocks && !handle.forced ? Obstacle::OddElement : Obstacle::Compiling;
-    return done.attempt.give_up(env, handle, is_coming ? meanwhile : Obstacle::NoKernel);
+    const BailoutReason meanwhile =
+        handle.blocks && !handle.forced ? BailoutReason::OddElement : BailoutReason::Compiling;
+    return done.attempt.bail_out(env, handle, is_coming ? meanwhile : BailoutReason::NoKernel);
   }
 
   // The program reads these before its first pause.

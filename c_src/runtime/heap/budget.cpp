@@ -43,15 +43,15 @@ void Budget::give_back(size_t bytes) {
 
 // Nothing collects a call's garbage. Plain Elixir is sure to hold only the caller's heap and the
 // largest object with its elements, so whatever is far past those is taken for garbage.
-Obstacle Budget::excess() const {
+BailoutReason Budget::excess() const {
   constexpr size_t kSpare = size_t{32} << 20;
   constexpr size_t kBusyNode = size_t{256} << 20;
   constexpr size_t kWithElements = 12;
-  if (!caller_) return Obstacle::None;
-  if (caller_->limit != 0 && used_ > caller_->limit) return Obstacle::HeapLimit;
+  if (!caller_) return BailoutReason::None;
+  if (caller_->limit != 0 && used_ > caller_->limit) return BailoutReason::HeapLimit;
   const size_t spare = used_by_node - used_ < kBusyNode ? kSpare : kLittle;
   const size_t allowed = spare + 3 * caller_->size + kWithElements * largest_object_;
-  return bounds_garbage_ && used_ > allowed ? Obstacle::Garbage : Obstacle::None;
+  return bounds_garbage_ && used_ > allowed ? BailoutReason::Garbage : BailoutReason::None;
 }
 
 }  // namespace pelemay

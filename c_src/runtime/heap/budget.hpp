@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/call/obstacle.hpp"
+#include "runtime/call/bailout.hpp"
 
 namespace pelemay {
 
@@ -42,7 +42,7 @@ class Budget {
   [[nodiscard]] bool needs_caller() const { return used_ > kLittle && !caller_; }
   void set_caller(CallerHeap heap) { caller_ = heap; }
   // Gives why the call holds too much for that caller, if it does.
-  [[nodiscard]] Obstacle excess() const;
+  [[nodiscard]] BailoutReason excess() const;
 
   // The most that the node's calls may hold together, unless one call's own limit is more.
   static size_t node_limit();

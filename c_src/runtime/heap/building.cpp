@@ -45,7 +45,7 @@ class TermMaker {
     Term* const keys = held_.data() + start;
     if (enif_make_map_from_arrays(machine_.env, keys, keys + entries.size(), entries.size(),
                                   &map) == 0)
-      machine_.give_up();
+      machine_.bail_out();
     held_.resize(start);
     return map;
   }
@@ -105,7 +105,7 @@ class TermMaker {
     Term map = terms[0];
     for (size_t i = 1; i < terms.size(); i += 2) {
       if (enif_make_map_update(machine_.env, map, terms[i], terms[i + 1], &map) == 0)
-        machine_.give_up();
+        machine_.bail_out();
     }
     return map;
   }
@@ -133,7 +133,7 @@ class TermMaker {
     constexpr int64_t kLongestSmall = 200'000;
     count_time(nanoseconds);
     if (purpose_ != Purpose::Small) return machine_.work(0, 0);
-    if (spent_ > kLongestSmall) machine_.give_up(Obstacle::TooLarge);
+    if (spent_ > kLongestSmall) machine_.bail_out(BailoutReason::TooLarge);
   }
 
   // A constant, or the greatest so far, is often the same as the float before it.
@@ -164,7 +164,7 @@ class TermMaker {
     if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
-    if (++depth_ > kDeepest) machine_.give_up(Obstacle::TooDeep);
+    if (++depth_ > kDeepest) machine_.bail_out(BailoutReason::TooDeep);
     work(35);
 
     Term term = 0;
@@ -226,7 +226,7 @@ class TermMaker {
 
   Term copy_of(int64_t from, int64_t size) {
     constexpr int64_t kMostAtOnce = int64_t{8} << 20;
-    if (size > kMostAtOnce) machine_.give_up(Obstacle::TooLarge);
+    if (size > kMostAtOnce) machine_.bail_out(BailoutReason::TooLarge);
     work(size / (from % 8 == 0 ? 32 : 2));
     Term copy = 0;
     move_bits(place_of(enif_make_new_binary(machine_.env, (size + 7) / 8, &copy)), from, size);
@@ -247,7 +247,7 @@ class TermMaker {
     move_bits(place_of(&encoded[kHead]), from, size);
     Term term = 0;
     if (enif_binary_to_term(machine_.env, encoded.data(), kHead + bytes, &term, 0) == 0)
-      machine_.give_up(Obstacle::OutOfMemory);
+      machine_.bail_out(BailoutReason::OutOfMemory);
     return term;
   }
 
@@ -358,7 +358,7 @@ class TermMaker {
   }
 
   Term ask(const char* what, Term about) {
-    if (purpose_ == Purpose::Small) machine_.give_up(Obstacle::TooLarge);
+    if (purpose_ == Purpose::Small) machine_.bail_out(BailoutReason::TooLarge);
     return machine_.ask(enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), about));
   }
 

@@ -16,9 +16,9 @@ class Adopter {
     if (value.tag <= PELEMAY_FLOAT) return value;
     if (value.tag != PELEMAY_OBJECT) return adopt_term(piece_.loosen(value));
     if (is_object(value, PELEMAY_EMPTY)) return value;
-    if (is_object(value, PELEMAY_TABLE)) caller_.give_up();
+    if (is_object(value, PELEMAY_TABLE)) caller_.bail_out();
     if (const auto copy = copy_of(value)) return *copy;
-    if (++depth_ > kDeepest) caller_.give_up();
+    if (++depth_ > kDeepest) caller_.bail_out();
 
     Cell copy;
     if (is_object(value, PELEMAY_LIST)) {
@@ -50,7 +50,7 @@ class Adopter {
       if (caller_.handles.mark() != before) caller_.handles.hold_all();
       if (original) return *original;
     }
-    caller_.give_up();
+    caller_.bail_out();
   }
 
   void adopt_cells(const Cell* from, std::span<Cell> to) {
@@ -103,7 +103,7 @@ class Adopter {
   Cell adopt_bits(const PelemayBits& bits) {
     const auto& store = *static_cast<const Store*>(bits.store);
     const int64_t size = bits.to - bits.from;
-    if (store.term && size > 8 * kLargestHeapBinary) caller_.give_up();
+    if (store.term && size > 8 * kLargestHeapBinary) caller_.bail_out();
     const Cell copy = service::new_bits(caller_, integer_cell(size));
     service::copy_bits(caller_, integer_cell(bits_of(copy).from), integer_cell(bits.from),
                        integer_cell(bits.to));

@@ -4,7 +4,7 @@
 
 namespace pelemay::nif {
 
-// The piece's result, copied into the caller's memory. It may pause, and gives up on a value that
+// The piece's result, copied into the caller's memory. It may pause, and bails out on a value that
 // would not share what it does on one thread.
 Cell adopt_result(Machine& caller, ProgramPiece& piece, Parcel& captures);
 

@@ -31,7 +31,7 @@ void open_source(Machine& machine, Division& division, Cell source) {
     division.bits = bits_of(service::open_bits(machine, source));
   } else if (is_object(source, PELEMAY_TUPLE)) {
     const auto field = [&](int index) {
-      if (cells_of(source)[index].tag != PELEMAY_INTEGER) machine.give_up();
+      if (cells_of(source)[index].tag != PELEMAY_INTEGER) machine.bail_out();
       return as_integer(cells_of(source)[index]);
     };
     division.sort = Sort::Range;
@@ -83,7 +83,7 @@ Term next_of_list(Machine& machine, Division& division, Parcel& parcel, int64_t&
   // It is looked at only when the piece is the oldest.
   parcel.remember(machine.unanswered, part);
   division.has_more = split(machine, list).is_cell;
-  if (!division.has_more && !is_empty_list(machine, list)) machine.give_up();
+  if (!division.has_more && !is_empty_list(machine, list)) machine.bail_out();
   return part;
 }
 
@@ -120,7 +120,7 @@ namespace service {
 Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stride) {
   Crew& crew = *machine.crew;
   // The code that takes a piece's result may recurse to here.
-  if (crew.division || is_futile(crew)) machine.give_up();
+  if (crew.division || is_futile(crew)) machine.bail_out();
   machine.stopwatch.enter(Stopwatch::Phase::Reading);
   Division& division = crew.division.emplace(crew.threads);
   ++crew.divisions;
@@ -160,8 +160,8 @@ Cell take_piece(Machine& machine) {
   auto& piece = static_cast<ProgramPiece&>(*division.team.ended());
   crew.respecialises |= piece.respecialises;
   crew.in_pieces += piece.took;
-  if (piece.obstacle != Obstacle::None) machine.give_up(piece.obstacle);
-  if (division.has_more && is_futile(crew)) machine.give_up();
+  if (piece.bailout != BailoutReason::None) machine.bail_out(piece.bailout);
+  if (division.has_more && is_futile(crew)) machine.bail_out();
 
   const auto start = Turn::Clock::now();
   const uint64_t pauses = machine.pauses();

@@ -34,7 +34,7 @@ void Parcel::add_weight(Machine& caller, int64_t nanoseconds) {
 // Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
 Term Parcel::copy(Machine& caller, Cell value, int depth) {
   add_weight(caller, 4);
-  if (weight_ > kHeaviest || depth > kMostLevels) caller.give_up();
+  if (weight_ > kHeaviest || depth > kMostLevels) caller.bail_out();
   value = caller.loosen(value);
   if (value.tag == PELEMAY_TERM && caller.is_immediate(value.word)) return value.word;
   value = opened(caller, value);
@@ -57,7 +57,7 @@ Term Parcel::copy(Machine& caller, Cell value, int depth) {
   }
   if (Split cell = split(caller, value); cell.is_cell) {
     for (; cell.is_cell; cell = split(caller, value = cell.rest)) add(cell.first);
-    if (!is_empty_list(caller, value)) caller.give_up();
+    if (!is_empty_list(caller, value)) caller.bail_out();
     return take(enif_make_list_from_array);
   }
   if (const auto size = size_of_tuple(caller, value)) {
@@ -67,7 +67,7 @@ Term Parcel::copy(Machine& caller, Cell value, int depth) {
 
   const Term term = small_term(caller, value);
   const auto weight = weight_of(caller, term, Errand::Copying, kHeaviest - weight_);
-  if (!weight) caller.give_up();
+  if (!weight) caller.bail_out();
   add_weight(caller, *weight);
   return enif_make_copy(env, term);
 }

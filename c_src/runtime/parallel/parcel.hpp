@@ -15,7 +15,7 @@ class Parcel {
   Parcel& operator=(const Parcel&) = delete;
   ~Parcel() { enif_free_env(env); }
 
-  // These cannot pause, and so give up on a value that is too large.
+  // These cannot pause, and so bail out on a value that is too large.
   Term pack(Machine& caller, Cell value);
   // A list of up to `count` elements, past which it moves `list`. It lowers `count` to how many.
   Term pack_elements(Machine& caller, Cell& list, int64_t& count);

@@ -6,7 +6,7 @@ bool ProgramPiece::advance(const Turn& turn) noexcept {
   try {
     return work(turn);
   } catch (const std::exception&) {
-    obstacle = Obstacle::OutOfMemory;
+    bailout = BailoutReason::OutOfMemory;
     return true;
   }
 }
@@ -19,7 +19,7 @@ bool ProgramPiece::work(const Turn& turn) {
       width_ = shared_->width;
       const Variant* variant = program.next(width_, profiling_);
       if (!variant->settled() || !variant->found.kernel) {
-        obstacle = variant->settled() ? Obstacle::NoKernel : Obstacle::Compiling;
+        bailout = variant->settled() ? BailoutReason::NoKernel : BailoutReason::Compiling;
         return true;
       }
       inputs_ = {part, shared_->captures};
@@ -36,7 +36,7 @@ bool ProgramPiece::work(const Turn& turn) {
     if (widens) shared_->width = Width::Double;
     profiling_ = machine->status == PELEMAY_PROFILE_MISS;
     if (widens || profiling_) continue;
-    if (machine->status != PELEMAY_DONE) obstacle = Obstacle::Raises;
+    if (machine->status != PELEMAY_DONE) bailout = BailoutReason::Raises;
     return true;
   }
 }

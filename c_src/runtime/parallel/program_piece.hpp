@@ -35,7 +35,7 @@ class ProgramPiece : public Piece {
   std::chrono::nanoseconds packing{};
   // Once it has ended: a machine with its result, or else why there is none.
   Machine::Lease machine;
-  Obstacle obstacle = Obstacle::None;
+  BailoutReason bailout = BailoutReason::None;
   bool respecialises = false;
 
  private:

@@ -156,12 +156,12 @@ defmodule Pelemay.Linker.Beam do
       end)
 
     {meta, args, guards,
-     if(index > 0, do: Macro.prewalk(body, &give_up_at_protocol/1), else: body)}
+     if(index > 0, do: Macro.prewalk(body, &bail_out_at_protocol/1), else: body)}
   end
 
   # A function of Enum has clauses for lists first. Whatever else reaches it is handed back.
-  defp give_up_at_protocol({{:., dot, [protocol, _]}, meta, _}) when protocol in @protocols,
+  defp bail_out_at_protocol({{:., dot, [protocol, _]}, meta, _}) when protocol in @protocols,
     do: {{:., dot, [:erlang, :error]}, meta, [:protocol]}
 
-  defp give_up_at_protocol(other), do: other
+  defp bail_out_at_protocol(other), do: other
 end

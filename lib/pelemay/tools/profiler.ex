@@ -129,7 +129,7 @@ defmodule Pelemay.Tools.Profiler do
 
     hand_backs =
       for {{:handed_back, reason}, calls} <- noted,
-          do: %{reason: reason, why: Report.obstacle(reason), calls: calls}
+          do: %{reason: reason, why: Report.bailout(reason), calls: calls}
 
     Map.merge(sums, %{
       file: site.file,

@@ -6,8 +6,8 @@ defmodule Pelemay.Tools.Report do
   alias Pelemay.Jit.LoadedSite
   alias Pelemay.Site
 
-  # By the names in c_src/runtime/call/obstacle.hpp.
-  @obstacles %{
+  # By the names in c_src/runtime/call/bailout.hpp.
+  @bailouts %{
     odd_source:
       "it met an enumerable that is no list, range, array or plain map, or a large map whose order it could not find out",
     odd_element:
@@ -61,8 +61,8 @@ defmodule Pelemay.Tools.Report do
   def explain(_module, sites), do: Enum.map_join(sites, "\n", &paragraph/1)
 
   @doc "Completes \"because ...\"."
-  @spec obstacle(atom()) :: String.t()
-  def obstacle(reason), do: Map.fetch!(@obstacles, reason)
+  @spec bailout(atom()) :: String.t()
+  def bailout(reason), do: Map.fetch!(@bailouts, reason)
 
   @doc "Likewise, or is `nil` for a site that runs natively."
   @spec why_plain(LoadedSite.t()) :: String.t() | nil
@@ -216,13 +216,13 @@ defmodule Pelemay.Tools.Report do
     do:
       "#{Map.fetch!(@origins, origin)} #{:erlang.float_to_binary(microseconds / 1000, decimals: 1)} ms"
 
-  defp calls(%{native_calls: native, handed_back: back, last_obstacle: last} = description) do
+  defp calls(%{native_calls: native, handed_back: back, last_bailout: last} = description) do
     ["calls: #{native} native, #{back} handed back"] ++
       for(
         n when n > 0 <- [description.profile_misses],
         do: "#{n} met a new sort of data, and began again on the program for any terms"
       ) ++
-      for(%{^last => why} <- [@obstacles], do: "the last was handed back because #{why}") ++
+      for(%{^last => why} <- [@bailouts], do: "the last was handed back because #{why}") ++
       for(
         true <- [description.backing_off],
         do: "its calls keep being handed back or not paying, so it tries only now and then"

@@ -37,14 +37,14 @@ TEST_CASE("a call may hold more for a large object, or for a caller with a large
   CHECK(budget.needs_caller());
 
   budget.set_caller({.size = kMiB});
-  CHECK(budget.excess() == Obstacle::Garbage);
+  CHECK(budget.excess() == BailoutReason::Garbage);
   budget.set_caller({.size = 30 * kMiB});
-  CHECK(budget.excess() == Obstacle::None);
+  CHECK(budget.excess() == BailoutReason::None);
   budget.set_caller({.size = kMiB});
   budget.note_object(10 * kMiB);
-  CHECK(budget.excess() == Obstacle::None);
+  CHECK(budget.excess() == BailoutReason::None);
   budget.set_caller({.size = kMiB, .limit = 50 * kMiB});
-  CHECK(budget.excess() == Obstacle::HeapLimit);
+  CHECK(budget.excess() == BailoutReason::HeapLimit);
 }
 
 TEST_CASE("a call has little to spare while the node's other calls hold much") {
@@ -52,8 +52,8 @@ TEST_CASE("a call has little to spare while the node's other calls hold much") {
   budget.start(SIZE_MAX, true);
   take_in_small_parts(budget, 20 * kMiB);
   budget.set_caller({});
-  CHECK(budget.excess() == Obstacle::None);
+  CHECK(budget.excess() == BailoutReason::None);
   Budget other;
   other.take(300 * kMiB);
-  CHECK(budget.excess() == Obstacle::Garbage);
+  CHECK(budget.excess() == BailoutReason::Garbage);
 }

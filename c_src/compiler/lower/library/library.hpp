@@ -1,6 +1,6 @@
 // The functions of Elixir and Erlang that Pelemay knows, defined over the IR's primitives.
 //
-// Native code may give up at any point, so a definition may raise where Elixir would not, and may
+// Native code may bail out at any point, so a definition may raise where Elixir would not, and may
 // evaluate more than Elixir does. It must never miss an error that Elixir would raise.
 #pragma once
 

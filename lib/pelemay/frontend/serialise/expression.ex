@@ -130,7 +130,7 @@ defmodule Pelemay.Frontend.Serialise.Expression do
   defp form({{:., _, [module, name]}, _, args}, wire) when is_atom(module),
     do: call({module, name, length(args)}, args, wire)
 
-  # For anything but a map this gives up, and so leaves a call on a module to the BEAM.
+  # For anything but a map this bails out, and so leaves a call on a module to the BEAM.
   defp form({{:., _, [map, key]}, meta, args}, wire) do
     if args != [] or meta[:no_parens] != true,
       do: refuse("a module that is only known when the program runs", wire)

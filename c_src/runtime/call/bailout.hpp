@@ -7,7 +7,7 @@
 namespace pelemay {
 
 // Why a call cannot finish natively.
-enum class Obstacle : uint8_t {
+enum class BailoutReason : uint8_t {
   None,
   Compiling,  // its kernel is not ready yet
   OddSource,
@@ -32,7 +32,7 @@ enum class Obstacle : uint8_t {
 };
 
 // As `Pelemay.Tools.Report` knows them.
-constexpr const char* name_of(Obstacle obstacle) {
+constexpr const char* name_of(BailoutReason bailout) {
   constexpr std::array kNames = {"nil",
                                  "compiling",
                                  "odd_source",
@@ -54,7 +54,7 @@ constexpr const char* name_of(Obstacle obstacle) {
                                  "garbage",
                                  "heap_limit",
                                  "crowded"};
-  return kNames[static_cast<size_t>(obstacle)];
+  return kNames[static_cast<size_t>(bailout)];
 }
 
 }  // namespace pelemay
