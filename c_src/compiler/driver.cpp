@@ -181,7 +181,7 @@ Plans plan_site(const SiteCode& site) {
   inspect("lowering as a program", lowered.program, kMaxInstructions, nullptr);
   plans.program.kernel = std::move(lowered.program);
   if (site.fast_math) {
-    // Tiles use the threads better than pieces would.
+    // Tiles use the threads better than tasks would.
     if (auto with_blas = use_blas(plans.program.kernel)) {
       plans.program.kernel = std::move(*with_blas);
       lowered.divided.clear();

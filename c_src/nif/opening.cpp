@@ -122,9 +122,9 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
       program_of(std::move(plans.program), "", !plans.blocks || plans.blocks->unrolls);
   if (!plans.divided.empty()) {
     // A worker cannot ask about the caller's heap, so work that needs more stays on one thread.
-    constexpr size_t kMostInAPiece = size_t{16} << 20;
+    constexpr size_t kMostInATask = size_t{16} << 20;
     const size_t share =
-        std::min(handle->memory_limit / Team::most_pieces(handle->threads), kMostInAPiece);
+        std::min(handle->memory_limit / TaskGroup::most_tasks(handle->threads), kMostInATask);
     handle->divided =
         std::make_shared<DividedProgram>(DividedProgram{{}, handle->atoms, handle->terms, share});
     for (Plan& each : plans.divided) {

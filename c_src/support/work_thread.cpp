@@ -21,7 +21,7 @@ WorkThread& compile_thread() {
   return thread;
 }
 
-WorkThread& WorkThread::start(Task on_idle) {
+WorkThread& WorkThread::start(Work on_idle) {
   auto* const thread = new WorkThread(std::move(on_idle));
   while (!newest.compare_exchange_weak(thread->older_, thread)) {
   }
@@ -29,14 +29,14 @@ WorkThread& WorkThread::start(Task on_idle) {
   return *thread;
 }
 
-void WorkThread::post(Urgency urgency, Task task) {
+void WorkThread::post(Urgency urgency, Work work_item) {
   const std::lock_guard lock(queues_);
-  (urgency == Urgency::Wanted ? wanted_ : guessed_).push_back(std::move(task));
+  (urgency == Urgency::Wanted ? wanted_ : guessed_).push_back(std::move(work_item));
   posted_.notify_one();
 }
 
-void WorkThread::run(const std::function<void()>& task) {
-  auto packaged = std::make_shared<std::packaged_task<void()>>(task);
+void WorkThread::run(const std::function<void()>& work_item) {
+  auto packaged = std::make_shared<std::packaged_task<void()>>(work_item);
   std::future<void> result = packaged->get_future();
   post([packaged] { (*packaged)(); });
   result.get();
@@ -45,32 +45,32 @@ void WorkThread::run(const std::function<void()>& task) {
 // `exit` destroys LLVM's statics, newest first, and a compile may make more of them. A handler
 // registered after them runs before that. New ones soon become rare, and so do new handlers.
 void WorkThread::work() {
-  constexpr uint64_t kEarlyTasks = 64;
+  constexpr uint64_t kEarlyItems = 64;
   for (uint64_t done = 1;; ++done) {
-    Task task = next();
+    Work work_item = next();
     const std::lock_guard lock(working_);
     try {
-      std::exchange(task, {})();
+      std::exchange(work_item, {})();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nobody is left to tell.
     }
-    if (done <= kEarlyTasks || std::has_single_bit(done)) stop_all_at_exit();
+    if (done <= kEarlyItems || std::has_single_bit(done)) stop_all_at_exit();
   }
 }
 
-WorkThread::Task WorkThread::next() {
+WorkThread::Work WorkThread::next() {
   std::unique_lock lock(queues_);
-  const auto has_task = [this] { return !stopped_ && !(wanted_.empty() && guessed_.empty()); };
-  is_busy_ = has_task();
+  const auto has_work = [this] { return !stopped_ && !(wanted_.empty() && guessed_.empty()); };
+  is_busy_ = has_work();
   if (std::exchange(has_worked_, false) && on_idle_ &&
-      !posted_.wait_for(lock, std::chrono::seconds(1), has_task) && !stopped_)
+      !posted_.wait_for(lock, std::chrono::seconds(1), has_work) && !stopped_)
     return on_idle_;
 
-  posted_.wait(lock, has_task);
-  std::deque<Task>& queue = wanted_.empty() ? guessed_ : wanted_;
-  Task task = std::move(queue.front());
+  posted_.wait(lock, has_work);
+  std::deque<Work>& queue = wanted_.empty() ? guessed_ : wanted_;
+  Work work_item = std::move(queue.front());
   queue.pop_front();
   is_busy_ = has_worked_ = true;
-  return task;
+  return work_item;
 }
 
 bool WorkThread::stop_all(std::chrono::milliseconds patience) {

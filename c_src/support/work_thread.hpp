@@ -14,35 +14,35 @@ namespace pelemay {
 class WorkThread {
  public:
   // What a task throws is dropped.
-  using Task = std::function<void()>;
+  using Work = std::function<void()>;
   enum class Urgency : uint8_t { Guessed, Wanted };
 
   // It is never destroyed. When the process exits, the task in hand has a moment to finish, and no
   // other begins. `on_idle` runs when a second has passed since the last task.
-  static WorkThread& start(Task on_idle = {});
+  static WorkThread& start(Work on_idle = {});
 
   // Tasks of one urgency run in order, and every wanted one before any guessed one.
-  void post(Urgency urgency, Task task);
-  void post(Task task) { post(Urgency::Wanted, std::move(task)); }
-  // Runs `task` there, waits for it, and rethrows what it threw.
-  void run(const std::function<void()>& task);
+  void post(Urgency urgency, Work work_item);
+  void post(Work work_item) { post(Urgency::Wanted, std::move(work_item)); }
+  // Runs `work_item` there, waits for it, and rethrows what it threw.
+  void run(const std::function<void()>& work_item);
 
   [[nodiscard]] bool is_busy() const { return is_busy_.load(std::memory_order_relaxed); }
 
  private:
-  explicit WorkThread(Task on_idle) : on_idle_(std::move(on_idle)) {}
+  explicit WorkThread(Work on_idle) : on_idle_(std::move(on_idle)) {}
   [[noreturn]] void work();
-  Task next();
+  Work next();
   // Gives whether the tasks in hand ended in that time.
   static bool stop_all(std::chrono::milliseconds patience);
   static void stop_all_at_exit();
 
-  Task on_idle_;
+  Work on_idle_;
   WorkThread* older_ = nullptr;
   std::mutex queues_;
   std::condition_variable posted_;
-  std::deque<Task> wanted_;
-  std::deque<Task> guessed_;
+  std::deque<Work> wanted_;
+  std::deque<Work> guessed_;
   bool has_worked_ = false;
   std::atomic<bool> is_busy_ = false;
   bool stopped_ = false;

@@ -154,8 +154,8 @@ class ProgramEmitter {
       case Op::RefOfBits: return {in[0]};
       case Op::Service: {
         const auto service = static_cast<PelemayService>(immediate);
-        // Its caller counts the piece's work.
-        if (service == pelemay_finish_piece)
+        // Its caller counts the task's work.
+        if (service == pelemay_finish_task)
           context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
         if (pauses(instruction)) return call_with_roots(service, in, live_.roots_at(instruction));
         return ir::burns_fuel(service) ? call_with_fuel(service, in) : context_.call(service, in);

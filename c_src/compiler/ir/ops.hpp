@@ -53,7 +53,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(Set, 2, Ordered) /* immediate: 1 if the value holds nothing newer than the last one */         \
   X(Spend, kAnyCount, Ordered) /* (times), or once; immediate: nanoseconds on the BEAM */          \
   X(EachElement, 0, Ordered)   /* region: run for every element of the block */                    \
-  X(Piece, 0, Ordered)         /* region: run for each part of a source; gives what it captures */ \
+  X(Task, 0, Ordered)          /* region: run for each part of a source; gives what it captures */ \
   /* Elixir values. */                                                                             \
   X(Input, 0, None)      /* immediate: 0 for the source, then the captures */                      \
   X(Box, 1, None)        /* Int, F64 or Bool to Term */                                            \

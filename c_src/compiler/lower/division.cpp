@@ -14,12 +14,12 @@ using ir::Op;
 using ir::Value;
 
 // Whether an element takes longer than handing it to another thread and back.
-bool is_heavy(const ir::Function& piece) {
+bool is_heavy(const ir::Function& task) {
   constexpr int64_t kHeavy = 120;
   int loops = 0;
   bool calls = false;
   int64_t cost = 0;
-  walk(piece.root, [&](const ir::Instruction& each) {
+  walk(task.root, [&](const ir::Instruction& each) {
     loops += each.op == Op::Loop ? 1 : 0;
     calls |= each.calls_library() || (each.op == Op::Service && each.immediate == pelemay_sort);
     for (const ir::Region& region : each.regions) cost += beam_cost_of_own_work(region);
@@ -39,43 +39,43 @@ void Divider::divide(ElixirBuilder& out, const Sequence& source, const Gathering
   open_ = true;
 
   const int endless_before = endless_code_;
-  std::vector<ir::Region> piece;
+  std::vector<ir::Region> task;
   out.open_apart();
-  piece.push_back(out.close_apart({gathering.in_piece(cut.over(out.term(Op::Element)))}));
-  const Value captures = out.nest(Op::Piece, {}, std::move(piece), number)[0];
+  task.push_back(out.close_apart({gathering.in_task(cut.over(out.term(Op::Element)))}));
+  const Value captures = out.nest(Op::Task, {}, std::move(task), number)[0];
   // A stream's consumer would have failed before an element that never ends.
   const bool runs_ahead = gathering.sort == Gathering::Sort::Elements && !source.eager &&
                           endless_code_ > endless_before;
   if (runs_ahead || !cut.is_possible) refused_.insert(place);
 
   out.service(pelemay_divide, {cut.source, captures, out.integer(number), out.integer(cut.stride)});
-  const auto has_piece = [&] {
+  const auto has_task = [&] {
     return out.and_then(still_wanted(out, gathering.stops),
-                        [&] { return out.is_positive(out.service(pelemay_await_piece, {})); });
+                        [&] { return out.is_positive(out.service(pelemay_await_task, {})); });
   };
-  out.repeat_while(has_piece,
-                   [&] { gathering.take(out.field(out.service(pelemay_take_piece, {}), 0)); });
+  out.repeat_while(has_task,
+                   [&] { gathering.take(out.field(out.service(pelemay_take_task, {}), 0)); });
   out.service(pelemay_end_division, {});
   open_ = false;
 }
 
 std::optional<std::vector<ir::Function>> Divider::separate(const ir::Function& lowered) {
   const std::vector<Division> divisions = std::exchange(divisions_, {});
-  auto [program, pieces] = outline_pieces(lowered);
-  pieces.resize(divisions.size());
+  auto [program, tasks] = outline_tasks(lowered);
+  tasks.resize(divisions.size());
   const bool any_heavy =
-      std::ranges::any_of(pieces, [](const auto& piece) { return piece && is_heavy(*piece); });
+      std::ranges::any_of(tasks, [](const auto& task) { return task && is_heavy(*task); });
 
   std::vector<ir::Function> all;
   all.push_back(std::move(program));
   for (size_t i = 0; i < divisions.size(); ++i) {
     const bool pays =
-        pieces[i] && (is_heavy(*pieces[i]) || (divisions[i].pays_if_light && !any_heavy));
+        tasks[i] && (is_heavy(*tasks[i]) || (divisions[i].pays_if_light && !any_heavy));
     if (!pays) {
       refused_.insert(divisions[i].place);
       refused_.insert(divisions[i].stages.begin(), divisions[i].stages.end());
     }
-    if (!refused_.contains(divisions[i].place)) all.push_back(std::move(*pieces[i]));
+    if (!refused_.contains(divisions[i].place)) all.push_back(std::move(*tasks[i]));
   }
   return all.size() > divisions.size() ? std::optional(std::move(all)) : std::nullopt;
 }
@@ -89,7 +89,7 @@ bool divided(ElixirBuilder& out, const Sequence& source, const Gathering& gather
 void each_prepared(ElixirBuilder& out, const Sequence& source, const void* place, size_t count,
                    const std::function<ir::Values(Value)>& prepare,
                    const std::function<void(const ir::Values&)>& take) {
-  const auto in_piece = [&](const Sequence& part) {
+  const auto in_task = [&](const Sequence& part) {
     const Value list = out.term(Op::ListStart);
     each(out, part, {[&](Value x) { out.effect(Op::ListAppend, {list, out.tuple(prepare(x))}); }});
     return out.term(Op::ListEnd, {list, out.empty_list()});
@@ -99,7 +99,7 @@ void each_prepared(ElixirBuilder& out, const Sequence& source, const void* place
     for (size_t i = 0; i < count; ++i) fields.push_back(out.field(row, i));
     take(fields);
   }};
-  if (!divided(out, source, {Gathering::Sort::Batch, place, in_piece, [&](Value list) {
+  if (!divided(out, source, {Gathering::Sort::Batch, place, in_task, [&](Value list) {
                                walk(out, list).run(rows);
                              }}))
     each(out, source, {[&](Value x) { take(prepare(x)); }});

@@ -1,8 +1,8 @@
 // Lowers a site a second time, for many threads. Where stages keep no state from one element to the
-// next, they become a piece: a program of its own, which runs on each part of their source. The
-// site's program then only takes the pieces' results, in order.
+// next, they become a task: a program of its own, which runs on each part of their source. The
+// site's program then only takes the tasks' results, in order.
 //
-// Whatever goes wrong in a piece, the call starts again on one thread.
+// Whatever goes wrong in a task, the call starts again on one thread.
 #pragma once
 
 #include <set>
@@ -11,17 +11,17 @@
 
 namespace pelemay {
 
-// How the consumer of some stages shares in their pieces.
+// How the consumer of some stages shares in their tasks.
 struct Gathering {
   enum class Sort : uint8_t {
     Elements,  // it takes each one, and may fail on any
     Batch,     // it takes something for each, and cannot fail
-    Answer,    // it takes one small value from a piece
+    Answer,    // it takes one small value from a task
   };
 
   Sort sort;
   const void* place;  // in the site's code
-  std::function<ir::Value(const Sequence&)> in_piece;
+  std::function<ir::Value(const Sequence&)> in_task;
   std::function<void(ir::Value)> take;
   ir::Values stops;
 };
@@ -36,7 +36,7 @@ class Divider {
   void divide(ElixirBuilder& out, const Sequence& source, const Gathering& gathering);
   void note_endless_code() { ++endless_code_; }
 
-  // The site's program and then its pieces, or nothing if it must be lowered again.
+  // The site's program and then its tasks, or nothing if it must be lowered again.
   std::optional<std::vector<ir::Function>> separate(const ir::Function& lowered);
 
  private:
@@ -52,7 +52,7 @@ class Divider {
   int endless_code_ = 0;
 };
 
-// Makes the loop over pieces, and gives whether it did.
+// Makes the loop over tasks, and gives whether it did.
 bool divided(ElixirBuilder& out, const Sequence& source, const Gathering& gathering);
 
 // As `each`, for a consumer that cannot fail, and first works out `count` values from each element

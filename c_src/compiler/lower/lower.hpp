@@ -21,7 +21,7 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape);
 struct LoweredProgram {
   ir::Function program;
   Pace pace;
-  // The program for many threads, and then its pieces. Empty if nothing in it is worth dividing.
+  // The program for many threads, and then its tasks. Empty if nothing in it is worth dividing.
   std::vector<ir::Function> divided;
 };
 

@@ -10,9 +10,9 @@ namespace {
 using namespace ir;
 using Definitions = std::map<Value, const Instruction*>;
 
-class PieceMaker : public Rewriter {
+class TaskMaker : public Rewriter {
  public:
-  PieceMaker(const Function& source, const Definitions& definitions)
+  TaskMaker(const Function& source, const Definitions& definitions)
       : Rewriter(source), definitions_(definitions) {}
 
   std::optional<Function> make(const Region& body) {
@@ -28,7 +28,7 @@ class PieceMaker : public Rewriter {
     if (tied_) return std::nullopt;
 
     const Value result = out_.make(Op::Tuple, Type::Term, rewrite_body(body));
-    out_.make(Op::Service, Type::Term, {result}, pelemay_finish_piece);
+    out_.make(Op::Service, Type::Term, {result}, pelemay_finish_task);
     return out_.finish();
   }
 
@@ -72,15 +72,15 @@ class Outliner : public Rewriter {
     });
   }
 
-  std::vector<std::optional<Function>> pieces;
+  std::vector<std::optional<Function>> tasks;
 
  private:
   void rewrite(const Instruction& instruction) override {
-    if (instruction.op != Op::Piece) return copy(instruction);
-    PieceMaker maker(source_, definitions_);
+    if (instruction.op != Op::Task) return copy(instruction);
+    TaskMaker maker(source_, definitions_);
     const auto number = static_cast<size_t>(instruction.immediate);
-    pieces.resize(std::max(pieces.size(), number + 1));
-    pieces[number] = maker.make(instruction.regions[0]);
+    tasks.resize(std::max(tasks.size(), number + 1));
+    tasks[number] = maker.make(instruction.regions[0]);
     rename(instruction.results, {out_.make(Op::Tuple, Type::Term, renamed(maker.captured))});
   }
 
@@ -89,10 +89,10 @@ class Outliner : public Rewriter {
 
 }  // namespace
 
-Outlined outline_pieces(const Function& lowered) {
+Outlined outline_tasks(const Function& lowered) {
   Outliner outliner(lowered);
   Function program = outliner.run();
-  return {std::move(program), std::move(outliner.pieces)};
+  return {std::move(program), std::move(outliner.tasks)};
 }
 
 }  // namespace pelemay

@@ -70,7 +70,7 @@ void StageOrder::note_walk(ElixirBuilder& out, ir::Value items) {
   if (steps && *steps <= kFewSteps) return;
   const bool multiplies = is_inner && (steps || out.enumerated_input(items));
 
-  // Pieces do not say which of their stages wait, so they follow the lowering for one thread.
+  // Tasks do not say which of their stages wait, so they follow the lowering for one thread.
   if (out.divider != nullptr) {
     if (multiplies || !checks_ranges_[is_inner ? 1 : 0]) return;
   } else {

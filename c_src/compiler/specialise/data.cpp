@@ -262,7 +262,7 @@ Parts Data::service(PelemayService service, const std::vector<Parts>& operands) 
           });
 
     case pelemay_with_field: return with_field(operands[0], operands[1], operands[2]);
-    case pelemay_await_piece:
+    case pelemay_await_task:
     case pelemay_map_size: return memory_.integer(call().word);
     default: return memory_.object(call().word);
   }

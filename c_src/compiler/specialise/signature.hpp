@@ -45,7 +45,7 @@ struct Signature {
   Width width = Width::Narrow;
   std::array<CaptureType, kMaxCaptures> captures{};
 
-  // Of a kernel for a piece of a sum, which leaves its floats for the caller to add in order.
+  // Of a kernel for a task of a sum, which leaves its floats for the caller to add in order.
   bool lists_floats = false;
 
   // For each instruction of a program, the paths that it needs. Empty for the profiling kernel,

@@ -9,7 +9,7 @@
 namespace pelemay {
 namespace {
 
-// Handing a piece to a worker that is awake, and back, takes a microsecond or two.
+// Handing a task to a worker that is awake, and back, takes a microsecond or two.
 constexpr float kLeastToShare = 5'000;
 // A launch and its transfers take a good part of this.
 constexpr float kLeastForDevice = 200'000;

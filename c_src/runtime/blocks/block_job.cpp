@@ -66,14 +66,15 @@ BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
 
 template <typename Terms>
 BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  while (reading_ || team_) {
-    if (team_) {
-      if (const Next next = work_in_team(env, cursor, slice); next != Next::Nothing) return next;
+  while (reading_ || task_group_) {
+    if (task_group_) {
+      if (const Next next = work_in_task_group(env, cursor, slice); next != Next::Nothing)
+        return next;
     } else {
       bailout_ = call_.signature().source == Source::Range
                      ? next_of_range(slice)
                      : next_of_list<Terms>(env, cursor, slice);
-      if (reading_ && bailout_ == BailoutReason::None && attempt_.threads() > 1) form_team();
+      if (reading_ && bailout_ == BailoutReason::None && attempt_.threads() > 1) form_task_group();
     }
     if (bailout_ != BailoutReason::None) return Next::Nothing;
     if (reading_ && slice.is_over()) {

@@ -2,7 +2,7 @@
 // the caller passes the one root, `cursor`, through the VM.
 #pragma once
 
-#include "runtime/blocks/block_team.hpp"
+#include "runtime/blocks/block_task_group.hpp"
 #include "runtime/blocks/call.hpp"
 #include "runtime/blocks/captures.hpp"
 #include "runtime/blocks/results.hpp"
@@ -24,7 +24,7 @@ class BlockJob {
     Nothing,  // with no obstacle, the cursor is the result
     Slice,
     DirtySlice,
-    Sleep,  // until its team needs it
+    Sleep,  // until its task group needs it
     Room,   // for `result_words`
     Heap,   // its caller's sizes
   };
@@ -40,7 +40,7 @@ class BlockJob {
   Attempt& attempt() { return attempt_; }
   [[nodiscard]] int64_t result_words() const;
 
-  [[nodiscard]] const Team& team() const { return team_->team; }
+  [[nodiscard]] const TaskGroup& task_group() const { return task_group_->task_group; }
   Attempt::Tally tally() { return {elements_ * plan_.costs.beam, threads_, stopwatch_}; }
 
  private:
@@ -51,11 +51,11 @@ class BlockJob {
   BailoutReason next_of_range(Slice& slice);
   Sighting take_from_range(PelemayBlock& block, int64_t most);
 
-  // block_job_team.cpp
-  void form_team();
-  Next work_in_team(ErlNifEnv* env, Term& list, Slice& slice);
-  void add_piece(ErlNifEnv* env, Term& list);
-  void take_piece();
+  // block_job_task_group.cpp
+  void form_task_group();
+  Next work_in_task_group(ErlNifEnv* env, Term& list, Slice& slice);
+  void add_task(ErlNifEnv* env, Term& list);
+  void take_task();
 
   BailoutReason run(PelemayBlock& block, Sighting sighting, Slice& slice);
   bool pays_to_spread(Slice& slice);
@@ -73,7 +73,7 @@ class BlockJob {
   Results results_;
   Attempt attempt_;
   Stopwatch stopwatch_;
-  std::unique_ptr<BlockTeam> team_;
+  std::unique_ptr<BlockTaskGroup> task_group_;
   int threads_ = 1;
   int64_t elements_ = 0;
 

@@ -15,23 +15,23 @@ void Call::admit(Sighting sighting) {
   }
 }
 
-Signature Call::signature_for_pieces() const {
+Signature Call::signature_for_tasks() const {
   Signature signature = signature_;
   signature.lists_floats = site_->plan().sums && (results_.has(Kind::Float) ||
                                                   signature.elements != KindSet{Kind::Integer});
   return signature;
 }
 
-BailoutReason Call::take_in(const Call& piece, const PelemayBlock& terms) {
-  results_ = results_ | piece.results_;
-  if (piece.signature_.width > signature_.width) {
-    signature_.width = piece.signature_.width;
+BailoutReason Call::take_in(const Call& task, const PelemayBlock& terms) {
+  results_ = results_ | task.results_;
+  if (task.signature_.width > signature_.width) {
+    signature_.width = task.signature_.width;
     kernel_ = nullptr;
   }
   if (!site_->plan().sums) return BailoutReason::None;
-  if (!piece.results_.has(Kind::Float)) return total_.add(piece.total_), BailoutReason::None;
-  return piece.signature_.lists_floats && total_.absorb(terms, kNumbers) ? BailoutReason::None
-                                                                         : BailoutReason::Raises;
+  if (!task.results_.has(Kind::Float)) return total_.add(task.total_), BailoutReason::None;
+  return task.signature_.lists_floats && total_.absorb(terms, kNumbers) ? BailoutReason::None
+                                                                        : BailoutReason::Raises;
 }
 
 BailoutReason Call::run(PelemayBlock& block, Sighting sighting) {

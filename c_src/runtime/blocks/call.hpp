@@ -28,9 +28,9 @@ class Call {
   // Widens the signature to take such elements.
   void admit(Sighting sighting);
 
-  // Once a block has run. `terms` has the output columns of the piece that is next in order.
-  [[nodiscard]] Signature signature_for_pieces() const;
-  BailoutReason take_in(const Call& piece, const PelemayBlock& terms);
+  // Once a block has run. `terms` has the output columns of the task that is next in order.
+  [[nodiscard]] Signature signature_for_tasks() const;
+  BailoutReason take_in(const Call& task, const PelemayBlock& terms);
 
   // Fills the block's output columns, kinds included, or adds it to the total.
   BailoutReason run(PelemayBlock& block, Sighting sighting);

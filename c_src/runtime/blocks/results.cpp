@@ -96,13 +96,13 @@ void Results::drop_last() {
 }
 
 template <typename Terms>
-std::span<const Term> Results::take_piece(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms) {
-  constexpr int64_t kPiece = 2048;
-  const int64_t count = std::min(last_->count, kPiece);
+std::span<const Term> Results::take_task(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms) {
+  constexpr int64_t kTask = 2048;
+  const int64_t count = std::min(last_->count, kTask);
   last_->count -= count;
-  const auto piece = std::span(last_->words).subspan(last_->count, count);
-  make_terms<Terms>(env, piece, &last_->kinds[last_->count], kinds, atoms);
-  return piece;
+  const auto task = std::span(last_->words).subspan(last_->count, count);
+  make_terms<Terms>(env, task, &last_->kinds[last_->count], kinds, atoms);
+  return task;
 }
 
 template <typename Terms>
@@ -111,7 +111,7 @@ Term Results::build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms, 
   fill_last();
   const int64_t end = last_->count;
   do {
-    take_piece<Terms>(env, kinds, atoms);
+    take_task<Terms>(env, kinds, atoms);
   } while (last_->count > 0 && (slice == nullptr || !slice->is_over()));
   return enif_make_list_from_array(env, last_->words.data() + last_->count, end - last_->count);
 }
@@ -122,8 +122,8 @@ bool Results::build_rest(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTa
   for (;;) {
     if (last_ != nullptr && last_->count == 0) drop_last();
     if (last_ == nullptr || slice.is_over()) return last_ == nullptr;
-    const std::span<const Term> piece = take_piece<Terms>(env, kinds, atoms);
-    for (size_t i = piece.size(); i-- > 0;) list = enif_make_list_cell(env, piece[i], list);
+    const std::span<const Term> task = take_task<Terms>(env, kinds, atoms);
+    for (size_t i = task.size(); i-- > 0;) list = enif_make_list_cell(env, task[i], list);
   }
 }
 

@@ -45,7 +45,7 @@ class Results {
   struct Chunk;
 
   template <typename Terms>
-  std::span<const Term> take_piece(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
+  std::span<const Term> take_task(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
   void fill_last();
   void drop_last();
 

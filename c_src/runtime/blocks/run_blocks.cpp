@@ -35,7 +35,7 @@ Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, Blo
                                             : question_of_room(env, kept.result_words()));
   }
   enif_consume_timeslice(env, 100);
-  if (next == BlockJob::Next::Sleep) return ask(question_of_waiting(env, kept.team()));
+  if (next == BlockJob::Next::Sleep) return ask(question_of_waiting(env, kept.task_group()));
   const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
   const std::array arguments = {paused, hand_back()};
   return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, arguments.size(),

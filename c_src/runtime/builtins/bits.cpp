@@ -4,7 +4,7 @@
 #include <cstring>
 #include <utility>
 
-#include "runtime/parallel/crew.hpp"
+#include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -114,8 +114,9 @@ Cell open_bits(Machine& machine, Cell value) {
     std::copy_n(binary.data, binary.size, copy);
     store->begin = place_of(copy);
     machine.count(static_cast<int64_t>(binary.size), static_cast<int64_t>(binary.size));
-  } else if (machine.crew && machine.crew->kernel && binary.size > Crew::kLeastShared) {
-    machine.crew->pin(value.word, binary.data);
+  } else if (machine.parallel && machine.parallel->kernel &&
+             binary.size > ParallelState::kLeastShared) {
+    machine.parallel->pin(value.word, binary.data);
   }
   return whole_of(machine, store, 8 * static_cast<int64_t>(binary.size));
 }

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "runtime/parallel/pool/team.hpp"
+#include "runtime/parallel/pool/task_group.hpp"
 
 namespace pelemay {
 
@@ -21,7 +21,7 @@ struct MatrixProduct {
   std::shared_ptr<double[]> rows, columns, result;
 };
 
-class Tile : public Piece {
+class Tile : public Task {
  public:
   static constexpr int64_t kSide = 128;
 

@@ -6,7 +6,7 @@
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/services.hpp"
 #include "runtime/heap/release.hpp"
-#include "runtime/parallel/crew.hpp"
+#include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -136,20 +136,21 @@ void run_tiles(Machine& machine) {
   constexpr int64_t kWorthSharing = int64_t{1} << 23;
   const MatrixProduct& product = machine.multiplication->product;
   const bool shares =
-      machine.crew && product.row_count * product.column_count * product.depth > kWorthSharing;
-  if (shares) machine.crew->was_used = true;
-  Team& team = machine.multiplication->team.emplace(shares ? machine.crew->threads : 1);
+      machine.parallel && product.row_count * product.column_count * product.depth > kWorthSharing;
+  if (shares) machine.parallel->was_used = true;
+  TaskGroup& task_group =
+      machine.multiplication->task_group.emplace(shares ? machine.parallel->threads : 1);
   const auto take_oldest = [&] {
-    while (team.ended() == nullptr) help_or_sleep(machine, team);
-    team.take_ended();
+    while (task_group.ended() == nullptr) help_or_sleep(machine, task_group);
+    task_group.take_ended();
   };
   for (int64_t row = 0; row < product.row_count; row += Tile::kSide) {
     for (int64_t column = 0; column < product.column_count; column += Tile::kSide) {
-      if (!team.has_room()) take_oldest();
-      team.add(std::make_unique<Tile>(product, row, column));
+      if (!task_group.has_room()) take_oldest();
+      task_group.add(std::make_unique<Tile>(product, row, column));
     }
   }
-  while (!team.is_empty()) take_oldest();
+  while (!task_group.is_empty()) take_oldest();
 }
 
 // Each packed row must be used several times, or packing takes as long as the dots would.

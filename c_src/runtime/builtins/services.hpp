@@ -54,7 +54,7 @@ Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value);
 // products.cpp
 Cell multiply(Machine& machine, Cell first, Cell second, Cell matrices);
 
-// pieces/sharing_iterations.cpp
+// tasks/sharing_iterations.cpp
 Cell parallel_for(Machine& machine, Cell address, Cell count);
 
 // sorting.cpp
@@ -85,12 +85,12 @@ Cell open_target(Machine& machine, Cell value);
 Cell read_element(Machine& machine, Cell place, Cell type);
 Cell write_element(Machine& machine, Cell place, Cell type, Cell number);
 
-// pieces/dividing.cpp
+// tasks/dividing.cpp
 Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stride);
-Cell await_piece(Machine& machine);
-Cell take_piece(Machine& machine);
+Cell await_task(Machine& machine);
+Cell take_task(Machine& machine);
 Cell end_division(Machine& machine);
-Cell finish_piece(Machine& machine, Cell value);
+Cell finish_task(Machine& machine, Cell value);
 
 // building.cpp
 Cell finish(Machine& machine, Cell value);

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/parallel/crew.hpp"
-#include "runtime/parallel/pool/team_sort.hpp"
+#include "runtime/parallel/parallel_state.hpp"
+#include "runtime/parallel/pool/parallel_sort.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -88,15 +88,15 @@ class Sorter {
 
   void sort_by_rank() {
     constexpr size_t kWorthSharing = size_t{32} << 10;
-    Crew* const crew = machine_.crew.get();
-    if (crew == nullptr || entries_.size() < kWorthSharing)
+    ParallelState* const parallel = machine_.parallel.get();
+    if (parallel == nullptr || entries_.size() < kWorthSharing)
       return sort_ranks(entries_, spare_, pacer_);
-    Team& team = crew->sorters.emplace(crew->threads);
-    sort_in_team(team, entries_, spare_, pacer_, [this, &team] {
-      while (team.ended() == nullptr) help_or_sleep(machine_, team);
+    TaskGroup& task_group = parallel->sorters.emplace(parallel->threads);
+    sort_in_task_group(task_group, entries_, spare_, pacer_, [this, &task_group] {
+      while (task_group.ended() == nullptr) help_or_sleep(machine_, task_group);
     });
-    crew->sorters.reset();
-    crew->was_used = true;
+    parallel->sorters.reset();
+    parallel->was_used = true;
   }
 
   void merge_sort() {

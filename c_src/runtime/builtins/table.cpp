@@ -53,9 +53,9 @@ void Table::grow(Machine& machine) {
     // A collision is a mispredicted branch, which a small table can afford the room to avoid.
     slot_count_ = capacity_ * (capacity_ <= kSmall ? 16 : 2);
     slots_ = machine.arena.allocate_array<uint32_t>(slot_count_);
-    constexpr size_t kPiece = 4096;
-    for (size_t from = 0; from < slot_count_; from += kPiece) {
-      const size_t count = std::min(kPiece, slot_count_ - from);
+    constexpr size_t kTask = 4096;
+    for (size_t from = 0; from < slot_count_; from += kTask) {
+      const size_t count = std::min(kTask, slot_count_ - from);
       std::fill_n(slots_ + from, count, 0);
       machine.work(static_cast<int64_t>(count), static_cast<int64_t>(count));
     }

@@ -8,7 +8,7 @@
 #include "jit/tuning/backoff.hpp"
 #include "jit/tuning/feedback.hpp"
 #include "jit/tuning/ledger.hpp"
-#include "runtime/parallel/program_piece.hpp"
+#include "runtime/parallel/program_task.hpp"
 #include "support/counter.hpp"
 
 namespace pelemay::nif {

@@ -8,7 +8,7 @@
 namespace pelemay::nif {
 
 // One stay on a scheduler. A call of one block never reads the clock, which costs as much as a
-// short call's work; so the clock starts after the first piece of work, which is estimated.
+// short call's work; so the clock starts after the first task of work, which is estimated.
 class Slice {
  public:
   using Clock = std::chrono::steady_clock;
@@ -24,8 +24,8 @@ class Slice {
   Slice() = default;
   Slice(Clock::time_point start, Duration length) : start_(start), length_(length) {}
 
-  void estimate(Duration first_piece) {
-    if (start_ == Clock::time_point{}) before_start_ = first_piece;
+  void estimate(Duration first_task) {
+    if (start_ == Clock::time_point{}) before_start_ = first_task;
   }
 
   // A result is built in long slices, because the VM may copy its parts at each pause.

@@ -1,6 +1,6 @@
 #include "runtime/call/waiting.hpp"
 
-#include "runtime/parallel/pool/pieces.hpp"
+#include "runtime/parallel/pool/task_queue.hpp"
 #include "runtime/terms/convert.hpp"
 #include "runtime/terms/resource.hpp"
 
@@ -8,12 +8,12 @@ namespace pelemay::nif {
 
 bool open_waiting(ErlNifEnv* env) { return Resource<Awaited>::open_type(env, "awaited"); }
 
-Term question_of_waiting(ErlNifEnv* env, const Team& team) {
-  return question_of_waiting(env,
-                             [weak = std::weak_ptr(team.pieces())](std::function<void()> wake) {
-                               const auto pieces = weak.lock();
-                               return pieces && pieces->wake_caller_by(std::move(wake));
-                             });
+Term question_of_waiting(ErlNifEnv* env, const TaskGroup& task_group) {
+  return question_of_waiting(
+      env, [weak = std::weak_ptr(task_group.tasks())](std::function<void()> wake) {
+        const auto tasks = weak.lock();
+        return tasks && tasks->wake_caller_by(std::move(wake));
+      });
 }
 
 Term question_of_waiting(ErlNifEnv* env, Awaited awaited) {

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "erts/terms.hpp"
-#include "runtime/parallel/pool/team.hpp"
+#include "runtime/parallel/pool/task_group.hpp"
 
 namespace pelemay::nif {
 
@@ -14,7 +14,7 @@ using Awaited = std::function<bool(std::function<void()> wake)>;
 
 bool open_waiting(ErlNifEnv* env);
 // For `Pelemay.Runtime.Questions`.
-Term question_of_waiting(ErlNifEnv* env, const Team& team);
+Term question_of_waiting(ErlNifEnv* env, const TaskGroup& task_group);
 Term question_of_waiting(ErlNifEnv* env, Awaited awaited);
 // Has the message sent when the caller of that question is needed, unless it is already.
 bool wake_caller(ErlNifEnv* env, Term question, Term message);

@@ -6,7 +6,7 @@
 #include "pelemay/kernel_abi.h"
 #include "runtime/builtins/services.hpp"
 #include "runtime/fiber/pool.hpp"
-#include "runtime/parallel/crew.hpp"
+#include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -31,9 +31,9 @@ Machine::Lease Machine::lease() {
 }
 
 void Machine::Return::operator()(Machine* machine) const {
-  if (machine->crew && machine->crew->leave_to_workers(machine)) return;
+  if (machine->parallel && machine->parallel->leave_to_workers(machine)) return;
   try {
-    machine->crew.reset();
+    machine->parallel.reset();
     machine->multiplication.reset();
     machine->buffers.release(0);
     machine->recursion.shrink();

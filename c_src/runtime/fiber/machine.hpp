@@ -19,7 +19,7 @@
 #include "runtime/heap/arena.hpp"
 #include "runtime/heap/buffers.hpp"
 #include "runtime/heap/handles.hpp"
-#include "runtime/parallel/pool/team.hpp"
+#include "runtime/parallel/pool/task_group.hpp"
 
 namespace pelemay::nif {
 
@@ -32,7 +32,7 @@ struct TermFacts {
   SubBinaries sub_binaries;
 };
 
-struct Crew;
+struct ParallelState;
 struct Multiplication;
 
 class Machine : public PelemayContext {
@@ -57,7 +57,7 @@ class Machine : public PelemayContext {
   void prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
                const Term* site_atoms);
   Stop run(ErlNifEnv* call, Slice& slice);
-  // Instead of `run` and `resume`, for a piece. Its terms are in an environment where they stay.
+  // Instead of `run` and `resume`, for a task. Its terms are in an environment where they stay.
   Stop take_turn(ErlNifEnv* own, const Turn& turn);
   // Whether `root` is the one of its latest pause, as `resume` needs.
   [[nodiscard]] bool paused_with(ErlNifEnv* call, Term root) const;
@@ -95,9 +95,9 @@ class Machine : public PelemayContext {
     held.pop_back();
     return list;
   }
-  void count_work_of(const Machine& piece) {
-    burnt_ += piece.spent();
-    gained_ += piece.gained_;
+  void count_work_of(const Machine& task) {
+    burnt_ += task.spent();
+    gained_ += task.gained_;
   }
   void look_at_the_clock();
   void move_to_dirty_scheduler();
@@ -129,20 +129,20 @@ class Machine : public PelemayContext {
   Handles handles{*this};
   Lookups lookups;
   std::vector<Term> held;
-  // Of a list that is being divided: what no piece has yet, and what no piece has answered for.
+  // Of a list that is being divided: what no task has yet, and what no task has answered for.
   // They are roots of their own, for the reason that `work_on` gives.
   Cell undivided{}, unanswered{};
   std::vector<uint64_t> paths_taken;
   bool may_pause = false;
   // Null on one thread.
-  std::unique_ptr<Crew> crew;
+  std::unique_ptr<ParallelState> parallel;
   // For long Vectors. It outlasts the call, so that the next finds its workers still looking on.
-  std::optional<Team> sharers;
+  std::optional<TaskGroup> sharers;
   std::unique_ptr<Multiplication> multiplication;
   bool used_blas = false;
   int64_t spent_in_long_loops = 0;
   Stopwatch stopwatch;
-  // About how many bytes of terms its services have made. A piece's are never collected.
+  // About how many bytes of terms its services have made. A task's are never collected.
   int64_t litter = 0;
   int64_t fields_copied = 0;  // of large tuples
 
@@ -157,7 +157,7 @@ class Machine : public PelemayContext {
   int32_t status = 0;
   BailoutReason bailout = BailoutReason::None;
   Term result = 0;
-  Cell result_in_memory{};  // of a piece
+  Cell result_in_memory{};  // of a task
   Term question = 0;
 
  private:

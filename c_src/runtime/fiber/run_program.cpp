@@ -3,7 +3,7 @@
 #include "runtime/call/attempt.hpp"
 #include "runtime/call/calls.hpp"
 #include "runtime/call/paused_call.hpp"
-#include "runtime/parallel/crew.hpp"
+#include "runtime/parallel/parallel_state.hpp"
 #include "runtime/terms/convert.hpp"
 
 namespace pelemay::nif {
@@ -41,7 +41,7 @@ struct Call {
   Term run = 0;  // its resource, once it has paused
 };
 
-// Vectors are so fast that a little other work, which pieces could share, may take longer.
+// Vectors are so fast that a little other work, which tasks could share, may take longer.
 bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
   return machine.spent_in_long_loops > (handle.divided ? machine.beam_time() / 16 * 15 : 0);
 }
@@ -63,7 +63,7 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
                              run.program(handle).learn(machine.paths_taken, run.width);
   if (respecialises && !widens && !handle.forced)
     handle.is_profiling_too_slow = run.attempt.has_taken(machine.beam_time());
-  if (respecialises || (machine.crew && machine.crew->respecialises) ||
+  if (respecialises || (machine.parallel && machine.parallel->respecialises) ||
       machine.bailout == BailoutReason::Compiling)
     run.attempt.ignore_time();
   // So that its code for many threads is there by the first contest.
@@ -93,13 +93,15 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   if (machine.used_blas) handle.blas_calls.increment();
   if (!handle.uses_parallel_for && gains_most_by_sharing(handle, machine))
     handle.uses_parallel_for = true;
-  const int threads = machine.crew && machine.crew->was_used ? machine.crew->threads : 1;
+  const int threads =
+      machine.parallel && machine.parallel->was_used ? machine.parallel->threads : 1;
   return done.attempt.report(env, handle, answer_with_result(env, handle, machine.result),
                              {machine.beam_time(), threads, machine.stopwatch});
 }
 
-void give_crew(const SiteHandle& handle, Run& run) {
-  run.machine->crew.reset(new Crew{handle.divided, run.attempt.threads(), handle.forces_threads});
+void go_parallel(const SiteHandle& handle, Run& run) {
+  run.machine->parallel.reset(
+      new ParallelState{handle.divided, run.attempt.threads(), handle.forces_threads});
 }
 
 // The paths that the profiling kernel has taken so far are enough to start on a specialised one.
@@ -125,7 +127,7 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   if (stop == Stop::Paused && !machine.is_building && is_worth_spreading(run) &&
       run.attempt.spread(handle)) {
     if (run.may_divide) return begin_again(env, handle, call, run, slice);
-    give_crew(handle, run);
+    go_parallel(handle, run);
   }
 
   const BailoutReason bailout = run.attempt.pause(
@@ -177,8 +179,8 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   run.machine->stopwatch = run.stopwatch;
   if (run.profiling) run.machine->paths_taken.assign(program.instructions(), 0);
   if (run.attempt.threads() > 1) {
-    give_crew(handle, run);
-    if (handle.uses_parallel_for) run.machine->crew->kernel = variant->found.kernel;
+    go_parallel(handle, run);
+    if (handle.uses_parallel_for) run.machine->parallel->kernel = variant->found.kernel;
   }
   run.machine->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
   return go_on(env, handle, call, run, run.machine->run(env, slice), slice);

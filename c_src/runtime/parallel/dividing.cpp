@@ -1,9 +1,9 @@
-// The services with which a site's program cuts a source into pieces, and takes their results.
+// The services with which a site's program cuts a source into tasks, and takes their results.
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/call/waiting.hpp"
-#include "runtime/parallel/adoption.hpp"
-#include "runtime/parallel/crew.hpp"
+#include "runtime/parallel/import_result.hpp"
+#include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -61,7 +61,7 @@ Term next_of_range(Division& division, ErlNifEnv* env, int64_t& count) {
   return part;
 }
 
-Term next_of_bits(Machine& machine, Division& division, Parcel& parcel, int64_t& count) {
+Term next_of_bits(Machine& machine, Division& division, TaskInput& task_input, int64_t& count) {
   constexpr int64_t kMostBits = int64_t{8} * 256 << 10;
   PelemayBits& bits = division.bits;
   const int64_t left = (bits.to - bits.from) / division.stride;
@@ -71,117 +71,120 @@ Term next_of_bits(Machine& machine, Division& division, Parcel& parcel, int64_t&
   auto* const cells = std::bit_cast<Cell*>(service::allocate(machine, integer_cell(2)).word);
   new (cells) PelemayBits{bits.from, bits.from + count * division.stride, bits.store};
   bits.from += count * division.stride;
-  const Term data = parcel.pack(machine, object_cell(cells, PELEMAY_BITS));
+  const Term data = task_input.pack(machine, object_cell(cells, PELEMAY_BITS));
   if (division.sort == Sort::Bits) return data;
-  return make_struct(parcel.env, "Elixir.Pelemay.Array",
-                     {{"type", parcel.pack(machine, division.array_type)}, {"data", data}});
+  return make_struct(task_input.env, "Elixir.Pelemay.Array",
+                     {{"type", task_input.pack(machine, division.array_type)}, {"data", data}});
 }
 
-Term next_of_list(Machine& machine, Division& division, Parcel& parcel, int64_t& count) {
+Term next_of_list(Machine& machine, Division& division, TaskInput& task_input, int64_t& count) {
   Cell& list = machine.undivided;
-  const Term part = parcel.pack_elements(machine, list, count);
-  // It is looked at only when the piece is the oldest.
-  parcel.remember(machine.unanswered, part);
+  const Term part = task_input.pack_elements(machine, list, count);
+  // It is looked at only when the task is the oldest.
+  task_input.remember(machine.unanswered, part);
   division.has_more = split(machine, list).is_cell;
   if (!division.has_more && !is_empty_list(machine, list)) machine.bail_out();
   return part;
 }
 
-void add_piece(Machine& machine, Division& division) {
+void add_task(Machine& machine, Division& division) {
   const auto start = Turn::Clock::now();
-  division.being_packed = std::make_unique<ProgramPiece>(division.shared);
-  ProgramPiece& piece = *division.being_packed;
-  int64_t& count = piece.elements = division.team.piece_size();
-  piece.part = division.sort == Sort::Range  ? next_of_range(division, piece.parcel.env, count)
-               : division.sort == Sort::List ? next_of_list(machine, division, piece.parcel, count)
-                                             : next_of_bits(machine, division, piece.parcel, count);
-  piece.packing = Turn::Clock::now() - start;
-  division.team.add(std::move(division.being_packed));
+  division.being_packed = std::make_unique<ProgramTask>(division.shared);
+  ProgramTask& task = *division.being_packed;
+  int64_t& count = task.elements = division.task_group.task_size();
+  task.part = division.sort == Sort::Range ? next_of_range(division, task.task_input.env, count)
+              : division.sort == Sort::List
+                  ? next_of_list(machine, division, task.task_input, count)
+                  : next_of_bits(machine, division, task.task_input, count);
+  task.packing = Turn::Clock::now() - start;
+  division.task_group.add(std::move(division.being_packed));
 }
 
 // The site's feedback would find this out too, but only once a call that may be very long has
 // ended.
-bool is_futile(const Crew& crew) {
+bool is_futile(const ParallelState& parallel) {
   constexpr int64_t kPatience = 8;
-  return !crew.is_forced &&
-         ((crew.divisions > kPatience && crew.in_pieces < crew.divisions * 20us) ||
-          (crew.passing > 200us && crew.passing > crew.in_pieces));
+  return !parallel.is_forced &&
+         ((parallel.divisions > kPatience && parallel.in_tasks < parallel.divisions * 20us) ||
+          (parallel.passing > 200us && parallel.passing > parallel.in_tasks));
 }
 
 }  // namespace
 
-void help_or_sleep(Machine& machine, Team& team) {
-  if (!team.help()) machine.ask(question_of_waiting(machine.env, team));
+void help_or_sleep(Machine& machine, TaskGroup& task_group) {
+  if (!task_group.help()) machine.ask(question_of_waiting(machine.env, task_group));
   machine.look_at_the_clock();
 }
 
 namespace service {
 
 Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stride) {
-  Crew& crew = *machine.crew;
-  // The code that takes a piece's result may recurse to here.
-  if (crew.division || is_futile(crew)) machine.bail_out();
+  ParallelState& parallel = *machine.parallel;
+  // The code that takes a task's result may recurse to here.
+  if (parallel.division || is_futile(parallel)) machine.bail_out();
   machine.stopwatch.enter(Stopwatch::Phase::Reading);
-  Division& division = crew.division.emplace(crew.threads);
-  ++crew.divisions;
-  crew.was_used = true;
+  Division& division = parallel.division.emplace(parallel.threads);
+  ++parallel.divisions;
+  parallel.was_used = true;
   division.stride = as_integer(stride);
   open_source(machine, division, source);
 
-  ProgramPiece::Shared& shared = *division.shared;
-  shared.divided = crew.divided;
-  shared.program = crew.divided->programs.at(1 + number.word).get();
-  shared.captures = shared.parcel.pack(machine, captures);
+  ProgramTask::Shared& shared = *division.shared;
+  shared.divided = parallel.divided;
+  shared.program = parallel.divided->programs.at(1 + number.word).get();
+  shared.captures = shared.task_input.pack(machine, captures);
   division.captures = machine.keep(captures);
   machine.handles.hold_all();
-  shared.parcel.remember(division.captures, shared.captures);
-  if (crew.divisions > 1) crew.passing += std::chrono::nanoseconds(shared.parcel.weight());
+  shared.task_input.remember(division.captures, shared.captures);
+  if (parallel.divisions > 1)
+    parallel.passing += std::chrono::nanoseconds(shared.task_input.weight());
   machine.stopwatch.enter(Stopwatch::Phase::Kernel);
   return {};
 }
 
-Cell await_piece(Machine& machine) {
-  Crew& crew = *machine.crew;
-  Division& division = *crew.division;
+Cell await_task(Machine& machine) {
+  ParallelState& parallel = *machine.parallel;
+  Division& division = *parallel.division;
   machine.stopwatch.enter(Stopwatch::Phase::Reading);
-  while (division.has_more && division.team.has_room()) {
+  while (division.has_more && division.task_group.has_room()) {
     machine.look_at_the_clock();
-    add_piece(machine, division);
+    add_task(machine, division);
   }
   machine.stopwatch.enter(Stopwatch::Phase::Kernel);
-  if (division.team.is_empty()) return integer_cell(0);
-  while (division.team.ended() == nullptr) help_or_sleep(machine, division.team);
+  if (division.task_group.is_empty()) return integer_cell(0);
+  while (division.task_group.ended() == nullptr) help_or_sleep(machine, division.task_group);
   return integer_cell(1);
 }
 
-Cell take_piece(Machine& machine) {
-  Crew& crew = *machine.crew;
-  Division& division = *crew.division;
-  auto& piece = static_cast<ProgramPiece&>(*division.team.ended());
-  crew.respecialises |= piece.respecialises;
-  crew.in_pieces += piece.took;
-  if (piece.bailout != BailoutReason::None) machine.bail_out(piece.bailout);
-  if (division.has_more && is_futile(crew)) machine.bail_out();
+Cell take_task(Machine& machine) {
+  ParallelState& parallel = *machine.parallel;
+  Division& division = *parallel.division;
+  auto& task = static_cast<ProgramTask&>(*division.task_group.ended());
+  parallel.respecialises |= task.respecialises;
+  parallel.in_tasks += task.took;
+  if (task.bailout != BailoutReason::None) machine.bail_out(task.bailout);
+  if (division.has_more && is_futile(parallel)) machine.bail_out();
 
   const auto start = Turn::Clock::now();
   const uint64_t pauses = machine.pauses();
-  const Cell result = adopt_result(machine, piece, division.shared->parcel);
-  crew.passing += piece.packing + (machine.pauses() == pauses ? Turn::Clock::now() - start : 0ns);
-  machine.count_work_of(*piece.machine);
-  for (int64_t i = 0; division.sort == Sort::List && i < piece.elements; ++i)
+  const Cell result = import_result(machine, task, division.shared->task_input);
+  parallel.passing +=
+      task.packing + (machine.pauses() == pauses ? Turn::Clock::now() - start : 0ns);
+  machine.count_work_of(*task.machine);
+  for (int64_t i = 0; division.sort == Sort::List && i < task.elements; ++i)
     machine.unanswered = split(machine, machine.unanswered).rest;
-  division.team.take_ended();
+  division.task_group.take_ended();
   return result;
 }
 
 Cell end_division(Machine& machine) {
-  machine.crew->division.reset();
+  machine.parallel->division.reset();
   machine.undivided = machine.unanswered = {};
   machine.handles.hold_none();
   return {};
 }
 
-Cell finish_piece(Machine& machine, Cell value) {
+Cell finish_task(Machine& machine, Cell value) {
   machine.result_in_memory = machine.keep(value);
   return {};
 }

@@ -1,7 +1,7 @@
-// The service that runs a long Vector. Unlike other pieces, these work in the caller's own memory:
+// The service that runs a long Vector. Unlike other tasks, these work in the caller's own memory:
 // they read its binaries, and each writes its part of the result.
 #include "runtime/builtins/services.hpp"
-#include "runtime/parallel/crew.hpp"
+#include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -26,8 +26,8 @@ struct Stretch {
   }
 };
 
-struct LoopPiece : Piece {
-  LoopPiece(Stretch own, std::shared_ptr<ParallelFor> all) : stretch(own), shared(std::move(all)) {}
+struct LoopTask : Task {
+  LoopTask(Stretch own, std::shared_ptr<ParallelFor> all) : stretch(own), shared(std::move(all)) {}
 
   bool advance(const Turn& turn) noexcept override {
     while (stretch.run_a_while()) {
@@ -42,40 +42,41 @@ struct LoopPiece : Piece {
   std::shared_ptr<ParallelFor> shared;
 };
 
-// A short loop has one piece a thread, whose data may then still be in that core's cache.
-int64_t iterations_of_a_piece(int64_t count, int64_t step, int threads) {
+// A short loop has one task a thread, whose data may then still be in that core's cache.
+int64_t iterations_of_a_task(int64_t count, int64_t step, int threads) {
   constexpr int64_t kWholeVectors = 256;
   constexpr int64_t kMostSteps = 16;
   const int64_t share = (count / threads / kWholeVectors + 1) * kWholeVectors;
   return std::clamp(share, step / 2, kMostSteps * step);
 }
 
-// It waits for every piece, even after one has failed, since the program then writes there itself.
-int64_t run_in_team(Machine& machine, const PelemayParallelFor& iterations, int64_t count) {
-  Crew& crew = *machine.crew;
-  crew.was_used = true;
-  crew.iterations = std::make_shared<ParallelFor>();
-  if (!machine.sharers || machine.sharers->threads() != crew.threads)
-    machine.sharers.emplace(crew.threads);
-  Team& team = *machine.sharers;
-  const int64_t size = iterations_of_a_piece(count, iterations.step, crew.threads);
+// It waits for every task, even after one has failed, since the program then writes there itself.
+int64_t run_in_task_group(Machine& machine, const PelemayParallelFor& iterations, int64_t count) {
+  ParallelState& parallel = *machine.parallel;
+  parallel.was_used = true;
+  parallel.iterations = std::make_shared<ParallelFor>();
+  if (!machine.sharers || machine.sharers->threads() != parallel.threads)
+    machine.sharers.emplace(parallel.threads);
+  TaskGroup& task_group = *machine.sharers;
+  const int64_t size = iterations_of_a_task(count, iterations.step, parallel.threads);
 
   int64_t added = 0;
   int64_t done = 0;
   bool holds = true;
   do {
-    while (holds && added < count && team.has_room()) {
+    while (holds && added < count && task_group.has_room()) {
       const int64_t end = std::min(added + size, count);
-      team.add(std::make_unique<LoopPiece>(Stretch{iterations, added, end}, crew.iterations));
+      task_group.add(
+          std::make_unique<LoopTask>(Stretch{iterations, added, end}, parallel.iterations));
       added = end;
     }
-    while (team.ended() == nullptr) help_or_sleep(machine, team);
-    const Stretch oldest = static_cast<LoopPiece&>(*team.take_ended()).stretch;
+    while (task_group.ended() == nullptr) help_or_sleep(machine, task_group);
+    const Stretch oldest = static_cast<LoopTask&>(*task_group.take_ended()).stretch;
     if (holds) done = oldest.next;
     holds &= oldest.next == oldest.end;
-  } while (!team.is_empty());
+  } while (!task_group.is_empty());
 
-  crew.iterations.reset();
+  parallel.iterations.reset();
   return done;
 }
 
@@ -87,7 +88,7 @@ int64_t run_alone(Machine& machine, const PelemayParallelFor& iterations, int64_
 
 }  // namespace
 
-void Crew::pin(Term binary, const uint8_t* bytes) {
+void ParallelState::pin(Term binary, const uint8_t* bytes) {
   if (!pinned.insert(bytes).second) return;
   if (!pins) pins.reset(enif_alloc_env());
   ErlNifBinary copy{};
@@ -95,7 +96,7 @@ void Crew::pin(Term binary, const uint8_t* bytes) {
   if (copy.data != bytes) kernel.reset();
 }
 
-bool Crew::leave_to_workers(Machine* machine) {
+bool ParallelState::leave_to_workers(Machine* machine) {
   const std::shared_ptr<ParallelFor> shared = std::move(iterations);
   if (!shared) return false;
   machine->sharers.reset();
@@ -105,9 +106,10 @@ bool Crew::leave_to_workers(Machine* machine) {
 
 Cell service::parallel_for(Machine& machine, Cell address, Cell count) {
   const auto& iterations = *std::bit_cast<const PelemayParallelFor*>(address.word);
-  const bool shares =
-      machine.crew && machine.crew->kernel && as_integer(count) > Crew::kLeastShared;
-  const int64_t done = (shares ? run_in_team : run_alone)(machine, iterations, as_integer(count));
+  const bool shares = machine.parallel && machine.parallel->kernel &&
+                      as_integer(count) > ParallelState::kLeastShared;
+  const int64_t done =
+      (shares ? run_in_task_group : run_alone)(machine, iterations, as_integer(count));
   machine.spent_in_long_loops += done * iterations.cost;
   return integer_cell(done);
 }

@@ -48,15 +48,15 @@ Device::Device(Driver& own, size_t memory_limit)
   for (auto& lane : lanes_) lane = std::make_unique<Lane>(driver, memory);
 }
 
-size_t Device::piece_bytes() const {
+size_t Device::task_bytes() const {
   constexpr size_t kMost = size_t{8} << 20;
   return std::bit_floor(std::clamp<size_t>(memory.limit() / (4 * kLanes), 1, kMost));
 }
 
 Resident Device::upload(Lane& lane, std::span<const uint8_t> bytes) {
   Resident resident{memory.take(bytes.size()), 0, bytes.size()};
-  for (size_t done = 0; done < bytes.size(); done += piece_bytes()) {
-    const size_t some = std::min(piece_bytes(), bytes.size() - done);
+  for (size_t done = 0; done < bytes.size(); done += task_bytes()) {
+    const size_t some = std::min(task_bytes(), bytes.size() - done);
     uint8_t* const pinned = lane.staging(Lane::Use::Input, some).host.get();
     std::memcpy(pinned, bytes.data() + done, some);
     lane.queue().write(resident.buffer, done, pinned, some);
@@ -68,10 +68,10 @@ Resident Device::upload(Lane& lane, std::span<const uint8_t> bytes) {
 // With no staging, so that data can be fetched from a device that is full.
 void Device::download(Lane& lane, const Resident& resident, uint8_t* to) const {
   if (resident.bytes == 0) return;
-  const size_t piece = std::min(piece_bytes(), resident.bytes);
-  const std::shared_ptr<uint8_t> pinned = lane.queue().pin(piece);
-  for (size_t done = 0; done < resident.bytes; done += piece) {
-    const size_t some = std::min(piece, resident.bytes - done);
+  const size_t task = std::min(task_bytes(), resident.bytes);
+  const std::shared_ptr<uint8_t> pinned = lane.queue().pin(task);
+  for (size_t done = 0; done < resident.bytes; done += task) {
+    const size_t some = std::min(task, resident.bytes - done);
     lane.queue().read(resident.buffer, resident.offset + done, pinned.get(), some);
     lane.queue().finish();
     std::memcpy(to + done, pinned.get(), some);

@@ -51,7 +51,7 @@ class Device {
 
   [[nodiscard]] const DeviceInfo& info() const { return driver.info; }
   // The most bytes that a launch takes in, or gives out.
-  [[nodiscard]] size_t piece_bytes() const;
+  [[nodiscard]] size_t task_bytes() const;
   // In rotation.
   Lane& next_lane() { return *lanes_[turn_++ % kLanes]; }
 

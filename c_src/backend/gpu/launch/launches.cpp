@@ -68,8 +68,8 @@ void Launches::begin(Lane& lane) {
     across = asked.across;
   }
   const Wide all = Wide{call_.columns.at(0).length} * across;
-  piece_size_ = largest_piece();
-  if (all >= power_of_two(kNarrowInputBits) || piece_size_ < 1) return end_with(Outcome::TooLarge);
+  task_size_ = largest_task();
+  if (all >= power_of_two(kNarrowInputBits) || task_size_ < 1) return end_with(Outcome::TooLarge);
   count = static_cast<int64_t>(all);
 
   const auto bytes = static_cast<size_t>(count * output_.bytes);
@@ -81,18 +81,18 @@ void Launches::begin(Lane& lane) {
   }
   gatherer.emplace(output_, room_);
 
-  for (int64_t more = 1; more < int64_t{Device::kLanes} && more * piece_size_ < count; ++more)
+  for (int64_t more = 1; more < int64_t{Device::kLanes} && more * task_size_ < count; ++more)
     on_lane(device_.next_lane(), &Launches::take_turn);
   take_turn(lane);
 }
 
 // A thread's sum has room for a block of terms. The second axis goes to the device whole.
-int64_t Launches::largest_piece() const {
+int64_t Launches::largest_task() const {
   const int64_t each =
       std::clamp<int64_t>(kFuel / call_.kernel->instructions, 1, PELEMAY_MAX_BLOCK);
   int64_t most = threads_for({0, device_.info().width}) * each;
 
-  const auto bytes = static_cast<int64_t>(device_.piece_bytes());
+  const auto bytes = static_cast<int64_t>(device_.task_bytes());
   const bool writes_in_place = call_.stays_on_device && !output_.record.may_be_dropped;
   if (output_.is_for_each_element() && !writes_in_place)
     most = std::min(most, bytes / output_.bytes);
@@ -111,51 +111,51 @@ int64_t Launches::largest_piece() const {
 
 void Launches::take_turn(Lane& lane) {
   std::unique_lock lock(changing_);
-  const Piece piece = {claimed_, std::min(piece_size_, count - claimed_)};
-  claimed_ += piece.count;
+  const Task task = {claimed_, std::min(task_size_, count - claimed_)};
+  claimed_ += task.count;
   const bool has_more = claimed_ < count;
   lock.unlock();
-  if (piece.count > 0) run(lane, piece);
+  if (task.count > 0) run(lane, task);
   if (has_more) on_lane(lane, &Launches::take_turn);
 }
 
 // A launch that ran out of fuel is tried again with fewer elements for each thread.
-void Launches::run(Lane& lane, Piece piece) {
-  for (int64_t most = piece.count; piece.count > 0 && !has_failed_;) {
-    const Piece part = {piece.first, std::min(most, piece.count)};
+void Launches::run(Lane& lane, Task task) {
+  for (int64_t most = task.count; task.count > 0 && !has_failed_;) {
+    const Task part = {task.first, std::min(most, task.count)};
     const int64_t status = launch(lane, part).status;
     if (status == kOutOfFuel && part.count > threads_for(part)) {
       most = std::max(part.count / 8, threads_for(part));
       const std::lock_guard lock(changing_);
-      piece_size_ = std::min(piece_size_, most);
+      task_size_ = std::min(task_size_, most);
       continue;
     }
     if (status != 0) return end_with(outcome_of(status));
     gather(lane, part);
-    piece = {piece.first + part.count, piece.count - part.count};
+    task = {task.first + part.count, task.count - part.count};
   }
 }
 
-int64_t Launches::threads_for(Piece piece) const {
+int64_t Launches::threads_for(Task task) const {
   const DeviceInfo& info = device_.info();
   const int64_t fitting = output_.is_for_each_element()
                               ? info.width
-                              : static_cast<int64_t>(device_.piece_bytes()) / output_.bytes;
-  const int64_t groups = std::min((piece.count + info.group - 1) / info.group,
+                              : static_cast<int64_t>(device_.task_bytes()) / output_.bytes;
+  const int64_t groups = std::min((task.count + info.group - 1) / info.group,
                                   std::min(info.width, fitting) / info.group);
   return std::max<int64_t>(groups, 1) * info.group;
 }
 
-size_t Launches::output_bytes(Piece piece) const {
-  return output_.bytes * (output_.is_for_each_element() ? piece.count : threads_for(piece));
+size_t Launches::output_bytes(Task task) const {
+  return output_.bytes * (output_.is_for_each_element() ? task.count : threads_for(task));
 }
 
-void Launches::stage_inputs(Lane& lane, Piece piece, Control& control,
+void Launches::stage_inputs(Lane& lane, Task task, Control& control,
                             std::span<Handle> buffers) const {
   const auto bytes_of = [&](const Column& column) {
     const int64_t row = std::max<int64_t>(across, 1);
-    const int64_t from = column.axis == 0 ? piece.first / row : 0;
-    const int64_t to = column.axis == 0 ? (piece.first + piece.count - 1) / row + 1 : row;
+    const int64_t from = column.axis == 0 ? task.first / row : 0;
+    const int64_t to = column.axis == 0 ? (task.first + task.count - 1) / row + 1 : row;
     const int64_t count_here = std::max<int64_t>(std::min(to, column.length) - from, 0);
     return std::pair<size_t, size_t>(from * column.stride,
                                      column.host != nullptr ? count_here * column.stride : 0);
@@ -179,47 +179,47 @@ void Launches::stage_inputs(Lane& lane, Piece piece, Control& control,
   if (used > 0) lane.queue().write(input.device, 0, input.host.get(), used);
 }
 
-Control Launches::launch(Lane& lane, Piece piece) {
+Control Launches::launch(Lane& lane, Task task) {
   const std::span captures(call_.captures);
   const size_t control_bytes = sizeof(Control) + captures.size_bytes();
   const Staging& words = lane.staging(Lane::Use::Control, control_bytes);
-  const Staging& output = lane.staging(Lane::Use::Output, result.buffer ? 0 : output_bytes(piece));
+  const Staging& output = lane.staging(Lane::Use::Output, result.buffer ? 0 : output_bytes(task));
 
-  Control control{.across = across, .first = piece.first, .count = piece.count};
+  Control control{.across = across, .first = task.first, .count = task.count};
   std::array<Handle, kKernelArguments> buffers = {words.device};
-  stage_inputs(lane, piece, control, std::span(buffers).subspan(1, DevicePlan::kMostSources));
+  stage_inputs(lane, task, control, std::span(buffers).subspan(1, DevicePlan::kMostSources));
   buffers.back() = result.buffer ? result.buffer : output.device;
-  control.output = result.buffer ? piece.first * output_.bytes : 0;
+  control.output = result.buffer ? task.first * output_.bytes : 0;
   std::memcpy(words.host.get(), &control, sizeof(control));
   std::ranges::copy(std::as_bytes(captures),
                     reinterpret_cast<std::byte*>(words.host.get() + sizeof(control)));
 
   Queue& queue = lane.queue();
   queue.write(words.device, 0, words.host.get(), control_bytes);
-  queue.launch(call_.kernel->code, buffers, threads_for(piece));
+  queue.launch(call_.kernel->code, buffers, threads_for(task));
   queue.read(words.device, 0, words.host.get(), sizeof(control));
-  if (!result.buffer) queue.read(output.device, 0, output.host.get(), output_bytes(piece));
+  if (!result.buffer) queue.read(output.device, 0, output.host.get(), output_bytes(task));
   queue.finish();
   std::memcpy(&control, words.host.get(), sizeof(control));
   return control;
 }
 
-void Launches::gather(Lane& lane, Piece piece) {
+void Launches::gather(Lane& lane, Task task) {
   if (result.buffer) return;
   const uint8_t* const bytes = lane.staging(Lane::Use::Output, 0).host.get();
-  if (uint8_t* const place = gatherer->place_for(piece.first)) {
-    std::memcpy(place, bytes, output_bytes(piece));
+  if (uint8_t* const place = gatherer->place_for(task.first)) {
+    std::memcpy(place, bytes, output_bytes(task));
     return;
   }
 
   std::unique_lock lock(changing_);
-  gathered_more_.wait(lock, [&] { return gathered_ == piece.first || has_failed_; });
+  gathered_more_.wait(lock, [&] { return gathered_ == task.first || has_failed_; });
   lock.unlock();
   if (has_failed_) return;
-  if (!gatherer->take(bytes, static_cast<int64_t>(output_bytes(piece)) / output_.bytes))
+  if (!gatherer->take(bytes, static_cast<int64_t>(output_bytes(task)) / output_.bytes))
     return end_with(Outcome::Raises);
   lock.lock();
-  gathered_ += piece.count;
+  gathered_ += task.count;
   gathered_more_.notify_all();
 }
 

@@ -55,7 +55,7 @@ class Launches : public std::enable_shared_from_this<Launches> {
   Resident result;  // if it stays on the device
 
  private:
-  struct Piece {
+  struct Task {
     int64_t first;
     int64_t count;
   };
@@ -65,13 +65,13 @@ class Launches : public std::enable_shared_from_this<Launches> {
   void begin(Lane& lane);
   void take_turn(Lane& lane);
   void finish(Lane& lane);
-  void run(Lane& lane, Piece piece);
-  Control launch(Lane& lane, Piece piece);
-  void stage_inputs(Lane& lane, Piece piece, Control& control, std::span<Handle> buffers) const;
-  void gather(Lane& lane, Piece piece);
-  [[nodiscard]] int64_t largest_piece() const;
-  [[nodiscard]] int64_t threads_for(Piece piece) const;
-  [[nodiscard]] size_t output_bytes(Piece piece) const;
+  void run(Lane& lane, Task task);
+  Control launch(Lane& lane, Task task);
+  void stage_inputs(Lane& lane, Task task, Control& control, std::span<Handle> buffers) const;
+  void gather(Lane& lane, Task task);
+  [[nodiscard]] int64_t largest_task() const;
+  [[nodiscard]] int64_t threads_for(Task task) const;
+  [[nodiscard]] size_t output_bytes(Task task) const;
   void end_with(Outcome why, const std::string& message = "");
 
   DeviceCall call_;
@@ -81,7 +81,7 @@ class Launches : public std::enable_shared_from_this<Launches> {
 
   std::mutex changing_;
   std::condition_variable gathered_more_;
-  int64_t piece_size_ = 0;
+  int64_t task_size_ = 0;
   int64_t claimed_ = 0;
   int64_t gathered_ = 0;
   int lanes_at_work_ = 0;

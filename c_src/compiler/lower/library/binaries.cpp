@@ -50,10 +50,10 @@ Staged list_to_bin(ElixirBuilder& out, const Arguments& call) {
            out.require(out.is_zero(out.apply(Op::Shr, {element, out.integer(8)})));
            return out.term(Op::Pack, {element, out.integer(ir::Format{8}.code())});
          };
-         const Value piece = out.choose(out.is_integer(element), of_byte, [&] {
+         const Value task = out.choose(out.is_integer(element), of_byte, [&] {
            return out.raise_unless(out.is(PELEMAY_IS_BINARY, element), [=] { return element; });
          });
-         out.set(writer, out.term(Op::Write, {out.get(writer), piece}));
+         out.set(writer, out.term(Op::Write, {out.get(writer), task}));
        }});
   return {out.term(Op::Written, {out.get(writer)})};
 }

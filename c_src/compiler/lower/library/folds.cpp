@@ -44,7 +44,7 @@ Value fold_from_first(ElixirBuilder& out, const Sequence& source,
       out.is_true(out.get(started)), [&] { return finish(out.get(state)); }, if_empty);
 }
 
-// Floats must be added in order, so a piece lists its terms. Only one that starts with many
+// Floats must be added in order, so a task lists its terms. Only one that starts with many
 // integers adds up the rest, which must then be integers, as must the sum before them.
 Value sum_of_part(ElixirBuilder& out, const Sequence& part,
                   const std::function<Value(Value)>& term_of, bool is_lazy) {
@@ -168,12 +168,12 @@ Staged count(ElixirBuilder& out, const Arguments& call) {
     return out.pick(counts, out.integer(1), out.integer(0));
   };
   const auto add = [&](Value more) { out.set(count, out.add(out.get(count), more)); };
-  const auto in_piece = [&](const Sequence& part) {
+  const auto in_task = [&](const Sequence& part) {
     return fold(out, part, out.integer(0),
                 [&](Value x, Value so_far) { return out.add(so_far, one_for(x)); });
   };
   const Sequence source = call.sequence(0);
-  if (!divided(out, source, {Gathering::Sort::Answer, call.place(), in_piece, add}))
+  if (!divided(out, source, {Gathering::Sort::Answer, call.place(), in_task, add}))
     each(out, source, {[&](Value x) { add(one_for(x)); }});
   return {out.get(count)};
 }

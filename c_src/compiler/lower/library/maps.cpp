@@ -60,9 +60,9 @@ Value put_pair(ElixirBuilder& out, Value map, Value pair) {
   return put(out, map, out.field(pair, 0), out.field(pair, 1));
 }
 
-// `first` is the map `start`, or a writer that appends to it. The pieces give bits, whatever an
+// `first` is the map `start`, or a writer that appends to it. The tasks give bits, whatever an
 // array's elements are.
-Value add_in_pieces(ElixirBuilder& out, const Sequence& source, Value start, Value first) {
+Value add_in_tasks(ElixirBuilder& out, const Sequence& source, Value start, Value first) {
   const Value state = out.variable(out.choose(
       writes(out, first), [&] { return out.term(Op::Writer, {out.term(Op::Written, {first})}); },
       [=] { return first; }));
@@ -91,7 +91,7 @@ Value add_in_pieces(ElixirBuilder& out, const Sequence& source, Value start, Val
 
 Value add_all(ElixirBuilder& out, const Sequence& source, Value start, Value first) {
   if (out.divider != nullptr && out.divider->admits(source, source.place))
-    return add_in_pieces(out, source, start, first);
+    return add_in_tasks(out, source, start, first);
   return build(out, source, first, [&](Value state, Value element) {
     return out.choose(
         writes(out, state), [&] { return out.term(Op::Write, {state, element}); },

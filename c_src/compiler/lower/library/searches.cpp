@@ -33,7 +33,7 @@ Value search(ElixirBuilder& out, const Sequence& source, Value otherwise,
       [&](Value list) { settle(out.is(PELEMAY_IS_CELL, list), [&] { return out.head(list); }); },
       {found}};
 
-  // An eager stage goes on to its end, so it cannot be in pieces that are cancelled.
+  // An eager stage goes on to its end, so it cannot be in tasks that are cancelled.
   Sequence searched = source;
   if (source.must_run) searched.cut = [&] { return cut_of_list(out, source); };
   if (!divided(out, searched, first)) {

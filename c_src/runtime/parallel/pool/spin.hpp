@@ -5,7 +5,7 @@
 
 namespace pelemay {
 
-// Gives whether `holds` came true within about `patience`. A yield takes as long as handing a piece
+// Gives whether `holds` came true within about `patience`. A yield takes as long as handing a task
 // over, so it comes only every few microseconds.
 template <typename Test>
 bool spin_until(std::chrono::nanoseconds patience, const Test& holds) {

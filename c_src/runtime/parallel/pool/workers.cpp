@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = Turn::Clock;
 
-// Waking a thread takes about as long as a short piece, so a worker first looks out for more.
+// Waking a thread takes about as long as a short task, so a worker first looks out for more.
 constexpr auto kLookout = 100us;
 constexpr auto kTurn = 1ms;
 
@@ -22,20 +22,20 @@ Workers& Workers::instance() {
   return *workers;
 }
 
-void Workers::invite(const std::shared_ptr<Pieces>& pieces) {
-  Invitations one = {pieces};
+void Workers::invite(const std::shared_ptr<TaskQueue>& tasks) {
+  Invitations one = {tasks};
   {
     const std::lock_guard lock(queue_);
-    if (waiting_ >= idle_ && threads_ < pieces->threads() - 1) {
+    if (waiting_ >= idle_ && threads_ < tasks->threads() - 1) {
       try {
         std::thread([this] { work(); }).detach();
       } catch (const std::system_error&) {
-        return;  // The caller then does the pieces itself.
+        return;  // The caller then does the tasks itself.
       }
       ++threads_;
       ++idle_;
     }
-    ++pieces->helpers;
+    ++tasks->helpers;
     invitations_.splice(invitations_.end(), one);
     ++waiting_;
   }
@@ -68,13 +68,13 @@ Workers::Invitations Workers::next() {
   return first;
 }
 
-// Gives whether it stopped only to let another team have a turn.
-bool Workers::serve(Pieces& pieces) {
+// Gives whether it stopped only to let another task group have a turn.
+bool Workers::serve(TaskQueue& tasks) {
   const auto start = Clock::now();
   for (bool worked = true; worked;) {
     worked = false;
     spin_until(kLookout, [&] {
-      return pieces.cancelled || (worked = pieces.take_turn(kTurn)) || waiting_ > idle_;
+      return tasks.cancelled || (worked = tasks.take_turn(kTurn)) || waiting_ > idle_;
     });
     if (waiting_ > 0 && worked && Clock::now() - start > kTurn) return true;
   }

@@ -1,27 +1,29 @@
-// The node's one pool of threads. They serve the teams in rotation, and sleep when there is none.
+// The node's one pool of threads. They serve the task groups in rotation, and sleep when there is
+// none.
 #pragma once
 
 #include <condition_variable>
 #include <list>
 
-#include "runtime/parallel/pool/pieces.hpp"
+#include "runtime/parallel/pool/task_queue.hpp"
 
 namespace pelemay {
 
 class Workers {
  public:
-  // Never destroyed. It starts a thread when none is idle, up to the helpers of the largest team.
+  // Never destroyed. It starts a thread when none is idle, up to the helpers of the largest task
+  // group.
   static Workers& instance();
 
-  void invite(const std::shared_ptr<Pieces>& pieces);
+  void invite(const std::shared_ptr<TaskQueue>& tasks);
 
  private:
   // A worker moves their nodes, since it has no way to report a failed allocation.
-  using Invitations = std::list<std::shared_ptr<Pieces>>;
+  using Invitations = std::list<std::shared_ptr<TaskQueue>>;
 
   [[noreturn]] void work();
   Invitations next();
-  bool serve(Pieces& pieces);
+  bool serve(TaskQueue& tasks);
 
   std::mutex queue_;
   std::condition_variable invited_;

@@ -1,5 +1,6 @@
 // Copies of a caller's values, for other threads: the caller's own terms move, and go when it dies.
-// A parcel also finds the original of a copy, so that results share what they would on one thread.
+// A task input also finds the original of a copy, so that results share what they would on one
+// thread.
 #pragma once
 
 #include <unordered_map>
@@ -8,12 +9,12 @@
 
 namespace pelemay::nif {
 
-class Parcel {
+class TaskInput {
  public:
-  Parcel() = default;
-  Parcel(const Parcel&) = delete;
-  Parcel& operator=(const Parcel&) = delete;
-  ~Parcel() { enif_free_env(env); }
+  TaskInput() = default;
+  TaskInput(const TaskInput&) = delete;
+  TaskInput& operator=(const TaskInput&) = delete;
+  ~TaskInput() { enif_free_env(env); }
 
   // These cannot pause, and so bail out on a value that is too large.
   Term pack(Machine& caller, Cell value);

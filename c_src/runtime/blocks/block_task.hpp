@@ -2,23 +2,23 @@
 #pragma once
 
 #include "runtime/blocks/call.hpp"
-#include "runtime/parallel/pool/team.hpp"
+#include "runtime/parallel/pool/task_group.hpp"
 
 namespace pelemay {
 
-class BlockPiece : public Piece {
+class BlockTask : public Task {
  public:
-  // Only a piece that sums a range's integers may have more.
+  // Only a task that sums a range's integers may have more.
   static constexpr int64_t kMostKept = PELEMAY_MAX_BLOCK;
 
-  // What the pieces of a call have in common.
+  // What the tasks of a call have in common.
   struct Shared {
     std::shared_ptr<Site> site;
     std::vector<int64_t> captures;
     int64_t block_size;
   };
 
-  explicit BlockPiece(std::shared_ptr<const Shared> shared)
+  explicit BlockTask(std::shared_ptr<const Shared> shared)
       : call(*shared->site), shared_(std::move(shared)) {}
 
   // Once its elements are in place. It may have run before.

@@ -1,17 +1,17 @@
-#include "runtime/blocks/block_piece.hpp"
+#include "runtime/blocks/block_task.hpp"
 
 #include <algorithm>
 
 namespace pelemay {
 
-void BlockPiece::prepare(const Signature& signature) {
+void BlockTask::prepare(const Signature& signature) {
   call = Call(*shared_->site);
   call.signature() = signature;
   done_ = 0;
   took = {};
 }
 
-bool BlockPiece::advance(const Turn& turn) noexcept {
+bool BlockTask::advance(const Turn& turn) noexcept {
   do {
     const int64_t place = elements > kMostKept ? 0 : done_;
     PelemayBlock block{.count = std::min(shared_->block_size, elements - done_),

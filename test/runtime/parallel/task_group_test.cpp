@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "runtime/parallel/pool/load.hpp"
-#include "runtime/parallel/pool/pieces.hpp"
-#include "runtime/parallel/pool/team_sort.hpp"
+#include "runtime/parallel/pool/parallel_sort.hpp"
+#include "runtime/parallel/pool/task_queue.hpp"
 
 using namespace pelemay;
 using namespace std::chrono_literals;
@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 namespace {
 
 // Takes so many turns, or goes on for ever.
-struct Errand : Piece {
+struct Errand : Task {
   Errand(int own_number, int64_t own_turns, std::shared_ptr<int> alive = nullptr)
       : number(own_number), turns(own_turns), token(std::move(alive)) {
     elements = 1;
@@ -32,24 +32,25 @@ struct Errand : Piece {
   std::thread::id thread;
 };
 
-void await_oldest(Team& team) {
-  while (team.ended() == nullptr) {
-    if (team.help()) continue;
+void await_oldest(TaskGroup& task_group) {
+  while (task_group.ended() == nullptr) {
+    if (task_group.help()) continue;
     const auto woken = std::make_shared<std::promise<void>>();
-    if (team.pieces()->wake_caller_by([woken] { woken->set_value(); })) woken->get_future().wait();
+    if (task_group.tasks()->wake_caller_by([woken] { woken->set_value(); }))
+      woken->get_future().wait();
   }
 }
 
-bool keeps_order(int threads, int pieces) {
-  Team team(threads);
+bool keeps_order(int threads, int tasks) {
+  TaskGroup task_group(threads);
   bool in_order = true;
-  for (int added = 0, taken = 0; taken < pieces; ++taken) {
-    for (; added < pieces && team.has_room(); ++added)
-      team.add(std::make_unique<Errand>(added, 1 + added % 3));
-    await_oldest(team);
-    in_order &= static_cast<Errand&>(*team.take_ended()).number == taken;
+  for (int added = 0, taken = 0; taken < tasks; ++taken) {
+    for (; added < tasks && task_group.has_room(); ++added)
+      task_group.add(std::make_unique<Errand>(added, 1 + added % 3));
+    await_oldest(task_group);
+    in_order &= static_cast<Errand&>(*task_group.take_ended()).number == taken;
   }
-  return in_order && team.is_empty();
+  return in_order && task_group.is_empty();
 }
 
 bool eventually(const std::function<bool()>& holds) {
@@ -69,20 +70,20 @@ TEST_CASE("many callers each get their pieces back in order", "[parallel]") {
 TEST_CASE("workers serve a team although others never end, and drop those when cancelled",
           "[parallel]") {
   const auto alive = std::make_shared<int>();
-  std::optional<Team> endless(8);
+  std::optional<TaskGroup> endless(8);
   while (endless->has_room()) endless->add(std::make_unique<Errand>(0, -1, alive));
 
-  Team team(2);
-  for (int number = 0; number < 2; ++number) team.add(std::make_unique<Errand>(number, 1));
-  REQUIRE(eventually([&] { return team.ended() != nullptr; }));
-  CHECK(static_cast<Errand*>(team.ended())->thread != std::this_thread::get_id());
+  TaskGroup task_group(2);
+  for (int number = 0; number < 2; ++number) task_group.add(std::make_unique<Errand>(number, 1));
+  REQUIRE(eventually([&] { return task_group.ended() != nullptr; }));
+  CHECK(static_cast<Errand*>(task_group.ended())->thread != std::this_thread::get_id());
 
   endless.reset();
   CHECK(eventually([&] { return alive.use_count() == 1; }));
 }
 
 TEST_CASE("a caller that sleeps is woken when its oldest piece ends", "[parallel]") {
-  struct Gated : Piece {
+  struct Gated : Task {
     std::atomic<bool> started = false;
     std::atomic<bool> open = false;
     bool advance(const Turn&) noexcept override {
@@ -91,18 +92,18 @@ TEST_CASE("a caller that sleeps is woken when its oldest piece ends", "[parallel
       return true;
     }
   };
-  Team team(2);
+  TaskGroup task_group(2);
   auto owned = std::make_unique<Gated>();
   Gated& gated = *owned;
-  team.add(std::move(owned));
-  team.add(std::make_unique<Errand>(1, 1));
+  task_group.add(std::move(owned));
+  task_group.add(std::make_unique<Errand>(1, 1));
   REQUIRE(eventually([&] { return gated.started.load(); }));
 
   const auto woken = std::make_shared<std::atomic<int>>();
-  REQUIRE(team.pieces()->wake_caller_by([woken] { ++*woken; }));
+  REQUIRE(task_group.tasks()->wake_caller_by([woken] { ++*woken; }));
   gated.open = true;
   CHECK(eventually([&] { return *woken == 1; }));
-  CHECK_FALSE(team.pieces()->wake_caller_by([] {}));
+  CHECK_FALSE(task_group.tasks()->wake_caller_by([] {}));
 }
 
 TEST_CASE("a team sorts as a stable sort does, however the ranks are spread", "[parallel]") {
@@ -117,8 +118,9 @@ TEST_CASE("a team sorts as a stable sort does, however the ranks are spread", "[
     std::vector<Ranked> spare(entries.size());
     std::ranges::stable_sort(expected, {}, &Ranked::rank);
 
-    Team team(3);
-    sort_in_team(team, entries, spare, [](int64_t) {}, [&] { await_oldest(team); });
+    TaskGroup task_group(3);
+    sort_in_task_group(
+        task_group, entries, spare, [](int64_t) {}, [&] { await_oldest(task_group); });
     CHECK(std::ranges::equal(entries, expected, {}, &Ranked::index, &Ranked::index));
   }
 }

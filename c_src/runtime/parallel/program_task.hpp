@@ -1,36 +1,36 @@
-// One part of a source on its way through a piece's program. It has a machine and an environment of
+// One part of a source on its way through a task's program. It has a machine and an environment of
 // its own, in which no term moves.
 #pragma once
 
 #include "jit/program.hpp"
-#include "runtime/parallel/parcel.hpp"
+#include "runtime/parallel/task_input.hpp"
 
 namespace pelemay::nif {
 
 // A site's code for many threads.
 struct DividedProgram {
-  std::vector<std::unique_ptr<Program>> programs;  // its own, and then those of its pieces
+  std::vector<std::unique_ptr<Program>> programs;  // its own, and then those of its tasks
   std::vector<Term> atoms;
   TermFacts terms;
-  size_t memory_limit = 0;  // of a piece
+  size_t memory_limit = 0;  // of a task
 };
 
-class ProgramPiece : public Piece {
+class ProgramTask : public Task {
  public:
-  // What the pieces of one source have in common.
+  // What the tasks of one source have in common.
   struct Shared {
     std::shared_ptr<const DividedProgram> divided;
     Program* program = nullptr;
-    Parcel parcel;
+    TaskInput task_input;
     Term captures = 0;
     std::atomic<Width> width = Width::Word;
   };
 
-  explicit ProgramPiece(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
+  explicit ProgramTask(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
 
   bool advance(const Turn& turn) noexcept override;
 
-  Parcel parcel;
+  TaskInput task_input;
   Term part = 0;
   std::chrono::nanoseconds packing{};
   // Once it has ended: a machine with its result, or else why there is none.

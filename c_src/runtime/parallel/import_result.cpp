@@ -1,4 +1,4 @@
-#include "runtime/parallel/adoption.hpp"
+#include "runtime/parallel/import_result.hpp"
 
 #include "runtime/builtins/bits.hpp"
 
@@ -7,14 +7,14 @@ namespace {
 
 // All that it gives is as memory holds it. The header of an object that it has copied holds the
 // copy.
-class Adopter {
+class Importer {
  public:
-  Adopter(Machine& caller, ProgramPiece& piece, Parcel& captures)
-      : caller_(caller), piece_(*piece.machine), elements_(piece.parcel), captures_(captures) {}
+  Importer(Machine& caller, ProgramTask& task, TaskInput& captures)
+      : caller_(caller), task_(*task.machine), elements_(task.task_input), captures_(captures) {}
 
-  Cell adopt(Cell value) {
+  Cell import_value(Cell value) {
     if (value.tag <= PELEMAY_FLOAT) return value;
-    if (value.tag != PELEMAY_OBJECT) return adopt_term(piece_.loosen(value));
+    if (value.tag != PELEMAY_OBJECT) return import_term(task_.loosen(value));
     if (is_object(value, PELEMAY_EMPTY)) return value;
     if (is_object(value, PELEMAY_TABLE)) caller_.bail_out();
     if (const auto copy = copy_of(value)) return *copy;
@@ -22,9 +22,9 @@ class Adopter {
 
     Cell copy;
     if (is_object(value, PELEMAY_LIST)) {
-      copy = adopt_list(value);
+      copy = import_list(value);
     } else {
-      copy = is_object(value, PELEMAY_BITS) ? adopt_bits(bits_of(value)) : adopt_fields(value);
+      copy = is_object(value, PELEMAY_BITS) ? import_bits(bits_of(value)) : import_fields(value);
       cells_of(value)[-1].word = copy.word;
     }
     --depth_;
@@ -40,9 +40,9 @@ class Adopter {
     return Cell{PELEMAY_OBJECT, first[-1].word};
   }
 
-  Cell adopt_term(Cell term) {
-    if (piece_.is_immediate(term.word)) return term;
-    if (const Cell number = opened(piece_, term); number.tag <= PELEMAY_FLOAT) return number;
+  Cell import_term(Cell term) {
+    if (task_.is_immediate(term.word)) return term;
+    if (const Cell number = opened(task_, term); number.tag <= PELEMAY_FLOAT) return number;
     for (const bool deep : {false, true}) {
       if (const auto original = elements_.original_of(caller_, term.word, deep)) return *original;
       const uint64_t before = caller_.handles.mark();
@@ -53,23 +53,23 @@ class Adopter {
     caller_.bail_out();
   }
 
-  void adopt_cells(const Cell* from, std::span<Cell> to) {
+  void import_cells(const Cell* from, std::span<Cell> to) {
     constexpr size_t kBetweenPauses = 256;
     for (size_t start = 0; start < to.size(); start += kBetweenPauses) {
       const size_t end = std::min(to.size(), start + kBetweenPauses);
       for (size_t i = start; i < end; ++i)
-        to[i] = from[i].tag <= PELEMAY_FLOAT ? from[i] : adopt(from[i]);
+        to[i] = from[i].tag <= PELEMAY_FLOAT ? from[i] : import_value(from[i]);
       caller_.work(10 + 4 * static_cast<int64_t>(end - start), 0);
     }
   }
 
-  Cell adopt_fields(Cell object) {
+  Cell import_fields(Cell object) {
     const int64_t count = count_of(object);
     auto* const cells = std::bit_cast<Cell*>(service::allocate(caller_, integer_cell(count)).word);
     if (is_object(object, PELEMAY_BIG)) {
       *cells = *cells_of(object);
     } else {
-      adopt_cells(cells_of(object), {cells, static_cast<size_t>(count)});
+      import_cells(cells_of(object), {cells, static_cast<size_t>(count)});
     }
     // A record is only ever on top of a term.
     if (is_object(object, PELEMAY_RECORD) && cells->tag == PELEMAY_OBJECT)
@@ -77,7 +77,7 @@ class Adopter {
     return object_cell(cells, static_cast<PelemaySort>(object.word & PELEMAY_OBJECT_SORT_MASK));
   }
 
-  Cell adopt_list(Cell list) {
+  Cell import_list(Cell list) {
     Cell whole{};
     for (Cell* link = &whole;;) {
       Cell* const first = cells_of(list);
@@ -89,18 +89,18 @@ class Adopter {
       } else {
         run.data()[-1] = sequel_cell(count);
       }
-      adopt_cells(first, run);
+      import_cells(first, run);
 
       link = run.data() + count;
 
       if (is_object(list, PELEMAY_LIST) && !copy_of(list)) continue;
-      *link = link_to(adopt(list));
+      *link = link_to(import_value(list));
       return target_of(whole);
     }
   }
 
   // The VM too copies a small part of a binary.
-  Cell adopt_bits(const PelemayBits& bits) {
+  Cell import_bits(const PelemayBits& bits) {
     const auto& store = *static_cast<const Store*>(bits.store);
     const int64_t size = bits.to - bits.from;
     if (store.term && size > 8 * kLargestHeapBinary) caller_.bail_out();
@@ -111,16 +111,16 @@ class Adopter {
   }
 
   Machine& caller_;
-  Machine& piece_;
-  Parcel& elements_;
-  Parcel& captures_;
+  Machine& task_;
+  TaskInput& elements_;
+  TaskInput& captures_;
   int depth_ = 0;
 };
 
 }  // namespace
 
-Cell adopt_result(Machine& caller, ProgramPiece& piece, Parcel& captures) {
-  return Adopter(caller, piece, captures).adopt(piece.machine->result_in_memory);
+Cell import_result(Machine& caller, ProgramTask& task, TaskInput& captures) {
+  return Importer(caller, task, captures).import_value(task.machine->result_in_memory);
 }
 
 }  // namespace pelemay::nif

@@ -1,4 +1,4 @@
-#include "runtime/parallel/pool/team_sort.hpp"
+#include "runtime/parallel/pool/parallel_sort.hpp"
 
 #include <bit>
 #include <vector>
@@ -9,7 +9,7 @@ namespace {
 // It fits the cache, and is sorted within a turn.
 constexpr size_t kLargestShare = size_t{12} << 10;
 
-struct Share : Piece {
+struct Share : Task {
   Share(std::span<const Ranked> own, size_t start)
       : entries(own.begin(), own.end()),
         spare(std::make_unique_for_overwrite<Ranked[]>(own.size())),
@@ -48,21 +48,21 @@ struct Dealer {
 
   void give(std::span<const Ranked> entries, size_t place) const {
     if (entries.empty()) return;
-    if (!team.has_room()) take_back();
-    team.add(std::make_unique<Share>(entries, place));
+    if (!task_group.has_room()) take_back();
+    task_group.add(std::make_unique<Share>(entries, place));
     pacer(2 * std::ssize(entries));
   }
 
   void take_back() const {
     await_oldest();
-    const auto& share = static_cast<const Share&>(*team.ended());
+    const auto& share = static_cast<const Share&>(*task_group.ended());
     const int64_t count = std::ssize(share.entries);
     std::ranges::copy(share.entries, sorted.data() + share.place);
-    team.take_ended();
+    task_group.take_ended();
     pacer(2 * count);
   }
 
-  Team& team;
+  TaskGroup& task_group;
   std::span<Ranked> sorted;
   const Pacer& pacer;
   const std::function<void()>& await_oldest;
@@ -70,11 +70,11 @@ struct Dealer {
 
 }  // namespace
 
-void sort_in_team(Team& team, std::span<Ranked> entries, std::span<Ranked> spare,
-                  const Pacer& pacer, const std::function<void()>& await_oldest) {
-  const Dealer dealer{team, entries, pacer, await_oldest};
+void sort_in_task_group(TaskGroup& task_group, std::span<Ranked> entries, std::span<Ranked> spare,
+                        const Pacer& pacer, const std::function<void()>& await_oldest) {
+  const Dealer dealer{task_group, entries, pacer, await_oldest};
   dealer.deal(entries, spare, 0);
-  while (!team.is_empty()) dealer.take_back();
+  while (!task_group.is_empty()) dealer.take_back();
 }
 
 }  // namespace pelemay

@@ -5,20 +5,20 @@
 #include <set>
 
 #include "runtime/builtins/blas.hpp"
-#include "runtime/parallel/program_piece.hpp"
+#include "runtime/parallel/program_task.hpp"
 #include "runtime/terms/range.hpp"
 
 namespace pelemay::nif {
 
-// The source that is being cut into pieces.
+// The source that is being cut into tasks.
 struct Division {
   enum class Sort : uint8_t { List, Range, Bits, Array };
 
-  explicit Division(int threads) : team(threads) {}
+  explicit Division(int threads) : task_group(threads) {}
 
-  Team team;
-  std::shared_ptr<ProgramPiece::Shared> shared = std::make_shared<ProgramPiece::Shared>();
-  std::unique_ptr<ProgramPiece> being_packed;
+  TaskGroup task_group;
+  std::shared_ptr<ProgramTask::Shared> shared = std::make_shared<ProgramTask::Shared>();
+  std::unique_ptr<ProgramTask> being_packed;
   Sort sort = Sort::List;
   bool has_more = true;
   Cell captures{};  // as memory holds it
@@ -28,19 +28,19 @@ struct Division {
   Cell array_type{};
 };
 
-// A product of matrices in hand, which has a team even on one thread.
+// A product of matrices in hand, which has a task group even on one thread.
 struct Multiplication {
   MatrixProduct product;
-  std::optional<Team> team;
+  std::optional<TaskGroup> task_group;
 };
 
-// What the pieces of a Vector have in common.
+// What the tasks of a Vector have in common.
 struct ParallelFor {
   std::atomic<int64_t> failed_at = INT64_MAX;  // no round from there on is wanted
   std::unique_ptr<Machine> orphan;             // of a killed caller
 };
 
-struct Crew {
+struct ParallelState {
   // A Vector of more rounds than this may be shared. Each takes a byte or more of what it reads.
   static constexpr int64_t kLeastShared = 4096;
 
@@ -54,7 +54,7 @@ struct Crew {
   bool is_forced = false;
 
   std::optional<Division> division;
-  std::optional<Team> sorters;
+  std::optional<TaskGroup> sorters;
 
   // The program's code, if its Vectors may be shared. All its binaries must then be pinned.
   std::shared_ptr<const Kernel> kernel;
@@ -65,12 +65,13 @@ struct Crew {
   bool was_used = false;
   bool respecialises = false;
   int64_t divisions = 0;
-  // The caller's time in passing pieces to and fro, and anyone's in running them.
+  // The caller's time in passing tasks to and fro, and anyone's in running them.
   std::chrono::nanoseconds passing{};
-  std::chrono::nanoseconds in_pieces{};
+  std::chrono::nanoseconds in_tasks{};
 };
 
-// Takes a turn at the team's pieces, or else sleeps until there is something to do. It may pause.
-void help_or_sleep(Machine& machine, Team& team);
+// Takes a turn at the task group's tasks, or else sleeps until there is something to do. It may
+// pause.
+void help_or_sleep(Machine& machine, TaskGroup& task_group);
 
 }  // namespace pelemay::nif

@@ -1,18 +1,18 @@
-// What a team shares with the pool: a ring of pieces, which threads claim without a lock.
+// What a task group shares with the pool: a ring of tasks, which threads claim without a lock.
 #pragma once
 
 #include <mutex>
 #include <vector>
 
-#include "runtime/parallel/pool/team.hpp"
+#include "runtime/parallel/pool/task_group.hpp"
 
 namespace pelemay {
 
-class Pieces {
+class TaskQueue {
  public:
-  explicit Pieces(int threads);
+  explicit TaskQueue(int threads);
 
-  // At the oldest piece that waits for one. Gives whether there was any.
+  // At the oldest task that waits for one. Gives whether there was any.
   bool take_turn(std::chrono::nanoseconds length);
   // Whether the caller has something to do.
   [[nodiscard]] bool needs_caller() const;
@@ -26,12 +26,12 @@ class Pieces {
   std::atomic<int> helpers = 0;
 
  private:
-  friend class Team;
+  friend class TaskGroup;
 
   enum class State : uint8_t { Empty, Waiting, Claimed, Ended };
   struct alignas(64) Place {
     std::atomic<State> state = State::Empty;
-    std::unique_ptr<Piece> piece;
+    std::unique_ptr<Task> task;
   };
 
   Place& at(size_t number) { return ring_[number % ring_.size()]; }

@@ -1,4 +1,4 @@
-defmodule Pelemay.Runtime.Parallel.PiecesTest do
+defmodule Pelemay.Runtime.Parallel.TasksTest do
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins
 

@@ -1,8 +1,8 @@
-#include "runtime/parallel/program_piece.hpp"
+#include "runtime/parallel/program_task.hpp"
 
 namespace pelemay::nif {
 
-bool ProgramPiece::advance(const Turn& turn) noexcept {
+bool ProgramTask::advance(const Turn& turn) noexcept {
   try {
     return work(turn);
   } catch (const std::exception&) {
@@ -11,7 +11,7 @@ bool ProgramPiece::advance(const Turn& turn) noexcept {
   }
 }
 
-bool ProgramPiece::work(const Turn& turn) {
+bool ProgramTask::work(const Turn& turn) {
   Program& program = *shared_->program;
   const DividedProgram& divided = *shared_->divided;
   for (;; machine.reset()) {
@@ -28,7 +28,7 @@ bool ProgramPiece::work(const Turn& turn) {
       if (profiling_) machine->paths_taken.assign(program.instructions(), 0);
       machine->prepare(variant->found.kernel->entry, divided.terms, inputs_, divided.atoms.data());
     }
-    if (machine->take_turn(parcel.env, turn) != Machine::Stop::Ended) return false;
+    if (machine->take_turn(task_input.env, turn) != Machine::Stop::Ended) return false;
 
     const bool widens = machine->status == PELEMAY_TOO_WIDE && width_ == Width::Word;
     if (profiling_ && (widens || machine->status == PELEMAY_DONE))
