@@ -163,7 +163,8 @@ void label(Plans& plans, const SiteCode& site) {
   };
   label_one(plans.program, "program");
   if (plans.blocks) label_one(*plans.blocks, "blocks");
-  for (size_t i = 0; i < plans.divided.size(); ++i) label_one(plans.divided[i], std::to_string(i));
+  for (size_t i = 0; i < plans.partitioned.size(); ++i)
+    label_one(plans.partitioned[i], std::to_string(i));
 }
 
 }  // namespace
@@ -177,22 +178,22 @@ Plans plan_site(const SiteCode& site) {
   }
   const SiteShape shape{1 + site.captures, site.atoms};
   Plans plans;
-  LoweredProgram lowered = lower_as_program(expression, shape, site.divides);
+  LoweredProgram lowered = lower_as_program(expression, shape, site.partitions_work);
   inspect("lowering as a program", lowered.program, kMaxInstructions, nullptr);
   plans.program.kernel = std::move(lowered.program);
   if (site.fast_math) {
     // Tiles use the threads better than tasks would.
     if (auto with_blas = use_blas(plans.program.kernel)) {
       plans.program.kernel = std::move(*with_blas);
-      lowered.divided.clear();
+      lowered.partitioned.clear();
       plans.multiplies = true;
     }
   }
   plans.program.fast_math = site.fast_math;
   plans.pace = lowered.pace;
-  for (Function& each : lowered.divided) {
+  for (Function& each : lowered.partitioned) {
     verify(each);
-    plans.divided.push_back({.kernel = std::move(each), .fast_math = site.fast_math});
+    plans.partitioned.push_back({.kernel = std::move(each), .fast_math = site.fast_math});
   }
   walk(plans.program.kernel.root, [&](const Instruction& each) {
     plans.shares_work |= each.op == Op::Service &&

@@ -17,7 +17,7 @@ struct SiteCode {
   std::string expression;
   size_t captures = 0;
   size_t atoms = 0;
-  bool divides = false;  // whether it may run on many threads
+  bool partitions_work = false;  // whether it may run on many threads
   bool fast_math = false;
 };
 
@@ -42,8 +42,8 @@ struct Plans {
   std::optional<Plan> blocks;
   Plan program;
   Pace pace;
-  std::vector<Plan> divided;  // as in LoweredProgram
-  bool shares_work = false;   // in a service: a sort or a product of matrices
+  std::vector<Plan> partitioned;  // as in LoweredProgram
+  bool shares_work = false;       // in a service: a sort or a product of matrices
   bool multiplies = false;
 };
 

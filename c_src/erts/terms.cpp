@@ -97,8 +97,8 @@ bool agree(ErlNifEnv* env, Term term) {
   Term tail = 0;
   Term inline_head = 0;
   Term inline_tail = 0;
-  const bool cell = PortableTerms::split(env, term, head, tail);
-  if (InlineTerms::split(env, term, inline_head, inline_tail) != cell) return false;
+  const bool cell = PortableTerms::uncons(env, term, head, tail);
+  if (InlineTerms::uncons(env, term, inline_head, inline_tail) != cell) return false;
   if (!cell)
     return agree_on_number(env, term) && agree_on_tuple(env, term) && agree_on_map(env, term);
   return head == inline_head && tail == inline_tail && agree(env, head) && agree(env, tail);

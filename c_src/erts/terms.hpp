@@ -51,7 +51,7 @@ bool all_entries(ErlNifEnv* env, Term map, Visit visit) {
 
 // Any VM.
 struct PortableTerms {
-  static bool split(ErlNifEnv* env, Term list, Term& head, Term& tail) {
+  static bool uncons(ErlNifEnv* env, Term list, Term& head, Term& tail) {
     return enif_get_list_cell(env, list, &head, &tail) != 0;
   }
 
@@ -78,7 +78,7 @@ struct PortableTerms {
 
 // By term_layout.h.
 struct InlineTerms {
-  static bool split(ErlNifEnv*, Term list, Term& head, Term& tail) {
+  static bool uncons(ErlNifEnv*, Term list, Term& head, Term& tail) {
     if ((list & kPrimaryMask) != kListTag) return false;
     head = words(list)[0];
     tail = words(list)[1];
@@ -135,7 +135,7 @@ struct InlineTerms {
   }
 
   // These read up to `most` numbers of one sort from the front of `list`, move it past them, and
-  // give how many. They are several times faster than `split`, but may stop at any point.
+  // give how many. They are several times faster than `uncons`, but may stop at any point.
   static int64_t read_integers(Term& list, int64_t most, int64_t* out, int signed_bits) {
     // An integer in range comes out of this sum with only the `kept` bits set.
     const Term shift = opaque((Term{1} << (signed_bits + kSmallShift)) - kSmallTag);

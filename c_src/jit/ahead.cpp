@@ -90,11 +90,11 @@ AheadBuild build_ahead(Backend& backend, const AheadOrder& order) {
     std::erase_if(programs, [](const Signature& each) { return !each.profile.empty(); });
   }
   build_all(backend, plans.program, order, programs, build);
-  for (const Plan& divided : plans.divided) {
+  for (const Plan& partitioned : plans.partitioned) {
     std::vector<Signature> guesses =
-        plans.blocks ? std::vector<Signature>{} : all_likely_programs(divided, order.hints);
+        plans.blocks ? std::vector<Signature>{} : all_likely_programs(partitioned, order.hints);
     std::erase_if(guesses, [](const Signature& each) { return each.width == Width::Double; });
-    build_all(backend, divided, order, guesses, build);
+    build_all(backend, partitioned, order, guesses, build);
   }
   return build;
 }

@@ -11,7 +11,7 @@ namespace {
 Hint read_hint(ErlNifEnv* env, Term names) {
   constexpr std::array kKindNames = {"integer", "float", "boolean", "atom"};
   Hint hint;
-  for (Term name = 0; PortableTerms::split(env, names, name, names);) {
+  for (Term name = 0; PortableTerms::uncons(env, names, name, names);) {
     hint.is_list |= name == enif_make_atom(env, "list");
     hint.is_range |= name == enif_make_atom(env, "range");
     for (const Kind kind : kScalarKinds) {
@@ -38,7 +38,7 @@ Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order) {
                  text_field(env, order, "profile"),
                  text_field(env, order, "older_profile"),
                  flag_field(env, order, "cross") ? facts_for_any_machine(vm) : vm};
-  own.code.divides = true;
+  own.code.partitions_work = true;
   own.code.fast_math = flag_field(env, order, "fast_math");
   for (const Term names : list_field(env, order, "hints"))
     own.hints.push_back(read_hint(env, names));

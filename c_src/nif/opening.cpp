@@ -106,7 +106,7 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
   };
 
   SiteCode site = read_code(env, code);
-  site.divides = handle->threads > 1;
+  site.partitions_work = handle->threads > 1;
   site.fast_math = flag_field(env, settings, "fast_math");
   Plans plans = plan_code(site);
   if (plans.multiplies) load_blas();
@@ -120,15 +120,15 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
   }
   handle->program =
       program_of(std::move(plans.program), "", !plans.blocks || plans.blocks->unrolls);
-  if (!plans.divided.empty()) {
+  if (!plans.partitioned.empty()) {
     // A worker cannot ask about the caller's heap, so work that needs more stays on one thread.
     constexpr size_t kMostInATask = size_t{16} << 20;
     const size_t share =
         std::min(handle->memory_limit / TaskGroup::most_tasks(handle->threads), kMostInATask);
-    handle->divided =
-        std::make_shared<DividedProgram>(DividedProgram{{}, handle->atoms, handle->terms, share});
-    for (Plan& each : plans.divided) {
-      auto& programs = handle->divided->programs;
+    handle->partitioned = std::make_shared<PartitionedProgram>(
+        PartitionedProgram{{}, handle->atoms, handle->terms, share});
+    for (Plan& each : plans.partitioned) {
+      auto& programs = handle->partitioned->programs;
       programs.push_back(
           program_of(std::move(each), ".divided-" + std::to_string(programs.size()), false));
     }

@@ -141,10 +141,10 @@ enum {
   X(write_element, 3, 0, 0) /* (place, type, number) */                                            \
   X(parallel_for, 2, 1, 0)  /* (PelemayParallelFor, count); gives how many held, from the first */ \
   /* Work for many threads: the first four in a site's program, and the last in a task. */         \
-  X(divide, 4, 0, 1)     /* (source, captures, number of the task, bits of an element or 0) */     \
+  X(partition, 4, 0, 1)  /* (source, captures, number of the task, bits of an element or 0) */     \
   X(await_task, 0, 1, 1) /* gives 0 if there are no more */                                        \
   X(take_task, 0, 1, 1)  /* gives its result in a tuple */                                         \
-  X(end_division, 0, 0, 0)                                                                         \
+  X(end_partition, 0, 0, 0)                                                                        \
   X(finish_task, 1, 0, 0)                                                                          \
   /* Maps. */                                                                                      \
   X(new_map, 0, 0, 1)                                                                              \

@@ -33,25 +33,25 @@ Staged Lowering::comprehension(const Node& node) {
   if (steps[0].form != Form::Generator && steps[0].form != Form::BitsGenerator)
     return into(out_, whole, target);
   whole.place = &node;
-  whole.cut = [this, steps, from, place = whole.place, scope = scope_] {
-    Cut cut;
-    in_scope(scope, [&] { return cut = cut_of_generator(steps[0], from), Staged{}; });
-    cut.places.push_back(place);
-    return cut;
+  whole.split = [this, steps, from, place = whole.place, scope = scope_] {
+    Split split;
+    in_scope(scope, [&] { return split = split_of_generator(steps[0], from), Staged{}; });
+    split.places.push_back(place);
+    return split;
   };
   return into(out_, whole, target);
 }
 
-Cut Lowering::cut_of_generator(const Node& step,
-                               const std::function<Sequence(const Generating&)>& from) {
+Split Lowering::split_of_generator(const Node& step,
+                                   const std::function<Sequence(const Generating&)>& from) {
   if (step.form == Form::Generator) {
-    Cut cut = cut_of(out_, to_sequence(out_, staged(step.children[0]), "for"));
-    cut.over = [this, &step, from, inner = std::move(cut.over)](Value part) {
+    Split split = split_of(out_, to_sequence(out_, staged(step.children[0]), "for"));
+    split.over = [this, &step, from, inner = std::move(split.over)](Value part) {
       return from([this, &step, source = inner(part)](const ElixirBuilder::Work& go_on) {
         generate(step, source, go_on);
       });
     };
-    return cut;
+    return split;
   }
   const int64_t stride = stride_of(step);
   return {.source = value(step.children.at(0)),

@@ -14,7 +14,7 @@ struct Pace {
 };
 
 class Axes;
-class Divider;
+class Partitioner;
 class StageOrder;
 
 class ElixirBuilder : public ir::Builder {
@@ -130,7 +130,7 @@ class ElixirBuilder : public ir::Builder {
   // Set if this is a program, whose stages must keep the order of Elixir's errors.
   StageOrder* order = nullptr;
   // Set if this is the program for many threads.
-  Divider* divider = nullptr;
+  Partitioner* partitioner = nullptr;
   // Set if this is the kernel for a device.
   Axes* axes = nullptr;
   Pace pace;

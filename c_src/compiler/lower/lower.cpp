@@ -4,8 +4,8 @@
 
 #include "backend/gpu/lower/axes.hpp"
 #include "backend/gpu/lower/device_form.hpp"
-#include "compiler/lower/division.hpp"
 #include "compiler/lower/lowering.hpp"
+#include "compiler/lower/partition.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay {
@@ -100,7 +100,7 @@ DevicePlan lower_for_device(const Node& site, SiteShape shape) {
     ElixirBuilder out;
     out.axes = &axes;
     const ir::Function lowered = lower_whole(out, site, shape, calls, order);
-    return form_device_kernel(lowered, axes.plan, axes.gathered);
+    return form_device_kernel(lowered, axes.plan, axes.combined);
   };
 
   // One axis is best, unless it would have to add up a whole other input for each element.
@@ -110,7 +110,8 @@ DevicePlan lower_for_device(const Node& site, SiteShape shape) {
     try {
       DevicePlan plan = lower(second_axis);
       if (with_one_axis && !plan.second_driver) continue;
-      if (second_axis > 0 || plan.gather != DevicePlan::Gather::Sum || plan.adds_once) return plan;
+      if (second_axis > 0 || plan.combine != DevicePlan::Combine::Sum || plan.adds_once)
+        return plan;
       with_one_axis = std::move(plan);
     } catch (const Refusal&) {
       if (!first_refusal) first_refusal = std::current_exception();
@@ -120,7 +121,7 @@ DevicePlan lower_for_device(const Node& site, SiteShape shape) {
   return std::move(*with_one_axis);
 }
 
-LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides) {
+LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool partitions_work) {
   const CallGraph calls(definitions_of(site));
   StageOrder order;
   const auto lower = [&](ElixirBuilder& out) {
@@ -137,13 +138,13 @@ LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides)
 
   // A place that is refused may show others inside it.
   constexpr int kMostAttempts = 12;
-  Divider divider;
+  Partitioner partitioner;
   try {
-    for (int attempt = 0; divides && attempt < kMostAttempts; ++attempt) {
+    for (int attempt = 0; partitions_work && attempt < kMostAttempts; ++attempt) {
       ElixirBuilder out;
-      out.divider = &divider;
-      auto all = divider.separate(lower(out));
-      if (all && all->size() > 1) lowered.divided = std::move(*all);
+      out.partitioner = &partitioner;
+      auto all = partitioner.separate(lower(out));
+      if (all && all->size() > 1) lowered.partitioned = std::move(*all);
       if (all) break;
     }
   } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): one thread runs it.

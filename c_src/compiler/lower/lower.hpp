@@ -22,11 +22,11 @@ struct LoweredProgram {
   ir::Function program;
   Pace pace;
   // The program for many threads, and then its tasks. Empty if nothing in it is worth dividing.
-  std::vector<ir::Function> divided;
+  std::vector<ir::Function> partitioned;
 };
 
 // Throws Refusal for anything that is not known to be pure.
-LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool divides);
+LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool partitions_work);
 
 // Throws Refusal unless the site's elements can run side by side.
 DevicePlan lower_for_device(const Node& site, SiteShape shape);

@@ -105,7 +105,8 @@ class Lowering {
   // comprehensions.cpp
   using Generating = std::function<void(const ElixirBuilder::Work& each_match)>;
   Staged comprehension(const Node& node);
-  Cut cut_of_generator(const Node& step, const std::function<Sequence(const Generating&)>& from);
+  Split split_of_generator(const Node& step,
+                           const std::function<Sequence(const Generating&)>& from);
   void generate(const Node& step, const Sequence& source, const ElixirBuilder::Work& each_match);
   void qualifiers(Nodes rest, const ElixirBuilder::Work& innermost);
 

@@ -73,7 +73,7 @@ void Lowering::may_not_end(const Node& code) {
 }
 
 void Lowering::note_endless_code() {
-  if (out_.divider != nullptr) return out_.divider->note_endless_code();
+  if (out_.partitioner != nullptr) return out_.partitioner->note_endless_code();
   order_.note_endless_code();
 }
 

@@ -45,7 +45,7 @@ Staged StageOrder::counted(ElixirBuilder& out, const Node& variable, const Stage
   };
   const auto length = [=, this, &out, &variable] {
     // No other lowering follows the one for many threads.
-    if (!*has_run && out.divider != nullptr) refuse_size(variable.line);
+    if (!*has_run && out.partitioner != nullptr) refuse_size(variable.line);
     if (!*has_run) found_more_ |= in_place_.insert(&variable).second;
     return out.get(count);
   };
@@ -71,7 +71,7 @@ void StageOrder::note_walk(ElixirBuilder& out, ir::Value items) {
   const bool multiplies = is_inner && (steps || out.enumerated_input(items));
 
   // Tasks do not say which of their stages wait, so they follow the lowering for one thread.
-  if (out.divider != nullptr) {
+  if (out.partitioner != nullptr) {
     if (multiplies || !checks_ranges_[is_inner ? 1 : 0]) return;
   } else {
     if (multiplies) return note_endless_code();

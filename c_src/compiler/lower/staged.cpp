@@ -1,7 +1,7 @@
 #include "compiler/lower/staged.hpp"
 
 #include "backend/gpu/lower/axes.hpp"
-#include "compiler/lower/division.hpp"
+#include "compiler/lower/partition.hpp"
 #include "compiler/lower/stage_order.hpp"
 #include "support/errors.hpp"
 
@@ -64,10 +64,10 @@ Sequence to_sequence(ElixirBuilder& out, const Staged& staged, std::string_view 
   const Value value = force(out, staged);
   const std::string name(visitor);
   return {.run = [=, &out](const Sink& sink) { walk(out, out.items(value, name)).run(sink); },
-          .cut = [=, &out] { return cut_of_items(out, value, name); }};
+          .split = [=, &out] { return split_of_items(out, value, name); }};
 }
 
-Cut cut_of_items(ElixirBuilder& out, Value enumerable, std::string_view visitor) {
+Split split_of_items(ElixirBuilder& out, Value enumerable, std::string_view visitor) {
   const Value items = out.items(enumerable, visitor);
   if (out.order != nullptr) out.order->note_walk(out, items);
   const Value source = out.choose(
@@ -83,11 +83,11 @@ void each(ElixirBuilder& out, const Sequence& sequence, const Sink& sink) {
     out.spend(4);
     out.when(still_wanted(out, sink.stops), [&] { sink.take(element); });
   }};
-  const Gathering elements = {
-      Gathering::Sort::Elements, sequence.place,
+  const Combiner elements = {
+      Combiner::Sort::Elements, sequence.place,
       [&](const Sequence& part) { return collect(out, part, out.empty_list()); },
       [&](Value list) { walk(out, list).run(to_the_end); }};
-  if ((sequence.eager || sink.stops.empty()) && divided(out, sequence, elements)) return;
+  if ((sequence.eager || sink.stops.empty()) && partitioned(out, sequence, elements)) return;
   sequence.run(sequence.eager ? to_the_end : sink);
 }
 

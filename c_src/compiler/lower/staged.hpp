@@ -20,7 +20,7 @@ struct Sink {
 struct Sequence;
 
 // Stages that keep no state, and so can run on each part of their source by itself.
-struct Cut {
+struct Split {
   ir::Value source;  // a list, {first, last, step}, an array or a bitstring
   std::function<Sequence(ir::Value part)> over;
   int64_t stride = 0;    // the bits of an element of a bitstring
@@ -37,7 +37,7 @@ struct Sequence {
   bool must_run = false;
   bool endless = false;
   // If set, makes the code of its source instead of `run`. `place` is that of its last stage.
-  std::function<Cut()> cut;
+  std::function<Split()> split;
   const void* place = nullptr;
   // If set, gives how many elements it has, without running it.
   std::function<ir::Value()> length;
@@ -77,7 +77,7 @@ void discard(ElixirBuilder& out, const Staged& staged);
 // `visitor` is as for ElixirBuilder::items.
 Sequence to_sequence(ElixirBuilder& out, const Staged& staged, std::string_view visitor);
 
-Cut cut_of_items(ElixirBuilder& out, ir::Value enumerable, std::string_view visitor);
+Split split_of_items(ElixirBuilder& out, ir::Value enumerable, std::string_view visitor);
 
 // Makes the loop of a sequence.
 void each(ElixirBuilder& out, const Sequence& sequence, const Sink& sink);

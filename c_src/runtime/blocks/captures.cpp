@@ -10,7 +10,7 @@ bool Captures::read(ErlNifEnv* env, Term values, size_t count, AtomTable& atoms,
   fixed_count_ = count * kWordsPerCapture;
   for (size_t i = 0; i < count; ++i) {
     Term value = 0;
-    if (!PortableTerms::split(env, values, value, values)) return false;
+    if (!PortableTerms::uncons(env, values, value, values)) return false;
     signature.captures[i] = read_one(env, value, atoms, &fixed_[i * kWordsPerCapture]);
     if (signature.captures[i] == CaptureType::None) return false;
   }

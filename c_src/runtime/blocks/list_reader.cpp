@@ -21,7 +21,7 @@ void read_cells(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t stop, int6
   unsigned seen = 0;
   bool wide = false;
   Term rest = list;
-  for (Term head = 0, tail = 0; count < stop && Terms::split(env, rest, head, tail); rest = tail) {
+  for (Term head = 0, tail = 0; count < stop && Terms::uncons(env, rest, head, tail); rest = tail) {
     const auto keep = [&](Kind kind, int64_t word) {
       words[count] = word;
       kinds[count++] = static_cast<uint8_t>(kind);
@@ -72,7 +72,7 @@ ListBlock read_block(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t most,
     read_cells<Terms>(env, list, atoms, std::min(most, block.count + stretch), words, kinds, block);
     Term head = 0;
     Term tail = 0;
-    block.last = !Terms::split(env, list, head, tail);
+    block.last = !Terms::uncons(env, list, head, tail);
   }
   block.odd |= block.last && enif_is_empty_list(env, list) == 0;
 

@@ -33,8 +33,8 @@ std::optional<int> by_parts(Machine& machine, Cell a, Cell b, const Differ& diff
   }
 
   bool moved = false;
-  for (Split x = split(machine, a), y = split(machine, b); x.is_cell && y.is_cell;
-       x = split(machine, a), y = split(machine, b)) {
+  for (Uncons x = uncons(machine, a), y = uncons(machine, b); x.is_cell && y.is_cell;
+       x = uncons(machine, a), y = uncons(machine, b)) {
     if (const int order = differ(x.first, y.first); order != 0) return order;
     a = x.rest;
     b = y.rest;

@@ -24,7 +24,7 @@ int64_t add_small_integers(Machine& machine, Term& list, uint64_t& hash) {
   constexpr int64_t kMost = 256;
   int64_t count = 0;
   int64_t number = 0;
-  for (Term head = 0, tail = 0; count < kMost && InlineTerms::split(nullptr, list, head, tail) &&
+  for (Term head = 0, tail = 0; count < kMost && InlineTerms::uncons(nullptr, list, head, tail) &&
                                 InlineTerms::get_integer(nullptr, head, number);
        list = tail, ++count)
     hash = mix(hash + 1, hash_of_number(machine, integer_cell(number)));
@@ -64,8 +64,8 @@ uint64_t hash_of_leaf(const Walk& walk, Term term) {
 uint64_t hash_afresh(const Walk& walk, Cell value) {
   Machine& machine = walk.machine;
   uint64_t hash = 0;
-  if (Split cell = split(machine, value); cell.is_cell) {
-    for (; cell.is_cell; cell = split(machine, value)) {
+  if (Uncons cell = uncons(machine, value); cell.is_cell) {
+    for (; cell.is_cell; cell = uncons(machine, value)) {
       hash = with_part(walk, hash, cell.first);
       value = cell.rest;
       const bool is_inline = machine.facts.inline_terms && value.tag == PELEMAY_TERM;

@@ -13,7 +13,7 @@ void for_each_element(Machine& machine, Cell list, Visit visit) {
   for (;;) {
     int64_t count = 0;
     for (; count < kBetweenPauses; ++count) {
-      const Split cell = split(machine, list);
+      const Uncons cell = uncons(machine, list);
       if (!cell.is_cell) break;
       visit(cell.first);
       list = cell.rest;
@@ -96,8 +96,8 @@ Cell end_list(Machine& machine, Cell first, Cell free, Cell rest) {
 Cell take(Machine& machine, Cell list, Cell count) {
   constexpr int64_t kMost = int64_t{64} << 10;
   int64_t size = 0;
-  Split cell = split(machine, list);
-  for (Cell rest = list; size < as_integer(count); cell = split(machine, rest = cell.rest)) {
+  Uncons cell = uncons(machine, list);
+  for (Cell rest = list; size < as_integer(count); cell = uncons(machine, rest = cell.rest)) {
     if (!cell.is_cell && !is_empty_list(machine, rest)) machine.bail_out();
     if (!cell.is_cell) break;
     if (++size > kMost) machine.bail_out(BailoutReason::TooLong);
@@ -105,7 +105,7 @@ Cell take(Machine& machine, Cell list, Cell count) {
 
   const std::span<Cell> cells = new_run(machine, size);
   for (Cell& element : cells) {
-    cell = split(machine, list);
+    cell = uncons(machine, list);
     element = machine.keep(cell.first);
     list = cell.rest;
   }
@@ -126,7 +126,7 @@ Cell length(Machine& machine, Cell list) {
   for (int few = 8; machine.facts.inline_terms && machine.loosen(list).tag == PELEMAY_TERM;) {
     Term rest = machine.loosen(list).word;
     int64_t found = 0;
-    for (Term head = 0; found < few && InlineTerms::split(nullptr, rest, head, rest);) ++found;
+    for (Term head = 0; found < few && InlineTerms::uncons(nullptr, rest, head, rest);) ++found;
     if (found < few) {
       if (rest != machine.facts.empty_list) machine.bail_out();
       machine.count(found, 2 * found);

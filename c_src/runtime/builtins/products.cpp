@@ -34,7 +34,7 @@ std::optional<Vector> as_array_of_floats(Machine& machine, Cell value) {
 
 // 0 for anything but a list or an array of floats.
 int64_t length_of(Machine& machine, Cell row) {
-  if (split(machine, row).is_cell) return as_integer(service::length(machine, row));
+  if (uncons(machine, row).is_cell) return as_integer(service::length(machine, row));
   const auto array = as_array_of_floats(machine, row);
   return array ? array->size : 0;
 }
@@ -96,7 +96,7 @@ bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t dept
                 bool& has_integers) {
   for (size_t i = 0; i < count; ++i) {
     for (size_t row = 0; row < lists.size(); ++row) {
-      const Split cell = split(machine, lists[row]);
+      const Uncons cell = uncons(machine, lists[row]);
       const Cell number = cell.is_cell ? opened(machine, cell.first) : kEmptyList;
       if (number.tag > PELEMAY_FLOAT) return false;
       has_integers |= number.tag == PELEMAY_INTEGER;
@@ -115,7 +115,7 @@ bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth,
               bool& has_integers) {
   constexpr size_t kSideBySide = 8;
   constexpr size_t kStep = kBetweenPauses / kSideBySide;
-  const bool are_lists = split(machine, rows[0]).is_cell;
+  const bool are_lists = uncons(machine, rows[0]).is_cell;
   while (!rows.empty()) {
     const std::span<Cell> some = rows.first(are_lists ? std::min(kSideBySide, rows.size()) : 1);
     if (!are_lists && !pack_array(machine, some[0], {to, depth})) return false;
@@ -162,7 +162,7 @@ Cell product_of(Machine& machine, std::span<Cell> rows, std::span<Cell> columns)
   const int64_t packed = (std::ssize(rows) + std::ssize(columns)) * depth;
   if (Wide{entries} * depth < kLeastWork || entries > std::max(kAlwaysRoomFor, 4 * packed) ||
       depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > machine.budget.limit() ||
-      (columns.size() == 1 && !split(machine, rows[0]).is_cell))
+      (columns.size() == 1 && !uncons(machine, rows[0]).is_cell))
     return kEmptyList;
 
   machine.multiplication = std::make_unique<Multiplication>();
@@ -189,7 +189,7 @@ Cell product_of(Machine& machine, std::span<Cell> rows, std::span<Cell> columns)
 Cell service::multiply(Machine& machine, Cell first, Cell second, Cell matrices) {
   if (!has_blas()) return kEmptyList;
   if (matrices.word == 0) return dot_in_place(machine, first, second);
-  if (!split(machine, first).is_cell || (matrices.word == 2 && !split(machine, second).is_cell))
+  if (!uncons(machine, first).is_cell || (matrices.word == 2 && !uncons(machine, second).is_cell))
     return kEmptyList;
 
   second = machine.keep(second);

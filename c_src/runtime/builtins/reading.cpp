@@ -55,8 +55,8 @@ Cell is(Machine& machine, Cell term, Cell what) {
                                                                                               : 0);
 }
 
-Cell head(Machine& machine, Cell term) { return split(machine, term).first; }
-Cell tail(Machine& machine, Cell term) { return split(machine, term).rest; }
+Cell head(Machine& machine, Cell term) { return uncons(machine, term).first; }
+Cell tail(Machine& machine, Cell term) { return uncons(machine, term).rest; }
 
 Cell tuple_size(Machine& machine, Cell tuple) {
   return integer_cell(size_of_tuple(machine, tuple).value_or(0));

@@ -86,10 +86,10 @@ Cell read_element(Machine& machine, Cell place, Cell type);
 Cell write_element(Machine& machine, Cell place, Cell type, Cell number);
 
 // tasks/dividing.cpp
-Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stride);
+Cell partition(Machine& machine, Cell source, Cell captures, Cell number, Cell stride);
 Cell await_task(Machine& machine);
 Cell take_task(Machine& machine);
-Cell end_division(Machine& machine);
+Cell end_partition(Machine& machine);
 Cell finish_task(Machine& machine, Cell value);
 
 // building.cpp
@@ -97,14 +97,14 @@ Cell finish(Machine& machine, Cell value);
 
 }  // namespace service
 
-// These three also take a handle, and `split` may give them.
-struct Split {
+// These three also take a handle, and `uncons` may give them.
+struct Uncons {
   bool is_cell;
   Cell first;
   Cell rest;
 };
 
-[[gnu::always_inline]] inline Split split(Machine& machine, Cell list) {
+[[gnu::always_inline]] inline Uncons uncons(Machine& machine, Cell list) {
   if (is_object(list, PELEMAY_LIST)) {
     const Cell* const cell = cells_of(list);
     return {true, cell[0],
@@ -115,12 +115,12 @@ struct Split {
   if (machine.facts.inline_terms) {
     Term head = 0;
     Term tail = 0;
-    const bool is_cell = InlineTerms::split(nullptr, list.word, head, tail);
+    const bool is_cell = InlineTerms::uncons(nullptr, list.word, head, tail);
     return {is_cell, term_cell(head), term_cell(tail)};
   }
   Term first = 0;
   Term rest = 0;
-  const bool is_cell = PortableTerms::split(machine.env, list.word, first, rest);
+  const bool is_cell = PortableTerms::uncons(machine.env, list.word, first, rest);
   return {is_cell, term_cell(first), term_cell(rest)};
 }
 

@@ -16,8 +16,8 @@ class Scales {
     if (!take(errand_ == Errand::Copying ? 12 : 6) || depth > kMostLevels) return false;
     if (machine_.is_immediate(term) || machine_.facts.sub_binaries.is_on_heap(term)) return true;
     const auto inner = [&](Term part) { return add(part, depth + 1); };
-    if (Split cell = split(machine_, term_cell(term)); cell.is_cell) {
-      for (; cell.is_cell; cell = split(machine_, cell.rest)) {
+    if (Uncons cell = uncons(machine_, term_cell(term)); cell.is_cell) {
+      for (; cell.is_cell; cell = uncons(machine_, cell.rest)) {
         if (!inner(cell.first.word)) return false;
         term = cell.rest.word;
       }

@@ -29,9 +29,9 @@ std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int
            InlineTerms::header_of(part) == PELEMAY_FLOAT_HEADER;
   };
   if (is_leaf(term)) return true;
-  if (Term head = 0; InlineTerms::split(nullptr, term, head, term)) {
+  if (Term head = 0; InlineTerms::uncons(nullptr, term, head, term)) {
     for (int cells = 1; cells < kMostCells && is_leaf(head); ++cells) {
-      if (!InlineTerms::split(nullptr, term, head, term)) return is_leaf(term);
+      if (!InlineTerms::uncons(nullptr, term, head, term)) return is_leaf(term);
     }
     return false;
   }

@@ -36,7 +36,7 @@ struct Ticket {
   int64_t outlasted;
   int64_t started;
   int64_t running;  // the least time that the call is known to have taken by itself
-  int64_t divides;
+  int64_t partitions_work;
 };
 using TicketFields = std::array<int64_t, sizeof(Ticket) / sizeof(int64_t)>;
 
@@ -176,7 +176,7 @@ void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term term, int64_t waiti
       std::max(share, std::min(wall, ticket->running)) + (way == Way::Beam ? 0 : kEntry);
   if (handle.feedback.learn(static_cast<int>(ticket->size),
                             {way, time, ticket->work, ticket->outlasted},
-                            ways_of(handle, ticket->divides != 0)))
+                            ways_of(handle, ticket->partitions_work != 0)))
     handle.save_feedback();
 }
 

@@ -15,11 +15,11 @@ int64_t most_cells(const SiteHandle& handle) {
 
 int64_t count_cells(ErlNifEnv* env, const SiteHandle& handle, Term list) {
   const int64_t most = most_cells(handle);
-  const auto split = handle.terms.inline_terms ? InlineTerms::split : PortableTerms::split;
+  const auto uncons = handle.terms.inline_terms ? InlineTerms::uncons : PortableTerms::uncons;
   int64_t count = handle.terms.inline_terms ? InlineTerms::skip_cells(list, most) : 0;
   // Cells that are unevenly spaced are far apart, and each may miss the cache.
   const int64_t enough = std::min(most, count + std::max<int64_t>(most / 4, 32));
-  for (Term head = 0; count < enough && split(env, list, head, list);) ++count;
+  for (Term head = 0; count < enough && uncons(env, list, head, list);) ++count;
   return count;
 }
 
@@ -55,7 +55,7 @@ uint64_t size_of(ErlNifEnv* env, const SiteHandle& handle, Term input) {
 
 int size_class(ErlNifEnv* env, const SiteHandle& handle, Term first_input, Term others) {
   int bits = std::bit_width(size_of(env, handle, first_input));
-  for (Term input = 0; PortableTerms::split(env, others, input, others);)
+  for (Term input = 0; PortableTerms::uncons(env, others, input, others);)
     bits += std::bit_width(size_of(env, handle, input));
   return bits % Feedback::kSizes;
 }

@@ -91,8 +91,8 @@ std::vector<Site*> SiteHandle::sites() const {
   std::vector<Site*> all;
   if (blocks) all.push_back(blocks.get());
   all.push_back(&program->site());
-  for (size_t i = 0; divided && i < divided->programs.size(); ++i)
-    all.push_back(&divided->programs[i]->site());
+  for (size_t i = 0; partitioned && i < partitioned->programs.size(); ++i)
+    all.push_back(&partitioned->programs[i]->site());
   return all;
 }
 

@@ -16,8 +16,8 @@ namespace pelemay::nif {
 struct SiteHandle {
   std::shared_ptr<Site> blocks;  // may be null
   std::unique_ptr<Program> program;
-  std::shared_ptr<DividedProgram> divided;  // may be null
-  std::shared_ptr<gpu::DeviceSite> device;  // null if the CPU is forced
+  std::shared_ptr<PartitionedProgram> partitioned;  // may be null
+  std::shared_ptr<gpu::DeviceSite> device;          // null if the CPU is forced
   bool shares_work = false;
   // Once a call has shown that threads should share its long Vectors, and not divide the site.
   std::atomic<bool> uses_parallel_for = false;
@@ -49,7 +49,7 @@ struct SiteHandle {
   Feedback feedback;
 
   [[nodiscard]] bool program_uses_threads() const {
-    return divided || shares_work || uses_parallel_for;
+    return partitioned || shares_work || uses_parallel_for;
   }
   [[nodiscard]] std::vector<Site*> sites() const;
   void load_feedback();

@@ -63,7 +63,7 @@ void Frames::seal(ErlNifEnv* env, size_t count) {
 }
 
 void Frames::refill(ErlNifEnv* env, size_t count) {
-  for (Term tuple = 0; saved() < count && PortableTerms::split(env, sealed_, tuple, sealed_);) {
+  for (Term tuple = 0; saved() < count && PortableTerms::uncons(env, sealed_, tuple, sealed_);) {
     int size = 0;
     const Term* elements = nullptr;
     enif_get_tuple(env, tuple, &size, &elements);

@@ -15,22 +15,24 @@ struct Run {
   Machine::Lease machine;
   Width width = Width::Word;
   bool profiling = false;
-  bool may_divide = false;
+  bool may_partition = false;
   Attempt attempt;
   Stopwatch stopwatch;  // while it has no machine
 
-  [[nodiscard]] bool is_divided() const { return attempt.threads() > 1 && may_divide; }
+  [[nodiscard]] bool is_partitioned() const { return attempt.threads() > 1 && may_partition; }
   [[nodiscard]] Program& program(const SiteHandle& handle) const {
-    return is_divided() ? *handle.divided->programs[0] : *handle.program;
+    return is_partitioned() ? *handle.partitioned->programs[0] : *handle.program;
   }
 };
 
-bool may_divide(const SiteHandle& handle) { return handle.divided && !handle.uses_parallel_for; }
+bool may_partition(const SiteHandle& handle) {
+  return handle.partitioned && !handle.uses_parallel_for;
+}
 
 bool is_ready_for_threads(SiteHandle& handle) {
   bool ready = true;
-  for (size_t i = 0; may_divide(handle) && i < handle.divided->programs.size(); ++i)
-    ready &= handle.divided->programs[i]->is_ready();
+  for (size_t i = 0; may_partition(handle) && i < handle.partitioned->programs.size(); ++i)
+    ready &= handle.partitioned->programs[i]->is_ready();
   return ready;
 }
 
@@ -43,7 +45,7 @@ struct Call {
 
 // Vectors are so fast that a little other work, which tasks could share, may take longer.
 bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
-  return machine.spent_in_long_loops > (handle.divided ? machine.beam_time() / 16 * 15 : 0);
+  return machine.spent_in_long_loops > (handle.partitioned ? machine.beam_time() / 16 * 15 : 0);
 }
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);
@@ -78,7 +80,7 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   }
   const bool holds_too_much =
       machine.bailout == BailoutReason::Garbage || machine.bailout == BailoutReason::HeapLimit;
-  if (machine.status != PELEMAY_DONE && run.is_divided() && !holds_too_much &&
+  if (machine.status != PELEMAY_DONE && run.is_partitioned() && !holds_too_much &&
       !(handle.forces_threads && machine.bailout == BailoutReason::Compiling)) {
     run.attempt.narrow();
     return begin_again(env, handle, call, run, slice);
@@ -101,7 +103,7 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
 
 void go_parallel(const SiteHandle& handle, Run& run) {
   run.machine->parallel.reset(
-      new ParallelState{handle.divided, run.attempt.threads(), handle.forces_threads});
+      new ParallelState{handle.partitioned, run.attempt.threads(), handle.forces_threads});
 }
 
 // The paths that the profiling kernel has taken so far are enough to start on a specialised one.
@@ -117,7 +119,7 @@ Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, BailoutReason why, Sl
 // What a call has done is lost when it is divided, so that waits until it is clearly a long one.
 // After a profiling kernel the specialised one is wanted, and should not wait for those compiles.
 bool is_worth_spreading(const Run& run) {
-  const int slices = !run.may_divide ? 1 : run.profiling ? 128 : 4;
+  const int slices = !run.may_partition ? 1 : run.profiling ? 128 : 4;
   return run.attempt.running() >= slices * Slice::kLong;
 }
 
@@ -126,7 +128,7 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   if (stop == Stop::Ended) return end(env, handle, call, run, slice);
   if (stop == Stop::Paused && !machine.is_building && is_worth_spreading(run) &&
       run.attempt.spread(handle)) {
-    if (run.may_divide) return begin_again(env, handle, call, run, slice);
+    if (run.may_partition) return begin_again(env, handle, call, run, slice);
     go_parallel(handle, run);
   }
 
@@ -154,7 +156,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   const bool is_coming = !variant->settled() || (run.profiling && handle.is_profiling_too_slow &&
                                                  program.is_being_specialised());
   const bool is_missing = is_coming || !variant->found.kernel;
-  if (is_missing && run.is_divided() && (!is_coming || !handle.forces_threads)) {
+  if (is_missing && run.is_partitioned() && (!is_coming || !handle.forces_threads)) {
     run.attempt.narrow();
     run.attempt.ignore_time();
     return begin_again(env, handle, call, run, slice);
@@ -171,7 +173,7 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   std::array<Term, kMaxCaptures + 1> inputs;
   Term rest = call.inputs;
   for (size_t i = 0; i <= handle.captures; ++i) {
-    if (!PortableTerms::split(env, rest, inputs[i], rest)) return hand_back();
+    if (!PortableTerms::uncons(env, rest, inputs[i], rest)) return hand_back();
   }
   run.machine.reset();
   run.machine = Machine::lease();
@@ -197,7 +199,7 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
       return Attempt().answer_for_a_device(env, "program");
     Run run;
     run.stopwatch.start();
-    run.may_divide = may_divide(*handle);
+    run.may_partition = may_partition(*handle);
     run.attempt.choose(env, *handle, hand_back(), argv[1],
                        handle->program_uses_threads() ? is_ready_for_threads : nullptr);
     if (run.attempt.leaves_it_to_the_beam()) return run.attempt.answer_for_the_beam(env, *handle);

@@ -45,11 +45,11 @@ Term Handles::before_pause(ErlNifEnv* env) {
 
 void Handles::after_pause(ErlNifEnv* env, Term root) {
   Term tuple = 0;
-  PortableTerms::split(env, root, tuple, root);
+  PortableTerms::uncons(env, root, tuple, root);
   std::copy_n(elements_of(env, tuple).data(), used(), open_.begin());
   sealed_ = root;
   for (size_t page = pages_.size() - 1;
-       page-- > 0 && PortableTerms::split(env, root, tuple, root);) {
+       page-- > 0 && PortableTerms::uncons(env, root, tuple, root);) {
     pages_[page] = elements_of(env, tuple).data();
   }
 }

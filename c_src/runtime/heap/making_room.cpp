@@ -38,7 +38,7 @@ class Surveyor {
   // Its first elements stand for all.
   double of_list(Cell list, int64_t length) {
     return sampled(length, kSamples / 2, [&](int64_t) {
-      const Split cell = split(machine_, list);
+      const Uncons cell = uncons(machine_, list);
       list = cell.rest;
       return kWordsOfACell + words(cell.first);
     });

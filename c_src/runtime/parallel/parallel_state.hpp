@@ -11,10 +11,10 @@
 namespace pelemay::nif {
 
 // The source that is being cut into tasks.
-struct Division {
+struct Partition {
   enum class Sort : uint8_t { List, Range, Bits, Array };
 
-  explicit Division(int threads) : task_group(threads) {}
+  explicit Partition(int threads) : task_group(threads) {}
 
   TaskGroup task_group;
   std::shared_ptr<ProgramTask::Shared> shared = std::make_shared<ProgramTask::Shared>();
@@ -49,11 +49,11 @@ struct ParallelState {
   // Gives whether workers may still be in the machine's memory. The last of them then deletes it.
   bool leave_to_workers(Machine* machine);
 
-  std::shared_ptr<const DividedProgram> divided;  // null if the program is not divided
+  std::shared_ptr<const PartitionedProgram> partitioned;  // null if the program is not divided
   int threads = 1;
   bool is_forced = false;
 
-  std::optional<Division> division;
+  std::optional<Partition> partition;
   std::optional<TaskGroup> sorters;
 
   // The program's code, if its Vectors may be shared. All its binaries must then be pinned.
@@ -64,7 +64,7 @@ struct ParallelState {
 
   bool was_used = false;
   bool respecialises = false;
-  int64_t divisions = 0;
+  int64_t partitions = 0;
   // The caller's time in passing tasks to and fro, and anyone's in running them.
   std::chrono::nanoseconds passing{};
   std::chrono::nanoseconds in_tasks{};

@@ -13,7 +13,7 @@ bool ProgramTask::advance(const Turn& turn) noexcept {
 
 bool ProgramTask::work(const Turn& turn) {
   Program& program = *shared_->program;
-  const DividedProgram& divided = *shared_->divided;
+  const PartitionedProgram& partitioned = *shared_->partitioned;
   for (;; machine.reset()) {
     if (!machine) {
       width_ = shared_->width;
@@ -24,9 +24,10 @@ bool ProgramTask::work(const Turn& turn) {
       }
       inputs_ = {part, shared_->captures};
       machine = Machine::lease();
-      machine->budget.start(divided.memory_limit);
+      machine->budget.start(partitioned.memory_limit);
       if (profiling_) machine->paths_taken.assign(program.instructions(), 0);
-      machine->prepare(variant->found.kernel->entry, divided.terms, inputs_, divided.atoms.data());
+      machine->prepare(variant->found.kernel->entry, partitioned.terms, inputs_,
+                       partitioned.atoms.data());
     }
     if (machine->take_turn(task_input.env, turn) != Machine::Stop::Ended) return false;
 

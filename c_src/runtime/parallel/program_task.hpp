@@ -8,7 +8,7 @@
 namespace pelemay::nif {
 
 // A site's code for many threads.
-struct DividedProgram {
+struct PartitionedProgram {
   std::vector<std::unique_ptr<Program>> programs;  // its own, and then those of its tasks
   std::vector<Term> atoms;
   TermFacts terms;
@@ -19,7 +19,7 @@ class ProgramTask : public Task {
  public:
   // What the tasks of one source have in common.
   struct Shared {
-    std::shared_ptr<const DividedProgram> divided;
+    std::shared_ptr<const PartitionedProgram> partitioned;
     Program* program = nullptr;
     TaskInput task_input;
     Term captures = 0;

@@ -15,8 +15,8 @@ Term TaskInput::pack(Machine& caller, Cell value) { return copy(caller, value, 0
 Term TaskInput::pack_elements(Machine& caller, Cell& list, int64_t& count) {
   constexpr int64_t kEnough = 50'000;
 
-  for (Split cell{};
-       std::ssize(made_) < count && weight_ < kEnough && (cell = split(caller, list)).is_cell;
+  for (Uncons cell{};
+       std::ssize(made_) < count && weight_ < kEnough && (cell = uncons(caller, list)).is_cell;
        list = cell.rest) {
     const Term element = copy(caller, cell.first, 0);
     made_.push_back(element);
@@ -55,8 +55,8 @@ Term TaskInput::copy(Machine& caller, Cell value, int depth) {
     for (const Term field : InlineTerms::fields(value.word)) add(term_cell(field));
     return take(enif_make_tuple_from_array);
   }
-  if (Split cell = split(caller, value); cell.is_cell) {
-    for (; cell.is_cell; cell = split(caller, value = cell.rest)) add(cell.first);
+  if (Uncons cell = uncons(caller, value); cell.is_cell) {
+    for (; cell.is_cell; cell = uncons(caller, value = cell.rest)) add(cell.first);
     if (!is_empty_list(caller, value)) caller.bail_out();
     return take(enif_make_list_from_array);
   }
@@ -76,8 +76,8 @@ std::optional<Cell> TaskInput::next_in_order(Machine& caller, Term copy) {
   if (in_order_.empty() && source_) {
     Cell original = *source_->first;
     Term copies = source_->second;
-    for (Term head = 0; PortableTerms::split(env, copies, head, copies);) {
-      const Split cell = split(caller, original);
+    for (Term head = 0; PortableTerms::uncons(env, copies, head, copies);) {
+      const Uncons cell = uncons(caller, original);
       in_order_.emplace_back(head, caller.keep(cell.first));
       original = cell.rest;
     }
@@ -110,8 +110,8 @@ void TaskInput::index_parts(Machine& caller, Cell original, Term copy, int level
   };
 
   original = caller.loosen(original);
-  for (Term head = 0; has_room() && PortableTerms::split(env, copy, head, copy);) {
-    const Split cell = split(caller, original);
+  for (Term head = 0; has_room() && PortableTerms::uncons(env, copy, head, copy);) {
+    const Uncons cell = uncons(caller, original);
     index(cell.first, head);
     original = cell.rest;
   }

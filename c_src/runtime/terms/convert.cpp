@@ -38,7 +38,7 @@ size_t count_field(ErlNifEnv* env, Term map, const char* key) {
 std::vector<Term> list_field(ErlNifEnv* env, Term map, const char* key) {
   std::vector<Term> terms;
   Term rest = field(env, map, key);
-  for (Term head = 0; PortableTerms::split(env, rest, head, rest);) terms.push_back(head);
+  for (Term head = 0; PortableTerms::uncons(env, rest, head, rest);) terms.push_back(head);
   require(enif_is_empty_list(env, rest), key);
   return terms;
 }

@@ -55,7 +55,7 @@ std::optional<std::pair<int, Term>> read_array(ErlNifEnv* env, Term term) {
 bool DeviceInputs::read(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice) {
   for (size_t number = 0; number <= handle_.captures; ++number) {
     Term input = 0;
-    if (!PortableTerms::split(env, inputs, input, inputs)) refuse_data();
+    if (!PortableTerms::uncons(env, inputs, input, inputs)) refuse_data();
     if (number < done_) continue;
     signature.inputs.resize(number + 1);
     columns_.resize(number + 1);
@@ -82,7 +82,7 @@ bool DeviceInputs::read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& sli
   if (pass_ == Pass::None) {
     if (std::ranges::count(plan_.sources, done_, &DevicePlan::Source::input) == 0)
       refuse_device("it uses a list in another way than as a source");
-    if (!Terms::split(env, list, head, cursor)) refuse_device("a source is empty");
+    if (!Terms::uncons(env, list, head, cursor)) refuse_device("a source is empty");
     type.sort = Sort::List;
     add_structure(env, head, type.record);
     pass_ = Pass::Survey;
@@ -90,7 +90,7 @@ bool DeviceInputs::read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& sli
   }
 
   for (;;) {
-    for (int count = 1; Terms::split(env, cursor, head, cursor); ++count) {
+    for (int count = 1; Terms::uncons(env, cursor, head, cursor); ++count) {
       read_element<Terms>(env, head);
       if (count % kBetweenLooks == 0 && slice.is_over()) return false;
     }

@@ -6,13 +6,13 @@
 
 namespace pelemay::nif {
 
-using Gather = DevicePlan::Gather;
+using Combine = DevicePlan::Combine;
 
 bool DeviceResults::build(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice) {
-  switch (plan_.gather) {
-    case Gather::Sum: cursor = make_total(env, launches_.gatherer->total()); return true;
-    case Gather::Bits: cursor = bits(env, inputs); return true;
-    case Gather::Extremes: cursor = extremes(env); return true;
+  switch (plan_.combine) {
+    case Combine::Sum: cursor = make_total(env, launches_.combiner->total()); return true;
+    case Combine::Bits: cursor = bits(env, inputs); return true;
+    case Combine::Extremes: cursor = extremes(env); return true;
     default: return build_lists(env, cursor, slice);
   }
 }
@@ -23,26 +23,26 @@ bool DeviceResults::build_lists(ErlNifEnv* env, Term& cursor, Slice& slice) {
   const Term empty = enif_make_list(env, 0);
   Term list = empty;
   Term rows = empty;
-  if (left_ < launches_.count) PortableTerms::split(env, cursor, list, rows);
+  if (left_ < launches_.count) PortableTerms::uncons(env, cursor, list, rows);
 
   while (left_ > 0) {
     const uint8_t* const bytes = inputs_.host->output->data() + --left_ * output.bytes;
     if (!output.record.may_be_dropped || bytes[output.record.kept_at()] != 0)
       list = enif_make_list_cell(env, record(env, bytes), list);
-    if (plan_.gather == Gather::Rows && left_ % launches_.across == 0)
+    if (plan_.combine == Combine::Rows && left_ % launches_.across == 0)
       rows = enif_make_list_cell(env, std::exchange(list, empty), rows);
     if (left_ > 0 && left_ % kBetweenLooks == 0 && slice.is_over()) {
       cursor = enif_make_list_cell(env, list, rows);
       return false;
     }
   }
-  cursor = plan_.gather == Gather::Rows ? rows : list;
+  cursor = plan_.combine == Combine::Rows ? rows : list;
   return true;
 }
 
 Term DeviceResults::bits(ErlNifEnv* env, Term inputs) const {
   const DeviceOutput& output = kernel_.output;
-  const size_t size = output.record.may_be_dropped ? launches_.gatherer->bytes_kept()
+  const size_t size = output.record.may_be_dropped ? launches_.combiner->bytes_kept()
                                                    : launches_.count * output.bytes;
   const Term data = launches_.result.buffer
                         ? make_on_device(env, {kernel_.device, launches_.result})
@@ -51,7 +51,7 @@ Term DeviceResults::bits(ErlNifEnv* env, Term inputs) const {
 
   Term target = 0;
   for (size_t number = 0; number <= *plan_.target; ++number)
-    PortableTerms::split(env, inputs, target, inputs);
+    PortableTerms::uncons(env, inputs, target, inputs);
   Term array = data;
   enif_make_map_update(env, target, enif_make_atom(env, "data"), data, &array);
   return array;
@@ -60,7 +60,7 @@ Term DeviceResults::bits(ErlNifEnv* env, Term inputs) const {
 Term DeviceResults::extremes(ErlNifEnv* env) const {
   std::vector<Term> found;
   for (size_t which = 0; which < kernel_.output.greatest.size(); ++which) {
-    const uint8_t* const best = launches_.gatherer->best(which);
+    const uint8_t* const best = launches_.combiner->best(which);
     if (best == nullptr) refuse_device("no element was left to compare");
     found.push_back(record(env, best));
   }

@@ -80,7 +80,7 @@ bool is_array_on_device(ErlNifEnv* env, Term term) {
 
 bool has_array_on_device(ErlNifEnv* env, Term list) {
   if (!has_made_any.load(std::memory_order_relaxed)) return false;
-  for (Term head = 0; PortableTerms::split(env, list, head, list);) {
+  for (Term head = 0; PortableTerms::uncons(env, list, head, list);) {
     if (is_array_on_device(env, head)) return true;
   }
   return false;

@@ -79,7 +79,7 @@ void Launches::begin(Lane& lane) {
     room_ = call_.make_room(bytes);
     if (room_ == nullptr) return end_with(Outcome::TooLarge);
   }
-  gatherer.emplace(output_, room_);
+  combiner.emplace(output_, room_);
 
   for (int64_t more = 1; more < int64_t{Device::kLanes} && more * task_size_ < count; ++more)
     on_lane(device_.next_lane(), &Launches::take_turn);
@@ -131,7 +131,7 @@ void Launches::run(Lane& lane, Task task) {
       continue;
     }
     if (status != 0) return end_with(outcome_of(status));
-    gather(lane, part);
+    combine(lane, part);
     task = {task.first + part.count, task.count - part.count};
   }
 }
@@ -204,10 +204,10 @@ Control Launches::launch(Lane& lane, Task task) {
   return control;
 }
 
-void Launches::gather(Lane& lane, Task task) {
+void Launches::combine(Lane& lane, Task task) {
   if (result.buffer) return;
   const uint8_t* const bytes = lane.staging(Lane::Use::Output, 0).host.get();
-  if (uint8_t* const place = gatherer->place_for(task.first)) {
+  if (uint8_t* const place = combiner->place_for(task.first)) {
     std::memcpy(place, bytes, output_bytes(task));
     return;
   }
@@ -216,7 +216,7 @@ void Launches::gather(Lane& lane, Task task) {
   gathered_more_.wait(lock, [&] { return gathered_ == task.first || has_failed_; });
   lock.unlock();
   if (has_failed_) return;
-  if (!gatherer->take(bytes, static_cast<int64_t>(output_bytes(task)) / output_.bytes))
+  if (!combiner->take(bytes, static_cast<int64_t>(output_bytes(task)) / output_.bytes))
     return end_with(Outcome::Raises);
   lock.lock();
   gathered_ += task.count;
@@ -225,7 +225,7 @@ void Launches::gather(Lane& lane, Task task) {
 
 void Launches::finish(Lane& lane) {
   if (call_.stays_on_device && !result.buffer)
-    result = device_.upload(lane, {room_, gatherer->bytes_kept()});
+    result = device_.upload(lane, {room_, combiner->bytes_kept()});
 }
 
 }  // namespace pelemay::gpu

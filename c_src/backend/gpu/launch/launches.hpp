@@ -6,7 +6,7 @@
 
 #include "backend/gpu/emit/control.hpp"
 #include "backend/gpu/launch/device_site.hpp"
-#include "backend/gpu/launch/gatherer.hpp"
+#include "backend/gpu/launch/result_combiner.hpp"
 
 namespace pelemay::gpu {
 
@@ -51,7 +51,7 @@ class Launches : public std::enable_shared_from_this<Launches> {
   std::string fault;
   int64_t count = 0;
   int64_t across = 1;
-  std::optional<Gatherer> gatherer;
+  std::optional<ResultCombiner> combiner;
   Resident result;  // if it stays on the device
 
  private:
@@ -68,7 +68,7 @@ class Launches : public std::enable_shared_from_this<Launches> {
   void run(Lane& lane, Task task);
   Control launch(Lane& lane, Task task);
   void stage_inputs(Lane& lane, Task task, Control& control, std::span<Handle> buffers) const;
-  void gather(Lane& lane, Task task);
+  void combine(Lane& lane, Task task);
   [[nodiscard]] int64_t largest_task() const;
   [[nodiscard]] int64_t threads_for(Task task) const;
   [[nodiscard]] size_t output_bytes(Task task) const;

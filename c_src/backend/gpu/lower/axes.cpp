@@ -84,19 +84,19 @@ Value Axes::into(ElixirBuilder& out, const Sequence& source, Value target) {
   } else if (target != out.term(Op::Pack)) {
     refuse_device("it collects into something that it makes itself");
   }
-  plan.gather = DevicePlan::Gather::Bits;
+  plan.combine = DevicePlan::Combine::Bits;
   each(out, source, {[&](Value element) { out.effect(Op::Emit, {element}); }});
-  return gathered.emplace(out.get(out.unset_variable()));
+  return combined.emplace(out.get(out.unset_variable()));
 }
 
 Value Axes::extremes(ElixirBuilder& out, const Sequence& source, const std::vector<bool>& greatest,
                      const std::function<Value(Value)>& key_of) {
-  plan.gather = DevicePlan::Gather::Extremes;
+  plan.combine = DevicePlan::Combine::Extremes;
   each(out, source, {[&](Value element) {
          const Value key = key_of(element);
          for (const bool each : greatest) out.effect(Op::Best, {key, element}, each ? 1 : 0);
        }});
-  return gathered.emplace(out.get(out.unset_variable()));
+  return combined.emplace(out.get(out.unset_variable()));
 }
 
 }  // namespace pelemay

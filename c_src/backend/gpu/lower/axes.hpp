@@ -34,7 +34,7 @@ class Axes {
                  const std::function<Value(Value)>& key_of);
 
   DevicePlan plan;
-  std::optional<Value> gathered;
+  std::optional<Value> combined;
 
  private:
   struct Axis {

@@ -13,7 +13,7 @@ namespace pelemay {
 namespace {
 
 using namespace ir;
-using Gather = DevicePlan::Gather;
+using Combine = DevicePlan::Combine;
 
 [[noreturn]] void refuse_state() { refuse_device("each of its elements depends on those before"); }
 
@@ -31,10 +31,10 @@ class KernelForm : public Rewriter {
     if (axes_.empty()) refuse_device("it walks no input");
   }
 
-  void find_gathering(std::optional<Value> gathered) {
+  void find_combiner(std::optional<Value> combined) {
     const Value result = source_.root.body.back().operands.at(0);
-    if (gathered) {
-      if (result != *gathered) refuse_result();
+    if (combined) {
+      if (result != *combined) refuse_result();
     } else if (of(result).op == Op::Get) {
       find_sum(of(result).operands[0]);
     } else {
@@ -56,7 +56,7 @@ class KernelForm : public Rewriter {
     const auto additions = additions_to(variable, innermost());
     if (!additions || start.empty()) refuse_state();
     if (!is_zero(of(start[0]))) refuse_device("its sum does not start from a literal zero");
-    plan_.gather = Gather::Sum;
+    plan_.combine = Combine::Sum;
     plan_.adds_once = *additions <= 1;
     sum_ = variable;
     dropped_.insert(variable);
@@ -80,7 +80,7 @@ class KernelForm : public Rewriter {
     append_ = &drop_list(result);
     const auto& first_axis = axes_[0]->regions[0].body;
     if (axes_.size() > 1 && &first_axis.back() == append_) {
-      plan_.gather = Gather::Rows;
+      plan_.combine = Combine::Rows;
       row_append_ = std::exchange(append_, &drop_list(append_->operands[1]));
     }
     if (of(append_->operands[1]).op == Op::ListEnd)
@@ -166,9 +166,9 @@ class KernelForm : public Rewriter {
 }  // namespace
 
 DevicePlan form_device_kernel(const Function& lowered, DevicePlan plan,
-                              std::optional<ir::Value> gathered) {
+                              std::optional<ir::Value> combined) {
   KernelForm form(lowered, plan);
-  form.find_gathering(gathered);
+  form.find_combiner(combined);
   plan.kernel = form.run();
   return plan;
 }

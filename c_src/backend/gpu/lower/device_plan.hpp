@@ -19,7 +19,7 @@ struct DevicePlan {
     int64_t bytes = 0;  // of each element, if it is the binary of a generator
   };
 
-  enum class Gather : uint8_t {
+  enum class Combine : uint8_t {
     List,
     Rows,  // a list for each element of the first axis
     Bits,  // a binary or an array
@@ -34,7 +34,7 @@ struct DevicePlan {
   // Empty if that axis is a range which the kernel works out.
   std::optional<size_t> second_driver;
 
-  Gather gather = Gather::List;
+  Combine combine = Combine::List;
   std::optional<size_t> target;  // the input to collect Bits into, unless that is <<>>
   bool adds_once = false;        // for each element, so that floats can be added in order later
   bool has_formula = false;      // for a range, which Elixir would not walk

@@ -92,7 +92,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
   void emit(const Parts& value) {
     const bool may_be_dropped = out_.depth() > element_depth_;
     out_.set(kept_, word(1));
-    if (plan_.gather == DevicePlan::Gather::Bits) {
+    if (plan_.combine == DevicePlan::Combine::Bits) {
       output = {Output::Bits, {.may_be_dropped = may_be_dropped}};
       output.bytes = device_.put_bits(value) + (may_be_dropped ? 1 : 0);
       return;

@@ -29,8 +29,8 @@ Value fold_from_first(ElixirBuilder& out, const Sequence& source,
                        [&] { return combine(entry, out.get(state)); }, [=] { return entry; })));
     out.set(started, out.boolean(true));
   };
-  const Gathering states = {
-      Gathering::Sort::Answer, place,
+  const Combiner states = {
+      Combiner::Sort::Answer, place,
       [&](const Sequence& part) {
         return fold_from_first(
             out, part, start, combine, [&](Value own) { return out.cons(own, out.empty_list()); },
@@ -39,7 +39,7 @@ Value fold_from_first(ElixirBuilder& out, const Sequence& source,
       [&](Value list) {
         out.when(out.is(PELEMAY_IS_CELL, list), [&] { absorb(out.head(list)); });
       }};
-  if (!divided(out, source, states)) each(out, source, {[&](Value x) { absorb(start(x)); }});
+  if (!partitioned(out, source, states)) each(out, source, {[&](Value x) { absorb(start(x)); }});
   return out.choose(
       out.is_true(out.get(started)), [&] { return finish(out.get(state)); }, if_empty);
 }
@@ -80,8 +80,8 @@ Value sum_of(ElixirBuilder& out, const Sequence& source, const std::function<Val
   const auto add = [&](Value term) {
     out.set(sum, out.add(out.get(sum), out.term(Op::Plus, {term}, 1)));
   };
-  const Gathering terms = {
-      Gathering::Sort::Answer, place,
+  const Combiner terms = {
+      Combiner::Sort::Answer, place,
       [&](const Sequence& part) { return sum_of_part(out, part, term_of, !source.eager); },
       [&](Value found) {
         walk(out, out.field(found, 0)).run({add});
@@ -90,7 +90,7 @@ Value sum_of(ElixirBuilder& out, const Sequence& source, const std::function<Val
           add(out.field(found, 2));
         });
       }};
-  if (!divided(out, source, terms)) each(out, source, {[&](Value x) { add(term_of(x)); }});
+  if (!partitioned(out, source, terms)) each(out, source, {[&](Value x) { add(term_of(x)); }});
   return out.get(sum);
 }
 
@@ -173,7 +173,7 @@ Staged count(ElixirBuilder& out, const Arguments& call) {
                 [&](Value x, Value so_far) { return out.add(so_far, one_for(x)); });
   };
   const Sequence source = call.sequence(0);
-  if (!divided(out, source, {Gathering::Sort::Answer, call.place(), in_task, add}))
+  if (!partitioned(out, source, {Combiner::Sort::Answer, call.place(), in_task, add}))
     each(out, source, {[&](Value x) { add(one_for(x)); }});
   return {out.get(count)};
 }

@@ -8,7 +8,7 @@
 #include <memory>
 #include <string>
 
-#include "compiler/lower/division.hpp"
+#include "compiler/lower/partition.hpp"
 
 namespace pelemay {
 

@@ -83,14 +83,14 @@ Value add_in_tasks(ElixirBuilder& out, const Sequence& source, Value start, Valu
           }});
         });
   };
-  divided(out, source,
-          {Gathering::Sort::Batch, source.place,
-           [&](const Sequence& part) { return packed(out, part, blank); }, add});
+  partitioned(out, source,
+              {Combiner::Sort::Batch, source.place,
+               [&](const Sequence& part) { return packed(out, part, blank); }, add});
   return out.get(state);
 }
 
 Value add_all(ElixirBuilder& out, const Sequence& source, Value start, Value first) {
-  if (out.divider != nullptr && out.divider->admits(source, source.place))
+  if (out.partitioner != nullptr && out.partitioner->admits(source, source.place))
     return add_in_tasks(out, source, start, first);
   return build(out, source, first, [&](Value state, Value element) {
     return out.choose(
@@ -183,7 +183,7 @@ Staged into(ElixirBuilder& out, const Sequence& source, const Staged& target) {
     return {Sequence{.run = source.run,
                      .eager = true,
                      .must_run = true,
-                     .cut = source.cut,
+                     .split = source.split,
                      .place = source.place}};
   }
   const Value start = force(out, target);

@@ -22,8 +22,8 @@ Value search(ElixirBuilder& out, const Sequence& source, Value otherwise,
       out.set(found, out.boolean(true));
     });
   };
-  const Gathering first = {
-      Gathering::Sort::Answer,
+  const Combiner first = {
+      Combiner::Sort::Answer,
       place,
       [&](const Sequence& part) {
         return search(out, part, out.empty_list(), test, [&](Value x, Value verdict) {
@@ -35,8 +35,8 @@ Value search(ElixirBuilder& out, const Sequence& source, Value otherwise,
 
   // An eager stage goes on to its end, so it cannot be in tasks that are cancelled.
   Sequence searched = source;
-  if (source.must_run) searched.cut = [&] { return cut_of_list(out, source); };
-  if (!divided(out, searched, first)) {
+  if (source.must_run) searched.split = [&] { return split_of_list(out, source); };
+  if (!partitioned(out, searched, first)) {
     each(out, source, stopping({}, found, [&](Value x) {
            const Value verdict = test(x);
            settle(out.is_truthy(verdict), [&] { return answer(x, verdict); });

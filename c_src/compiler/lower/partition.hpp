@@ -12,7 +12,7 @@
 namespace pelemay {
 
 // How the consumer of some stages shares in their tasks.
-struct Gathering {
+struct Combiner {
   enum class Sort : uint8_t {
     Elements,  // it takes each one, and may fail on any
     Batch,     // it takes something for each, and cannot fail
@@ -28,32 +28,32 @@ struct Gathering {
 
 // What is known of the places where a site could be divided. It grows from one lowering to the
 // next.
-class Divider {
+class Partitioner {
  public:
   [[nodiscard]] bool admits(const Sequence& source, const void* place) const {
     return !open_ && place != nullptr && !refused_.contains(place) && !source.endless;
   }
-  void divide(ElixirBuilder& out, const Sequence& source, const Gathering& gathering);
+  void partition(ElixirBuilder& out, const Sequence& source, const Combiner& combiner);
   void note_endless_code() { ++endless_code_; }
 
   // The site's program and then its tasks, or nothing if it must be lowered again.
   std::optional<std::vector<ir::Function>> separate(const ir::Function& lowered);
 
  private:
-  struct Division {
+  struct Partition {
     const void* place;
     std::vector<const void*> stages;
     bool pays_if_light;
   };
 
   std::set<const void*> refused_;
-  std::vector<Division> divisions_;
+  std::vector<Partition> partitions_;
   bool open_ = false;
   int endless_code_ = 0;
 };
 
 // Makes the loop over tasks, and gives whether it did.
-bool divided(ElixirBuilder& out, const Sequence& source, const Gathering& gathering);
+bool partitioned(ElixirBuilder& out, const Sequence& source, const Combiner& combiner);
 
 // As `each`, for a consumer that cannot fail, and first works out `count` values from each element
 // with no state.
@@ -62,8 +62,8 @@ void each_prepared(ElixirBuilder& out, const Sequence& source, const void* place
                    const std::function<void(const ir::Values&)>& take);
 
 // Of any sequence. One that has state of its own is made a list first.
-Cut cut_of(ElixirBuilder& out, const Sequence& sequence);
-Cut cut_of_list(ElixirBuilder& out, const Sequence& sequence);
+Split split_of(ElixirBuilder& out, const Sequence& sequence);
+Split split_of_list(ElixirBuilder& out, const Sequence& sequence);
 // The sequence of a stage with no state, which `staging` puts on top of `source` or of a part of
 // it.
 Sequence stateless(ElixirBuilder& out, const Sequence& source, const void* place,

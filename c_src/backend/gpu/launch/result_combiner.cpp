@@ -1,4 +1,4 @@
-#include "backend/gpu/launch/gatherer.hpp"
+#include "backend/gpu/launch/result_combiner.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -13,13 +13,13 @@ int64_t word_at(const uint8_t* bytes) {
   return word;
 }
 
-uint8_t* Gatherer::place_for(int64_t first) const {
+uint8_t* ResultCombiner::place_for(int64_t first) const {
   const bool as_it_is = output_.sort == Sort::Records ||
                         (output_.sort == Sort::Bits && !output_.record.may_be_dropped);
   return as_it_is ? room_ + first * output_.bytes : nullptr;
 }
 
-bool Gatherer::take(const uint8_t* bytes, int64_t count) {
+bool ResultCombiner::take(const uint8_t* bytes, int64_t count) {
   if (output_.sort == Sort::Terms) return add_terms(bytes, count);
   const int64_t size = output_.bytes;
   for (const uint8_t* each = bytes; each < bytes + count * size; each += size) {
@@ -35,7 +35,7 @@ bool Gatherer::take(const uint8_t* bytes, int64_t count) {
   return true;
 }
 
-bool Gatherer::add_terms(const uint8_t* records, int64_t count) {
+bool ResultCombiner::add_terms(const uint8_t* records, int64_t count) {
   const KindSet kinds = output_.record.leaves[0];
   std::array<int64_t, PELEMAY_MAX_BLOCK> words;
   std::array<uint8_t, PELEMAY_MAX_BLOCK> each_kind;
@@ -54,7 +54,7 @@ bool Gatherer::add_terms(const uint8_t* records, int64_t count) {
   return true;
 }
 
-bool Gatherer::add_partial_sum(const uint8_t* sum) {
+bool ResultCombiner::add_partial_sum(const uint8_t* sum) {
   PelemayBlock block{};
   total_.prepare(block);
   if (output_.sort == Sort::Real) {
@@ -66,7 +66,7 @@ bool Gatherer::add_partial_sum(const uint8_t* sum) {
 }
 
 // The first of equal elements wins.
-void Gatherer::compare(const uint8_t* candidates) {
+void ResultCombiner::compare(const uint8_t* candidates) {
   if (bests_.empty()) return bests_.assign(candidates, candidates + output_.bytes);
   const size_t size = output_.bytes / output_.greatest.size();
   const auto less = [this](const uint8_t* a, const uint8_t* b) {
@@ -84,7 +84,7 @@ void Gatherer::compare(const uint8_t* candidates) {
   }
 }
 
-const uint8_t* Gatherer::best(size_t which) const {
+const uint8_t* ResultCombiner::best(size_t which) const {
   const uint8_t* const own = &bests_.at(which * output_.bytes / output_.greatest.size());
   return word_at(own) < 0 ? nullptr : own + DeviceOutput::kBeforeBestRecord;
 }

@@ -8,10 +8,10 @@
 
 namespace pelemay::gpu {
 
-class Gatherer {
+class ResultCombiner {
  public:
   // `room` takes the records or the bits of every element.
-  Gatherer(const DeviceOutput& output, uint8_t* room) : output_(output), room_(room) {}
+  ResultCombiner(const DeviceOutput& output, uint8_t* room) : output_(output), room_(room) {}
 
   // Where a launch's output goes as it is, in any order. Null if it must wait for its turn.
   [[nodiscard]] uint8_t* place_for(int64_t first) const;

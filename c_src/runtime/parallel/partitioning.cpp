@@ -9,7 +9,7 @@ namespace pelemay::nif {
 namespace {
 
 using namespace std::chrono_literals;
-using Sort = Division::Sort;
+using Sort = Partition::Sort;
 
 Term make_struct(ErlNifEnv* env, const char* module,
                  std::initializer_list<std::pair<const char*, Term>> fields) {
@@ -25,79 +25,79 @@ Term make_struct(ErlNifEnv* env, const char* module,
   return map;
 }
 
-void open_source(Machine& machine, Division& division, Cell source) {
-  if (division.stride > 0) {
-    division.sort = Sort::Bits;
-    division.bits = bits_of(service::open_bits(machine, source));
+void open_source(Machine& machine, Partition& partition, Cell source) {
+  if (partition.stride > 0) {
+    partition.sort = Sort::Bits;
+    partition.bits = bits_of(service::open_bits(machine, source));
   } else if (is_object(source, PELEMAY_TUPLE)) {
     const auto field = [&](int index) {
       if (cells_of(source)[index].tag != PELEMAY_INTEGER) machine.bail_out();
       return as_integer(cells_of(source)[index]);
     };
-    division.sort = Sort::Range;
-    division.range = {field(0), field(1), field(2)};
-    division.has_more = division.range.size() > 0;
+    partition.sort = Sort::Range;
+    partition.range = {field(0), field(1), field(2)};
+    partition.has_more = partition.range.size() > 0;
   } else if (const auto array = open_array(machine, source, service::open_bits)) {
-    division.sort = Sort::Array;
-    division.bits = bits_of({PELEMAY_OBJECT, array->word});
-    division.stride = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY)).size;
-    division.array_type = machine.keep(
+    partition.sort = Sort::Array;
+    partition.bits = bits_of({PELEMAY_OBJECT, array->word});
+    partition.stride = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY)).size;
+    partition.array_type = machine.keep(
         service::find(machine, source, term_cell(enif_make_atom(machine.env, "type"))));
   } else {
     machine.undivided = machine.unanswered = source;
   }
 }
 
-Term next_of_range(Division& division, ErlNifEnv* env, int64_t& count) {
-  RangeFields& range = division.range;
-  division.has_more = range.size() > count;
+Term next_of_range(Partition& partition, ErlNifEnv* env, int64_t& count) {
+  RangeFields& range = partition.range;
+  partition.has_more = range.size() > count;
   count = static_cast<int64_t>(std::min<Wide>(count, range.size()));
   const auto last = static_cast<int64_t>(range.first + Wide{range.step} * (count - 1));
   const Term part = make_struct(env, "Elixir.Range",
                                 {{"first", enif_make_int64(env, range.first)},
                                  {"last", enif_make_int64(env, last)},
                                  {"step", enif_make_int64(env, range.step)}});
-  if (division.has_more) range.first = last + range.step;
+  if (partition.has_more) range.first = last + range.step;
   return part;
 }
 
-Term next_of_bits(Machine& machine, Division& division, TaskInput& task_input, int64_t& count) {
+Term next_of_bits(Machine& machine, Partition& partition, TaskInput& task_input, int64_t& count) {
   constexpr int64_t kMostBits = int64_t{8} * 256 << 10;
-  PelemayBits& bits = division.bits;
-  const int64_t left = (bits.to - bits.from) / division.stride;
-  count = std::min({count, left, std::max<int64_t>(kMostBits / division.stride, 1)});
-  division.has_more = left > count;
+  PelemayBits& bits = partition.bits;
+  const int64_t left = (bits.to - bits.from) / partition.stride;
+  count = std::min({count, left, std::max<int64_t>(kMostBits / partition.stride, 1)});
+  partition.has_more = left > count;
 
   auto* const cells = std::bit_cast<Cell*>(service::allocate(machine, integer_cell(2)).word);
-  new (cells) PelemayBits{bits.from, bits.from + count * division.stride, bits.store};
-  bits.from += count * division.stride;
+  new (cells) PelemayBits{bits.from, bits.from + count * partition.stride, bits.store};
+  bits.from += count * partition.stride;
   const Term data = task_input.pack(machine, object_cell(cells, PELEMAY_BITS));
-  if (division.sort == Sort::Bits) return data;
+  if (partition.sort == Sort::Bits) return data;
   return make_struct(task_input.env, "Elixir.Pelemay.Array",
-                     {{"type", task_input.pack(machine, division.array_type)}, {"data", data}});
+                     {{"type", task_input.pack(machine, partition.array_type)}, {"data", data}});
 }
 
-Term next_of_list(Machine& machine, Division& division, TaskInput& task_input, int64_t& count) {
+Term next_of_list(Machine& machine, Partition& partition, TaskInput& task_input, int64_t& count) {
   Cell& list = machine.undivided;
   const Term part = task_input.pack_elements(machine, list, count);
   // It is looked at only when the task is the oldest.
   task_input.remember(machine.unanswered, part);
-  division.has_more = split(machine, list).is_cell;
-  if (!division.has_more && !is_empty_list(machine, list)) machine.bail_out();
+  partition.has_more = uncons(machine, list).is_cell;
+  if (!partition.has_more && !is_empty_list(machine, list)) machine.bail_out();
   return part;
 }
 
-void add_task(Machine& machine, Division& division) {
+void add_task(Machine& machine, Partition& partition) {
   const auto start = Turn::Clock::now();
-  division.being_packed = std::make_unique<ProgramTask>(division.shared);
-  ProgramTask& task = *division.being_packed;
-  int64_t& count = task.elements = division.task_group.task_size();
-  task.part = division.sort == Sort::Range ? next_of_range(division, task.task_input.env, count)
-              : division.sort == Sort::List
-                  ? next_of_list(machine, division, task.task_input, count)
-                  : next_of_bits(machine, division, task.task_input, count);
+  partition.being_packed = std::make_unique<ProgramTask>(partition.shared);
+  ProgramTask& task = *partition.being_packed;
+  int64_t& count = task.elements = partition.task_group.task_size();
+  task.part = partition.sort == Sort::Range ? next_of_range(partition, task.task_input.env, count)
+              : partition.sort == Sort::List
+                  ? next_of_list(machine, partition, task.task_input, count)
+                  : next_of_bits(machine, partition, task.task_input, count);
   task.packing = Turn::Clock::now() - start;
-  division.task_group.add(std::move(division.being_packed));
+  partition.task_group.add(std::move(partition.being_packed));
 }
 
 // The site's feedback would find this out too, but only once a call that may be very long has
@@ -105,7 +105,7 @@ void add_task(Machine& machine, Division& division) {
 bool is_futile(const ParallelState& parallel) {
   constexpr int64_t kPatience = 8;
   return !parallel.is_forced &&
-         ((parallel.divisions > kPatience && parallel.in_tasks < parallel.divisions * 20us) ||
+         ((parallel.partitions > kPatience && parallel.in_tasks < parallel.partitions * 20us) ||
           (parallel.passing > 200us && parallel.passing > parallel.in_tasks));
 }
 
@@ -118,25 +118,25 @@ void help_or_sleep(Machine& machine, TaskGroup& task_group) {
 
 namespace service {
 
-Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stride) {
+Cell partition(Machine& machine, Cell source, Cell captures, Cell number, Cell stride) {
   ParallelState& parallel = *machine.parallel;
   // The code that takes a task's result may recurse to here.
-  if (parallel.division || is_futile(parallel)) machine.bail_out();
+  if (parallel.partition || is_futile(parallel)) machine.bail_out();
   machine.stopwatch.enter(Stopwatch::Phase::Reading);
-  Division& division = parallel.division.emplace(parallel.threads);
-  ++parallel.divisions;
+  Partition& partition = parallel.partition.emplace(parallel.threads);
+  ++parallel.partitions;
   parallel.was_used = true;
-  division.stride = as_integer(stride);
-  open_source(machine, division, source);
+  partition.stride = as_integer(stride);
+  open_source(machine, partition, source);
 
-  ProgramTask::Shared& shared = *division.shared;
-  shared.divided = parallel.divided;
-  shared.program = parallel.divided->programs.at(1 + number.word).get();
+  ProgramTask::Shared& shared = *partition.shared;
+  shared.partitioned = parallel.partitioned;
+  shared.program = parallel.partitioned->programs.at(1 + number.word).get();
   shared.captures = shared.task_input.pack(machine, captures);
-  division.captures = machine.keep(captures);
+  partition.captures = machine.keep(captures);
   machine.handles.hold_all();
-  shared.task_input.remember(division.captures, shared.captures);
-  if (parallel.divisions > 1)
+  shared.task_input.remember(partition.captures, shared.captures);
+  if (parallel.partitions > 1)
     parallel.passing += std::chrono::nanoseconds(shared.task_input.weight());
   machine.stopwatch.enter(Stopwatch::Phase::Kernel);
   return {};
@@ -144,41 +144,41 @@ Cell divide(Machine& machine, Cell source, Cell captures, Cell number, Cell stri
 
 Cell await_task(Machine& machine) {
   ParallelState& parallel = *machine.parallel;
-  Division& division = *parallel.division;
+  Partition& partition = *parallel.partition;
   machine.stopwatch.enter(Stopwatch::Phase::Reading);
-  while (division.has_more && division.task_group.has_room()) {
+  while (partition.has_more && partition.task_group.has_room()) {
     machine.look_at_the_clock();
-    add_task(machine, division);
+    add_task(machine, partition);
   }
   machine.stopwatch.enter(Stopwatch::Phase::Kernel);
-  if (division.task_group.is_empty()) return integer_cell(0);
-  while (division.task_group.ended() == nullptr) help_or_sleep(machine, division.task_group);
+  if (partition.task_group.is_empty()) return integer_cell(0);
+  while (partition.task_group.ended() == nullptr) help_or_sleep(machine, partition.task_group);
   return integer_cell(1);
 }
 
 Cell take_task(Machine& machine) {
   ParallelState& parallel = *machine.parallel;
-  Division& division = *parallel.division;
-  auto& task = static_cast<ProgramTask&>(*division.task_group.ended());
+  Partition& partition = *parallel.partition;
+  auto& task = static_cast<ProgramTask&>(*partition.task_group.ended());
   parallel.respecialises |= task.respecialises;
   parallel.in_tasks += task.took;
   if (task.bailout != BailoutReason::None) machine.bail_out(task.bailout);
-  if (division.has_more && is_futile(parallel)) machine.bail_out();
+  if (partition.has_more && is_futile(parallel)) machine.bail_out();
 
   const auto start = Turn::Clock::now();
   const uint64_t pauses = machine.pauses();
-  const Cell result = import_result(machine, task, division.shared->task_input);
+  const Cell result = import_result(machine, task, partition.shared->task_input);
   parallel.passing +=
       task.packing + (machine.pauses() == pauses ? Turn::Clock::now() - start : 0ns);
   machine.count_work_of(*task.machine);
-  for (int64_t i = 0; division.sort == Sort::List && i < task.elements; ++i)
-    machine.unanswered = split(machine, machine.unanswered).rest;
-  division.task_group.take_ended();
+  for (int64_t i = 0; partition.sort == Sort::List && i < task.elements; ++i)
+    machine.unanswered = uncons(machine, machine.unanswered).rest;
+  partition.task_group.take_ended();
   return result;
 }
 
-Cell end_division(Machine& machine) {
-  machine.parallel->division.reset();
+Cell end_partition(Machine& machine) {
+  machine.parallel->partition.reset();
   machine.undivided = machine.unanswered = {};
   machine.handles.hold_none();
   return {};
