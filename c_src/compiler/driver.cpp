@@ -108,11 +108,11 @@ Function run(std::span<const Pass> passes, Function function, Specialisation& sp
   return function;
 }
 
-// A device has no services, and its own :math rounds differently. Its fmod is exact.
+// A device has no runtime calls, and its own :math rounds differently. Its fmod is exact.
 void check_for_device(const Function& function, bool fast_math) {
   walk(function.root, [&](const Instruction& each) {
     if (each.op == Op::Recur) refuse_device("it has a recursion that is no loop");
-    if (each.op == Op::Service || (each.op >= Op::Context && each.op <= Op::SetContext))
+    if (each.op == Op::RuntimeCall || (each.op >= Op::Context && each.op <= Op::SetContext))
       refuse_device("its elements need lists, maps or binaries of their own");
     if (each.calls_library() && !fast_math && each.math() != ir::find_math("fmod")) {
       refuse_device("a device rounds :math." + std::string(name_of(each.math())) +
@@ -196,7 +196,7 @@ Plans plan_site(const SiteCode& site) {
     plans.partitioned.push_back({.kernel = std::move(each), .fast_math = site.fast_math});
   }
   walk(plans.program.kernel.root, [&](const Instruction& each) {
-    plans.shares_work |= each.op == Op::Service &&
+    plans.shares_work |= each.op == Op::RuntimeCall &&
                          (each.immediate == pelemay_sort || each.immediate == pelemay_multiply);
   });
 

@@ -43,7 +43,7 @@ struct Plans {
   Plan program;
   Pace pace;
   std::vector<Plan> partitioned;  // as in LoweredProgram
-  bool shares_work = false;       // in a service: a sort or a product of matrices
+  bool shares_work = false;       // in a runtime call: a sort or a product of matrices
   bool multiplies = false;
 };
 

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-// A value in memory, or on its way to or from a service.
+// A value in memory, or on its way to or from a runtime call.
 struct PelemayCell {
   int64_t tag;
   uint64_t word;
@@ -19,13 +19,14 @@ enum PelemayTag {
   PELEMAY_OBJECT,
   // Only in memory: a term that moves, by its page and its place in the call's table of them.
   PELEMAY_HANDLE,
-  // From a service that looks something up.
+  // From a runtime call that looks something up.
   PELEMAY_NOT_FOUND,
   // Added to the tag of a list's tail, in the cell after its last element there.
   PELEMAY_LINK = 8,
   // A cell before an object's first. The number of a tuple's or a record's cells is shifted in.
   PELEMAY_HEADER = 16,
-  // From a service that opens an array, plus its PelemayElement. The word is an object: its bits.
+  // From a runtime call that opens an array, plus its PelemayElement. The word is an object: its
+  // bits.
   PELEMAY_ARRAY = 32,
 };
 
@@ -91,7 +92,7 @@ enum {
 
 // X(name, operands, may pause, may allocate). Each takes the context and a tag and a word for each
 // operand, and returns a cell. One that cannot go on does not return.
-#define PELEMAY_SERVICES(X)                                                                        \
+#define PELEMAY_RUNTIME_CALLS(X)                                                                   \
   /* Time and memory. Those that give two plain words say so. */                                   \
   X(poll, 0, 1, 0)                                                                                 \
   X(finish, 1, 1, 0)                                                                               \
@@ -156,11 +157,11 @@ enum {
   X(add_to_group, 3, 1, 1)   /* (new map, key, member) */                                          \
   X(end_groups, 1, 1, 0)
 
-enum PelemayService {
-#define PELEMAY_SERVICE_NAME(name, operands, pauses, allocates) pelemay_##name,
-  PELEMAY_SERVICES(PELEMAY_SERVICE_NAME)
-#undef PELEMAY_SERVICE_NAME
-      PELEMAY_SERVICE_COUNT
+enum PelemayRuntimeCall {
+#define PELEMAY_RUNTIME_CALL_NAME(name, operands, pauses, allocates) pelemay_##name,
+  PELEMAY_RUNTIME_CALLS(PELEMAY_RUNTIME_CALL_NAME)
+#undef PELEMAY_RUNTIME_CALL_NAME
+      PELEMAY_RUNTIME_CALL_COUNT
 };
 
 enum PelemayClass {
@@ -187,7 +188,7 @@ enum PelemaySortFlags {
 };
 
 struct PelemayContext {
-  void* const* services;
+  void* const* runtime_calls;
   const uint64_t* inputs;
   const uint64_t* atoms;
   const uint64_t* const* pages;  // of handles
@@ -214,7 +215,8 @@ struct PelemayContext {
   uint64_t* saved_begin;
   uint64_t* saved_top;
   uint64_t* saved_end;
-  // Set before a service that may pause: the program's terms, or 0, which the service updates.
+  // Set before a runtime call that may pause: the program's terms, or 0, which the runtime call
+  // updates.
   uint64_t* roots;
   int64_t root_count;
 };

@@ -118,10 +118,10 @@ defmodule Pelemay.Nif do
 
   @doc "Gives one of those two a new message, and waits for it if it is to come."
   @spec sleep((reference() -> outcome(:later | :settled))) :: :ok
-  def sleep(ask) do
+  def sleep(upcall) do
     message = make_ref()
 
-    case ask.(message) do
+    case upcall.(message) do
       {:ok, :later} -> receive(do: (^message -> :ok))
       _ -> :ok
     end
@@ -168,7 +168,7 @@ defmodule Pelemay.Nif do
     * `{:profiled, one_of_those, timing}`
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
-    * `{:ask_for_blocks, question, paused}`, to go on in `resume_blocks/2`
+    * `{:ask_for_blocks, request, paused}`, to go on in `resume_blocks/2`
     * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
@@ -178,7 +178,7 @@ defmodule Pelemay.Nif do
   def resume_blocks(_paused, _answer), do: instead(:hand_back)
 
   @doc """
-  Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:ask, question, paused}`,
+  Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:upcall, request, paused}`,
   and then goes on in `resume_program/2`.
   """
   @spec run_program(handle() | nil, [term()]) :: term()
@@ -200,7 +200,7 @@ defmodule Pelemay.Nif do
     * `{:ok, result}` or `{:profiled, ...}`
     * `{:collect, one_of_those}`, if the caller's garbage may hold much of the device's memory
     * `:declined`, `{:no_memory, why}` or `{:fault, why}`
-    * `{:ask_for_device, question, paused}`, to go on in `resume_on_device/1`
+    * `{:ask_for_device, request, paused}`, to go on in `resume_on_device/1`
   """
   @spec run_on_device(handle(), [term()], tuple() | nil) :: term()
   def run_on_device(_handle, _inputs, _ticket), do: instead(:declined)

@@ -92,7 +92,7 @@ defmodule Pelemay.Test.AnyTerm do
     paused(Nif.run_program_on_cpu(handle, [%{1 => 2}]))
   end
 
-  defp paused({_ask, _question, paused}), do: paused
+  defp paused({_ask, _request, paused}), do: paused
   defp paused(other), do: other
 
   defp resident do

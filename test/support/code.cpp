@@ -101,10 +101,10 @@ TypedKernel typed(const Node& site, const Signature& signature, const VmFacts& v
 
 int count(const ir::Function& function, ir::Op op) { return count_in(function.root, op); }
 
-int count(const ir::Function& function, PelemayService service) {
+int count(const ir::Function& function, PelemayRuntimeCall runtime_call) {
   int found = 0;
   walk(function.root, [&](const ir::Instruction& each) {
-    found += each.op == ir::Op::Service && each.immediate == service ? 1 : 0;
+    found += each.op == ir::Op::RuntimeCall && each.immediate == runtime_call ? 1 : 0;
   });
   return found;
 }

@@ -41,7 +41,7 @@ inline const Signature kFloats = {.elements = {Kind::Float}};
 TypedKernel typed(const Node& site, const Signature& signature, const VmFacts& vm = {});
 
 int count(const ir::Function& function, ir::Op op);
-int count(const ir::Function& function, PelemayService service);
+int count(const ir::Function& function, PelemayRuntimeCall runtime_call);
 int count_in_loop(const ir::Function& function, ir::Op op);
 
 }  // namespace pelemay::test

@@ -18,7 +18,8 @@ Context::Context(const LlvmBuilder& out, Ref pointer)
     : out_(out),
       pointer_(pointer),
       word_(out.scalar(ir::Type::I64)),
-      services_(out.load(LLVMTypeOf(pointer), field(offsetof(PelemayContext, services)))) {}
+      runtime_calls_(
+          out.load(LLVMTypeOf(pointer), field(offsetof(PelemayContext, runtime_calls)))) {}
 
 Ref Context::field(size_t offset) const {
   return out_.at(out_.integer_type(8), pointer_, out_.word(static_cast<int64_t>(offset)));
@@ -28,7 +29,7 @@ Ref Context::address(Ref bits, int64_t words) const {
   return out_.at(word_, LLVMBuildIntToPtr(out_, bits, LLVMTypeOf(pointer_), ""), out_.word(words));
 }
 
-Refs Context::call(PelemayService service, Refs arguments) const {
+Refs Context::call(PelemayRuntimeCall runtime_call, Refs arguments) const {
   arguments.insert(arguments.begin(), pointer_);
   std::vector<LLVMTypeRef> parameters;
   for (Ref argument : arguments) parameters.push_back(LLVMTypeOf(argument));
@@ -36,9 +37,10 @@ Refs Context::call(PelemayService service, Refs arguments) const {
   LLVMTypeRef cell =
       LLVMStructTypeInContext(LLVMGetTypeContext(word_), pair.data(), pair.size(), 0);
   LLVMTypeRef type = LLVMFunctionType(cell, parameters.data(), parameters.size(), 0);
-  Ref callee = out_.load(LLVMTypeOf(pointer_), out_.at(word_, services_, out_.word(service)));
+  Ref callee =
+      out_.load(LLVMTypeOf(pointer_), out_.at(word_, runtime_calls_, out_.word(runtime_call)));
   Ref result = LLVMBuildCall2(out_, type, callee, arguments.data(), arguments.size(), "");
-  if (std::ranges::count(kSeldomCalled, service) > 0) {
+  if (std::ranges::count(kSeldomCalled, runtime_call) > 0) {
     constexpr std::string_view kCold = "cold";
     LLVMAddCallSiteAttribute(
         result, LLVMAttributeFunctionIndex,

@@ -15,7 +15,7 @@ class Context {
   // So many words after an address that is held as a word.
   [[nodiscard]] Ref address(Ref bits, int64_t words) const;
   // Gives the result's tag and word.
-  Refs call(PelemayService service, Refs arguments) const;
+  Refs call(PelemayRuntimeCall runtime_call, Refs arguments) const;
 
  private:
   [[nodiscard]] Ref field(size_t offset) const;
@@ -23,7 +23,7 @@ class Context {
   const LlvmBuilder& out_;
   Ref pointer_;
   LLVMTypeRef word_;
-  Ref services_;
+  Ref runtime_calls_;
 };
 
 }  // namespace pelemay::cpu

@@ -52,7 +52,7 @@ constexpr const char* kPassesForVectors =
     "loop-mssa(licm))";
 
 // The bytes of stack that a kernel may take. A program has 1 MiB of its own, which it shares with
-// the services, and a block may run on a dirty scheduler's 320 KiB.
+// the runtime calls, and a block may run on a dirty scheduler's 320 KiB.
 constexpr size_t kProgramFrame = size_t{384} << 10;
 constexpr size_t kBlockFrame = size_t{192} << 10;
 

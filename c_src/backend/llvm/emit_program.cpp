@@ -13,7 +13,7 @@
 #include "backend/llvm/operations.hpp"
 #include "backend/llvm/recursions.hpp"
 #include "compiler/analysis/liveness.hpp"
-#include "compiler/ir/services.hpp"
+#include "compiler/ir/runtime_calls.hpp"
 #include "compiler/refusals.hpp"
 #include "erts/term_layout.h"
 #include "pelemay/kernel_abi.h"
@@ -65,14 +65,15 @@ class ProgramEmitter {
 
  private:
   static bool pauses(const Instruction& instruction) {
-    return instruction.op == Op::Service &&
-           ir::kServices.at(static_cast<size_t>(instruction.immediate)).pauses;
+    return instruction.op == Op::RuntimeCall &&
+           ir::kRuntimeCalls.at(static_cast<size_t>(instruction.immediate)).pauses;
   }
 
   static bool takes_elements_apart(const Instruction& loop) {
     bool found = false;
     walk(loop.regions[1], [&](const Instruction& each) {
-      found |= each.op == Op::Loop || (each.op == Op::Service && each.immediate == pelemay_find);
+      found |=
+          each.op == Op::Loop || (each.op == Op::RuntimeCall && each.immediate == pelemay_find);
     });
     return found;
   }
@@ -152,13 +153,15 @@ class ProgramEmitter {
       case Op::Store: out_.store(in[1], context_.address(in[0], immediate)); return {};
       case Op::BitsOfRef:
       case Op::RefOfBits: return {in[0]};
-      case Op::Service: {
-        const auto service = static_cast<PelemayService>(immediate);
+      case Op::RuntimeCall: {
+        const auto runtime_call = static_cast<PelemayRuntimeCall>(immediate);
         // Its caller counts the task's work.
-        if (service == pelemay_finish_task)
+        if (runtime_call == pelemay_finish_task)
           context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
-        if (pauses(instruction)) return call_with_roots(service, in, live_.roots_at(instruction));
-        return ir::burns_fuel(service) ? call_with_fuel(service, in) : context_.call(service, in);
+        if (pauses(instruction))
+          return call_with_roots(runtime_call, in, live_.roots_at(instruction));
+        return ir::burns_fuel(runtime_call) ? call_with_fuel(runtime_call, in)
+                                            : context_.call(runtime_call, in);
       }
       default:
         if (instruction.calls_library()) return {library_call(instruction, in)};
@@ -326,20 +329,21 @@ class ProgramEmitter {
                    [&] { call_with_roots(pelemay_poll, {}, live_.roots_at(around)); });
   }
 
-  Refs call_with_fuel(PelemayService service, const Refs& arguments) {
+  Refs call_with_fuel(PelemayRuntimeCall runtime_call, const Refs& arguments) {
     context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
-    Refs results = context_.call(service, arguments);
+    Refs results = context_.call(runtime_call, arguments);
     out_.store(context_.get(offsetof(PelemayContext, fuel)), fuel_);
     return results;
   }
 
-  Refs call_with_roots(PelemayService service, const Refs& arguments, const ir::Values& live) {
+  Refs call_with_roots(PelemayRuntimeCall runtime_call, const Refs& arguments,
+                       const ir::Values& live) {
     const auto root = [&](size_t index) {
       return out_.at(word_, roots_, out_.word(static_cast<int64_t>(index)));
     };
     for (size_t i = 0; i < live.size(); ++i) out_.store(out_.get(values_[live[i].id]), root(i));
     context_.set(offsetof(PelemayContext, root_count), out_.word(std::ssize(live)));
-    Refs results = call_with_fuel(service, arguments);
+    Refs results = call_with_fuel(runtime_call, arguments);
     for (size_t i = 0; i < live.size(); ++i)
       out_.store(out_.load(word_, root(i)), values_[live[i].id]);
     return results;

@@ -57,7 +57,7 @@ int64_t cost_in_program(const Instruction& instruction) {
     case Op::Update: return 15;
     case Op::Tuple:
     case Op::Cons: return 3;
-    case Op::Service: return instruction.immediate == pelemay_put ? 10 : 0;
+    case Op::RuntimeCall: return instruction.immediate == pelemay_put ? 10 : 0;
     default: return instruction.op >= Op::Add && instruction.op <= Op::Shr ? 2 : 0;
   }
 }

@@ -12,7 +12,8 @@ class Liveness {
  public:
   explicit Liveness(const ir::Function& program);
 
-  // The terms to hand to the VM across a service's call, or each time that a region starts again.
+  // The terms to hand to the VM across a runtime call's call, or each time that a region starts
+  // again.
   [[nodiscard]] ir::Values roots_at(const ir::Instruction& instruction) const;
   // What a Recur must keep in its frame.
   [[nodiscard]] const ir::Values& frame_of(const ir::Instruction& recur) const {

@@ -73,10 +73,10 @@ Value Builder::new_value(Type type) {
   return {static_cast<uint32_t>(facts_.size() - 1)};
 }
 
-std::pair<Value, Value> Builder::call(PelemayService service, Values operands) {
+std::pair<Value, Value> Builder::call(PelemayRuntimeCall runtime_call, Values operands) {
   const Values results = {new_value(Type::I64), new_value(Type::I64)};
   scopes_.back().region.body.push_back(
-      {Op::Service, std::move(operands), service, results, {}, line_});
+      {Op::RuntimeCall, std::move(operands), runtime_call, results, {}, line_});
   return {results[0], results[1]};
 }
 

@@ -35,8 +35,8 @@ class Builder {
   void effect(Op op, Values operands, Wide immediate = 0);
   void check(Value holds, PelemayStatus otherwise) { effect(Op::Check, {holds}, otherwise); }
 
-  // A typed Service: a tag and a word for each operand, and for the result.
-  std::pair<Value, Value> call(PelemayService service, Values operands);
+  // A typed Runtime call: a tag and a word for each operand, and for the result.
+  std::pair<Value, Value> call(PelemayRuntimeCall runtime_call, Values operands);
 
   Value variable(Value first) { return make(Op::Variable, type_of(first), {first}); }
   // One that keeps its value from each time that this code runs to the next.

@@ -105,9 +105,10 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   X(WriteBits, 3, Ordered) /* (writer, integer, count); immediate: a Format with no size */        \
   X(Written, 1, Ordered)   /* gives its bits */                                                    \
   X(ListStart, 0, Ordered)                                                                         \
-  X(ListAppend, 2, Ordered)      /* (builder, element) */                                          \
-  X(ListEnd, 2, Ordered)         /* (builder, tail) */                                             \
-  X(Service, kAnyCount, Ordered) /* immediate: PelemayService; typed, it has a cell's two words */ \
+  X(ListAppend, 2, Ordered) /* (builder, element) */                                               \
+  X(ListEnd, 2, Ordered)    /* (builder, tail) */                                                  \
+  X(RuntimeCall, kAnyCount,                                                                        \
+    Ordered) /* immediate: PelemayRuntimeCall; typed, it has a cell's two words */                 \
   /* Arithmetic, at every level. A nonzero immediate is, on words, a size that is enough; and */   \
   /* on terms, how many of the result's low bits matter, perhaps plus kNaturalsOnly. */            \
   X(Add, 2, None)                                                                                  \

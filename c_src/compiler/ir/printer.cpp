@@ -4,7 +4,7 @@
 
 #include "compiler/ir/ir.hpp"
 #include "compiler/ir/kinds.hpp"
-#include "compiler/ir/services.hpp"
+#include "compiler/ir/runtime_calls.hpp"
 
 namespace pelemay::ir {
 namespace {
@@ -53,7 +53,8 @@ class Printer {
       case Op::RoundDecimal:
         return (instruction.is_approximate() ? ".~" : ".") +
                std::string(name_of(instruction.math()));
-      case Op::Service: return "." + std::string(kServices.at(static_cast<size_t>(value)).name);
+      case Op::RuntimeCall:
+        return "." + std::string(kRuntimeCalls.at(static_cast<size_t>(value)).name);
       case Op::IsKind:
         return "[" + to_string(KindSet::from_bits(static_cast<unsigned>(value))) + "]";
       default: return value == 0 ? "" : "[" + to_decimal(value) + "]";

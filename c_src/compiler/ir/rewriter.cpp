@@ -20,7 +20,7 @@ void Rewriter::copy(const Instruction& instruction) {
            out_.nest(instruction.op, operands, std::move(regions), instruction.immediate));
   } else if (instruction.results.size() == 2) {
     const auto [tag, word] =
-        out_.call(static_cast<PelemayService>(instruction.immediate), operands);
+        out_.call(static_cast<PelemayRuntimeCall>(instruction.immediate), operands);
     rename(instruction.results, {tag, word});
   } else if (instruction.results.empty()) {
     out_.effect(instruction.op, operands, instruction.immediate);

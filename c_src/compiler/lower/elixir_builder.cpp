@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/ir/services.hpp"
+#include "compiler/ir/runtime_calls.hpp"
 
 namespace pelemay {
 

@@ -33,8 +33,8 @@ class ElixirBuilder : public ir::Builder {
   Value atom(int index);
   Value boolean(bool value) { return atom(value ? kTrueAtom : kFalseAtom); }
   Value raise() { return term(Op::Raise); }
-  Value service(PelemayService service, ir::Values operands) {
-    return term(Op::Service, std::move(operands), service);
+  Value runtime_call(PelemayRuntimeCall runtime_call, ir::Values operands) {
+    return term(Op::RuntimeCall, std::move(operands), runtime_call);
   }
 
   // What a value is, if it is a literal or an input itself.

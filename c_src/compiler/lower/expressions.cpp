@@ -189,9 +189,9 @@ Value Lowering::conditions(Nodes rest) {
 
 Value Lowering::new_map(Nodes pairs) {
   const Values parts = values(pairs);
-  Value map = out_.service(pelemay_new_map, {});
+  Value map = out_.runtime_call(pelemay_new_map, {});
   for (size_t i = 0; i < parts.size(); i += 2) {
-    map = out_.service(pelemay_put, {map, parts[i], parts[i + 1]});
+    map = out_.runtime_call(pelemay_put, {map, parts[i], parts[i + 1]});
   }
   return map;
 }
@@ -207,7 +207,7 @@ Value Lowering::update(const Node& node) {
 
   Value map = parts[0];
   for (size_t i = 1; i < parts.size(); i += 2) {
-    map = out_.service(pelemay_put, {map, parts[i], parts[i + 1]});
+    map = out_.runtime_call(pelemay_put, {map, parts[i], parts[i + 1]});
   }
   return map;
 }

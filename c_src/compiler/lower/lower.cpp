@@ -30,7 +30,7 @@ Lowering::Nodes definitions_of(const Node& site) {
 ir::Function lower_whole(ElixirBuilder& out, const Node& site, SiteShape shape,
                          const CallGraph& calls, StageOrder& order) {
   Lowering lowering(out, site, calls, order, inputs_of(out, shape.inputs), shape.atoms);
-  out.service(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
+  out.runtime_call(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
   return out.finish();
 }
 
@@ -40,7 +40,7 @@ bool is_vector_code(const ir::Function& function) {
   walk(function.root, [&](const ir::Instruction& each) {
     const bool has_state =
         each.op == Op::Loop || each.op == Op::Recursion || each.op == Op::Variable;
-    fits &= !has_state && (each.op < Op::IsRange || each.op > Op::Service);
+    fits &= !has_state && (each.op < Op::IsRange || each.op > Op::RuntimeCall);
     loops += each.op == Op::EachElement ? 1 : 0;
   });
   const ir::Instruction& last = function.root.body.back();

@@ -28,7 +28,7 @@ class TaskMaker : public Rewriter {
     if (tied_) return std::nullopt;
 
     const Value result = out_.make(Op::Tuple, Type::Term, rewrite_body(body));
-    out_.make(Op::Service, Type::Term, {result}, pelemay_finish_task);
+    out_.make(Op::RuntimeCall, Type::Term, {result}, pelemay_finish_task);
     return out_.finish();
   }
 

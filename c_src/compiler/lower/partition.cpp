@@ -21,7 +21,7 @@ bool is_heavy(const ir::Function& task) {
   int64_t cost = 0;
   walk(task.root, [&](const ir::Instruction& each) {
     loops += each.op == Op::Loop ? 1 : 0;
-    calls |= each.calls_library() || (each.op == Op::Service && each.immediate == pelemay_sort);
+    calls |= each.calls_library() || (each.op == Op::RuntimeCall && each.immediate == pelemay_sort);
     for (const ir::Region& region : each.regions) cost += beam_cost_of_own_work(region);
   });
   return loops > 1 || calls || cost > kHeavy;
@@ -48,15 +48,15 @@ void Partitioner::partition(ElixirBuilder& out, const Sequence& source, const Co
       combiner.sort == Combiner::Sort::Elements && !source.eager && endless_code_ > endless_before;
   if (runs_ahead || !split.is_possible) refused_.insert(place);
 
-  out.service(pelemay_partition,
-              {split.source, captures, out.integer(number), out.integer(split.stride)});
+  out.runtime_call(pelemay_partition,
+                   {split.source, captures, out.integer(number), out.integer(split.stride)});
   const auto has_task = [&] {
     return out.and_then(still_wanted(out, combiner.stops),
-                        [&] { return out.is_positive(out.service(pelemay_await_task, {})); });
+                        [&] { return out.is_positive(out.runtime_call(pelemay_await_task, {})); });
   };
   out.repeat_while(has_task,
-                   [&] { combiner.take(out.field(out.service(pelemay_take_task, {}), 0)); });
-  out.service(pelemay_end_partition, {});
+                   [&] { combiner.take(out.field(out.runtime_call(pelemay_take_task, {}), 0)); });
+  out.runtime_call(pelemay_end_partition, {});
   open_ = false;
 }
 

@@ -34,7 +34,7 @@ Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arg
   // Another module's, which is read only when the site is loaded.
   if (definition.children.empty()) {
     for (const Staged& argument : arguments) discard(out_, argument);
-    return {out_.service(pelemay_new_map, {})};
+    return {out_.runtime_call(pelemay_new_map, {})};
   }
 
   const Node* const group = calls_.group_of(&definition);

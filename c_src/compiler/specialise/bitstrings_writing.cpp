@@ -140,7 +140,7 @@ Parts Bitstrings::writer(const Parts& target) {
                ? empty
                : write_bitstring(empty.shapes[0], out_.shaped(packed.layout, packed.fields));
   };
-  const auto by_service = [&](const Parts& value) {
+  const auto by_runtime_call = [&](const Parts& value) {
     const Memory::Cell cell = memory_.call(pelemay_open_target, {memory_.loose(value)});
     Span span = span_of_object(cell.word);
     span.type = out_.apply(Op::Sub, {cell.tag, memory_.word(PELEMAY_ARRAY)});
@@ -155,7 +155,7 @@ Parts Bitstrings::writer(const Parts& target) {
         [&] { return memory_.array_path(span.type, of_array); });
   };
   const auto of_kind = [&](Kind kind) {
-    return [&, kind] { return by_service(out_.only(kind, out_.payload(kind, target))); };
+    return [&, kind] { return by_runtime_call(out_.only(kind, out_.payload(kind, target))); };
   };
   return Cases(out_, target)
       .when(Sort::Bits, of_bits)
@@ -164,7 +164,7 @@ Parts Bitstrings::writer(const Parts& target) {
       .when(Kind::Object, of_kind(Kind::Object))
       .when(Sort::Record,
             [&](const Shaped& record) {
-              return by_service(out_.shaped(record.layout, record.fields));
+              return by_runtime_call(out_.shaped(record.layout, record.fields));
             })
       .otherwise([this] { return out_.bail_out(); });
 }

@@ -242,14 +242,14 @@ Parts Data::update(const Parts& map, std::span<const Parts> changes) {
       .choose();
 }
 
-Parts Data::service(PelemayService service, const std::vector<Parts>& operands) {
+Parts Data::runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Parts>& operands) {
   const auto call = [&] {
     std::vector<Memory::Cell> cells;
     cells.reserve(operands.size());
     for (const Parts& operand : operands) cells.push_back(memory_.loose(operand));
-    return memory_.call(service, cells);
+    return memory_.call(runtime_call, cells);
   };
-  switch (service) {
+  switch (runtime_call) {
     case pelemay_length:
       return Cases(out_, operands[0])
           .when(Sort::Window, [](const Shaped& window) { return window.fields[1]; })
@@ -258,7 +258,7 @@ Parts Data::service(PelemayService service, const std::vector<Parts>& operands) 
             Parts list = operands[0];
             list.kinds = list.kinds & kCompounds;
             list.shapes.clear();
-            return memory_.integer(memory_.call(service, {memory_.loose(list)}).word);
+            return memory_.integer(memory_.call(runtime_call, {memory_.loose(list)}).word);
           });
 
     case pelemay_with_field: return with_field(operands[0], operands[1], operands[2]);

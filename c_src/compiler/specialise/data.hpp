@@ -53,7 +53,7 @@ class Data {
   void append(const ListBuilder& list, const Parts& element);
   Parts end_list(const ListBuilder& list, const Parts& tail);
 
-  Parts service(PelemayService service, const std::vector<Parts>& operands);
+  Parts runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Parts>& operands);
 
  private:
   Value has_next_cell_or_step(const Parts& items);

@@ -68,7 +68,7 @@ Value Data::has_next_cell_or_step(const Parts& items) {
 }
 
 Parts Data::items(const Parts& enumerable, int visitor) {
-  const auto by_service = [&](const Parts& source) {
+  const auto by_runtime_call = [&](const Parts& source) {
     return memory_.path(Memory::Path::Enumerated, [&] {
       const Memory::Cell cell = memory_.call(
           pelemay_enumerate, {memory_.loose(source), memory_.plain(memory_.word(visitor))});
@@ -96,7 +96,7 @@ Parts Data::items(const Parts& enumerable, int visitor) {
       const Value is_list = out_.either(is(PELEMAY_IS_CELL, value), is(PELEMAY_IS_EMPTY, value));
       return out_.choose(
           is_list, [&] { return memory_.path(Memory::Path::List, [&] { return Parts(value); }); },
-          [&] { return by_service(value); });
+          [&] { return by_runtime_call(value); });
     };
   };
   const auto itself = [this](const Shaped& shaped) {
@@ -107,7 +107,7 @@ Parts Data::items(const Parts& enumerable, int visitor) {
       .when(Kind::Object, of_kind(Kind::Object))
       .when(Sort::Range, itself)
       .when(Sort::Window, itself)
-      .when(Sort::Record, [&](const Shaped& record) { return by_service(itself(record)); })
+      .when(Sort::Record, [&](const Shaped& record) { return by_runtime_call(itself(record)); })
       .otherwise([this] { return out_.bail_out(); });
 }
 

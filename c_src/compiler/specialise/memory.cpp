@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "compiler/ir/services.hpp"
+#include "compiler/ir/runtime_calls.hpp"
 #include "compiler/specialise/cases.hpp"
 #include "erts/term_layout.h"
 
@@ -25,7 +25,7 @@ void Memory::note(Value profile) {
               instruction_);
 }
 
-// Past a few types, each element is read by a service.
+// Past a few types, each element is read by a runtime call.
 Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int>)>& then) {
   constexpr int kFirst = static_cast<int>(Path::Array);
   constexpr int kMostTypes = 3;
@@ -75,11 +75,11 @@ Parts Memory::wide_integer(const Cell& halves) {
   return out_.only(Kind::Integer, out_.make(Op::FromHalves, Type::Int, {halves.tag, halves.word}));
 }
 
-Memory::Cell Memory::call(PelemayService service, const std::vector<Cell>& operands) {
-  allocations_ += ir::kServices[service].allocates ? 1 : 0;
+Memory::Cell Memory::call(PelemayRuntimeCall runtime_call, const std::vector<Cell>& operands) {
+  allocations_ += ir::kRuntimeCalls[runtime_call].allocates ? 1 : 0;
   Values words;
   for (const Cell& cell : operands) words.insert(words.end(), {cell.tag, cell.word});
-  const auto [tag, result] = out_.call(service, words);
+  const auto [tag, result] = out_.call(runtime_call, words);
   return {tag, result};
 }
 
@@ -143,11 +143,12 @@ Memory::Cell Memory::loose(const Parts& value) {
   return to_cell(value, [this](Value bits) { return of_term(bits); });
 }
 
-// The profiling kernel, which runs too seldom to repay more code, leaves these two to the services.
+// The profiling kernel, which runs too seldom to repay more code, leaves these two to the runtime
+// calls.
 Memory::Cell Memory::new_handle(Value bits) {
   constexpr int kLastPlace = (1 << PELEMAY_PAGE_SHIFT) - 1;
-  const auto by_service = [&] { return call(pelemay_keep, {of_term(bits)}); };
-  if (portable_ || profile_.empty()) return by_service();
+  const auto by_runtime_call = [&] { return call(pelemay_keep, {of_term(bits)}); };
+  if (portable_ || profile_.empty()) return by_runtime_call();
   const Value handle = context(offsetof(PelemayContext, next_handle));
   const Value place = out_.apply(Op::And, {handle, word(kLastPlace)});
   const auto by_itself = [&] {
@@ -155,12 +156,12 @@ Memory::Cell Memory::new_handle(Value bits) {
     out_.effect(Op::SetContext, {offset(handle, word(1))}, offsetof(PelemayContext, next_handle));
     return Cell{word(PELEMAY_HANDLE), handle};
   };
-  return {word(PELEMAY_HANDLE), choose(equals(place, kLastPlace), by_service, by_itself).word};
+  return {word(PELEMAY_HANDLE), choose(equals(place, kLastPlace), by_runtime_call, by_itself).word};
 }
 
 Value Memory::new_cells(size_t count) {
-  const auto by_service = [&] { return call(pelemay_allocate, {plain(word(count))}); };
-  if (profile_.empty()) return by_service().word;
+  const auto by_runtime_call = [&] { return call(pelemay_allocate, {plain(word(count))}); };
+  if (profile_.empty()) return by_runtime_call().word;
   const Value header = context(offsetof(PelemayContext, arena_top));
   const Value top = offset(header, word((Wide{count} + 1) * sizeof(PelemayCell)));
   const auto by_itself = [&] {
@@ -169,7 +170,7 @@ Value Memory::new_cells(size_t count) {
     return plain(offset(header, word(sizeof(PelemayCell))));
   };
   const Value is_full = out_.apply(Op::Less, {context(offsetof(PelemayContext, arena_end)), top});
-  return choose(is_full, by_service, by_itself).word;
+  return choose(is_full, by_runtime_call, by_itself).word;
 }
 
 Memory::Cell Memory::kept(const Parts& value) {

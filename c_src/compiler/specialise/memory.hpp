@@ -1,5 +1,5 @@
 // A program's values in memory and in terms: reading them, storing them, and passing them to
-// services.
+// runtime calls.
 #pragma once
 
 #include "compiler/specialise/parts.hpp"
@@ -87,7 +87,7 @@ class Memory {
   // A term as a float or a small integer if it is one, and otherwise as it is.
   Parts as_word_or_term(Value bits);
 
-  // Cells. A loose one is for a service, and a kept one for memory.
+  // Cells. A loose one is for a runtime call, and a kept one for memory.
   Cell loose(const Parts& value);
   Cell kept(const Parts& value);
   Parts from_loose(const Cell& cell, KindSet kinds = kLooseKinds);
@@ -100,7 +100,7 @@ class Memory {
   Parts unshaped(const Parts& value);
   Value new_object(PelemaySort sort, const std::vector<Cell>& cells);
 
-  Cell call(PelemayService service, const std::vector<Cell>& operands);
+  Cell call(PelemayRuntimeCall runtime_call, const std::vector<Cell>& operands);
   Cell plain(Value bits) { return {word(PELEMAY_INTEGER), bits}; }
   Cell of_term(Value bits) { return {word(PELEMAY_TERM), bits}; }
 
@@ -111,7 +111,7 @@ class Memory {
   [[nodiscard]] int allocations() const { return allocations_; }
 
  private:
-  Parts part_of_cell(PelemayService part, Value bits);
+  Parts part_of_cell(PelemayRuntimeCall part, Value bits);
   [[nodiscard]] bool has_path(Path which) const {
     return profile_.empty() || (profile_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
   }

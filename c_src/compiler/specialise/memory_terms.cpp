@@ -1,4 +1,4 @@
-// The reading of terms, by term_layout.h or through services.
+// The reading of terms, by term_layout.h or through runtime calls.
 #include <cstddef>
 
 #include "compiler/ir/formats.hpp"
@@ -49,7 +49,7 @@ Value Memory::term_is(PelemayClass what, Value bits) {
   return equals(call(pelemay_is, {of_term(bits), plain(word(what))}).word, 1);
 }
 
-Parts Memory::part_of_cell(PelemayService part, Value bits) {
+Parts Memory::part_of_cell(PelemayRuntimeCall part, Value bits) {
   if (portable_) return term(call(part, {of_term(bits)}).word);
   const Value cell = offset(bits, word(-PELEMAY_CELL_TAG));
   return term(part == pelemay_head ? load(cell) : out_.make(Op::LoadTail, Type::I64, {cell}));
@@ -71,13 +71,13 @@ Parts Memory::term_lookup(const Parts& map, const Parts& key,
                           const std::function<Parts(const Parts&)>& found,
                           const std::function<Parts()>& missing) {
   const Value bits = bits_of(map);
-  const auto by_service = [&] { return call(pelemay_find, {of_term(bits), loose(key)}); };
+  const auto by_runtime_call = [&] { return call(pelemay_find, {of_term(bits), loose(key)}); };
   const auto answer = [&](const Cell& cell) {
     return out_.choose(
         equals(cell.tag, PELEMAY_NOT_FOUND), [&] { return path(Path::MissingKey, missing); },
         [&] { return found(term(cell.word)); });
   };
-  if (portable_ || key.kinds != KindSet{Kind::Atom}) return answer(by_service());
+  if (portable_ || key.kinds != KindSet{Kind::Atom}) return answer(by_runtime_call());
 
   const Value last_place = out_.lasting_variable(word(0));
   const Value place = out_.get(last_place);
@@ -92,7 +92,7 @@ Parts Memory::term_lookup(const Parts& map, const Parts& key,
       is_there, [&] { return of_term(load(indexed(words, place, 3), PELEMAY_SMALL_MAP_VALUES)); },
       [&] {
         out_.set(last_place, call(pelemay_key_place, {of_term(bits), loose(key)}).word);
-        return by_service();
+        return by_runtime_call();
       }));
 }
 

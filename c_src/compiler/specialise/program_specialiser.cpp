@@ -69,7 +69,7 @@ Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Op
     case Op::Items: return data_.items(in[0], static_cast<int>(immediate));
     case Op::Head: return data_.head(in[0]);
     case Op::Tail: return data_.tail(in[0]);
-    case Op::Service: return data_.service(static_cast<PelemayService>(immediate), in);
+    case Op::RuntimeCall: return data_.runtime_call(static_cast<PelemayRuntimeCall>(immediate), in);
 
     case Op::ListStart:
       lists_[instruction.result()] = {data_.start_list(), escapes_.size()};

@@ -1,6 +1,6 @@
 #include "runtime/blocks/block_job.hpp"
 
-#include "erts/room.hpp"
+#include "erts/heap.hpp"
 #include "runtime/blocks/list_reader.hpp"
 #include "runtime/call/calls.hpp"
 #include "runtime/terms/big_integer.hpp"
@@ -121,7 +121,7 @@ int64_t BlockJob::result_words() const {
 BlockJob::Next BlockJob::prepare_to_build(ErlNifEnv* env, Slice& slice) {
   constexpr Slice::Duration kFreshWord{3};
   const int64_t words = result_words();
-  if (words < kWorthRoom || is_dirty_) return Next::Nothing;
+  if (words < kWorthReserving || is_dirty_) return Next::Nothing;
   const Room room = room_for(env, words, handle_.terms.inline_terms);
   if (room == Room::Lacking && !std::exchange(has_asked_, true)) return Next::Room;
 

@@ -1,5 +1,5 @@
 // Takes a call on blocks from its entry, through its yields, to its answer.
-#include "erts/room.hpp"
+#include "erts/heap.hpp"
 #include "runtime/blocks/block_job.hpp"
 #include "runtime/call/calls.hpp"
 #include "runtime/call/paused_call.hpp"
@@ -26,16 +26,17 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
 Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next,
            Slice& slice) {
   const Term paused = enif_make_tuple3(env, site, job, cursor);
-  const auto ask = [&](Term question) {
-    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"), question, paused);
+  const auto upcall = [&](Term request) {
+    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"), request, paused);
   };
   if (next == BlockJob::Next::Room || next == BlockJob::Next::Heap) {
     slice.charge(env);
-    return ask(next == BlockJob::Next::Heap ? question_of_heap(env)
-                                            : question_of_room(env, kept.result_words()));
+    return upcall(next == BlockJob::Next::Heap
+                      ? heap_size_request(env)
+                      : heap_reservation_request(env, kept.result_words()));
   }
   enif_consume_timeslice(env, 100);
-  if (next == BlockJob::Next::Sleep) return ask(question_of_waiting(env, kept.task_group()));
+  if (next == BlockJob::Next::Sleep) return upcall(wait_request(env, kept.task_group()));
   const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
   const std::array arguments = {paused, hand_back()};
   return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, arguments.size(),

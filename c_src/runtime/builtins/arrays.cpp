@@ -14,8 +14,8 @@ std::optional<int> element_type(Machine& machine, Cell type) {
                                       enif_make_atom(machine.env, "u"),
                                       enif_make_atom(machine.env, "f")};
   if (size_of_tuple(machine, type) != 2) return std::nullopt;
-  const Cell letter = service::field(machine, type, integer_cell(0));
-  const Cell size = opened(machine, service::field(machine, type, integer_cell(1)));
+  const Cell letter = builtins::field(machine, type, integer_cell(0));
+  const Cell size = opened(machine, builtins::field(machine, type, integer_cell(1)));
   for (int each = 0; each < PELEMAY_ELEMENT_TYPES; ++each) {
     if (ir::is_element_type(each) && letter.tag == PELEMAY_TERM && size.tag == PELEMAY_INTEGER &&
         letter.word == kLetters[each / PELEMAY_UNSIGNED_ELEMENT] &&
@@ -38,7 +38,7 @@ std::optional<Cell> open_array(Machine& machine, Cell value, Cell (*open)(Machin
                                    enif_make_atom(machine.env, "type"),
                                    enif_make_atom(machine.env, "data")};
   const auto field = [&](size_t index) {
-    return service::find(machine, value, term_cell(kKeys[index]));
+    return builtins::find(machine, value, term_cell(kKeys[index]));
   };
   if (const Cell name = field(0); name.tag != PELEMAY_TERM || name.word != kModule)
     return std::nullopt;
@@ -58,7 +58,7 @@ std::optional<Cell> open_array(Machine& machine, Cell value, Cell (*open)(Machin
   return Cell{PELEMAY_ARRAY + *type, data.word};
 }
 
-namespace service {
+namespace builtins {
 
 Cell open_target(Machine& machine, Cell value) {
   if (const auto array = open_array(machine, value, open_bits_to_append)) return *array;
@@ -101,5 +101,5 @@ Cell write_element(Machine& machine, Cell place, Cell type, Cell number) {
   return write_bits(machine, place, integer_format(format), {0, word});
 }
 
-}  // namespace service
+}  // namespace builtins
 }  // namespace pelemay::nif

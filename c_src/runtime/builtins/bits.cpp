@@ -53,7 +53,7 @@ Store* own_store(Machine& machine, int64_t bits) {
 
 Cell whole_of(Machine& machine, Store* store, int64_t bits) {
   store->used = store->end = store->begin + bits;
-  auto* const cells = std::bit_cast<Cell*>(service::allocate(machine, integer_cell(2)).word);
+  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(machine, integer_cell(2)).word);
   new (cells) PelemayBits{store->begin, store->end, store};
   return object_cell(cells, PELEMAY_BITS);
 }
@@ -79,12 +79,12 @@ void move_bits(int64_t place, int64_t from, int64_t count) {
 
 Cell open_bits_to_append(Machine& machine, Cell value) {
   constexpr int64_t kMostToCopy = int64_t{8} * 64 << 10;
-  if (value.tag == PELEMAY_TERM && as_integer(service::bit_size(machine, value)) > kMostToCopy)
+  if (value.tag == PELEMAY_TERM && as_integer(builtins::bit_size(machine, value)) > kMostToCopy)
     machine.bail_out(BailoutReason::OddBits);
-  return service::open_bits(machine, value);
+  return builtins::open_bits(machine, value);
 }
 
-namespace service {
+namespace builtins {
 
 Cell bit_size(Machine& machine, Cell term) {
   if (const auto extent = machine.facts.sub_binaries.extent_of(term.word))
@@ -175,5 +175,5 @@ Cell write_bits(Machine&, Cell place, Cell format, Cell word) {
   return {};
 }
 
-}  // namespace service
+}  // namespace builtins
 }  // namespace pelemay::nif

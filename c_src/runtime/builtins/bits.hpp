@@ -1,7 +1,7 @@
 // Bitstrings and arrays, as program_abi.h lays them out.
 #pragma once
 
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::nif {
 
@@ -24,7 +24,7 @@ inline uint8_t* byte_at(int64_t place) { return std::bit_cast<uint8_t*>(place >>
 
 // bits.cpp. It writes no byte past the last that it must.
 void move_bits(int64_t place, int64_t from, int64_t count);
-// As `service::open_bits`, but bails out where the VM would append to it much faster.
+// As `builtins::open_bits`, but bails out where the VM would append to it much faster.
 Cell open_bits_to_append(Machine& machine, Cell value);
 
 // arrays.cpp. Empty for anything but a `Pelemay.Array`, whose data goes through `open`.

@@ -26,8 +26,8 @@ std::optional<int> by_parts(Machine& machine, Cell a, Cell b, const Differ& diff
   if (right) {
     int order = order_of_numbers(*left, *right);
     for (int64_t i = 0; order == 0 && i < *left; ++i) {
-      order = differ(service::field(machine, a, integer_cell(i)),
-                     service::field(machine, b, integer_cell(i)));
+      order = differ(builtins::field(machine, a, integer_cell(i)),
+                     builtins::field(machine, b, integer_cell(i)));
     }
     return order;
   }
@@ -151,7 +151,7 @@ bool are_interchangeable(Machine& machine, Cell a, Cell b) {
 
 int order_of(Machine& machine, Cell a, Cell b) { return order_within(Walk(machine), a, b); }
 
-namespace service {
+namespace builtins {
 
 Cell same(Machine& machine, Cell a, Cell b) {
   machine.count(45, 15);
@@ -163,5 +163,5 @@ Cell compare(Machine& machine, Cell a, Cell b) {
   return integer_cell(order_of(machine, a, b));
 }
 
-}  // namespace service
+}  // namespace builtins
 }  // namespace pelemay::nif

@@ -76,7 +76,7 @@ uint64_t hash_afresh(const Walk& walk, Cell value) {
   if (const auto size = size_of_tuple(machine, value)) {
     walk.spend(*size * kEach);
     for (int64_t i = 0; i < *size; ++i)
-      hash = with_part(walk, hash, service::field(machine, value, integer_cell(i)));
+      hash = with_part(walk, hash, builtins::field(machine, value, integer_cell(i)));
     return mix(hash, *size);
   }
   return hash_of_leaf(walk, small_term(machine, value));

@@ -1,7 +1,7 @@
 // A list in memory is runs of cells side by side, each ending in a link to the rest.
 #include <algorithm>
 
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -49,7 +49,7 @@ std::span<Cell> new_run(Machine& machine, int64_t count) {
 
 std::span<Cell> gather(Machine& machine, Cell list) {
   list = machine.keep(list);
-  const std::span<Cell> cells = new_run(machine, as_integer(service::length(machine, list)));
+  const std::span<Cell> cells = new_run(machine, as_integer(builtins::length(machine, list)));
   for_each_element(machine, list, [&, next = cells.data()](Cell element) mutable {
     *next++ = machine.keep(element);
   });
@@ -60,7 +60,7 @@ Cell list_of(std::span<Cell> gathered) {
   return gathered.empty() ? kEmptyList : object_cell(gathered.data(), PELEMAY_LIST);
 }
 
-namespace service {
+namespace builtins {
 
 Cell begin_list(Machine& machine) {
   constexpr int64_t kFirstRun = 6;
@@ -201,5 +201,5 @@ Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value) {
   return object_cell(cells, PELEMAY_TUPLE);
 }
 
-}  // namespace service
+}  // namespace builtins
 }  // namespace pelemay::nif

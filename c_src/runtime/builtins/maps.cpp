@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "backend/gpu/call/resident.hpp"
-#include "compiler/ir/services.hpp"
+#include "compiler/ir/runtime_calls.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/table.hpp"
 #include "runtime/builtins/weighing.hpp"
@@ -51,7 +51,7 @@ Cell as_table(Machine& machine, Cell map) {
     Cell table = Table::create(machine, cells_of(map)[0]);
     const std::span<Cell> changes = changes_of(map);
     for (size_t i = 0; i < changes.size(); i += 2)
-      table = service::put(machine, table, changes[i], changes[i + 1]);
+      table = builtins::put(machine, table, changes[i], changes[i + 1]);
     return table;
   }
   size_t size = 0;
@@ -91,12 +91,12 @@ Cell list_small_map(Machine& machine, Term map, int64_t size, Part part) {
 
 // The order of a large map depends on the function that walks it, and on the release.
 Cell list_map(Machine& machine, Term map, Cell visitor) {
-  const int64_t size = as_integer(service::map_size(machine, term_cell(map)));
+  const int64_t size = as_integer(builtins::map_size(machine, term_cell(map)));
   if (std::cmp_less_equal(size, kLargestSmallMap))
     return list_small_map(machine, map, size, part_for(visitor));
   const Term name = make_text(machine.env, ir::kMapVisitors.at(visitor.word));
-  const Term parts =
-      machine.ask(enif_make_tuple3(machine.env, enif_make_atom(machine.env, "entries"), map, name));
+  const Term parts = machine.upcall(
+      enif_make_tuple3(machine.env, enif_make_atom(machine.env, "entries"), map, name));
   if (enif_is_list(machine.env, parts) == 0) machine.bail_out(BailoutReason::OddSource);
   return term_cell(parts);
 }
@@ -109,8 +109,9 @@ Cell list_table(Machine& machine, const Table& table, Cell visitor) {
   if (part == Part::Key) return in_order;
   const std::span<Cell> parts = gather(machine, in_order);
   for (Cell& each : parts) {
-    const Cell place =
-        part == Part::Value ? each : service::field(machine, machine.loosen(each), integer_cell(1));
+    const Cell place = part == Part::Value
+                           ? each
+                           : builtins::field(machine, machine.loosen(each), integer_cell(1));
     const uint64_t index = opened(machine, place).word;
     if (index >= entries.size()) machine.bail_out();
     each = part_of_entry(machine, part, entries[index].key, entries[index].value);
@@ -122,13 +123,13 @@ Cell list_table(Machine& machine, const Table& table, Cell visitor) {
 // A struct's protocol decides what its elements are.
 void bail_out_on_struct(Machine& machine, Cell map) {
   static const Term kStruct = enif_make_atom(machine.env, "__struct__");
-  if (service::find(machine, map, term_cell(kStruct)).tag != PELEMAY_NOT_FOUND)
+  if (builtins::find(machine, map, term_cell(kStruct)).tag != PELEMAY_NOT_FOUND)
     machine.bail_out(BailoutReason::OddSource);
 }
 
 }  // namespace
 
-namespace service {
+namespace builtins {
 
 Cell new_map(Machine& machine) { return Table::create(machine, {}); }
 
@@ -253,8 +254,8 @@ Cell end_groups(Machine& machine, Cell map) {
 
 Cell enumerate(Machine& machine, Cell value, Cell visitor) {
   if (value.tag == PELEMAY_TERM && is_array_on_device(machine.env, value.word))
-    value.word = machine.ask(make_tagged(machine.env, "to_host", value.word));
-  if (const auto array = open_array(machine, value, service::open_bits)) return *array;
+    value.word = machine.upcall(make_tagged(machine.env, "to_host", value.word));
+  if (const auto array = open_array(machine, value, builtins::open_bits)) return *array;
   if (is_object(value, PELEMAY_TABLE) && !Table::of(machine, value).base()) {
     bail_out_on_struct(machine, value);
     return list_table(machine, Table::of(machine, value), visitor);
@@ -276,5 +277,5 @@ Cell enumerate(Machine& machine, Cell value, Cell visitor) {
   return object_cell(fields.data(), PELEMAY_TUPLE);
 }
 
-}  // namespace service
+}  // namespace builtins
 }  // namespace pelemay::nif

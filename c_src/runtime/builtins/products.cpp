@@ -1,10 +1,10 @@
-// The service that `use_blas` calls. It gives [] wherever the program's own loops are the way.
+// The runtime call that `use_blas` calls. It gives [] wherever the program's own loops are the way.
 #include <cmath>
 #include <cstring>
 
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 #include "runtime/heap/release.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
@@ -22,9 +22,9 @@ struct Vector {
 std::optional<Vector> as_array_of_floats(Machine& machine, Cell value) {
   value = machine.loosen(value);
   if (value.tag != PELEMAY_TERM || enif_is_map(machine.env, value.word) == 0) return std::nullopt;
-  const Cell data = service::find(machine, value, term_cell(enif_make_atom(machine.env, "data")));
+  const Cell data = builtins::find(machine, value, term_cell(enif_make_atom(machine.env, "data")));
   if (data.tag != PELEMAY_TERM || enif_is_binary(machine.env, data.word) == 0) return std::nullopt;
-  const auto array = open_array(machine, value, service::open_bits);
+  const auto array = open_array(machine, value, builtins::open_bits);
   if (!array) return std::nullopt;
   const auto format = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY));
   const PelemayBits& bits = bits_of({PELEMAY_OBJECT, array->word});
@@ -34,7 +34,7 @@ std::optional<Vector> as_array_of_floats(Machine& machine, Cell value) {
 
 // 0 for anything but a list or an array of floats.
 int64_t length_of(Machine& machine, Cell row) {
-  if (uncons(machine, row).is_cell) return as_integer(service::length(machine, row));
+  if (uncons(machine, row).is_cell) return as_integer(builtins::length(machine, row));
   const auto array = as_array_of_floats(machine, row);
   return array ? array->size : 0;
 }
@@ -186,7 +186,7 @@ Cell product_of(Machine& machine, std::span<Cell> rows, std::span<Cell> columns)
 
 }  // namespace
 
-Cell service::multiply(Machine& machine, Cell first, Cell second, Cell matrices) {
+Cell builtins::multiply(Machine& machine, Cell first, Cell second, Cell matrices) {
   if (!has_blas()) return kEmptyList;
   if (matrices.word == 0) return dot_in_place(machine, first, second);
   if (!uncons(machine, first).is_cell || (matrices.word == 2 && !uncons(machine, second).is_cell))

@@ -1,6 +1,6 @@
 // The parts of a value, whether it is a term or an object.
 #include "erts/term_layout.h"
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 #include "support/wide.hpp"
 
 namespace pelemay::nif {
@@ -34,7 +34,7 @@ std::optional<int64_t> size_of_tuple(Machine& machine, Cell value) {
   return std::ssize(elements_of(machine.env, value.word));
 }
 
-namespace service {
+namespace builtins {
 
 Cell open(Machine& machine, Cell value) {
   if (value.tag != PELEMAY_TERM) return value;
@@ -93,5 +93,5 @@ Cell key_place(Machine& machine, Cell term, Cell atom) {
   return integer_cell(std::ranges::find(keys, atom.word) - keys.begin());
 }
 
-}  // namespace service
+}  // namespace builtins
 }  // namespace pelemay::nif

@@ -166,7 +166,7 @@ class Sorter {
 
 }  // namespace
 
-Cell service::sort(Machine& machine, Cell list, Cell flags) {
+Cell builtins::sort(Machine& machine, Cell list, Cell flags) {
   return Sorter(machine, list, static_cast<int>(as_integer(opened(machine, flags)))).sort();
 }
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::nif {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::nif {
 
@@ -27,7 +27,7 @@ class Walk {
   // Puts a map's keys and values on `Machine::held`, and gives how many terms that is. A walk could
   // not bail out from inside the map's iterator, which owns memory.
   [[nodiscard]] size_t hold_entries(Term map) const {
-    const int64_t size = as_integer(service::map_size(machine, term_cell(map)));
+    const int64_t size = as_integer(builtins::map_size(machine, term_cell(map)));
     spend(2 * kStep * size);
     all_entries(machine.env, map, [this](Term key, Term value) {
       machine.held.insert(machine.held.end(), {key, value});

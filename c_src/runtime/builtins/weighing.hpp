@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::nif {
 

@@ -24,7 +24,7 @@ enum class BailoutReason : uint8_t {
   OddBits,
   TooLarge,  // for work that cannot pause
   TooManyCopies,
-  TooManyQuestions,
+  TooManyUpcalls,
   Overdue,    // it ran past its Deadline
   Garbage,    // it holds far more memory than plain Elixir is sure to
   HeapLimit,  // it holds more than its caller's :max_heap_size
@@ -49,7 +49,7 @@ constexpr const char* name_of(BailoutReason bailout) {
                                  "odd_bits",
                                  "too_large",
                                  "too_many_copies",
-                                 "too_many_questions",
+                                 "too_many_upcalls",
                                  "overdue",
                                  "garbage",
                                  "heap_limit",

@@ -8,21 +8,20 @@ namespace pelemay::nif {
 
 bool open_waiting(ErlNifEnv* env) { return Resource<Awaited>::open_type(env, "awaited"); }
 
-Term question_of_waiting(ErlNifEnv* env, const TaskGroup& task_group) {
-  return question_of_waiting(
-      env, [weak = std::weak_ptr(task_group.tasks())](std::function<void()> wake) {
-        const auto tasks = weak.lock();
-        return tasks && tasks->wake_caller_by(std::move(wake));
-      });
+Term wait_request(ErlNifEnv* env, const TaskGroup& task_group) {
+  return wait_request(env, [weak = std::weak_ptr(task_group.tasks())](std::function<void()> wake) {
+    const auto tasks = weak.lock();
+    return tasks && tasks->wake_caller_by(std::move(wake));
+  });
 }
 
-Term question_of_waiting(ErlNifEnv* env, Awaited awaited) {
+Term wait_request(ErlNifEnv* env, Awaited awaited) {
   return make_tagged(env, "wait",
                      Resource<Awaited>::make(env, std::make_unique<Awaited>(std::move(awaited))));
 }
 
-bool wake_caller(ErlNifEnv* env, Term question, Term message) {
-  const Awaited* const awaited = Resource<Awaited>::get(env, question);
+bool wake_caller(ErlNifEnv* env, Term request, Term message) {
+  const Awaited* const awaited = Resource<Awaited>::get(env, request);
   return awaited != nullptr && (*awaited)(sender_of(env, message));
 }
 

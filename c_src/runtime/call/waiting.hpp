@@ -13,11 +13,11 @@ namespace pelemay::nif {
 using Awaited = std::function<bool(std::function<void()> wake)>;
 
 bool open_waiting(ErlNifEnv* env);
-// For `Pelemay.Runtime.Questions`.
-Term question_of_waiting(ErlNifEnv* env, const TaskGroup& task_group);
-Term question_of_waiting(ErlNifEnv* env, Awaited awaited);
+// For `Pelemay.Runtime.Upcalls`.
+Term wait_request(ErlNifEnv* env, const TaskGroup& task_group);
+Term wait_request(ErlNifEnv* env, Awaited awaited);
 // Has the message sent when the caller of that question is needed, unless it is already.
-bool wake_caller(ErlNifEnv* env, Term question, Term message);
+bool wake_caller(ErlNifEnv* env, Term request, Term message);
 
 // Sends `message` to the calling process, from any thread but a scheduler.
 std::function<void()> sender_of(ErlNifEnv* env, Term message);

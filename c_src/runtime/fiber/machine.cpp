@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "erts/room.hpp"
+#include "erts/heap.hpp"
 #include "pelemay/kernel_abi.h"
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 #include "runtime/fiber/pool.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
@@ -52,7 +52,7 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   held.clear();
   undivided = unanswered = {};
   if (!runs.empty()) runs.clear();
-  services = service_table();
+  runtime_calls = runtime_call_table();
   inputs = inputs_now.data();
   atoms = site_atoms;
   profile = paths_taken.data();
@@ -159,7 +159,7 @@ void Machine::look_at_the_clock() {
 
 void Machine::check_memory() {
   if (budget.needs_caller()) {
-    const Term answer = ask(question_of_heap(env));
+    const Term answer = upcall(heap_size_request(env));
     budget.set_caller(read_caller_heap(env, answer));
   }
   if (const BailoutReason excess = budget.excess(); excess != BailoutReason::None) bail_out(excess);
@@ -170,19 +170,19 @@ void Machine::move_to_dirty_scheduler() {
   pause(Stop::PausedLong);
 }
 
-Term Machine::ask(Term what) {
+Term Machine::upcall(Term what) {
   constexpr int64_t kRoundTrip = 600;
   if (turn_ != nullptr) bail_out();
   // Each question hands over all that is held, so one for each element would take quadratic time.
   constexpr int64_t kFew = 512;
   constexpr int64_t kMostHandedOver = int64_t{1} << 19;
-  if (handed_over_ > kMostHandedOver + spent()) bail_out(BailoutReason::TooManyQuestions);
+  if (handed_over_ > kMostHandedOver + spent()) bail_out(BailoutReason::TooManyUpcalls);
   const auto page_count = static_cast<int64_t>(handles.mark() >> PELEMAY_PAGE_SHIFT);
   handed_over_ += std::max<int64_t>(std::ssize(held) + page_count - kFew, 0);
   gained_ -= kRoundTrip;
-  question = what;
+  request = what;
   const bool was_dirty = std::exchange(dirty_, false);
-  pause(Stop::Asked);
+  pause(Stop::Upcall);
   if (!was_dirty) return reply_;
 
   held.push_back(reply_);

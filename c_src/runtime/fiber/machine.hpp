@@ -1,8 +1,8 @@
 // One run of a program: its stack, its memory, and its pauses.
 //
-// A term that is not immediate moves at a pause. The program hands over its own as roots. A service
-// that may pause must hold each of its own as a handle or on `held`, and own nothing else: a killed
-// caller's run is never unwound.
+// A term that is not immediate moves at a pause. The program hands over its own as roots. A runtime
+// call that may pause must hold each of its own as a handle or on `held`, and own nothing else: a
+// killed caller's run is never unwound.
 #pragma once
 
 #include <deque>
@@ -41,7 +41,7 @@ class Machine : public PelemayContext {
     Ended,       // with `status`, and `result` or `bailout`
     Paused,      // `result` is the root to resume with
     PausedLong,  // likewise, to go on on a dirty scheduler
-    Asked,       // likewise, once Elixir has answered `question`
+    Upcall,      // likewise, once Elixir has answered `request`
   };
 
   struct Return {
@@ -69,7 +69,7 @@ class Machine : public PelemayContext {
   // From the program's stack.
   [[noreturn]] void bail_out(BailoutReason why = BailoutReason::Raises);
   void poll();
-  // Counts a service's own time, which takes the BEAM `beam` instead. Only `work` may pause.
+  // Counts a runtime call's own time, which takes the BEAM `beam` instead. Only `work` may pause.
   void count(int64_t nanoseconds, int64_t beam) {
     own_time_ += nanoseconds;
     gained_ += beam - nanoseconds;
@@ -78,9 +78,9 @@ class Machine : public PelemayContext {
     count(nanoseconds, beam);
     if (own_time_ > kOwnTimeBetweenLooks) look_at_the_clock();
   }
-  // The services' time since the last look at the clock.
+  // The runtime calls' time since the last look at the clock.
   [[nodiscard]] int64_t own_time() const { return own_time_; }
-  // A service that cannot pause ends the program's fuel instead, so that the program polls.
+  // A runtime call that cannot pause ends the program's fuel instead, so that the program polls.
   void poll_soon_if_due() {
     if (own_time_ <= kOwnTimeBetweenLooks || fuel < 0) return;
     burnt_ -= fuel + 1;
@@ -101,7 +101,7 @@ class Machine : public PelemayContext {
   }
   void look_at_the_clock();
   void move_to_dirty_scheduler();
-  Term ask(Term what);
+  Term upcall(Term what);
 
   [[nodiscard]] uint64_t pauses() const { return pauses_; }
 
@@ -142,7 +142,7 @@ class Machine : public PelemayContext {
   bool used_blas = false;
   int64_t spent_in_long_loops = 0;
   Stopwatch stopwatch;
-  // About how many bytes of terms its services have made. A task's are never collected.
+  // About how many bytes of terms its runtime calls have made. A task's are never collected.
   int64_t litter = 0;
   int64_t fields_copied = 0;  // of large tuples
 
@@ -158,7 +158,7 @@ class Machine : public PelemayContext {
   BailoutReason bailout = BailoutReason::None;
   Term result = 0;
   Cell result_in_memory{};  // of a task
-  Term question = 0;
+  Term request = 0;
 
  private:
   // A full tank may outlast a short slice, and a small one has fast code read the clock too often.

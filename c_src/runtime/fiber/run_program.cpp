@@ -133,14 +133,14 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
   }
 
   const BailoutReason bailout = run.attempt.pause(
-      handle, slice, stop == Stop::Asked ? Timeline::Pause::Upcall : Timeline::Pause::Yield,
+      handle, slice, stop == Stop::Upcall ? Timeline::Pause::Upcall : Timeline::Pause::Yield,
       machine.is_building ? std::nullopt : std::optional(machine.beam_time()));
   if (bailout != BailoutReason::None) return abandon(env, handle, run, bailout, slice);
   if (call.run == 0) call.run = PausedCall<Run>::make(env, handle, std::move(run));
   const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
-  if (stop == Stop::Asked) {
+  if (stop == Stop::Upcall) {
     slice.charge(env);
-    return enif_make_tuple3(env, enif_make_atom(env, "ask"), machine.question, paused);
+    return enif_make_tuple3(env, enif_make_atom(env, "upcall"), machine.request, paused);
   }
   const std::array arguments = {paused, hand_back()};
   enif_consume_timeslice(env, 100);

@@ -6,7 +6,7 @@
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/table.hpp"
 #include "runtime/builtins/weighing.hpp"
-#include "runtime/heap/making_room.hpp"
+#include "runtime/heap/heap_reservation.hpp"
 #include "runtime/terms/big_integer.hpp"
 #include "support/wide.hpp"
 
@@ -254,8 +254,9 @@ class TermMaker {
   // A sub-binary from erl_nif has only whole bytes.
   Term part_of(Term binary, int64_t offset, int64_t size) {
     if ((offset | size) % 8 == 0) return binary;
-    return ask("bits", enif_make_tuple3(machine_.env, binary, enif_make_int64(machine_.env, offset),
-                                        enif_make_int64(machine_.env, size)));
+    return upcall("bits",
+                  enif_make_tuple3(machine_.env, binary, enif_make_int64(machine_.env, offset),
+                                   enif_make_int64(machine_.env, size)));
   }
 
   // Gives whether they all were.
@@ -308,7 +309,7 @@ class TermMaker {
   // All that is held is handed over at each pause.
   Term make_tuple(std::span<const Cell> fields) {
     if (fields.size() > kMostHeld) {
-      return ask("tuple", make_list_of(fields));
+      return upcall("tuple", make_list_of(fields));
     }
     const size_t start = held_.size();
     hold_all(fields);
@@ -354,12 +355,13 @@ class TermMaker {
       held_.back() = enif_make_list_cell(machine_.env, pair, held_.back());
       work(90);
     }
-    return ask("map", pop());
+    return upcall("map", pop());
   }
 
-  Term ask(const char* what, Term about) {
+  Term upcall(const char* what, Term about) {
     if (purpose_ == Purpose::Small) machine_.bail_out(BailoutReason::TooLarge);
-    return machine_.ask(enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), about));
+    return machine_.upcall(
+        enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), about));
   }
 
   Term make_list_of(std::span<const Cell> cells) {
@@ -387,7 +389,7 @@ class TermMaker {
     }
 
     if (purpose_ == Purpose::Result && depth_ == 1)
-      make_room_for(machine_, object_cell(first, PELEMAY_LIST), length);
+      reserve_heap_for(machine_, object_cell(first, PELEMAY_LIST), length);
     hold(rest);
     while (runs.size() > bottom) prepend_runs(bottom);
     return pop();
@@ -453,11 +455,12 @@ Term map_of_places(Machine& machine, const Table& table) {
   return TermMaker(machine, TermMaker::Purpose::Large).make_map(table.entries(), place);
 }
 
-Cell service::finish(Machine& machine, Cell value) {
+Cell builtins::finish(Machine& machine, Cell value) {
   machine.stopwatch.enter(Stopwatch::Phase::Building);
   machine.is_building = true;
   // A list does this once it has counted its elements.
-  if (value.tag == PELEMAY_OBJECT && !is_object(value, PELEMAY_LIST)) make_room_for(machine, value);
+  if (value.tag == PELEMAY_OBJECT && !is_object(value, PELEMAY_LIST))
+    reserve_heap_for(machine, value);
   machine.result = TermMaker(machine, TermMaker::Purpose::Result).make(value);
   return {};
 }

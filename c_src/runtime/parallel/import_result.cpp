@@ -65,7 +65,7 @@ class Importer {
 
   Cell import_fields(Cell object) {
     const int64_t count = count_of(object);
-    auto* const cells = std::bit_cast<Cell*>(service::allocate(caller_, integer_cell(count)).word);
+    auto* const cells = std::bit_cast<Cell*>(builtins::allocate(caller_, integer_cell(count)).word);
     if (is_object(object, PELEMAY_BIG)) {
       *cells = *cells_of(object);
     } else {
@@ -73,7 +73,7 @@ class Importer {
     }
     // A record is only ever on top of a term.
     if (is_object(object, PELEMAY_RECORD) && cells->tag == PELEMAY_OBJECT)
-      return service::flatten_record(caller_, object_cell(cells, PELEMAY_RECORD));
+      return builtins::flatten_record(caller_, object_cell(cells, PELEMAY_RECORD));
     return object_cell(cells, static_cast<PelemaySort>(object.word & PELEMAY_OBJECT_SORT_MASK));
   }
 
@@ -104,9 +104,9 @@ class Importer {
     const auto& store = *static_cast<const Store*>(bits.store);
     const int64_t size = bits.to - bits.from;
     if (store.term && size > 8 * kLargestHeapBinary) caller_.bail_out();
-    const Cell copy = service::new_bits(caller_, integer_cell(size));
-    service::copy_bits(caller_, integer_cell(bits_of(copy).from), integer_cell(bits.from),
-                       integer_cell(bits.to));
+    const Cell copy = builtins::new_bits(caller_, integer_cell(size));
+    builtins::copy_bits(caller_, integer_cell(bits_of(copy).from), integer_cell(bits.from),
+                        integer_cell(bits.to));
     return copy;
   }
 

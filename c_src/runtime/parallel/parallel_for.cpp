@@ -1,6 +1,6 @@
-// The service that runs a long Vector. Unlike other tasks, these work in the caller's own memory:
-// they read its binaries, and each writes its part of the result.
-#include "runtime/builtins/services.hpp"
+// The runtime call that runs a long Vector. Unlike other tasks, these work in the caller's own
+// memory: they read its binaries, and each writes its part of the result.
+#include "runtime/builtins/builtins.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {
@@ -104,7 +104,7 @@ bool ParallelState::leave_to_workers(Machine* machine) {
   return true;
 }
 
-Cell service::parallel_for(Machine& machine, Cell address, Cell count) {
+Cell builtins::parallel_for(Machine& machine, Cell address, Cell count) {
   const auto& iterations = *std::bit_cast<const PelemayParallelFor*>(address.word);
   const bool shares = machine.parallel && machine.parallel->kernel &&
                       as_integer(count) > ParallelState::kLeastShared;

@@ -1,4 +1,4 @@
-// The services with which a site's program cuts a source into tasks, and takes their results.
+// The runtime calls with which a site's program cuts a source into tasks, and takes their results.
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/call/waiting.hpp"
@@ -28,7 +28,7 @@ Term make_struct(ErlNifEnv* env, const char* module,
 void open_source(Machine& machine, Partition& partition, Cell source) {
   if (partition.stride > 0) {
     partition.sort = Sort::Bits;
-    partition.bits = bits_of(service::open_bits(machine, source));
+    partition.bits = bits_of(builtins::open_bits(machine, source));
   } else if (is_object(source, PELEMAY_TUPLE)) {
     const auto field = [&](int index) {
       if (cells_of(source)[index].tag != PELEMAY_INTEGER) machine.bail_out();
@@ -37,12 +37,12 @@ void open_source(Machine& machine, Partition& partition, Cell source) {
     partition.sort = Sort::Range;
     partition.range = {field(0), field(1), field(2)};
     partition.has_more = partition.range.size() > 0;
-  } else if (const auto array = open_array(machine, source, service::open_bits)) {
+  } else if (const auto array = open_array(machine, source, builtins::open_bits)) {
     partition.sort = Sort::Array;
     partition.bits = bits_of({PELEMAY_OBJECT, array->word});
     partition.stride = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY)).size;
     partition.array_type = machine.keep(
-        service::find(machine, source, term_cell(enif_make_atom(machine.env, "type"))));
+        builtins::find(machine, source, term_cell(enif_make_atom(machine.env, "type"))));
   } else {
     machine.undivided = machine.unanswered = source;
   }
@@ -68,7 +68,7 @@ Term next_of_bits(Machine& machine, Partition& partition, TaskInput& task_input,
   count = std::min({count, left, std::max<int64_t>(kMostBits / partition.stride, 1)});
   partition.has_more = left > count;
 
-  auto* const cells = std::bit_cast<Cell*>(service::allocate(machine, integer_cell(2)).word);
+  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(machine, integer_cell(2)).word);
   new (cells) PelemayBits{bits.from, bits.from + count * partition.stride, bits.store};
   bits.from += count * partition.stride;
   const Term data = task_input.pack(machine, object_cell(cells, PELEMAY_BITS));
@@ -112,11 +112,11 @@ bool is_futile(const ParallelState& parallel) {
 }  // namespace
 
 void help_or_sleep(Machine& machine, TaskGroup& task_group) {
-  if (!task_group.help()) machine.ask(question_of_waiting(machine.env, task_group));
+  if (!task_group.help()) machine.upcall(wait_request(machine.env, task_group));
   machine.look_at_the_clock();
 }
 
-namespace service {
+namespace builtins {
 
 Cell partition(Machine& machine, Cell source, Cell captures, Cell number, Cell stride) {
   ParallelState& parallel = *machine.parallel;
@@ -189,5 +189,5 @@ Cell finish_task(Machine& machine, Cell value) {
   return {};
 }
 
-}  // namespace service
+}  // namespace builtins
 }  // namespace pelemay::nif

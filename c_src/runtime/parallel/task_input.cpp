@@ -61,7 +61,7 @@ Term TaskInput::copy(Machine& caller, Cell value, int depth) {
     return take(enif_make_list_from_array);
   }
   if (const auto size = size_of_tuple(caller, value)) {
-    for (int64_t i = 0; i < *size; ++i) add(service::field(caller, value, integer_cell(i)));
+    for (int64_t i = 0; i < *size; ++i) add(builtins::field(caller, value, integer_cell(i)));
     return take(enif_make_tuple_from_array);
   }
 
@@ -118,7 +118,7 @@ void TaskInput::index_parts(Machine& caller, Cell original, Term copy, int level
   int size = 0;
   if (const Term* fields = nullptr; enif_get_tuple(env, copy, &size, &fields) != 0) {
     for (int i = 0; i < size && has_room(); ++i)
-      index(service::field(caller, original, integer_cell(i)), fields[i]);
+      index(builtins::field(caller, original, integer_cell(i)), fields[i]);
   } else if (enif_is_map(env, copy) != 0 && original.tag == PELEMAY_TERM) {
     all_entries(env, copy, [&](Term key, Term value) {
       Term own = 0;

@@ -5,7 +5,7 @@
 
 #include <unordered_map>
 
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::nif {
 

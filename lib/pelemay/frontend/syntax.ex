@@ -1,6 +1,6 @@
 defmodule Pelemay.Frontend.Syntax do
   @moduledoc false
-  # Questions about expanded code.
+  # Upcalls about expanded code.
 
   @doc "Elixir gives each binding of a clause a version of its own. `nil` for what is no variable."
   @spec version(Macro.t()) :: term()

@@ -6,7 +6,7 @@ defmodule Pelemay.Runtime.DeviceCall do
 
   alias Pelemay.Nif
   alias Pelemay.Jit.Registry
-  alias Pelemay.Runtime.Questions
+  alias Pelemay.Runtime.Upcalls
   alias Pelemay.Site
 
   @doc "Gives `:declined` if the CPU must take the call."
@@ -33,8 +33,8 @@ defmodule Pelemay.Runtime.DeviceCall do
     )
   end
 
-  defp settle({:ask_for_device, question, paused}) do
-    Questions.answer(question)
+  defp settle({:ask_for_device, request, paused}) do
+    Upcalls.answer(request)
     paused |> Nif.resume_on_device() |> settle()
   end
 

@@ -4,7 +4,7 @@ defmodule Pelemay.Runtime.Dispatch do
 
   alias Pelemay.Nif
   alias Pelemay.Jit.{Debugger, LoadedSite, Registry}
-  alias Pelemay.Runtime.{DeviceCall, Events, Probe, Questions}
+  alias Pelemay.Runtime.{DeviceCall, Events, Probe, Upcalls}
 
   alias Pelemay.Site
   alias Pelemay.Tools.{Profiler, Report}
@@ -115,15 +115,15 @@ defmodule Pelemay.Runtime.Dispatch do
     |> settle(handle, size, keys, inputs)
   end
 
-  defp settle({:ask, question, paused}, handle, size, keys, inputs) do
+  defp settle({:upcall, request, paused}, handle, size, keys, inputs) do
     paused
-    |> Nif.resume_program(Questions.answer(question))
+    |> Nif.resume_program(Upcalls.answer(request))
     |> settle(handle, size, keys, inputs)
   end
 
-  defp settle({:ask_for_blocks, question, paused}, handle, size, keys, inputs) do
+  defp settle({:ask_for_blocks, request, paused}, handle, size, keys, inputs) do
     paused
-    |> Nif.resume_blocks(Questions.answer(question))
+    |> Nif.resume_blocks(Upcalls.answer(request))
     |> settle(handle, size, keys, inputs)
   end
 

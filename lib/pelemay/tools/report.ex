@@ -31,7 +31,7 @@ defmodule Pelemay.Tools.Report do
     too_large:
       "a value was too large to hash, compare or copy without a pause, or over 32 keys differed only inside functions or native records",
     too_many_copies: "it spent most of its time copying large tuples, which the BEAM does faster",
-    too_many_questions:
+    too_many_upcalls:
       "it kept asking Elixir for a large map or a long bitstring of odd size while it held many terms"
   }
 

@@ -29,7 +29,7 @@ Term yield(ErlNifEnv* env, const Paused& paused, const DeviceJob& job, DeviceJob
   const Term tuple = enif_make_tuple_from_array(env, terms.data(), terms.size());
   if (next == DeviceJob::Next::Sleep) {
     return enif_make_tuple3(env, enif_make_atom(env, "ask_for_device"),
-                            question_of_waiting(env, job.awaited), tuple);
+                            wait_request(env, job.awaited), tuple);
   }
   enif_consume_timeslice(env, 100);
   return enif_schedule_nif(env, "run_on_device", 0, resume_on_device, 1, &tuple);

@@ -41,7 +41,8 @@ Staged length(ElixirBuilder& out, const Arguments& call) {
   const auto* pipeline = call[0].as<Sequence>();
   if (pipeline != nullptr && pipeline->eager) return library().at("Enum.count/1")(out, call);
   const Value list = call.value(0);
-  return {out.raise_unless(out.is_list(list), [&] { return out.service(pelemay_length, {list}); })};
+  return {out.raise_unless(out.is_list(list),
+                           [&] { return out.runtime_call(pelemay_length, {list}); })};
 }
 
 }  // namespace
@@ -81,12 +82,13 @@ void define_data(Library& library) {
     const Value tuple = call.value(1);
     const Value value = call.value(2);
     return Staged{with_field(out, call.value(0), tuple, [&](Value index) {
-      return out.service(pelemay_with_field, {tuple, index, value});
+      return out.runtime_call(pelemay_with_field, {tuple, index, value});
     })};
   };
   library[":erlang.tuple_to_list/1"] = unary(tuple_to_list);
-  library[":erlang.list_to_tuple/1"] = unary(
-      [](ElixirBuilder& out, Value list) { return out.service(pelemay_list_to_tuple, {list}); });
+  library[":erlang.list_to_tuple/1"] = unary([](ElixirBuilder& out, Value list) {
+    return out.runtime_call(pelemay_list_to_tuple, {list});
+  });
 }
 
 }  // namespace pelemay

@@ -159,7 +159,7 @@ Staged count(ElixirBuilder& out, const Arguments& call) {
   if (call.size() == 1 && call[0].as<Sequence>() == nullptr) {
     const Value value = call.value(0);
     return {out.choose(
-        is_plain_map(out, value), [&] { return out.service(pelemay_map_size, {value}); },
+        is_plain_map(out, value), [&] { return out.runtime_call(pelemay_map_size, {value}); },
         [&] { return size_of(out, out.items(value, call.name())); })};
   }
   const Value count = out.variable(out.integer(0));

@@ -1,6 +1,6 @@
 // Map, Access, and the functions of Enum that build a map.
 #include "backend/gpu/lower/axes.hpp"
-#include "compiler/ir/services.hpp"
+#include "compiler/ir/runtime_calls.hpp"
 #include "compiler/lower/library/library.hpp"
 
 namespace pelemay {
@@ -11,7 +11,7 @@ using ir::Value;
 using Change = std::function<Value(Value)>;
 
 Value put(ElixirBuilder& out, Value map, Value key, Value value) {
-  return out.service(pelemay_put, {map, key, value});
+  return out.runtime_call(pelemay_put, {map, key, value});
 }
 
 // May be in a guard.
@@ -128,14 +128,14 @@ Staged access(ElixirBuilder& out, const Arguments& call) {
       of_others)};
 }
 
-// A new map, to which the service adds what `prepare` gives for each element.
-Value tally(ElixirBuilder& out, const Arguments& call, PelemayService service,
+// A new map, to which the runtime call adds what `prepare` gives for each element.
+Value tally(ElixirBuilder& out, const Arguments& call, PelemayRuntimeCall runtime_call,
             const std::function<ir::Values(Value)>& prepare) {
-  const Value map = out.variable(out.service(pelemay_new_map, {}));
-  each_prepared(out, call.sequence(0), call.place(), ir::kServices[service].operands - 1, prepare,
-                [&](ir::Values operands) {
+  const Value map = out.variable(out.runtime_call(pelemay_new_map, {}));
+  each_prepared(out, call.sequence(0), call.place(), ir::kRuntimeCalls[runtime_call].operands - 1,
+                prepare, [&](ir::Values operands) {
                   operands.insert(operands.begin(), out.get(map));
-                  out.set(map, out.service(service, std::move(operands)));
+                  out.set(map, out.runtime_call(runtime_call, std::move(operands)));
                 });
   return out.get(map);
 }
@@ -150,7 +150,7 @@ Staged group_by(ElixirBuilder& out, const Arguments& call) {
     const Value key = call.call(1, {x});
     return ir::Values{key, call.size() > 2 ? call.call(2, {x}) : x};
   });
-  return {out.service(pelemay_end_groups, {groups})};
+  return {out.runtime_call(pelemay_end_groups, {groups})};
 }
 
 Sequence mapped(ElixirBuilder& out, const Arguments& call, size_t function) {
@@ -219,7 +219,7 @@ void define_maps(Library& library) {
   });
   library[":erlang.map_size/1"] = unary([](ElixirBuilder& out, Value map) {
     return out.raise_unless(out.is(PELEMAY_IS_MAP, map),
-                            [&] { return out.service(pelemay_map_size, {map}); });
+                            [&] { return out.runtime_call(pelemay_map_size, {map}); });
   });
   define(library, "Map.get", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     const Value otherwise = call.value_or(2, out.atom(kNilAtom));
@@ -260,10 +260,10 @@ void define_maps(Library& library) {
     return into(out, mapped(out, call, 2), call[1]);
   });
   library["Map.new/0"] = [](ElixirBuilder& out, const Arguments&) {
-    return Staged{out.service(pelemay_new_map, {})};
+    return Staged{out.runtime_call(pelemay_new_map, {})};
   };
   define(library, "Map.new", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
-    return into(out, mapped(out, call, 1), {out.service(pelemay_new_map, {})});
+    return into(out, mapped(out, call, 1), {out.runtime_call(pelemay_new_map, {})});
   });
 }
 

@@ -50,7 +50,7 @@ Value skip(ElixirBuilder& out, Value items, Value count) {
     return out.term(Op::Range, {first, out.limit_of(items), step});
   };
   const auto in_array = [&] {
-    const Value size = out.service(pelemay_length, {items});
+    const Value size = out.runtime_call(pelemay_length, {items});
     return out.term(Op::SkipElements, {items, out.pick(out.less(size, count), size, count)});
   };
   return out.choose(out.is_range(items), in_range, [&] {
@@ -213,7 +213,7 @@ struct Chunking {
 Value last_chunk(ElixirBuilder& out, const Chunking& how, Value rest) {
   const Value missing = out.subtract(how.count, size_of(out, rest));
   out.require(out.is_list(how.leftover));
-  return collect(out, walk(out, rest), out.service(pelemay_take, {how.leftover, missing}));
+  return collect(out, walk(out, rest), out.runtime_call(pelemay_take, {how.leftover, missing}));
 }
 
 void windows(ElixirBuilder& out, Value list, const Chunking& how, const Sink& sink) {
@@ -250,17 +250,17 @@ void buffered_chunks(ElixirBuilder& out, const Sequence& source, const Chunking&
           out.when(out.same(out.get(held), how.count), [&] {
             const Value all = out.get(newest_first);
             out.set(held, out.subtract(how.count, how.step));
-            out.set(newest_first, out.service(pelemay_take, {all, out.get(held)}));
-            sink.take(out.service(pelemay_reverse, {all}));
+            out.set(newest_first, out.runtime_call(pelemay_take, {all, out.get(held)}));
+            sink.take(out.runtime_call(pelemay_reverse, {all}));
           });
         },
         sink.stops});
 
   const Value pads = out.negated(out.same(how.leftover, out.atom(kDiscardAtom)));
-  out.when(out.both(still_wanted(out, sink.stops), out.both(pads, out.is_positive(out.get(held)))),
-           [&] {
-             sink.take(last_chunk(out, how, out.service(pelemay_reverse, {out.get(newest_first)})));
-           });
+  out.when(
+      out.both(still_wanted(out, sink.stops), out.both(pads, out.is_positive(out.get(held)))), [&] {
+        sink.take(last_chunk(out, how, out.runtime_call(pelemay_reverse, {out.get(newest_first)})));
+      });
 }
 
 Staged chunk_every(ElixirBuilder& out, const Arguments& call) {
@@ -286,7 +286,7 @@ Value size_of(ElixirBuilder& out, Value items) {
     return out.pick(out.has_next(items), out.add(steps, out.integer(1)), out.integer(0));
   };
   return out.choose(out.is_range(items), of_range,
-                    [&] { return out.service(pelemay_length, {items}); });
+                    [&] { return out.runtime_call(pelemay_length, {items}); });
 }
 
 Value to_list(ElixirBuilder& out, Value items) {
@@ -311,7 +311,7 @@ void define_slices(Library& library) {
     return into(out, call.sequence(0), {WrittenList{}});
   };
   library["Enum.reverse/1"] = [](ElixirBuilder& out, const Arguments& call) {
-    return Staged{out.service(pelemay_reverse, {to_list(out, call.items(0))})};
+    return Staged{out.runtime_call(pelemay_reverse, {to_list(out, call.items(0))})};
   };
 }
 

@@ -87,7 +87,7 @@ Definition sort(bool by_key) {
   return [by_key](ElixirBuilder& out, const Arguments& call) {
     const auto [flags, order] = order_of(out, call, by_key ? 2 : 1, by_key ? 0 : PELEMAY_UNSTABLE);
     if (!by_key && !order.key)
-      return Staged{out.service(pelemay_sort, {to_list(out, call.items(0)), flags})};
+      return Staged{out.runtime_call(pelemay_sort, {to_list(out, call.items(0)), flags})};
 
     const Value list = out.term(Op::ListStart);
     const auto with_key = [&](Value x) {
@@ -97,8 +97,8 @@ Definition sort(bool by_key) {
     each_prepared(out, call.sequence(0), call.place(), 2, with_key, [&](const ir::Values& pair) {
       for (const Value part : pair) out.effect(Op::ListAppend, {list, part});
     });
-    return Staged{out.service(pelemay_sort, {out.term(Op::ListEnd, {list, out.empty_list()}),
-                                             out.add(flags, out.integer(PELEMAY_KEYED))})};
+    return Staged{out.runtime_call(pelemay_sort, {out.term(Op::ListEnd, {list, out.empty_list()}),
+                                                  out.add(flags, out.integer(PELEMAY_KEYED))})};
   };
 }
 

@@ -86,12 +86,12 @@ Take dedup(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
 }
 
 Take uniq(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
-  const Value seen = out.variable(out.service(pelemay_new_map, {}));
+  const Value seen = out.variable(out.runtime_call(pelemay_new_map, {}));
   return [=, &out, &call, &sink](Value x) {
     const Value key = call.size() > 1 ? call.call(1, {x}) : x;
     const Value entry = out.term(ir::Op::Lookup, {out.get(seen), key});
     out.when(out.negated(out.is_true(out.field(entry, 0))), [&] {
-      out.set(seen, out.service(pelemay_put, {out.get(seen), key, out.boolean(true)}));
+      out.set(seen, out.runtime_call(pelemay_put, {out.get(seen), key, out.boolean(true)}));
       sink.take(x);
     });
   };

@@ -46,7 +46,7 @@ Arguments rearranged(ElixirBuilder& out, const Arguments& call,
 }
 
 Staged fold_right(ElixirBuilder& out, const Arguments& call) {
-  const Value backwards = out.service(pelemay_reverse, {call.value(0)});
+  const Value backwards = out.runtime_call(pelemay_reverse, {call.value(0)});
   return library().at("Enum.reduce/3")(out, call.with({{backwards}, call[1], call[2]}));
 }
 
@@ -55,7 +55,7 @@ Definition of_equal_lengths(const Definition& zip) {
   return [zip](ElixirBuilder& out, const Arguments& call) {
     std::vector<Staged> arguments = {{call.value(0)}, {call.value(1)}};
     const auto length = [&](size_t index) {
-      return out.service(pelemay_length, {force(out, arguments[index])});
+      return out.runtime_call(pelemay_length, {force(out, arguments[index])});
     };
     out.require(out.same(length(0), length(1)));
     if (call.size() > 2) arguments.push_back(call[2]);
@@ -113,7 +113,7 @@ void define_twins(Library& library) {
   library[":lists.append/2"] = library.at(":erlang.++/2");
   library[":lists.reverse/2"] = binary([](ElixirBuilder& out, Value front, Value tail) {
     out.require(out.is_list(tail));
-    return collect(out, walk(out, out.service(pelemay_reverse, {front})), tail);
+    return collect(out, walk(out, out.runtime_call(pelemay_reverse, {front})), tail);
   });
   library[":lists.seq/2"] = sequence_of_integers;
 }

@@ -78,7 +78,8 @@ Staged zip_list(ElixirBuilder& out, const Arguments& call,
                    [=](const Values& row) { return combine({written_list(row)}); });
   }
   out.pace.nests = true;
-  const Sequence rows = walk(out, out.service(pelemay_transpose, {to_list(out, call.items(0))}));
+  const Sequence rows =
+      walk(out, out.runtime_call(pelemay_transpose, {to_list(out, call.items(0))}));
   return stage(call, rows, [=](const Sink& sink) {
     rows.run({[&](Value row) { sink.take(combine({row})); }, sink.stops});
   });
@@ -90,7 +91,7 @@ Staged zip(ElixirBuilder& out, const Arguments& call) {
   return zip_list(out, call, [&out](const Staged& row) {
     const auto* fields = row.as<WrittenList>();
     return fields != nullptr ? out.tuple(force_each(out, *fields))
-                             : out.service(pelemay_list_to_tuple, {force(out, row)});
+                             : out.runtime_call(pelemay_list_to_tuple, {force(out, row)});
   });
 }
 

@@ -110,8 +110,8 @@ class Insertion : public Rewriter {
     });
   }
 
-  // A range, and the bytes of a binary, have no form that a service takes. Two lists are not worth
-  // the call.
+  // A range, and the bytes of a binary, have no form that a runtime call takes. Two lists are not
+  // worth the call.
   void multiply(Product& product) {
     Values operands = renamed(product.factors);
     Value fits = out_.truth(true);
@@ -124,7 +124,7 @@ class Insertion : public Rewriter {
     }
     operands.push_back(integer(product.matrices));
     product.table = out_.branch(
-        fits, [&] { return Values{term(Op::Service, operands, pelemay_multiply)}; },
+        fits, [&] { return Values{term(Op::RuntimeCall, operands, pelemay_multiply)}; },
         [&] { return Values{term(Op::EmptyList, {})}; })[0];
     product.next = out_.variable(integer(0));
   }

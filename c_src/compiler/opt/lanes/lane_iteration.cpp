@@ -109,7 +109,7 @@ class Walker {
 
   [[nodiscard]] bool fails(const Region& region) const {
     return std::ranges::any_of(region.body, [this](const Instruction& each) {
-      return each.op == Op::Service ||
+      return each.op == Op::RuntimeCall ||
              (each.op == Op::Check && constants_.contains(each.operands[0]));
     });
   }

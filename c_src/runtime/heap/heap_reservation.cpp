@@ -1,6 +1,6 @@
-#include "runtime/heap/making_room.hpp"
+#include "runtime/heap/heap_reservation.hpp"
 
-#include "erts/room.hpp"
+#include "erts/heap.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/table.hpp"
 
@@ -73,7 +73,7 @@ class Surveyor {
     constexpr int64_t kMostCopied = 32;
     const Cell* const cells = cells_of(record);
     const int64_t changes = count_of(record) / 2;
-    const int64_t keys = as_integer(service::map_size(machine_, cells[0]));
+    const int64_t keys = as_integer(builtins::map_size(machine_, cells[0]));
     auto total = static_cast<double>(changes * (3 + std::min(keys, kMostCopied)));
     for (int64_t i = 1; i <= changes; ++i) total += words(cells[2 * i]);
     return total;
@@ -92,7 +92,7 @@ class Surveyor {
 // Parts that are shared would count many times over, so the call's memory bounds it too.
 int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length) {
   const int64_t most = kMostWordsACell * machine.arena.cells_in_use();
-  if (most < kWorthRoom) return 0;
+  if (most < kWorthReserving) return 0;
   Surveyor surveyor(machine);
   const double words = length ? surveyor.of_list(value, *length) : surveyor.words(value);
   return static_cast<int64_t>(std::min(words, static_cast<double>(most)));
@@ -101,18 +101,18 @@ int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length
 }  // namespace
 
 // With no room, a pause in the middle of building would have the VM copy the parts so far.
-void make_room_for(Machine& machine, Cell result, std::optional<int64_t> length) {
+void reserve_heap_for(Machine& machine, Cell result, std::optional<int64_t> length) {
   constexpr int64_t kLongToBuild = int64_t{64} << 10;
   // A heap that cannot be allocated ends the VM, so an estimate must not ask for a vast one.
   constexpr int64_t kMostToGuess = int64_t{64} << 20;
   // What the BEAM takes to collect each word of a long result, as it builds it.
   constexpr int64_t kCollection = 6;
   const int64_t words = footprint_of(machine, result, length);
-  if (words < kWorthRoom) return;
+  if (words < kWorthReserving) return;
 
   const auto room = [&] { return room_for(machine.env, words, machine.facts.inline_terms); };
   if (words < kMostToGuess && room() == Room::Lacking)
-    machine.ask(question_of_room(machine.env, words));
+    machine.upcall(heap_reservation_request(machine.env, words));
   if (words < kLongToBuild) return;
   if (room() != Room::Enough) return machine.move_to_dirty_scheduler();
   machine.count(0, kCollection * words);

@@ -1,4 +1,4 @@
-defmodule Pelemay.Runtime.Questions do
+defmodule Pelemay.Runtime.Upcalls do
   @moduledoc false
   # What a program pauses to ask of Elixir: work that a NIF could not do or suspend, and the order of a
   # map, which depends on its size, on the function that walks it and on the release.
@@ -19,7 +19,7 @@ defmodule Pelemay.Runtime.Questions do
 
   def answer({:bits, {binary, offset, size}}), do: Pelemay.Bits.part(binary, offset, size)
 
-  # The visitors are `kMapVisitors` in c_src/compiler/ir/services.hpp. The map is large, and no struct.
+  # The visitors are `kMapVisitors` in c_src/compiler/ir/runtime_calls.hpp. The map is large, and no struct.
   def answer({:entries, _map, "unknown"}), do: :unknown
   def answer({:entries, map, ":maps.keys"}), do: :maps.keys(map)
   def answer({:entries, map, ":maps.values"}), do: :maps.values(map)

@@ -1,5 +1,5 @@
-// The services of program_abi.h, and what they share. Operands and results are loose cells, which
-// hold no handles, unless a comment says otherwise.
+// The runtime calls of program_abi.h, and what they share. Operands and results are loose cells,
+// which hold no handles, unless a comment says otherwise.
 #pragma once
 
 #include <optional>
@@ -8,14 +8,14 @@
 
 namespace pelemay::nif {
 
-void* const* service_table();
+void* const* runtime_call_table();
 
 // Deeper values are left to the BEAM, whose stack grows.
 constexpr int kDeepest = 1000;
 
-namespace service {
+namespace builtins {
 
-// services.cpp
+// runtime calls.cpp
 Cell poll(Machine& machine);
 Cell keep(Machine& machine, Cell term);
 Cell allocate(Machine& machine, Cell count);
@@ -95,7 +95,7 @@ Cell finish_task(Machine& machine, Cell value);
 // building.cpp
 Cell finish(Machine& machine, Cell value);
 
-}  // namespace service
+}  // namespace builtins
 
 // These three also take a handle, and `uncons` may give them.
 struct Uncons {
@@ -140,7 +140,7 @@ inline bool is_empty_list(const Machine& machine, Cell value) {
       return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
     if (!InlineTerms::is_bignum(value.word)) return value;
   }
-  return service::open(machine, value);
+  return builtins::open(machine, value);
 }
 
 // reading.cpp

@@ -1,4 +1,4 @@
-#include "erts/room.hpp"
+#include "erts/heap.hpp"
 
 #include <cstring>
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::nif {
 
 // Has the caller's heap made ready for the result, whose size it estimates from a few elements of
 // each list, tuple and map. `length` is that of a list, if it is known. May pause.
-void make_room_for(Machine& machine, Cell result, std::optional<int64_t> length = {});
+void reserve_heap_for(Machine& machine, Cell result, std::optional<int64_t> length = {});
 
 }  // namespace pelemay::nif

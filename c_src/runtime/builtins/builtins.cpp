@@ -1,9 +1,9 @@
-#include "runtime/builtins/services.hpp"
+#include "runtime/builtins/builtins.hpp"
 
-#include "compiler/ir/services.hpp"
+#include "compiler/ir/runtime_calls.hpp"
 
 namespace pelemay::nif {
-namespace service {
+namespace builtins {
 
 Cell poll(Machine& machine) {
   machine.poll();
@@ -53,19 +53,19 @@ Cell big(Machine& machine, Cell high, Cell middle, Cell low) {
   return object_cell(cells, PELEMAY_BIG);
 }
 
-}  // namespace service
+}  // namespace builtins
 
 namespace {
 
 // An exception must not reach the program's frames. A guard that has failed may pass on a term or
 // an object that does not exist.
-template <auto Service, PelemayService kName, typename... Cells>
+template <auto RuntimeCall, PelemayRuntimeCall kName, typename... Cells>
 Cell guarded(PelemayContext* context, Cells... cells) noexcept {
   auto& machine = *static_cast<Machine*>(context);
   if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) machine.bail_out();
-  machine.may_pause = ir::kServices[kName].pauses;
+  machine.may_pause = ir::kRuntimeCalls[kName].pauses;
   try {
-    const Cell result = Service(machine, cells...);
+    const Cell result = RuntimeCall(machine, cells...);
     if constexpr (ir::burns_fuel(kName)) machine.poll_soon_if_due();
     return result;
     // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
@@ -75,38 +75,38 @@ Cell guarded(PelemayContext* context, Cells... cells) noexcept {
 }
 
 // Plain words, since a cell that does not fit in the remaining registers is passed in another way.
-template <auto Service, PelemayService kName>
+template <auto RuntimeCall, PelemayRuntimeCall kName>
 void* entry_of() {
   using Word = uint64_t;
-  constexpr int kOperands = ir::kServices[kName].operands;
+  constexpr int kOperands = ir::kRuntimeCalls[kName].operands;
   if constexpr (kOperands == 4) {
     return reinterpret_cast<void*>(+[](PelemayContext* context, Cell a, Cell b, int64_t tag,
                                        Word word, int64_t last_tag, Word last) {
-      return guarded<Service, kName>(context, a, b, Cell{tag, word}, Cell{last_tag, last});
+      return guarded<RuntimeCall, kName>(context, a, b, Cell{tag, word}, Cell{last_tag, last});
     });
   } else if constexpr (kOperands == 3) {
     return reinterpret_cast<void*>(
         +[](PelemayContext* context, Cell a, Cell b, int64_t tag, Word word) {
-          return guarded<Service, kName>(context, a, b, Cell{tag, word});
+          return guarded<RuntimeCall, kName>(context, a, b, Cell{tag, word});
         });
   } else if constexpr (kOperands == 2) {
-    return reinterpret_cast<void*>(&guarded<Service, kName, Cell, Cell>);
+    return reinterpret_cast<void*>(&guarded<RuntimeCall, kName, Cell, Cell>);
   } else if constexpr (kOperands == 1) {
-    return reinterpret_cast<void*>(&guarded<Service, kName, Cell>);
+    return reinterpret_cast<void*>(&guarded<RuntimeCall, kName, Cell>);
   } else {
-    return reinterpret_cast<void*>(&guarded<Service, kName>);
+    return reinterpret_cast<void*>(&guarded<RuntimeCall, kName>);
   }
 }
 
-const std::array<void*, PELEMAY_SERVICE_COUNT> kEntries = {
-#define PELEMAY_SERVICE_ENTRY(name, operands, pauses, allocates) \
-  entry_of<service::name, pelemay_##name>(),
-    PELEMAY_SERVICES(PELEMAY_SERVICE_ENTRY)
-#undef PELEMAY_SERVICE_ENTRY
+const std::array<void*, PELEMAY_RUNTIME_CALL_COUNT> kEntries = {
+#define PELEMAY_RUNTIME_CALL_ENTRY(name, operands, pauses, allocates) \
+  entry_of<builtins::name, pelemay_##name>(),
+    PELEMAY_RUNTIME_CALLS(PELEMAY_RUNTIME_CALL_ENTRY)
+#undef PELEMAY_RUNTIME_CALL_ENTRY
 };
 
 }  // namespace
 
-void* const* service_table() { return kEntries.data(); }
+void* const* runtime_call_table() { return kEntries.data(); }
 
 }  // namespace pelemay::nif
