@@ -11,7 +11,7 @@ add_dependencies(pelemay_tests pelemay_cpu)
 
 # The parallel runtime alone, under ThreadSanitizer.
 list_sources(parallel c_src/runtime/parallel/pool)
-add_executable(pelemay_thread_tests ${parallel} c_src/jit/tuning/feedback.cpp c_src/jit/tuning/feedback_contest.cpp
+add_executable(pelemay_thread_tests ${parallel} c_src/jit/tuning/feedback.cpp c_src/jit/tuning/feedback_trial.cpp
                c_src/support/rank_sort.cpp test/support/main.cpp test/runtime/parallel/task_group_test.cpp test/jit/tuning/feedback_test.cpp)
 target_link_libraries(pelemay_thread_tests PRIVATE Catch2::Catch2 Threads::Threads)
 target_compile_options(pelemay_thread_tests PRIVATE -O0 -fsanitize=thread)

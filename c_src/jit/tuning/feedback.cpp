@@ -17,11 +17,14 @@ constexpr float kLeastForDevice = 200'000;
 constexpr int64_t kWorthSizing = 20'000;
 constexpr int kCallsBeforeDevice = 4;
 
-bool is_open(Way way, Feedback::Ways ways) {
-  return std::array{ways.beam, true, ways.many, ways.device}[static_cast<size_t>(way)];
+bool is_open(Strategy strategy, Feedback::Strategies strategies) {
+  return std::array{strategies.beam, true, strategies.many,
+                    strategies.device}[static_cast<size_t>(strategy)];
 }
 
-bool counts_work(Way way) { return way == Way::OneThread || way == Way::ManyThreads; }
+bool counts_work(Strategy strategy) {
+  return strategy == Strategy::OneThread || strategy == Strategy::ManyThreads;
+}
 
 bool near(float a, float b, float factor) { return a < b * factor && b < a * factor; }
 
@@ -50,20 +53,21 @@ void Feedback::size_calls() {
   if (longest_ < kHasLongCalls) longest_ = kHasLongCalls;
 }
 
-Feedback::Choice Feedback::choose(int size, Ways ready) {
+Feedback::Choice Feedback::choose(int size, Strategies ready) {
   Record& record = records_[size];
-  Choice choice = next_way(record, ready);
+  Choice choice = next_strategy(record, ready);
   if (!ready.beam) return choice;
 
-  if (choice.is_rival && record.best == Way::Beam && !may_retry(record)) return {Way::Beam};
-  if (choice.way == Way::Beam && choice.timed) {
+  if (choice.is_candidate && record.best == Strategy::Beam && !may_retry(record))
+    return {Strategy::Beam};
+  if (choice.strategy == Strategy::Beam && choice.timed) {
     if (!may_time_beam()) {
-      choice = {record.best == Way::Beam ? Way::Beam : Way::OneThread, false, false};
+      choice = {record.best == Strategy::Beam ? Strategy::Beam : Strategy::OneThread, false, false};
     } else if (record.left > 0 && record.steady < kSteady) {
       choice = {.may_spread = false, .is_for_the_count = true};
     }
   }
-  if (choice.way == Way::Beam) {
+  if (choice.strategy == Strategy::Beam) {
     choice.is_too_short = record.left == 0 && record.nanoseconds < kShort;
   } else {
     const float cost = record.nanoseconds / std::max<float>(record.work, 1);
@@ -73,11 +77,11 @@ Feedback::Choice Feedback::choose(int size, Ways ready) {
   return choice;
 }
 
-Feedback::Choice Feedback::next_way(const Record& record, Ways ready) {
-  const Way best = is_open(record.best, ready) ? Way{record.best} : Way::OneThread;
+Feedback::Choice Feedback::next_strategy(const Record& record, Strategies ready) {
+  const Strategy best = is_open(record.best, ready) ? Strategy{record.best} : Strategy::OneThread;
   if (record.left > 0) {
-    const Way way = record.left > record.burst ? record.rival : record.best;
-    if (is_open(way, ready)) return {way, true, false, way != record.best};
+    const Strategy strategy = record.left > record.burst ? record.candidate : record.best;
+    if (is_open(strategy, ready)) return {strategy, true, false, strategy != record.best};
     return {best, false, !record.tried_many};
   }
   const bool timed = record.is_cold || is_drawn(calls_a_sample(record.nanoseconds));
@@ -117,17 +121,17 @@ float Feedback::expected_beam_cost(const Record& record) const {
 // more work than that one had.
 Deadline Feedback::deadline(const Record& record) const {
   const float cost = expected_beam_cost(record);
-  if (record.beam_cost > 0) return {record.beam_time, 1.5F * cost, record.best == Way::Beam};
+  if (record.beam_cost > 0) return {record.beam_time, 1.5F * cost, record.best == Strategy::Beam};
   if (record.beam_time > 0) return {record.beam_time, 0.5F * cost, true};
   return {0, cost, false};
 }
 
-bool Feedback::learn(int size, Sample sample, Ways possible) {
+bool Feedback::learn(int size, Sample sample, Strategies possible) {
   Record& record = records_[size];
   const auto nanoseconds = static_cast<float>(std::max<int64_t>(sample.nanoseconds, 1));
   const float work =
       std::max(sample.work > 0 ? static_cast<float>(sample.work) : float{record.work}, 1.F);
-  if (sample.way == Way::Beam) {
+  if (sample.strategy == Strategy::Beam) {
     beam_requests_ = 0;
     record.beam_time = nanoseconds;
     if (sample.nanoseconds >= kWorthSizing) size_calls();
@@ -142,20 +146,20 @@ bool Feedback::learn(int size, Sample sample, Ways possible) {
   }
 
   if (record.left > 0) {
-    const Way expected = record.left > record.burst ? record.rival : record.best;
-    return sample.way == expected && score(record, nanoseconds, work);
+    const Strategy expected = record.left > record.burst ? record.candidate : record.best;
+    return sample.strategy == expected && score(record, nanoseconds, work);
   }
-  if (sample.way != record.best) return false;
+  if (sample.strategy != record.best) return false;
   watch(record, nanoseconds, work);
-  // A GPU is looked for late, and should not wait out the others' contests.
+  // A GPU is looked for late, and should not wait out the others' trials.
   if (possible.device && !record.tried_device && record.nanoseconds > kLeastForDevice) {
     record.calls_to_wait = std::min<int>(record.calls_to_wait, kCallsBeforeDevice);
-    record.rival = Way::ManyThreads;
+    record.candidate = Strategy::ManyThreads;
   }
   if (possible.beam && counts_work(record.best) && is_beam_due(record)) {
-    start_contest(record, Way::Beam);
+    start_trial(record, Strategy::Beam);
   } else if (record.calls_to_wait <= 0 && !record.is_cold) {
-    start_native_contest(record, possible);
+    start_native_trial(record, possible);
   }
   return false;
 }
@@ -166,25 +170,25 @@ bool Feedback::concede(Record& record, float nanoseconds, float outlasted) {
   constexpr float kConclusive = 0.7F;
   record.retries = 0;
   if (outlasted < kConclusive * nanoseconds) return false;
-  const bool is_new = record.best != Way::Beam;
+  const bool is_new = record.best != Strategy::Beam;
   const float loss = std::clamp(outlasted / nanoseconds, 1.F, 8.F);
   record.calls_to_wait = whole_calls(loss * (is_new ? kPatienceWhenNew : kPatience));
   record.left = 0;
   record.contested = true;
-  record.best = Way::Beam;
+  record.best = Strategy::Beam;
   record.nanoseconds = nanoseconds;
   record.work = std::max<float>(record.work, 1);
   size_calls();
   return is_new;
 }
 
-void Feedback::bar_device(int size, bool is_on_its_way) {
+void Feedback::bar_device(int size, bool is_on_its_strategy) {
   Record& record = records_[size];
   record.left = 0;
-  record.calls_to_wait = is_on_its_way ? kCallsBeforeDevice : kLongestWait / 16;
-  record.tried_device = !is_on_its_way;
-  if (record.best != Way::Device) return;
-  record.best = Way::OneThread;
+  record.calls_to_wait = is_on_its_strategy ? kCallsBeforeDevice : kLongestWait / 16;
+  record.tried_device = !is_on_its_strategy;
+  if (record.best != Strategy::Device) return;
+  record.best = Strategy::OneThread;
   record.tried_many = false;
   record.nanoseconds = 0;
 }
@@ -203,7 +207,7 @@ void Feedback::watch(Record& record, float nanoseconds, float work) {
   }
   if (record.strange == 1) return;
 
-  if (!same && record.best != Way::Beam) record.calls_to_wait = record.calls_to_wait / 8;
+  if (!same && record.best != Strategy::Beam) record.calls_to_wait = record.calls_to_wait / 8;
   const float weight = first || !same ? 1 : 0.25F;
   record.nanoseconds = std::lerp(float{record.nanoseconds}, nanoseconds, weight);
   record.work = std::lerp(float{record.work}, work, weight);
@@ -225,18 +229,20 @@ bool Feedback::is_beam_due(Record& record) const {
   return record.calls_to_beam == 0 || (record.beam_cost > 0 && gain < kClearLoss);
 }
 
-void Feedback::start_native_contest(Record& record, Ways possible) {
-  const auto may_win = [&](Way way) {
-    if (way == record.best || way == Way::Beam || !is_open(way, possible)) return false;
-    if (way == Way::OneThread) return true;
-    if (way == Way::ManyThreads)
+void Feedback::start_native_trial(Record& record, Strategies possible) {
+  const auto may_win = [&](Strategy strategy) {
+    if (strategy == record.best || strategy == Strategy::Beam || !is_open(strategy, possible))
+      return false;
+    if (strategy == Strategy::OneThread) return true;
+    if (strategy == Strategy::ManyThreads)
       return record.nanoseconds > (possible.many_copy_nothing ? kLeastToShare : kLong);
     return record.nanoseconds > kLeastForDevice && record.steady > 0;
   };
-  constexpr int kWays = 4;
-  for (int step = 1; step <= kWays; ++step) {
-    const auto way = static_cast<Way>((static_cast<int>(Way{record.rival}) + step) % kWays);
-    if (may_win(way)) return start_contest(record, way);
+  constexpr int kStrategies = 4;
+  for (int step = 1; step <= kStrategies; ++step) {
+    const auto strategy =
+        static_cast<Strategy>((static_cast<int>(Strategy{record.candidate}) + step) % kStrategies);
+    if (may_win(strategy)) return start_trial(record, strategy);
   }
 }
 
@@ -252,8 +258,8 @@ std::string Feedback::save() const {
   for (int size = 0; size < kSizes; ++size) {
     const Record& record = records_[size];
     // The next start may have no device.
-    if (!record.contested || record.best == Way::Device) continue;
-    text << size << ' ' << static_cast<int>(Way{record.best}) << ' ' << bool{record.tried_many}
+    if (!record.contested || record.best == Strategy::Device) continue;
+    text << size << ' ' << static_cast<int>(Strategy{record.best}) << ' ' << bool{record.tried_many}
          << ' ' << float{record.nanoseconds} << ' ' << float{record.work} << ' '
          << float{record.beam_cost} << '\n';
   }
@@ -274,11 +280,11 @@ void Feedback::load(std::string_view saved) {
   float work = 0;
   float beam_cost = 0;
   while (text >> size >> best >> tried_many >> nanoseconds >> work >> beam_cost) {
-    if (size >= kSizes || best > static_cast<unsigned>(Way::ManyThreads) || nanoseconds < 1 ||
+    if (size >= kSizes || best > static_cast<unsigned>(Strategy::ManyThreads) || nanoseconds < 1 ||
         work < 1 || beam_cost < 0)
       return;
     Record& record = records_[size];
-    record.best = static_cast<Way>(best);
+    record.best = static_cast<Strategy>(best);
     record.contested = true;
     record.tried_many = tried_many;
     record.nanoseconds = nanoseconds;

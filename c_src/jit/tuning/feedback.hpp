@@ -1,8 +1,8 @@
 // What a site has learned, for each size of input, about the ways to run a call. Now and then the
-// best way meets a rival in a contest of a few timed calls each. The more the rival loses by, the
-// longer it is until the next, so contests cost about a hundredth of the time.
+// best way meets a candidate in a trial of a few timed calls each. The more the candidate loses by,
+// the longer it is until the next, so trials cost about a hundredth of the time.
 //
-// Callers race on all of it. A lost update only moves a contest, or spoils one.
+// Callers race on all of it. A lost update only moves a trial, or spoils one.
 #pragma once
 
 #include <algorithm>
@@ -17,14 +17,14 @@
 
 namespace pelemay {
 
-enum class Way : uint8_t { Beam, OneThread, ManyThreads, Device };
+enum class Strategy : uint8_t { Beam, OneThread, ManyThreads, Device };
 
 class Feedback {
  public:
   static constexpr int kSizes = 64;
 
   // The ways besides one thread.
-  struct Ways {
+  struct Strategies {
     bool beam = false;
     bool many = false;
     bool device = false;
@@ -32,11 +32,11 @@ class Feedback {
   };
 
   struct Choice {
-    Way way = Way::OneThread;
+    Strategy strategy = Strategy::OneThread;
     bool timed = false;
     // Many threads are untried at this size, so the call may turn to them if it goes on for long.
     bool may_spread = true;
-    bool is_rival = false;
+    bool is_candidate = false;
     // The BEAM counts no work. So where calls differ, one is run natively for its count, and then
     // again on the BEAM for its time.
     bool is_for_the_count = false;
@@ -48,7 +48,7 @@ class Feedback {
   };
 
   struct Sample {
-    Way way;
+    Strategy strategy;
     int64_t nanoseconds;
     // What native code counted of the BEAM's nanoseconds. Calls are compared by time for each. It
     // is 0 where nothing counted.
@@ -58,7 +58,7 @@ class Feedback {
   };
 
   struct Lesson {
-    Way best;
+    Strategy best;
     int64_t nanoseconds;
   };
 
@@ -67,15 +67,15 @@ class Feedback {
   [[nodiscard]] int64_t longest() const { return longest_; }
   void note_work(int64_t work);
 
-  [[nodiscard]] Choice choose(int size, Ways ready);
+  [[nodiscard]] Choice choose(int size, Strategies ready);
   // Gives whether a call that the BEAM must take anyway should be timed there.
   [[nodiscard]] bool wants_beam_time(int size);
   // Gives whether it has come to a new decision.
-  bool learn(int size, Sample sample, Ways possible);
+  bool learn(int size, Sample sample, Strategies possible);
   // After a call that the device did not take: its kernel is on its way, or else it cannot.
-  void bar_device(int size, bool is_on_its_way);
+  void bar_device(int size, bool is_on_its_strategy);
 
-  // Empty for a size that has had no contest.
+  // Empty for a size that has had no trial.
   [[nodiscard]] std::optional<Lesson> lesson(int size) const;
   [[nodiscard]] std::string save() const;
   // Ignores anything that `save` could not have given.
@@ -103,7 +103,7 @@ class Feedback {
   static constexpr int kLongestWait = 4096;
   // So many calls in a row with about the same work show that the next will have it too.
   static constexpr int kSteady = 8;
-  // A contest is followed by so many calls for each call's time that it lost. A new decision is
+  // A trial is followed by so many calls for each call's time that it lost. A new decision is
   // checked sooner.
   static constexpr float kPatience = 100;
   static constexpr float kPatienceWhenNew = 25;
@@ -124,7 +124,7 @@ class Feedback {
   };
 
   struct Record {
-    Racy<Way> best = Way::OneThread, rival = Way::OneThread;
+    Racy<Strategy> best = Strategy::OneThread, candidate = Strategy::OneThread;
     Racy<bool> contested, tried_many, tried_device;
     // Of the best way, lately.
     Racy<float> nanoseconds, work;
@@ -133,12 +133,12 @@ class Feedback {
     Racy<int> steady, strange;
     // The BEAM's latest time, and its time for each unit of work. Either is 0 until it is measured.
     Racy<float> beam_time, beam_cost;
-    Racy<float> trust = 1;  // multiplies the wait for the next contest with the BEAM
-    // The calls until the next contest: of a native way with the BEAM, and of any other pair.
+    Racy<float> trust = 1;  // multiplies the wait for the next trial with the BEAM
+    // The calls until the next trial: of a native way with the BEAM, and of any other pair.
     Racy<int> calls_to_beam = kUnscheduled, calls_to_wait;
-    // The rival has the first `burst` of the calls that are left, and the best way the others.
+    // The candidate has the first `burst` of the calls that are left, and the best way the others.
     Racy<int> burst, left;
-    // Calls of the rival before those, in which a worker has time to wake.
+    // Calls of the candidate before those, in which a worker has time to wake.
     Racy<int> warming_up;
     // The calls that have asked to run natively against the BEAM since one last reported.
     Racy<uint32_t> retries;
@@ -148,7 +148,7 @@ class Feedback {
   static int calls_a_sample(float nanoseconds);
   static int whole_calls(float calls) { return static_cast<int>(std::min(calls, 1e9F)); }
 
-  [[nodiscard]] static Choice next_way(const Record& record, Ways ready);
+  [[nodiscard]] static Choice next_strategy(const Record& record, Strategies ready);
   [[nodiscard]] float expected_beam_cost(const Record& record) const;
   [[nodiscard]] Deadline deadline(const Record& record) const;
   bool may_time_beam();
@@ -157,11 +157,11 @@ class Feedback {
 
   bool concede(Record& record, float nanoseconds, float outlasted);
   bool score(Record& record, float nanoseconds, float work);
-  bool end_contest(Record& record, float rivals_cost, float own_cost);
+  bool end_trial(Record& record, float candidates_cost, float own_cost);
   static void watch(Record& record, float nanoseconds, float work);
   bool is_beam_due(Record& record) const;
-  static void start_native_contest(Record& record, Ways possible);
-  static void start_contest(Record& record, Way rival);
+  static void start_native_trial(Record& record, Strategies possible);
+  static void start_trial(Record& record, Strategy candidate);
 
   std::array<Record, kSizes> records_;
   Racy<int64_t> longest_ = kNew;

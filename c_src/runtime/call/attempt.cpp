@@ -13,7 +13,7 @@ constexpr int64_t kForEver = int64_t{1} << 50;
 int64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 // Nothing looks for a GPU until a call has been long enough to repay one.
-Feedback::Ways ways_of(SiteHandle& handle, bool many) {
+Feedback::Strategies strategies_of(SiteHandle& handle, bool many) {
   constexpr int64_t kWorthLooking = 500'000;
   return {!handle.forced, many,
           handle.may_choose_device && handle.feedback.longest() > kWorthLooking &&
@@ -23,7 +23,7 @@ Feedback::Ways ways_of(SiteHandle& handle, bool many) {
 
 // Has the site rest, once its calls have lost enough by entering the NIF for nothing.
 Term turn_away(ErlNifEnv* env, SiteHandle& handle, Term answer) {
-  const bool rests = handle.ledger.turn_away(handle.backoff.active()) &&
+  const bool rests = handle.profitability.turn_away(handle.backoff.active()) &&
                      handle.backoff.wasted(Backoff::Clock::now());
   return rests ? make_tagged(env, "rest", answer) : answer;
 }
@@ -31,7 +31,7 @@ Term turn_away(ErlNifEnv* env, SiteHandle& handle, Term answer) {
 // A ticket goes through Elixir as a tuple of integers, while its call is being timed.
 struct Ticket {
   int64_t size;
-  int64_t way;
+  int64_t strategy;
   int64_t work;
   int64_t outlasted;
   int64_t started;
@@ -58,7 +58,7 @@ std::optional<Ticket> read_ticket(ErlNifEnv* env, Term term) {
   }
   const auto ticket = std::bit_cast<Ticket>(fields);
   const bool is_valid =
-      ticket.size < Feedback::kSizes && ticket.way <= static_cast<int64_t>(Way::Device);
+      ticket.size < Feedback::kSizes && ticket.strategy <= static_cast<int64_t>(Strategy::Device);
   return is_valid ? std::optional(ticket) : std::nullopt;
 }
 
@@ -66,16 +66,16 @@ std::optional<Ticket> read_ticket(ErlNifEnv* env, Term term) {
 
 void Attempt::consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term others) {
   if (handle.feedback.longest() > 0) size_ = size_class(env, handle, first_input, others);
-  choice_ = handle.feedback.choose(size_, ways_of(handle, is_ready_ != nullptr));
-  if (choice_.way == Way::ManyThreads) {
-    // A compile takes a core, which would lose them their contest.
-    const bool waits = choice_.is_rival && compile_thread().is_busy();
+  choice_ = handle.feedback.choose(size_, strategies_of(handle, is_ready_ != nullptr));
+  if (choice_.strategy == Strategy::ManyThreads) {
+    // A compile takes a core, which would lose them their trial.
+    const bool waits = choice_.is_candidate && compile_thread().is_busy();
     threads_ = is_ready_(handle) && !waits ? load_.claim(handle.threads, handle.cores) : 1;
-    if (threads_ == 1) choice_ = handle.feedback.choose(size_, ways_of(handle, false));
-  } else if (choice_.timed && choice_.way != Way::Beam) {
+    if (threads_ == 1) choice_ = handle.feedback.choose(size_, strategies_of(handle, false));
+  } else if (choice_.timed && choice_.strategy != Strategy::Beam) {
     load_.claim(1, handle.cores);
   }
-  if (choice_.timed || choice_.way == Way::Device) started_ = now();
+  if (choice_.timed || choice_.strategy == Strategy::Device) started_ = now();
 }
 
 bool Attempt::spread(SiteHandle& handle) {
@@ -99,9 +99,9 @@ BailoutReason Attempt::pause(const SiteHandle& handle, Slice& slice, Timeline::P
 }
 
 Term Attempt::ticket(ErlNifEnv* env, int64_t work) const {
-  const bool is_alone = threads_ == 1 && choice_.way != Way::Device;
+  const bool is_alone = threads_ == 1 && choice_.strategy != Strategy::Device;
   const int64_t own = is_alone ? now() - started_ - timeline_.away().count() : kForEver;
-  return make_ticket(env, {size_, static_cast<int64_t>(choice_.way), work, 0, started_, own,
+  return make_ticket(env, {size_, static_cast<int64_t>(choice_.strategy), work, 0, started_, own,
                            is_ready_ != nullptr ? 1 : 0});
 }
 
@@ -110,7 +110,7 @@ Term Attempt::then_time_the_beam(ErlNifEnv* env, Term answer, int64_t work,
   static const Term kTag = enif_make_atom(env, "time_the_beam");
   return enif_make_tuple3(
       env, kTag, answer,
-      make_ticket(env, {size_, static_cast<int64_t>(Way::Beam), work, outlasted, now(),
+      make_ticket(env, {size_, static_cast<int64_t>(Strategy::Beam), work, outlasted, now(),
                         Slice::kShort.count(), is_ready_ != nullptr ? 1 : 0}));
 }
 
@@ -169,20 +169,20 @@ void Attempt::learn(ErlNifEnv* env, SiteHandle& handle, Term term, int64_t waiti
   const int64_t ended = now();
   const auto ticket = read_ticket(env, term);
   if (!ticket) return;
-  const auto way = static_cast<Way>(ticket->way);
+  const auto strategy = static_cast<Strategy>(ticket->strategy);
   const int64_t wall = ended - ticket->started;
   const int64_t share = wall / (1 + waiting / handle.cores);
   const int64_t time =
-      std::max(share, std::min(wall, ticket->running)) + (way == Way::Beam ? 0 : kEntry);
+      std::max(share, std::min(wall, ticket->running)) + (strategy == Strategy::Beam ? 0 : kEntry);
   if (handle.feedback.learn(static_cast<int>(ticket->size),
-                            {way, time, ticket->work, ticket->outlasted},
-                            ways_of(handle, ticket->partitions_work != 0)))
+                            {strategy, time, ticket->work, ticket->outlasted},
+                            strategies_of(handle, ticket->partitions_work != 0)))
     handle.save_feedback();
 }
 
-void Attempt::bar_device(ErlNifEnv* env, SiteHandle& handle, Term term, bool is_on_its_way) {
+void Attempt::bar_device(ErlNifEnv* env, SiteHandle& handle, Term term, bool is_on_its_strategy) {
   if (const auto ticket = read_ticket(env, term))
-    handle.feedback.bar_device(static_cast<int>(ticket->size), is_on_its_way);
+    handle.feedback.bar_device(static_cast<int>(ticket->size), is_on_its_strategy);
 }
 
 }  // namespace pelemay::nif

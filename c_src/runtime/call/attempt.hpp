@@ -29,8 +29,8 @@ class Attempt {
     }
   }
 
-  [[nodiscard]] bool leaves_it_to_the_beam() const { return choice_.way == Way::Beam; }
-  [[nodiscard]] bool leaves_it_to_a_device() const { return choice_.way == Way::Device; }
+  [[nodiscard]] bool leaves_it_to_the_beam() const { return choice_.strategy == Strategy::Beam; }
+  [[nodiscard]] bool leaves_it_to_a_device() const { return choice_.strategy == Strategy::Device; }
   [[nodiscard]] int threads() const { return threads_; }
   // For a call that has turned out long. Gives whether it now has more threads.
   bool spread(SiteHandle& handle);
@@ -60,7 +60,8 @@ class Attempt {
   Term report(ErlNifEnv* env, SiteHandle& handle, Term answer, const Tally& tally) const {
     handle.feedback.note_work(tally.work);
     handle.backoff.succeeded();
-    handle.ledger.credit(static_cast<int64_t>(choice_.saving * static_cast<float>(tally.work)));
+    handle.profitability.credit(
+        static_cast<int64_t>(choice_.saving * static_cast<float>(tally.work)));
     return choice_.timed || choice_.is_for_the_count || tally.threads > 1 || tally.stopwatch.runs()
                ? report_in_full(env, handle, answer, tally)
                : answer;
@@ -69,7 +70,7 @@ class Attempt {
   // Ends the timing of a call, once Elixir has it back and has collected its garbage.
   // `waiting` is the length of the node's run queues.
   static void learn(ErlNifEnv* env, SiteHandle& handle, Term term, int64_t waiting = 0);
-  static void bar_device(ErlNifEnv* env, SiteHandle& handle, Term term, bool is_on_its_way);
+  static void bar_device(ErlNifEnv* env, SiteHandle& handle, Term term, bool is_on_its_strategy);
 
  private:
   void consult(ErlNifEnv* env, SiteHandle& handle, Term first_input, Term others);

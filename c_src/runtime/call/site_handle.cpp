@@ -40,12 +40,12 @@ Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
 }
 
 Term describe(ErlNifEnv* env, const Feedback& feedback) {
-  constexpr std::array kWays = {"beam", "one_thread", "many_threads", "device"};
+  constexpr std::array kStrategies = {"beam", "one_thread", "many_threads", "device"};
   std::vector<Term> lessons;
   for (int size = 0; size < Feedback::kSizes; ++size) {
     if (const auto lesson = feedback.lesson(size)) {
       lessons.push_back(
-          enif_make_tuple2(env, enif_make_atom(env, kWays[static_cast<size_t>(lesson->best)]),
+          enif_make_tuple2(env, enif_make_atom(env, kStrategies[static_cast<size_t>(lesson->best)]),
                            enif_make_int64(env, lesson->nanoseconds)));
     }
   }

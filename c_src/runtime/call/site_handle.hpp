@@ -7,7 +7,7 @@
 #include "jit/program.hpp"
 #include "jit/tuning/backoff.hpp"
 #include "jit/tuning/feedback.hpp"
-#include "jit/tuning/ledger.hpp"
+#include "jit/tuning/profitability.hpp"
 #include "runtime/parallel/program_task.hpp"
 #include "support/counter.hpp"
 
@@ -38,7 +38,7 @@ struct SiteHandle {
   TermFacts terms;
 
   Backoff backoff;
-  Ledger ledger;
+  Profitability profitability;
   std::atomic<BailoutReason> last_bailout = BailoutReason::None;
   Counter native_calls;
   Counter parallel_calls;

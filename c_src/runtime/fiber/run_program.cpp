@@ -68,7 +68,7 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   if (respecialises || (machine.parallel && machine.parallel->respecialises) ||
       machine.bailout == BailoutReason::Compiling)
     run.attempt.ignore_time();
-  // So that its code for many threads is there by the first contest.
+  // So that its code for many threads is there by the first trial.
   constexpr int64_t kLongWork = 500'000;
   if (respecialises && !widens && machine.beam_time() > kLongWork && run.attempt.may_spread())
     is_ready_for_threads(handle);

@@ -1,6 +1,6 @@
 #include <catch2/catch.hpp>
 
-#include "jit/tuning/ledger.hpp"
+#include "jit/tuning/profitability.hpp"
 #include "support/code.hpp"
 
 using namespace pelemay;
@@ -51,10 +51,10 @@ TEST_CASE("lowering tells how the work depends on the input") {
 
 TEST_CASE("a site's gains pay for its losses, up to a point") {
   const auto losses_until_overdrawn = [](int64_t gain) {
-    Ledger ledger;
-    ledger.credit(gain);
+    Profitability profitability;
+    profitability.credit(gain);
     int losses = 1;
-    while (!ledger.turn_away(false)) ++losses;
+    while (!profitability.turn_away(false)) ++losses;
     return losses;
   };
   CHECK(losses_until_overdrawn(1) == 101);

@@ -7,7 +7,7 @@ using namespace pelemay;
 
 namespace {
 
-constexpr Feedback::Ways kAll = {true, true};
+constexpr Feedback::Strategies kAll = {true, true};
 
 // Microseconds a call, by way.
 struct Truth {
@@ -16,37 +16,39 @@ struct Truth {
 };
 
 // Gives a call's microseconds. Its times and its count are `scale` times those of `truth`.
-int64_t call(Feedback& feedback, int size, const Truth& truth, Feedback::Ways ways, int64_t scale) {
-  const Feedback::Choice choice = feedback.choose(size, ways);
-  const int64_t time = scale * truth.times[static_cast<size_t>(choice.way)];
+int64_t call(Feedback& feedback, int size, const Truth& truth, Feedback::Strategies strategies,
+             int64_t scale) {
+  const Feedback::Choice choice = feedback.choose(size, strategies);
+  const int64_t time = scale * truth.times[static_cast<size_t>(choice.strategy)];
   const int64_t beam = scale * truth.times[0];
-  const int64_t work = choice.way == Way::Beam ? 0 : 1000 * scale * truth.counted;
-  const int threads = choice.way == Way::ManyThreads ? 2 : 1;
+  const int64_t work = choice.strategy == Strategy::Beam ? 0 : 1000 * scale * truth.counted;
+  const int threads = choice.strategy == Strategy::ManyThreads ? 2 : 1;
   for (int64_t so_far = 500; so_far < time; so_far += 500) {
     if (!choice.deadline.has_passed(1000 * so_far, work * so_far / time, threads)) continue;
-    feedback.learn(size, {Way::Beam, 1000 * beam, 0, 1000 * so_far}, ways);
+    feedback.learn(size, {Strategy::Beam, 1000 * beam, 0, 1000 * so_far}, strategies);
     return so_far + beam;
   }
-  if (choice.timed) feedback.learn(size, {choice.way, 1000 * time, work}, ways);
-  if (choice.is_for_the_count) feedback.learn(size, {Way::Beam, 1000 * beam, work}, ways);
+  if (choice.timed) feedback.learn(size, {choice.strategy, 1000 * time, work}, strategies);
+  if (choice.is_for_the_count)
+    feedback.learn(size, {Strategy::Beam, 1000 * beam, work}, strategies);
   return time + (choice.is_for_the_count ? beam : 0);
 }
 
 // Gives the time of the calls over the least that it could have been. Each call's scale is drawn
 // from 1 to `spread`.
-double run(Feedback& feedback, int size, const Truth& truth, int calls, Feedback::Ways ways = kAll,
-           int64_t spread = 1) {
+double run(Feedback& feedback, int size, const Truth& truth, int calls,
+           Feedback::Strategies strategies = kAll, int64_t spread = 1) {
   int64_t total = 0;
   int64_t least = 0;
   for (int64_t number = 0; number < calls; ++number) {
     const int64_t scale = 1 + number * 37 % spread;
-    total += call(feedback, size, truth, ways, scale);
+    total += call(feedback, size, truth, strategies, scale);
     least += scale * std::ranges::min(truth.times);
   }
   return static_cast<double>(total) / static_cast<double>(least);
 }
 
-Way best(const Feedback& feedback, int size) { return feedback.lesson(size).value().best; }
+Strategy best(const Feedback& feedback, int size) { return feedback.lesson(size).value().best; }
 
 }  // namespace
 
@@ -55,9 +57,9 @@ TEST_CASE("each size finds its best way, and contests cost little") {
   CHECK(run(feedback, 3, {{10'000, 1000, 550}}, 5000) < 1.03);
   CHECK(run(feedback, 4, {{10'000, 100, 250}}, 5000) < 1.03);
   CHECK(run(feedback, 5, {{100, 130, 200}, 100}, 5000) < 1.04);
-  CHECK(best(feedback, 3) == Way::ManyThreads);
-  CHECK(best(feedback, 4) == Way::OneThread);
-  CHECK(best(feedback, 5) == Way::Beam);
+  CHECK(best(feedback, 3) == Strategy::ManyThreads);
+  CHECK(best(feedback, 4) == Strategy::OneThread);
+  CHECK(best(feedback, 5) == Strategy::Beam);
 }
 
 TEST_CASE("a clear winner is timed on the BEAM only once it has saved enough for that") {
@@ -65,14 +67,14 @@ TEST_CASE("a clear winner is timed on the BEAM only once it has saved enough for
   CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 5000) == 1);
   CHECK_FALSE(feedback.lesson(3).has_value());
   CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 100'000) < 1.02);
-  CHECK(best(feedback, 3) == Way::OneThread);
+  CHECK(best(feedback, 3) == Strategy::OneThread);
 }
 
 TEST_CASE("a long call that loses is given up, and twenty calls lose little in all") {
   const int64_t counted = GENERATE(10'000, 40'000, 150'000);
   Feedback feedback;
   CHECK(run(feedback, 3, {{40'000, 400'000, 300'000}, counted}, 20) < 1.06);
-  CHECK(best(feedback, 3) == Way::Beam);
+  CHECK(best(feedback, 3) == Strategy::Beam);
   CHECK(run(feedback, 3, {{40'000, 400'000, 300'000}, counted}, 2000) < 1.02);
 }
 
@@ -86,29 +88,29 @@ TEST_CASE("a winner that was given up too early is native from its second call")
 TEST_CASE("a loser that is too short to give up is found out in three calls") {
   Feedback feedback;
   run(feedback, 3, {{100, 800, 800}, 100}, 3);
-  CHECK(best(feedback, 3) == Way::Beam);
+  CHECK(best(feedback, 3) == Strategy::Beam);
 }
 
 TEST_CASE("calls that differ in their work are compared by their counts") {
   Feedback feedback;
   CHECK(run(feedback, 3, {{5, 8, 8}, 10}, 20'000, {.beam = true}, 100) < 1.04);
   CHECK(run(feedback, 4, {{8, 5, 5}, 5}, 20'000, {.beam = true}, 100) < 1.04);
-  CHECK(best(feedback, 3) == Way::Beam);
-  CHECK(best(feedback, 4) == Way::OneThread);
+  CHECK(best(feedback, 3) == Strategy::Beam);
+  CHECK(best(feedback, 4) == Strategy::OneThread);
 }
 
 TEST_CASE("the BEAM wins a near thing, and loses once native code has become faster") {
   Feedback feedback;
   run(feedback, 3, {{100, 98, 200}, 100}, 100, {.beam = true});
-  CHECK(best(feedback, 3) == Way::Beam);
+  CHECK(best(feedback, 3) == Strategy::Beam);
   run(feedback, 3, {{100, 30, 200}, 100}, 500, {.beam = true});
-  CHECK(best(feedback, 3) == Way::OneThread);
+  CHECK(best(feedback, 3) == Strategy::OneThread);
 }
 
 TEST_CASE("short calls are timed too, and those that lose are marked as too short to turn away") {
   Feedback feedback;
   run(feedback, 0, {{1, 2, 2}, 2}, 200);
-  CHECK(best(feedback, 0) == Way::Beam);
+  CHECK(best(feedback, 0) == Strategy::Beam);
   CHECK(feedback.choose(0, kAll).is_too_short);
 }
 
@@ -121,11 +123,11 @@ TEST_CASE("a slow first call does not decide against native code") {
 TEST_CASE("of many callers at once, only two try native code that has lost") {
   Feedback feedback;
   run(feedback, 3, {{100, 800, 800}, 100}, 3);
-  while (feedback.choose(3, kAll).way == Way::Beam)
-    feedback.learn(3, {Way::Beam, 100'000, 0}, kAll);
+  while (feedback.choose(3, kAll).strategy == Strategy::Beam)
+    feedback.learn(3, {Strategy::Beam, 100'000, 0}, kAll);
   int native = 1;
   for (int caller = 0; caller < 200; ++caller)
-    native += feedback.choose(3, kAll).way == Way::Beam ? 0 : 1;
+    native += feedback.choose(3, kAll).strategy == Strategy::Beam ? 0 : 1;
   CHECK(native == 2);
 }
 
@@ -141,7 +143,7 @@ TEST_CASE("threads that copy nothing are tried on short calls too") {
   Feedback feedback;
   CHECK(run(feedback, 3, {{10'000, 10, 6}}, 50'000, {.many = true, .many_copy_nothing = true}) <
         1.03);
-  CHECK(best(feedback, 3) == Way::ManyThreads);
+  CHECK(best(feedback, 3) == Strategy::ManyThreads);
 }
 
 TEST_CASE("a rival that is far slower gets only two calls") {
@@ -153,13 +155,13 @@ TEST_CASE("a decision is revisited soon after the data changes") {
   Feedback feedback;
   run(feedback, 3, {{10'000, 1000, 550}}, 1000);
   run(feedback, 3, {{10'000, 1000, 3000}}, 60);
-  CHECK(best(feedback, 3) == Way::OneThread);
+  CHECK(best(feedback, 3) == Strategy::OneThread);
 }
 
 TEST_CASE("a way that is not ready is not chosen") {
   Feedback feedback;
   run(feedback, 3, {{10'000, 1000, 550}}, 100);
-  CHECK(feedback.choose(3, {}).way == Way::OneThread);
+  CHECK(feedback.choose(3, {}).strategy == Strategy::OneThread);
 }
 
 TEST_CASE("what was learned reads back, and damage is ignored") {
@@ -167,7 +169,7 @@ TEST_CASE("what was learned reads back, and damage is ignored") {
   run(learned, 3, {{10'000, 1000, 550}}, 100);
   Feedback loaded;
   loaded.load(learned.save());
-  CHECK(loaded.choose(3, kAll).way == Way::ManyThreads);
+  CHECK(loaded.choose(3, kAll).strategy == Strategy::ManyThreads);
   CHECK(loaded.longest() == learned.longest());
 
   for (const char* text : {"", "x", "5\n3 7 1 9 9 1", "5\n99 2 1 9 9 1", "5\n3 2 1 nan 9 1",
@@ -185,5 +187,5 @@ TEST_CASE("callers that race still find the best way", "[parallel]") {
   calls();
   other.get();
   calls();
-  CHECK(best(feedback, 3) == Way::ManyThreads);
+  CHECK(best(feedback, 3) == Strategy::ManyThreads);
 }

@@ -8,7 +8,7 @@ namespace pelemay {
 
 // Weighs what a site's native calls save against what its shortest calls lose, which are turned
 // away only once they are in the NIF. Callers race here, as in Backoff.
-class Ledger {
+class Profitability {
  public:
   void credit(int64_t nanoseconds) {
     constexpr int64_t kMostCredit = 5'000'000;
