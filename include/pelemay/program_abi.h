@@ -158,7 +158,7 @@ enum {
   X(end_groups, 1, 1, 0)
 
 enum PelemayRuntimeCall {
-#define PELEMAY_RUNTIME_CALL_NAME(name, operands, pauses, allocates) pelemay_##name,
+#define PELEMAY_RUNTIME_CALL_NAME(name, operands, suspends, allocates) pelemay_##name,
   PELEMAY_RUNTIME_CALLS(PELEMAY_RUNTIME_CALL_NAME)
 #undef PELEMAY_RUNTIME_CALL_NAME
       PELEMAY_RUNTIME_CALL_COUNT

@@ -168,24 +168,24 @@ defmodule Pelemay.Nif do
     * `{:profiled, one_of_those, timing}`
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
-    * `{:ask_for_blocks, request, paused}`, to go on in `resume_blocks/2`
+    * `{:ask_for_blocks, request, suspended}`, to go on in `resume_blocks/2`
     * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
   def run_blocks(_handle, _source, _captures), do: instead(:hand_back)
 
   @spec resume_blocks(term(), term()) :: term()
-  def resume_blocks(_paused, _answer), do: instead(:hand_back)
+  def resume_blocks(_suspended, _answer), do: instead(:hand_back)
 
   @doc """
-  Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:upcall, request, paused}`,
+  Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:upcall, request, suspended}`,
   and then goes on in `resume_program/2`.
   """
   @spec run_program(handle() | nil, [term()]) :: term()
   def run_program(_handle, _inputs), do: instead(:hand_back)
 
   @spec resume_program(term(), term()) :: term()
-  def resume_program(_paused, _answer), do: instead(:hand_back)
+  def resume_program(_suspended, _answer), do: instead(:hand_back)
 
   @doc "These two are for a call that a device has declined."
   @spec run_blocks_on_cpu(handle(), term(), [term()]) :: term()
@@ -200,13 +200,13 @@ defmodule Pelemay.Nif do
     * `{:ok, result}` or `{:profiled, ...}`
     * `{:collect, one_of_those}`, if the caller's garbage may hold much of the device's memory
     * `:declined`, `{:no_memory, why}` or `{:fault, why}`
-    * `{:ask_for_device, request, paused}`, to go on in `resume_on_device/1`
+    * `{:ask_for_device, request, suspended}`, to go on in `resume_on_device/1`
   """
   @spec run_on_device(handle(), [term()], tuple() | nil) :: term()
   def run_on_device(_handle, _inputs, _ticket), do: instead(:declined)
 
   @spec resume_on_device(term()) :: term()
-  def resume_on_device(_paused), do: instead(:declined)
+  def resume_on_device(_suspended), do: instead(:declined)
 
   @doc "For the `:backend` of the settings. The error says what is missing."
   @spec open_device(map()) :: outcome(boolean())

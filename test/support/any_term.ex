@@ -80,20 +80,20 @@ defmodule Pelemay.Test.AnyTerm do
       :list_devices -> [:opencl]
       :upload -> [settings(site), "bytes"]
       :run_on_device -> [handle, inputs, nil]
-      :resume_program -> [paused_program(sites), [{1, 2}]]
-      :resume_blocks -> [paused_program(sites), :ok]
-      :resume_on_device -> [paused(Nif.run_on_device(handle, inputs, nil))]
+      :resume_program -> [suspended_program(sites), [{1, 2}]]
+      :resume_blocks -> [suspended_program(sites), :ok]
+      :resume_on_device -> [suspended(Nif.run_on_device(handle, inputs, nil))]
       _ -> nil
     end
   end
 
-  defp paused_program(sites) do
+  defp suspended_program(sites) do
     %{status: {:native, handle, _}} = Enum.find(sites, &(&1.site.function == {:weights, 1}))
-    paused(Nif.run_program_on_cpu(handle, [%{1 => 2}]))
+    suspended(Nif.run_program_on_cpu(handle, [%{1 => 2}]))
   end
 
-  defp paused({_ask, _request, paused}), do: paused
-  defp paused(other), do: other
+  defp suspended({_ask, _request, suspended}), do: suspended
+  defp suspended(other), do: other
 
   defp resident do
     array = Pelemay.Array.from_list([1, 2, 3], :u8)

@@ -45,7 +45,7 @@ class ProgramEmitter {
     size_t saved = 0;
     walk(program_.root, [&](const Instruction& each) {
       if (each.op == Op::Filter) filters_.insert(each.result());
-      if (each.op != Op::Loop && each.op != Op::Recur && each.op != Op::Vector && !pauses(each))
+      if (each.op != Op::Loop && each.op != Op::Recur && each.op != Op::Vector && !suspends(each))
         return;
       const size_t roots = live_.roots_at(each).size();
       most_roots = std::max(most_roots, roots);
@@ -64,9 +64,9 @@ class ProgramEmitter {
   }
 
  private:
-  static bool pauses(const Instruction& instruction) {
+  static bool suspends(const Instruction& instruction) {
     return instruction.op == Op::RuntimeCall &&
-           ir::kRuntimeCalls.at(static_cast<size_t>(instruction.immediate)).pauses;
+           ir::kRuntimeCalls.at(static_cast<size_t>(instruction.immediate)).suspends;
   }
 
   static bool takes_elements_apart(const Instruction& loop) {
@@ -158,7 +158,7 @@ class ProgramEmitter {
         // Its caller counts the task's work.
         if (runtime_call == pelemay_finish_task)
           context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
-        if (pauses(instruction))
+        if (suspends(instruction))
           return call_with_roots(runtime_call, in, live_.roots_at(instruction));
         return ir::burns_fuel(runtime_call) ? call_with_fuel(runtime_call, in)
                                             : context_.call(runtime_call, in);

@@ -11,13 +11,13 @@ namespace pelemay::ir {
 struct RuntimeCallInfo {
   std::string_view name;
   int operands;
-  bool pauses;
+  bool suspends;
   bool allocates;
 };
 
 inline constexpr std::array kRuntimeCalls = {
-#define PELEMAY_RUNTIME_CALL_INFO(name, operands, pauses, allocates) \
-  RuntimeCallInfo{#name, operands, (pauses) != 0, (allocates) != 0},
+#define PELEMAY_RUNTIME_CALL_INFO(name, operands, suspends, allocates) \
+  RuntimeCallInfo{#name, operands, (suspends) != 0, (allocates) != 0},
     PELEMAY_RUNTIME_CALLS(PELEMAY_RUNTIME_CALL_INFO)
 #undef PELEMAY_RUNTIME_CALL_INFO
 };

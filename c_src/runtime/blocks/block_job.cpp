@@ -35,13 +35,13 @@ BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term capture
   }
 }
 
-bool BlockJob::pause(Slice& slice, Next next) {
+bool BlockJob::suspend(Slice& slice, Next next) {
   // The count of blocks leaves out libm and the costlier side of each branch.
   constexpr int64_t kUncounted = 4;
   const bool yields = next == Next::Slice || next == Next::DirtySlice;
-  bailout_ =
-      attempt_.pause(handle_, slice, yields ? Timeline::Pause::Yield : Timeline::Pause::Upcall,
-                     reading_ ? std::optional(kUncounted * tally().work) : std::nullopt);
+  bailout_ = attempt_.suspend(handle_, slice,
+                              yields ? Timeline::Suspension::Yield : Timeline::Suspension::Upcall,
+                              reading_ ? std::optional(kUncounted * tally().work) : std::nullopt);
   awaits_heap_ = next == Next::Heap;
   return bailout_ == BailoutReason::None;
 }

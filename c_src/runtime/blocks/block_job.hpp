@@ -34,7 +34,7 @@ class BlockJob {
 
   [[nodiscard]] BailoutReason bailout() const { return bailout_; }
   // Gives whether the job may pause before `next`. If not, it has an obstacle.
-  bool pause(Slice& slice, Next next);
+  bool suspend(Slice& slice, Next next);
   // `reply` answers what it paused for.
   Slice resume(ErlNifEnv* env, Term reply);
   Attempt& attempt() { return attempt_; }

@@ -2,13 +2,13 @@
 #include "erts/heap.hpp"
 #include "runtime/blocks/block_job.hpp"
 #include "runtime/call/calls.hpp"
-#include "runtime/call/paused_call.hpp"
+#include "runtime/call/suspended_call.hpp"
 #include "runtime/call/waiting.hpp"
 
 namespace pelemay::nif {
 namespace {
 
-using KeptJob = PausedCall<std::optional<BlockJob>>;
+using KeptJob = SuspendedCall<std::optional<BlockJob>>;
 
 // What blocks cannot hold, the site's program may.
 Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
@@ -25,9 +25,9 @@ Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
 // The site's term is passed on so that it outlives the job's use of it.
 Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, BlockJob::Next next,
            Slice& slice) {
-  const Term paused = enif_make_tuple3(env, site, job, cursor);
+  const Term suspended = enif_make_tuple3(env, site, job, cursor);
   const auto upcall = [&](Term request) {
-    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"), request, paused);
+    return enif_make_tuple3(env, enif_make_atom(env, "ask_for_blocks"), request, suspended);
   };
   if (next == BlockJob::Next::Room || next == BlockJob::Next::Heap) {
     slice.charge(env);
@@ -38,7 +38,7 @@ Term yield(ErlNifEnv* env, BlockJob& kept, Term site, Term job, Term cursor, Blo
   enif_consume_timeslice(env, 100);
   if (next == BlockJob::Next::Sleep) return upcall(wait_request(env, kept.task_group()));
   const int flags = next == BlockJob::Next::DirtySlice ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
-  const std::array arguments = {paused, hand_back()};
+  const std::array arguments = {suspended, hand_back()};
   return enif_schedule_nif(env, "run_blocks", flags, resume_blocks, arguments.size(),
                            arguments.data());
 }
@@ -60,7 +60,7 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
     if (job.attempt().leaves_it_to_a_device())
       return job.attempt().answer_for_a_device(env, "blocks");
     if (const BlockJob::Next next = job.advance(env, cursor, slice);
-        next != BlockJob::Next::Nothing && job.pause(slice, next)) {
+        next != BlockJob::Next::Nothing && job.suspend(slice, next)) {
       const Term kept = KeptJob::make(env, *handle, std::move(job));
       return yield(env, KeptJob::get(env, kept, handle)->value(), argv[0], kept, cursor, next,
                    slice);
@@ -85,17 +85,17 @@ Term run_blocks_on_cpu(ErlNifEnv* env, int, const Term* argv) noexcept {
 Term resume_blocks(ErlNifEnv* env, int, const Term* argv) noexcept {
   try {
     int size = 0;
-    const Term* paused = nullptr;
-    if (enif_get_tuple(env, argv[0], &size, &paused) == 0 || size != 3) return hand_back();
-    SiteHandle* handle = Resource<SiteHandle>::get(env, paused[0]);
-    auto* job = KeptJob::get(env, paused[1], handle);
+    const Term* suspended = nullptr;
+    if (enif_get_tuple(env, argv[0], &size, &suspended) == 0 || size != 3) return hand_back();
+    SiteHandle* handle = Resource<SiteHandle>::get(env, suspended[0]);
+    auto* job = KeptJob::get(env, suspended[1], handle);
     if (job == nullptr || !job->has_value()) return hand_back();
 
-    Term cursor = paused[2];
+    Term cursor = suspended[2];
     Slice slice = (*job)->resume(env, argv[1]);
     const BlockJob::Next next = (*job)->advance(env, cursor, slice);
-    if (next != BlockJob::Next::Nothing && (*job)->pause(slice, next))
-      return yield(env, **job, paused[0], paused[1], cursor, next, slice);
+    if (next != BlockJob::Next::Nothing && (*job)->suspend(slice, next))
+      return yield(env, **job, suspended[0], suspended[1], cursor, next, slice);
     const Term answered = answer(env, *handle, **job, cursor);
     job->reset();  // Its buffers should not wait for a garbage collection.
     slice.charge(env);

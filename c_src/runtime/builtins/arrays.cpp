@@ -9,13 +9,13 @@
 namespace pelemay::nif {
 namespace {
 
-std::optional<int> element_type(Machine& machine, Cell type) {
-  static const std::array kLetters = {enif_make_atom(machine.env, "s"),
-                                      enif_make_atom(machine.env, "u"),
-                                      enif_make_atom(machine.env, "f")};
-  if (size_of_tuple(machine, type) != 2) return std::nullopt;
-  const Cell letter = builtins::field(machine, type, integer_cell(0));
-  const Cell size = opened(machine, builtins::field(machine, type, integer_cell(1)));
+std::optional<int> element_type(Execution& execution, Cell type) {
+  static const std::array kLetters = {enif_make_atom(execution.env, "s"),
+                                      enif_make_atom(execution.env, "u"),
+                                      enif_make_atom(execution.env, "f")};
+  if (size_of_tuple(execution, type) != 2) return std::nullopt;
+  const Cell letter = builtins::field(execution, type, integer_cell(0));
+  const Cell size = opened(execution, builtins::field(execution, type, integer_cell(1)));
   for (int each = 0; each < PELEMAY_ELEMENT_TYPES; ++each) {
     if (ir::is_element_type(each) && letter.tag == PELEMAY_TERM && size.tag == PELEMAY_INTEGER &&
         letter.word == kLetters[each / PELEMAY_UNSIGNED_ELEMENT] &&
@@ -32,73 +32,73 @@ Cell integer_format(ir::Format format) {
 
 }  // namespace
 
-std::optional<Cell> open_array(Machine& machine, Cell value, Cell (*open)(Machine&, Cell)) {
-  static const Term kModule = enif_make_atom(machine.env, "Elixir.Pelemay.Array");
-  static const std::array kKeys = {enif_make_atom(machine.env, "__struct__"),
-                                   enif_make_atom(machine.env, "type"),
-                                   enif_make_atom(machine.env, "data")};
+std::optional<Cell> open_array(Execution& execution, Cell value, Cell (*open)(Execution&, Cell)) {
+  static const Term kModule = enif_make_atom(execution.env, "Elixir.Pelemay.Array");
+  static const std::array kKeys = {enif_make_atom(execution.env, "__struct__"),
+                                   enif_make_atom(execution.env, "type"),
+                                   enif_make_atom(execution.env, "data")};
   const auto field = [&](size_t index) {
-    return builtins::find(machine, value, term_cell(kKeys[index]));
+    return builtins::find(execution, value, term_cell(kKeys[index]));
   };
   if (const Cell name = field(0); name.tag != PELEMAY_TERM || name.word != kModule)
     return std::nullopt;
 
-  const auto type = element_type(machine, field(1));
-  if (!type) machine.bail_out(BailoutReason::OddSource);
-  const Cell data = open(machine, field(2));
+  const auto type = element_type(execution, field(1));
+  if (!type) execution.bail_out(BailoutReason::OddSource);
+  const Cell data = open(execution, field(2));
   const PelemayBits& bits = bits_of(data);
   const int size = ir::Format::of_element(*type).size;
   if (bits.from % 8 != 0 || (bits.to - bits.from) % size != 0)
-    machine.bail_out(BailoutReason::OddSource);
+    execution.bail_out(BailoutReason::OddSource);
 
   // The BEAM takes each element through a protocol. Only a few count, since a search may stop
   // early.
   constexpr int64_t kMostCounted = 32;
-  machine.count(150, 200 + 50 * std::min((bits.to - bits.from) / size, kMostCounted));
+  execution.count(150, 200 + 50 * std::min((bits.to - bits.from) / size, kMostCounted));
   return Cell{PELEMAY_ARRAY + *type, data.word};
 }
 
 namespace builtins {
 
-Cell open_target(Machine& machine, Cell value) {
-  if (const auto array = open_array(machine, value, open_bits_to_append)) return *array;
-  if (value.tag == PELEMAY_TERM && enif_is_map(machine.env, value.word) != 0)
-    machine.bail_out(BailoutReason::OddSource);
-  return open_bits_to_append(machine, value);
+Cell open_target(Execution& execution, Cell value) {
+  if (const auto array = open_array(execution, value, open_bits_to_append)) return *array;
+  if (value.tag == PELEMAY_TERM && enif_is_map(execution.env, value.word) != 0)
+    execution.bail_out(BailoutReason::OddSource);
+  return open_bits_to_append(execution, value);
 }
 
-Cell read_element(Machine& machine, Cell place, Cell type) {
+Cell read_element(Execution& execution, Cell place, Cell type) {
   const auto format = ir::Format::of_element(static_cast<int>(type.word));
-  const Cell halves = read_bits(machine, place, integer_format(format));
+  const Cell halves = read_bits(execution, place, integer_format(format));
   if (!format.real) {
     if (halves.tag == as_integer(halves) >> 63) return integer_cell(as_integer(halves));
-    return big(machine, integer_cell(0), {0, halves.word >> 32}, {0, halves.word & UINT32_MAX});
+    return big(execution, integer_cell(0), {0, halves.word >> 32}, {0, halves.word & UINT32_MAX});
   }
   const double real = format.size == 64 ? as_float(halves)
                                         : std::bit_cast<float>(static_cast<uint32_t>(halves.word));
-  if (!std::isfinite(real)) machine.bail_out();
+  if (!std::isfinite(real)) execution.bail_out();
   return {PELEMAY_FLOAT, std::bit_cast<uint64_t>(real)};
 }
 
-Cell write_element(Machine& machine, Cell place, Cell type, Cell number) {
+Cell write_element(Execution& execution, Cell place, Cell type, Cell number) {
   const auto format = ir::Format::of_element(static_cast<int>(type.word));
   const bool is_word = number.tag == PELEMAY_INTEGER;
   if (!format.real) {
-    if (!is_word && !is_object(number, PELEMAY_BIG)) machine.bail_out();
+    if (!is_word && !is_object(number, PELEMAY_BIG)) execution.bail_out();
     const Cell parts =
-        is_word ? Cell{as_integer(number) >> 63, number.word} : halves(machine, number);
+        is_word ? Cell{as_integer(number) >> 63, number.word} : halves(execution, number);
     const Wide value = Wide{parts.tag} * power_of_two(64) + parts.word;
-    if (value < format.lowest() || value > format.highest()) machine.bail_out();
-    return write_bits(machine, place, integer_format(format), parts);
+    if (value < format.lowest() || value > format.highest()) execution.bail_out();
+    return write_bits(execution, place, integer_format(format), parts);
   }
 
-  if (!is_word && number.tag != PELEMAY_FLOAT) machine.bail_out();
+  if (!is_word && number.tag != PELEMAY_FLOAT) execution.bail_out();
   const double real = is_word ? static_cast<double>(as_integer(number)) : as_float(number);
   const auto single = static_cast<float>(real);
-  if (format.size == 32 && !std::isfinite(single)) machine.bail_out();
+  if (format.size == 32 && !std::isfinite(single)) execution.bail_out();
   const uint64_t word =
       format.size == 32 ? std::bit_cast<uint32_t>(single) : std::bit_cast<uint64_t>(real);
-  return write_bits(machine, place, integer_format(format), {0, word});
+  return write_bits(execution, place, integer_format(format), {0, word});
 }
 
 }  // namespace builtins

@@ -36,34 +36,36 @@ void write_in_order(int64_t place, int64_t count, uint64_t word) {
   }
 }
 
-Store* new_store(Machine& machine) { return new (machine.arena.allocate_array<Store>(1)) Store{}; }
+Store* new_store(Execution& execution) {
+  return new (execution.arena.allocate_array<Store>(1)) Store{};
+}
 
-Store* own_store(Machine& machine, int64_t bits) {
+Store* own_store(Execution& execution, int64_t bits) {
   constexpr int64_t kLargestInArena = int64_t{16} << 10;
   constexpr int64_t kSpare = 8;
   const int64_t bytes = (bits + 7) / 8;
-  Store* const store = new_store(machine);
-  if (bytes > kLargestInArena) store->buffer = machine.buffers.mark();
-  store->begin = place_of(store->buffer ? machine.buffers.add(bytes + kSpare)
-                                        : machine.arena.allocate_array<uint8_t>(bytes + kSpare));
+  Store* const store = new_store(execution);
+  if (bytes > kLargestInArena) store->buffer = execution.buffers.mark();
+  store->begin = place_of(store->buffer ? execution.buffers.add(bytes + kSpare)
+                                        : execution.arena.allocate_array<uint8_t>(bytes + kSpare));
   store->used = kUnseen;
   store->limit = store->begin + 8 * bytes;
   return store;
 }
 
-Cell whole_of(Machine& machine, Store* store, int64_t bits) {
+Cell whole_of(Execution& execution, Store* store, int64_t bits) {
   store->used = store->end = store->begin + bits;
-  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(machine, integer_cell(2)).word);
+  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(execution, integer_cell(2)).word);
   new (cells) PelemayBits{store->begin, store->end, store};
   return object_cell(cells, PELEMAY_BITS);
 }
 
 // Whether its bytes stay where they are at a pause. A small binary is on the process's heap, and
 // the VM shows one that is not aligned as a copy that lasts for one call.
-bool stays(Machine& machine, Term term, const ErlNifBinary& binary) {
+bool stays(Execution& execution, Term term, const ErlNifBinary& binary) {
   ErlNifBinary again;
-  return binary.size > kLargestHeapBinary && enif_inspect_binary(machine.env, term, &again) != 0 &&
-         again.data == binary.data;
+  return binary.size > kLargestHeapBinary &&
+         enif_inspect_binary(execution.env, term, &again) != 0 && again.data == binary.data;
 }
 
 }  // namespace
@@ -77,86 +79,86 @@ void move_bits(int64_t place, int64_t from, int64_t count) {
   }
 }
 
-Cell open_bits_to_append(Machine& machine, Cell value) {
+Cell open_bits_to_append(Execution& execution, Cell value) {
   constexpr int64_t kMostToCopy = int64_t{8} * 64 << 10;
-  if (value.tag == PELEMAY_TERM && as_integer(builtins::bit_size(machine, value)) > kMostToCopy)
-    machine.bail_out(BailoutReason::OddBits);
-  return builtins::open_bits(machine, value);
+  if (value.tag == PELEMAY_TERM && as_integer(builtins::bit_size(execution, value)) > kMostToCopy)
+    execution.bail_out(BailoutReason::OddBits);
+  return builtins::open_bits(execution, value);
 }
 
 namespace builtins {
 
-Cell bit_size(Machine& machine, Cell term) {
-  if (const auto extent = machine.facts.sub_binaries.extent_of(term.word))
+Cell bit_size(Execution& execution, Cell term) {
+  if (const auto extent = execution.facts.sub_binaries.extent_of(term.word))
     return integer_cell(extent->bits);
   ErlNifBinary binary;
-  if (enif_inspect_binary(machine.env, term.word, &binary) == 0)
-    machine.bail_out(BailoutReason::OddBits);
+  if (enif_inspect_binary(execution.env, term.word, &binary) == 0)
+    execution.bail_out(BailoutReason::OddBits);
   return integer_cell(8 * static_cast<int64_t>(binary.size));
 }
 
-Cell open_bits(Machine& machine, Cell value) {
+Cell open_bits(Execution& execution, Cell value) {
   constexpr int64_t kMostToAlign = int64_t{8} * 128 << 10;
   if (is_object(value, PELEMAY_BITS)) return value;
-  if (value.tag != PELEMAY_TERM) machine.bail_out();
-  const auto extent = machine.facts.sub_binaries.extent_of(value.word);
+  if (value.tag != PELEMAY_TERM) execution.bail_out();
+  const auto extent = execution.facts.sub_binaries.extent_of(value.word);
   ErlNifBinary binary;
   if ((extent && !extent->aligned && extent->bits > kMostToAlign) ||
-      enif_inspect_binary(machine.env, value.word, &binary) == 0)
-    machine.bail_out(BailoutReason::OddBits);
+      enif_inspect_binary(execution.env, value.word, &binary) == 0)
+    execution.bail_out(BailoutReason::OddBits);
 
-  Store* const store = new_store(machine);
-  store->term = machine.keep(value);
+  Store* const store = new_store(execution);
+  store->term = execution.keep(value);
   store->begin = place_of(binary.data);
-  machine.count(25, 8);
-  if (!stays(machine, value.word, binary)) {
-    auto* const copy = machine.arena.allocate_array<uint8_t>(binary.size);
+  execution.count(25, 8);
+  if (!stays(execution, value.word, binary)) {
+    auto* const copy = execution.arena.allocate_array<uint8_t>(binary.size);
     std::copy_n(binary.data, binary.size, copy);
     store->begin = place_of(copy);
-    machine.count(static_cast<int64_t>(binary.size), static_cast<int64_t>(binary.size));
-  } else if (machine.parallel && machine.parallel->kernel &&
+    execution.count(static_cast<int64_t>(binary.size), static_cast<int64_t>(binary.size));
+  } else if (execution.parallel && execution.parallel->kernel &&
              binary.size > ParallelState::kLeastShared) {
-    machine.parallel->pin(value.word, binary.data);
+    execution.parallel->pin(value.word, binary.data);
   }
-  return whole_of(machine, store, 8 * static_cast<int64_t>(binary.size));
+  return whole_of(execution, store, 8 * static_cast<int64_t>(binary.size));
 }
 
-Cell new_bits(Machine& machine, Cell count) {
-  return whole_of(machine, own_store(machine, as_integer(count)), as_integer(count));
+Cell new_bits(Execution& execution, Cell count) {
+  return whole_of(execution, own_store(execution, as_integer(count)), as_integer(count));
 }
 
-Cell grow_bits(Machine& machine, Cell store, Cell from, Cell to, Cell more) {
+Cell grow_bits(Execution& execution, Cell store, Cell from, Cell to, Cell more) {
   constexpr int64_t kLeast = int64_t{8} * 48;
   constexpr int64_t kLarge = int64_t{8} * 16 << 10;
   const int64_t size = as_integer(to) - as_integer(from);
-  const int64_t expected = std::exchange(machine.expected_bits, 0);
+  const int64_t expected = std::exchange(execution.expected_bits, 0);
   // An append that is large by itself repays its copy, and is often the last.
   const int64_t spare = as_integer(more) > size / 16 && size > kLarge ? 0 : size;
   const int64_t room = std::max({as_integer(more), expected, expected == 0 ? kLeast : 0, spare});
-  Store* const larger = own_store(machine, size + room);
-  copy_bits(machine, integer_cell(larger->begin), from, to);
+  Store* const larger = own_store(execution, size + room);
+  copy_bits(execution, integer_cell(larger->begin), from, to);
 
   const auto* const old = std::bit_cast<Store*>(store.word);
-  if (old != nullptr && old->used == kUnseen && old->buffer) machine.buffers.drop(*old->buffer);
-  machine.count(30, 40);
+  if (old != nullptr && old->used == kUnseen && old->buffer) execution.buffers.drop(*old->buffer);
+  execution.count(30, 40);
   return integer_cell(std::bit_cast<int64_t>(larger));
 }
 
 // Both ends may be pages that are not mapped yet.
-Cell copy_bits(Machine& machine, Cell place, Cell from, Cell to) {
-  constexpr int64_t kBetweenPauses = int64_t{8} * 32 << 10;
+Cell copy_bits(Execution& execution, Cell place, Cell from, Cell to) {
+  constexpr int64_t kBetweenPolls = int64_t{8} * 32 << 10;
   const int64_t count = as_integer(to) - as_integer(from);
   const int64_t bits_a_nanosecond = (place.word | from.word) % 8 == 0 ? 16 : 2;
-  for (int64_t done = 0; done < count; done += kBetweenPauses) {
-    const int64_t some = std::min(kBetweenPauses, count - done);
+  for (int64_t done = 0; done < count; done += kBetweenPolls) {
+    const int64_t some = std::min(kBetweenPolls, count - done);
     move_bits(as_integer(place) + done, as_integer(from) + done, some);
-    machine.work(some / bits_a_nanosecond, some / bits_a_nanosecond);
+    execution.work(some / bits_a_nanosecond, some / bits_a_nanosecond);
   }
   return {};
 }
 
 // Little-endian, the bits that are left over come last and weigh most.
-Cell read_bits(Machine&, Cell place, Cell format) {
+Cell read_bits(Execution&, Cell place, Cell format) {
   const int64_t size = as_integer(format) >> PELEMAY_FORMAT_SHIFT;
   uint64_t word = 0;
   const int64_t step = (format.word & PELEMAY_LITTLE) != 0 ? 8 : 64;
@@ -167,7 +169,7 @@ Cell read_bits(Machine&, Cell place, Cell format) {
   return {value >> 63, static_cast<uint64_t>(value)};
 }
 
-Cell write_bits(Machine&, Cell place, Cell format, Cell word) {
+Cell write_bits(Execution&, Cell place, Cell format, Cell word) {
   const int64_t size = as_integer(format) >> PELEMAY_FORMAT_SHIFT;
   const int64_t step = (format.word & PELEMAY_LITTLE) != 0 ? 8 : 64;
   for (int64_t done = 0; done < size; done += step)

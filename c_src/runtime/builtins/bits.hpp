@@ -25,9 +25,9 @@ inline uint8_t* byte_at(int64_t place) { return std::bit_cast<uint8_t*>(place >>
 // bits.cpp. It writes no byte past the last that it must.
 void move_bits(int64_t place, int64_t from, int64_t count);
 // As `builtins::open_bits`, but bails out where the VM would append to it much faster.
-Cell open_bits_to_append(Machine& machine, Cell value);
+Cell open_bits_to_append(Execution& execution, Cell value);
 
 // arrays.cpp. Empty for anything but a `Pelemay.Array`, whose data goes through `open`.
-std::optional<Cell> open_array(Machine& machine, Cell value, Cell (*open)(Machine&, Cell));
+std::optional<Cell> open_array(Execution& execution, Cell value, Cell (*open)(Execution&, Cell));
 
 }  // namespace pelemay::nif

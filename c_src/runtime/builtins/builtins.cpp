@@ -5,50 +5,50 @@
 namespace pelemay::nif {
 namespace builtins {
 
-Cell poll(Machine& machine) {
-  machine.poll();
+Cell poll(Execution& execution) {
+  execution.poll();
   return {};
 }
 
-Cell keep(Machine& machine, Cell term) { return machine.keep(term); }
+Cell keep(Execution& execution, Cell term) { return execution.keep(term); }
 
-Cell allocate(Machine& machine, Cell count) {
-  Cell* const header = machine.arena.allocate(as_integer(count) + 1);
+Cell allocate(Execution& execution, Cell count) {
+  Cell* const header = execution.arena.allocate(as_integer(count) + 1);
   *header = header_cell(as_integer(count));
   return {PELEMAY_INTEGER, std::bit_cast<uint64_t>(header + 1)};
 }
 
 constexpr int kHandleBits = 40;
 
-Cell mark(Machine& machine) {
-  return {std::bit_cast<int64_t>(machine.arena.mark()),
-          machine.handles.mark() | machine.buffers.mark() << kHandleBits};
+Cell mark(Execution& execution) {
+  return {std::bit_cast<int64_t>(execution.arena.mark()),
+          execution.handles.mark() | execution.buffers.mark() << kHandleBits};
 }
 
-Cell release(Machine& machine, Cell top, Cell counts) {
-  machine.arena.release(std::bit_cast<Cell*>(top.word));
-  machine.handles.release(machine.env, counts.word % (uint64_t{1} << kHandleBits));
-  machine.buffers.release(counts.word >> kHandleBits);
+Cell release(Execution& execution, Cell top, Cell counts) {
+  execution.arena.release(std::bit_cast<Cell*>(top.word));
+  execution.handles.release(execution.env, counts.word % (uint64_t{1} << kHandleBits));
+  execution.buffers.release(counts.word >> kHandleBits);
   return {};
 }
 
-Cell grow_frames(Machine& machine, Cell top) {
-  const char* const moved = machine.recursion.grow(std::bit_cast<const char*>(top.word));
-  return {std::bit_cast<int64_t>(moved), std::bit_cast<uint64_t>(machine.frames_end)};
+Cell grow_frames(Execution& execution, Cell top) {
+  const char* const moved = execution.recursion.grow(std::bit_cast<const char*>(top.word));
+  return {std::bit_cast<int64_t>(moved), std::bit_cast<uint64_t>(execution.frames_end)};
 }
 
-Cell spill_terms(Machine& machine) {
-  machine.recursion.spill(machine.env);
+Cell spill_terms(Execution& execution) {
+  execution.recursion.spill(execution.env);
   return {};
 }
 
-Cell refill_terms(Machine& machine, Cell count) {
-  machine.recursion.refill(machine.env, count.word);
+Cell refill_terms(Execution& execution, Cell count) {
+  execution.recursion.refill(execution.env, count.word);
   return {};
 }
 
-Cell big(Machine& machine, Cell high, Cell middle, Cell low) {
-  auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(1)).word);
+Cell big(Execution& execution, Cell high, Cell middle, Cell low) {
+  auto* const cells = std::bit_cast<Cell*>(allocate(execution, integer_cell(1)).word);
   *cells = {as_integer(high), middle.word << 32 | low.word};
   return object_cell(cells, PELEMAY_BIG);
 }
@@ -61,17 +61,17 @@ namespace {
 // an object that does not exist.
 template <auto RuntimeCall, PelemayRuntimeCall kName, typename... Cells>
 Cell guarded(PelemayContext* context, Cells... cells) noexcept {
-  auto& machine = *static_cast<Machine*>(context);
-  if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) machine.bail_out();
-  machine.may_pause = ir::kRuntimeCalls[kName].pauses;
+  auto& execution = *static_cast<Execution*>(context);
+  if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) execution.bail_out();
+  execution.may_suspend = ir::kRuntimeCalls[kName].suspends;
   try {
-    const Cell result = RuntimeCall(machine, cells...);
-    if constexpr (ir::burns_fuel(kName)) machine.poll_soon_if_due();
+    const Cell result = RuntimeCall(execution, cells...);
+    if constexpr (ir::burns_fuel(kName)) execution.poll_soon_if_due();
     return result;
     // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
   } catch (const std::exception&) {
   }
-  machine.bail_out(BailoutReason::OutOfMemory);
+  execution.bail_out(BailoutReason::OutOfMemory);
 }
 
 // Plain words, since a cell that does not fit in the remaining registers is passed in another way.
@@ -99,7 +99,7 @@ void* entry_of() {
 }
 
 const std::array<void*, PELEMAY_RUNTIME_CALL_COUNT> kEntries = {
-#define PELEMAY_RUNTIME_CALL_ENTRY(name, operands, pauses, allocates) \
+#define PELEMAY_RUNTIME_CALL_ENTRY(name, operands, suspends, allocates) \
   entry_of<builtins::name, pelemay_##name>(),
     PELEMAY_RUNTIME_CALLS(PELEMAY_RUNTIME_CALL_ENTRY)
 #undef PELEMAY_RUNTIME_CALL_ENTRY

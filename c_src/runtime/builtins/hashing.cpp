@@ -14,26 +14,26 @@ uint64_t hash_within(const Walk& walk, Cell value);
 
 // The caller counts the time of the parts that are numbers, many at once.
 [[gnu::always_inline]] inline uint64_t with_part(const Walk& walk, uint64_t hash, Cell part) {
-  part = opened(walk.machine, part);
-  return mix(hash + 1, is_number(part) ? hash_of_number(walk.machine, part)
+  part = opened(walk.execution, part);
+  return mix(hash + 1, is_number(part) ? hash_of_number(walk.execution, part)
                                        : hash_within(walk.deeper(), part));
 }
 
 // Moves a list past some of the small integers that it starts with, and gives how many.
-int64_t add_small_integers(Machine& machine, Term& list, uint64_t& hash) {
+int64_t add_small_integers(Execution& execution, Term& list, uint64_t& hash) {
   constexpr int64_t kMost = 256;
   int64_t count = 0;
   int64_t number = 0;
   for (Term head = 0, tail = 0; count < kMost && InlineTerms::uncons(nullptr, list, head, tail) &&
                                 InlineTerms::get_integer(nullptr, head, number);
        list = tail, ++count)
-    hash = mix(hash + 1, hash_of_number(machine, integer_cell(number)));
+    hash = mix(hash + 1, hash_of_number(execution, integer_cell(number)));
   return count;
 }
 
 // The sum does not depend on the order of the entries.
 uint64_t hash_of_map(const Walk& walk, Term map) {
-  std::vector<Term>& held = walk.machine.held;
+  std::vector<Term>& held = walk.execution.held;
   const size_t start = held.size();
   const size_t count = walk.hold_entries(map);
   uint64_t sum = 0;
@@ -46,63 +46,63 @@ uint64_t hash_of_map(const Walk& walk, Term map) {
 }
 
 uint64_t hash_of_leaf(const Walk& walk, Term term) {
-  const Machine& machine = walk.machine;
-  const auto extent = machine.facts.sub_binaries.extent_of(term);
+  const Execution& execution = walk.execution;
+  const auto extent = execution.facts.sub_binaries.extent_of(term);
   // The VM copies an unaligned binary to show it, and hashes an odd one a few bits at a time.
   if (extent && (!extent->aligned || extent->bits % 8 != 0)) walk.spend(extent->bits / 8);
-  if (ErlNifBinary text; enif_inspect_binary(machine.env, term, &text) != 0) {
+  if (ErlNifBinary text; enif_inspect_binary(execution.env, term, &text) != 0) {
     walk.spend(static_cast<int64_t>(text.size / 8));
     return XXH3_64bits(text.data, text.size);
   }
-  if (enif_is_map(machine.env, term) != 0) return hash_of_map(walk, term);
-  if (is_opaque(machine.env, term)) return 0;
-  if (machine.facts.inline_terms && InlineTerms::is_bignum(term))
+  if (enif_is_map(execution.env, term) != 0) return hash_of_map(walk, term);
+  if (is_opaque(execution.env, term)) return 0;
+  if (execution.facts.inline_terms && InlineTerms::is_bignum(term))
     walk.spend(4 * std::ssize(InlineTerms::digits(term)));
   return mix(0, enif_hash(ERL_NIF_INTERNAL_HASH, term, 0));
 }
 
 uint64_t hash_afresh(const Walk& walk, Cell value) {
-  Machine& machine = walk.machine;
+  Execution& execution = walk.execution;
   uint64_t hash = 0;
-  if (Uncons cell = uncons(machine, value); cell.is_cell) {
-    for (; cell.is_cell; cell = uncons(machine, value)) {
+  if (Uncons cell = uncons(execution, value); cell.is_cell) {
+    for (; cell.is_cell; cell = uncons(execution, value)) {
       hash = with_part(walk, hash, cell.first);
       value = cell.rest;
-      const bool is_inline = machine.facts.inline_terms && value.tag == PELEMAY_TERM;
-      walk.spend(kEach * (1 + (is_inline ? add_small_integers(machine, value.word, hash) : 0)));
+      const bool is_inline = execution.facts.inline_terms && value.tag == PELEMAY_TERM;
+      walk.spend(kEach * (1 + (is_inline ? add_small_integers(execution, value.word, hash) : 0)));
     }
-    return is_empty_list(machine, value) ? hash : ~with_part(walk, hash, value);
+    return is_empty_list(execution, value) ? hash : ~with_part(walk, hash, value);
   }
-  if (const auto size = size_of_tuple(machine, value)) {
+  if (const auto size = size_of_tuple(execution, value)) {
     walk.spend(*size * kEach);
     for (int64_t i = 0; i < *size; ++i)
-      hash = with_part(walk, hash, builtins::field(machine, value, integer_cell(i)));
+      hash = with_part(walk, hash, builtins::field(execution, value, integer_cell(i)));
     return mix(hash, *size);
   }
-  return hash_of_leaf(walk, small_term(machine, value));
+  return hash_of_leaf(walk, small_term(execution, value));
 }
 
 // `value` is opened, and no number. A large term's hash is noted, since the VM would often have
 // recognised that term by its address alone.
 uint64_t hash_within(const Walk& walk, Cell value) {
   constexpr int64_t kWorthNoting = 200;
-  Machine& machine = walk.machine;
+  Execution& execution = walk.execution;
   if (value.tag != PELEMAY_TERM) return hash_afresh(walk, value);
-  if (machine.is_immediate(value.word)) return mix(0, value.word);
-  if (machine.facts.sub_binaries.is_on_heap(value.word)) return hash_of_leaf(walk, value.word);
-  if (const auto known = machine.lookups.recall(Lookups::kHashes, value.word)) return *known;
-  const int64_t start = machine.own_time();
+  if (execution.is_immediate(value.word)) return mix(0, value.word);
+  if (execution.facts.sub_binaries.is_on_heap(value.word)) return hash_of_leaf(walk, value.word);
+  if (const auto known = execution.lookups.recall(Lookups::kHashes, value.word)) return *known;
+  const int64_t start = execution.own_time();
   const uint64_t hash = hash_afresh(walk, value);
-  if (machine.own_time() - start > kWorthNoting)
-    machine.lookups.note(Lookups::kHashes, value.word, hash);
+  if (execution.own_time() - start > kWorthNoting)
+    execution.lookups.note(Lookups::kHashes, value.word, hash);
   return hash;
 }
 
 }  // namespace
 
-uint64_t hash_of(Machine& machine, Cell value) {
-  value = opened(machine, value);
-  return is_number(value) ? hash_of_number(machine, value) : hash_within(Walk(machine), value);
+uint64_t hash_of(Execution& execution, Cell value) {
+  value = opened(execution, value);
+  return is_number(value) ? hash_of_number(execution, value) : hash_within(Walk(execution), value);
 }
 
 }  // namespace pelemay::nif

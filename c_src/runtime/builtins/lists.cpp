@@ -8,27 +8,27 @@ namespace {
 
 // Calls `visit` on each element, which may be a handle, and may pause between them.
 template <typename Visit>
-void for_each_element(Machine& machine, Cell list, Visit visit) {
-  constexpr int64_t kBetweenPauses = 512;
+void for_each_element(Execution& execution, Cell list, Visit visit) {
+  constexpr int64_t kBetweenPolls = 512;
   for (;;) {
     int64_t count = 0;
-    for (; count < kBetweenPauses; ++count) {
-      const Uncons cell = uncons(machine, list);
+    for (; count < kBetweenPolls; ++count) {
+      const Uncons cell = uncons(execution, list);
       if (!cell.is_cell) break;
       visit(cell.first);
       list = cell.rest;
     }
-    const bool ended = count < kBetweenPauses;
-    if (ended && !is_empty_list(machine, list)) machine.bail_out();
-    list = machine.work_on(list, 2 * count, 2 * count);
+    const bool ended = count < kBetweenPolls;
+    if (ended && !is_empty_list(execution, list)) execution.bail_out();
+    list = execution.work_on(list, 2 * count, 2 * count);
     if (ended) return;
   }
 }
 
 // A column is mostly read many times, and a number is quicker to read in its cell than by a handle.
-[[gnu::always_inline]] inline Cell keep_opened(Machine& machine, Cell element) {
-  const Cell number = opened(machine, element);
-  return number.tag <= PELEMAY_FLOAT ? number : machine.keep(element);
+[[gnu::always_inline]] inline Cell keep_opened(Execution& execution, Cell element) {
+  const Cell number = opened(execution, element);
+  return number.tag <= PELEMAY_FLOAT ? number : execution.keep(element);
 }
 
 // The last cell is kept for the link. Until then it holds where its run starts, and how long the
@@ -40,18 +40,18 @@ Cell free_cells(const Cell* run, Cell* first, int64_t count, int64_t before = 0)
 
 }  // namespace
 
-std::span<Cell> new_run(Machine& machine, int64_t count) {
-  Cell* const header = machine.arena.allocate(count + 2);
+std::span<Cell> new_run(Execution& execution, int64_t count) {
+  Cell* const header = execution.arena.allocate(count + 2);
   header[0] = header_cell(count);
   header[count + 1] = link_to(kEmptyList);
   return {header + 1, static_cast<size_t>(count)};
 }
 
-std::span<Cell> gather(Machine& machine, Cell list) {
-  list = machine.keep(list);
-  const std::span<Cell> cells = new_run(machine, as_integer(builtins::length(machine, list)));
-  for_each_element(machine, list, [&, next = cells.data()](Cell element) mutable {
-    *next++ = machine.keep(element);
+std::span<Cell> gather(Execution& execution, Cell list) {
+  list = execution.keep(list);
+  const std::span<Cell> cells = new_run(execution, as_integer(builtins::length(execution, list)));
+  for_each_element(execution, list, [&, next = cells.data()](Cell element) mutable {
+    *next++ = execution.keep(element);
   });
   return cells;
 }
@@ -62,142 +62,144 @@ Cell list_of(std::span<Cell> gathered) {
 
 namespace builtins {
 
-Cell begin_list(Machine& machine) {
+Cell begin_list(Execution& execution) {
   constexpr int64_t kFirstRun = 6;
-  Cell* const first = new_run(machine, kFirstRun).data();
+  Cell* const first = new_run(execution, kFirstRun).data();
   return free_cells(first, first, kFirstRun);
 }
 
-Cell grow_list(Machine& machine, Cell last) {
+Cell grow_list(Execution& execution, Cell last) {
   constexpr int64_t kLongestRun = 4090;
   Cell* const link = std::bit_cast<Cell*>(last.word);
   const int64_t length = as_integer(*link);
   const int64_t count = std::min(length + 8, kLongestRun);
-  machine.budget.note_object(length * sizeof(Cell));
-  if (machine.arena.resize_newest(link + 1, count)) {
+  execution.budget.note_object(length * sizeof(Cell));
+  if (execution.arena.resize_newest(link + 1, count)) {
     auto* const run = std::bit_cast<Cell*>(link->tag);
     run[-1].tag += count << PELEMAY_COUNT_SHIFT;
     return free_cells(run, link, count, length);
   }
 
-  Cell* const first = new_run(machine, count).data();
+  Cell* const first = new_run(execution, count).data();
   first[-1] = sequel_cell(count);
   *link = link_to(object_cell(first, PELEMAY_LIST));
   return free_cells(first, first, count, length);
 }
 
-Cell end_list(Machine& machine, Cell first, Cell free, Cell rest) {
+Cell end_list(Execution& execution, Cell first, Cell free, Cell rest) {
   if (first.word == free.word) return rest;
-  *std::bit_cast<Cell*>(free.word) = link_to(machine.keep(rest));
+  *std::bit_cast<Cell*>(free.word) = link_to(execution.keep(rest));
   return object_cell(std::bit_cast<Cell*>(first.word), PELEMAY_LIST);
 }
 
 // It cannot pause, since it serves in the middle of other operations.
-Cell take(Machine& machine, Cell list, Cell count) {
+Cell take(Execution& execution, Cell list, Cell count) {
   constexpr int64_t kMost = int64_t{64} << 10;
   int64_t size = 0;
-  Uncons cell = uncons(machine, list);
-  for (Cell rest = list; size < as_integer(count); cell = uncons(machine, rest = cell.rest)) {
-    if (!cell.is_cell && !is_empty_list(machine, rest)) machine.bail_out();
+  Uncons cell = uncons(execution, list);
+  for (Cell rest = list; size < as_integer(count); cell = uncons(execution, rest = cell.rest)) {
+    if (!cell.is_cell && !is_empty_list(execution, rest)) execution.bail_out();
     if (!cell.is_cell) break;
-    if (++size > kMost) machine.bail_out(BailoutReason::TooLong);
+    if (++size > kMost) execution.bail_out(BailoutReason::TooLong);
   }
 
-  const std::span<Cell> cells = new_run(machine, size);
+  const std::span<Cell> cells = new_run(execution, size);
   for (Cell& element : cells) {
-    cell = uncons(machine, list);
-    element = machine.keep(cell.first);
+    cell = uncons(execution, list);
+    element = execution.keep(cell.first);
     list = cell.rest;
   }
-  machine.count(4 * size, 8 * size);
+  execution.count(4 * size, 8 * size);
   return list_of(cells);
 }
 
 // Also takes a handle.
-Cell length(Machine& machine, Cell list) {
+Cell length(Execution& execution, Cell list) {
   int64_t count = 0;
-  constexpr int64_t kBetweenPauses = 8192;
+  constexpr int64_t kBetweenPolls = 8192;
   while (is_object(list, PELEMAY_LIST)) {
     const int64_t run = skip_run(list);
     count += run;
-    machine.work(run / 4 + 1, 2 * run);
+    execution.work(run / 4 + 1, 2 * run);
   }
   // A few cells one at a time, and then a run of evenly spaced ones if there is one.
-  for (int few = 8; machine.facts.inline_terms && machine.loosen(list).tag == PELEMAY_TERM;) {
-    Term rest = machine.loosen(list).word;
+  for (int few = 8; execution.facts.inline_terms && execution.loosen(list).tag == PELEMAY_TERM;) {
+    Term rest = execution.loosen(list).word;
     int64_t found = 0;
     for (Term head = 0; found < few && InlineTerms::uncons(nullptr, rest, head, rest);) ++found;
     if (found < few) {
-      if (rest != machine.facts.empty_list) machine.bail_out();
-      machine.count(found, 2 * found);
+      if (rest != execution.facts.empty_list) execution.bail_out();
+      execution.count(found, 2 * found);
       return integer_cell(count + found);
     }
-    const int64_t run = InlineTerms::skip_cells(rest, kBetweenPauses);
+    const int64_t run = InlineTerms::skip_cells(rest, kBetweenPolls);
     few = run > 0 ? 8 : 256;
     count += found + run;
-    list = machine.work_on(term_cell(rest), found + run, 2 * (found + run));
+    list = execution.work_on(term_cell(rest), found + run, 2 * (found + run));
   }
-  for_each_element(machine, list, [&count](Cell) { ++count; });
+  for_each_element(execution, list, [&count](Cell) { ++count; });
   return integer_cell(count);
 }
 
-Cell reverse(Machine& machine, Cell list) {
-  list = machine.keep(list);
-  const std::span<Cell> cells = new_run(machine, as_integer(length(machine, list)));
-  for_each_element(machine, list, [&, next = cells.rbegin()](Cell element) mutable {
-    *next++ = machine.keep(element);
+Cell reverse(Execution& execution, Cell list) {
+  list = execution.keep(list);
+  const std::span<Cell> cells = new_run(execution, as_integer(length(execution, list)));
+  for_each_element(execution, list, [&, next = cells.rbegin()](Cell element) mutable {
+    *next++ = execution.keep(element);
   });
   return list_of(cells);
 }
 
-Cell transpose(Machine& machine, Cell lists) {
-  const std::span<Cell> rows = gather(machine, lists);
+Cell transpose(Execution& execution, Cell lists) {
+  const std::span<Cell> rows = gather(execution, lists);
   int64_t shortest = rows.empty() ? 0 : INT64_MAX;
-  for (const Cell row : rows) shortest = std::min(shortest, as_integer(length(machine, row)));
+  for (const Cell row : rows) shortest = std::min(shortest, as_integer(length(execution, row)));
 
-  const std::span<Cell> columns = new_run(machine, shortest);
+  const std::span<Cell> columns = new_run(execution, shortest);
   for (Cell& column : columns) {
-    column = list_of(new_run(machine, std::ssize(rows)));
-    machine.work(10, 20);
+    column = list_of(new_run(execution, std::ssize(rows)));
+    execution.work(10, 20);
   }
   for (size_t row = 0; row < rows.size(); ++row) {
-    for_each_element(machine, rows[row], [&, column = size_t{0}](Cell element) mutable {
-      if (column < columns.size()) cells_of(columns[column++])[row] = keep_opened(machine, element);
+    for_each_element(execution, rows[row], [&, column = size_t{0}](Cell element) mutable {
+      if (column < columns.size())
+        cells_of(columns[column++])[row] = keep_opened(execution, element);
     });
-    machine.work(4 * shortest, 25 * shortest);
+    execution.work(4 * shortest, 25 * shortest);
   }
   return list_of(columns);
 }
 
-Cell list_to_tuple(Machine& machine, Cell list) {
+Cell list_to_tuple(Execution& execution, Cell list) {
   constexpr size_t kLargestTuple = (size_t{1} << 24) - 1;
-  const std::span<Cell> cells = gather(machine, list);
-  if (cells.size() > kLargestTuple) machine.bail_out();
+  const std::span<Cell> cells = gather(execution, list);
+  if (cells.size() > kLargestTuple) execution.bail_out();
   return object_cell(cells.data(), PELEMAY_TUPLE);
 }
 
 // A cell is twice a term's size and is never collected, so the BEAM copies a large tuple faster.
-Cell with_field(Machine& machine, Cell tuple, Cell index, Cell value) {
+Cell with_field(Execution& execution, Cell tuple, Cell index, Cell value) {
   constexpr int64_t kLargestSmall = 32;
   constexpr int64_t kMostAtOnce = int64_t{128} << 10;
   constexpr int64_t kFewCopied = int64_t{32} << 10;
   constexpr int64_t kEach = 4;
-  const int64_t size = size_of_tuple(machine, tuple).value_or(0);
-  if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size)) machine.bail_out();
-  if (size > kMostAtOnce) machine.bail_out(BailoutReason::TooLarge);
-  if (size > kLargestSmall) machine.fields_copied += size;
-  if (machine.fields_copied > kFewCopied + machine.spent() / kEach)
-    machine.bail_out(BailoutReason::TooManyCopies);
+  const int64_t size = size_of_tuple(execution, tuple).value_or(0);
+  if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size))
+    execution.bail_out();
+  if (size > kMostAtOnce) execution.bail_out(BailoutReason::TooLarge);
+  if (size > kLargestSmall) execution.fields_copied += size;
+  if (execution.fields_copied > kFewCopied + execution.spent() / kEach)
+    execution.bail_out(BailoutReason::TooManyCopies);
 
-  auto* const cells = std::bit_cast<Cell*>(allocate(machine, integer_cell(size)).word);
+  auto* const cells = std::bit_cast<Cell*>(allocate(execution, integer_cell(size)).word);
   if (tuple.tag == PELEMAY_OBJECT) {
     std::copy_n(cells_of(tuple), size, cells);
   } else {
-    std::ranges::transform(elements_of(machine.env, tuple.word), cells,
-                           [&](Term each) { return machine.keep(term_cell(each)); });
+    std::ranges::transform(elements_of(execution.env, tuple.word), cells,
+                           [&](Term each) { return execution.keep(term_cell(each)); });
   }
-  cells[index.word] = machine.keep(value);
-  machine.count(10 + kEach * size, 10 + size);
+  cells[index.word] = execution.keep(value);
+  execution.count(10 + kEach * size, 10 + size);
   return object_cell(cells, PELEMAY_TUPLE);
 }
 

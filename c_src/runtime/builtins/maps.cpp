@@ -24,40 +24,40 @@ std::span<Cell> changes_of(Cell record) {
 }
 
 // Also takes handles.
-Cell find_in_term(Machine& machine, Cell map, Cell key) {
-  const Term sought = small_term(machine, machine.loosen(key));
-  const Term whole = machine.loosen(map).word;
-  if (machine.facts.inline_terms) {
+Cell find_in_term(Execution& execution, Cell map, Cell key) {
+  const Term sought = small_term(execution, execution.loosen(key));
+  const Term whole = execution.loosen(map).word;
+  if (execution.facts.inline_terms) {
     const std::span<const Term> keys =
-        InlineTerms::keys_of_small_map(whole, machine.facts.small_map_header);
+        InlineTerms::keys_of_small_map(whole, execution.facts.small_map_header);
     const auto same_word = std::ranges::find(keys, sought);
     if (same_word != keys.end())
       return term_cell(InlineTerms::values_of_small_map(whole)[same_word - keys.begin()]);
   }
-  machine.count(15, 12);
-  auto found = machine.lookups.recall(whole, sought);
+  execution.count(15, 12);
+  auto found = execution.lookups.recall(whole, sought);
   if (Term value = 0; !found) {
-    const bool has_key = counted(machine, sought, [&] {
-                           return enif_get_map_value(machine.env, whole, sought, &value);
+    const bool has_key = counted(execution, sought, [&] {
+                           return enif_get_map_value(execution.env, whole, sought, &value);
                          }) != 0;
-    found = machine.lookups.note(whole, sought, has_key ? value : 0);
+    found = execution.lookups.note(whole, sought, has_key ? value : 0);
   }
   return *found != 0 ? term_cell(*found) : kNotFound;
 }
 
-Cell as_table(Machine& machine, Cell map) {
+Cell as_table(Execution& execution, Cell map) {
   if (is_object(map, PELEMAY_TABLE)) return map;
   if (is_object(map, PELEMAY_RECORD)) {
-    Cell table = Table::create(machine, cells_of(map)[0]);
+    Cell table = Table::create(execution, cells_of(map)[0]);
     const std::span<Cell> changes = changes_of(map);
     for (size_t i = 0; i < changes.size(); i += 2)
-      table = builtins::put(machine, table, changes[i], changes[i + 1]);
+      table = builtins::put(execution, table, changes[i], changes[i + 1]);
     return table;
   }
   size_t size = 0;
-  if (map.tag != PELEMAY_TERM || enif_get_map_size(machine.env, map.word, &size) == 0)
-    machine.bail_out();
-  return Table::create(machine, size == 0 ? Cell{} : machine.keep(map));
+  if (map.tag != PELEMAY_TERM || enif_get_map_size(execution.env, map.word, &size) == 0)
+    execution.bail_out();
+  return Table::create(execution, size == 0 ? Cell{} : execution.keep(map));
 }
 
 // What a visitor takes of each entry.
@@ -69,134 +69,134 @@ Part part_for(Cell visitor) {
 }
 
 // The key, the value and the result are as memory holds them.
-Cell part_of_entry(Machine& machine, Part part, Cell key, Cell value) {
+Cell part_of_entry(Execution& execution, Part part, Cell key, Cell value) {
   if (part != Part::Both) return part == Part::Key ? key : value;
-  const std::span<Cell> fields = new_run(machine, 2);
+  const std::span<Cell> fields = new_run(execution, 2);
   fields[0] = key;
   fields[1] = value;
   return object_cell(fields.data(), PELEMAY_TUPLE);
 }
 
 // Every function walks a small map in the order in which the VM stores it.
-Cell list_small_map(Machine& machine, Term map, int64_t size, Part part) {
-  const std::span<Cell> parts = new_run(machine, size);
-  all_entries(machine.env, map, [&, next = parts.data()](Term key, Term value) mutable {
-    *next++ =
-        part_of_entry(machine, part, machine.keep(term_cell(key)), machine.keep(term_cell(value)));
+Cell list_small_map(Execution& execution, Term map, int64_t size, Part part) {
+  const std::span<Cell> parts = new_run(execution, size);
+  all_entries(execution.env, map, [&, next = parts.data()](Term key, Term value) mutable {
+    *next++ = part_of_entry(execution, part, execution.keep(term_cell(key)),
+                            execution.keep(term_cell(value)));
     return true;
   });
-  machine.work(60 + 15 * size, 30 + 5 * size);
+  execution.work(60 + 15 * size, 30 + 5 * size);
   return list_of(parts);
 }
 
 // The order of a large map depends on the function that walks it, and on the release.
-Cell list_map(Machine& machine, Term map, Cell visitor) {
-  const int64_t size = as_integer(builtins::map_size(machine, term_cell(map)));
+Cell list_map(Execution& execution, Term map, Cell visitor) {
+  const int64_t size = as_integer(builtins::map_size(execution, term_cell(map)));
   if (std::cmp_less_equal(size, kLargestSmallMap))
-    return list_small_map(machine, map, size, part_for(visitor));
-  const Term name = make_text(machine.env, ir::kMapVisitors.at(visitor.word));
-  const Term parts = machine.upcall(
-      enif_make_tuple3(machine.env, enif_make_atom(machine.env, "entries"), map, name));
-  if (enif_is_list(machine.env, parts) == 0) machine.bail_out(BailoutReason::OddSource);
+    return list_small_map(execution, map, size, part_for(visitor));
+  const Term name = make_text(execution.env, ir::kMapVisitors.at(visitor.word));
+  const Term parts = execution.upcall(
+      enif_make_tuple3(execution.env, enif_make_atom(execution.env, "entries"), map, name));
+  if (enif_is_list(execution.env, parts) == 0) execution.bail_out(BailoutReason::OddSource);
   return term_cell(parts);
 }
 
 // Only the keys become terms. The VM puts them in order, each with its place in the table.
-Cell list_table(Machine& machine, const Table& table, Cell visitor) {
+Cell list_table(Execution& execution, const Table& table, Cell visitor) {
   const std::span<const Table::Entry> entries = table.entries();
   const Part part = part_for(visitor);
-  const Cell in_order = list_map(machine, map_of_places(machine, table), visitor);
+  const Cell in_order = list_map(execution, map_of_places(execution, table), visitor);
   if (part == Part::Key) return in_order;
-  const std::span<Cell> parts = gather(machine, in_order);
+  const std::span<Cell> parts = gather(execution, in_order);
   for (Cell& each : parts) {
     const Cell place = part == Part::Value
                            ? each
-                           : builtins::field(machine, machine.loosen(each), integer_cell(1));
-    const uint64_t index = opened(machine, place).word;
-    if (index >= entries.size()) machine.bail_out();
-    each = part_of_entry(machine, part, entries[index].key, entries[index].value);
-    machine.work(15, 5);
+                           : builtins::field(execution, execution.loosen(each), integer_cell(1));
+    const uint64_t index = opened(execution, place).word;
+    if (index >= entries.size()) execution.bail_out();
+    each = part_of_entry(execution, part, entries[index].key, entries[index].value);
+    execution.work(15, 5);
   }
   return list_of(parts);
 }
 
 // A struct's protocol decides what its elements are.
-void bail_out_on_struct(Machine& machine, Cell map) {
-  static const Term kStruct = enif_make_atom(machine.env, "__struct__");
-  if (builtins::find(machine, map, term_cell(kStruct)).tag != PELEMAY_NOT_FOUND)
-    machine.bail_out(BailoutReason::OddSource);
+void bail_out_on_struct(Execution& execution, Cell map) {
+  static const Term kStruct = enif_make_atom(execution.env, "__struct__");
+  if (builtins::find(execution, map, term_cell(kStruct)).tag != PELEMAY_NOT_FOUND)
+    execution.bail_out(BailoutReason::OddSource);
 }
 
 }  // namespace
 
 namespace builtins {
 
-Cell new_map(Machine& machine) { return Table::create(machine, {}); }
+Cell new_map(Execution& execution) { return Table::create(execution, {}); }
 
-Cell find(Machine& machine, Cell map, Cell key) {
+Cell find(Execution& execution, Cell map, Cell key) {
   if (is_object(map, PELEMAY_TABLE)) {
-    Table& table = Table::of(machine, map);
-    const Table::Entry* entry = table.find(machine, opened(machine, key)).entry;
-    machine.count(12, is_large(table) ? 30 : 10);
-    if (entry != nullptr) return machine.loosen(entry->value);
-    return table.base() ? find_in_term(machine, *table.base(), key) : kNotFound;
+    Table& table = Table::of(execution, map);
+    const Table::Entry* entry = table.find(execution, opened(execution, key)).entry;
+    execution.count(12, is_large(table) ? 30 : 10);
+    if (entry != nullptr) return execution.loosen(entry->value);
+    return table.base() ? find_in_term(execution, *table.base(), key) : kNotFound;
   }
   if (is_object(map, PELEMAY_RECORD)) {
     const std::span<const Cell> changes = changes_of(map);
     for (size_t i = 0; i < changes.size() && key.tag == PELEMAY_TERM; i += 2) {
-      if (changes[i].word == key.word) return machine.loosen(changes[i + 1]);
+      if (changes[i].word == key.word) return execution.loosen(changes[i + 1]);
     }
-    return find_in_term(machine, cells_of(map)[0], key);
+    return find_in_term(execution, cells_of(map)[0], key);
   }
-  return map.tag == PELEMAY_TERM ? find_in_term(machine, map, key) : kNotFound;
+  return map.tag == PELEMAY_TERM ? find_in_term(execution, map, key) : kNotFound;
 }
 
 // Also takes handles for the key and the value.
-Cell put(Machine& machine, Cell map, Cell key, Cell value) {
+Cell put(Execution& execution, Cell map, Cell key, Cell value) {
   // A number needs no handle, and a key that is there already needs none either.
-  key = opened(machine, key);
-  value = machine.keep(value);
+  key = opened(execution, key);
+  value = execution.keep(value);
   if (!is_object(map, PELEMAY_TABLE)) {
-    key = machine.keep(key);
-    map = as_table(machine, map);
+    key = execution.keep(key);
+    map = as_table(execution, map);
   }
-  Table& table = Table::of(machine, map);
-  const auto [entry, hash] = table.find(machine, machine.loosen(key));
+  Table& table = Table::of(execution, map);
+  const auto [entry, hash] = table.find(execution, execution.loosen(key));
   if (entry != nullptr) {
     entry->value = value;
   } else {
     const bool is_in_base =
-        table.base() && find_in_term(machine, *table.base(), key).tag != PELEMAY_NOT_FOUND;
-    table.add(machine, {machine.keep(key), value, hash}, is_in_base);
+        table.base() && find_in_term(execution, *table.base(), key).tag != PELEMAY_NOT_FOUND;
+    table.add(execution, {execution.keep(key), value, hash}, is_in_base);
   }
-  machine.work(14, is_large(table) ? 70 : 16);
-  return table.next_version(machine);
+  execution.work(14, is_large(table) ? 70 : 16);
+  return table.next_version(execution);
 }
 
-Cell map_size(Machine& machine, Cell map) {
+Cell map_size(Execution& execution, Cell map) {
   size_t size = 0;
   if (is_object(map, PELEMAY_TABLE)) {
-    const Table& table = Table::of(machine, map);
-    const int64_t in_base = table.base() ? as_integer(map_size(machine, *table.base())) : 0;
+    const Table& table = Table::of(execution, map);
+    const int64_t in_base = table.base() ? as_integer(map_size(execution, *table.base())) : 0;
     return integer_cell(in_base + static_cast<int64_t>(table.keys_beyond_base()));
   }
-  const Cell term = machine.loosen(is_object(map, PELEMAY_RECORD) ? cells_of(map)[0] : map);
-  if (term.tag != PELEMAY_TERM || enif_get_map_size(machine.env, term.word, &size) == 0)
-    machine.bail_out();
+  const Cell term = execution.loosen(is_object(map, PELEMAY_RECORD) ? cells_of(map)[0] : map);
+  if (term.tag != PELEMAY_TERM || enif_get_map_size(execution.env, term.word, &size) == 0)
+    execution.bail_out();
   return integer_cell(static_cast<int64_t>(size));
 }
 
-Cell flatten_record(Machine& machine, Cell record) {
+Cell flatten_record(Execution& execution, Cell record) {
   Cell under = cells_of(record)[0];
   const std::span<const Cell> changes = changes_of(record);
   if (is_object(under, PELEMAY_TABLE)) {
     for (size_t i = 0; i < changes.size(); i += 2)
-      under = put(machine, under, changes[i], changes[i + 1]);
+      under = put(execution, under, changes[i], changes[i + 1]);
     return under;
   }
 
   const std::span<const Cell> older = changes_of(under);
-  Cell* const merged = new_run(machine, 1 + std::ssize(changes) + std::ssize(older)).data();
+  Cell* const merged = new_run(execution, 1 + std::ssize(changes) + std::ssize(older)).data();
   merged[0] = cells_of(under)[0];
   Cell* end = std::ranges::copy(changes, merged + 1).out;
   for (size_t i = 0; i < older.size(); i += 2) {
@@ -208,70 +208,70 @@ Cell flatten_record(Machine& machine, Cell record) {
   return object_cell(merged, PELEMAY_RECORD);
 }
 
-Cell count_key(Machine& machine, Cell map, Cell key) {
-  Table& table = Table::of(machine, map);
-  key = opened(machine, key);
-  if (const auto [entry, hash] = table.find(machine, key); entry != nullptr) {
+Cell count_key(Execution& execution, Cell map, Cell key) {
+  Table& table = Table::of(execution, map);
+  key = opened(execution, key);
+  if (const auto [entry, hash] = table.find(execution, key); entry != nullptr) {
     ++entry->value.word;
   } else {
-    table.add(machine, {machine.keep(key), integer_cell(1), hash}, false);
+    table.add(execution, {execution.keep(key), integer_cell(1), hash}, false);
   }
-  machine.work(10, 60);
+  execution.work(10, 60);
   return map;
 }
 
 // Until `end_groups`, a key's value is three plain words: its list's first, free and last cells.
-Cell add_to_group(Machine& machine, Cell map, Cell key, Cell member) {
-  Table& table = Table::of(machine, map);
-  key = opened(machine, key);
-  member = machine.keep(member);
-  auto [entry, hash] = table.find(machine, key);
+Cell add_to_group(Execution& execution, Cell map, Cell key, Cell member) {
+  Table& table = Table::of(execution, map);
+  key = opened(execution, key);
+  member = execution.keep(member);
+  auto [entry, hash] = table.find(execution, key);
   if (entry == nullptr) {
-    Cell* const list = machine.arena.allocate(2);
-    list[0] = list[1] = begin_list(machine);
-    table.add(machine, {machine.keep(key), integer_cell(std::bit_cast<int64_t>(list)), hash},
+    Cell* const list = execution.arena.allocate(2);
+    list[0] = list[1] = begin_list(execution);
+    table.add(execution, {execution.keep(key), integer_cell(std::bit_cast<int64_t>(list)), hash},
               false);
     entry = &table.entries().back();
   }
   Cell& room = std::bit_cast<Cell*>(entry->value.word)[1];
   if (static_cast<uint64_t>(room.tag) == room.word)
-    room = grow_list(machine, {PELEMAY_INTEGER, room.word});
+    room = grow_list(execution, {PELEMAY_INTEGER, room.word});
   *std::bit_cast<Cell*>(room.tag) = member;
   room.tag += sizeof(Cell);
-  machine.work(20, 60);
+  execution.work(20, 60);
   return map;
 }
 
-Cell end_groups(Machine& machine, Cell map) {
-  for (Table::Entry& entry : Table::of(machine, map).entries()) {
+Cell end_groups(Execution& execution, Cell map) {
+  for (Table::Entry& entry : Table::of(execution, map).entries()) {
     const auto* const list = std::bit_cast<const Cell*>(entry.value.word);
     entry.value =
-        end_list(machine, integer_cell(list[0].tag), integer_cell(list[1].tag), kEmptyList);
-    machine.work(10, 10);
+        end_list(execution, integer_cell(list[0].tag), integer_cell(list[1].tag), kEmptyList);
+    execution.work(10, 10);
   }
   return map;
 }
 
-Cell enumerate(Machine& machine, Cell value, Cell visitor) {
-  if (value.tag == PELEMAY_TERM && is_array_on_device(machine.env, value.word))
-    value.word = machine.upcall(make_tagged(machine.env, "to_host", value.word));
-  if (const auto array = open_array(machine, value, builtins::open_bits)) return *array;
-  if (is_object(value, PELEMAY_TABLE) && !Table::of(machine, value).base()) {
-    bail_out_on_struct(machine, value);
-    return list_table(machine, Table::of(machine, value), visitor);
+Cell enumerate(Execution& execution, Cell value, Cell visitor) {
+  if (value.tag == PELEMAY_TERM && is_array_on_device(execution.env, value.word))
+    value.word = execution.upcall(make_tagged(execution.env, "to_host", value.word));
+  if (const auto array = open_array(execution, value, builtins::open_bits)) return *array;
+  if (is_object(value, PELEMAY_TABLE) && !Table::of(execution, value).base()) {
+    bail_out_on_struct(execution, value);
+    return list_table(execution, Table::of(execution, value), visitor);
   }
 
   if (value.tag == PELEMAY_OBJECT && (value.word & PELEMAY_RECORD) == 0)
-    machine.bail_out(BailoutReason::OddSource);
-  const Term term = any_term(machine, value);
-  if (enif_is_map(machine.env, term) == 0) machine.bail_out(BailoutReason::OddSource);
-  const auto range = read_range_struct(machine.env, term);
+    execution.bail_out(BailoutReason::OddSource);
+  const Term term = any_term(execution, value);
+  if (enif_is_map(execution.env, term) == 0) execution.bail_out(BailoutReason::OddSource);
+  const auto range = read_range_struct(execution.env, term);
   if (!range) {
-    bail_out_on_struct(machine, term_cell(term));
-    return list_map(machine, term, visitor);
+    bail_out_on_struct(execution, term_cell(term));
+    return list_map(execution, term, visitor);
   }
 
-  const std::span<Cell> fields = new_run(machine, 3);
+  const std::span<Cell> fields = new_run(execution, 3);
   std::ranges::transform(std::array{range->first, range->last, range->step}, fields.begin(),
                          integer_cell);
   return object_cell(fields.data(), PELEMAY_TUPLE);

@@ -11,7 +11,7 @@
 namespace pelemay::nif {
 namespace {
 
-constexpr int64_t kBetweenPauses = 4096;
+constexpr int64_t kBetweenPolls = 4096;
 
 struct Vector {
   const uint8_t* bytes;
@@ -19,12 +19,14 @@ struct Vector {
   int bits;
 };
 
-std::optional<Vector> as_array_of_floats(Machine& machine, Cell value) {
-  value = machine.loosen(value);
-  if (value.tag != PELEMAY_TERM || enif_is_map(machine.env, value.word) == 0) return std::nullopt;
-  const Cell data = builtins::find(machine, value, term_cell(enif_make_atom(machine.env, "data")));
-  if (data.tag != PELEMAY_TERM || enif_is_binary(machine.env, data.word) == 0) return std::nullopt;
-  const auto array = open_array(machine, value, builtins::open_bits);
+std::optional<Vector> as_array_of_floats(Execution& execution, Cell value) {
+  value = execution.loosen(value);
+  if (value.tag != PELEMAY_TERM || enif_is_map(execution.env, value.word) == 0) return std::nullopt;
+  const Cell data =
+      builtins::find(execution, value, term_cell(enif_make_atom(execution.env, "data")));
+  if (data.tag != PELEMAY_TERM || enif_is_binary(execution.env, data.word) == 0)
+    return std::nullopt;
+  const auto array = open_array(execution, value, builtins::open_bits);
   if (!array) return std::nullopt;
   const auto format = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY));
   const PelemayBits& bits = bits_of({PELEMAY_OBJECT, array->word});
@@ -33,28 +35,28 @@ std::optional<Vector> as_array_of_floats(Machine& machine, Cell value) {
 }
 
 // 0 for anything but a list or an array of floats.
-int64_t length_of(Machine& machine, Cell row) {
-  if (uncons(machine, row).is_cell) return as_integer(builtins::length(machine, row));
-  const auto array = as_array_of_floats(machine, row);
+int64_t length_of(Execution& execution, Cell row) {
+  if (uncons(execution, row).is_cell) return as_integer(builtins::length(execution, row));
+  const auto array = as_array_of_floats(execution, row);
   return array ? array->size : 0;
 }
 
-Cell table_of(Machine& machine, std::span<const double> entries) {
-  const std::span<Cell> cells = new_run(machine, std::ssize(entries));
+Cell table_of(Execution& execution, std::span<const double> entries) {
+  const std::span<Cell> cells = new_run(execution, std::ssize(entries));
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (!std::isfinite(entries[i])) machine.bail_out();
+    if (!std::isfinite(entries[i])) execution.bail_out();
     cells[i] = {PELEMAY_FLOAT, std::bit_cast<uint64_t>(entries[i])};
-    if (i % kBetweenPauses == kBetweenPauses - 1) machine.work(4 * kBetweenPauses, 0);
+    if (i % kBetweenPolls == kBetweenPolls - 1) execution.work(4 * kBetweenPolls, 0);
   }
-  machine.used_blas = true;
+  execution.used_blas = true;
   return object_cell(cells.data(), PELEMAY_TUPLE);
 }
 
-Cell dot_in_place(Machine& machine, Cell first, Cell second) {
+Cell dot_in_place(Execution& execution, Cell first, Cell second) {
   constexpr int64_t kLeast = 256;
-  constexpr int64_t kStep = 16 * kBetweenPauses;
-  const auto a = as_array_of_floats(machine, first);
-  const auto b = as_array_of_floats(machine, second);
+  constexpr int64_t kStep = 16 * kBetweenPolls;
+  const auto a = as_array_of_floats(execution, first);
+  const auto b = as_array_of_floats(execution, second);
   const int64_t size = a && b && a->bits == 64 && b->bits == 64 ? std::min(a->size, b->size) : 0;
   if (size < kLeast) return kEmptyList;
   double sum = 0;
@@ -62,9 +64,9 @@ Cell dot_in_place(Machine& machine, Cell first, Cell second) {
     const int64_t some = std::min(kStep, size - done);
     sum += dot_by_blas(reinterpret_cast<const double*>(a->bytes) + done,
                        reinterpret_cast<const double*>(b->bytes) + done, static_cast<int>(some));
-    machine.work(some, 20 * some);
+    execution.work(some, 20 * some);
   }
-  return table_of(machine, {&sum, 1});
+  return table_of(execution, {&sum, 1});
 }
 
 std::shared_ptr<double[]> new_matrix(int64_t size) {
@@ -73,9 +75,9 @@ std::shared_ptr<double[]> new_matrix(int64_t size) {
           }};
 }
 
-bool pack_array(Machine& machine, Cell row, std::span<double> to) {
-  const Vector array = as_array_of_floats(machine, row).value_or(Vector{});
-  machine.work(std::ssize(to) % kBetweenPauses + 50, 0);
+bool pack_array(Execution& execution, Cell row, std::span<double> to) {
+  const Vector array = as_array_of_floats(execution, row).value_or(Vector{});
+  execution.work(std::ssize(to) % kBetweenPolls + 50, 0);
   if (array.size != std::ssize(to)) return false;
   for (size_t i = 0; i < to.size(); ++i) {
     if (array.bits == 64) {
@@ -85,19 +87,19 @@ bool pack_array(Machine& machine, Cell row, std::span<double> to) {
       std::memcpy(&single, array.bytes + i * sizeof(single), sizeof(single));
       to[i] = single;
     }
-    if (i % kBetweenPauses == kBetweenPauses - 1) machine.work(kBetweenPauses, 0);
+    if (i % kBetweenPolls == kBetweenPolls - 1) execution.work(kBetweenPolls, 0);
   }
   return true;
 }
 
 // Moves each list on by `count` elements, and gives whether those were all numbers. They go side by
 // side, since each cell may miss the cache.
-bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t depth, size_t count,
+bool pack_lists(Execution& execution, std::span<Cell> lists, double* to, size_t depth, size_t count,
                 bool& has_integers) {
   for (size_t i = 0; i < count; ++i) {
     for (size_t row = 0; row < lists.size(); ++row) {
-      const Uncons cell = uncons(machine, lists[row]);
-      const Cell number = cell.is_cell ? opened(machine, cell.first) : kEmptyList;
+      const Uncons cell = uncons(execution, lists[row]);
+      const Cell number = cell.is_cell ? opened(execution, cell.first) : kEmptyList;
       if (number.tag > PELEMAY_FLOAT) return false;
       has_integers |= number.tag == PELEMAY_INTEGER;
       to[row * depth + i] =
@@ -105,26 +107,27 @@ bool pack_lists(Machine& machine, std::span<Cell> lists, double* to, size_t dept
       lists[row] = cell.rest;
     }
   }
-  for (Cell& list : lists) list = machine.keep(list);
-  machine.work(static_cast<int64_t>(2 * count * lists.size()), 0);
+  for (Cell& list : lists) list = execution.keep(list);
+  execution.work(static_cast<int64_t>(2 * count * lists.size()), 0);
   return true;
 }
 
 // Gives whether each row is just `depth` numbers.
-bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth,
+bool pack_all(Execution& execution, std::span<Cell> rows, double* to, size_t depth,
               bool& has_integers) {
   constexpr size_t kSideBySide = 8;
-  constexpr size_t kStep = kBetweenPauses / kSideBySide;
-  const bool are_lists = uncons(machine, rows[0]).is_cell;
+  constexpr size_t kStep = kBetweenPolls / kSideBySide;
+  const bool are_lists = uncons(execution, rows[0]).is_cell;
   while (!rows.empty()) {
     const std::span<Cell> some = rows.first(are_lists ? std::min(kSideBySide, rows.size()) : 1);
-    if (!are_lists && !pack_array(machine, some[0], {to, depth})) return false;
+    if (!are_lists && !pack_array(execution, some[0], {to, depth})) return false;
     for (size_t done = 0; are_lists && done < depth; done += kStep) {
-      if (!pack_lists(machine, some, to + done, depth, std::min(kStep, depth - done), has_integers))
+      if (!pack_lists(execution, some, to + done, depth, std::min(kStep, depth - done),
+                      has_integers))
         return false;
     }
     if (are_lists &&
-        !std::ranges::all_of(some, [&](Cell end) { return is_empty_list(machine, end); }))
+        !std::ranges::all_of(some, [&](Cell end) { return is_empty_list(execution, end); }))
       return false;
     to += some.size() * depth;
     rows = rows.subspan(some.size());
@@ -132,16 +135,16 @@ bool pack_all(Machine& machine, std::span<Cell> rows, double* to, size_t depth,
   return true;
 }
 
-void run_tiles(Machine& machine) {
+void run_tiles(Execution& execution) {
   constexpr int64_t kWorthSharing = int64_t{1} << 23;
-  const MatrixProduct& product = machine.multiplication->product;
-  const bool shares =
-      machine.parallel && product.row_count * product.column_count * product.depth > kWorthSharing;
-  if (shares) machine.parallel->was_used = true;
+  const MatrixProduct& product = execution.multiplication->product;
+  const bool shares = execution.parallel &&
+                      product.row_count * product.column_count * product.depth > kWorthSharing;
+  if (shares) execution.parallel->was_used = true;
   TaskGroup& task_group =
-      machine.multiplication->task_group.emplace(shares ? machine.parallel->threads : 1);
+      execution.multiplication->task_group.emplace(shares ? execution.parallel->threads : 1);
   const auto take_oldest = [&] {
-    while (task_group.ended() == nullptr) help_or_sleep(machine, task_group);
+    while (task_group.ended() == nullptr) help_or_sleep(execution, task_group);
     task_group.take_ended();
   };
   for (int64_t row = 0; row < product.row_count; row += Tile::kSide) {
@@ -154,19 +157,19 @@ void run_tiles(Machine& machine) {
 }
 
 // Each packed row must be used several times, or packing takes as long as the dots would.
-Cell product_of(Machine& machine, std::span<Cell> rows, std::span<Cell> columns) {
+Cell product_of(Execution& execution, std::span<Cell> rows, std::span<Cell> columns) {
   constexpr int64_t kLeastWork = 4096;
   constexpr int64_t kAlwaysRoomFor = int64_t{1} << 22;
-  const int64_t depth = length_of(machine, rows[0]);
+  const int64_t depth = length_of(execution, rows[0]);
   const int64_t entries = std::ssize(rows) * std::ssize(columns);
   const int64_t packed = (std::ssize(rows) + std::ssize(columns)) * depth;
   if (Wide{entries} * depth < kLeastWork || entries > std::max(kAlwaysRoomFor, 4 * packed) ||
-      depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > machine.budget.limit() ||
-      (columns.size() == 1 && !uncons(machine, rows[0]).is_cell))
+      depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > execution.budget.limit() ||
+      (columns.size() == 1 && !uncons(execution, rows[0]).is_cell))
     return kEmptyList;
 
-  machine.multiplication = std::make_unique<Multiplication>();
-  MatrixProduct& product = machine.multiplication->product;
+  execution.multiplication = std::make_unique<Multiplication>();
+  MatrixProduct& product = execution.multiplication->product;
   product = {depth,
              std::ssize(rows),
              std::ssize(columns),
@@ -175,28 +178,29 @@ Cell product_of(Machine& machine, std::span<Cell> rows, std::span<Cell> columns)
              new_matrix(entries)};
   // A product of two integers must stay exact.
   std::array<bool, 2> has_integers{};
-  if (!pack_all(machine, columns, product.columns.get(), depth, has_integers[0]) ||
-      !pack_all(machine, rows, product.rows.get(), depth, has_integers[1]) ||
+  if (!pack_all(execution, columns, product.columns.get(), depth, has_integers[0]) ||
+      !pack_all(execution, rows, product.rows.get(), depth, has_integers[1]) ||
       (has_integers[0] && has_integers[1]))
     return kEmptyList;
-  run_tiles(machine);
-  machine.count(0, 20 * entries * depth);
-  return table_of(machine, {product.result.get(), static_cast<size_t>(entries)});
+  run_tiles(execution);
+  execution.count(0, 20 * entries * depth);
+  return table_of(execution, {product.result.get(), static_cast<size_t>(entries)});
 }
 
 }  // namespace
 
-Cell builtins::multiply(Machine& machine, Cell first, Cell second, Cell matrices) {
+Cell builtins::multiply(Execution& execution, Cell first, Cell second, Cell matrices) {
   if (!has_blas()) return kEmptyList;
-  if (matrices.word == 0) return dot_in_place(machine, first, second);
-  if (!uncons(machine, first).is_cell || (matrices.word == 2 && !uncons(machine, second).is_cell))
+  if (matrices.word == 0) return dot_in_place(execution, first, second);
+  if (!uncons(execution, first).is_cell ||
+      (matrices.word == 2 && !uncons(execution, second).is_cell))
     return kEmptyList;
 
-  second = machine.keep(second);
-  const std::span<Cell> rows = gather(machine, first);
+  second = execution.keep(second);
+  const std::span<Cell> rows = gather(execution, first);
   const Cell table = product_of(
-      machine, rows, matrices.word == 2 ? gather(machine, second) : std::span(&second, 1));
-  machine.multiplication.reset();
+      execution, rows, matrices.word == 2 ? gather(execution, second) : std::span(&second, 1));
+  execution.multiplication.reset();
   return table;
 }
 

@@ -25,71 +25,71 @@ bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
 
 }  // namespace
 
-std::optional<int64_t> size_of_tuple(Machine& machine, Cell value) {
+std::optional<int64_t> size_of_tuple(Execution& execution, Cell value) {
   if (is_object(value, PELEMAY_TUPLE)) return count_of(value);
   if (value.tag != PELEMAY_TERM) return std::nullopt;
-  if (machine.facts.inline_terms ? !InlineTerms::is_tuple(value.word)
-                                 : enif_is_tuple(machine.env, value.word) == 0)
+  if (execution.facts.inline_terms ? !InlineTerms::is_tuple(value.word)
+                                   : enif_is_tuple(execution.env, value.word) == 0)
     return std::nullopt;
-  return std::ssize(elements_of(machine.env, value.word));
+  return std::ssize(elements_of(execution.env, value.word));
 }
 
 namespace builtins {
 
-Cell open(Machine& machine, Cell value) {
+Cell open(Execution& execution, Cell value) {
   if (value.tag != PELEMAY_TERM) return value;
   int64_t word = 0;
-  if (machine.facts.inline_terms) {
+  if (execution.facts.inline_terms) {
     if (InlineTerms::get_integer(nullptr, value.word, word)) return integer_cell(word);
     if (InlineTerms::get_float_bits(nullptr, value.word, word))
       return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
     if (!InlineTerms::is_bignum(value.word)) return value;
   }
-  if (PortableTerms::get_integer(machine.env, value.word, word)) return integer_cell(word);
-  if (!PortableTerms::get_float_bits(machine.env, value.word, word)) return value;
+  if (PortableTerms::get_integer(execution.env, value.word, word)) return integer_cell(word);
+  if (!PortableTerms::get_float_bits(execution.env, value.word, word)) return value;
   return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
 }
 
-Cell is(Machine& machine, Cell term, Cell what) {
-  return integer_cell(has_class(machine.env, term.word, static_cast<PelemayClass>(what.word)) ? 1
-                                                                                              : 0);
+Cell is(Execution& execution, Cell term, Cell what) {
+  return integer_cell(
+      has_class(execution.env, term.word, static_cast<PelemayClass>(what.word)) ? 1 : 0);
 }
 
-Cell head(Machine& machine, Cell term) { return uncons(machine, term).first; }
-Cell tail(Machine& machine, Cell term) { return uncons(machine, term).rest; }
+Cell head(Execution& execution, Cell term) { return uncons(execution, term).first; }
+Cell tail(Execution& execution, Cell term) { return uncons(execution, term).rest; }
 
-Cell tuple_size(Machine& machine, Cell tuple) {
-  return integer_cell(size_of_tuple(machine, tuple).value_or(0));
+Cell tuple_size(Execution& execution, Cell tuple) {
+  return integer_cell(size_of_tuple(execution, tuple).value_or(0));
 }
 
-Cell field(Machine& machine, Cell tuple, Cell index) {
-  if (tuple.tag == PELEMAY_OBJECT) return machine.loosen(cells_of(tuple)[index.word]);
-  return term_cell(elements_of(machine.env, tuple.word)[index.word]);
+Cell field(Execution& execution, Cell tuple, Cell index) {
+  if (tuple.tag == PELEMAY_OBJECT) return execution.loosen(cells_of(tuple)[index.word]);
+  return term_cell(elements_of(execution.env, tuple.word)[index.word]);
 }
 
-Cell halves(Machine& machine, Cell integer) {
+Cell halves(Execution& execution, Cell integer) {
   if (is_object(integer, PELEMAY_BIG)) return *cells_of(integer);
-  if (int64_t word = 0;
-      !machine.facts.inline_terms && PortableTerms::get_integer(machine.env, integer.word, word))
+  if (int64_t word = 0; !execution.facts.inline_terms &&
+                        PortableTerms::get_integer(execution.env, integer.word, word))
     return {word >> 63, static_cast<uint64_t>(word)};
-  if (ErlNifUInt64 word = 0; !machine.facts.inline_terms) {
-    if (enif_get_uint64(machine.env, integer.word, &word) == 0)
-      machine.bail_out(BailoutReason::TooWide);
+  if (ErlNifUInt64 word = 0; !execution.facts.inline_terms) {
+    if (enif_get_uint64(execution.env, integer.word, &word) == 0)
+      execution.bail_out(BailoutReason::TooWide);
     return {0, word};
   }
 
   const std::span<const Term> digits = InlineTerms::digits(integer.word);
   const Term high = digits.size() > 1 ? digits[1] : 0;
-  if (digits.size() > 2 || high >> 63 != 0) machine.bail_out(BailoutReason::TooWide);
+  if (digits.size() > 2 || high >> 63 != 0) execution.bail_out(BailoutReason::TooWide);
   const Wide size = Wide{high} << 64 | digits[0];
   const Wide value = InlineTerms::is_negative(integer.word) ? -size : size;
   return {static_cast<int64_t>(value >> 64), static_cast<uint64_t>(value)};
 }
 
-Cell key_place(Machine& machine, Cell term, Cell atom) {
-  machine.count(20, 0);
+Cell key_place(Execution& execution, Cell term, Cell atom) {
+  execution.count(20, 0);
   const std::span<const Term> keys =
-      InlineTerms::keys_of_small_map(term.word, machine.facts.small_map_header);
+      InlineTerms::keys_of_small_map(term.word, execution.facts.small_map_header);
   return integer_cell(std::ranges::find(keys, atom.word) - keys.begin());
 }
 

@@ -13,16 +13,16 @@ using Entry = Ranked;
 
 class Sorter {
  public:
-  Sorter(Machine& machine, Cell list, int flags)
-      : machine_(machine),
+  Sorter(Execution& execution, Cell list, int flags)
+      : execution_(execution),
         flags_(flags),
-        cells_(gather(machine, list)),
+        cells_(gather(execution, list)),
         stride_((flags & PELEMAY_KEYED) != 0 ? 2 : 1),
         entries_(new_entries()),
         spare_(new_entries()) {}
 
   Cell sort() {
-    machine_.count(150, 0);
+    execution_.count(150, 0);
     if ((flags_ & PELEMAY_KEYED) != 0) check_ends();
     const bool ranked = rank();
     if (ranked) {
@@ -37,7 +37,7 @@ class Sorter {
  private:
   std::span<Entry> new_entries() {
     const size_t count = cells_.size() / stride_;
-    return {machine_.arena.allocate_array<Entry>(count), count};
+    return {execution_.arena.allocate_array<Entry>(count), count};
   }
 
   [[nodiscard]] Cell key(size_t index) const { return cells_[index * stride_]; }
@@ -57,7 +57,7 @@ class Sorter {
     bool floats = false;
     bool wide = false;
     for_each_place(entries_.size(), 3, [&](size_t place) {
-      const Cell number = opened(machine_, key(place));
+      const Cell number = opened(execution_, key(place));
       numbers &= number.tag <= PELEMAY_FLOAT;
       floats |= number.tag == PELEMAY_FLOAT;
       wide |= number.tag == PELEMAY_INTEGER &&
@@ -68,7 +68,7 @@ class Sorter {
     if (!numbers || (floats && wide)) return false;
 
     // The BEAM merges, at about this much for each comparison.
-    machine_.work(0, 8 * std::ssize(entries_) * std::bit_width(entries_.size()));
+    execution_.work(0, 8 * std::ssize(entries_) * std::bit_width(entries_.size()));
     const uint64_t flip = descends() ? ~uint64_t{0} : 0;
     for_each_place(entries_.size(), 1, [&](size_t place) {
       const Cell number = {static_cast<int64_t>(spare_[place].rank), entries_[place].rank};
@@ -88,12 +88,12 @@ class Sorter {
 
   void sort_by_rank() {
     constexpr size_t kWorthSharing = size_t{32} << 10;
-    ParallelState* const parallel = machine_.parallel.get();
+    ParallelState* const parallel = execution_.parallel.get();
     if (parallel == nullptr || entries_.size() < kWorthSharing)
       return sort_ranks(entries_, spare_, pacer_);
     TaskGroup& task_group = parallel->sorters.emplace(parallel->threads);
     sort_in_task_group(task_group, entries_, spare_, pacer_, [this, &task_group] {
-      while (task_group.ended() == nullptr) help_or_sleep(machine_, task_group);
+      while (task_group.ended() == nullptr) help_or_sleep(execution_, task_group);
     });
     parallel->sorters.reset();
     parallel->was_used = true;
@@ -114,8 +114,8 @@ class Sorter {
   }
 
   int order(const Entry& a, const Entry& b) {
-    machine_.work(25, 20);
-    const int rising = order_of(machine_, key(a.index), key(b.index));
+    execution_.work(25, 20);
+    const int rising = order_of(execution_, key(a.index), key(b.index));
     return descends() ? -rising : rising;
   }
 
@@ -127,11 +127,11 @@ class Sorter {
     for (const size_t end : {size_t{0}, entries_.size() - 1}) {
       for (size_t steps = 1; steps < entries_.size(); ++steps) {
         const size_t other = end == 0 ? steps : end - steps;
-        if (order_of(machine_, key(end), key(other)) != 0 ||
-            order_of(machine_, element(end), element(other)) != 0)
+        if (order_of(execution_, key(end), key(other)) != 0 ||
+            order_of(execution_, element(end), element(other)) != 0)
           break;
-        if (!are_interchangeable(machine_, element(end), element(other))) machine_.bail_out();
-        machine_.work(50, 0);
+        if (!are_interchangeable(execution_, element(end), element(other))) execution_.bail_out();
+        execution_.work(50, 0);
       }
     }
   }
@@ -143,20 +143,21 @@ class Sorter {
       const Entry& a = entries_[place - 1];
       const Entry& b = entries_[place];
       if (ranked ? a.rank != b.rank : order(a, b) != 0) return;
-      if (!are_interchangeable(machine_, element(a.index), element(b.index))) machine_.bail_out();
-      machine_.work(0, 0);
+      if (!are_interchangeable(execution_, element(a.index), element(b.index)))
+        execution_.bail_out();
+      execution_.work(0, 0);
     });
   }
 
   Cell elements_in_order() {
-    const std::span<Cell> sorted = new_run(machine_, std::ssize(entries_));
+    const std::span<Cell> sorted = new_run(execution_, std::ssize(entries_));
     for_each_place(entries_.size(), 4,
                    [&](size_t place) { sorted[place] = element(entries_[place].index); });
     return list_of(sorted);
   }
 
-  Machine& machine_;
-  const Pacer pacer_ = [this](int64_t nanoseconds) { machine_.work(nanoseconds, 0); };
+  Execution& execution_;
+  const Pacer pacer_ = [this](int64_t nanoseconds) { execution_.work(nanoseconds, 0); };
   int flags_;
   std::span<Cell> cells_;
   size_t stride_;
@@ -166,8 +167,8 @@ class Sorter {
 
 }  // namespace
 
-Cell builtins::sort(Machine& machine, Cell list, Cell flags) {
-  return Sorter(machine, list, static_cast<int>(as_integer(opened(machine, flags)))).sort();
+Cell builtins::sort(Execution& execution, Cell list, Cell flags) {
+  return Sorter(execution, list, static_cast<int>(as_integer(opened(execution, flags)))).sort();
 }
 
 }  // namespace pelemay::nif

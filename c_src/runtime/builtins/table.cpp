@@ -11,17 +11,17 @@ constexpr uint64_t kVersions = uint64_t{1} << (64 - kAddressBits);
 
 }  // namespace
 
-Table* Table::allocate(Machine& machine, const Table& from) {
-  Cell* const header = machine.arena.allocate(sizeof(Table) / sizeof(Cell) + 2);
+Table* Table::allocate(Execution& execution, const Table& from) {
+  Cell* const header = execution.arena.allocate(sizeof(Table) / sizeof(Cell) + 2);
   *header = header_cell(0);
   return new (header + 1) Table(from);
 }
 
-Cell Table::create(Machine& machine, Cell base) {
-  machine.count(100, 0);
-  Table* const table = allocate(machine, {});
+Cell Table::create(Execution& execution, Cell base) {
+  execution.count(100, 0);
+  Table* const table = allocate(execution, {});
   table->base_ = base;
-  table->name_ = machine.lookups.new_name();
+  table->name_ = execution.lookups.new_name();
   return table->value();
 }
 
@@ -30,40 +30,40 @@ std::optional<Cell> Table::base() const {
 }
 
 // When the versions run out the table moves, and leaves one that matches no value.
-Cell Table::next_version(Machine& machine) {
+Cell Table::next_version(Execution& execution) {
   if (++version_ < kVersions) return value();
-  Table* const moved = allocate(machine, *this);
+  Table* const moved = allocate(execution, *this);
   moved->version_ = 0;
   return moved->value();
 }
 
-void Table::add(Machine& machine, const Entry& entry, bool is_in_base) {
-  machine.count(30, 0);
-  if (count_ == capacity_) grow(machine);
+void Table::add(Execution& execution, const Entry& entry, bool is_in_base) {
+  execution.count(30, 0);
+  if (count_ == capacity_) grow(execution);
   entries_[count_] = entry;
   index(count_++);
   beyond_base_ += is_in_base ? 0 : 1;
 }
 
-void Table::grow(Machine& machine) {
+void Table::grow(Execution& execution) {
   const std::span<const Entry> old = entries();
   capacity_ = capacity_ == 0 ? kSearchedInOrder : capacity_ * (capacity_ < kSmall ? 4 : 2);
-  entries_ = machine.arena.allocate_array<Entry>(capacity_);
+  entries_ = execution.arena.allocate_array<Entry>(capacity_);
   if (capacity_ > kSearchedInOrder) {
     // A collision is a mispredicted branch, which a small table can afford the room to avoid.
     slot_count_ = capacity_ * (capacity_ <= kSmall ? 16 : 2);
-    slots_ = machine.arena.allocate_array<uint32_t>(slot_count_);
+    slots_ = execution.arena.allocate_array<uint32_t>(slot_count_);
     constexpr size_t kTask = 4096;
     for (size_t from = 0; from < slot_count_; from += kTask) {
       const size_t count = std::min(kTask, slot_count_ - from);
       std::fill_n(slots_ + from, count, 0);
-      machine.work(static_cast<int64_t>(count), static_cast<int64_t>(count));
+      execution.work(static_cast<int64_t>(count), static_cast<int64_t>(count));
     }
   }
   for (size_t place = 0; place < old.size(); ++place) {
     entries_[place] = old[place];
     index(place);
-    machine.work(20, 20);
+    execution.work(20, 20);
   }
 }
 

@@ -18,8 +18,8 @@ class Table {
   };
 
   // `base` is a term that holds the map's other keys, as memory holds it; or has no such tag.
-  static Cell create(Machine& machine, Cell base);
-  static Table& of(Machine& machine, Cell map);
+  static Cell create(Execution& execution, Cell base);
+  static Table& of(Execution& execution, Cell map);
 
   [[nodiscard]] std::optional<Cell> base() const;
   [[nodiscard]] std::span<Entry> entries() const { return {entries_, count_}; }
@@ -29,21 +29,21 @@ class Table {
     Entry* entry;
     uint64_t hash;
   };
-  Place find(Machine& machine, Cell key);
+  Place find(Execution& execution, Cell key);
   // Of a key that it lacks. May pause.
-  void add(Machine& machine, const Entry& entry, bool is_in_base);
+  void add(Execution& execution, const Entry& entry, bool is_in_base);
   // Gives the map's value after a change, and retires the one before.
-  Cell next_version(Machine& machine);
+  Cell next_version(Execution& execution);
 
   [[nodiscard]] size_t keys_beyond_base() const { return beyond_base_; }
 
  private:
   static constexpr size_t kSearchedInOrder = 4;
 
-  static Table* allocate(Machine& machine, const Table& from);
+  static Table* allocate(Execution& execution, const Table& from);
   [[nodiscard]] Cell value() const;
-  Entry* search(Machine& machine, Cell key, uint64_t hash) const;
-  void grow(Machine& machine);
+  Entry* search(Execution& execution, Cell key, uint64_t hash) const;
+  void grow(Execution& execution);
   void index(size_t place);
 
   uint64_t version_ = 0;
@@ -59,9 +59,9 @@ class Table {
   uint64_t name_ = 0;  // for `Lookups`
 };
 
-inline Table& Table::of(Machine& machine, Cell map) {
+inline Table& Table::of(Execution& execution, Cell map) {
   auto& table = *reinterpret_cast<Table*>(cells_of(map));
-  if (map.word >> kAddressBits != table.version_) machine.bail_out(BailoutReason::OldMap);
+  if (map.word >> kAddressBits != table.version_) execution.bail_out(BailoutReason::OldMap);
   return table;
 }
 
@@ -70,27 +70,27 @@ inline Cell Table::value() const {
                               version_ << kAddressBits};
 }
 
-[[gnu::always_inline]] inline Table::Place Table::find(Machine& machine, Cell key) {
+[[gnu::always_inline]] inline Table::Place Table::find(Execution& execution, Cell key) {
   const bool is_term = key.tag == PELEMAY_TERM;
-  if (const auto place = is_term ? machine.lookups.recall(name_, key.word) : std::nullopt)
+  if (const auto place = is_term ? execution.lookups.recall(name_, key.word) : std::nullopt)
     return {entries_ + *place, 0};
   const uint64_t hash =
-      key.tag == PELEMAY_INTEGER ? hash_of_number(machine, key) : hash_of(machine, key);
-  Entry* const entry = search(machine, key, hash);
-  if (is_term && entry != nullptr) machine.lookups.note(name_, key.word, entry - entries_);
+      key.tag == PELEMAY_INTEGER ? hash_of_number(execution, key) : hash_of(execution, key);
+  Entry* const entry = search(execution, key, hash);
+  if (is_term && entry != nullptr) execution.lookups.note(name_, key.word, entry - entries_);
   return {entry, hash};
 }
 
-[[gnu::always_inline]] inline Table::Entry* Table::search(Machine& machine, Cell key,
+[[gnu::always_inline]] inline Table::Entry* Table::search(Execution& execution, Cell key,
                                                           uint64_t hash) const {
   size_t collisions = 0;
   const auto matches = [&](const Entry& entry) {
     if (entry.hash != hash) return false;
     if ((entry.key.tag == key.tag && entry.key.word == key.word) ||
-        are_same(machine, entry.key, key))
+        are_same(execution, entry.key, key))
       return true;
     // All functions and native records have one hash, so many of them would take quadratic time.
-    if (++collisions > kLargestSmallMap) machine.bail_out(BailoutReason::TooLarge);
+    if (++collisions > kLargestSmallMap) execution.bail_out(BailoutReason::TooLarge);
     return false;
   };
   if (slots_ == nullptr) {
@@ -105,6 +105,6 @@ inline Cell Table::value() const {
 }
 
 // In building.cpp: a map from each of the table's keys to its place among the entries. May pause.
-Term map_of_places(Machine& machine, const Table& table);
+Term map_of_places(Execution& execution, const Table& table);
 
 }  // namespace pelemay::nif

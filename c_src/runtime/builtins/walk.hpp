@@ -8,35 +8,35 @@ namespace pelemay::nif {
 // long bails out: a value with shared parts can be small and still have billions of paths.
 class Walk {
  public:
-  explicit Walk(Machine& walker) : machine(walker), deadline_(walker.own_time() + kLongest) {}
+  explicit Walk(Execution& walker) : execution(walker), deadline_(walker.own_time() + kLongest) {}
 
   // Counts work that is about to be done, and that the BEAM would do too.
   void spend(int64_t nanoseconds) const {
-    machine.count(nanoseconds, nanoseconds);
-    if (machine.own_time() > deadline_) machine.bail_out(BailoutReason::TooLarge);
+    execution.count(nanoseconds, nanoseconds);
+    if (execution.own_time() > deadline_) execution.bail_out(BailoutReason::TooLarge);
   }
 
   [[nodiscard]] Walk deeper() const {
     spend(kStep);
-    if (depth_ == kDeepest) machine.bail_out(BailoutReason::TooDeep);
+    if (depth_ == kDeepest) execution.bail_out(BailoutReason::TooDeep);
     Walk part = *this;
     ++part.depth_;
     return part;
   }
 
-  // Puts a map's keys and values on `Machine::held`, and gives how many terms that is. A walk could
-  // not bail out from inside the map's iterator, which owns memory.
+  // Puts a map's keys and values on `Execution::held`, and gives how many terms that is. A walk
+  // could not bail out from inside the map's iterator, which owns memory.
   [[nodiscard]] size_t hold_entries(Term map) const {
-    const int64_t size = as_integer(builtins::map_size(machine, term_cell(map)));
+    const int64_t size = as_integer(builtins::map_size(execution, term_cell(map)));
     spend(2 * kStep * size);
-    all_entries(machine.env, map, [this](Term key, Term value) {
-      machine.held.insert(machine.held.end(), {key, value});
+    all_entries(execution.env, map, [this](Term key, Term value) {
+      execution.held.insert(execution.held.end(), {key, value});
       return true;
     });
     return 2 * size;
   }
 
-  Machine& machine;
+  Execution& execution;
 
  private:
   static constexpr int64_t kStep = 6;

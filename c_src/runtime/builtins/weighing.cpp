@@ -7,36 +7,38 @@ namespace {
 
 class Scales {
  public:
-  Scales(Machine& machine, Errand errand, int64_t most)
-      : machine_(machine), errand_(errand), left_(most) {}
+  Scales(Execution& execution, Errand errand, int64_t most)
+      : execution_(execution), errand_(errand), left_(most) {}
 
   // Gives whether the total is known, and still within its limit.
   bool add(Term term, int depth) {
     constexpr int kMostLevels = 100;
     if (!take(errand_ == Errand::Copying ? 12 : 6) || depth > kMostLevels) return false;
-    if (machine_.is_immediate(term) || machine_.facts.sub_binaries.is_on_heap(term)) return true;
+    if (execution_.is_immediate(term) || execution_.facts.sub_binaries.is_on_heap(term))
+      return true;
     const auto inner = [&](Term part) { return add(part, depth + 1); };
-    if (Uncons cell = uncons(machine_, term_cell(term)); cell.is_cell) {
-      for (; cell.is_cell; cell = uncons(machine_, cell.rest)) {
+    if (Uncons cell = uncons(execution_, term_cell(term)); cell.is_cell) {
+      for (; cell.is_cell; cell = uncons(execution_, cell.rest)) {
         if (!inner(cell.first.word)) return false;
         term = cell.rest.word;
       }
       return inner(term);
     }
-    if (machine_.facts.inline_terms) {
+    if (execution_.facts.inline_terms) {
       if (InlineTerms::is_tuple(term)) return std::ranges::all_of(InlineTerms::fields(term), inner);
       if (InlineTerms::header_of(term) == PELEMAY_FLOAT_HEADER) return true;
       if (InlineTerms::is_bignum(term)) return take(2 * std::ssize(InlineTerms::digits(term)));
-      if (const auto extent = machine_.facts.sub_binaries.extent_of(term)) return add_bits(*extent);
-      if (ErlNifBinary whole; enif_inspect_binary(machine_.env, term, &whole) != 0)
+      if (const auto extent = execution_.facts.sub_binaries.extent_of(term))
+        return add_bits(*extent);
+      if (ErlNifBinary whole; enif_inspect_binary(execution_.env, term, &whole) != 0)
         return add_bits({8 * static_cast<int64_t>(whole.size), true});
-    } else if (enif_is_tuple(machine_.env, term) != 0) {
-      return std::ranges::all_of(elements_of(machine_.env, term), inner);
-    } else if (!is_number(opened(machine_, term_cell(term))) && !is_plain(term)) {
+    } else if (enif_is_tuple(execution_.env, term) != 0) {
+      return std::ranges::all_of(elements_of(execution_.env, term), inner);
+    } else if (!is_number(opened(execution_, term_cell(term))) && !is_plain(term)) {
       return false;
     }
-    if (enif_is_map(machine_.env, term) == 0) return !is_opaque(machine_.env, term);
-    return all_entries(machine_.env, term,
+    if (enif_is_map(execution_.env, term) == 0) return !is_opaque(execution_.env, term);
+    return all_entries(execution_.env, term,
                        [&](Term key, Term value) { return inner(key) && inner(value); });
   }
 
@@ -55,7 +57,7 @@ class Scales {
   // With erl_nif alone, the size of a bignum or a bitstring cannot be had cheaply. That matters
   // little to a copy.
   bool is_plain(Term term) {
-    ErlNifEnv* const env = machine_.env;
+    ErlNifEnv* const env = execution_.env;
     if (!is_bitstring(env, term)) return errand_ == Errand::Copying || !is_integer(env, term);
     ErlNifBinary first;
     ErlNifBinary second;
@@ -63,15 +65,15 @@ class Scales {
            enif_inspect_binary(env, term, &second) != 0 && first.data == second.data;
   }
 
-  Machine& machine_;
+  Execution& execution_;
   Errand errand_;
   int64_t left_;
 };
 
 }  // namespace
 
-std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int64_t most) {
-  Scales scales(machine, errand, most);
+std::optional<int64_t> weight_of(Execution& execution, Term term, Errand errand, int64_t most) {
+  Scales scales(execution, errand, most);
   return scales.add(term, 0) ? std::optional(most - scales.left()) : std::nullopt;
 }
 

@@ -16,16 +16,16 @@ enum class Errand : uint8_t {
 
 // In nanoseconds, about. Empty if that is more than `most`, or cannot be seen. It takes no longer
 // than `most` itself.
-std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int64_t most);
+std::optional<int64_t> weight_of(Execution& execution, Term term, Errand errand, int64_t most);
 
 // Most keys are atoms, short strings or small tuples and lists of such, which can be told without a
 // walk.
-[[gnu::always_inline]] inline bool is_plainly_light(const Machine& machine, Term term) {
+[[gnu::always_inline]] inline bool is_plainly_light(const Execution& execution, Term term) {
   constexpr size_t kMostFields = 4;
   constexpr int kMostCells = 16;
-  if (!machine.facts.inline_terms) return machine.is_immediate(term);
+  if (!execution.facts.inline_terms) return execution.is_immediate(term);
   const auto is_leaf = [&](Term part) {
-    return machine.is_immediate(part) || machine.facts.sub_binaries.is_on_heap(part) ||
+    return execution.is_immediate(part) || execution.facts.sub_binaries.is_on_heap(part) ||
            InlineTerms::header_of(part) == PELEMAY_FLOAT_HEADER;
   };
   if (is_leaf(term)) return true;
@@ -42,12 +42,12 @@ std::optional<int64_t> weight_of(Machine& machine, Term term, Errand errand, int
 // Runs `work`, in which the VM may read all of `term` as it would for plain Elixir, and counts its
 // time. Only a term that is not light repays two looks at the clock.
 template <typename Work>
-int counted(Machine& machine, Term term, const Work& work) {
+int counted(Execution& execution, Term term, const Work& work) {
   using Clock = std::chrono::steady_clock;
   constexpr int64_t kLight = 100;
-  if (is_plainly_light(machine, term)) return work();
-  if (const auto weight = weight_of(machine, term, Errand::Reading, kLight)) {
-    machine.count(*weight, *weight);
+  if (is_plainly_light(execution, term)) return work();
+  if (const auto weight = weight_of(execution, term, Errand::Reading, kLight)) {
+    execution.count(*weight, *weight);
     return work();
   }
   const Clock::time_point start = Clock::now();
@@ -56,7 +56,7 @@ int counted(Machine& machine, Term term, const Work& work) {
   constexpr int64_t kMostCounted = 128'000;
   const int64_t time =
       std::min<int64_t>(std::chrono::nanoseconds(Clock::now() - start).count(), kMostCounted);
-  machine.count(time + kLight, time);
+  execution.count(time + kLight, time);
   return result;
 }
 

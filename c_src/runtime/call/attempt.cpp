@@ -89,9 +89,9 @@ bool Attempt::has_taken(int64_t nanoseconds) const {
   return choice_.timed && now() - started_ > nanoseconds;
 }
 
-BailoutReason Attempt::pause(const SiteHandle& handle, Slice& slice, Timeline::Pause why,
-                             std::optional<int64_t> work) {
-  if (!timeline_.pause(slice, why)) return BailoutReason::Crowded;
+BailoutReason Attempt::suspend(const SiteHandle& handle, Slice& slice, Timeline::Suspension why,
+                               std::optional<int64_t> work) {
+  if (!timeline_.suspend(slice, why)) return BailoutReason::Crowded;
   // Other calls must not count on the core of a long one.
   if (running() >= Slice::kLong) load_.claim(1, handle.cores);
   const bool is_overdue = work && choice_.deadline.has_passed(running().count(), *work, threads_);

@@ -46,8 +46,8 @@ class Attempt {
   void ignore_time() { choice_.timed = false; }
 
   // Gives why the call must end instead of pausing, if it must. `work` is its count so far.
-  BailoutReason pause(const SiteHandle& handle, Slice& slice, Timeline::Pause why,
-                      std::optional<int64_t> work);
+  BailoutReason suspend(const SiteHandle& handle, Slice& slice, Timeline::Suspension why,
+                        std::optional<int64_t> work);
   Slice resume() { return timeline_.resume(); }
   [[nodiscard]] Slice::Duration running() const { return timeline_.running(); }
 

@@ -9,15 +9,15 @@ namespace pelemay::nif {
 class Timeline {
  public:
   // Each paused call holds memory and mappings, and the VM aborts when it finds none for itself.
-  static constexpr int kMostPaused = 1024;
+  static constexpr int kMostSuspended = 1024;
 
-  enum class Pause : uint8_t { Yield, Upcall };
+  enum class Suspension : uint8_t { Yield, Upcall };
 
   // Gives false if the node has its most paused calls, and then this one must end.
-  [[nodiscard]] bool pause(Slice& slice, Pause why) {
+  [[nodiscard]] bool suspend(Slice& slice, Suspension why) {
     // A longer slice means that the system took the thread away, which is not the call's doing.
     running_ += std::min(slice.measured(), Slice::kLongest);
-    paused_at_ = Slice::Clock::now();
+    suspended_at_ = Slice::Clock::now();
     why_ = why;
     return permit_.acquire();
   }
@@ -26,9 +26,9 @@ class Timeline {
   Slice resume() {
     constexpr Slice::Duration kStraightBack = std::chrono::microseconds(8);
     const Slice::Clock::time_point now = Slice::Clock::now();
-    const Slice::Duration away = now - paused_at_;
+    const Slice::Duration away = now - suspended_at_;
     away_ += away;
-    if (why_ == Pause::Yield) length_ = away < kStraightBack ? Slice::kLong : Slice::kShort;
+    if (why_ == Suspension::Yield) length_ = away < kStraightBack ? Slice::kLong : Slice::kShort;
     return {now, length_};
   }
 
@@ -38,9 +38,9 @@ class Timeline {
   [[nodiscard]] Slice::Duration away() const { return away_; }
 
  private:
-  Permit<Timeline, kMostPaused> permit_;
-  Pause why_ = Pause::Yield;
-  Slice::Clock::time_point paused_at_;
+  Permit<Timeline, kMostSuspended> permit_;
+  Suspension why_ = Suspension::Yield;
+  Slice::Clock::time_point suspended_at_;
   Slice::Duration length_ = Slice::kShort;
   Slice::Duration running_{};
   Slice::Duration away_{};

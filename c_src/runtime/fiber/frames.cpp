@@ -73,7 +73,7 @@ void Frames::refill(ErlNifEnv* env, size_t count) {
   }
 }
 
-Term Frames::before_pause(ErlNifEnv* env) {
+Term Frames::before_suspension(ErlNifEnv* env) {
   if (saved() > 0) seal(env, saved());
   return sealed_;
 }

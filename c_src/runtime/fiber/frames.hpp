@@ -29,8 +29,8 @@ class Frames {
   [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
 
   // The root that holds all the terms, and its return after a pause.
-  Term before_pause(ErlNifEnv* env);
-  void after_pause(Term root) { sealed_ = root; }
+  Term before_suspension(ErlNifEnv* env);
+  void after_suspension(Term root) { sealed_ = root; }
 
  private:
   static constexpr size_t kPage = PELEMAY_MOST_IN_FRAME;

@@ -2,17 +2,17 @@
 #include "backend/gpu/call/resident.hpp"
 #include "runtime/call/attempt.hpp"
 #include "runtime/call/calls.hpp"
-#include "runtime/call/paused_call.hpp"
+#include "runtime/call/suspended_call.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 #include "runtime/terms/convert.hpp"
 
 namespace pelemay::nif {
 namespace {
 
-using Stop = Machine::Stop;
+using Stop = Execution::Stop;
 
 struct Run {
-  Machine::Lease machine;
+  Execution::Lease execution;
   Width width = Width::Word;
   bool profiling = false;
   bool may_partition = false;
@@ -44,8 +44,8 @@ struct Call {
 };
 
 // Vectors are so fast that a little other work, which tasks could share, may take longer.
-bool gains_most_by_sharing(const SiteHandle& handle, const Machine& machine) {
-  return machine.spent_in_long_loops > (handle.partitioned ? machine.beam_time() / 16 * 15 : 0);
+bool gains_most_by_sharing(const SiteHandle& handle, const Execution& execution) {
+  return execution.spent_in_long_loops > (handle.partitioned ? execution.beam_time() / 16 * 15 : 0);
 }
 
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice);
@@ -57,52 +57,53 @@ Term begin_again(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice&
 }
 
 Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
-  Machine& machine = *run.machine;
-  slice.estimate(Slice::Duration(machine.spent() / 2));
+  Execution& execution = *run.execution;
+  slice.estimate(Slice::Duration(execution.spent() / 2));
   slice.charge(env);
-  const bool widens = machine.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
-  const bool respecialises = run.profiling && (widens || machine.status == PELEMAY_DONE) &&
-                             run.program(handle).learn(machine.paths_taken, run.width);
+  const bool widens = execution.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
+  const bool respecialises = run.profiling && (widens || execution.status == PELEMAY_DONE) &&
+                             run.program(handle).learn(execution.paths_taken, run.width);
   if (respecialises && !widens && !handle.forced)
-    handle.is_profiling_too_slow = run.attempt.has_taken(machine.beam_time());
-  if (respecialises || (machine.parallel && machine.parallel->respecialises) ||
-      machine.bailout == BailoutReason::Compiling)
+    handle.is_profiling_too_slow = run.attempt.has_taken(execution.beam_time());
+  if (respecialises || (execution.parallel && execution.parallel->respecialises) ||
+      execution.bailout == BailoutReason::Compiling)
     run.attempt.ignore_time();
   // So that its code for many threads is there by the first trial.
   constexpr int64_t kLongWork = 500'000;
-  if (respecialises && !widens && machine.beam_time() > kLongWork && run.attempt.may_spread())
+  if (respecialises && !widens && execution.beam_time() > kLongWork && run.attempt.may_spread())
     is_ready_for_threads(handle);
-  if (widens || machine.status == PELEMAY_PROFILE_MISS) {
+  if (widens || execution.status == PELEMAY_PROFILE_MISS) {
     run.profiling = !widens;
     if (widens) run.width = Width::Double;
     if (!widens) handle.profile_misses.increment();
     return begin(env, handle, call, run, slice);
   }
   const bool holds_too_much =
-      machine.bailout == BailoutReason::Garbage || machine.bailout == BailoutReason::HeapLimit;
-  if (machine.status != PELEMAY_DONE && run.is_partitioned() && !holds_too_much &&
-      !(handle.forces_threads && machine.bailout == BailoutReason::Compiling)) {
+      execution.bailout == BailoutReason::Garbage || execution.bailout == BailoutReason::HeapLimit;
+  if (execution.status != PELEMAY_DONE && run.is_partitioned() && !holds_too_much &&
+      !(handle.forces_threads && execution.bailout == BailoutReason::Compiling)) {
     run.attempt.narrow();
     return begin_again(env, handle, call, run, slice);
   }
 
   // Its memory should not wait for a garbage collection, nor its claim on a core.
   const Run done = std::move(run);
-  if (machine.status != PELEMAY_DONE) {
+  if (execution.status != PELEMAY_DONE) {
     return done.attempt.bail_out(
-        env, handle, machine.status == PELEMAY_TOO_WIDE ? BailoutReason::TooWide : machine.bailout);
+        env, handle,
+        execution.status == PELEMAY_TOO_WIDE ? BailoutReason::TooWide : execution.bailout);
   }
-  if (machine.used_blas) handle.blas_calls.increment();
-  if (!handle.uses_parallel_for && gains_most_by_sharing(handle, machine))
+  if (execution.used_blas) handle.blas_calls.increment();
+  if (!handle.uses_parallel_for && gains_most_by_sharing(handle, execution))
     handle.uses_parallel_for = true;
   const int threads =
-      machine.parallel && machine.parallel->was_used ? machine.parallel->threads : 1;
-  return done.attempt.report(env, handle, answer_with_result(env, handle, machine.result),
-                             {machine.beam_time(), threads, machine.stopwatch});
+      execution.parallel && execution.parallel->was_used ? execution.parallel->threads : 1;
+  return done.attempt.report(env, handle, answer_with_result(env, handle, execution.result),
+                             {execution.beam_time(), threads, execution.stopwatch});
 }
 
 void go_parallel(const SiteHandle& handle, Run& run) {
-  run.machine->parallel.reset(
+  run.execution->parallel.reset(
       new ParallelState{handle.partitioned, run.attempt.threads(), handle.forces_threads});
 }
 
@@ -111,7 +112,7 @@ Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, BailoutReason why, Sl
   slice.charge(env);
   const Run done = std::move(run);
   const bool respecialises =
-      done.profiling && done.program(handle).learn(done.machine->paths_taken, done.width);
+      done.profiling && done.program(handle).learn(done.execution->paths_taken, done.width);
   if (respecialises && why == BailoutReason::Overdue) handle.is_profiling_too_slow = true;
   return done.attempt.bail_out(env, handle, why, respecialises);
 }
@@ -124,27 +125,28 @@ bool is_worth_spreading(const Run& run) {
 }
 
 Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, Slice& slice) {
-  const Machine& machine = *run.machine;
+  const Execution& execution = *run.execution;
   if (stop == Stop::Ended) return end(env, handle, call, run, slice);
-  if (stop == Stop::Paused && !machine.is_building && is_worth_spreading(run) &&
+  if (stop == Stop::Suspended && !execution.is_building && is_worth_spreading(run) &&
       run.attempt.spread(handle)) {
     if (run.may_partition) return begin_again(env, handle, call, run, slice);
     go_parallel(handle, run);
   }
 
-  const BailoutReason bailout = run.attempt.pause(
-      handle, slice, stop == Stop::Upcall ? Timeline::Pause::Upcall : Timeline::Pause::Yield,
-      machine.is_building ? std::nullopt : std::optional(machine.beam_time()));
+  const BailoutReason bailout = run.attempt.suspend(
+      handle, slice,
+      stop == Stop::Upcall ? Timeline::Suspension::Upcall : Timeline::Suspension::Yield,
+      execution.is_building ? std::nullopt : std::optional(execution.beam_time()));
   if (bailout != BailoutReason::None) return abandon(env, handle, run, bailout, slice);
-  if (call.run == 0) call.run = PausedCall<Run>::make(env, handle, std::move(run));
-  const Term paused = enif_make_tuple4(env, call.site, call.inputs, call.run, machine.result);
+  if (call.run == 0) call.run = SuspendedCall<Run>::make(env, handle, std::move(run));
+  const Term suspended = enif_make_tuple4(env, call.site, call.inputs, call.run, execution.result);
   if (stop == Stop::Upcall) {
     slice.charge(env);
-    return enif_make_tuple3(env, enif_make_atom(env, "upcall"), machine.request, paused);
+    return enif_make_tuple3(env, enif_make_atom(env, "upcall"), execution.request, suspended);
   }
-  const std::array arguments = {paused, hand_back()};
+  const std::array arguments = {suspended, hand_back()};
   enif_consume_timeslice(env, 100);
-  const int flags = stop == Stop::PausedLong ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
+  const int flags = stop == Stop::SuspendedLong ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
   return enif_schedule_nif(env, "run_program", flags, resume_program, arguments.size(),
                            arguments.data());
 }
@@ -152,7 +154,7 @@ Term go_on(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Stop stop, S
 Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) {
   Program& program = run.program(handle);
   const Variant* variant = program.next(run.width, run.profiling);
-  if (run.machine) run.stopwatch = run.machine->stopwatch;
+  if (run.execution) run.stopwatch = run.execution->stopwatch;
   const bool is_coming = !variant->settled() || (run.profiling && handle.is_profiling_too_slow &&
                                                  program.is_being_specialised());
   const bool is_missing = is_coming || !variant->found.kernel;
@@ -175,17 +177,17 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   for (size_t i = 0; i <= handle.captures; ++i) {
     if (!PortableTerms::uncons(env, rest, inputs[i], rest)) return hand_back();
   }
-  run.machine.reset();
-  run.machine = Machine::lease();
-  run.machine->budget.start(handle.memory_limit, !handle.forced);
-  run.machine->stopwatch = run.stopwatch;
-  if (run.profiling) run.machine->paths_taken.assign(program.instructions(), 0);
+  run.execution.reset();
+  run.execution = Execution::lease();
+  run.execution->budget.start(handle.memory_limit, !handle.forced);
+  run.execution->stopwatch = run.stopwatch;
+  if (run.profiling) run.execution->paths_taken.assign(program.instructions(), 0);
   if (run.attempt.threads() > 1) {
     go_parallel(handle, run);
-    if (handle.uses_parallel_for) run.machine->parallel->kernel = variant->found.kernel;
+    if (handle.uses_parallel_for) run.execution->parallel->kernel = variant->found.kernel;
   }
-  run.machine->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
-  return go_on(env, handle, call, run, run.machine->run(env, slice), slice);
+  run.execution->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
+  return go_on(env, handle, call, run, run.execution->run(env, slice), slice);
 }
 
 Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
@@ -214,7 +216,7 @@ Term enter(ErlNifEnv* env, const Term* argv, bool tries_device) noexcept {
 
 }  // namespace
 
-bool open_program_calls(ErlNifEnv* env) { return PausedCall<Run>::open_type(env, "run"); }
+bool open_program_calls(ErlNifEnv* env) { return SuspendedCall<Run>::open_type(env, "run"); }
 
 Term run_program(ErlNifEnv* env, int, const Term* argv) noexcept { return enter(env, argv, true); }
 
@@ -225,16 +227,16 @@ Term run_program_on_cpu(ErlNifEnv* env, int, const Term* argv) noexcept {
 Term resume_program(ErlNifEnv* env, int, const Term* argv) noexcept {
   try {
     int size = 0;
-    const Term* paused = nullptr;
-    if (enif_get_tuple(env, argv[0], &size, &paused) == 0 || size != 4) return hand_back();
-    SiteHandle* handle = Resource<SiteHandle>::get(env, paused[0]);
-    Run* run = PausedCall<Run>::get(env, paused[2], handle);
-    if (run == nullptr || !run->machine || !run->machine->paused_with(env, paused[3]))
+    const Term* suspended = nullptr;
+    if (enif_get_tuple(env, argv[0], &size, &suspended) == 0 || size != 4) return hand_back();
+    SiteHandle* handle = Resource<SiteHandle>::get(env, suspended[0]);
+    Run* run = SuspendedCall<Run>::get(env, suspended[2], handle);
+    if (run == nullptr || !run->execution || !run->execution->suspended_with(env, suspended[3]))
       return hand_back();
 
     Slice slice = run->attempt.resume();
-    const Stop stop = run->machine->resume(env, paused[3], argv[1], slice);
-    return go_on(env, *handle, {paused[0], paused[1], paused[2]}, *run, stop, slice);
+    const Stop stop = run->execution->resume(env, suspended[3], argv[1], slice);
+    return go_on(env, *handle, {suspended[0], suspended[1], suspended[2]}, *run, stop, slice);
   } catch (...) {
     return hand_back();
   }

@@ -64,7 +64,7 @@ namespace pelemay::nif {
 
 // A place to switch to, which starts `function` on the stack that ends at `top`. It must not
 // return.
-inline void* new_stack(char* top, void (*function)(void*)) {
+inline void* new_fiber(char* top, void (*function)(void*)) {
 #if defined(__x86_64__)
   constexpr int kAddressAt = 0;
 #else

@@ -1,4 +1,5 @@
-// Makes terms of a program's values. Terms that are made and not yet used wait on `Machine::held`.
+// Makes terms of a program's values. Terms that are made and not yet used wait on
+// `Execution::held`.
 #include <algorithm>
 #include <functional>
 
@@ -19,8 +20,8 @@ class TermMaker {
   // handle, which is safe only once nothing will be released or changed.
   enum class Purpose : uint8_t { Result, Large, Small };
 
-  TermMaker(Machine& machine, Purpose purpose)
-      : machine_(machine), held_(machine.held), purpose_(purpose) {}
+  TermMaker(Execution& execution, Purpose purpose)
+      : execution_(execution), held_(execution.held), purpose_(purpose) {}
 
   Term make(Cell value) {
     if (value.tag != PELEMAY_OBJECT) return make_leaf(value);
@@ -43,9 +44,9 @@ class TermMaker {
     work(70 * std::ssize(entries));
     Term map = 0;
     Term* const keys = held_.data() + start;
-    if (enif_make_map_from_arrays(machine_.env, keys, keys + entries.size(), entries.size(),
+    if (enif_make_map_from_arrays(execution_.env, keys, keys + entries.size(), entries.size(),
                                   &map) == 0)
-      machine_.bail_out();
+      execution_.bail_out();
     held_.resize(start);
     return map;
   }
@@ -56,21 +57,21 @@ class TermMaker {
     constexpr int64_t kHeaviest = 100'000;
     int64_t total = 0;
     for (const Term key : keys) {
-      const auto weight = weight_of(machine_, key, Errand::Reading, kHeaviest - total);
+      const auto weight = weight_of(execution_, key, Errand::Reading, kHeaviest - total);
       if (!weight) return false;
       total += *weight;
     }
-    machine_.count(total, total);
+    execution_.count(total, total);
     return true;
   }
 
   [[gnu::always_inline]] Term make_leaf(Cell value) {
     if (value.tag == PELEMAY_FLOAT) return make_float(value);
     if (value.tag == PELEMAY_TERM) return value.word;
-    if (value.tag == PELEMAY_HANDLE) return machine_.handles.at(value.word);
-    return machine_.facts.inline_terms
-               ? InlineTerms::make_integer(machine_.env, as_integer(value))
-               : PortableTerms::make_integer(machine_.env, as_integer(value));
+    if (value.tag == PELEMAY_HANDLE) return execution_.handles.at(value.word);
+    return execution_.facts.inline_terms
+               ? InlineTerms::make_integer(execution_.env, as_integer(value))
+               : PortableTerms::make_integer(execution_.env, as_integer(value));
   }
 
   // Most tuples and records hold no objects, and so are made with no pause and nothing held. For
@@ -82,7 +83,7 @@ class TermMaker {
     if (!is_tuple && !is_object(object, PELEMAY_RECORD)) return 0;
     Cell* const cells = cells_of(object);
     const auto count = static_cast<size_t>(count_of(object));
-    const uint64_t age = machine_.pauses() - first_pauses_ + 1;
+    const uint64_t age = execution_.suspends() - first_suspensions_ + 1;
     const bool shares = purpose_ == Purpose::Result && age >> (64 - kAddressBits) == 0;
     if (shares && cells[-1].word >> kAddressBits == age)
       return cells[-1].word - (age << kAddressBits);
@@ -93,7 +94,7 @@ class TermMaker {
 
     std::array<Term, kMostCells> terms;
     for (size_t i = 0; i < count; ++i) terms[i] = make_leaf(cells[i]);
-    const Term term = is_tuple ? enif_make_tuple_from_array(machine_.env, terms.data(), count)
+    const Term term = is_tuple ? enif_make_tuple_from_array(execution_.env, terms.data(), count)
                                : updated({terms.data(), count});
     count_time(6 * static_cast<int64_t>(count + 1));
     if (shares && term >> kAddressBits == 0) cells[-1].word = age << kAddressBits | term;
@@ -104,8 +105,8 @@ class TermMaker {
   Term updated(std::span<const Term> terms) {
     Term map = terms[0];
     for (size_t i = 1; i < terms.size(); i += 2) {
-      if (enif_make_map_update(machine_.env, map, terms[i], terms[i + 1], &map) == 0)
-        machine_.bail_out();
+      if (enif_make_map_update(execution_.env, map, terms[i], terms[i + 1], &map) == 0)
+        execution_.bail_out();
     }
     return map;
   }
@@ -124,24 +125,25 @@ class TermMaker {
   // The program's fuel has the BEAM's time for building terms.
   void count_time(int64_t nanoseconds) {
     spent_ += nanoseconds;
-    machine_.litter += nanoseconds;
-    machine_.count(nanoseconds, 0);
+    execution_.litter += nanoseconds;
+    execution_.count(nanoseconds, 0);
   }
 
   // Anything not on `held_` is stale afterwards.
   void work(int64_t nanoseconds) {
     constexpr int64_t kLongestSmall = 200'000;
     count_time(nanoseconds);
-    if (purpose_ != Purpose::Small) return machine_.work(0, 0);
-    if (spent_ > kLongestSmall) machine_.bail_out(BailoutReason::TooLarge);
+    if (purpose_ != Purpose::Small) return execution_.work(0, 0);
+    if (spent_ > kLongestSmall) execution_.bail_out(BailoutReason::TooLarge);
   }
 
   // A constant, or the greatest so far, is often the same as the float before it.
   Term make_float(Cell value) {
-    if (last_float_ == 0 || value.word != last_bits_ || machine_.pauses() != last_pauses_) {
-      last_float_ = enif_make_double(machine_.env, as_float(value));
+    if (last_float_ == 0 || value.word != last_bits_ ||
+        execution_.suspends() != last_suspensions_) {
+      last_float_ = enif_make_double(execution_.env, as_float(value));
       last_bits_ = value.word;
-      last_pauses_ = machine_.pauses();
+      last_suspensions_ = execution_.suspends();
     }
     return last_float_;
   }
@@ -153,18 +155,18 @@ class TermMaker {
 
   void remember(Cell* first, Term term) {
     if (purpose_ == Purpose::Result && (first[-1].tag & PELEMAY_HEADER) != 0) {
-      first[-1].word = machine_.handles.add(machine_.env, term) + 1;
+      first[-1].word = execution_.handles.add(execution_.env, term) + 1;
     }
   }
 
   Term make_object(Cell object) {
-    if (is_object(object, PELEMAY_EMPTY)) return machine_.facts.empty_list;
+    if (is_object(object, PELEMAY_EMPTY)) return execution_.facts.empty_list;
     if (is_object(object, PELEMAY_BIG) && cells_of(object)->tag == 0)
-      return enif_make_uint64(machine_.env, cells_of(object)->word);
-    if (is_object(object, PELEMAY_TABLE)) Table::of(machine_, object);
+      return enif_make_uint64(execution_.env, cells_of(object)->word);
+    if (is_object(object, PELEMAY_TABLE)) Table::of(execution_, object);
     Cell* const first = cells_of(object);
-    if (const auto handle = known_handle(first)) return machine_.handles.at(*handle);
-    if (++depth_ > kDeepest) machine_.bail_out(BailoutReason::TooDeep);
+    if (const auto handle = known_handle(first)) return execution_.handles.at(*handle);
+    if (++depth_ > kDeepest) execution_.bail_out(BailoutReason::TooDeep);
     work(35);
 
     Term term = 0;
@@ -174,7 +176,7 @@ class TermMaker {
       case PELEMAY_RECORD:
         term = make_record({first, static_cast<size_t>(count_of(object))});
         break;
-      case PELEMAY_TABLE: term = make_table(Table::of(machine_, object)); break;
+      case PELEMAY_TABLE: term = make_table(Table::of(execution_, object)); break;
       case PELEMAY_BITS: term = make_bits(bits_of(object)); break;
       default: term = make_big(*first);
     }
@@ -188,7 +190,7 @@ class TermMaker {
     std::array<uint8_t, sizeof(Wide)> bytes{};
     for (size_t i = 0; i < bytes.size(); ++i)
       bytes[i] = static_cast<uint8_t>(magnitude(value) >> 8 * i);
-    return make_big_integer(machine_.env, value < 0, bytes);
+    return make_big_integer(execution_.env, value < 0, bytes);
   }
 
   // As in the VM, a long part is a sub-binary, and a short one is a copy that keeps nothing alive.
@@ -198,16 +200,16 @@ class TermMaker {
     const bool is_long = size > 8 * kLargestHeapBinary;
     if (purpose_ == Purpose::Result && is_long && !store.term) share(store, size);
     if (store.term && bits.from == store.begin && bits.to == store.end)
-      return machine_.loosen(*store.term).word;
+      return execution_.loosen(*store.term).word;
 
     const int64_t offset = bits.from - store.begin;
     const int64_t from = bits.from + store.moved_by;
     if (size % 8 != 0 && size <= kLongestDecoded) return decode_odd_bits(from, size);
     if (!store.term || !is_long || (offset % 8 != 0 && size <= kLongestDecoded))
       return part_of(copy_of(from, size), 0, size);
-    const Term whole = machine_.loosen(*store.term).word;
+    const Term whole = execution_.loosen(*store.term).word;
     return part_of(
-        enif_make_sub_binary(machine_.env, whole, offset / 8, (offset % 8 + size + 7) / 8),
+        enif_make_sub_binary(execution_.env, whole, offset / 8, (offset % 8 + size + 7) / 8),
         offset % 8, size);
   }
 
@@ -217,19 +219,20 @@ class TermMaker {
     store.end = store.used < 0 ? store.limit : (store.used + 7) / 8 * 8;
     const int64_t size = store.end - store.begin;
     const Term whole = store.buffer
-                           ? machine_.buffers.to_term(machine_.env, *store.buffer, size / 8)
+                           ? execution_.buffers.to_term(execution_.env, *store.buffer, size / 8)
                            : copy_of(store.begin, size);
-    store.term = machine_.keep(term_cell(whole));
-    if (ErlNifBinary binary; store.buffer && enif_inspect_binary(machine_.env, whole, &binary) != 0)
+    store.term = execution_.keep(term_cell(whole));
+    if (ErlNifBinary binary;
+        store.buffer && enif_inspect_binary(execution_.env, whole, &binary) != 0)
       store.moved_by = place_of(binary.data) - store.begin;
   }
 
   Term copy_of(int64_t from, int64_t size) {
     constexpr int64_t kMostAtOnce = int64_t{8} << 20;
-    if (size > kMostAtOnce) machine_.bail_out(BailoutReason::TooLarge);
+    if (size > kMostAtOnce) execution_.bail_out(BailoutReason::TooLarge);
     work(size / (from % 8 == 0 ? 32 : 2));
     Term copy = 0;
-    move_bits(place_of(enif_make_new_binary(machine_.env, (size + 7) / 8, &copy)), from, size);
+    move_bits(place_of(enif_make_new_binary(execution_.env, (size + 7) / 8, &copy)), from, size);
     return copy;
   }
 
@@ -246,8 +249,8 @@ class TermMaker {
     encoded[6] = static_cast<uint8_t>(size % 8);
     move_bits(place_of(&encoded[kHead]), from, size);
     Term term = 0;
-    if (enif_binary_to_term(machine_.env, encoded.data(), kHead + bytes, &term, 0) == 0)
-      machine_.bail_out(BailoutReason::OutOfMemory);
+    if (enif_binary_to_term(execution_.env, encoded.data(), kHead + bytes, &term, 0) == 0)
+      execution_.bail_out(BailoutReason::OutOfMemory);
     return term;
   }
 
@@ -255,17 +258,17 @@ class TermMaker {
   Term part_of(Term binary, int64_t offset, int64_t size) {
     if ((offset | size) % 8 == 0) return binary;
     return upcall("bits",
-                  enif_make_tuple3(machine_.env, binary, enif_make_int64(machine_.env, offset),
-                                   enif_make_int64(machine_.env, size)));
+                  enif_make_tuple3(execution_.env, binary, enif_make_int64(execution_.env, offset),
+                                   enif_make_int64(execution_.env, size)));
   }
 
   // Gives whether they all were.
   bool hold_small_integers(std::span<const Cell> cells) {
     constexpr size_t kWorthTrying = 16;
-    if (!machine_.facts.inline_terms || cells.size() < kWorthTrying ||
+    if (!execution_.facts.inline_terms || cells.size() < kWorthTrying ||
         cells[0].tag != PELEMAY_INTEGER)
       return false;
-    std::array<Term, kBetweenPauses> words;
+    std::array<Term, kBetweenPolls> words;
     int64_t tags = PELEMAY_INTEGER;
     for (size_t i = 0; i < cells.size(); ++i) {
       tags |= cells[i].tag;
@@ -284,7 +287,7 @@ class TermMaker {
     const size_t start = held_.size();
     held_.resize(start + cells.size());
     Term* const terms = held_.data() + start;
-    ErlNifEnv* const env = machine_.env;
+    ErlNifEnv* const env = execution_.env;
     terms[0] = make_float(cells[0]);
     size_t count = 1;
     for (; count < cells.size() && cells[count].tag == PELEMAY_FLOAT; ++count) {
@@ -297,8 +300,8 @@ class TermMaker {
   }
 
   void hold_all(std::span<const Cell> cells) {
-    for (size_t from = 0; from < cells.size(); from += kBetweenPauses) {
-      const auto some = cells.subspan(from, std::min(kBetweenPauses, cells.size() - from));
+    for (size_t from = 0; from < cells.size(); from += kBetweenPolls) {
+      const auto some = cells.subspan(from, std::min(kBetweenPolls, cells.size() - from));
       if (!hold_small_integers(some)) {
         for (const Cell& cell : some.subspan(hold_floats(some))) hold(cell);
       }
@@ -314,7 +317,7 @@ class TermMaker {
     const size_t start = held_.size();
     hold_all(fields);
     const Term tuple =
-        enif_make_tuple_from_array(machine_.env, held_.data() + start, fields.size());
+        enif_make_tuple_from_array(execution_.env, held_.data() + start, fields.size());
     held_.resize(start);
     return tuple;
   }
@@ -337,8 +340,8 @@ class TermMaker {
       hold(entry.key);
       const Term value = make(entry.value);
       const Term key = pop();
-      counted(machine_, key, [&] {
-        return enif_make_map_put(machine_.env, held_.back(), key, value, &held_.back());
+      counted(execution_, key, [&] {
+        return enif_make_map_put(execution_.env, held_.back(), key, value, &held_.back());
       });
       work(120);
     }
@@ -347,28 +350,28 @@ class TermMaker {
 
   Term ask_for_map(std::span<const Table::Entry> entries,
                    const std::function<Cell(size_t)>& value_at) {
-    held_.push_back(machine_.facts.empty_list);
+    held_.push_back(execution_.facts.empty_list);
     for (size_t place = 0; place < entries.size(); ++place) {
       hold(entries[place].key);
       const Term value = make(value_at(place));
-      const Term pair = enif_make_tuple2(machine_.env, pop(), value);
-      held_.back() = enif_make_list_cell(machine_.env, pair, held_.back());
+      const Term pair = enif_make_tuple2(execution_.env, pop(), value);
+      held_.back() = enif_make_list_cell(execution_.env, pair, held_.back());
       work(90);
     }
     return upcall("map", pop());
   }
 
   Term upcall(const char* what, Term about) {
-    if (purpose_ == Purpose::Small) machine_.bail_out(BailoutReason::TooLarge);
-    return machine_.upcall(
-        enif_make_tuple2(machine_.env, enif_make_atom(machine_.env, what), about));
+    if (purpose_ == Purpose::Small) execution_.bail_out(BailoutReason::TooLarge);
+    return execution_.upcall(
+        enif_make_tuple2(execution_.env, enif_make_atom(execution_.env, what), about));
   }
 
   Term make_list_of(std::span<const Cell> cells) {
-    held_.push_back(machine_.facts.empty_list);
+    held_.push_back(execution_.facts.empty_list);
     for (size_t i = cells.size(); i-- > 0;) {
       const Term element = make(cells[i]);
-      held_.back() = enif_make_list_cell(machine_.env, element, held_.back());
+      held_.back() = enif_make_list_cell(execution_.env, element, held_.back());
       work(15);
     }
     return pop();
@@ -376,7 +379,7 @@ class TermMaker {
 
   // A list is built from its end, so its runs are found first. Each is cells side by side.
   Term make_list(Cell* first) {
-    auto& runs = machine_.runs;
+    auto& runs = execution_.runs;
     const size_t bottom = runs.size();
     Cell rest = object_cell(first, PELEMAY_LIST);
     int64_t length = 0;
@@ -389,7 +392,7 @@ class TermMaker {
     }
 
     if (purpose_ == Purpose::Result && depth_ == 1)
-      reserve_heap_for(machine_, object_cell(first, PELEMAY_LIST), length);
+      reserve_heap_for(execution_, object_cell(first, PELEMAY_LIST), length);
     hold(rest);
     while (runs.size() > bottom) prepend_runs(bottom);
     return pop();
@@ -397,8 +400,8 @@ class TermMaker {
 
   // One call makes a list several times faster than a call for each cell, but it takes no tail.
   void prepend_runs(size_t bottom) {
-    auto& runs = machine_.runs;
-    const bool at_once = held_.back() == machine_.facts.empty_list;
+    auto& runs = execution_.runs;
+    const bool at_once = held_.back() == execution_.facts.empty_list;
     const size_t top = runs.size();
     size_t from = top - 1;
     for (int64_t count = runs[from].count;
@@ -412,56 +415,56 @@ class TermMaker {
       hold_all({runs[i].first, static_cast<size_t>(runs[i].count)});
     Term& list = held_[start - 1];
     if (at_once)
-      list = enif_make_list_from_array(machine_.env, held_.data() + start, held_.size() - start);
+      list = enif_make_list_from_array(execution_.env, held_.data() + start, held_.size() - start);
     for (size_t i = held_.size(); !at_once && i-- > start;)
-      list = enif_make_list_cell(machine_.env, held_[i], list);
+      list = enif_make_list_cell(execution_.env, held_[i], list);
     remember(runs[from].first, list);
     held_.resize(start);
     runs.resize(from);
   }
 
   static constexpr int64_t kLongestDecoded = int64_t{8} * 256;
-  static constexpr size_t kBetweenPauses = 512;
+  static constexpr size_t kBetweenPolls = 512;
   static constexpr size_t kMostHeld = size_t{160} << 10;
 
-  Machine& machine_;
+  Execution& execution_;
   std::vector<Term>& held_;
   Purpose purpose_;
-  uint64_t first_pauses_ = machine_.pauses();
+  uint64_t first_suspensions_ = execution_.suspends();
   int depth_ = 0;
   int64_t spent_ = 0;
   Term last_float_ = 0;
   uint64_t last_bits_ = 0;
-  uint64_t last_pauses_ = 0;
+  uint64_t last_suspensions_ = 0;
 };
 
 }  // namespace
 
-Term small_term(Machine& machine, Cell value) {
-  machine.litter +=
+Term small_term(Execution& execution, Cell value) {
+  execution.litter +=
       value.tag == PELEMAY_FLOAT || (value.tag == PELEMAY_INTEGER && !is_narrow(as_integer(value)))
           ? 16
           : 0;
   return value.tag == PELEMAY_TERM ? value.word
-                                   : TermMaker(machine, TermMaker::Purpose::Small).make(value);
+                                   : TermMaker(execution, TermMaker::Purpose::Small).make(value);
 }
 
-Term any_term(Machine& machine, Cell value) {
-  return TermMaker(machine, TermMaker::Purpose::Large).make(value);
+Term any_term(Execution& execution, Cell value) {
+  return TermMaker(execution, TermMaker::Purpose::Large).make(value);
 }
 
-Term map_of_places(Machine& machine, const Table& table) {
+Term map_of_places(Execution& execution, const Table& table) {
   const auto place = [](size_t index) { return integer_cell(static_cast<int64_t>(index)); };
-  return TermMaker(machine, TermMaker::Purpose::Large).make_map(table.entries(), place);
+  return TermMaker(execution, TermMaker::Purpose::Large).make_map(table.entries(), place);
 }
 
-Cell builtins::finish(Machine& machine, Cell value) {
-  machine.stopwatch.enter(Stopwatch::Phase::Building);
-  machine.is_building = true;
+Cell builtins::finish(Execution& execution, Cell value) {
+  execution.stopwatch.enter(Stopwatch::Phase::Building);
+  execution.is_building = true;
   // A list does this once it has counted its elements.
   if (value.tag == PELEMAY_OBJECT && !is_object(value, PELEMAY_LIST))
-    reserve_heap_for(machine, value);
-  machine.result = TermMaker(machine, TermMaker::Purpose::Result).make(value);
+    reserve_heap_for(execution, value);
+  execution.result = TermMaker(execution, TermMaker::Purpose::Result).make(value);
   return {};
 }
 

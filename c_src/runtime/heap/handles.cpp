@@ -37,13 +37,13 @@ void Handles::release(ErlNifEnv* env, uint64_t mark) {
 }
 
 // A few go as a copy and come back, so that a long call does not end a page at every pause.
-Term Handles::before_pause(ErlNifEnv* env) {
+Term Handles::before_suspension(ErlNifEnv* env) {
   constexpr size_t kFew = 256;
   if (used() > kFew) seal(env, used());
   return enif_make_list_cell(env, enif_make_tuple_from_array(env, open_.data(), used()), sealed_);
 }
 
-void Handles::after_pause(ErlNifEnv* env, Term root) {
+void Handles::after_suspension(ErlNifEnv* env, Term root) {
   Term tuple = 0;
   PortableTerms::uncons(env, root, tuple, root);
   std::copy_n(elements_of(env, tuple).data(), used(), open_.begin());

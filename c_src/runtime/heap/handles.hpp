@@ -37,8 +37,8 @@ class Handles {
   [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
 
   // The root that holds them all, and its return after a pause.
-  Term before_pause(ErlNifEnv* env);
-  void after_pause(ErlNifEnv* env, Term root);
+  Term before_suspension(ErlNifEnv* env);
+  void after_suspension(ErlNifEnv* env, Term root);
 
  private:
   static constexpr size_t kPage = size_t{1} << PELEMAY_PAGE_SHIFT;

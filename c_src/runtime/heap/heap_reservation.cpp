@@ -13,7 +13,7 @@ constexpr int64_t kSamples = 8;
 
 class Surveyor {
  public:
-  explicit Surveyor(Machine& machine) : machine_(machine) {}
+  explicit Surveyor(Execution& execution) : execution_(execution) {}
 
   double words(Cell value) {
     constexpr int64_t kLargestSmall = int64_t{1} << 59;
@@ -29,7 +29,7 @@ class Surveyor {
       case PELEMAY_LIST: return of_list(value, length_of(value));
       case PELEMAY_TUPLE: return 1 + of_cells(cells_of(value), count_of(value), 1);
       case PELEMAY_RECORD: return of_record(value);
-      case PELEMAY_TABLE: return of_table(Table::of(machine_, value).entries());
+      case PELEMAY_TABLE: return of_table(Table::of(execution_, value).entries());
       case PELEMAY_BITS: return 10;
       default: return 3;
     }
@@ -38,7 +38,7 @@ class Surveyor {
   // Its first elements stand for all.
   double of_list(Cell list, int64_t length) {
     return sampled(length, kSamples / 2, [&](int64_t) {
-      const Uncons cell = uncons(machine_, list);
+      const Uncons cell = uncons(execution_, list);
       list = cell.rest;
       return kWordsOfACell + words(cell.first);
     });
@@ -63,7 +63,7 @@ class Surveyor {
     while (is_object(list, PELEMAY_LIST)) {
       const int64_t run = skip_run(list);
       count += run;
-      machine_.work(run / 2 + 5, 0);
+      execution_.work(run / 2 + 5, 0);
     }
     return count;
   }
@@ -73,7 +73,7 @@ class Surveyor {
     constexpr int64_t kMostCopied = 32;
     const Cell* const cells = cells_of(record);
     const int64_t changes = count_of(record) / 2;
-    const int64_t keys = as_integer(builtins::map_size(machine_, cells[0]));
+    const int64_t keys = as_integer(builtins::map_size(execution_, cells[0]));
     auto total = static_cast<double>(changes * (3 + std::min(keys, kMostCopied)));
     for (int64_t i = 1; i <= changes; ++i) total += words(cells[2 * i]);
     return total;
@@ -85,15 +85,15 @@ class Surveyor {
            });
   }
 
-  Machine& machine_;
+  Execution& execution_;
   int objects_ = 0;
 };
 
 // Parts that are shared would count many times over, so the call's memory bounds it too.
-int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length) {
-  const int64_t most = kMostWordsACell * machine.arena.cells_in_use();
+int64_t footprint_of(Execution& execution, Cell value, std::optional<int64_t> length) {
+  const int64_t most = kMostWordsACell * execution.arena.cells_in_use();
   if (most < kWorthReserving) return 0;
-  Surveyor surveyor(machine);
+  Surveyor surveyor(execution);
   const double words = length ? surveyor.of_list(value, *length) : surveyor.words(value);
   return static_cast<int64_t>(std::min(words, static_cast<double>(most)));
 }
@@ -101,21 +101,21 @@ int64_t footprint_of(Machine& machine, Cell value, std::optional<int64_t> length
 }  // namespace
 
 // With no room, a pause in the middle of building would have the VM copy the parts so far.
-void reserve_heap_for(Machine& machine, Cell result, std::optional<int64_t> length) {
+void reserve_heap_for(Execution& execution, Cell result, std::optional<int64_t> length) {
   constexpr int64_t kLongToBuild = int64_t{64} << 10;
   // A heap that cannot be allocated ends the VM, so an estimate must not ask for a vast one.
   constexpr int64_t kMostToGuess = int64_t{64} << 20;
   // What the BEAM takes to collect each word of a long result, as it builds it.
   constexpr int64_t kCollection = 6;
-  const int64_t words = footprint_of(machine, result, length);
+  const int64_t words = footprint_of(execution, result, length);
   if (words < kWorthReserving) return;
 
-  const auto room = [&] { return room_for(machine.env, words, machine.facts.inline_terms); };
+  const auto room = [&] { return room_for(execution.env, words, execution.facts.inline_terms); };
   if (words < kMostToGuess && room() == Room::Lacking)
-    machine.upcall(heap_reservation_request(machine.env, words));
+    execution.upcall(heap_reservation_request(execution.env, words));
   if (words < kLongToBuild) return;
-  if (room() != Room::Enough) return machine.move_to_dirty_scheduler();
-  machine.count(0, kCollection * words);
+  if (room() != Room::Enough) return execution.move_to_dirty_scheduler();
+  execution.count(0, kCollection * words);
 }
 
 }  // namespace pelemay::nif

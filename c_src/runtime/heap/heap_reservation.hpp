@@ -6,6 +6,6 @@ namespace pelemay::nif {
 
 // Has the caller's heap made ready for the result, whose size it estimates from a few elements of
 // each list, tuple and map. `length` is that of a list, if it is known. May pause.
-void reserve_heap_for(Machine& machine, Cell result, std::optional<int64_t> length = {});
+void reserve_heap_for(Execution& execution, Cell result, std::optional<int64_t> length = {});
 
 }  // namespace pelemay::nif

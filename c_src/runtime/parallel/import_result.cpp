@@ -9,8 +9,8 @@ namespace {
 // copy.
 class Importer {
  public:
-  Importer(Machine& caller, ProgramTask& task, TaskInput& captures)
-      : caller_(caller), task_(*task.machine), elements_(task.task_input), captures_(captures) {}
+  Importer(Execution& caller, ProgramTask& task, TaskInput& captures)
+      : caller_(caller), task_(*task.execution), elements_(task.task_input), captures_(captures) {}
 
   Cell import_value(Cell value) {
     if (value.tag <= PELEMAY_FLOAT) return value;
@@ -54,9 +54,9 @@ class Importer {
   }
 
   void import_cells(const Cell* from, std::span<Cell> to) {
-    constexpr size_t kBetweenPauses = 256;
-    for (size_t start = 0; start < to.size(); start += kBetweenPauses) {
-      const size_t end = std::min(to.size(), start + kBetweenPauses);
+    constexpr size_t kBetweenPolls = 256;
+    for (size_t start = 0; start < to.size(); start += kBetweenPolls) {
+      const size_t end = std::min(to.size(), start + kBetweenPolls);
       for (size_t i = start; i < end; ++i)
         to[i] = from[i].tag <= PELEMAY_FLOAT ? from[i] : import_value(from[i]);
       caller_.work(10 + 4 * static_cast<int64_t>(end - start), 0);
@@ -110,8 +110,8 @@ class Importer {
     return copy;
   }
 
-  Machine& caller_;
-  Machine& task_;
+  Execution& caller_;
+  Execution& task_;
   TaskInput& elements_;
   TaskInput& captures_;
   int depth_ = 0;
@@ -119,8 +119,8 @@ class Importer {
 
 }  // namespace
 
-Cell import_result(Machine& caller, ProgramTask& task, TaskInput& captures) {
-  return Importer(caller, task, captures).import_value(task.machine->result_in_memory);
+Cell import_result(Execution& caller, ProgramTask& task, TaskInput& captures) {
+  return Importer(caller, task, captures).import_value(task.execution->result_in_memory);
 }
 
 }  // namespace pelemay::nif

@@ -51,13 +51,14 @@ int64_t iterations_of_a_task(int64_t count, int64_t step, int threads) {
 }
 
 // It waits for every task, even after one has failed, since the program then writes there itself.
-int64_t run_in_task_group(Machine& machine, const PelemayParallelFor& iterations, int64_t count) {
-  ParallelState& parallel = *machine.parallel;
+int64_t run_in_task_group(Execution& execution, const PelemayParallelFor& iterations,
+                          int64_t count) {
+  ParallelState& parallel = *execution.parallel;
   parallel.was_used = true;
   parallel.iterations = std::make_shared<ParallelFor>();
-  if (!machine.sharers || machine.sharers->threads() != parallel.threads)
-    machine.sharers.emplace(parallel.threads);
-  TaskGroup& task_group = *machine.sharers;
+  if (!execution.sharers || execution.sharers->threads() != parallel.threads)
+    execution.sharers.emplace(parallel.threads);
+  TaskGroup& task_group = *execution.sharers;
   const int64_t size = iterations_of_a_task(count, iterations.step, parallel.threads);
 
   int64_t added = 0;
@@ -70,7 +71,7 @@ int64_t run_in_task_group(Machine& machine, const PelemayParallelFor& iterations
           std::make_unique<LoopTask>(Stretch{iterations, added, end}, parallel.iterations));
       added = end;
     }
-    while (task_group.ended() == nullptr) help_or_sleep(machine, task_group);
+    while (task_group.ended() == nullptr) help_or_sleep(execution, task_group);
     const Stretch oldest = static_cast<LoopTask&>(*task_group.take_ended()).stretch;
     if (holds) done = oldest.next;
     holds &= oldest.next == oldest.end;
@@ -80,9 +81,9 @@ int64_t run_in_task_group(Machine& machine, const PelemayParallelFor& iterations
   return done;
 }
 
-int64_t run_alone(Machine& machine, const PelemayParallelFor& iterations, int64_t count) {
+int64_t run_alone(Execution& execution, const PelemayParallelFor& iterations, int64_t count) {
   Stretch all{iterations, 0, count};
-  while (all.run_a_while()) machine.look_at_the_clock();
+  while (all.run_a_while()) execution.look_at_the_clock();
   return all.next;
 }
 
@@ -96,21 +97,21 @@ void ParallelState::pin(Term binary, const uint8_t* bytes) {
   if (copy.data != bytes) kernel.reset();
 }
 
-bool ParallelState::leave_to_workers(Machine* machine) {
+bool ParallelState::leave_to_workers(Execution* execution) {
   const std::shared_ptr<ParallelFor> shared = std::move(iterations);
   if (!shared) return false;
-  machine->sharers.reset();
-  shared->orphan.reset(machine);
+  execution->sharers.reset();
+  shared->orphan.reset(execution);
   return true;
 }
 
-Cell builtins::parallel_for(Machine& machine, Cell address, Cell count) {
+Cell builtins::parallel_for(Execution& execution, Cell address, Cell count) {
   const auto& iterations = *std::bit_cast<const PelemayParallelFor*>(address.word);
-  const bool shares = machine.parallel && machine.parallel->kernel &&
+  const bool shares = execution.parallel && execution.parallel->kernel &&
                       as_integer(count) > ParallelState::kLeastShared;
   const int64_t done =
-      (shares ? run_in_task_group : run_alone)(machine, iterations, as_integer(count));
-  machine.spent_in_long_loops += done * iterations.cost;
+      (shares ? run_in_task_group : run_alone)(execution, iterations, as_integer(count));
+  execution.spent_in_long_loops += done * iterations.cost;
   return integer_cell(done);
 }
 

@@ -37,7 +37,7 @@ struct Multiplication {
 // What the tasks of a Vector have in common.
 struct ParallelFor {
   std::atomic<int64_t> failed_at = INT64_MAX;  // no round from there on is wanted
-  std::unique_ptr<Machine> orphan;             // of a killed caller
+  std::unique_ptr<Execution> orphan;           // of a killed caller
 };
 
 struct ParallelState {
@@ -47,7 +47,7 @@ struct ParallelState {
   // So that its `bytes` outlive the caller.
   void pin(Term binary, const uint8_t* bytes);
   // Gives whether workers may still be in the machine's memory. The last of them then deletes it.
-  bool leave_to_workers(Machine* machine);
+  bool leave_to_workers(Execution* execution);
 
   std::shared_ptr<const PartitionedProgram> partitioned;  // null if the program is not divided
   int threads = 1;
@@ -72,6 +72,6 @@ struct ParallelState {
 
 // Takes a turn at the task group's tasks, or else sleeps until there is something to do. It may
 // pause.
-void help_or_sleep(Machine& machine, TaskGroup& task_group);
+void help_or_sleep(Execution& execution, TaskGroup& task_group);
 
 }  // namespace pelemay::nif

@@ -25,26 +25,26 @@ Term make_struct(ErlNifEnv* env, const char* module,
   return map;
 }
 
-void open_source(Machine& machine, Partition& partition, Cell source) {
+void open_source(Execution& execution, Partition& partition, Cell source) {
   if (partition.stride > 0) {
     partition.sort = Sort::Bits;
-    partition.bits = bits_of(builtins::open_bits(machine, source));
+    partition.bits = bits_of(builtins::open_bits(execution, source));
   } else if (is_object(source, PELEMAY_TUPLE)) {
     const auto field = [&](int index) {
-      if (cells_of(source)[index].tag != PELEMAY_INTEGER) machine.bail_out();
+      if (cells_of(source)[index].tag != PELEMAY_INTEGER) execution.bail_out();
       return as_integer(cells_of(source)[index]);
     };
     partition.sort = Sort::Range;
     partition.range = {field(0), field(1), field(2)};
     partition.has_more = partition.range.size() > 0;
-  } else if (const auto array = open_array(machine, source, builtins::open_bits)) {
+  } else if (const auto array = open_array(execution, source, builtins::open_bits)) {
     partition.sort = Sort::Array;
     partition.bits = bits_of({PELEMAY_OBJECT, array->word});
     partition.stride = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY)).size;
-    partition.array_type = machine.keep(
-        builtins::find(machine, source, term_cell(enif_make_atom(machine.env, "type"))));
+    partition.array_type = execution.keep(
+        builtins::find(execution, source, term_cell(enif_make_atom(execution.env, "type"))));
   } else {
-    machine.undivided = machine.unanswered = source;
+    execution.undivided = execution.unanswered = source;
   }
 }
 
@@ -61,41 +61,43 @@ Term next_of_range(Partition& partition, ErlNifEnv* env, int64_t& count) {
   return part;
 }
 
-Term next_of_bits(Machine& machine, Partition& partition, TaskInput& task_input, int64_t& count) {
+Term next_of_bits(Execution& execution, Partition& partition, TaskInput& task_input,
+                  int64_t& count) {
   constexpr int64_t kMostBits = int64_t{8} * 256 << 10;
   PelemayBits& bits = partition.bits;
   const int64_t left = (bits.to - bits.from) / partition.stride;
   count = std::min({count, left, std::max<int64_t>(kMostBits / partition.stride, 1)});
   partition.has_more = left > count;
 
-  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(machine, integer_cell(2)).word);
+  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(execution, integer_cell(2)).word);
   new (cells) PelemayBits{bits.from, bits.from + count * partition.stride, bits.store};
   bits.from += count * partition.stride;
-  const Term data = task_input.pack(machine, object_cell(cells, PELEMAY_BITS));
+  const Term data = task_input.pack(execution, object_cell(cells, PELEMAY_BITS));
   if (partition.sort == Sort::Bits) return data;
   return make_struct(task_input.env, "Elixir.Pelemay.Array",
-                     {{"type", task_input.pack(machine, partition.array_type)}, {"data", data}});
+                     {{"type", task_input.pack(execution, partition.array_type)}, {"data", data}});
 }
 
-Term next_of_list(Machine& machine, Partition& partition, TaskInput& task_input, int64_t& count) {
-  Cell& list = machine.undivided;
-  const Term part = task_input.pack_elements(machine, list, count);
+Term next_of_list(Execution& execution, Partition& partition, TaskInput& task_input,
+                  int64_t& count) {
+  Cell& list = execution.undivided;
+  const Term part = task_input.pack_elements(execution, list, count);
   // It is looked at only when the task is the oldest.
-  task_input.remember(machine.unanswered, part);
-  partition.has_more = uncons(machine, list).is_cell;
-  if (!partition.has_more && !is_empty_list(machine, list)) machine.bail_out();
+  task_input.remember(execution.unanswered, part);
+  partition.has_more = uncons(execution, list).is_cell;
+  if (!partition.has_more && !is_empty_list(execution, list)) execution.bail_out();
   return part;
 }
 
-void add_task(Machine& machine, Partition& partition) {
+void add_task(Execution& execution, Partition& partition) {
   const auto start = Turn::Clock::now();
   partition.being_packed = std::make_unique<ProgramTask>(partition.shared);
   ProgramTask& task = *partition.being_packed;
   int64_t& count = task.elements = partition.task_group.task_size();
   task.part = partition.sort == Sort::Range ? next_of_range(partition, task.task_input.env, count)
               : partition.sort == Sort::List
-                  ? next_of_list(machine, partition, task.task_input, count)
-                  : next_of_bits(machine, partition, task.task_input, count);
+                  ? next_of_list(execution, partition, task.task_input, count)
+                  : next_of_bits(execution, partition, task.task_input, count);
   task.packing = Turn::Clock::now() - start;
   partition.task_group.add(std::move(partition.being_packed));
 }
@@ -111,81 +113,81 @@ bool is_futile(const ParallelState& parallel) {
 
 }  // namespace
 
-void help_or_sleep(Machine& machine, TaskGroup& task_group) {
-  if (!task_group.help()) machine.upcall(wait_request(machine.env, task_group));
-  machine.look_at_the_clock();
+void help_or_sleep(Execution& execution, TaskGroup& task_group) {
+  if (!task_group.help()) execution.upcall(wait_request(execution.env, task_group));
+  execution.look_at_the_clock();
 }
 
 namespace builtins {
 
-Cell partition(Machine& machine, Cell source, Cell captures, Cell number, Cell stride) {
-  ParallelState& parallel = *machine.parallel;
+Cell partition(Execution& execution, Cell source, Cell captures, Cell number, Cell stride) {
+  ParallelState& parallel = *execution.parallel;
   // The code that takes a task's result may recurse to here.
-  if (parallel.partition || is_futile(parallel)) machine.bail_out();
-  machine.stopwatch.enter(Stopwatch::Phase::Reading);
+  if (parallel.partition || is_futile(parallel)) execution.bail_out();
+  execution.stopwatch.enter(Stopwatch::Phase::Reading);
   Partition& partition = parallel.partition.emplace(parallel.threads);
   ++parallel.partitions;
   parallel.was_used = true;
   partition.stride = as_integer(stride);
-  open_source(machine, partition, source);
+  open_source(execution, partition, source);
 
   ProgramTask::Shared& shared = *partition.shared;
   shared.partitioned = parallel.partitioned;
   shared.program = parallel.partitioned->programs.at(1 + number.word).get();
-  shared.captures = shared.task_input.pack(machine, captures);
-  partition.captures = machine.keep(captures);
-  machine.handles.hold_all();
+  shared.captures = shared.task_input.pack(execution, captures);
+  partition.captures = execution.keep(captures);
+  execution.handles.hold_all();
   shared.task_input.remember(partition.captures, shared.captures);
   if (parallel.partitions > 1)
     parallel.passing += std::chrono::nanoseconds(shared.task_input.weight());
-  machine.stopwatch.enter(Stopwatch::Phase::Kernel);
+  execution.stopwatch.enter(Stopwatch::Phase::Kernel);
   return {};
 }
 
-Cell await_task(Machine& machine) {
-  ParallelState& parallel = *machine.parallel;
+Cell await_task(Execution& execution) {
+  ParallelState& parallel = *execution.parallel;
   Partition& partition = *parallel.partition;
-  machine.stopwatch.enter(Stopwatch::Phase::Reading);
+  execution.stopwatch.enter(Stopwatch::Phase::Reading);
   while (partition.has_more && partition.task_group.has_room()) {
-    machine.look_at_the_clock();
-    add_task(machine, partition);
+    execution.look_at_the_clock();
+    add_task(execution, partition);
   }
-  machine.stopwatch.enter(Stopwatch::Phase::Kernel);
+  execution.stopwatch.enter(Stopwatch::Phase::Kernel);
   if (partition.task_group.is_empty()) return integer_cell(0);
-  while (partition.task_group.ended() == nullptr) help_or_sleep(machine, partition.task_group);
+  while (partition.task_group.ended() == nullptr) help_or_sleep(execution, partition.task_group);
   return integer_cell(1);
 }
 
-Cell take_task(Machine& machine) {
-  ParallelState& parallel = *machine.parallel;
+Cell take_task(Execution& execution) {
+  ParallelState& parallel = *execution.parallel;
   Partition& partition = *parallel.partition;
   auto& task = static_cast<ProgramTask&>(*partition.task_group.ended());
   parallel.respecialises |= task.respecialises;
   parallel.in_tasks += task.took;
-  if (task.bailout != BailoutReason::None) machine.bail_out(task.bailout);
-  if (partition.has_more && is_futile(parallel)) machine.bail_out();
+  if (task.bailout != BailoutReason::None) execution.bail_out(task.bailout);
+  if (partition.has_more && is_futile(parallel)) execution.bail_out();
 
   const auto start = Turn::Clock::now();
-  const uint64_t pauses = machine.pauses();
-  const Cell result = import_result(machine, task, partition.shared->task_input);
+  const uint64_t suspends = execution.suspends();
+  const Cell result = import_result(execution, task, partition.shared->task_input);
   parallel.passing +=
-      task.packing + (machine.pauses() == pauses ? Turn::Clock::now() - start : 0ns);
-  machine.count_work_of(*task.machine);
+      task.packing + (execution.suspends() == suspends ? Turn::Clock::now() - start : 0ns);
+  execution.count_work_of(*task.execution);
   for (int64_t i = 0; partition.sort == Sort::List && i < task.elements; ++i)
-    machine.unanswered = uncons(machine, machine.unanswered).rest;
+    execution.unanswered = uncons(execution, execution.unanswered).rest;
   partition.task_group.take_ended();
   return result;
 }
 
-Cell end_partition(Machine& machine) {
-  machine.parallel->partition.reset();
-  machine.undivided = machine.unanswered = {};
-  machine.handles.hold_none();
+Cell end_partition(Execution& execution) {
+  execution.parallel->partition.reset();
+  execution.undivided = execution.unanswered = {};
+  execution.handles.hold_none();
   return {};
 }
 
-Cell finish_task(Machine& machine, Cell value) {
-  machine.result_in_memory = machine.keep(value);
+Cell finish_task(Execution& execution, Cell value) {
+  execution.result_in_memory = execution.keep(value);
   return {};
 }
 

@@ -34,7 +34,7 @@ class ProgramTask : public Task {
   Term part = 0;
   std::chrono::nanoseconds packing{};
   // Once it has ended: a machine with its result, or else why there is none.
-  Machine::Lease machine;
+  Execution::Lease execution;
   BailoutReason bailout = BailoutReason::None;
   bool respecialises = false;
 

@@ -10,9 +10,9 @@ constexpr int kMostLevels = 100;
 
 }  // namespace
 
-Term TaskInput::pack(Machine& caller, Cell value) { return copy(caller, value, 0); }
+Term TaskInput::pack(Execution& caller, Cell value) { return copy(caller, value, 0); }
 
-Term TaskInput::pack_elements(Machine& caller, Cell& list, int64_t& count) {
+Term TaskInput::pack_elements(Execution& caller, Cell& list, int64_t& count) {
   constexpr int64_t kEnough = 50'000;
 
   for (Uncons cell{};
@@ -26,13 +26,13 @@ Term TaskInput::pack_elements(Machine& caller, Cell& list, int64_t& count) {
 }
 
 // The caller counts the time too, so that it pauses between one task input and the next.
-void TaskInput::add_weight(Machine& caller, int64_t nanoseconds) {
+void TaskInput::add_weight(Execution& caller, int64_t nanoseconds) {
   weight_ += nanoseconds;
   caller.count(nanoseconds, nanoseconds);
 }
 
 // Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
-Term TaskInput::copy(Machine& caller, Cell value, int depth) {
+Term TaskInput::copy(Execution& caller, Cell value, int depth) {
   add_weight(caller, 4);
   if (weight_ > kHeaviest || depth > kMostLevels) caller.bail_out();
   value = caller.loosen(value);
@@ -72,7 +72,7 @@ Term TaskInput::copy(Machine& caller, Cell value, int depth) {
   return enif_make_copy(env, term);
 }
 
-std::optional<Cell> TaskInput::next_in_order(Machine& caller, Term copy) {
+std::optional<Cell> TaskInput::next_in_order(Execution& caller, Term copy) {
   if (in_order_.empty() && source_) {
     Cell original = *source_->first;
     Term copies = source_->second;
@@ -88,7 +88,7 @@ std::optional<Cell> TaskInput::next_in_order(Machine& caller, Term copy) {
   return std::nullopt;
 }
 
-std::optional<Cell> TaskInput::original_of(Machine& caller, Term copy, bool deep) {
+std::optional<Cell> TaskInput::original_of(Execution& caller, Term copy, bool deep) {
   if (const auto original = next_in_order(caller, copy)) return original;
   const int levels = deep ? kMostLevels : 1;
   if (source_ && levels > levels_indexed_) {
@@ -98,7 +98,7 @@ std::optional<Cell> TaskInput::original_of(Machine& caller, Term copy, bool deep
   return found == originals_.end() ? std::nullopt : std::optional(found->second);
 }
 
-void TaskInput::index_parts(Machine& caller, Cell original, Term copy, int levels) {
+void TaskInput::index_parts(Execution& caller, Cell original, Term copy, int levels) {
   constexpr size_t kMostIndexed = size_t{8} << 10;
   const auto has_room = [this] { return originals_.size() < kMostIndexed; };
   const auto index = [&](Cell own, Term part) {

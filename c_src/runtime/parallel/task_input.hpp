@@ -17,9 +17,9 @@ class TaskInput {
   ~TaskInput() { enif_free_env(env); }
 
   // These cannot pause, and so bail out on a value that is too large.
-  Term pack(Machine& caller, Cell value);
+  Term pack(Execution& caller, Cell value);
   // A list of up to `count` elements, past which it moves `list`. It lowers `count` to how many.
-  Term pack_elements(Machine& caller, Cell& list, int64_t& count);
+  Term pack_elements(Execution& caller, Cell& list, int64_t& count);
   // About the nanoseconds that they took.
   [[nodiscard]] int64_t weight() const { return weight_; }
 
@@ -27,15 +27,15 @@ class TaskInput {
   // caller keeps up to date across its pauses.
   void remember(const Cell& original, Term copy) { source_ = {&original, copy}; }
   // As memory holds it. With `deep` it also looks inside the elements.
-  std::optional<Cell> original_of(Machine& caller, Term copy, bool deep);
+  std::optional<Cell> original_of(Execution& caller, Term copy, bool deep);
 
   ErlNifEnv* const env = enif_alloc_env();
 
  private:
-  Term copy(Machine& caller, Cell value, int depth);
-  void add_weight(Machine& caller, int64_t nanoseconds);
-  std::optional<Cell> next_in_order(Machine& caller, Term copy);
-  void index_parts(Machine& caller, Cell original, Term copy, int levels);
+  Term copy(Execution& caller, Cell value, int depth);
+  void add_weight(Execution& caller, int64_t nanoseconds);
+  std::optional<Cell> next_in_order(Execution& caller, Term copy);
+  void index_parts(Execution& caller, Cell original, Term copy, int levels);
 
   int64_t weight_ = 0;
   std::vector<Term> made_;

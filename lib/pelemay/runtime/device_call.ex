@@ -33,9 +33,9 @@ defmodule Pelemay.Runtime.DeviceCall do
     )
   end
 
-  defp settle({:ask_for_device, request, paused}) do
+  defp settle({:ask_for_device, request, suspended}) do
     Upcalls.answer(request)
-    paused |> Nif.resume_on_device() |> settle()
+    suspended |> Nif.resume_on_device() |> settle()
   end
 
   defp settle({:collect, answer}) do

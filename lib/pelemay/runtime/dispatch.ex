@@ -115,14 +115,14 @@ defmodule Pelemay.Runtime.Dispatch do
     |> settle(handle, size, keys, inputs)
   end
 
-  defp settle({:upcall, request, paused}, handle, size, keys, inputs) do
-    paused
+  defp settle({:upcall, request, suspended}, handle, size, keys, inputs) do
+    suspended
     |> Nif.resume_program(Upcalls.answer(request))
     |> settle(handle, size, keys, inputs)
   end
 
-  defp settle({:ask_for_blocks, request, paused}, handle, size, keys, inputs) do
-    paused
+  defp settle({:ask_for_blocks, request, suspended}, handle, size, keys, inputs) do
+    suspended
     |> Nif.resume_blocks(Upcalls.answer(request))
     |> settle(handle, size, keys, inputs)
   end

@@ -8,7 +8,7 @@ namespace pelemay::nif {
 // The native state of a call between its slices. Its term passes through Elixir, so only the
 // process that made the call gets it back, and only beside the site that it refers to.
 template <typename State>
-class PausedCall {
+class SuspendedCall {
  public:
   static bool open_type(ErlNifEnv* env, const char* name) {
     return Resource<Kept>::open_type(env, name);

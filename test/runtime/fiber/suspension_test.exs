@@ -1,4 +1,4 @@
-defmodule Pelemay.Runtime.Fiber.PausingTest do
+defmodule Pelemay.Runtime.Fiber.SuspensionTest do
   use ExUnit.Case
   import Pelemay.Test.Twins
   import Pelemay.Test.Vm, only: [eventually: 1]

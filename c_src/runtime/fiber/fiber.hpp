@@ -9,18 +9,18 @@ namespace pelemay::nif {
 
 // A guarded stack that work can leave at any depth, and come back to on another thread. Work that
 // never comes back is not unwound, so it must own nothing.
-class Stack {
+class Fiber {
  public:
   // Throws std::bad_alloc if the node has its most stacks.
-  Stack();
-  Stack(const Stack&) = delete;
-  Stack& operator=(const Stack&) = delete;
-  ~Stack();
+  Fiber();
+  Fiber(const Fiber&) = delete;
+  Fiber& operator=(const Fiber&) = delete;
+  ~Fiber();
 
   // From outside. `work` must end in `leave`.
   void prepare(void (*work)(void*), void* argument) {
     argument_ = argument;
-    inside_ = new_stack(memory_ + kBytes, work);
+    inside_ = new_fiber(memory_ + kBytes, work);
   }
   void enter() { switch_stacks(argument_, &outside_, inside_); }
 
@@ -31,9 +31,9 @@ class Stack {
   static constexpr size_t kBytes = size_t{1} << 20;
   static constexpr size_t kGuardBytes = size_t{64} << 10;
   // A stack is two of the 65,530 mappings that Linux gives a process by default.
-  static constexpr int kMostStacks = 4096;
+  static constexpr int kMostFibers = 4096;
 
-  Permit<Stack, kMostStacks> permit_;
+  Permit<Fiber, kMostFibers> permit_;
   char* memory_ = nullptr;
 
   void* argument_ = nullptr;

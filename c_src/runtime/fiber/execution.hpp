@@ -14,8 +14,8 @@
 #include "runtime/call/bailout.hpp"
 #include "runtime/call/slice.hpp"
 #include "runtime/call/stopwatch.hpp"
+#include "runtime/fiber/fiber.hpp"
 #include "runtime/fiber/frames.hpp"
-#include "runtime/fiber/stack.hpp"
 #include "runtime/heap/arena.hpp"
 #include "runtime/heap/buffers.hpp"
 #include "runtime/heap/handles.hpp"
@@ -35,23 +35,23 @@ struct TermFacts {
 struct ParallelState;
 struct Multiplication;
 
-class Machine : public PelemayContext {
+class Execution : public PelemayContext {
  public:
   enum class Stop : uint8_t {
-    Ended,       // with `status`, and `result` or `bailout`
-    Paused,      // `result` is the root to resume with
-    PausedLong,  // likewise, to go on on a dirty scheduler
-    Upcall,      // likewise, once Elixir has answered `request`
+    Ended,          // with `status`, and `result` or `bailout`
+    Suspended,      // `result` is the root to resume with
+    SuspendedLong,  // likewise, to go on on a dirty scheduler
+    Upcall,         // likewise, once Elixir has answered `request`
   };
 
   struct Return {
-    void operator()(Machine* machine) const;
+    void operator()(Execution* execution) const;
   };
-  using Lease = std::unique_ptr<Machine, Return>;
+  using Lease = std::unique_ptr<Execution, Return>;
   static Lease lease();
 
-  Machine();
-  ~Machine();
+  Execution();
+  ~Execution();
 
   // From outside the program's stack. `entry` is a PelemayProgram.
   void prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
@@ -60,7 +60,7 @@ class Machine : public PelemayContext {
   // Instead of `run` and `resume`, for a task. Its terms are in an environment where they stay.
   Stop take_turn(ErlNifEnv* own, const Turn& turn);
   // Whether `root` is the one of its latest pause, as `resume` needs.
-  [[nodiscard]] bool paused_with(ErlNifEnv* call, Term root) const;
+  [[nodiscard]] bool suspended_with(ErlNifEnv* call, Term root) const;
   Stop resume(ErlNifEnv* call, Term root, Term reply, Slice& slice);
   // The BEAM's nanoseconds for the work so far, as counted.
   [[nodiscard]] int64_t beam_time() const { return spent() + std::max<int64_t>(gained_, 0); }
@@ -95,7 +95,7 @@ class Machine : public PelemayContext {
     held.pop_back();
     return list;
   }
-  void count_work_of(const Machine& task) {
+  void count_work_of(const Execution& task) {
     burnt_ += task.spent();
     gained_ += task.gained_;
   }
@@ -103,7 +103,7 @@ class Machine : public PelemayContext {
   void move_to_dirty_scheduler();
   Term upcall(Term what);
 
-  [[nodiscard]] uint64_t pauses() const { return pauses_; }
+  [[nodiscard]] uint64_t suspends() const { return suspends_; }
 
   [[nodiscard]] bool is_immediate(Term term) const {
     if (facts.inline_terms) return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
@@ -133,7 +133,7 @@ class Machine : public PelemayContext {
   // They are roots of their own, for the reason that `work_on` gives.
   Cell undivided{}, unanswered{};
   std::vector<uint64_t> paths_taken;
-  bool may_pause = false;
+  bool may_suspend = false;
   // Null on one thread.
   std::unique_ptr<ParallelState> parallel;
   // For long Vectors. It outlasts the call, so that the next finds its workers still looking on.
@@ -167,16 +167,16 @@ class Machine : public PelemayContext {
   static constexpr int64_t kOwnTimeBetweenLooks = 20'000;
 
   void check_memory();
-  void pause(Stop why);
+  void suspend(Stop why);
 
-  Stack stack_;
+  Fiber fiber_;
   PelemayProgram program_ = nullptr;
   Slice* slice_ = nullptr;
   const Turn* turn_ = nullptr;
   Stop stop_ = Stop::Ended;
   Term reply_ = 0;
   bool dirty_ = false;
-  uint64_t pauses_ = 0;
+  uint64_t suspends_ = 0;
   Term root_number_ = 0;  // the last field of that root, which no other root has
   int root_size_ = 0;
   int64_t tank_ = 0;

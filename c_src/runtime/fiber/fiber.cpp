@@ -1,4 +1,4 @@
-#include "runtime/fiber/stack.hpp"
+#include "runtime/fiber/fiber.hpp"
 
 #include <sys/mman.h>
 
@@ -6,7 +6,7 @@
 
 namespace pelemay::nif {
 
-Stack::Stack() {
+Fiber::Fiber() {
   if (!permit_.acquire()) throw std::bad_alloc();
   memory_ = static_cast<char*>(mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
                                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
@@ -17,6 +17,6 @@ Stack::Stack() {
   }
 }
 
-Stack::~Stack() { munmap(memory_, kBytes); }
+Fiber::~Fiber() { munmap(memory_, kBytes); }
 
 }  // namespace pelemay::nif

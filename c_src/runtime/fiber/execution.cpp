@@ -1,4 +1,4 @@
-#include "runtime/fiber/machine.hpp"
+#include "runtime/fiber/execution.hpp"
 
 #include <utility>
 
@@ -11,7 +11,7 @@
 namespace pelemay::nif {
 namespace {
 
-Pool<Machine, 128> spare_machines;
+Pool<Execution, 128> spare_executions;
 
 // So that each scheduler finds its last machine first.
 size_t own_place() {
@@ -22,30 +22,30 @@ size_t own_place() {
 
 }  // namespace
 
-Machine::Machine() : PelemayContext{} {}
-Machine::~Machine() = default;
+Execution::Execution() : PelemayContext{} {}
+Execution::~Execution() = default;
 
-Machine::Lease Machine::lease() {
-  Machine* spare = spare_machines.take(own_place());
-  return Lease(spare != nullptr ? spare : new Machine);
+Execution::Lease Execution::lease() {
+  Execution* spare = spare_executions.take(own_place());
+  return Lease(spare != nullptr ? spare : new Execution);
 }
 
-void Machine::Return::operator()(Machine* machine) const {
-  if (machine->parallel && machine->parallel->leave_to_workers(machine)) return;
+void Execution::Return::operator()(Execution* execution) const {
+  if (execution->parallel && execution->parallel->leave_to_workers(execution)) return;
   try {
-    machine->parallel.reset();
-    machine->multiplication.reset();
-    machine->buffers.release(0);
-    machine->recursion.shrink();
-    machine->arena.clear();
-    if (spare_machines.keep(machine, own_place())) return;
+    execution->parallel.reset();
+    execution->multiplication.reset();
+    execution->buffers.release(0);
+    execution->recursion.shrink();
+    execution->arena.clear();
+    if (spare_executions.keep(execution, own_place())) return;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): deleting it frees the rest.
   }
-  delete machine;
+  delete execution;
 }
 
-void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
-                      const Term* site_atoms) {
+void Execution::prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
+                        const Term* site_atoms) {
   facts = vm;
   handles.clear(vm.empty_list);
   lookups.forget();
@@ -69,23 +69,23 @@ void Machine::prepare(void* entry, const TermFacts& vm, std::span<const Term> in
   fields_copied = handed_over_ = 0;
 
   program_ = reinterpret_cast<PelemayProgram>(entry);
-  const auto work = [](void* machine) {
-    auto* self = static_cast<Machine*>(machine);
+  const auto work = [](void* execution) {
+    auto* self = static_cast<Execution*>(execution);
     self->status = self->program_(self);
     self->stop_ = Stop::Ended;
-    self->stack_.leave();
+    self->fiber_.leave();
   };
-  stack_.prepare(work, this);
+  fiber_.prepare(work, this);
 }
 
-bool Machine::paused_with(ErlNifEnv* call, Term root) const {
+bool Execution::suspended_with(ErlNifEnv* call, Term root) const {
   int size = 0;
   const Term* fields = nullptr;
   return enif_get_tuple(call, root, &size, &fields) != 0 && size == root_size_ &&
          fields[size - 1] == root_number_;
 }
 
-Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& slice) {
+Execution::Stop Execution::resume(ErlNifEnv* call, Term root, Term reply, Slice& slice) {
   int size = 0;
   const Term* saved_terms = nullptr;
   enif_get_tuple(call, root, &size, &saved_terms);
@@ -97,51 +97,51 @@ Machine::Stop Machine::resume(ErlNifEnv* call, Term root, Term reply, Slice& sli
   for (Cell* list : {&undivided, &unanswered}) {
     if (list->tag == PELEMAY_TERM) list->word = *next++;
   }
-  recursion.after_pause(*next++);
-  handles.after_pause(call, *next);
+  recursion.after_suspension(*next++);
+  handles.after_suspension(call, *next);
 
   reply_ = reply;
   return run(call, slice);
 }
 
-Machine::Stop Machine::run(ErlNifEnv* call, Slice& slice) {
+Execution::Stop Execution::run(ErlNifEnv* call, Slice& slice) {
   env = call;
   slice_ = &slice;
-  stack_.enter();
+  fiber_.enter();
   return stop_;
 }
 
-Machine::Stop Machine::take_turn(ErlNifEnv* own, const Turn& turn) {
+Execution::Stop Execution::take_turn(ErlNifEnv* own, const Turn& turn) {
   env = own;
   turn_ = &turn;
-  stack_.enter();
+  fiber_.enter();
   return stop_;
 }
 
-void Machine::bail_out(BailoutReason why) {
+void Execution::bail_out(BailoutReason why) {
   bailout = why;
   status = PELEMAY_HAND_BACK;
   stop_ = Stop::Ended;
-  for (;;) stack_.leave();
+  for (;;) fiber_.leave();
 }
 
-void Machine::poll() {
+void Execution::poll() {
   burnt_ = spent();
   fuel = tank_ = turn_ == nullptr && slice_->is_short() ? kSmallTank : kFullTank;
   look_at_the_clock();
 }
 
 // A dirty scheduler is not shared with processes, but garbage collections wait for it.
-void Machine::look_at_the_clock() {
+void Execution::look_at_the_clock() {
   constexpr Slice::Duration kDirtySlice = std::chrono::milliseconds(5);
-  if (!may_pause) return;
+  if (!may_suspend) return;
   own_time_ = 0;
   if (turn_ != nullptr) {
     if (litter + handles.bytes_sealed() + recursion.bytes_sealed() >
         static_cast<int64_t>(budget.limit()))
       bail_out(BailoutReason::OutOfMemory);
-    stop_ = Stop::Paused;
-    if (turn_->is_over()) stack_.leave();
+    stop_ = Stop::Suspended;
+    if (turn_->is_over()) fiber_.leave();
     return;
   }
   slice_->estimate(Slice::Duration(kSmallTank / 2));
@@ -154,10 +154,10 @@ void Machine::look_at_the_clock() {
   // Each pause copies all that is held, so a list that is half built should have few.
   constexpr size_t kMuchHeld = 4096;
   dirty_ |= is_building && held.size() > kMuchHeld;
-  pause(dirty_ ? Stop::PausedLong : Stop::Paused);
+  suspend(dirty_ ? Stop::SuspendedLong : Stop::Suspended);
 }
 
-void Machine::check_memory() {
+void Execution::check_memory() {
   if (budget.needs_caller()) {
     const Term answer = upcall(heap_size_request(env));
     budget.set_caller(read_caller_heap(env, answer));
@@ -165,12 +165,12 @@ void Machine::check_memory() {
   if (const BailoutReason excess = budget.excess(); excess != BailoutReason::None) bail_out(excess);
 }
 
-void Machine::move_to_dirty_scheduler() {
+void Execution::move_to_dirty_scheduler() {
   if (std::exchange(dirty_, true)) return;
-  pause(Stop::PausedLong);
+  suspend(Stop::SuspendedLong);
 }
 
-Term Machine::upcall(Term what) {
+Term Execution::upcall(Term what) {
   constexpr int64_t kRoundTrip = 600;
   if (turn_ != nullptr) bail_out();
   // Each question hands over all that is held, so one for each element would take quadratic time.
@@ -182,7 +182,7 @@ Term Machine::upcall(Term what) {
   gained_ -= kRoundTrip;
   request = what;
   const bool was_dirty = std::exchange(dirty_, false);
-  pause(Stop::Upcall);
+  suspend(Stop::Upcall);
   if (!was_dirty) return reply_;
 
   held.push_back(reply_);
@@ -192,7 +192,7 @@ Term Machine::upcall(Term what) {
   return reply_;
 }
 
-void Machine::pause(Stop why) {
+void Execution::suspend(Stop why) {
   const size_t own = held.size();
   for (const Term term : std::span(roots, root_count)) {
     if (term != 0) held.push_back(term);
@@ -200,17 +200,17 @@ void Machine::pause(Stop why) {
   for (const Cell list : {undivided, unanswered}) {
     if (list.tag == PELEMAY_TERM) held.push_back(list.word);
   }
-  held.push_back(recursion.before_pause(env));
-  held.push_back(handles.before_pause(env));
+  held.push_back(recursion.before_suspension(env));
+  held.push_back(handles.before_suspension(env));
   static std::atomic<int64_t> roots_made = 0;
   held.push_back(root_number_ = enif_make_int64(env, ++roots_made));
   root_size_ = static_cast<int>(held.size());
   result = enif_make_tuple_from_array(env, held.data(), held.size());
   held.resize(own);
-  ++pauses_;
+  ++suspends_;
   lookups.forget();
   stop_ = why;
-  stack_.leave();
+  fiber_.leave();
 }
 
 }  // namespace pelemay::nif
