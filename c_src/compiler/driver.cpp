@@ -225,7 +225,7 @@ DeviceKernelCode specialise(const DevicePlan& plan, const DeviceSignature& signa
   kernel.code =
       run(std::span(kKernelPasses).subspan(kUpToTypes), std::move(typed), specialisation, dump);
   check_for_device(kernel.code, plan.fast_math);
-  if (kernel.output.sort == DeviceOutput::Sort::Limbs)
+  if (kernel.output.tag == DeviceOutput::Tag::Limbs)
     kernel.output.bytes *= static_cast<int64_t>(count_instructions(kernel.code.root, Op::Sum));
   return kernel;
 }

@@ -21,7 +21,7 @@ SubBinaries::SubBinaries(ErlNifEnv* env, std::span<const Term> samples) {
 
   Term on_heap = 0;
   *enif_make_new_binary(env, 1, &on_heap) = 0;
-  heap_sort_ = InlineTerms::header_of(on_heap) & PELEMAY_SORT_MASK;
+  heap_sort_ = InlineTerms::header_of(on_heap) & PELEMAY_SUBTAG_MASK;
   header_ = InlineTerms::header_of(InlineTerms::fields(samples[0])[0]);
   if (header_ == ~Term{0} || header_ >> PELEMAY_SIZE_SHIFT < 3) return;
   for (const Layout layout : {Layout::BytesAndBits, Layout::StartAndEnd}) {

@@ -29,7 +29,7 @@ class SubBinaries {
   // Whether it is one of the short bitstrings that the VM keeps whole on the heap.
   [[nodiscard]] bool is_on_heap(Term term) const {
     return layout_ != Layout::Unknown &&
-           (InlineTerms::header_of(term) & PELEMAY_SORT_MASK) == heap_sort_;
+           (InlineTerms::header_of(term) & PELEMAY_SUBTAG_MASK) == heap_sort_;
   }
 
  private:

@@ -73,7 +73,7 @@ bool agree_on_map(ErlNifEnv* env, Term term) {
   const Term header = InlineTerms::header_of(term);
   size_t size = 0;
   const bool is_map = enif_get_map_size(env, term, &size) != 0;
-  if (is_map != (((header ^ small) & PELEMAY_SORT_MASK) == 0 && header != ~Term{0})) return false;
+  if (is_map != (((header ^ small) & PELEMAY_SUBTAG_MASK) == 0 && header != ~Term{0})) return false;
   if (!is_map || size > kLargestSmallMap) return header != small;
 
   if (header != small || InlineTerms::values_of_small_map(term).size() != size) return false;

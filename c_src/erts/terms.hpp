@@ -109,7 +109,7 @@ struct InlineTerms {
     return (term & kPrimaryMask) == kBoxedTag ? words(term)[0] : ~Term{0};
   }
   static bool is_bignum(Term term) {
-    return (header_of(term) & PELEMAY_BIGNUM_MASK) == PELEMAY_BIGNUM_SORT;
+    return (header_of(term) & PELEMAY_BIGNUM_MASK) == PELEMAY_BIGNUM_SUBTAG;
   }
   // Of a bignum, from the lowest.
   static std::span<const Term> digits(Term bignum) { return fields(bignum); }
@@ -119,7 +119,7 @@ struct InlineTerms {
   static const Term* after_header(Term boxed) { return words(boxed) + 1; }
 
   static bool is_tuple(Term term) {
-    return (header_of(term) & PELEMAY_SORT_MASK) == PELEMAY_TUPLE_SORT;
+    return (header_of(term) & PELEMAY_SUBTAG_MASK) == PELEMAY_TUPLE_SUBTAG;
   }
   static std::span<const Term> fields(Term tuple) {
     return {words(tuple) + 1, header_of(tuple) >> PELEMAY_SIZE_SHIFT};

@@ -8,7 +8,7 @@ namespace {
 std::string name_of_profile(const Signature& profiling) { return "paths-" + encode(profiling); }
 
 bool is_usable(const Variant* variant) {
-  return variant != nullptr && variant->settled() && variant->found.kernel;
+  return variant != nullptr && variant->finished() && variant->found.kernel;
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ bool Program::is_ready() {
 
 bool Program::is_being_specialised() const {
   return std::ranges::any_of(specialised_, [](const Variant* specialised) {
-    return specialised != nullptr && !specialised->settled();
+    return specialised != nullptr && !specialised->finished();
   });
 }
 
@@ -55,7 +55,7 @@ bool Program::learn(std::span<const uint64_t> profile, Width width) {
 
   // One at a time, so that a run of new data costs one more compile and not one for each call.
   const Variant* latest = specialised_[at(width)].load();
-  if (latest != nullptr && !latest->settled()) return true;
+  if (latest != nullptr && !latest->finished()) return true;
   const Signature wanted = site_->covering(signature(width, seen_));
   if (latest != nullptr && latest->signature == wanted) return is_usable(latest);
   const bool has_room = site_->variants().size() < kMostVariants;

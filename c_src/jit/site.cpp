@@ -25,7 +25,7 @@ const Variant* Site::guess(const Signature& signature) {
   const std::lock_guard lock(changing_);
   if (const Variant* known = find(signature)) return known;
   Variant* variant = add(signature);
-  if (variant != nullptr && !variant->settled()) post(*variant, Urgency::Guessed);
+  if (variant != nullptr && !variant->finished()) post(*variant, Urgency::Guessed);
   return variant;
 }
 
@@ -100,7 +100,7 @@ Variant* Site::add(const Signature& signature) {
   if (prebuilt != recipe_.prebuilt.end()) variant.found = {prebuilt->kernel, Origin::Prebuilt};
   if (!variant.found.kernel && !store_.has_compiler())
     variant.fault = "it was not built ahead, and there is no compiler";
-  if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Settled;
+  if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Finished;
   count_.store(index + 1, std::memory_order_release);
   return variants_[index].get();
 }
@@ -116,11 +116,11 @@ void Site::hurry(Variant& variant) {
 void Site::post(Variant& variant, Urgency urgency) {
   compile_thread().post(urgency, [weak = weak_from_this(), &variant] {
     const auto site = weak.lock();
-    if (site && !variant.settled()) site->settle(variant);
+    if (site && !variant.finished()) site->finish_variant(variant);
   });
 }
 
-void Site::settle(Variant& variant) {
+void Site::finish_variant(Variant& variant) {
   const auto start = std::chrono::steady_clock::now();
   try {
     variant.found = store_.find_or_compile(recipe_, variant.signature);
@@ -131,7 +131,7 @@ void Site::settle(Variant& variant) {
   variant.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
   if (variant.found.kernel && recipe_.on_kernel)
     recipe_.on_kernel(variant.found.origin, variant.took);
-  variant.state.store(Variant::State::Settled, std::memory_order_release);
+  variant.state.store(Variant::State::Finished, std::memory_order_release);
 }
 
 }  // namespace pelemay

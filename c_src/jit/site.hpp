@@ -14,7 +14,7 @@ namespace pelemay {
 
 // The site's kernel for one signature.
 struct Variant {
-  enum class State : uint8_t { Guessed, Wanted, Settled };
+  enum class State : uint8_t { Guessed, Wanted, Finished };
 
   Signature signature;
   std::atomic<State> state = State::Guessed;
@@ -23,8 +23,8 @@ struct Variant {
   std::string fault;
   std::chrono::microseconds took{};
 
-  [[nodiscard]] bool settled() const {
-    return state.load(std::memory_order_acquire) == State::Settled;
+  [[nodiscard]] bool finished() const {
+    return state.load(std::memory_order_acquire) == State::Finished;
   }
 };
 
@@ -67,7 +67,7 @@ class Site : public std::enable_shared_from_this<Site> {
   Variant* add(const Signature& signature);
   void hurry(Variant& variant);
   void post(Variant& variant, WorkThread::Urgency urgency);
-  void settle(Variant& variant);
+  void finish_variant(Variant& variant);
 
   KernelStore& store_;
   Recipe recipe_;

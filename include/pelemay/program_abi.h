@@ -15,7 +15,7 @@ enum PelemayTag {
   PELEMAY_FLOAT,
   // A term of the VM. In memory it is an immediate one, since others move at a pause.
   PELEMAY_TERM,
-  // An address in the call's arena, plus a PelemaySort.
+  // An address in the call's arena, plus a PelemayObjectTag.
   PELEMAY_OBJECT,
   // Only in memory: a term that moves, by its page and its place in the call's table of them.
   PELEMAY_HANDLE,
@@ -30,7 +30,7 @@ enum PelemayTag {
   PELEMAY_ARRAY = 32,
 };
 
-enum PelemaySort {
+enum PelemayObjectTag {
   PELEMAY_LIST = 1,   // its first element; never empty
   PELEMAY_TUPLE = 2,  // its first element
   PELEMAY_BIG = 3,    // an integer of 65 to 128 bits
@@ -84,7 +84,7 @@ enum PelemayFormat {
 };
 
 enum {
-  PELEMAY_OBJECT_SORT_MASK = 0xF,
+  PELEMAY_OBJECT_TAG_MASK = 0xF,
   PELEMAY_COUNT_SHIFT = 8,
   PELEMAY_PAGE_SHIFT = 13,
   PELEMAY_MOST_IN_FRAME = 2048,  // values

@@ -72,7 +72,7 @@ enum class Use : uint8_t { Any, AppendsTo, MatchesBits };
   /* Elixir's data. An access must be under a test that it fits. */                                \
   X(Is, 1, None)      /* immediate: PelemayClass */                                                \
   X(IsRange, 1, None) /* of what Items gave */                                                     \
-  X(Settle, 1, None)  /* the same value, in the form that a loop keeps; immediate: a Use */        \
+  X(Unbox, 1, None)   /* the same value, in the form that a loop keeps; immediate: a Use */        \
   X(Tuple, kAnyCount, None)                                                                        \
   X(TupleSize, 1, None)                                                                            \
   X(Field, 2, None)  /* from 0 */                                                                  \

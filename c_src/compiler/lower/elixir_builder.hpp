@@ -119,7 +119,7 @@ class ElixirBuilder : public ir::Builder {
 
   Value unset_variable() { return term(Op::Variable); }
   // For a variable, so that a number is not read out of its term again in each iteration.
-  Value settled(Value value) { return axes != nullptr ? value : term(Op::Settle, {value}); }
+  Value unboxed(Value value) { return axes != nullptr ? value : term(Op::Unbox, {value}); }
   // Moves a cursor on, to a part of what it held.
   void advance(Value variable, Value to) { effect(Op::Set, {variable, to}, 1); }
   void increment(Value variable, int by) { set(variable, add(get(variable), integer(by))); }

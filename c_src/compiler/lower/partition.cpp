@@ -35,7 +35,7 @@ void Partitioner::partition(ElixirBuilder& out, const Sequence& source, const Co
   const Split split = split_of(out, source);
   const auto number = static_cast<Wide>(partitions_.size());
   partitions_.push_back(
-      {place, split.places, combiner.sort == Combiner::Sort::Answer && !split.is_made});
+      {place, split.places, combiner.tag == Combiner::Tag::Answer && !split.is_made});
   open_ = true;
 
   const int endless_before = endless_code_;
@@ -45,7 +45,7 @@ void Partitioner::partition(ElixirBuilder& out, const Sequence& source, const Co
   const Value captures = out.nest(Op::Task, {}, std::move(task), number)[0];
   // A stream's consumer would have failed before an element that never ends.
   const bool runs_ahead =
-      combiner.sort == Combiner::Sort::Elements && !source.eager && endless_code_ > endless_before;
+      combiner.tag == Combiner::Tag::Elements && !source.eager && endless_code_ > endless_before;
   if (runs_ahead || !split.is_possible) refused_.insert(place);
 
   out.runtime_call(pelemay_partition,
@@ -101,7 +101,7 @@ void each_prepared(ElixirBuilder& out, const Sequence& source, const void* place
     for (size_t i = 0; i < count; ++i) fields.push_back(out.field(row, i));
     take(fields);
   }};
-  if (!partitioned(out, source, {Combiner::Sort::Batch, place, in_task, [&](Value list) {
+  if (!partitioned(out, source, {Combiner::Tag::Batch, place, in_task, [&](Value list) {
                                    walk(out, list).run(rows);
                                  }}))
     each(out, source, {[&](Value x) { take(prepare(x)); }});

@@ -13,13 +13,13 @@ namespace pelemay {
 
 // How the consumer of some stages shares in their tasks.
 struct Combiner {
-  enum class Sort : uint8_t {
+  enum class Tag : uint8_t {
     Elements,  // it takes each one, and may fail on any
     Batch,     // it takes something for each, and cannot fail
     Answer,    // it takes one small value from a task
   };
 
-  Sort sort;
+  Tag tag;
   const void* place;  // in the site's code
   std::function<ir::Value(const Sequence&)> in_task;
   std::function<void(ir::Value)> take;

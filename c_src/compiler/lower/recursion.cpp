@@ -84,7 +84,7 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, con
     if (value == nullptr) continue;
     counts_from_literal |= out_.integer_of(*value).has_value();
     arguments[i] = {
-        out_.term(Op::Settle, {*value}, static_cast<Wide>(CallGraph::use_of(definition, i)))};
+        out_.term(Op::Unbox, {*value}, static_cast<Wide>(CallGraph::use_of(definition, i)))};
   }
 
   Entry entry{calls_.group_of(&definition), out_.depth(), open_entries_++, functions_, sink};

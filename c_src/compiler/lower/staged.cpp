@@ -84,7 +84,7 @@ void each(ElixirBuilder& out, const Sequence& sequence, const Sink& sink) {
     out.when(still_wanted(out, sink.stops), [&] { sink.take(element); });
   }};
   const Combiner elements = {
-      Combiner::Sort::Elements, sequence.place,
+      Combiner::Tag::Elements, sequence.place,
       [&](const Sequence& part) { return collect(out, part, out.empty_list()); },
       [&](Value list) { walk(out, list).run(to_the_end); }};
   if ((sequence.eager || sink.stops.empty()) && partitioned(out, sequence, elements)) return;

@@ -8,7 +8,7 @@ using ir::Format;
 using ir::Op;
 using ir::Type;
 using ir::Value;
-using Sort = Layout::Sort;
+using Tag = Layout::Tag;
 
 Bitstrings::Bitstrings(PartsBuilder& out, Memory& memory, const VmFacts& vm)
     : out_(out), memory_(memory), vm_(vm) {
@@ -17,13 +17,13 @@ Bitstrings::Bitstrings(PartsBuilder& out, Memory& memory, const VmFacts& vm)
 
 // The store is held as an object, so that what it is in is not released; the rest as atoms, whose
 // payload is a plain word.
-Parts Bitstrings::shaped(Sort sort, std::vector<int> keys, const Span& span) {
+Parts Bitstrings::shaped(Tag tag, std::vector<int> keys, const Span& span) {
   std::vector<Parts> fields = {memory_.object(span.store)};
   for (const Value word : {span.from, span.to}) fields.push_back(out_.only(Kind::Atom, word));
-  if (sort == Sort::Writer) fields.push_back(out_.only(Kind::Atom, span.limit));
-  if (sort != Sort::Bits && keys.empty()) fields.push_back(out_.only(Kind::Atom, span.type));
+  if (tag == Tag::Writer) fields.push_back(out_.only(Kind::Atom, span.limit));
+  if (tag != Tag::Bits && keys.empty()) fields.push_back(out_.only(Kind::Atom, span.type));
   const size_t size = fields.size();
-  return out_.shaped({sort, size, std::move(keys)}, std::move(fields));
+  return out_.shaped({tag, size, std::move(keys)}, std::move(fields));
 }
 
 Bitstrings::Span Bitstrings::span_of(const Shaped& shaped) {
@@ -45,11 +45,11 @@ int Bitstrings::packed_size(const Shaped& packed) {
   return size;
 }
 
-Value Bitstrings::has_sort(Sort sort, const Parts& value) {
+Value Bitstrings::has_tag(Tag tag, const Parts& value) {
   Value holds = out_.truth(false);
   size_t count = 0;
   for (const Shaped& each : value.shapes) {
-    if (each.layout.sort != sort) continue;
+    if (each.layout.tag != tag) continue;
     holds = out_.either(holds, each.test);
     ++count;
   }
@@ -61,9 +61,9 @@ Value Bitstrings::is(PelemayClass what, const Parts& value) {
   own.kinds = value.kinds & KindSet{Kind::Object, Kind::Shaped};
   const Value is_object = out_.both(out_.is({Kind::Object}, value),
                                     memory_.masked_equals(out_.payload(Kind::Object, value),
-                                                          PELEMAY_OBJECT_SORT_MASK, PELEMAY_BITS));
-  const Value is_bits = out_.either(
-      is_object, out_.either(has_sort(Sort::Bits, value), has_sort(Sort::Packed, value)));
+                                                          PELEMAY_OBJECT_TAG_MASK, PELEMAY_BITS));
+  const Value is_bits =
+      out_.either(is_object, out_.either(has_tag(Tag::Bits, value), has_tag(Tag::Packed, value)));
   if (what == PELEMAY_IS_BITSTRING) return is_bits;
   return memory_.and_then(is_bits, [&] {
     return out_.apply(Op::IsAligned, {to_word(out_.payload(Kind::Integer, bit_size(own)))});
@@ -72,11 +72,11 @@ Value Bitstrings::is(PelemayClass what, const Parts& value) {
 
 Parts Bitstrings::view(const Parts& bitstring) {
   const auto of_object = [this](Value object) {
-    return shaped(Sort::Bits, {}, span_of_object(object));
+    return shaped(Tag::Bits, {}, span_of_object(object));
   };
   return Cases(out_, bitstring)
-      .when(Sort::Bits, [&](const Shaped& bits) { return out_.shaped(bits.layout, bits.fields); })
-      .when(Sort::Packed, [&](const Shaped& packed) { return of_object(to_object(packed)); })
+      .when(Tag::Bits, [&](const Shaped& bits) { return out_.shaped(bits.layout, bits.fields); })
+      .when(Tag::Packed, [&](const Shaped& packed) { return of_object(to_object(packed)); })
       .when(Kind::Object, [&] { return of_object(out_.payload(Kind::Object, bitstring)); })
       .when(Kind::Term,
             [&] {
@@ -93,8 +93,8 @@ Parts Bitstrings::bit_size(const Parts& bitstring) {
     return out_.only(Kind::Integer, out_.constant(Type::Int, packed_size(packed)));
   };
   return Cases(out_, bitstring)
-      .when(Sort::Bits, [&](const Shaped& bits) { return of_word(size_of(span_of(bits))); })
-      .when(Sort::Packed, of_packed)
+      .when(Tag::Bits, [&](const Shaped& bits) { return of_word(size_of(span_of(bits))); })
+      .when(Tag::Packed, of_packed)
       .when(Kind::Object,
             [&] { return of_word(size_of(span_of_object(out_.payload(Kind::Object, bitstring)))); })
       .when(
@@ -108,7 +108,7 @@ Parts Bitstrings::bit_size(const Parts& bitstring) {
 
 Parts Bitstrings::with_view(const Parts& view, const std::function<Parts(Span)>& then) {
   return Cases(out_, view)
-      .when(Sort::Bits, [&](const Shaped& bits) { return then(span_of(bits)); })
+      .when(Tag::Bits, [&](const Shaped& bits) { return then(span_of(bits)); })
       .choose();
 }
 
@@ -129,14 +129,14 @@ Value Bitstrings::has_bits(const Parts& view, Value count) {
 Parts Bitstrings::skip(const Parts& view, Value count) {
   return with_view(view, [&](Span span) {
     span.from = memory_.offset(span.from, to_word(count));
-    return shaped(Sort::Bits, {}, span);
+    return shaped(Tag::Bits, {}, span);
   });
 }
 
 Parts Bitstrings::take(const Parts& view, Value count) {
   return with_view(view, [&](Span span) {
     span.to = memory_.offset(span.from, to_word(count));
-    return shaped(Sort::Bits, {}, span);
+    return shaped(Tag::Bits, {}, span);
   });
 }
 
@@ -209,14 +209,14 @@ Parts Bitstrings::array(const Memory::Cell& cell) {
   Span span = span_of_object(cell.word);
   span.type = out_.apply(Op::Sub, {cell.tag, memory_.word(PELEMAY_ARRAY)});
   return memory_.array_path(span.type, [&](std::optional<int> type) {
-    return shaped(Sort::Array, type ? std::vector{*type} : std::vector<int>{}, span);
+    return shaped(Tag::Array, type ? std::vector{*type} : std::vector<int>{}, span);
   });
 }
 
 Parts Bitstrings::bytes(const Parts& view) {
   return with_view(view, [&](Span span) {
     out_.assume(out_.apply(Op::IsAligned, {span.from}));
-    return shaped(Sort::Array, {PELEMAY_UNSIGNED_ELEMENT}, span);
+    return shaped(Tag::Array, {PELEMAY_UNSIGNED_ELEMENT}, span);
   });
 }
 
@@ -260,7 +260,7 @@ Parts Bitstrings::skip_elements(const Shaped& array, Value count) {
   Span span = span_of(array);
   span.from = memory_.offset(
       span.from, out_.apply(Op::Mul, {to_word(count), element_size(array.layout, span)}));
-  return shaped(Sort::Array, array.layout.keys, span);
+  return shaped(Tag::Array, array.layout.keys, span);
 }
 
 }  // namespace pelemay

@@ -15,7 +15,7 @@ class Bitstrings {
 
   // PELEMAY_IS_BINARY or PELEMAY_IS_BITSTRING, for what is no term.
   Value is(PelemayClass what, const Parts& value);
-  Value has_sort(Layout::Sort sort, const Parts& value);
+  Value has_tag(Layout::Tag tag, const Parts& value);
 
   // A count is an Int that is not negative.
   Parts view(const Parts& bitstring);
@@ -60,7 +60,7 @@ class Bitstrings {
   static int packed_size(const Shaped& packed);
   Span span_of(const Shaped& shaped);
   Span span_of_object(Value object);
-  Parts shaped(Layout::Sort sort, std::vector<int> keys, const Span& span);
+  Parts shaped(Layout::Tag tag, std::vector<int> keys, const Span& span);
   Parts with_view(const Parts& view, const std::function<Parts(Span)>& then);
   Value to_word(Value count);
   Value size_of(const Span& span) { return out_.apply(ir::Op::Sub, {span.to, span.from}); }

@@ -10,7 +10,7 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 using ir::Values;
-using Sort = Layout::Sort;
+using Tag = Layout::Tag;
 
 namespace {
 
@@ -55,7 +55,7 @@ Value Bitstrings::element_word(const Parts& number, Format format) {
 }
 
 Parts Bitstrings::pack(const std::vector<std::pair<Parts, Format>>& numbers) {
-  Layout layout{Sort::Packed, numbers.size(), {}};
+  Layout layout{Tag::Packed, numbers.size(), {}};
   std::vector<Parts> words;
   for (const auto& [number, format] : numbers) {
     words.push_back(out_.only(Kind::Atom, word_of(number, format)));
@@ -109,7 +109,7 @@ void Bitstrings::store(Value place, const Shaped& packed) {
 }
 
 Value Bitstrings::to_object(const Shaped& shaped) {
-  if (shaped.layout.sort == Sort::Bits) {
+  if (shaped.layout.tag == Tag::Bits) {
     const Span span = span_of(shaped);
     out_.assume(out_.negated(memory_.equals(span.store, 0)));  // A guard has failed.
     return memory_.new_object(PELEMAY_BITS, {{span.from, span.to}, {span.store, span.store}});
@@ -128,14 +128,14 @@ Parts Bitstrings::claim(std::vector<int> keys, Span span) {
   };
   span.limit = out_.branch(out_.apply(Op::Equal, {memory_.load(span.store, kUsed), span.to}),
                            take_room, [&] { return Values{memory_.word(0)}; })[0];
-  return shaped(Sort::Writer, std::move(keys), span);
+  return shaped(Tag::Writer, std::move(keys), span);
 }
 
 Parts Bitstrings::writer(const Parts& target) {
   const auto of_bits = [&](const Shaped& bits) { return claim({kPlainBits}, span_of(bits)); };
   const auto of_packed = [&](const Shaped& packed) {
     const Value nothing = memory_.word(0);
-    Parts empty = shaped(Sort::Writer, {kPlainBits}, {nothing, nothing, nothing, nothing});
+    Parts empty = shaped(Tag::Writer, {kPlainBits}, {nothing, nothing, nothing, nothing});
     return packed.fields.empty()
                ? empty
                : write_bitstring(empty.shapes[0], out_.shaped(packed.layout, packed.fields));
@@ -158,11 +158,11 @@ Parts Bitstrings::writer(const Parts& target) {
     return [&, kind] { return by_runtime_call(out_.only(kind, out_.payload(kind, target))); };
   };
   return Cases(out_, target)
-      .when(Sort::Bits, of_bits)
-      .when(Sort::Packed, of_packed)
+      .when(Tag::Bits, of_bits)
+      .when(Tag::Packed, of_packed)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
-      .when(Sort::Record,
+      .when(Tag::Record,
             [&](const Shaped& record) {
               return by_runtime_call(out_.shaped(record.layout, record.fields));
             })
@@ -186,7 +186,7 @@ Parts Bitstrings::append(const Shaped& writer, Value count,
       has_room(span.to, span.limit, count),
       [&] { return Values{span.store, span.from, span.to, span.limit}; }, grow);
   fill(now[2]);
-  return shaped(Sort::Writer, writer.layout.keys,
+  return shaped(Tag::Writer, writer.layout.keys,
                 {now[0], now[1], memory_.offset(now[2], count), now[3], span.type});
 }
 
@@ -197,7 +197,7 @@ Parts Bitstrings::write_bitstring(const Shaped& writer, const Parts& value) {
   };
   const auto of_others = [&] {
     Parts rest = value;
-    std::erase_if(rest.shapes, [](const Shaped& each) { return each.layout.sort == Sort::Packed; });
+    std::erase_if(rest.shapes, [](const Shaped& each) { return each.layout.tag == Tag::Packed; });
     return with_view(view(rest), [&](Span span) {
       return append(writer, size_of(span), [&](Value place) {
         memory_.call(pelemay_copy_bits,
@@ -209,7 +209,7 @@ Parts Bitstrings::write_bitstring(const Shaped& writer, const Parts& value) {
     return memory_.term_is(PELEMAY_IS_BITSTRING, memory_.bits_of(value));
   });
   return out_.raise_unless(out_.either(is_term, is(PELEMAY_IS_BITSTRING, value)), [&] {
-    return Cases(out_, value).when(Sort::Packed, of_packed).otherwise(of_others);
+    return Cases(out_, value).when(Tag::Packed, of_packed).otherwise(of_others);
   });
 }
 
@@ -229,7 +229,7 @@ Parts Bitstrings::write(const Parts& writer, const Parts& value, const PartsBuil
                   Format{format.size, false, format.little}.code());
     });
   };
-  return Cases(out_, writer).when(Sort::Writer, of_writer).choose();
+  return Cases(out_, writer).when(Tag::Writer, of_writer).choose();
 }
 
 Parts Bitstrings::write_integer(const Parts& writer, const Parts& number, Value count,
@@ -244,7 +244,7 @@ Parts Bitstrings::write_integer(const Parts& writer, const Parts& number, Value 
                    {memory_.plain(place), memory_.plain(code), memory_.plain(word)});
     });
   };
-  return Cases(out_, writer).when(Sort::Writer, of_writer).choose();
+  return Cases(out_, writer).when(Tag::Writer, of_writer).choose();
 }
 
 Parts Bitstrings::written(const Parts& writer) {
@@ -253,11 +253,11 @@ Parts Bitstrings::written(const Parts& writer) {
     const auto as_it_is = [&] {
       out_.when(out_.negated(memory_.equals(span.limit, 0)),
                 [&] { out_.effect(Op::Store, {span.store, span.to}, kUsed); });
-      return shaped(Sort::Bits, {}, span);
+      return shaped(Tag::Bits, {}, span);
     };
     return out_.choose(memory_.equals(span.store, 0), [&] { return view(pack({})); }, as_it_is);
   };
-  return Cases(out_, writer).when(Sort::Writer, of_writer).choose();
+  return Cases(out_, writer).when(Tag::Writer, of_writer).choose();
 }
 
 }  // namespace pelemay

@@ -14,9 +14,9 @@ class Cases {
     return *this;
   }
 
-  Cases& when(Layout::Sort sort, const std::function<Parts(const Shaped&)>& way) {
+  Cases& when(Layout::Tag tag, const std::function<Parts(const Shaped&)>& way) {
     for (const Shaped& shaped : value_.shapes) {
-      if (shaped.layout.sort == sort)
+      if (shaped.layout.tag == tag)
         ways_.emplace_back(shaped.test, [way, &shaped] { return way(shaped); });
     }
     return *this;

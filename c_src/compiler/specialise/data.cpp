@@ -12,14 +12,13 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 using ir::Values;
-using Sort = Layout::Sort;
+using Tag = Layout::Tag;
 
 namespace {
 
-bool has_class(Sort sort, PelemayClass what) {
-  return sort == Sort::Tuple
-             ? what == PELEMAY_IS_TUPLE
-             : (sort == Sort::Range || sort == Sort::Record) && what == PELEMAY_IS_MAP;
+bool has_class(Tag tag, PelemayClass what) {
+  return tag == Tag::Tuple ? what == PELEMAY_IS_TUPLE
+                           : (tag == Tag::Range || tag == Tag::Record) && what == PELEMAY_IS_MAP;
 }
 
 }  // namespace
@@ -30,15 +29,15 @@ Value Data::is(PelemayClass what, const Parts& value) {
   if (what == PELEMAY_IS_BINARY || what == PELEMAY_IS_BITSTRING)
     return out_.either(holds, bits_.is(what, value));
   if (what <= PELEMAY_IS_MAP) {
-    constexpr std::array kSorts = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
-    const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_SORT_MASK};
-    const Value has_sort =
-        memory_.masked_equals(out_.payload(Kind::Object, value), mask, kSorts[what]);
-    holds = out_.either(holds, out_.both(out_.is({Kind::Object}, value), has_sort));
+    constexpr std::array kTags = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
+    const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_TAG_MASK};
+    const Value has_tag =
+        memory_.masked_equals(out_.payload(Kind::Object, value), mask, kTags[what]);
+    holds = out_.either(holds, out_.both(out_.is({Kind::Object}, value), has_tag));
   }
   for (const Shaped& shaped : value.shapes) {
-    if (has_class(shaped.layout.sort, what)) holds = out_.either(holds, shaped.test);
-    if (shaped.layout.sort != Sort::Window || what > PELEMAY_IS_EMPTY) continue;
+    if (has_class(shaped.layout.tag, what)) holds = out_.either(holds, shaped.test);
+    if (shaped.layout.tag != Tag::Window || what > PELEMAY_IS_EMPTY) continue;
     const Value empty = out_.apply(
         Op::Equal, {out_.payload(Kind::Integer, shaped.fields[1]), out_.constant(Type::Int, 0)});
     holds = out_.either(
@@ -97,7 +96,7 @@ Value Data::compare_others(Op op, const Parts& a, const Parts& b) {
 }
 
 // So that a parameter is not a term in a loop's first iteration and something else in the others.
-Parts Data::settled(const Parts& value, ir::Use use) {
+Parts Data::unboxed(const Parts& value, ir::Use use) {
   const auto of_term = [&] {
     const Value bits = memory_.bits_of(value);
     if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(bits);
@@ -111,14 +110,14 @@ Parts Data::settled(const Parts& value, ir::Use use) {
   };
   Parts others = value;
   others.kinds = value.kinds & (kScalars | KindSet{Kind::Object, Kind::Shaped});
-  if (use != ir::Use::Any && out_.constant_of(bits_.has_sort(Sort::Packed, value)) == 1)
+  if (use != ir::Use::Any && out_.constant_of(bits_.has_tag(Tag::Packed, value)) == 1)
     return bits_.view(value);
   return Cases(out_, value).when(Kind::Term, of_term).otherwise([&] { return others; });
 }
 
 Parts Data::tuple(std::vector<Parts> fields) {
   const size_t size = fields.size();
-  return out_.shaped({Sort::Tuple, size, {}}, std::move(fields));
+  return out_.shaped({Tag::Tuple, size, {}}, std::move(fields));
 }
 
 Parts Data::tuple_size(const Parts& tuple) {
@@ -127,7 +126,7 @@ Parts Data::tuple_size(const Parts& tuple) {
     return memory_.integer(out_.apply(Op::Shr, {header, memory_.word(PELEMAY_COUNT_SHIFT)}));
   };
   return Cases(out_, tuple)
-      .when(Sort::Tuple,
+      .when(Tag::Tuple,
             [&](const Shaped& shaped) {
               return out_.only(Kind::Integer, out_.constant(Type::Int, shaped.layout.size));
             })
@@ -152,7 +151,7 @@ Parts Data::field(const Parts& tuple, Value index) {
     return memory_.from_kept(memory_.load_cell(memory_.indexed(first, place, 4)));
   };
   return Cases(out_, tuple)
-      .when(Sort::Tuple, of_shape)
+      .when(Tag::Tuple, of_shape)
       .when(Kind::Term, [&] { return memory_.term_field(memory_.bits_of(tuple), place); })
       .when(Kind::Object, of_object)
       .choose();
@@ -177,7 +176,7 @@ Parts Data::with_field(const Parts& tuple, const Parts& index, const Parts& valu
     };
   };
   return Cases(out_, tuple)
-      .when(Sort::Tuple, of_shape)
+      .when(Tag::Tuple, of_shape)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
       .choose();
@@ -197,8 +196,8 @@ Parts Data::lookup(const Parts& map, const Parts& key) {
                        [&] { return found(memory_.from_loose(cell)); });
   };
   return Cases(out_, map)
-      .when(Sort::Record, [&](const Shaped& record) { return lookup_in_record(record, key, 0); })
-      .when(Sort::Range, [&](const Shaped&) { return out_.bail_out(); })
+      .when(Tag::Record, [&](const Shaped& record) { return lookup_in_record(record, key, 0); })
+      .when(Tag::Range, [&](const Shaped&) { return out_.bail_out(); })
       .when(Kind::Term, [&] { return memory_.term_lookup(map, key, found, missing); })
       .when(Kind::Object, in_object)
       .otherwise(missing);
@@ -218,7 +217,7 @@ Parts Data::update(const Parts& map, std::span<const Parts> changes) {
       values[static_cast<int>(out_.constant_of(out_.payload(Kind::Atom, changes[i])).value())] =
           changes[i + 1];
     }
-    Layout layout{Sort::Record, values.size() + 1, {}};
+    Layout layout{Tag::Record, values.size() + 1, {}};
     std::vector<Parts> fields = {base};
     for (const auto& [key, value] : values) {
       layout.keys.push_back(key);
@@ -236,7 +235,7 @@ Parts Data::update(const Parts& map, std::span<const Parts> changes) {
     return [&, kind] { return record(out_.only(kind, out_.payload(kind, map)), {}); };
   };
   return Cases(out_, map)
-      .when(Sort::Record, of_record)
+      .when(Tag::Record, of_record)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
       .choose();
@@ -252,8 +251,8 @@ Parts Data::runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Part
   switch (runtime_call) {
     case pelemay_length:
       return Cases(out_, operands[0])
-          .when(Sort::Window, [](const Shaped& window) { return window.fields[1]; })
-          .when(Sort::Array, [this](const Shaped& array) { return bits_.array_size(array); })
+          .when(Tag::Window, [](const Shaped& window) { return window.fields[1]; })
+          .when(Tag::Array, [this](const Shaped& array) { return bits_.array_size(array); })
           .otherwise([&] {
             Parts list = operands[0];
             list.kinds = list.kinds & kCompounds;

@@ -23,7 +23,7 @@ class Data {
   // Same, Equal, Less or LessEqual.
   Value compare(ir::Op op, const Parts& a, const Parts& b, const Opener& number);
 
-  Parts settled(const Parts& value, ir::Use use);
+  Parts unboxed(const Parts& value, ir::Use use);
 
   Parts tuple(std::vector<Parts> fields);
   Parts tuple_size(const Parts& tuple);

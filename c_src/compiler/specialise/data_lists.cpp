@@ -8,24 +8,24 @@ namespace pelemay {
 using ir::Op;
 using ir::Type;
 using ir::Value;
-using Sort = Layout::Sort;
+using Tag = Layout::Tag;
 
 Parts Data::only_integer(const Parts& value) {
   return out_.only(Kind::Integer, out_.payload(Kind::Integer, value));
 }
 
 Parts Data::range(const Parts& first, const Parts& last, const Parts& step) {
-  return out_.shaped({Sort::Range, 3, {}},
+  return out_.shaped({Tag::Range, 3, {}},
                      {only_integer(first), only_integer(last), only_integer(step)});
 }
 
 Parts Data::window(const Parts& list, const Parts& count) {
-  return out_.shaped({Sort::Window, 2, {}}, {memory_.unshaped(list), only_integer(count)});
+  return out_.shaped({Tag::Window, 2, {}}, {memory_.unshaped(list), only_integer(count)});
 }
 
 Parts Data::range_field(const Parts& range, size_t index) {
   return Cases(out_, range)
-      .when(Sort::Range, [index](const Shaped& shaped) { return shaped.fields[index]; })
+      .when(Tag::Range, [index](const Shaped& shaped) { return shaped.fields[index]; })
       .choose();
 }
 
@@ -39,7 +39,7 @@ Parts Data::cons(const Parts& head, const Parts& tail) {
 }
 
 Value Data::is_range(const Parts& value) {
-  const bool may_be = !value.shapes.empty() && value.shapes[0].layout.sort == Sort::Range;
+  const bool may_be = !value.shapes.empty() && value.shapes[0].layout.tag == Tag::Range;
   return may_be ? value.shapes[0].test : out_.truth(false);
 }
 
@@ -47,7 +47,7 @@ Value Data::has_next(const Parts& items) {
   const auto of_array = [this](const Shaped& array) {
     return memory_.boolean(bits_.has_element(array));
   };
-  return out_.payload(Kind::Boolean, Cases(out_, items).when(Sort::Array, of_array).otherwise([&] {
+  return out_.payload(Kind::Boolean, Cases(out_, items).when(Tag::Array, of_array).otherwise([&] {
     return memory_.boolean(has_next_cell_or_step(items));
   }));
 }
@@ -80,7 +80,7 @@ Parts Data::items(const Parts& enumerable, int visitor) {
       };
       const Value is_tuple =
           out_.both(memory_.equals(cell.tag, PELEMAY_OBJECT),
-                    memory_.masked_equals(cell.word, PELEMAY_OBJECT_SORT_MASK, PELEMAY_TUPLE));
+                    memory_.masked_equals(cell.word, PELEMAY_OBJECT_TAG_MASK, PELEMAY_TUPLE));
       const auto as_others = [&] {
         return out_.choose(
             is_tuple, [&] { return memory_.path(Memory::Path::EnumeratedRange, as_range); },
@@ -105,23 +105,23 @@ Parts Data::items(const Parts& enumerable, int visitor) {
   return Cases(out_, enumerable)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
-      .when(Sort::Range, itself)
-      .when(Sort::Window, itself)
-      .when(Sort::Record, [&](const Shaped& record) { return by_runtime_call(itself(record)); })
+      .when(Tag::Range, itself)
+      .when(Tag::Window, itself)
+      .when(Tag::Record, [&](const Shaped& record) { return by_runtime_call(itself(record)); })
       .otherwise([this] { return out_.bail_out(); });
 }
 
 Parts Data::head(const Parts& items) {
   return Cases(out_, items)
-      .when(Sort::Array, [this](const Shaped& array) { return bits_.first_element(array); })
+      .when(Tag::Array, [this](const Shaped& array) { return bits_.first_element(array); })
       .when(Kind::Term, [&] { return memory_.term_head(memory_.bits_of(items)); })
       .when(Kind::Object,
             [&] {
               return memory_.from_kept(
                   memory_.load_cell(memory_.address_of(out_.payload(Kind::Object, items))));
             })
-      .when(Sort::Range, [](const Shaped& range) { return range.fields[0]; })
-      .when(Sort::Window, [this](const Shaped& window) { return head(window.fields[0]); })
+      .when(Tag::Range, [](const Shaped& range) { return range.fields[0]; })
+      .when(Tag::Window, [this](const Shaped& window) { return head(window.fields[0]); })
       .choose();
 }
 
@@ -150,20 +150,20 @@ Parts Data::tail(const Parts& items) {
     return window(tail(old.fields[0]), out_.only(Kind::Integer, fewer));
   };
   return Cases(out_, items)
-      .when(Sort::Array,
+      .when(Tag::Array,
             [this](const Shaped& array) {
               return bits_.skip_elements(array, out_.constant(Type::Int, 1));
             })
       .when(Kind::Term, [&] { return memory_.term_tail(memory_.bits_of(items)); })
       .when(Kind::Object, of_object)
-      .when(Sort::Range, of_range)
-      .when(Sort::Window, of_window)
+      .when(Tag::Range, of_range)
+      .when(Tag::Window, of_window)
       .choose();
 }
 
 Parts Data::skip_elements(const Parts& array, Value count) {
   return Cases(out_, array)
-      .when(Sort::Array, [&](const Shaped& own) { return bits_.skip_elements(own, count); })
+      .when(Tag::Array, [&](const Shaped& own) { return bits_.skip_elements(own, count); })
       .choose();
 }
 

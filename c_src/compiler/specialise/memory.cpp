@@ -233,7 +233,7 @@ void Memory::store_cell(Value address, int index, const Cell& cell) {
 }
 
 Value Memory::address_of(Value object) {
-  return out_.apply(Op::And, {object, word(~PELEMAY_OBJECT_SORT_MASK)});
+  return out_.apply(Op::And, {object, word(~PELEMAY_OBJECT_TAG_MASK)});
 }
 
 Parts Memory::unshaped(const Parts& value) {
@@ -243,36 +243,35 @@ Parts Memory::unshaped(const Parts& value) {
   return Cases(out_, value)
       .when(Kind::Term, itself(Kind::Term))
       .when(Kind::Object, itself(Kind::Object))
-      .when(Layout::Sort::Window,
-            [this](const Shaped& window) { return object(to_object(window)); })
+      .when(Layout::Tag::Window, [this](const Shaped& window) { return object(to_object(window)); })
       .choose();
 }
 
-Value Memory::new_object(PelemaySort sort, const std::vector<Cell>& cells) {
+Value Memory::new_object(PelemayObjectTag tag, const std::vector<Cell>& cells) {
   const Value address = new_cells(cells.size());
   for (size_t i = 0; i < cells.size(); ++i) store_cell(address, static_cast<int>(i), cells[i]);
-  return offset(address, word(sort));
+  return offset(address, word(tag));
 }
 
 Value Memory::to_object(const Shaped& shaped) {
   const auto& [layout, test, fields] = shaped;
-  if (layout.sort == Layout::Sort::Bits || layout.sort == Layout::Sort::Packed)
+  if (layout.tag == Layout::Tag::Bits || layout.tag == Layout::Tag::Packed)
     return bits_to_object(shaped);
-  if (layout.sort == Layout::Sort::Range || layout.sort == Layout::Sort::Array ||
-      layout.sort == Layout::Sort::Writer) {
+  if (layout.tag == Layout::Tag::Range || layout.tag == Layout::Tag::Array ||
+      layout.tag == Layout::Tag::Writer) {
     out_.bail_out();
     return word(0);
   }
-  if (layout.sort == Layout::Sort::Window)
+  if (layout.tag == Layout::Tag::Window)
     return call(pelemay_take, {loose(fields[0]), loose(fields[1])}).word;
 
   std::vector<Cell> cells;
   for (size_t i = 0; i < fields.size(); ++i) {
-    if (layout.sort == Layout::Sort::Record && i > 0)
+    if (layout.tag == Layout::Tag::Record && i > 0)
       cells.push_back(kept(out_.only(Kind::Atom, word(layout.keys[i - 1]))));
     cells.push_back(kept(fields[i]));
   }
-  if (layout.sort == Layout::Sort::Tuple) return new_object(PELEMAY_TUPLE, cells);
+  if (layout.tag == Layout::Tag::Tuple) return new_object(PELEMAY_TUPLE, cells);
 
   // Records on records would make each lookup longer than the last.
   const Cell record = {word(PELEMAY_OBJECT), new_object(PELEMAY_RECORD, cells)};

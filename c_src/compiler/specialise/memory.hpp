@@ -98,7 +98,7 @@ class Memory {
   Value address_of(Value object);
   // A list, as a term or an object.
   Parts unshaped(const Parts& value);
-  Value new_object(PelemaySort sort, const std::vector<Cell>& cells);
+  Value new_object(PelemayObjectTag tag, const std::vector<Cell>& cells);
 
   Cell call(PelemayRuntimeCall runtime_call, const std::vector<Cell>& operands);
   Cell plain(Value bits) { return {word(PELEMAY_INTEGER), bits}; }
@@ -118,7 +118,7 @@ class Memory {
   void note(Value profile);
   Parts open_term(Value bits, bool wide, const PartsBuilder::Lazy& other);
   Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
-  Value header_has(Value bits, Wide mask, Value sort);
+  Value header_has(Value bits, Wide mask, Value tag);
   Cell new_handle(Value bits);
   Value new_cells(size_t count);
   Cell integer_cell(Value integer);

@@ -27,10 +27,10 @@ Value Memory::atom_bits(const Parts& value) {
   return load(indexed(context(offsetof(PelemayContext, atoms)), out_.word_of(atoms), 3));
 }
 
-Value Memory::header_has(Value bits, Wide mask, Value sort) {
+Value Memory::header_has(Value bits, Wide mask, Value tag) {
   return and_then(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), [&] {
     const Value header = load(offset(bits, word(-PELEMAY_BOXED_TAG)));
-    return out_.apply(Op::Equal, {out_.apply(Op::And, {header, word(mask)}), sort});
+    return out_.apply(Op::Equal, {out_.apply(Op::And, {header, word(mask)}), tag});
   });
 }
 
@@ -40,11 +40,11 @@ Value Memory::term_is(PelemayClass what, Value bits) {
   if (!portable_ && what == PELEMAY_IS_CELL)
     return masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_CELL_TAG);
   if (!portable_ && what == PELEMAY_IS_TUPLE)
-    return header_has(bits, PELEMAY_SORT_MASK, word(PELEMAY_TUPLE_SORT));
+    return header_has(bits, PELEMAY_SUBTAG_MASK, word(PELEMAY_TUPLE_SUBTAG));
   if (!portable_ && what == PELEMAY_IS_MAP) {
     const Value header = context(offsetof(PelemayContext, small_map_header));
-    return header_has(bits, PELEMAY_SORT_MASK,
-                      out_.apply(Op::And, {header, word(PELEMAY_SORT_MASK)}));
+    return header_has(bits, PELEMAY_SUBTAG_MASK,
+                      out_.apply(Op::And, {header, word(PELEMAY_SUBTAG_MASK)}));
   }
   return equals(call(pelemay_is, {of_term(bits), plain(word(what))}).word, 1);
 }
@@ -117,7 +117,7 @@ Parts Memory::open_term(Value bits, bool wide, const PartsBuilder::Lazy& other) 
     });
 
     return out_.choose(equals(header, PELEMAY_FLOAT_HEADER), real, [&] {
-      return out_.choose(wide ? masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SORT)
+      return out_.choose(wide ? masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SUBTAG)
                               : out_.truth(false),
                          big, other);
     });
@@ -154,7 +154,7 @@ Parts Memory::opened(const Parts& value) {
       .when(Kind::Integer, as(Kind::Integer))
       .otherwise([&] {
         const Value is_big =
-            masked_equals(out_.payload(Kind::Object, value), PELEMAY_OBJECT_SORT_MASK, PELEMAY_BIG);
+            masked_equals(out_.payload(Kind::Object, value), PELEMAY_OBJECT_TAG_MASK, PELEMAY_BIG);
         const auto big = [&] {
           return wide_integer(load_cell(address_of(out_.payload(Kind::Object, value))));
         };

@@ -40,7 +40,7 @@ Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Op
     case Op::Loop: loop(instruction); return {};
     case Op::Recursion: recursion(instruction.regions[0]); return {};
     case Op::Recur: out_.effect(Op::Recur, {}, immediate); return {};
-    case Op::Settle: return data_.settled(in[0], static_cast<Use>(immediate));
+    case Op::Unbox: return data_.unboxed(in[0], static_cast<Use>(immediate));
     case Op::Variable: declare(instruction.result(), in.empty() ? Parts{} : in[0]); return {};
     case Op::Get: return get(variables_.at(old[0]));
     case Op::Set: set(old[0], in[1], immediate == 0); return {};
@@ -88,7 +88,7 @@ Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
   const auto count = [&] { return out_.payload(Kind::Integer, number(old.back())); };
   const Format format = Format::of_code(instruction.immediate);
   switch (instruction.op) {
-    case Op::IsArray: return boolean(bits_.has_sort(Layout::Sort::Array, in[0]));
+    case Op::IsArray: return boolean(bits_.has_tag(Layout::Tag::Array, in[0]));
     case Op::SkipElements: return data_.skip_elements(in[0], count());
     case Op::View: {
       Parts view = bits_.view(in[0]);
@@ -102,7 +102,7 @@ Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
     case Op::ReadBits: return bits_.read(in[0], count(), format);
     case Op::Bytes: return bits_.bytes(in[0]);
     case Op::Writer: return bits_.writer(in[0]);
-    case Op::IsWriter: return boolean(bits_.has_sort(Layout::Sort::Writer, in[0]));
+    case Op::IsWriter: return boolean(bits_.has_tag(Layout::Tag::Writer, in[0]));
     case Op::Write: return bits_.write(in[0], in[1], [&] { return number(old[1]); });
     case Op::WriteBits: return bits_.write_integer(in[0], number(old[1]), count(), format);
     case Op::Written: return bits_.written(in[0]);

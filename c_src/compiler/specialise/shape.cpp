@@ -11,7 +11,7 @@ constexpr size_t kMostFields = 24;
 
 // The first sorts cannot be objects, or would be slow as objects.
 bool has_room(const Shape& shape, const Layout& layout, int depth) {
-  return layout.sort <= Layout::Sort::Writer ||
+  return layout.tag <= Layout::Tag::Writer ||
          (depth < kDeepest && shape.layouts.size() < kMostLayouts && layout.size <= kMostFields);
 }
 

@@ -9,7 +9,7 @@
 namespace pelemay {
 
 struct Layout {
-  enum class Sort : uint8_t {
+  enum class Tag : uint8_t {
     Range,   // first, last, step
     Window,  // a list, and how many of its elements
     // The next three have a store, and then places and other words.
@@ -21,7 +21,7 @@ struct Layout {
     Packed,  // a bitstring, as a word for each Format among `keys`
   };
 
-  Sort sort = Sort::Tuple;
+  Tag tag = Tag::Tuple;
   size_t size = 0;
   std::vector<int> keys;  // of a record: atoms, in rising order
 

@@ -9,7 +9,7 @@ using Phase = Stopwatch::Phase;
 // Until the tasks' kernel is there, the call goes on alone.
 void BlockJob::form_task_group() {
   const Variant* variant = handle_.blocks->want(call_.signature_for_tasks());
-  if (variant != nullptr && !variant->settled()) {
+  if (variant != nullptr && !variant->finished()) {
     if (handle_.forces_threads) bailout_ = BailoutReason::Compiling;
     return attempt_.ignore_time();
   }

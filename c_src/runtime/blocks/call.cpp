@@ -56,7 +56,7 @@ BailoutReason Call::find_kernel() {
   if (site_->plan().unrolls && signature_.width != Width::Narrow) return BailoutReason::TooWide;
   const Variant* variant = site_->want(signature_);
   if (variant == nullptr) return BailoutReason::TooManyKernels;
-  if (!variant->settled()) return BailoutReason::Compiling;
+  if (!variant->finished()) return BailoutReason::Compiling;
   kernel_ = variant->found.kernel.get();
   return kernel_ == nullptr ? BailoutReason::NoKernel : BailoutReason::None;
 }

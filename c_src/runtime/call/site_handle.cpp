@@ -22,8 +22,8 @@ Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
   for (const CaptureType type : signature.captures) {
     if (type != CaptureType::None) captures.push_back(make_text(env, name_of(type)));
   }
-  const bool settled = variant.settled();
-  const Kernel* kernel = settled ? variant.found.kernel.get() : nullptr;
+  const bool finished = variant.finished();
+  const Kernel* kernel = finished ? variant.found.kernel.get() : nullptr;
   return make_map(
       env, {{"source", enif_make_atom(env, signature.profile.empty()
                                                ? kSources[static_cast<size_t>(signature.source)]
@@ -32,11 +32,11 @@ Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
             {"elements", make_text(env, to_string(signature.elements))},
             {"captures", make_list(env, captures)},
             {"integers", make_text(env, name_of(signature.width))},
-            {"state", enif_make_atom(env, settled ? state_of(variant.found) : "compiling")},
+            {"state", enif_make_atom(env, finished ? state_of(variant.found) : "compiling")},
             {"results", make_text(env, to_string(kernel != nullptr ? kernel->results : KindSet{}))},
             {"lanes", enif_make_int(env, kernel != nullptr ? kernel->lanes : 0)},
-            {"microseconds", enif_make_int64(env, settled ? variant.took.count() : 0)},
-            {"fault", make_text(env, settled ? variant.fault : "")}});
+            {"microseconds", enif_make_int64(env, finished ? variant.took.count() : 0)},
+            {"fault", make_text(env, finished ? variant.fault : "")}});
 }
 
 Term describe(ErlNifEnv* env, const Feedback& feedback) {
@@ -53,14 +53,14 @@ Term describe(ErlNifEnv* env, const Feedback& feedback) {
 }
 
 Term describe(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
-  const bool settled = kernel.settled.is_open();
-  const char* const origin = settled && kernel.origin == Origin::Disk ? "from_disk" : "compiled";
+  const bool finished = kernel.finished.is_open();
+  const char* const origin = finished && kernel.origin == Origin::Disk ? "from_disk" : "compiled";
   return make_map(env, {{"inputs", make_text(env, pelemay::describe(kernel.signature))},
-                        {"state", enif_make_atom(env, !settled      ? "compiling"
+                        {"state", enif_make_atom(env, !finished     ? "compiling"
                                                       : kernel.code ? origin
                                                                     : "failed")},
-                        {"microseconds", enif_make_int64(env, settled ? kernel.took.count() : 0)},
-                        {"fault", make_text(env, settled ? kernel.why_not : "")}});
+                        {"microseconds", enif_make_int64(env, finished ? kernel.took.count() : 0)},
+                        {"fault", make_text(env, finished ? kernel.why_not : "")}});
 }
 
 // Is nil until a device has been wanted for the site.

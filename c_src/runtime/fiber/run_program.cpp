@@ -155,8 +155,8 @@ Term begin(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice
   Program& program = run.program(handle);
   const Variant* variant = program.next(run.width, run.profiling);
   if (run.execution) run.stopwatch = run.execution->stopwatch;
-  const bool is_coming = !variant->settled() || (run.profiling && handle.is_profiling_too_slow &&
-                                                 program.is_being_specialised());
+  const bool is_coming = !variant->finished() || (run.profiling && handle.is_profiling_too_slow &&
+                                                  program.is_being_specialised());
   const bool is_missing = is_coming || !variant->found.kernel;
   if (is_missing && run.is_partitioned() && (!is_coming || !handle.forces_threads)) {
     run.attempt.narrow();

@@ -35,8 +35,8 @@ void Arena::add_block(int64_t cells) {
     budget_.give_back(bytes);
     throw std::bad_alloc();
   }
-  auto* first = std::bit_cast<Cell*>((address + PELEMAY_OBJECT_SORT_MASK) &
-                                     ~uint64_t{PELEMAY_OBJECT_SORT_MASK});
+  auto* first = std::bit_cast<Cell*>((address + PELEMAY_OBJECT_TAG_MASK) &
+                                     ~uint64_t{PELEMAY_OBJECT_TAG_MASK});
   blocks_.push_back({first, size, memory});
 
   top_ = first + 1;

@@ -170,7 +170,7 @@ class TermMaker {
     work(35);
 
     Term term = 0;
-    switch (object.word & PELEMAY_OBJECT_SORT_MASK) {
+    switch (object.word & PELEMAY_OBJECT_TAG_MASK) {
       case PELEMAY_LIST: term = make_list(first); break;
       case PELEMAY_TUPLE: term = make_tuple({first, static_cast<size_t>(count_of(object))}); break;
       case PELEMAY_RECORD:

@@ -16,21 +16,21 @@ inline bool is_number(Cell cell) { return cell.tag <= PELEMAY_FLOAT; }
 inline int64_t as_integer(Cell cell) { return static_cast<int64_t>(cell.word); }
 inline double as_float(Cell cell) { return std::bit_cast<double>(cell.word); }
 
-inline Cell object_cell(const Cell* first, PelemaySort sort) {
-  return {PELEMAY_OBJECT, std::bit_cast<uint64_t>(first) + sort};
+inline Cell object_cell(const Cell* first, PelemayObjectTag tag) {
+  return {PELEMAY_OBJECT, std::bit_cast<uint64_t>(first) + tag};
 }
 
 constexpr Cell kEmptyList = {PELEMAY_OBJECT, PELEMAY_EMPTY};
 
-inline bool is_object(Cell cell, PelemaySort sort) {
-  return cell.tag == PELEMAY_OBJECT && (cell.word & PELEMAY_OBJECT_SORT_MASK) == sort;
+inline bool is_object(Cell cell, PelemayObjectTag tag) {
+  return cell.tag == PELEMAY_OBJECT && (cell.word & PELEMAY_OBJECT_TAG_MASK) == tag;
 }
 
 // Above an address is the version of a table.
 constexpr int kAddressBits = 48;
 
 inline Cell* cells_of(Cell object) {
-  constexpr uint64_t kAddress = (uint64_t{1} << kAddressBits) - 1 - PELEMAY_OBJECT_SORT_MASK;
+  constexpr uint64_t kAddress = (uint64_t{1} << kAddressBits) - 1 - PELEMAY_OBJECT_TAG_MASK;
   return std::bit_cast<Cell*>(object.word & kAddress);
 }
 

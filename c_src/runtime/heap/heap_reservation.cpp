@@ -25,7 +25,7 @@ class Surveyor {
       return 0;
 
     ++objects_;
-    switch (value.word & PELEMAY_OBJECT_SORT_MASK) {
+    switch (value.word & PELEMAY_OBJECT_TAG_MASK) {
       case PELEMAY_LIST: return of_list(value, length_of(value));
       case PELEMAY_TUPLE: return 1 + of_cells(cells_of(value), count_of(value), 1);
       case PELEMAY_RECORD: return of_record(value);

@@ -74,7 +74,7 @@ class Importer {
     // A record is only ever on top of a term.
     if (is_object(object, PELEMAY_RECORD) && cells->tag == PELEMAY_OBJECT)
       return builtins::flatten_record(caller_, object_cell(cells, PELEMAY_RECORD));
-    return object_cell(cells, static_cast<PelemaySort>(object.word & PELEMAY_OBJECT_SORT_MASK));
+    return object_cell(cells, static_cast<PelemayObjectTag>(object.word & PELEMAY_OBJECT_TAG_MASK));
   }
 
   Cell import_list(Cell list) {

@@ -12,14 +12,14 @@ namespace pelemay::nif {
 
 // The source that is being cut into tasks.
 struct Partition {
-  enum class Sort : uint8_t { List, Range, Bits, Array };
+  enum class Tag : uint8_t { List, Range, Bits, Array };
 
   explicit Partition(int threads) : task_group(threads) {}
 
   TaskGroup task_group;
   std::shared_ptr<ProgramTask::Shared> shared = std::make_shared<ProgramTask::Shared>();
   std::unique_ptr<ProgramTask> being_packed;
-  Sort sort = Sort::List;
+  Tag tag = Tag::List;
   bool has_more = true;
   Cell captures{};  // as memory holds it
   RangeFields range;

@@ -9,7 +9,7 @@ namespace pelemay::nif {
 namespace {
 
 using namespace std::chrono_literals;
-using Sort = Partition::Sort;
+using Tag = Partition::Tag;
 
 Term make_struct(ErlNifEnv* env, const char* module,
                  std::initializer_list<std::pair<const char*, Term>> fields) {
@@ -27,18 +27,18 @@ Term make_struct(ErlNifEnv* env, const char* module,
 
 void open_source(Execution& execution, Partition& partition, Cell source) {
   if (partition.stride > 0) {
-    partition.sort = Sort::Bits;
+    partition.tag = Tag::Bits;
     partition.bits = bits_of(builtins::open_bits(execution, source));
   } else if (is_object(source, PELEMAY_TUPLE)) {
     const auto field = [&](int index) {
       if (cells_of(source)[index].tag != PELEMAY_INTEGER) execution.bail_out();
       return as_integer(cells_of(source)[index]);
     };
-    partition.sort = Sort::Range;
+    partition.tag = Tag::Range;
     partition.range = {field(0), field(1), field(2)};
     partition.has_more = partition.range.size() > 0;
   } else if (const auto array = open_array(execution, source, builtins::open_bits)) {
-    partition.sort = Sort::Array;
+    partition.tag = Tag::Array;
     partition.bits = bits_of({PELEMAY_OBJECT, array->word});
     partition.stride = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY)).size;
     partition.array_type = execution.keep(
@@ -73,7 +73,7 @@ Term next_of_bits(Execution& execution, Partition& partition, TaskInput& task_in
   new (cells) PelemayBits{bits.from, bits.from + count * partition.stride, bits.store};
   bits.from += count * partition.stride;
   const Term data = task_input.pack(execution, object_cell(cells, PELEMAY_BITS));
-  if (partition.sort == Sort::Bits) return data;
+  if (partition.tag == Tag::Bits) return data;
   return make_struct(task_input.env, "Elixir.Pelemay.Array",
                      {{"type", task_input.pack(execution, partition.array_type)}, {"data", data}});
 }
@@ -94,8 +94,8 @@ void add_task(Execution& execution, Partition& partition) {
   partition.being_packed = std::make_unique<ProgramTask>(partition.shared);
   ProgramTask& task = *partition.being_packed;
   int64_t& count = task.elements = partition.task_group.task_size();
-  task.part = partition.sort == Sort::Range ? next_of_range(partition, task.task_input.env, count)
-              : partition.sort == Sort::List
+  task.part = partition.tag == Tag::Range ? next_of_range(partition, task.task_input.env, count)
+              : partition.tag == Tag::List
                   ? next_of_list(execution, partition, task.task_input, count)
                   : next_of_bits(execution, partition, task.task_input, count);
   task.packing = Turn::Clock::now() - start;
@@ -173,7 +173,7 @@ Cell take_task(Execution& execution) {
   parallel.passing +=
       task.packing + (execution.suspends() == suspends ? Turn::Clock::now() - start : 0ns);
   execution.count_work_of(*task.execution);
-  for (int64_t i = 0; partition.sort == Sort::List && i < task.elements; ++i)
+  for (int64_t i = 0; partition.tag == Tag::List && i < task.elements; ++i)
     execution.unanswered = uncons(execution, execution.unanswered).rest;
   partition.task_group.take_ended();
   return result;

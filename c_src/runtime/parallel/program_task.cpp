@@ -18,8 +18,8 @@ bool ProgramTask::work(const Turn& turn) {
     if (!execution) {
       width_ = shared_->width;
       const Variant* variant = program.next(width_, profiling_);
-      if (!variant->settled() || !variant->found.kernel) {
-        bailout = variant->settled() ? BailoutReason::NoKernel : BailoutReason::Compiling;
+      if (!variant->finished() || !variant->found.kernel) {
+        bailout = variant->finished() ? BailoutReason::NoKernel : BailoutReason::Compiling;
         return true;
       }
       inputs_ = {part, shared_->captures};

@@ -12,7 +12,7 @@
 namespace pelemay::nif {
 namespace {
 
-using Sort = InputType::Sort;
+using Tag = InputType::Tag;
 
 [[noreturn]] void refuse_data() {
   refuse_device(
@@ -83,7 +83,7 @@ bool DeviceInputs::read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& sli
     if (std::ranges::count(plan_.sources, done_, &DevicePlan::Source::input) == 0)
       refuse_device("it uses a list in another way than as a source");
     if (!Terms::uncons(env, list, head, cursor)) refuse_device("a source is empty");
-    type.sort = Sort::List;
+    type.tag = Tag::List;
     add_structure(env, head, type.record);
     pass_ = Pass::Survey;
     cursor = list;
@@ -152,15 +152,15 @@ void DeviceInputs::note_integer(int64_t value) {
 void DeviceInputs::read_other(ErlNifEnv* env, Term input) {
   InputType& type = signature.inputs.back();
   if (const auto range = read_range_struct(env, input)) {
-    type.sort = Sort::Range;
+    type.tag = Tag::Range;
     columns_.back().length = static_cast<int64_t>(std::min<Wide>(range->size(), INT64_MAX));
     for (const int64_t word : {range->first, range->last, range->step})
       note_integer(captures_.emplace_back(word));
   } else if (const auto array = read_array(env, input)) {
-    type = {Sort::Array, {}, array->first};
+    type = {Tag::Array, {}, array->first};
     read_bytes(env, array->second, ir::Format::of_element(type.element).size / 8);
   } else if (enif_is_binary(env, input) != 0) {
-    type.sort = Sort::Binary;
+    type.tag = Tag::Binary;
     read_bytes(env, input, 1);
   } else {
     add_structure(env, input, type.record);

@@ -5,7 +5,7 @@ namespace pelemay::nif {
 
 using Outcome = gpu::Launches::Outcome;
 using Phase = Stopwatch::Phase;
-using Setback = DeviceSetback::Sort;
+using Setback = DeviceSetback::Tag;
 
 DeviceJob::~DeviceJob() {
   if (launches_) launches_->cancel();
@@ -24,8 +24,8 @@ DeviceJob::Next DeviceJob::advance(ErlNifEnv* env, Term inputs, Term& cursor, Sl
     find_kernel();
   }
   while (!results_) {
-    if (!kernel_->settled.is_open() && !patient_) throw DeviceSetback{Setback::NotReady};
-    if (must_wait({kernel_, &kernel_->settled})) return Next::Sleep;
+    if (!kernel_->finished.is_open() && !patient_) throw DeviceSetback{Setback::NotReady};
+    if (must_wait({kernel_, &kernel_->finished})) return Next::Sleep;
     if (!launches_) launch();
     if (must_wait({launches_, &launches_->ended})) return Next::Sleep;
     if (has_succeeded()) results_.emplace(*site.plan(), *kernel_, *launches_, *inputs_);

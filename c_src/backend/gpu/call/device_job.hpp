@@ -11,8 +11,8 @@ namespace pelemay::nif {
 
 // Why a call goes to the CPU after all, besides a Refusal.
 struct DeviceSetback {
-  enum class Sort : uint8_t { NotReady, NoMemory, Fault };
-  Sort sort;
+  enum class Tag : uint8_t { NotReady, NoMemory, Fault };
+  Tag tag;
   std::string text;
 };
 

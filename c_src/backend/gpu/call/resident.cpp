@@ -36,11 +36,11 @@ OnDevice required(ErlNifEnv* env, Term data) {
 }
 
 // Gives the answer for a lack of memory, if that is how it ends.
-Term on_a_lane(ErlNifEnv* env, gpu::Device& device, const std::function<void(gpu::Lane&)>& work,
-               const std::function<Term()>& answer) {
-  gpu::Lane& lane = device.next_lane();
+Term on_a_stream(ErlNifEnv* env, gpu::Device& device, const std::function<void(gpu::Stream&)>& work,
+                 const std::function<Term()>& answer) {
+  gpu::Stream& stream = device.next_stream();
   try {
-    lane.thread.run([&] { lane.settle_on_failure([&] { work(lane); }); });
+    stream.thread.run([&] { stream.settle_on_failure([&] { work(stream); }); });
   } catch (const std::bad_alloc&) {
     return enif_make_atom(env, "no_memory");
   }
@@ -121,10 +121,10 @@ Term upload(ErlNifEnv* env, const Term* argv) {
   if (enif_inspect_binary(env, argv[1], &binary) == 0) throw InternalError("it is no binary");
   OnDevice made{device_of(env, argv[0])};
   if (made.device == nullptr) return argv[1];
-  return on_a_lane(
+  return on_a_stream(
       env, *made.device,
-      [&](gpu::Lane& lane) {
-        made.resident = made.device->upload(lane, {binary.data, binary.size});
+      [&](gpu::Stream& stream) {
+        made.resident = made.device->upload(stream, {binary.data, binary.size});
       },
       [&] {
         const Term data = make_on_device(env, made);
@@ -136,20 +136,20 @@ Term upload(ErlNifEnv* env, const Term* argv) {
 Term download(ErlNifEnv* env, const Term* argv) {
   const OnDevice from = required(env, argv[0]);
   HostBytes bytes(from.resident.bytes);
-  return on_a_lane(
+  return on_a_stream(
       env, *from.device,
-      [&](gpu::Lane& lane) { from.device->download(lane, from.resident, bytes.data()); },
+      [&](gpu::Stream& stream) { from.device->download(stream, from.resident, bytes.data()); },
       [&] { return bytes.give_away(env, from.resident.bytes); });
 }
 
 Term copy_on_device(ErlNifEnv* env, const Term* argv) {
   const OnDevice from = required(env, argv[0]);
-  const auto copy = [&](gpu::Lane& lane) {
+  const auto copy = [&](gpu::Stream& stream) {
     const gpu::Handle to = from.device->memory.take(from.resident.bytes);
-    lane.queue().copy(from.resident.buffer, to, from.resident.bytes);
-    lane.queue().finish();
+    stream.queue().copy(from.resident.buffer, to, from.resident.bytes);
+    stream.queue().finish();
   };
-  return on_a_lane(env, *from.device, copy, [env] { return make_flag(env, true); });
+  return on_a_stream(env, *from.device, copy, [env] { return make_flag(env, true); });
 }
 
 }  // namespace pelemay::nif

@@ -10,7 +10,7 @@ namespace pelemay::nif {
 namespace {
 
 using KeptJob = SuspendedCall<std::optional<DeviceJob>>;
-using Setback = DeviceSetback::Sort;
+using Setback = DeviceSetback::Tag;
 
 // The terms that a call passes through each of its pauses.
 struct Suspended {
@@ -62,10 +62,10 @@ Term go_on(ErlNifEnv* env, Suspended suspended) {
       handle->note_left_device("too many calls were in the middle of native code");
     }
   } catch (const DeviceSetback& setback) {
-    Attempt::bar_device(env, *handle, suspended.ticket, setback.sort == Setback::NotReady);
-    if (setback.sort != Setback::NotReady) {
+    Attempt::bar_device(env, *handle, suspended.ticket, setback.tag == Setback::NotReady);
+    if (setback.tag != Setback::NotReady) {
       handle->note_left_device(setback.text);
-      answer = make_tagged(env, setback.sort == Setback::Fault ? "fault" : "no_memory",
+      answer = make_tagged(env, setback.tag == Setback::Fault ? "fault" : "no_memory",
                            make_text(env, setback.text));
     }
   } catch (const std::exception& refusal) {

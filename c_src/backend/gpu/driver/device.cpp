@@ -6,7 +6,7 @@
 
 namespace pelemay::gpu {
 
-Lane::Lane(Driver& driver, DeviceMemory& memory)
+Stream::Stream(Driver& driver, DeviceMemory& memory)
     : thread(WorkThread::start([this] {
         stagings_ = {};
         memory_.free_spares();
@@ -14,12 +14,12 @@ Lane::Lane(Driver& driver, DeviceMemory& memory)
       driver_(driver),
       memory_(memory) {}
 
-Queue& Lane::queue() {
+Queue& Stream::queue() {
   if (!queue_) queue_ = driver_.new_queue();
   return *queue_;
 }
 
-void Lane::settle_on_failure(const std::function<void()>& work) {
+void Stream::settle_on_failure(const std::function<void()>& work) {
   try {
     work();
   } catch (const std::exception&) {
@@ -28,7 +28,7 @@ void Lane::settle_on_failure(const std::function<void()>& work) {
   }
 }
 
-const Staging& Lane::staging(Use use, size_t bytes) {
+const Staging& Stream::staging(Use use, size_t bytes) {
   constexpr size_t kLeast = 4096;
   Staging& kept = stagings_[static_cast<size_t>(use)];
   bytes = std::bit_ceil(std::max(bytes, kLeast));
@@ -40,40 +40,40 @@ const Staging& Lane::staging(Use use, size_t bytes) {
   return kept;
 }
 
-// A task of any sort makes a lane look for spares once it is idle again.
+// A task of any sort makes a stream look for spares once it is idle again.
 Device::Device(Driver& own, size_t memory_limit)
     : driver(own), memory(own, std::min(memory_limit, own.info.memory), [this] {
-        lanes_[0]->thread.post([] {});
+        streams_[0]->thread.post([] {});
       }) {
-  for (auto& lane : lanes_) lane = std::make_unique<Lane>(driver, memory);
+  for (auto& stream : streams_) stream = std::make_unique<Stream>(driver, memory);
 }
 
 size_t Device::task_bytes() const {
   constexpr size_t kMost = size_t{8} << 20;
-  return std::bit_floor(std::clamp<size_t>(memory.limit() / (4 * kLanes), 1, kMost));
+  return std::bit_floor(std::clamp<size_t>(memory.limit() / (4 * kStreams), 1, kMost));
 }
 
-Resident Device::upload(Lane& lane, std::span<const uint8_t> bytes) {
+Resident Device::upload(Stream& stream, std::span<const uint8_t> bytes) {
   Resident resident{memory.take(bytes.size()), 0, bytes.size()};
   for (size_t done = 0; done < bytes.size(); done += task_bytes()) {
     const size_t some = std::min(task_bytes(), bytes.size() - done);
-    uint8_t* const pinned = lane.staging(Lane::Use::Input, some).host.get();
+    uint8_t* const pinned = stream.staging(Stream::Use::Input, some).host.get();
     std::memcpy(pinned, bytes.data() + done, some);
-    lane.queue().write(resident.buffer, done, pinned, some);
-    lane.queue().finish();
+    stream.queue().write(resident.buffer, done, pinned, some);
+    stream.queue().finish();
   }
   return resident;
 }
 
 // With no staging, so that data can be fetched from a device that is full.
-void Device::download(Lane& lane, const Resident& resident, uint8_t* to) const {
+void Device::download(Stream& stream, const Resident& resident, uint8_t* to) const {
   if (resident.bytes == 0) return;
   const size_t task = std::min(task_bytes(), resident.bytes);
-  const std::shared_ptr<uint8_t> pinned = lane.queue().pin(task);
+  const std::shared_ptr<uint8_t> pinned = stream.queue().pin(task);
   for (size_t done = 0; done < resident.bytes; done += task) {
     const size_t some = std::min(task, resident.bytes - done);
-    lane.queue().read(resident.buffer, resident.offset + done, pinned.get(), some);
-    lane.queue().finish();
+    stream.queue().read(resident.buffer, resident.offset + done, pinned.get(), some);
+    stream.queue().finish();
     std::memcpy(to + done, pinned.get(), some);
   }
 }

@@ -15,12 +15,12 @@ struct Staging {
   size_t bytes = 0;
 };
 
-// A thread with a queue of its own. While one lane's kernel runs, the others' data is on its way.
-class Lane {
+// A thread with a queue of its own. While one stream's kernel runs, the others' data is on its way.
+class Stream {
  public:
-  Lane(Driver& driver, DeviceMemory& memory);
+  Stream(Driver& driver, DeviceMemory& memory);
 
-  // On the lane's thread. The memory is freed when it has been idle for a while.
+  // On the stream's thread. The memory is freed when it has been idle for a while.
   enum class Use : uint8_t { Control, Input, Output };
   const Staging& staging(Use use, size_t bytes);
   Queue& queue();
@@ -45,7 +45,7 @@ struct Resident {
 
 class Device {
  public:
-  static constexpr size_t kLanes = 3;
+  static constexpr size_t kStreams = 3;
 
   Device(Driver& own, size_t memory_limit);
 
@@ -53,17 +53,17 @@ class Device {
   // The most bytes that a launch takes in, or gives out.
   [[nodiscard]] size_t task_bytes() const;
   // In rotation.
-  Lane& next_lane() { return *lanes_[turn_++ % kLanes]; }
+  Stream& next_stream() { return *streams_[turn_++ % kStreams]; }
 
-  // On that lane's thread.
-  Resident upload(Lane& lane, std::span<const uint8_t> bytes);
-  void download(Lane& lane, const Resident& resident, uint8_t* to) const;
+  // On that stream's thread.
+  Resident upload(Stream& stream, std::span<const uint8_t> bytes);
+  void download(Stream& stream, const Resident& resident, uint8_t* to) const;
 
   Driver& driver;
   DeviceMemory memory;
 
  private:
-  std::array<std::unique_ptr<Lane>, kLanes> lanes_;
+  std::array<std::unique_ptr<Stream>, kStreams> streams_;
   std::atomic<size_t> turn_ = 0;
 };
 

@@ -40,7 +40,7 @@ class SourceEmitter {
     for (int limb = 0; limb < limbs(); ++limb) {
       const string sum = "sum" + to_string(limb);
       line(store("own + " + to_string(8 * limb), 8, {64, true, true},
-                 output_.sort == DeviceOutput::Sort::Real ? "bits_of_real(" + sum + ")" : sum) +
+                 output_.tag == DeviceOutput::Tag::Real ? "bits_of_real(" + sum + ")" : sum) +
            ";");
     }
     line("if (status != 0) " + control(offsetof(Control, status)) + " = status;");
@@ -67,7 +67,7 @@ class SourceEmitter {
     if (!output_.is_for_each_element())
       line("GLOBAL u8* const own = output + THREAD * " + to_string(output_.bytes) + ";");
     for (int limb = 0; limb < limbs(); ++limb) {
-      line((output_.sort == DeviceOutput::Sort::Real ? "double sum" : "i64 sum") + to_string(limb) +
+      line((output_.tag == DeviceOutput::Tag::Real ? "double sum" : "i64 sum") + to_string(limb) +
            " = 0;");
     }
   }
@@ -116,7 +116,7 @@ class SourceEmitter {
       case Op::Fetch: return define(fetch(instruction));
       case Op::Put: return put(instruction, in[1]);
       case Op::Sum:
-        if (output_.sort == DeviceOutput::Sort::Real) return line("sum0 += " + in[0] + ";");
+        if (output_.tag == DeviceOutput::Tag::Real) return line("sum0 += " + in[0] + ";");
         return line("sum" + immediate + " = wrapping_add(sum" + immediate + ", " + in[0] + ");");
       case Op::Const: constants_[instruction.result()] = instruction.immediate; [[fallthrough]];
       default: return define(expression(code_, instruction, in));
@@ -211,9 +211,9 @@ class SourceEmitter {
 
 int64_t stride_of(const DevicePlan::Source& source, const DeviceSignature& signature) {
   const InputType& type = signature.inputs.at(source.input);
-  switch (type.sort) {
-    case InputType::Sort::List: return type.record.bytes();
-    case InputType::Sort::Array: return ir::Format::of_element(type.element).size / 8;
+  switch (type.tag) {
+    case InputType::Tag::List: return type.record.bytes();
+    case InputType::Tag::Array: return ir::Format::of_element(type.element).size / 8;
     default: return source.bytes;
   }
 }

@@ -14,7 +14,7 @@ namespace pelemay::gpu {
 struct DeviceKernel {
   Device* device = nullptr;
   DeviceSignature signature;
-  Latch settled;
+  Latch finished;
 
   // Written before that opens. With no code, the device cannot run the site for these types.
   Handle code;

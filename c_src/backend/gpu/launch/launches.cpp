@@ -24,19 +24,19 @@ Launches::Launches(DeviceCall call)
 
 std::shared_ptr<Launches> Launches::start(DeviceCall call) {
   std::shared_ptr<Launches> launches(new Launches(std::move(call)));
-  launches->on_lane(launches->device_.next_lane(), &Launches::begin);
+  launches->on_stream(launches->device_.next_stream(), &Launches::begin);
   return launches;
 }
 
-void Launches::on_lane(Lane& lane, void (Launches::*work)(Lane&)) {
+void Launches::on_stream(Stream& stream, void (Launches::*work)(Stream&)) {
   {
     const std::lock_guard lock(changing_);
-    ++lanes_at_work_;
+    ++streams_at_work_;
   }
-  lane.thread.post([self = shared_from_this(), &lane, work] {
-    const auto attempt = [&](void (Launches::*step)(Lane&)) {
+  stream.thread.post([self = shared_from_this(), &stream, work] {
+    const auto attempt = [&](void (Launches::*step)(Stream&)) {
       try {
-        if (!self->has_failed_) lane.settle_on_failure([&] { (*self.*step)(lane); });
+        if (!self->has_failed_) stream.settle_on_failure([&] { (*self.*step)(stream); });
       } catch (const std::bad_alloc&) {
         self->end_with(Outcome::NoMemory);
       } catch (const std::exception& error) {
@@ -45,7 +45,7 @@ void Launches::on_lane(Lane& lane, void (Launches::*work)(Lane&)) {
     };
     attempt(work);
     std::unique_lock lock(self->changing_);
-    if (--self->lanes_at_work_ > 0) return;
+    if (--self->streams_at_work_ > 0) return;
     lock.unlock();
     attempt(&Launches::finish);
     self->ended.open();
@@ -60,10 +60,10 @@ void Launches::end_with(Outcome why, const std::string& message) {
   gathered_more_.notify_all();
 }
 
-void Launches::begin(Lane& lane) {
+void Launches::begin(Stream& stream) {
   across = call_.across;
   if (across == 0) {
-    const Control asked = launch(lane, {0, 1});
+    const Control asked = launch(stream, {0, 1});
     if (asked.across <= 0) return end_with(outcome_of(asked.status));
     across = asked.across;
   }
@@ -75,15 +75,15 @@ void Launches::begin(Lane& lane) {
   const auto bytes = static_cast<size_t>(count * output_.bytes);
   if (call_.stays_on_device && !output_.record.may_be_dropped) {
     result = {device_.memory.take(bytes), 0, bytes};
-  } else if (output_.sort <= DeviceOutput::Sort::Bits) {
+  } else if (output_.tag <= DeviceOutput::Tag::Bits) {
     room_ = call_.make_room(bytes);
     if (room_ == nullptr) return end_with(Outcome::TooLarge);
   }
   combiner.emplace(output_, room_);
 
-  for (int64_t more = 1; more < int64_t{Device::kLanes} && more * task_size_ < count; ++more)
-    on_lane(device_.next_lane(), &Launches::take_turn);
-  take_turn(lane);
+  for (int64_t more = 1; more < int64_t{Device::kStreams} && more * task_size_ < count; ++more)
+    on_stream(device_.next_stream(), &Launches::take_turn);
+  take_turn(stream);
 }
 
 // A thread's sum has room for a block of terms. The second axis goes to the device whole.
@@ -109,21 +109,21 @@ int64_t Launches::largest_task() const {
   return row == 0 ? most : static_cast<int64_t>(std::min<Wide>(most, Wide{room / row} * across));
 }
 
-void Launches::take_turn(Lane& lane) {
+void Launches::take_turn(Stream& stream) {
   std::unique_lock lock(changing_);
   const Task task = {claimed_, std::min(task_size_, count - claimed_)};
   claimed_ += task.count;
   const bool has_more = claimed_ < count;
   lock.unlock();
-  if (task.count > 0) run(lane, task);
-  if (has_more) on_lane(lane, &Launches::take_turn);
+  if (task.count > 0) run(stream, task);
+  if (has_more) on_stream(stream, &Launches::take_turn);
 }
 
 // A launch that ran out of fuel is tried again with fewer elements for each thread.
-void Launches::run(Lane& lane, Task task) {
+void Launches::run(Stream& stream, Task task) {
   for (int64_t most = task.count; task.count > 0 && !has_failed_;) {
     const Task part = {task.first, std::min(most, task.count)};
-    const int64_t status = launch(lane, part).status;
+    const int64_t status = launch(stream, part).status;
     if (status == kOutOfFuel && part.count > threads_for(part)) {
       most = std::max(part.count / 8, threads_for(part));
       const std::lock_guard lock(changing_);
@@ -131,7 +131,7 @@ void Launches::run(Lane& lane, Task task) {
       continue;
     }
     if (status != 0) return end_with(outcome_of(status));
-    combine(lane, part);
+    combine(stream, part);
     task = {task.first + part.count, task.count - part.count};
   }
 }
@@ -150,7 +150,7 @@ size_t Launches::output_bytes(Task task) const {
   return output_.bytes * (output_.is_for_each_element() ? task.count : threads_for(task));
 }
 
-void Launches::stage_inputs(Lane& lane, Task task, Control& control,
+void Launches::stage_inputs(Stream& stream, Task task, Control& control,
                             std::span<Handle> buffers) const {
   const auto bytes_of = [&](const Column& column) {
     const int64_t row = std::max<int64_t>(across, 1);
@@ -162,7 +162,7 @@ void Launches::stage_inputs(Lane& lane, Task task, Control& control,
   };
   size_t total = 0;
   for (const Column& column : call_.columns) total += aligned(bytes_of(column).second);
-  const Staging& input = lane.staging(Lane::Use::Input, total);
+  const Staging& input = stream.staging(Stream::Use::Input, total);
   std::ranges::fill(buffers, input.device);
 
   size_t used = 0;
@@ -176,25 +176,26 @@ void Launches::stage_inputs(Lane& lane, Task task, Control& control,
     if (size > 0) std::memcpy(input.host.get() + used, column.host + from, size);
     used += aligned(size);
   }
-  if (used > 0) lane.queue().write(input.device, 0, input.host.get(), used);
+  if (used > 0) stream.queue().write(input.device, 0, input.host.get(), used);
 }
 
-Control Launches::launch(Lane& lane, Task task) {
+Control Launches::launch(Stream& stream, Task task) {
   const std::span captures(call_.captures);
   const size_t control_bytes = sizeof(Control) + captures.size_bytes();
-  const Staging& words = lane.staging(Lane::Use::Control, control_bytes);
-  const Staging& output = lane.staging(Lane::Use::Output, result.buffer ? 0 : output_bytes(task));
+  const Staging& words = stream.staging(Stream::Use::Control, control_bytes);
+  const Staging& output =
+      stream.staging(Stream::Use::Output, result.buffer ? 0 : output_bytes(task));
 
   Control control{.across = across, .first = task.first, .count = task.count};
   std::array<Handle, kKernelArguments> buffers = {words.device};
-  stage_inputs(lane, task, control, std::span(buffers).subspan(1, DevicePlan::kMostSources));
+  stage_inputs(stream, task, control, std::span(buffers).subspan(1, DevicePlan::kMostSources));
   buffers.back() = result.buffer ? result.buffer : output.device;
   control.output = result.buffer ? task.first * output_.bytes : 0;
   std::memcpy(words.host.get(), &control, sizeof(control));
   std::ranges::copy(std::as_bytes(captures),
                     reinterpret_cast<std::byte*>(words.host.get() + sizeof(control)));
 
-  Queue& queue = lane.queue();
+  Queue& queue = stream.queue();
   queue.write(words.device, 0, words.host.get(), control_bytes);
   queue.launch(call_.kernel->code, buffers, threads_for(task));
   queue.read(words.device, 0, words.host.get(), sizeof(control));
@@ -204,9 +205,9 @@ Control Launches::launch(Lane& lane, Task task) {
   return control;
 }
 
-void Launches::combine(Lane& lane, Task task) {
+void Launches::combine(Stream& stream, Task task) {
   if (result.buffer) return;
-  const uint8_t* const bytes = lane.staging(Lane::Use::Output, 0).host.get();
+  const uint8_t* const bytes = stream.staging(Stream::Use::Output, 0).host.get();
   if (uint8_t* const place = combiner->place_for(task.first)) {
     std::memcpy(place, bytes, output_bytes(task));
     return;
@@ -223,9 +224,9 @@ void Launches::combine(Lane& lane, Task task) {
   gathered_more_.notify_all();
 }
 
-void Launches::finish(Lane& lane) {
+void Launches::finish(Stream& stream) {
   if (call_.stays_on_device && !result.buffer)
-    result = device_.upload(lane, {room_, combiner->bytes_kept()});
+    result = device_.upload(stream, {room_, combiner->bytes_kept()});
 }
 
 }  // namespace pelemay::gpu

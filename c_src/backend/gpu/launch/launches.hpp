@@ -1,4 +1,4 @@
-// One call on a device, cut into launches. Each lane takes the next, and then queues again behind
+// One call on a device, cut into launches. Each stream takes the next, and then queues again behind
 // the other calls.
 #pragma once
 
@@ -25,7 +25,7 @@ struct DeviceCall {
   std::vector<int64_t> captures;
   int64_t across = 1;  // 0 to have the kernel work it out
   bool stays_on_device = false;
-  // Gives room for the output, or null. It is called on a lane, and also owns the host's columns.
+  // Gives room for the output, or null. It is called on a stream, and also owns the host's columns.
   std::function<uint8_t*(size_t bytes)> make_room;
 };
 
@@ -61,14 +61,14 @@ class Launches : public std::enable_shared_from_this<Launches> {
   };
 
   explicit Launches(DeviceCall call);
-  void on_lane(Lane& lane, void (Launches::*work)(Lane&));
-  void begin(Lane& lane);
-  void take_turn(Lane& lane);
-  void finish(Lane& lane);
-  void run(Lane& lane, Task task);
-  Control launch(Lane& lane, Task task);
-  void stage_inputs(Lane& lane, Task task, Control& control, std::span<Handle> buffers) const;
-  void combine(Lane& lane, Task task);
+  void on_stream(Stream& stream, void (Launches::*work)(Stream&));
+  void begin(Stream& stream);
+  void take_turn(Stream& stream);
+  void finish(Stream& stream);
+  void run(Stream& stream, Task task);
+  Control launch(Stream& stream, Task task);
+  void stage_inputs(Stream& stream, Task task, Control& control, std::span<Handle> buffers) const;
+  void combine(Stream& stream, Task task);
   [[nodiscard]] int64_t largest_task() const;
   [[nodiscard]] int64_t threads_for(Task task) const;
   [[nodiscard]] size_t output_bytes(Task task) const;
@@ -84,7 +84,7 @@ class Launches : public std::enable_shared_from_this<Launches> {
   int64_t task_size_ = 0;
   int64_t claimed_ = 0;
   int64_t gathered_ = 0;
-  int lanes_at_work_ = 0;
+  int streams_at_work_ = 0;
   std::atomic<bool> has_failed_ = false;
 };
 

@@ -5,7 +5,7 @@
 
 namespace pelemay::gpu {
 
-using Sort = DeviceOutput::Sort;
+using Tag = DeviceOutput::Tag;
 
 int64_t word_at(const uint8_t* bytes) {
   int64_t word = 0;
@@ -14,18 +14,18 @@ int64_t word_at(const uint8_t* bytes) {
 }
 
 uint8_t* ResultCombiner::place_for(int64_t first) const {
-  const bool as_it_is = output_.sort == Sort::Records ||
-                        (output_.sort == Sort::Bits && !output_.record.may_be_dropped);
+  const bool as_it_is =
+      output_.tag == Tag::Records || (output_.tag == Tag::Bits && !output_.record.may_be_dropped);
   return as_it_is ? room_ + first * output_.bytes : nullptr;
 }
 
 bool ResultCombiner::take(const uint8_t* bytes, int64_t count) {
-  if (output_.sort == Sort::Terms) return add_terms(bytes, count);
+  if (output_.tag == Tag::Terms) return add_terms(bytes, count);
   const int64_t size = output_.bytes;
   for (const uint8_t* each = bytes; each < bytes + count * size; each += size) {
-    if (output_.sort == Sort::Best) {
+    if (output_.tag == Tag::Best) {
       compare(each);
-    } else if (output_.sort != Sort::Bits) {
+    } else if (output_.tag != Tag::Bits) {
       if (!add_partial_sum(each)) return false;
     } else if (each[size - 1] != 0) {
       std::memcpy(room_ + kept_, each, size - 1);
@@ -57,7 +57,7 @@ bool ResultCombiner::add_terms(const uint8_t* records, int64_t count) {
 bool ResultCombiner::add_partial_sum(const uint8_t* sum) {
   PelemayBlock block{};
   total_.prepare(block);
-  if (output_.sort == Sort::Real) {
+  if (output_.tag == Tag::Real) {
     block.float_sum += std::bit_cast<double>(word_at(sum));
     return total_.absorb(block, {Kind::Float});
   }

@@ -7,8 +7,8 @@ using ir::Format;
 using ir::Op;
 using ir::Type;
 using ir::Value;
-using Input = InputType::Sort;
-using Sort = Layout::Sort;
+using Input = InputType::Tag;
+using Tag = Layout::Tag;
 
 namespace {
 
@@ -36,34 +36,34 @@ Parts DeviceData::unfold(const RecordType& type, const Leaf& leaf) {
     if (size == RecordType::kLeaf) return leaf(leaves++);
     std::vector<Parts> fields(size);
     for (Parts& field : fields) field = next();
-    return out_.shaped({Sort::Tuple, static_cast<size_t>(size), {}}, std::move(fields));
+    return out_.shaped({Tag::Tuple, static_cast<size_t>(size), {}}, std::move(fields));
   };
   return next();
 }
 
 Parts DeviceData::input(size_t number) {
   const InputType& type = signature_.inputs.at(number);
-  if (type.sort == Input::Value) {
+  if (type.tag == Input::Value) {
     return unfold(type.record, [&](size_t leaf) {
       return out_.from_word(type.record.leaves[leaf], capture(number, leaf), {});
     });
   }
-  if (type.sort != Input::Range) return {};
+  if (type.tag != Input::Range) return {};
   std::vector<Parts> fields;
   for (size_t field = 0; field < type.words(); ++field)
     fields.push_back(out_.from_word({Kind::Integer}, capture(number, field), {}));
-  return out_.shaped({Sort::Range, type.words(), {}}, std::move(fields));
+  return out_.shaped({Tag::Range, type.words(), {}}, std::move(fields));
 }
 
 // A view of a binary's element has its source and its offset in bits for keys, and no fields.
 Parts DeviceData::element(size_t source) {
   const auto [number, axis, bytes] = plan_.sources.at(source);
   const InputType& type = signature_.inputs.at(number);
-  if (type.sort == Input::Value || (bytes > 0) != (type.sort == Input::Binary))
+  if (type.tag == Input::Value || (bytes > 0) != (type.tag == Input::Binary))
     refuse_device("its source is no list, range, array or binary");
 
-  switch (type.sort) {
-    case Input::Binary: return out_.shaped({Sort::Bits, 0, {static_cast<int>(source), 0}}, {});
+  switch (type.tag) {
+    case Input::Binary: return out_.shaped({Tag::Bits, 0, {static_cast<int>(source), 0}}, {});
     case Input::Array: {
       const Format format = Format::of_element(type.element);
       return bits_.number_of(fetch(source, 0, format), format);
@@ -85,14 +85,14 @@ Parts DeviceData::element(size_t source) {
 std::pair<const Layout&, int> DeviceData::bits_at(const Parts& view, Value count) {
   const auto bits = out_.constant_of(count);
   if (!bits || *bits > INT16_MAX || shape_of(view).alternatives() != 1 || view.shapes.empty() ||
-      view.shapes[0].layout.sort != Sort::Bits)
+      view.shapes[0].layout.tag != Tag::Bits)
     refuse_segments();
   return {view.shapes[0].layout, static_cast<int>(*bits)};
 }
 
 Parts DeviceData::skip(const Parts& view, Value count) {
   const auto [layout, bits] = bits_at(view, count);
-  return out_.shaped({Sort::Bits, 0, {layout.keys[0], layout.keys[1] + bits}}, {});
+  return out_.shaped({Tag::Bits, 0, {layout.keys[0], layout.keys[1] + bits}}, {});
 }
 
 Parts DeviceData::read(const Parts& view, Value count, Format format) {
@@ -122,7 +122,7 @@ void DeviceData::add_to_record(Record& record, const Parts& value) {
     return;
   }
   if (shape_of(value).alternatives() > 1 || value.shapes.empty() ||
-      value.shapes[0].layout.sort != Sort::Tuple ||
+      value.shapes[0].layout.tag != Tag::Tuple ||
       value.shapes[0].fields.size() > RecordType::kMostLeaves)
     refuse_device("its results are no numbers, atoms or tuples of one form");
   record.type.structure.push_back(static_cast<int>(value.shapes[0].fields.size()));
@@ -150,14 +150,14 @@ void DeviceData::put(const Record& record, int64_t offset) {
 // Numbers that share a byte are joined into one.
 int64_t DeviceData::put_bits(const Parts& value) {
   if (const InputType* target = plan_.target ? &signature_.inputs.at(*plan_.target) : nullptr;
-      target != nullptr && target->sort != Input::Binary) {
-    if (target->sort != Input::Array) refuse_device("it collects into no binary or array");
+      target != nullptr && target->tag != Input::Binary) {
+    if (target->tag != Input::Array) refuse_device("it collects into no binary or array");
     const Format format = Format::of_element(target->element);
     put(bits_.element_word(value, format), 0, {format.size, false, format.little});
     return format.size / 8;
   }
   if (shape_of(value).alternatives() != 1 || value.shapes.empty() ||
-      value.shapes[0].layout.sort != Sort::Packed)
+      value.shapes[0].layout.tag != Tag::Packed)
     refuse_segments();
 
   const Shaped& packed = value.shapes[0];

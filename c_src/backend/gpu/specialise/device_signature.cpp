@@ -22,12 +22,12 @@ std::string describe(const InputType& input) {
   size_t leaf = 0;
   const auto format = ir::Format::of_element(input.element);
 
-  switch (input.sort) {
-    case InputType::Sort::Value: return describe(input.record, place, leaf);
-    case InputType::Sort::List: return "list of " + describe(input.record, place, leaf);
-    case InputType::Sort::Array:
+  switch (input.tag) {
+    case InputType::Tag::Value: return describe(input.record, place, leaf);
+    case InputType::Tag::List: return "list of " + describe(input.record, place, leaf);
+    case InputType::Tag::Array:
       return "array of " + (format.letter() + std::to_string(format.size));
-    case InputType::Sort::Range: return "range";
+    case InputType::Tag::Range: return "range";
     default: return "binary";
   }
 }

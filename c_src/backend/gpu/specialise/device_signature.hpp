@@ -28,15 +28,15 @@ struct RecordType {
 };
 
 struct InputType {
-  enum class Sort : uint8_t { Value, Range, List, Array, Binary };
+  enum class Tag : uint8_t { Value, Range, List, Array, Binary };
 
-  Sort sort = Sort::Value;
+  Tag tag = Tag::Value;
   RecordType record;  // of a value, or of a list's elements
   int element = 0;    // an array's PelemayElement
 
   // Among the captures: a value has its leaves, and a range its first, last and step.
   [[nodiscard]] size_t words() const {
-    return sort == Sort::Range ? 3 : sort == Sort::Value ? record.leaves.size() : 0;
+    return tag == Tag::Range ? 3 : tag == Tag::Value ? record.leaves.size() : 0;
   }
 };
 
@@ -53,7 +53,7 @@ std::string describe(const DeviceSignature& signature);
 
 // What a kernel writes.
 struct DeviceOutput {
-  enum class Sort : uint8_t {
+  enum class Tag : uint8_t {
     // For each element.
     Records,
     Bits,   // `bytes`, of which the last says whether the others are kept if `may_be_dropped`
@@ -65,13 +65,13 @@ struct DeviceOutput {
   };
   static constexpr int64_t kBeforeBestRecord = 16;
 
-  Sort sort = Sort::Records;
+  Tag tag = Tag::Records;
   RecordType record;
   int64_t bytes = 0;
   std::vector<bool> greatest;
   bool has_float_keys = false;
 
-  [[nodiscard]] bool is_for_each_element() const { return sort <= Sort::Terms; }
+  [[nodiscard]] bool is_for_each_element() const { return tag <= Tag::Terms; }
 };
 
 }  // namespace pelemay

@@ -9,7 +9,7 @@ namespace pelemay {
 namespace {
 
 using namespace ir;
-using Output = DeviceOutput::Sort;
+using Output = DeviceOutput::Tag;
 
 class DeviceSpecialiser : public ProgramSpecialiser {
  public:
@@ -80,7 +80,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
     kept_ = out_.variable(word(0));
     region(body);
     if (output.record.may_be_dropped) {
-      const int64_t at = output.sort == Output::Bits ? output.bytes - 1 : output.record.kept_at();
+      const int64_t at = output.tag == Output::Bits ? output.bytes - 1 : output.record.kept_at();
       device_.put(out_.get(kept_), at, DeviceData::kByte);
     }
     std::vector<Region> regions;
@@ -114,7 +114,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
     if (!plan_.adds_once && !plan_.fast_math)
       refuse_device("an element adds several floats, which must be added in order");
     emit(term);
-    output.sort = Output::Terms;
+    output.tag = Output::Terms;
   }
 
   void compete(const Parts& key, const Parts& value, bool greatest) {
@@ -154,7 +154,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
       for (Value& each : *values) each = out_.get(each);
     }
     device_.put(best.record, output.bytes + DeviceOutput::kBeforeBestRecord);
-    output.sort = Output::Best;
+    output.tag = Output::Best;
     output.record = best.record.type;
     output.bytes += DeviceOutput::kBeforeBestRecord + output.record.bytes();
   }
@@ -179,7 +179,7 @@ void check_uses_of_inputs(const Function& kernel, const DeviceSignature& signatu
   walk(kernel.root, [&](const Instruction& each) {
     const bool is_absent =
         each.op == Op::Input
-            ? signature.inputs.at(static_cast<size_t>(each.immediate)).sort >= InputType::Sort::List
+            ? signature.inputs.at(static_cast<size_t>(each.immediate)).tag >= InputType::Tag::List
             : each.op == Op::Items && absent.contains(each.operands[0]);
     if (is_absent) absent.insert(each.result());
   });

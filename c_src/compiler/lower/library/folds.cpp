@@ -11,8 +11,8 @@ using ir::Values;
 using Combine = std::function<Value(Value element, Value state)>;
 
 Value fold(ElixirBuilder& out, const Sequence& source, Value start, const Combine& combine) {
-  const Value state = out.variable(out.settled(start));
-  each(out, source, {[&](Value x) { out.set(state, out.settled(combine(x, out.get(state)))); }});
+  const Value state = out.variable(out.unboxed(start));
+  each(out, source, {[&](Value x) { out.set(state, out.unboxed(combine(x, out.get(state)))); }});
   return out.get(state);
 }
 
@@ -24,13 +24,13 @@ Value fold_from_first(ElixirBuilder& out, const Sequence& source,
   const Value state = out.unset_variable();
   const Value started = out.variable(out.boolean(false));
   const auto absorb = [&](Value entry) {
-    out.set(state, out.settled(out.choose(
+    out.set(state, out.unboxed(out.choose(
                        out.is_true(out.get(started)),
                        [&] { return combine(entry, out.get(state)); }, [=] { return entry; })));
     out.set(started, out.boolean(true));
   };
   const Combiner states = {
-      Combiner::Sort::Answer, place,
+      Combiner::Tag::Answer, place,
       [&](const Sequence& part) {
         return fold_from_first(
             out, part, start, combine, [&](Value own) { return out.cons(own, out.empty_list()); },
@@ -81,7 +81,7 @@ Value sum_of(ElixirBuilder& out, const Sequence& source, const std::function<Val
     out.set(sum, out.add(out.get(sum), out.term(Op::Plus, {term}, 1)));
   };
   const Combiner terms = {
-      Combiner::Sort::Answer, place,
+      Combiner::Tag::Answer, place,
       [&](const Sequence& part) { return sum_of_part(out, part, term_of, !source.eager); },
       [&](Value found) {
         walk(out, out.field(found, 0)).run({add});
@@ -173,7 +173,7 @@ Staged count(ElixirBuilder& out, const Arguments& call) {
                 [&](Value x, Value so_far) { return out.add(so_far, one_for(x)); });
   };
   const Sequence source = call.sequence(0);
-  if (!partitioned(out, source, {Combiner::Sort::Answer, call.place(), in_task, add}))
+  if (!partitioned(out, source, {Combiner::Tag::Answer, call.place(), in_task, add}))
     each(out, source, {[&](Value x) { add(one_for(x)); }});
   return {out.get(count)};
 }
@@ -187,7 +187,7 @@ Staged reduce(ElixirBuilder& out, const Arguments& call) {
 }
 
 Staged reduce_while(ElixirBuilder& out, const Arguments& call) {
-  const Value state = out.variable(out.settled(call.value(1)));
+  const Value state = out.variable(out.unboxed(call.value(1)));
   const Value halted = stop_flag(out);
   each(out, call.sequence(0), stopping({}, halted, [&](Value x) {
          const Value verdict = call.call(2, {x, out.get(state)});
@@ -247,7 +247,7 @@ Definition extreme(bool greatest, bool keyed) {
 
     const auto key = [&](Value entry) { return keyed ? out.field(entry, 0) : entry; };
     const auto start = [&](Value x) {
-      return keyed ? out.tuple({out.settled(call.call(1, {x})), x}) : out.settled(x);
+      return keyed ? out.tuple({out.unboxed(call.call(1, {x})), x}) : out.unboxed(x);
     };
     const auto better = [&](Value entry, Value best) {
       out.spend(4);
@@ -290,7 +290,7 @@ Staged min_max(ElixirBuilder& out, const Arguments& call) {
   };
   return {fold_from_first(
       out, candidates(out, call),
-      [&](Value x) { return out.tuple({out.settled(x), out.settled(x)}); }, widen, std::identity{},
+      [&](Value x) { return out.tuple({out.unboxed(x), out.unboxed(x)}); }, widen, std::identity{},
       fallback(out, call, 1), call.place())};
 }
 

@@ -13,9 +13,9 @@ const Library& library() {
   // Never destroyed: the compile thread may still be reading it while the VM exits.
   static const Library* const all = [] {
     auto* library = new Library;
-    for (const auto part :
-         {define_binaries, define_data, define_folds, define_logic, define_maps, define_numbers,
-          define_searches, define_slices, define_sorts, define_stages, define_zips, define_twins}) {
+    for (const auto part : {define_binaries, define_data, define_folds, define_logic, define_maps,
+                            define_numbers, define_searches, define_slices, define_sorts,
+                            define_stages, define_zips, define_aliases}) {
       part(*library);
     }
     return library;

@@ -72,7 +72,7 @@ void define_sorts(Library& library);
 void define_stages(Library& library);
 void define_zips(Library& library);
 // In terms of the others.
-void define_twins(Library& library);
+void define_aliases(Library& library);
 
 // Defines `name` for each of the arities.
 void define(Library& library, const std::string& name, std::initializer_list<int> arities,

@@ -84,7 +84,7 @@ Value add_in_tasks(ElixirBuilder& out, const Sequence& source, Value start, Valu
         });
   };
   partitioned(out, source,
-              {Combiner::Sort::Batch, source.place,
+              {Combiner::Tag::Batch, source.place,
                [&](const Sequence& part) { return packed(out, part, blank); }, add});
   return out.get(state);
 }

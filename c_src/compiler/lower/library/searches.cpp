@@ -23,7 +23,7 @@ Value search(ElixirBuilder& out, const Sequence& source, Value otherwise,
     });
   };
   const Combiner first = {
-      Combiner::Sort::Answer,
+      Combiner::Tag::Answer,
       place,
       [&](const Sequence& part) {
         return search(out, part, out.empty_list(), test, [&](Value x, Value verdict) {

@@ -15,13 +15,13 @@ using Step = std::function<Take(ElixirBuilder&, const Arguments&, const Sink&)>;
 // The other arguments are settled first: they are evaluated, and checked, even if nothing runs.
 Definition transformer(size_t arity, const Step& step, bool has_state = true) {
   return [=](ElixirBuilder& out, const Arguments& written) {
-    std::vector<Staged> settled = {written[0]};
+    std::vector<Staged> unboxed = {written[0]};
     for (size_t i = 1; i < written.size(); ++i) {
       const bool is_callback = i + 1 == written.size() && arity > 0;
-      settled.push_back(is_callback ? Staged{written.function(i, arity)}
+      unboxed.push_back(is_callback ? Staged{written.function(i, arity)}
                                     : Staged{written.value(i)});
     }
-    const Arguments call = written.with(settled);
+    const Arguments call = written.with(unboxed);
     const auto staging = [=, &out](const Sequence& source) {
       return *stage(call, source, [=, &out](const Sink& sink) {
                 each(out, source, {step(out, call, sink), sink.stops});
@@ -57,11 +57,11 @@ Take flatten(ElixirBuilder& out, const Arguments&, const Sink& sink) {
 
 Take scan(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
   const bool seeded = call.size() == 3;
-  const Value state = seeded ? out.variable(out.settled(call.value(1))) : out.unset_variable();
+  const Value state = seeded ? out.variable(out.unboxed(call.value(1))) : out.unset_variable();
   const Value started = out.variable(out.boolean(seeded));
   return [=, &out, &call, &sink](Value x) {
     const auto combine = [&] { return call.call(call.size() - 1, {x, out.get(state)}); };
-    const Value next = out.settled(
+    const Value next = out.unboxed(
         seeded ? combine() : out.choose(out.is_true(out.get(started)), combine, [=] { return x; }));
     out.set(state, next);
     out.set(started, out.boolean(true));

@@ -6,7 +6,7 @@ defmodule Pelemay.Frontend.Codegen.Core do
   # input is private to Elixir, but each release must still read what older ones wrote.
 
   alias Pelemay.Frontend.Definitions
-  alias Pelemay.Runtime.Twin
+  alias Pelemay.Runtime.PrivateCopy
 
   @type t :: :cerl.c_module()
 
@@ -85,7 +85,7 @@ defmodule Pelemay.Frontend.Codegen.Core do
         do: {:cerl.concrete(name), :cerl.concrete(value)}
   end
 
-  # A closure may outlive the call that made it, so a twin's closures are named after the original.
+  # A closure may outlive the call that made it, so a private copy's closures are named after the original.
   # Their numbers start past any that the Erlang compiler can give to the original's own.
   defp name_closures(core) do
     {functions, _next} =
@@ -97,7 +97,7 @@ defmodule Pelemay.Frontend.Codegen.Core do
   defp name_closures({variable, code}, number) do
     {name, arity} = :cerl.var_name(variable)
 
-    case Twin.closure_prefix(name, arity) do
+    case PrivateCopy.closure_prefix(name, arity) do
       nil ->
         {{variable, code}, number}
 

@@ -1,7 +1,7 @@
 defmodule Pelemay.Frontend.Codegen.Entries do
   @moduledoc false
   # Puts a dispatch in front of a group of recursive functions. The clauses of each one that other
-  # code calls move to a private twin, which the group calls instead, and the function becomes:
+  # code calls move to a private copy, which the group calls instead, and the function becomes:
   #
   #     def name(arguments) do
   #       case Dispatch.program(...) do
@@ -10,7 +10,7 @@ defmodule Pelemay.Frontend.Codegen.Entries do
   #       end
   #     end
   #
-  # The guarded twin runs the clauses in a `try`, which puts the names back into a stack trace. A tail
+  # The guarded private copy runs the clauses in a `try`, which puts the names back into a stack trace. A tail
   # call that leaves the group must not keep that frame, so it goes through a trampoline
   # (`Pelemay.Frontend.Codegen.TailCalls`).
 
@@ -18,7 +18,7 @@ defmodule Pelemay.Frontend.Codegen.Entries do
   alias Pelemay.Frontend.{Definitions, Locals}
   alias Pelemay.Frontend.Codegen.{Dispatch, TailCalls}
   alias Pelemay.Frontend.Sites.Offer
-  alias Pelemay.Runtime.Twin
+  alias Pelemay.Runtime.PrivateCopy
   alias Pelemay.Site
 
   @doc "Gives the function's own site, or `nil` for the definition that default arguments make."
@@ -45,12 +45,12 @@ defmodule Pelemay.Frontend.Codegen.Entries do
     # A member that only the group calls keeps its name for its plain clauses.
     name = fn {name, _} = function, role ->
       if function in ids and (role != :plain or function in doors),
-        do: Twin.name(name, role),
+        do: PrivateCopy.name(name, role),
         else: name
     end
 
     {outer, exits} = TailCalls.trampoline(members, escaping, name)
-    group = %{module: hd(offers).site.module, names: Twin.names(ids), name: name, exits: exits}
+    group = %{module: hd(offers).site.module, names: PrivateCopy.names(ids), name: name, exits: exits}
 
     entries =
       for {function, _, _, _} = member <- members,
@@ -83,16 +83,16 @@ defmodule Pelemay.Frontend.Codegen.Entries do
   defp entry(nil, defaults, _group), do: [defaults]
 
   defp entry(%{code: {name, at, args}} = offer, {function, kind, meta, _clauses}, group) do
-    twin = &{group.name.(function, &1), at, &2}
+    copy = &{group.name.(function, &1), at, &2}
     timer = variable(:timer)
-    timed = restoring_names(Dispatch.timed(timer, twin.(:plain, args)), [], group, meta)
+    timed = restoring_names(Dispatch.timed(timer, copy.(:plain, args)), [], group, meta)
 
     dispatch =
       Dispatch.build(
         offer,
         &variable/1,
-        twin.(:guarded, args),
-        &twin.(:timed, with_timer(args, &1))
+        copy.(:guarded, args),
+        &copy.(:timed, with_timer(args, &1))
       )
 
     [
@@ -109,7 +109,7 @@ defmodule Pelemay.Frontend.Codegen.Entries do
     meta = at(meta)
     [kind, reason, value] = Enum.map([:kind, :reason, :value], &variable/1)
     frames = {:__STACKTRACE__, meta, nil}
-    again = call(Twin, :raise_again, [kind, reason, frames, group.module, group.names], meta)
+    again = call(PrivateCopy, :raise_again, [kind, reason, frames, group.module, group.names], meta)
 
     blocks = [
       do: code,

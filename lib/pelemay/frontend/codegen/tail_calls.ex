@@ -1,27 +1,27 @@
 defmodule Pelemay.Frontend.Codegen.TailCalls do
   @moduledoc false
   # Trampolines the tail calls that leave a group of recursive functions, so that they are made after
-  # the `try` of `Pelemay.Frontend.Codegen.Entries` has ended. It makes an outer twin of each function:
+  # the `try` of `Pelemay.Frontend.Codegen.Entries` has ended. It makes an outer private copy of each function:
   #
   #     def loop(0, job), do: Other.finish(job)    def outer(0, job), do: {tag, 0, job}
   #     def loop(n, job), do: loop(n - 1, job)     def outer(n, job), do: outer(n - 1, job)
   #
   # The `try` then has the exit `{tag, 0, job} -> Other.finish(job)`. Only tail calls reach an outer
-  # twin, so no other caller meets such a tuple, and the recursion itself pays nothing.
+  # private copy, so no other caller meets such a tuple, and the recursion itself pays nothing.
 
   import Pelemay.Frontend.Codegen.Build
   alias Pelemay.Frontend.{Definitions, Locals, Syntax}
   alias Pelemay.Frontend.Serialise.Calls
   alias Pelemay.Frontend.Sites.CallGraph
-  alias Pelemay.Runtime.{Twin, Unrolled}
+  alias Pelemay.Runtime.{PrivateCopy, Unrolled}
 
   @typedoc "Gives the name of a member's twin, and any other function's own."
-  @type namer :: (Definitions.function_id(), Twin.role() -> atom())
+  @type namer :: (Definitions.function_id(), PrivateCopy.role() -> atom())
 
   @tag :"$pelemay_tail_call"
 
   # These modules' functions return to themselves from a closure, which is code of the user's module.
-  # So a `try` around them costs no tail call, and the closure can call the plain twins.
+  # So a `try` around them costs no tail call, and the closure can call the plain private copies.
   @iterators [Enum, Keyword, List, Map, MapSet, Unrolled, :lists, :maps]
 
   @doc """
@@ -47,8 +47,8 @@ defmodule Pelemay.Frontend.Codegen.TailCalls do
           {[Definitions.t()], [{pattern :: Macro.t(), Macro.t()}]}
   def trampoline(members, escaping, name) do
     state = %{members: Enum.map(members, &elem(&1, 0)), escaping: escaping, name: name, exits: []}
-    {twins, state} = Enum.map_reduce(members, state, &outer/2)
-    {twins, Enum.reverse(state.exits)}
+    {copies, state} = Enum.map_reduce(members, state, &outer/2)
+    {copies, Enum.reverse(state.exits)}
   end
 
   defp outer({{_, arity} = function, _kind, meta, clauses}, state) do
@@ -155,7 +155,7 @@ defmodule Pelemay.Frontend.Codegen.TailCalls do
   defp variables(list, key), do: Enum.with_index(list, fn _, index -> variable({key, index}) end)
 
   # Renames the calls in code that is in no tail position. A closure may be called after the `try`
-  # has ended, so it calls guarded twins, which have a `try` of their own.
+  # has ended, so it calls guarded private copies, which have a `try` of their own.
   defp inner(code, state) do
     cond do
       Syntax.function?(code) ->

@@ -1,6 +1,6 @@
-defmodule Pelemay.Runtime.Twin do
+defmodule Pelemay.Runtime.PrivateCopy do
   @moduledoc false
-  # The names of the twins that `Pelemay.Frontend.Codegen.Entries` makes, which errors do not show.
+  # The names of the private copies that `Pelemay.Frontend.Codegen.Entries` makes, which errors do not show.
 
   @typedoc "The `:plain` and `:outer` twins have the function's clauses, and the others call those."
   @type role :: :plain | :outer | :guarded | :timed

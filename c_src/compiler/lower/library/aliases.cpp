@@ -73,7 +73,7 @@ Staged sequence_of_integers(ElixirBuilder& out, const Arguments& call) {
 
 }  // namespace
 
-void define_twins(Library& library) {
+void define_aliases(Library& library) {
   const auto twin_of = [&](const std::string& name, const Definition& definition,
                            const std::vector<Argument>& order) {
     library[name + "/" + std::to_string(order.size())] =
