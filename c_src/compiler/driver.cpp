@@ -56,7 +56,7 @@ Function specialise_types(const Function& function, Specialisation& specialisati
 }
 
 constexpr std::array kKernelPasses = {
-    Pass{"wrap_masked", for_any_types<wrap_masked>},
+    Pass{"demanded_bits", for_any_types<demanded_bits>},
     Pass{"specialise_types", specialise_types},
 
     Pass{"drop_zero_sign_checks", for_any_types<drop_zero_sign_checks>},
@@ -74,13 +74,13 @@ constexpr std::array kKernelPasses = {
     // After choose_integers, which must put each overflow check under its operation's branch.
     Pass{"hoist_invariants", for_any_types<hoist_invariants>},
     Pass{"remove_dead_code", for_any_types<remove_dead_code>},
-    Pass{"bound_checks", once_specialised<bound_checks>},
+    Pass{"hoist_float_checks", once_specialised<hoist_float_checks>},
     Pass{"fold_shift_registers", once_specialised<fold_shift_registers>},
     Pass{"run_in_lanes", once_specialised<run_in_lanes>},
-    Pass{"flatten_branches", once_specialised<flatten_branches>},
-    Pass{"foresee_powers",
+    Pass{"if_convert", once_specialised<if_convert>},
+    Pass{"simplify_pow",
          [](const Function& function, Specialisation& specialisation) {
-           return foresee_powers(function, specialisation.vm);
+           return simplify_pow(function, specialisation.vm);
          }},
     Pass{"remove_dead_code", once_specialised<remove_dead_code>},
 };
@@ -218,7 +218,7 @@ DeviceKernelCode specialise(const DevicePlan& plan, const DeviceSignature& signa
   constexpr size_t kUpToTypes = 2;
   DeviceKernelCode kernel;
   Function typed =
-      specialise_for_device(wrap_masked(plan.kernel), plan, signature, vm, kernel.output);
+      specialise_for_device(demanded_bits(plan.kernel), plan, signature, vm, kernel.output);
   inspect("specialise_for_device", typed, kMaxProgramInstructions, dump);
   if (kernel.output.bytes == 0) refuse_device("it gives nothing for such inputs");
   Specialisation specialisation{{.width = signature.width}, vm, {}, plan.fast_math};

@@ -17,7 +17,7 @@ struct Specialisation {
 
 // Marks the arithmetic of whose result only the low 64 bits, or fewer, are ever used. It changes no
 // value's number, which a program's paths go by.
-ir::Function wrap_masked(const ir::Function& function);
+ir::Function demanded_bits(const ir::Function& function);
 
 // These infer the kinds of every Elixir value, and replace it with typed values. Whatever would
 // raise becomes a Check. Integers are still of any size. A block's kinds come from its signature;
@@ -45,7 +45,7 @@ ir::Function fuse_products(const ir::Function& function);
 ir::Function choose_integers(const ir::Function& function, const Signature& signature);
 
 // Gives a Vector a version without the checks that the sizes of its inputs rule out.
-ir::Function bound_checks(const ir::Function& function);
+ir::Function hoist_float_checks(const ir::Function& function);
 
 // A loop with a fixed number of rounds that only shifts, masks and XORs, as over the bits of a CRC,
 // is a linear map on bits. This writes out that map, whose terms do not wait for each other.
@@ -55,11 +55,11 @@ ir::Function fold_shift_registers(const ir::Function& function);
 ir::Function run_in_lanes(const ir::Function& function);
 
 // Calls libm for a square, or a power of -1, only where its error bound leaves the answer open.
-ir::Function foresee_powers(const ir::Function& function, const VmFacts& vm);
+ir::Function simplify_pow(const ir::Function& function, const VmFacts& vm);
 
 // In a loop, runs both sides of a short branch on integers, as in a step of a CRC or of a GCD. Such
 // a branch is hard to predict, and LLVM keeps it for the sake of its checks.
-ir::Function flatten_branches(const ir::Function& function);
+ir::Function if_convert(const ir::Function& function);
 
 // Moves what is the same for every element out of the loop. LLVM cannot move a libm call.
 ir::Function hoist_invariants(const ir::Function& function);

@@ -17,7 +17,7 @@ class Arithmetic {
   Parts divide(const Parts& a, const Parts& b);
   // Quot, Rem, the bitwise operations and the shifts.
   Parts on_integers(ir::Op op, const Parts& a, const Parts& b);
-  // `how` is the immediate that wrap_masked gave it.
+  // `how` is the immediate that demanded_bits gave it.
   Parts wrapping(ir::Op op, const Parts& a, const Parts& b, int how);
   // Neg, Abs and Plus.
   Parts change_sign(ir::Op op, const Parts& a);

@@ -108,6 +108,6 @@ class Flattening : public Rewriter {
 
 }  // namespace
 
-Function flatten_branches(const Function& function) { return Flattening(function).run(); }
+Function if_convert(const Function& function) { return Flattening(function).run(); }
 
 }  // namespace pelemay

@@ -123,6 +123,6 @@ class Bounding : public Rewriter {
 
 }  // namespace
 
-Function bound_checks(const Function& function) { return Bounding(function).run(); }
+Function hoist_float_checks(const Function& function) { return Bounding(function).run(); }
 
 }  // namespace pelemay

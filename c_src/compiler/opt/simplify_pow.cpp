@@ -76,7 +76,7 @@ class Foreseeing : public Rewriter {
 
 }  // namespace
 
-Function foresee_powers(const Function& function, const VmFacts& vm) {
+Function simplify_pow(const Function& function, const VmFacts& vm) {
   return Foreseeing(function, vm.pow_is_tight).run();
 }
 

@@ -98,7 +98,7 @@ class Wrapping {
 
 }  // namespace
 
-Function wrap_masked(const Function& function) {
+Function demanded_bits(const Function& function) {
   Function wrapped = function;
   Wrapping(function).region(wrapped.root);
   return wrapped;
