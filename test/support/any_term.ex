@@ -18,7 +18,7 @@ defmodule Pelemay.Test.AnyTerm do
           name in [:orbits, :steps],
           do: handle
 
-    for {name, arity} <- Native.__info__(:functions), real_arguments(name, sites) do
+    for {name, arity} <- Nif.__info__(:functions), real_arguments(name, sites) do
       for _ <- 1..rounds do
         in_a_process(fn ->
           args = real_arguments(name, sites)

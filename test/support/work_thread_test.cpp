@@ -20,7 +20,7 @@ TEST_CASE("exits during a task that never ends", "[.exits]") {
   std::promise<void> started;
   thread.post([&] {
     started.set_value();
-    while (true) suspend();
+    while (true) pause();
   });
   started.get_future().wait();
   std::exit(kStatus);  // NOLINT(concurrency-mt-unsafe): that is what is tested.

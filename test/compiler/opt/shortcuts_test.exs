@@ -25,7 +25,11 @@ defmodule Pelemay.Compiler.Opt.ShortcutsTest do
         for cents <- [5, 2.5, 2 ** 58, 2 ** 200], do: %{paid: false, cents: cents, parts: 1}
 
     assert_native_twice(twins, :total, [paid, 1000])
-    assert_specialised(twins, fn -> assert_native(twins, :total, [paid ++ unpaid ++ paid, 1000]) end)
+
+    assert_specialised(twins, fn ->
+      assert_native(twins, :total, [paid ++ unpaid ++ paid, 1000])
+    end)
+
     assert_handed_back(twins, :total, [unpaid ++ [%{paid: true, cents: 7, parts: 0}], 1])
 
     mixed = [{1}, 7, [2], {3, 4}, [], "text", 2.5, [5, 6], :atom]

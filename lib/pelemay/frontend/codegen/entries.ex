@@ -50,7 +50,13 @@ defmodule Pelemay.Frontend.Codegen.Entries do
     end
 
     {outer, exits} = TailCalls.trampoline(members, escaping, name)
-    group = %{module: hd(offers).site.module, names: PrivateCopy.names(ids), name: name, exits: exits}
+
+    group = %{
+      module: hd(offers).site.module,
+      names: PrivateCopy.names(ids),
+      name: name,
+      exits: exits
+    }
 
     entries =
       for {function, _, _, _} = member <- members,
@@ -109,7 +115,9 @@ defmodule Pelemay.Frontend.Codegen.Entries do
     meta = at(meta)
     [kind, reason, value] = Enum.map([:kind, :reason, :value], &variable/1)
     frames = {:__STACKTRACE__, meta, nil}
-    again = call(PrivateCopy, :raise_again, [kind, reason, frames, group.module, group.names], meta)
+
+    again =
+      call(PrivateCopy, :raise_again, [kind, reason, frames, group.module, group.names], meta)
 
     blocks = [
       do: code,
