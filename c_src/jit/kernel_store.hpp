@@ -19,7 +19,7 @@ namespace pelemay {
 struct Kernel {
   KindSet results;
   // Not PELEMAY_DONE if every element fails with that status. Then there is no code.
-  PelemayStatus always = PELEMAY_DONE;
+  int32_t always = PELEMAY_DONE;
   int lanes = 0;
   std::unique_ptr<LoadedCode> code;
   void* entry = nullptr;  // a PelemayKernel or a PelemayProgram

@@ -31,13 +31,13 @@ std::optional<KernelName> KernelName::read(std::istream& text) {
 }
 
 std::string name_of(const Plan& plan) {
-  return hash_hex((plan.fast_math ? "fast\n" : "") + print(plan.kernel));
+  return hash_hex(plan.options.key() + "\n" + print(plan.kernel));
 }
 
 std::string describe_prebuilt(const KernelName& name, const Plan& plan, const VmFacts& vm,
                               const Kernel& kernel) {
   std::ostringstream text;
-  text << name.to_text() << ' ' << plan.origin << ' ' << plan.instructions << ' ' << vm.bits()
+  text << name.to_text() << ' ' << plan.origin << ' ' << plan.lines.size() << ' ' << vm.bits()
        << ' ' << kernel.results.bits() << ' ' << kernel.always << ' ' << kernel.lanes << '\n';
   return text.str();
 }
@@ -60,10 +60,10 @@ std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std:
     text >> origin >> instructions >> facts >> results >> always >> kernel->lanes;
     if (!text || origin != plan.origin || (facts & ~vm.bits()) != 0) continue;
     kernel->results = KindSet::from_bits(results);
-    kernel->always = static_cast<PelemayStatus>(always);
+    kernel->always = always;
     kernel->entry = code.find(name->symbol().c_str());
-    plan.instructions = std::max(plan.instructions, instructions);
-    if (!name->signature.profile.empty()) name->signature.profile.resize(plan.instructions);
+    plan.lines.resize(std::max(plan.lines.size(), instructions));
+    if (!name->signature.profile.empty()) name->signature.profile.resize(plan.lines.size());
     if ((kernel->entry != nullptr) == (always == PELEMAY_DONE))
       all.push_back({name->signature, kernel});
   }

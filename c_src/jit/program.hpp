@@ -11,7 +11,7 @@ class Program {
   Program(std::shared_ptr<Site> site, Source source) : site_(std::move(site)), source_(source) {}
 
   [[nodiscard]] Site& site() const { return *site_; }
-  [[nodiscard]] size_t instructions() const { return site_->plan().instructions; }
+  [[nodiscard]] size_t instructions() const { return site_->plan().lines.size(); }
 
   // Starts on the programs that the disk cache knows, and on the narrower profiling one if it is
   // `likely`.

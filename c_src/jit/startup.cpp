@@ -31,9 +31,7 @@ Recipe first_recipe() {
   out.open();
   const ir::Value x = out.make(ir::Op::Element, ir::Type::Term);
   out.effect(ir::Op::Emit, {out.math(kSine, {out.apply(ir::Op::Mul, {x, x})})});
-  std::vector<ir::Region> body;
-  body.push_back(out.close());
-  out.nest(ir::Op::EachElement, {}, std::move(body));
+  out.nest(ir::Op::EachElement, {}, out.close());
 
   Recipe recipe;
   recipe.plan.kernel = out.finish();

@@ -39,7 +39,7 @@ Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order) {
                  text_field(env, order, "older_profile"),
                  flag_field(env, order, "cross") ? facts_for_any_machine(vm) : vm};
   own.code.partitions_work = true;
-  own.code.fast_math = flag_field(env, order, "fast_math");
+  own.code.options.fast_math = flag_field(env, order, "fast_math");
   for (const Term names : list_field(env, order, "hints"))
     own.hints.push_back(read_hint(env, names));
   own.hints.resize(1 + std::min(own.code.captures, kMaxCaptures));

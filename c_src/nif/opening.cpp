@@ -107,7 +107,9 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
 
   SiteCode site = read_code(env, code);
   site.partitions_work = handle->threads > 1;
-  site.fast_math = flag_field(env, settings, "fast_math");
+  site.options.fast_math = flag_field(env, settings, "fast_math");
+  for (const Term pass : list_field(env, settings, "disabled_passes"))
+    site.options.disabled_passes.insert(read_text(env, pass, "pass"));
   Plans plans = plan_code(site);
   if (plans.multiplies) load_blas();
   open_device_site(env, *handle, {.code = site, .vm = store.vm(), .recipe = common}, settings);

@@ -12,15 +12,9 @@ enum {
   PELEMAY_LIMB_BITS = 32,
 };
 
-enum PelemayStatus {
-  PELEMAY_DONE = 0,
-  // Elixir would raise, or only the running VM knows the answer.
-  PELEMAY_HAND_BACK = 1,
-  // An integer outgrew this kernel's representation; a wider kernel may succeed.
-  PELEMAY_TOO_WIDE = 2,
-  // A program that was made for what its site has seen met something else.
-  PELEMAY_PROFILE_MISS = 3,
-};
+// A kernel's status is 0 if it is done. Otherwise it has the reason for the bailout in its low
+// bits, and above those the instruction that it came from. c_src/compiler/bailout.hpp decodes it.
+enum { PELEMAY_DONE = 0, PELEMAY_ORIGIN_SHIFT = 8 };
 
 // One block of work. A word holds an integer, a float's bits or an atom's index in its site.
 struct PelemayBlock {

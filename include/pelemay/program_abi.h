@@ -1,5 +1,6 @@
 // The calling convention of a program: a kernel that walks terms of any shape by itself, on a
-// stack of its own. It returns a PelemayStatus. docs/architecture.md describes its memory.
+// stack of its own. It returns a status as in kernel_abi.h. docs/architecture.md describes its
+// memory.
 #pragma once
 
 #include <stdint.h>
@@ -199,6 +200,10 @@ struct PelemayContext {
   uint64_t small_map_header;
   // Counts down the nanoseconds that the BEAM would take. Below zero, the program calls `poll`.
   int64_t fuel;
+  // Each runtime call first notes the instruction that it came from, in case it bails out.
+  int64_t origin;
+  // This counts the iterations that have run in vector loops.
+  int64_t vector_iterations;
   // The arena's free cells, and the handles' open page with the number of the next. A program may
   // take any of them by itself, but for the last handle of a page.
   struct PelemayCell* arena_top;

@@ -16,8 +16,8 @@ defmodule Pelemay.Jit.UpgradeTest do
 
     upgrade = fn app ->
       true = :code.replace_path(:pelemay, ~c"\#{app}/ebin")
-      :code.purge(Native)
-      {:module, _} = :code.load_file(Native)
+      :code.purge(Nif)
+      {:module, _} = :code.load_file(Nif)
     end
 
     defmodule Sample do
@@ -46,7 +46,7 @@ defmodule Pelemay.Jit.UpgradeTest do
     expected = Sample.spin(count)
     Pelemay.await(Sample)
     caller = Task.async(fn -> Sample.spin(count) end)
-    in_nif? = fn -> match?({_, {Native, _, _}}, Process.info(caller.pid, :current_function)) end
+    in_nif? = fn -> match?({_, {Nif, _, _}}, Process.info(caller.pid, :current_function)) end
     true = Enum.any?(1..1_000_000, fn _ -> in_nif?.() end)
     :erlang.suspend_process(caller.pid)
 
@@ -66,7 +66,7 @@ defmodule Pelemay.Jit.UpgradeTest do
       before = native_calls.()
       ^keys = Sample.keys(map)
       1 = native_calls.() - before
-      :code.purge(Native)
+      :code.purge(Nif)
       :erlang.garbage_collect()
     end
 
@@ -97,7 +97,7 @@ defmodule Pelemay.Jit.UpgradeTest do
     array = Pelemay.Array.from_list([1, 2, 3], :s64)
     there = Pelemay.Array.to_device(array, #{inspect(device())})
     upgrade.(second)
-    :code.purge(Native)
+    :code.purge(Nif)
     ^array = array |> Pelemay.Array.to_device(#{inspect(device())}) |> Pelemay.Array.to_host()
     try do Pelemay.Array.to_host(there) rescue error -> IO.write(error.message) end
     :erlang.garbage_collect()

@@ -46,7 +46,7 @@ defmodule Pelemay.Test.AnyTerm do
         do: :timer.exit_after(200, :may_not_end),
         else: :timer.exit_after(30_000, {:no_answer, name, args})
 
-    apply(Native, name, args)
+    apply(Nif, name, args)
     :timer.cancel(timer)
   end
 

@@ -195,7 +195,7 @@ class CpuBackend : public Backend {
     }
     std::string object = fits ? generate(machine, module, LLVMObjectFile) : "";
     LLVMContextDispose(context);
-    if (!fits || outgrows_stack) refuse_size(kernel.root.body.back().line);
+    if (!fits || outgrows_stack) refuse_size(kernel.line());
     return object;
   }
 

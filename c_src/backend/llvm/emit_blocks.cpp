@@ -62,7 +62,8 @@ class KernelEmitter {
       case Op::Const:
         return out_.scalar_constant(kernel_.type_of(instruction.result()), instruction.immediate);
       case Op::Capture: return out_.load(word, out_.at(word, captures_, out_.word(immediate)));
-      case Op::Element: return immediate != 0 ? out_.get(range_values_) : column(word, words_);
+      case Op::Element:
+        return instruction.has(ir::kOfRange) ? out_.get(range_values_) : column(word, words_);
       case Op::ElementKind:
         return LLVMBuildZExt(out_, column(byte(), kinds_), out_.type(Type::I64), "");
       case Op::Contains:
@@ -70,8 +71,7 @@ class KernelEmitter {
                              in[1], mask_);
       case Op::EachElement: each_element(instruction.regions[0]); break;
       case Op::If: branch(instruction, in[0]); break;
-      case Op::Check: fail(LLVMBuildNot(out_, in[0], ""), immediate); break;
-      case Op::CheckZeroSign: fail(is_negative_zero(in[0]), PELEMAY_HAND_BACK); break;
+      case Op::Check: fail(LLVMBuildNot(out_, in[0], ""), instruction.bailout()); break;
       case Op::Emit: out_.store(in[0], out_.at(word, out_words_, index_)); break;
       case Op::EmitKind:
         out_.store(LLVMBuildTrunc(out_, in[0], out_.widen(byte()), ""),
@@ -154,17 +154,34 @@ class KernelEmitter {
     return slots;
   }
 
-  void fail(Ref lanes, int64_t status) {
+  // Each mask takes a register until it is tested. Overflows that a wider kernel will take need no
+  // line, so they share one.
+  void fail(Ref lanes, Bailout bailout) {
+    constexpr size_t kMostUntested = 6;
     Ref failed = LLVMBuildAnd(out_, mask_, lanes, "");
-    Ref& gathered = failures_[status];
-    gathered = gathered == nullptr ? failed : LLVMBuildOr(out_, gathered, failed, "");
+    if (bailout.reason == BailoutReason::TooWide && lanes_ > 1 && !failures_.empty() &&
+        failures_.back().first.reason == bailout.reason) {
+      failures_.back().second = LLVMBuildOr(out_, failures_.back().second, failed, "");
+      return;
+    }
+    if (failures_.size() == kMostUntested) leave_if_failed();
+    failures_.emplace_back(bailout, failed);
   }
 
-  // Too wide comes first: what follows an overflow may fail only because of it.
+  // One branch serves all the checks since the last. The first that failed gives the status,
+  // because what follows a failure may fail only as a result of it.
   void leave_if_failed() {
-    for (const PelemayStatus each : {PELEMAY_TOO_WIDE, PELEMAY_HAND_BACK}) {
-      if (failures_.contains(each)) out_.return_if(out_.any(failures_.at(each)), status(each));
-    }
+    if (failures_.empty()) return;
+    Ref any = failures_[0].second;
+    for (const auto& [bailout, lanes] : failures_) any = LLVMBuildOr(out_, any, lanes, "");
+    out_.if_rarely(out_.any(any), [&] {
+      Ref first = status(failures_.back().first.status());
+      for (size_t i = failures_.size() - 1; i-- > 0;) {
+        const auto& [bailout, lanes] = failures_[i];
+        first = LLVMBuildSelect(out_, out_.any(lanes), status(bailout.status()), first, "");
+      }
+      LLVMBuildRet(out_, first);
+    });
     failures_.clear();
   }
 
@@ -214,17 +231,12 @@ class KernelEmitter {
   }
 
   [[nodiscard]] bool keeps_order(const Instruction& sum) const {
-    return sums_floats(sum) && sum.immediate != ir::kInAnyOrder;
+    return sums_floats(sum) && !sum.has(ir::kReassociates);
   }
 
   [[nodiscard]] Ref total(const Instruction& sum) const {
     const size_t limb = offsetof(PelemayBlock, integer_sum) + sum.immediate * sizeof(int64_t);
     return field(sums_floats(sum) ? offsetof(PelemayBlock, float_sum) : limb);
-  }
-
-  [[nodiscard]] Ref is_negative_zero(Ref value) const {
-    Ref bits = LLVMBuildBitCast(out_, value, out_.type(Type::I64), "");
-    return out_.compare(LLVMIntEQ, bits, out_.spread(out_.word(INT64_MIN)));
   }
 
   [[nodiscard]] Refs spread(const ir::Values& values) const {
@@ -234,7 +246,7 @@ class KernelEmitter {
   }
 
   [[nodiscard]] LLVMTypeRef byte() const { return out_.integer_type(8); }
-  [[nodiscard]] Ref status(PelemayStatus value) const {
+  [[nodiscard]] Ref status(int32_t value) const {
     return LLVMConstInt(out_.integer_type(32), value, 0);
   }
   [[nodiscard]] Ref field(size_t offset) const {
@@ -262,7 +274,7 @@ class KernelEmitter {
   Ref kinds_ = nullptr;
   Ref out_words_ = nullptr;
   Ref out_kinds_ = nullptr;
-  std::map<int64_t, Ref> failures_;  // lanes by status, since the last test
+  std::vector<std::pair<Bailout, Ref>> failures_;  // the lanes that fail each untested check
   std::map<const Instruction*, Ref> sums_;
 };
 

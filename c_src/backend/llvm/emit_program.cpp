@@ -53,7 +53,7 @@ class ProgramEmitter {
       // Each of these places saves and restores every live value, so the code may be quadratic.
       constexpr size_t kInstructionsForEach = 4;
       saved += roots + (each.op == Op::Recur ? live_.frame_of(each).size() : 0);
-      if (kInstructionsForEach * saved > kMostInstructions) refuse_size(each.line);
+      if (kInstructionsForEach * saved > kMostInstructions) refuse_size(each.location.line);
     });
     roots_ = out_.slot(LLVMArrayType2(word_, most_roots));
     context_.set(offsetof(PelemayContext, roots), roots_);
@@ -112,7 +112,7 @@ class ProgramEmitter {
         return {
             out_.scalar_constant(program_.type_of(instruction.result()), instruction.immediate)};
       case Op::If: return branch(instruction, in[0]);
-      case Op::Vector: return {vector(instruction, in[0], in[1])};
+      case Op::Vector: return {counted(vector(instruction, in[0], in[1]))};
       case Op::LoadBytes: return {load_bytes(out_, in[0], in[1], ir::Format::of_code(immediate))};
       case Op::StoreBytes:
         store_bytes(out_, in[0], in[1], ir::Format::of_code(immediate), in[2]);
@@ -125,8 +125,9 @@ class ProgramEmitter {
       case Op::Scratch:
         return {LLVMBuildPtrToInt(out_, out_.slot(LLVMArrayType2(word_, immediate)), word_, "")};
       case Op::LaneLoop:
-        return {emit_lanes(out_, program_, instruction, {context_.address(in[0], 0), in[1]},
-                           vector_bits_, [this](ir::Value outer) { return read({outer})[0]; })};
+        return {counted(emit_lanes(out_, program_, instruction, {context_.address(in[0], 0), in[1]},
+                                   vector_bits_,
+                                   [this](ir::Value outer) { return read({outer})[0]; }))};
       case Op::Recur: recur(instruction); return {};
       case Op::Variable: values_[instruction.result().id] = out_.variable(in[0]); return {};
       case Op::Set: out_.store(in[1], values_[instruction.operands[0].id]); return {};
@@ -135,12 +136,7 @@ class ProgramEmitter {
         out_.store(LLVMBuildSub(out_, out_.get(fuel_), time, ""), fuel_);
         return {};
       }
-      case Op::Check: check(in[0], immediate); return {};
-      case Op::CheckZeroSign: {
-        Ref bits = LLVMBuildBitCast(out_, in[0], word_, "");
-        check(out_.compare(LLVMIntNE, bits, out_.word(INT64_MIN)), PELEMAY_HAND_BACK);
-        return {};
-      }
+      case Op::Check: check(in[0], instruction.bailout().status()); return {};
       case Op::IsFinite:
         if (immediate != 0) break;
         return {is_finite(in[0])};
@@ -155,6 +151,7 @@ class ProgramEmitter {
       case Op::RefOfBits: return {in[0]};
       case Op::RuntimeCall: {
         const auto runtime_call = static_cast<PelemayRuntimeCall>(immediate);
+        context_.set(offsetof(PelemayContext, origin), out_.word(instruction.location.origin));
         // Its caller counts the task's work.
         if (runtime_call == pelemay_finish_task)
           context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
@@ -206,6 +203,12 @@ class ProgramEmitter {
     // Or LLVM branches on each operand, and one of them is a flattened branch's test.
     if (LLVMIsABinaryOperator(holds) != nullptr && LLVMGetInstructionOpcode(holds) == LLVMOr)
       mark_unpredictable(LLVMGetBasicBlockTerminator(before));
+  }
+
+  Ref counted(Ref iterations) {
+    constexpr size_t kTotal = offsetof(PelemayContext, vector_iterations);
+    context_.set(kTotal, LLVMBuildAdd(out_, context_.get(kTotal), iterations, ""));
+    return iterations;
   }
 
   Ref vector(const Instruction& instruction, Ref count, Ref cost) {

@@ -217,10 +217,6 @@ Refs LlvmBuilder::choose(Ref test, const std::function<Refs()>& then,
   return slots;
 }
 
-void LlvmBuilder::return_if(Ref test, Ref result) const {
-  if_rarely(test, [&] { LLVMBuildRet(*this, result); });
-}
-
 void LlvmBuilder::while_do(const std::function<Ref()>& test,
                            const std::function<void()>& body) const {
   LLVMBasicBlockRef head = new_block("loop");

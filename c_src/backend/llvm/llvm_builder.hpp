@@ -82,7 +82,6 @@ class LlvmBuilder {
   // As `if_else`, and gives the values of the side that was taken.
   Refs choose(Ref test, const std::function<Refs()>& then,
               const std::function<Refs()>& otherwise) const;
-  void return_if(Ref test, Ref result) const;
   void while_do(const std::function<Ref()>& test, const std::function<void()>& body) const;
 
  private:

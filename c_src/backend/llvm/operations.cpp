@@ -71,13 +71,11 @@ Ref is_finite(const LlvmBuilder& out, Ref real) {
 // From 128 bits is a slow call, and most such numbers fit a word.
 Ref wide_to_float(const LlvmBuilder& out, Ref value) {
   Ref word = resized(out, value, 64);
-  Ref result = out.slot(out.type(Type::F64));
   const auto from = [&](Ref integer) {
-    return
-        [&, integer] { out.store(LLVMBuildSIToFP(out, integer, out.type(Type::F64), ""), result); };
+    return [&, integer] { return Refs{LLVMBuildSIToFP(out, integer, out.type(Type::F64), "")}; };
   };
-  out.if_else(out.compare(LLVMIntEQ, resized(out, word, 128), value), from(word), from(value));
-  return out.get(result);
+  return out.choose(out.compare(LLVMIntEQ, resized(out, word, 128), value), from(word),
+                    from(value))[0];
 }
 
 // Half by half, each of which is exact. LLVM's own way is a slow call, which it also makes where a
@@ -188,7 +186,7 @@ Ref emit_operation(const LlvmBuilder& out, const ir::Instruction& instruction, T
   switch (instruction.op) {
     case Op::Select: {
       Ref chosen = out.select(operands[0], operands[1], operands[2]);
-      if (immediate == ir::kUnpredictable && LLVMIsASelectInst(chosen) != nullptr)
+      if (instruction.has(ir::kUnpredictable) && LLVMIsASelectInst(chosen) != nullptr)
         mark_unpredictable(chosen);
       return chosen;
     }
@@ -208,8 +206,12 @@ Ref emit_operation(const LlvmBuilder& out, const ir::Instruction& instruction, T
                      LLVMBuildBitCast(out, rounded(out, operands[0], immediate),
                                       out.widen(out.integer_type(immediate)), ""),
                      64);
-    case Op::Overflows: {
-      const bool adds = static_cast<Op>(immediate) == Op::Add;
+    case Op::IsNotMinusZero:
+      return out.compare(LLVMIntNE, LLVMBuildBitCast(out, operands[0], out.type(Type::I64), ""),
+                         out.spread(out.word(INT64_MIN)));
+    case Op::AddOverflows:
+    case Op::SubOverflows: {
+      const bool adds = instruction.op == Op::AddOverflows;
       Ref flag = LLVMBuildExtractValue(
           out, out.intrinsic(adds ? "sadd.with.overflow" : "ssub.with.overflow", operands), 1, "");
       return out.compare(LLVMIntNE, flag, LLVMConstNull(LLVMTypeOf(flag)));
@@ -231,7 +233,7 @@ Ref emit_operation(const LlvmBuilder& out, const ir::Instruction& instruction, T
     default:
       if (from == Type::F64) {
         Ref result = on_floats(out, instruction.op, operands);
-        return immediate == ir::kInAnyOrder ? in_any_order(result) : result;
+        return instruction.has(ir::kReassociates) ? in_any_order(result) : result;
       }
       if (immediate == 0) return on_integers(out, instruction.op, operands);
   }

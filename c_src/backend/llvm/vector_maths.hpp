@@ -18,7 +18,7 @@ class VectorMaths {
       : extension_(std::move(extension)), lanes_(lanes) {}
 
   [[nodiscard]] bool serves(const ir::Instruction& instruction) const {
-    return lanes_ > 0 && instruction.is_approximate();
+    return lanes_ > 0 && instruction.has(ir::kApproximate);
   }
   // On all the lanes of `out`. With one lane, it is a call to libm that LLVM's vectoriser may swap.
   [[nodiscard]] Ref call(const LlvmBuilder& out, ir::MathFn fn, const Refs& operands) const;

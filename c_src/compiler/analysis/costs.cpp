@@ -18,6 +18,10 @@ constexpr int64_t kNativeElement = 8;
 constexpr int64_t kShortestProbe = 2;
 constexpr int64_t kLongestProbe = 64;
 
+bool is_arithmetic(const Instruction& instruction) {
+  return info(instruction.op).has(kNumeric) && instruction.op != Op::Plus;
+}
+
 // Leaves out the time in libm, which native code spends too.
 int64_t beam_cost(const Region& region) {
   int64_t total = 0;
@@ -30,7 +34,7 @@ int64_t beam_cost(const Region& region) {
       total += static_cast<int64_t>(instruction.immediate);
     } else if (instruction.op == Op::RoundDecimal || instruction.op == Op::Math) {
       total += 8;
-    } else if (instruction.op >= Op::Add && instruction.op <= Op::Shr) {
+    } else if (is_arithmetic(instruction)) {
       total += 1;
     }
   }
@@ -58,7 +62,7 @@ int64_t cost_in_program(const Instruction& instruction) {
     case Op::Tuple:
     case Op::Cons: return 3;
     case Op::RuntimeCall: return instruction.immediate == pelemay_put ? 10 : 0;
-    default: return instruction.op >= Op::Add && instruction.op <= Op::Shr ? 2 : 0;
+    default: return is_arithmetic(instruction) ? 2 : 0;
   }
 }
 

@@ -13,50 +13,50 @@ Value Builder::constant(Type type, Wide immediate) {
   return value;
 }
 
-Value Builder::make(Op op, Type type, Values operands, Wide immediate) {
-  if (op == Op::Const) return constant(type, immediate);
-  if (const auto folded = fold(*this, op, type, operands, immediate)) return *folded;
+Value Builder::make(Op op, Type type, Values operands, Attributes attributes) {
+  if (op == Op::Const) return constant(type, attributes.immediate);
+  if (const auto folded = fold(*this, op, type, operands, attributes.immediate)) return *folded;
 
   const auto negates = op == Op::Not ? std::optional(operands[0]) : std::nullopt;
   if (const auto twice = negates ? facts_[negates->id].negates : std::nullopt) return *twice;
 
   if (const auto test = op == Op::Select ? facts_[operands[0].id].negates : std::nullopt)
-    return make(op, type, {*test, operands[2], operands[1]}, immediate);
+    return make(op, type, {*test, operands[2], operands[1]}, attributes);
 
-  const bool invariant = info(op).effect == Effect::None &&
+  const bool invariant = info(op).is_pure() &&
                          std::ranges::all_of(operands, [this](Value v) { return is_invariant(v); });
   Scope& scope = hoisting_ && invariant ? scopes_.front() : scopes_.back();
-  const Value value = add(scope, {op, type, std::move(operands), immediate}, true);
+  const Value value = add(scope, {op, type, std::move(operands), attributes}, true);
   facts_[value.id] = {std::nullopt, invariant, negates};
   return value;
 }
 
-Value Builder::apply(Op op, Values operands, Wide immediate) {
-  constexpr std::array kPredicates = {Op::IsKind,    Op::Same,       Op::Member,   Op::Less,
-                                      Op::LessEqual, Op::Equal,      Op::IsFinite, Op::MayOverflow,
-                                      Op::Contains,  Op::ListMember, Op::Is,       Op::IsRange,
-                                      Op::HasNext,   Op::IsArray,    Op::HasBits,  Op::IsWriter,
-                                      Op::IsAligned, Op::HasRoom,    Op::Overflows};
-  const bool predicate = std::ranges::find(kPredicates, op) != kPredicates.end();
-  const Type type = predicate ? Type::Bool : type_of(operands.back());
-  return make(op, type, std::move(operands), immediate);
+Value Builder::apply(Op op, Values operands, Attributes attributes) {
+  const Type type = info(op).signature.ends_with("bool") ? Type::Bool : type_of(operands.back());
+  return make(op, type, std::move(operands), attributes);
 }
 
-void Builder::effect(Op op, Values operands, Wide immediate) {
-  if (op == Op::Spend && immediate == 0) return;
+void Builder::effect(Op op, Values operands, Attributes attributes) {
+  if (op == Op::Spend && attributes.immediate == 0) return;
   if (op == Op::Check && constant_of(operands[0]) == 1) return;
-  add(scopes_.back(), {op, Type::Bool, std::move(operands), immediate}, false);
+  add(scopes_.back(), {op, Type::Bool, std::move(operands), attributes}, false);
 }
 
 Value Builder::add(Scope& scope, Key key, bool has_result) {
-  const auto& [op, type, operands, immediate] = key;
+  auto& [op, type, operands, attributes] = key;
+  // A check that has passed cannot fail for another reason, so its key leaves the reason out.
+  const Attributes own = op == Op::Check ? std::exchange(attributes, {}) : attributes;
   const auto found = available_.find(key);
   if (found != available_.end() && (op == Op::Const || found->second.id >= first_apart_))
     return found->second;
 
   const Value value = has_result ? new_value(type) : Value{};
-  scope.region.body.push_back(
-      {op, operands, immediate, has_result ? Values{value} : Values{}, {}, line_});
+  scope.region.body.push_back({.op = op,
+                               .operands = operands,
+                               .immediate = own.immediate,
+                               .flags = own.flags,
+                               .results = has_result ? Values{value} : Values{},
+                               .location = location_});
   if (info(op).effect != Effect::Ordered && info(op).effect != Effect::Reads) {
     available_.insert_or_assign(key, value);
     scope.keys.push_back(std::move(key));
@@ -64,24 +64,35 @@ Value Builder::add(Scope& scope, Key key, bool has_result) {
   return value;
 }
 
+Values Builder::append(Instruction instruction, const std::vector<Type>& results) {
+  for (const Type type : results) instruction.results.push_back(new_value(type));
+  instruction.location = location_;
+  return scopes_.back().region.body.emplace_back(std::move(instruction)).results;
+}
+
 // Inlining, fusion and specialising can each multiply code, so this bounds every pass's time.
 Value Builder::new_value(Type type) {
   constexpr size_t kMostValues = 100'000;
-  if (value_count() == kMostValues) refuse_size(line_);
+  if (facts_.size() == kMostValues) refuse_size(location_.line);
   function_.types.push_back(type);
   facts_.emplace_back();
   return {static_cast<uint32_t>(facts_.size() - 1)};
 }
 
+std::vector<Type> Builder::types_of(const Values& values) const {
+  std::vector<Type> types;
+  for (const Value value : values) types.push_back(type_of(value));
+  return types;
+}
+
 std::pair<Value, Value> Builder::call(PelemayRuntimeCall runtime_call, Values operands) {
-  const Values results = {new_value(Type::I64), new_value(Type::I64)};
-  scopes_.back().region.body.push_back(
-      {Op::RuntimeCall, std::move(operands), runtime_call, results, {}, line_});
-  return {results[0], results[1]};
+  const Values cell =
+      append({Op::RuntimeCall, std::move(operands), runtime_call}, {Type::I64, Type::I64});
+  return {cell[0], cell[1]};
 }
 
 Value Builder::lasting_variable(Value constant) {
-  return add(scopes_.front(), {Op::Variable, type_of(constant), {constant}, 0}, true);
+  return add(scopes_.front(), {Op::Variable, type_of(constant), {constant}, {}}, true);
 }
 
 void Builder::open(Region region) { scopes_.push_back({std::move(region), {}}); }
@@ -95,7 +106,7 @@ Region Builder::close(Values outputs) {
 }
 
 void Builder::open_apart() {
-  first_apart_ = static_cast<uint32_t>(value_count());
+  first_apart_ = static_cast<uint32_t>(facts_.size());
   open();
 }
 
@@ -104,12 +115,10 @@ Region Builder::close_apart(Values outputs) {
   return close(std::move(outputs));
 }
 
-Values Builder::nest(Op op, Values operands, std::vector<Region> regions, Wide immediate) {
-  Values results;
-  for (const Value yielded : regions.back().outputs) results.push_back(new_value(type_of(yielded)));
-  scopes_.back().region.body.push_back(
-      {op, std::move(operands), immediate, results, std::move(regions), line_});
-  return results;
+Values Builder::nest(Op op, Values operands, Region region, Attributes attributes) {
+  Instruction owner{op, std::move(operands), attributes.immediate, attributes.flags};
+  const std::vector<Type> types = types_of(owner.regions.emplace_back(std::move(region)).outputs);
+  return append(std::move(owner), types);
 }
 
 std::optional<bool> Builder::outcome_of(Value test) const {
@@ -143,10 +152,27 @@ void Builder::when(Value test, const std::function<void()>& then) {
 }
 
 void Builder::loop(Region test, Region body) {
-  std::vector<Region> regions;
-  regions.push_back(std::move(test));
-  regions.push_back(std::move(body));
-  nest(Op::Loop, {}, std::move(regions));
+  Instruction loop{Op::Loop};
+  loop.regions.push_back(std::move(test));
+  loop.regions.push_back(std::move(body));
+  append(std::move(loop), {});
+}
+
+Values Builder::loop(Values initial, const Body& test, const Body& body) {
+  return carry(Op::Loop, std::move(initial), {test, body});
+}
+
+Values Builder::carry(Op op, Values initial, const std::vector<Body>& bodies) {
+  const std::vector<Type> types = types_of(initial);
+  const Location start = location_;
+  Instruction owner{op, std::move(initial)};
+  for (const Type type : types) owner.parameters.push_back(parameter(type));
+  for (const Body& body : bodies) {
+    open();
+    owner.regions.push_back(close(body(owner.parameters)));
+  }
+  location_ = start;
+  return append(std::move(owner), types);
 }
 
 Values Builder::join(Value test, Region then, Region otherwise) {
@@ -170,18 +196,20 @@ Values Builder::join(Value test, Region then, Region otherwise) {
   }
   if (no_work && then.outputs.empty()) return results;
 
-  std::vector<Region> regions;
-  regions.push_back(std::move(then));
-  regions.push_back(std::move(otherwise));
+  const std::vector<Type> types = types_of(then.outputs);
+  Instruction choice{Op::If, {test}};
+  choice.regions.push_back(std::move(then));
+  choice.regions.push_back(std::move(otherwise));
   auto unset = results.begin();
-  for (const Value chosen : nest(Op::If, {test}, std::move(regions))) {
+  for (const Value chosen : append(std::move(choice), types)) {
     unset = std::find(unset, results.end(), Value{});
     *unset = chosen;
   }
   return results;
 }
 
-Function Builder::finish(Values outputs) {
+Function Builder::finish(Level level, Values outputs) {
+  function_.level = level;
   function_.root = close(std::move(outputs));
   return std::move(function_);
 }

@@ -1,5 +1,5 @@
-// Builds a function. It folds constants and merges repeated instructions as they arrive, so
-// every pass that rebuilds the code also simplifies it.
+// A Builder makes a function. It folds constants and merges repeated instructions as they arrive
+// (local value numbering), so every pass that rebuilds the code also simplifies it.
 #pragma once
 
 #include <functional>
@@ -8,43 +8,47 @@
 #include <tuple>
 
 #include "compiler/ir/ir.hpp"
-#include "pelemay/kernel_abi.h"
-#include "pelemay/program_abi.h"
 
 namespace pelemay::ir {
 
 class Builder {
  public:
+  using Arm = std::function<Values()>;
+  using Body = std::function<Values(const Values& parameters)>;
+
   Builder() : scopes_(1) {}
 
   Value constant(Type type, Wide immediate);
   Value truth(bool value) { return constant(Type::Bool, value ? 1 : 0); }
   Value real(double value) { return constant(Type::F64, to_immediate(value)); }
+  Value word(Wide value) { return constant(Type::I64, value); }
 
-  Value make(Op op, Type type, Values operands = {}, Wide immediate = 0);
-  // As `make`, for an operation whose result is a Bool or has the type of its last operand.
-  Value apply(Op op, Values operands, Wide immediate = 0);
-  Value math(MathFn fn, Values operands) {
-    return apply(Op::Math, std::move(operands), static_cast<Wide>(fn));
-  }
+  Value make(Op op, Type type, Values operands = {}, Attributes attributes = {});
+  // This is `make` for an operation whose signature gives a Bool, or its last operand's type.
+  Value apply(Op op, Values operands, Attributes attributes = {});
+  Value math(MathFn fn, Values operands) { return apply(Op::Math, std::move(operands), fn); }
   Value both(Value a, Value b) { return apply(Op::And, {a, b}); }
   Value either(Value a, Value b) { return apply(Op::Or, {a, b}); }
   Value negated(Value a) { return apply(Op::Not, {a}); }
   Value select(Value test, Value a, Value b) { return apply(Op::Select, {test, a, b}); }
 
-  void effect(Op op, Values operands, Wide immediate = 0);
-  void check(Value holds, PelemayStatus otherwise) { effect(Op::Check, {holds}, otherwise); }
+  // This adds an instruction that has no result.
+  void effect(Op op, Values operands, Attributes attributes = {});
+  void check(Value holds, BailoutReason otherwise) { effect(Op::Check, {holds}, otherwise); }
+  // This adds an instruction as it is, with new results of the given types.
+  Values append(Instruction instruction, const std::vector<Type>& results);
 
-  // A typed Runtime call: a tag and a word for each operand, and for the result.
+  // A typed RuntimeCall takes a tag and a word for each operand, and gives those of its result.
   std::pair<Value, Value> call(PelemayRuntimeCall runtime_call, Values operands);
 
   Value variable(Value first) { return make(Op::Variable, type_of(first), {first}); }
-  // One that keeps its value from each time that this code runs to the next.
+  // This variable is declared at the top level, so it keeps its value between runs of this code.
   Value lasting_variable(Value constant);
-  // How many regions are open, and an unset variable in the one that was innermost at that depth.
+  // `depth` counts the open regions. `variable_at` declares an unset variable in the region that
+  // was innermost at that depth.
   [[nodiscard]] size_t depth() const { return scopes_.size(); }
   Value variable_at(size_t depth, Type type) {
-    return add(scopes_.at(depth - 1), {Op::Variable, type, {}, 0}, true);
+    return add(scopes_.at(depth - 1), {Op::Variable, type, {}, {}}, true);
   }
   Value get(Value variable) { return apply(Op::Get, {variable}); }
   void set(Value variable, Value value) { effect(Op::Set, {variable, value}); }
@@ -52,39 +56,46 @@ class Builder {
   // Instructions go to the innermost open region. A closed region can be opened again.
   void open(Region region = {});
   Region close(Values outputs = {});
-  // A region that merges none of its instructions with those around it. These do not nest.
+  // Such a region merges none of its instructions with those around it. These do not nest.
   void open_apart();
   Region close_apart(Values outputs);
-  // Adds an instruction that owns `regions`, with the result types that they yield.
-  Values nest(Op op, Values operands, std::vector<Region> regions, Wide immediate = 0);
+  // This adds an instruction that owns one region, whose outputs become its results.
+  Values nest(Op op, Values operands, Region region, Attributes attributes = {});
 
-  // An If; only the side taken is built when that is known.
-  using Arm = std::function<Values()>;
+  // These add an If. Only the side that is taken is built, if that is known.
   Values branch(Value test, const Arm& then, const Arm& otherwise);
   void when(Value test, const std::function<void()>& then);
-  void loop(Region test, Region body);
-  Values join(Value test, Region then, Region otherwise);
-  // Of a constant, or of the test of a side that is being built.
-  [[nodiscard]] std::optional<bool> outcome_of(Value test) const;
+  // These are the two steps of `branch`, for a caller that adds to the sides in between.
   Region side_of(Value test, bool holds, const Arm& arm);
+  Values join(Value test, Region then, Region otherwise);
+  // A test's outcome is known if it is a constant, or the test of a side that is being built.
+  [[nodiscard]] std::optional<bool> outcome_of(Value test) const;
 
-  // From now on, effect-free instructions with only top-level operands go to the top level.
+  // These add a Loop. The second carries values, and gives their last ones.
+  void loop(Region test, Region body);
+  Values loop(Values initial, const Body& test, const Body& body);
+  // This adds any operation that carries values, with a region from each of `bodies`.
+  Values carry(Op op, Values initial, const std::vector<Body>& bodies);
+  Value parameter(Type type) { return new_value(type); }
+
+  // From now on, pure instructions with only top-level operands go to the top level.
   void hoist_invariants() { hoisting_ = true; }
-  void set_line(int line) { line_ = line; }
+  void set_line(int line) { location_ = {line}; }
+  void set_location(Location location) { location_ = location; }
+  [[nodiscard]] Location location() const { return location_; }
 
   [[nodiscard]] Type type_of(Value value) const { return function_.type_of(value); }
+  [[nodiscard]] std::vector<Type> types_of(const Values& values) const;
   [[nodiscard]] std::optional<Wide> constant_of(Value value) const {
     return facts_.at(value.id).constant;
   }
-  // Whether the value is the same for every element of the source.
+  // An invariant value is the same for every element of the source.
   [[nodiscard]] bool is_invariant(Value value) const { return facts_.at(value.id).invariant; }
 
-  [[nodiscard]] size_t value_count() const { return facts_.size(); }
-
-  Function finish(Values outputs = {});
+  Function finish(Level level = kElixir, Values outputs = {});
 
  private:
-  using Key = std::tuple<Op, Type, Values, Wide>;
+  using Key = std::tuple<Op, Type, Values, Attributes>;
 
   struct Scope {
     Region region;
@@ -105,12 +116,12 @@ class Builder {
   std::vector<Scope> scopes_;
   std::map<Key, Value> available_;
   std::map<Value, bool> taken_;  // the tests of the branches that are open
-  uint32_t first_apart_ = 0;     // the first value of such a region
+  uint32_t first_apart_ = 0;     // the first value of the region that is open apart
   bool hoisting_ = false;
-  int line_ = 0;
+  Location location_;
 };
 
-// An existing or simpler value equal to the instruction's result, if there is one.
+// This gives an existing or simpler value that equals the instruction's result, if there is one.
 std::optional<Value> fold(Builder& builder, Op op, Type type, const Values& operands,
                           Wide immediate);
 

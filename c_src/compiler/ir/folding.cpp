@@ -112,7 +112,7 @@ Folded fold_select(Builder& builder, Type type, Value test, Value a, Value b) {
 
 Folded fold(Builder& builder, Op op, Type type, const Values& operands, Wide immediate) {
   if (op == Op::Select) return fold_select(builder, type, operands[0], operands[1], operands[2]);
-  if (info(op).effect != Effect::None) return std::nullopt;
+  if (!info(op).is_pure()) return std::nullopt;
   if (operands.empty() || operands.size() > 2 || type == Type::Term) return std::nullopt;
 
   if (op == Op::Convert && immediate != 0) return std::nullopt;

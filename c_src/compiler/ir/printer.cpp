@@ -1,7 +1,7 @@
-#include <array>
 #include <charconv>
 #include <map>
 
+#include "compiler/ir/formats.hpp"
 #include "compiler/ir/ir.hpp"
 #include "compiler/ir/kinds.hpp"
 #include "compiler/ir/runtime_calls.hpp"
@@ -9,98 +9,91 @@
 namespace pelemay::ir {
 namespace {
 
-std::string shortest_text(double value) {
+std::string constant_text(Type type, Wide immediate) {
+  if (type == Type::Bool) return immediate != 0 ? "true" : "false";
+  if (type != Type::F64) return to_decimal(immediate) + ":" + std::string(name_of(type));
   std::array<char, 32> text{};
-  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value).ptr};
+  char* const end = std::to_chars(text.data(), text.data() + text.size(), to_double(immediate)).ptr;
+  return std::string(text.data(), end) + ":f64";
 }
 
 class Printer {
  public:
-  explicit Printer(const Function& function) : function_(function) {}
+  explicit Printer(const Function& function) : function_(function) { body(function.root, ""); }
 
-  std::string print() {
-    body(function_.root, "");
-    return text_;
-  }
+  std::string text;
 
  private:
+  // Constants are printed where they are used.
   void body(const Region& region, const std::string& indent) {
-    for (const Instruction& instruction : region.body) line(instruction, indent);
-    if (!region.outputs.empty()) text_ += indent + "yield" + uses(region.outputs) + "\n";
+    for (const Instruction& each : region.body) {
+      if (each.op == Op::Const) {
+        names_[each.result()] = constant_text(function_.type_of(each.result()), each.immediate);
+      } else {
+        line(each, indent);
+      }
+    }
+    if (!region.outputs.empty()) text += indent + "output" + uses(region.outputs) + "\n";
   }
 
   void line(const Instruction& instruction, const std::string& indent) {
-    text_ += indent;
-    if (!instruction.results.empty()) text_ += definitions(instruction.results) + " = ";
-    text_ += info(instruction.op).name;
-    text_ += immediate(instruction) + uses(instruction.operands);
+    text += indent;
+    if (!instruction.results.empty()) text += define(instruction.results) + " = ";
+    text += info(instruction.op).name;
+    for (const auto& [flag, name] : kFlagNames) {
+      if (instruction.has(flag)) text += "." + std::string(name);
+    }
+    const std::string immediate = immediate_text(instruction.op, instruction.immediate);
+    if (!immediate.empty()) text += "[" + immediate + "]";
+    text += uses(instruction.operands);
+    if (!instruction.parameters.empty()) text += " as " + define(instruction.parameters);
     for (const Region& region : instruction.regions) {
-      text_ += " {\n";
+      text += " {\n";
       body(region, indent + "  ");
-      text_ += indent + "}";
+      text += indent + "}";
     }
-    text_ += "\n";
+    text += "\n";
   }
 
-  [[nodiscard]] std::string immediate(const Instruction& instruction) const {
-    const Wide value = instruction.immediate;
-    switch (instruction.op) {
-      case Op::Const:
-        return " " + (function_.type_of(instruction.result()) == Type::F64
-                          ? shortest_text(to_double(value))
-                          : to_decimal(value));
-      case Op::Math:
-      case Op::RoundDecimal:
-        return (instruction.is_approximate() ? ".~" : ".") +
-               std::string(name_of(instruction.math()));
-      case Op::RuntimeCall:
-        return "." + std::string(kRuntimeCalls.at(static_cast<size_t>(value)).name);
-      case Op::IsKind:
-        return "[" + to_string(KindSet::from_bits(static_cast<unsigned>(value))) + "]";
-      default: return value == 0 ? "" : "[" + to_decimal(value) + "]";
-    }
-  }
-
-  std::string definitions(const Values& values) {
-    constexpr std::array kTypeNames = {"term", "bool", "int", "f64", "i64", "i128", "ref"};
-    std::string text;
+  // Values are numbered in order of appearance, so equal code prints equally whatever its history.
+  std::string define(const Values& values) {
+    std::string list;
     for (const Value value : values) {
-      text += (text.empty() ? "" : ", ") + name(value) + ":";
-      text += kTypeNames[static_cast<size_t>(function_.type_of(value))];
+      list += (list.empty() ? "" : " ") + (names_[value] = "%" + std::to_string(defined_++));
+      list += ":" + std::string(name_of(function_.type_of(value)));
     }
-    return text;
+    return list;
   }
 
   std::string uses(const Values& values) {
-    std::string text;
-    for (const Value value : values) text += " " + name(value);
-    return text;
-  }
-
-  // Numbered in order of appearance, so equal code prints equally whatever its history.
-  std::string name(Value value) {
-    return "%" + std::to_string(numbers_.try_emplace(value, numbers_.size()).first->second);
+    std::string list;
+    for (const Value value : values) list += " " + names_.try_emplace(value, "%?").first->second;
+    return list;
   }
 
   const Function& function_;
-  std::map<Value, size_t> numbers_;
-  std::string text_;
+  std::map<Value, std::string> names_;
+  size_t defined_ = 0;
 };
 
 }  // namespace
 
-std::string print(const Function& function) { return Printer(function).print(); }
-
-size_t count_instructions(const Region& region, Op op) {
-  size_t count = 0;
-  walk(region, [&](const Instruction& each) { count += each.op == op ? 1 : 0; });
-  return count;
+std::string immediate_text(Op op, Wide immediate) {
+  const auto index = static_cast<size_t>(immediate);
+  const Format format = Format::of_code(immediate);
+  switch (info(op).immediate) {
+    case Immediate::Math: return std::string(kMathNames.at(index));
+    case Immediate::Call: return std::string(kRuntimeCalls.at(index).name);
+    case Immediate::Reason: return kBailouts.at(index).name;
+    case Immediate::Kinds: return to_string(KindSet::from_bits(index));
+    case Immediate::Format:
+      if (immediate == 0) return "";
+      return (format.real && format.is_signed ? "s" : "") + std::string(format.letter()) +
+             std::to_string(format.size) + (format.little ? "le" : "");
+    default: return immediate == 0 ? "" : to_decimal(immediate);
+  }
 }
 
-size_t count_instructions(const Region& region) {
-  size_t count = 0;
-  walk(region, [&count](const Instruction&) { ++count; });
-  return count;
-}
+std::string print(const Function& function) { return Printer(function).text; }
 
 }  // namespace pelemay::ir

@@ -3,42 +3,74 @@
 namespace pelemay::ir {
 
 void Rewriter::copy(const Instruction& instruction) {
-  const Values operands = renamed(instruction.operands);
-  if (instruction.op == Op::If) {
+  const Op op = instruction.op;
+  if (op == Op::Loop) return copy_loop(instruction);
+  Values operands = renamed(instruction.operands);
+  if (op == Op::If) {
     const auto arm = [&](size_t side) {
       return [&, side] { return rewrite_body(instruction.regions[side]); };
     };
-    rename(instruction.results, out_.branch(operands[0], arm(0), arm(1)));
-  } else if (!instruction.regions.empty()) {
-    std::vector<Region> regions;
-    for (const Region& region : instruction.regions) {
-      out_.open();
-      regions.push_back(out_.close(rewrite_body(region)));
-    }
-    out_.set_line(instruction.line);
-    rename(instruction.results,
-           out_.nest(instruction.op, operands, std::move(regions), instruction.immediate));
-  } else if (instruction.results.size() == 2) {
-    const auto [tag, word] =
-        out_.call(static_cast<PelemayRuntimeCall>(instruction.immediate), operands);
-    rename(instruction.results, {tag, word});
-  } else if (instruction.results.empty()) {
-    out_.effect(instruction.op, operands, instruction.immediate);
-  } else {
-    const Type type = source_.type_of(instruction.result());
-    rename(instruction.results, {out_.make(instruction.op, type, operands, instruction.immediate)});
+    return rename(instruction.results, out_.branch(operands[0], arm(0), arm(1)));
   }
+  if (instruction.regions.empty() && instruction.results.size() <= 1) {
+    if (instruction.results.empty()) return out_.effect(op, operands, instruction.attributes());
+    const Type type = source_.type_of(instruction.result());
+    return rename(instruction.results, {out_.make(op, type, operands, instruction.attributes())});
+  }
+
+  Instruction clone{op, std::move(operands), instruction.immediate, instruction.flags};
+  for (const Value old : instruction.parameters)
+    clone.parameters.push_back(out_.parameter(source_.type_of(old)));
+  rename(instruction.parameters, clone.parameters);
+  for (const Region& region : instruction.regions) {
+    out_.open();
+    clone.regions.push_back(out_.close(rewrite_body(region)));
+  }
+  std::vector<Type> types;
+  for (const Value old : instruction.results) types.push_back(source_.type_of(old));
+  out_.set_location(instruction.location);
+  rename(instruction.results, out_.append(std::move(clone), types));
+}
+
+// A value that the loop never changes is not carried, so it becomes an invariant.
+void Rewriter::copy_loop(const Instruction& loop) {
+  Values parameters;
+  Values initial;
+  Values next;
+  Values results;
+  for (size_t i = 0; i < loop.parameters.size(); ++i) {
+    const Value first = renamed(loop.operands[i]);
+    rename({loop.parameters[i], loop.results[i]}, {first, first});
+    if (loop.next()[i] == loop.parameters[i] || loop.next()[i] == loop.operands[i]) continue;
+    parameters.push_back(loop.parameters[i]);
+    initial.push_back(first);
+    next.push_back(loop.next()[i]);
+    results.push_back(loop.results[i]);
+  }
+  const auto test = [&](const Values& carried) {
+    rename(parameters, carried);
+    return rewrite_body(loop.regions[0]);
+  };
+  rename(results, out_.loop(initial, test, [&](const Values&) {
+    rewrite_body(loop.regions[1]);
+    return renamed(next);
+  }));
 }
 
 Values Rewriter::rewrite_body(const Region& region) {
   for (const Instruction& instruction : region.body) {
-    out_.set_line(instruction.line);
+    out_.set_location(instruction.location);
     rewrite(instruction);
   }
   return renamed(region.outputs);
 }
 
-Values Rewriter::renamed(const Values& old) const {
+Value Rewriter::renamed(Value old) const {
+  const Value now = renamed_.at(old.id);
+  return now == Value{} && outside_ ? outside_(old) : now;
+}
+
+Values Rewriter::renamed(std::span<const Value> old) const {
   Values now;
   for (const Value value : old) now.push_back(renamed(value));
   return now;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 
 #include "compiler/ir/ir.hpp"
 #include "support/errors.hpp"
@@ -14,7 +15,6 @@ class Verifier {
   void region(const Region& region) {
     for (const Instruction& each : region.body) instruction(each);
     use(region.outputs);
-
     for (const Instruction& each : region.body) leave(each.results);
   }
 
@@ -23,44 +23,80 @@ class Verifier {
 
   void instruction(const Instruction& instruction) {
     current_ = instruction.op;
-    const int expected = info(instruction.op).operands;
-    require(expected == kAnyCount || std::ssize(instruction.operands) == expected,
-            "has the wrong number of operands");
     use(instruction.operands);
+    define(instruction.parameters);
     for (const Region& inner : instruction.regions) region(inner);
     current_ = instruction.op;
+    leave(instruction.parameters);
     define(instruction.results);
-    check_types(instruction);
+
+    const OpInfo& row = info(instruction.op);
+    require((row.levels & function_.level) != 0, "is not allowed at this level");
+    require((instruction.flags & ~row.traits) == 0, "has a flag that it does not take");
+    require(row.immediate != Immediate::None || instruction.immediate == 0, "has an immediate");
+    const size_t outputs = check_regions(instruction);
+    const size_t arrow = row.signature.find("->");
+    std::optional<Type> a;
+    match(row.signature.substr(0, arrow), instruction.operands, a);
+    match(row.signature.substr(arrow + 2), std::span(instruction.results).subspan(outputs), a);
   }
 
-  void check_types(const Instruction& instruction) const {
-    const Values& operands = instruction.operands;
-    const Op op = instruction.op;
-    if (op == Op::If || op == Op::Select || op == Op::Check || op == Op::Not) {
-      require(function_.type_of(operands[0]) == Type::Bool, "needs a Bool");
+  // This gives how many results come from the regions. The signature has the rest.
+  [[nodiscard]] size_t check_regions(const Instruction& instruction) const {
+    const OpInfo& row = info(instruction.op);
+    const size_t regions = row.has(kTwoRegions) ? 2 : row.has(kOneRegion) ? 1 : 0;
+    require(instruction.regions.size() == regions, "has the wrong number of regions");
+    require(instruction.parameters.size() <= (row.has(kCarries) ? instruction.operands.size() : 0),
+            "has too many parameters");
+    if (regions == 0) return 0;
+
+    const Values& outputs = instruction.next();
+    require(outputs.size() <= instruction.results.size() &&
+                alike(outputs, std::span(instruction.results).first(outputs.size())),
+            "outputs other types than it returns");
+    if (row.has(kCarries)) {
+      require(alike(instruction.parameters, instruction.initial()) &&
+                  alike(instruction.parameters, outputs),
+              "carries values of other types than its parameters");
     }
-    if (op == Op::If || op == Op::Loop)
-      require(instruction.regions.size() == 2, "needs two regions");
-    if (op == Op::Set) require(alike(operands), "mixes types");
-    if (op == Op::Loop) return require(instruction.regions[0].outputs.size() == 1, "needs a test");
-    if (op == Op::Select) require(alike({operands[1], operands[2]}), "mixes types");
-    if (op >= Op::Add && op <= Op::Equal) require(alike(operands), "mixes types");
-    for (const Region& region : instruction.regions) {
-      const auto same_type = [this](Value a, Value b) { return alike({a, b}); };
-      require(std::ranges::equal(region.outputs, instruction.results, same_type),
-              "yields other types than it returns");
-    }
+    const Values& first = instruction.regions[0].outputs;
+    if (instruction.op == Op::If) require(alike(first, outputs), "has sides that differ in type");
+    if (instruction.op == Op::Loop)
+      require(first.size() == 1 && function_.type_of(first[0]) == Type::Bool, "needs a test");
+    return outputs.size();
   }
 
-  [[nodiscard]] bool alike(const Values& values) const {
-    return std::ranges::all_of(values, [&](Value value) {
-      return function_.type_of(value) == function_.type_of(values[0]);
-    });
+  // `words` is one side of a signature, and `a` is the type that its variable has been given.
+  void match(std::string_view words, std::span<const Value> values, std::optional<Type>& a) const {
+    size_t next = 0;
+    for (size_t from = 0; from < words.size();) {
+      std::string_view word = words.substr(from, words.find(' ', from) - from);
+      from += word.size() + 1;
+      if (word.empty()) continue;
+      const size_t end = word.ends_with("...") ? values.size() : next + 1;
+      require(end <= values.size(), "has too few operands or results");
+      for (word = word.substr(0, word.find('.')); next < end; ++next) {
+        const Type type = function_.type_of(values[next]);
+        if (word == "a" && !a) a = type;
+        require(word == "a" ? type == a : word == "any" || word == name_of(type),
+                "does not fit its signature");
+      }
+    }
+    require(next == values.size(), "has too many operands or results");
+  }
+
+  [[nodiscard]] bool alike(std::span<const Value> a, std::span<const Value> b) const {
+    const auto type = [this](Value value) { return function_.type_of(value); };
+    return std::ranges::equal(a, b, {}, type, type);
   }
 
   void define(const Values& values) {
     for (const Value value : values) {
       require(is(value, State::Undefined), "defines a value twice");
+      const Type type = function_.type_of(value);
+      require(type == Type::Term ? function_.level == kElixir
+                                 : type != Type::Int || function_.level != kMachine,
+              "has a type that is not allowed at this level");
       states_[value.id] = State::InScope;
     }
   }

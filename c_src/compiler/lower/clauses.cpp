@@ -246,9 +246,8 @@ Value Lowering::any_guard(Nodes guards) {
   Value passed = out_.truth(false);
   for (const Node& guard : guards) {
     out_.open();
-    std::vector<ir::Region> test;
     in_guard_ = true;
-    test.push_back(out_.close({out_.is_true(value(guard))}));
+    ir::Region test = out_.close({out_.is_true(value(guard))});
     in_guard_ = false;
     passed = out_.either(passed, out_.nest(Op::Guard, {}, std::move(test))[0]);
   }

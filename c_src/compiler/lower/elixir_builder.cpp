@@ -116,8 +116,8 @@ Value ElixirBuilder::raise_unless(Value test, const Lazy& then) {
   return choose(test, then, [this] { return raise(); });
 }
 
-void ElixirBuilder::require(Value test) {
-  either_way(test, [] {}, [this] { term(Op::Raise, {}, ir::kPerhaps); });
+void ElixirBuilder::require(Value test, BailoutReason otherwise) {
+  either_way(test, [] {}, [&] { term(Op::BailOut, {}, otherwise); });
 }
 
 void ElixirBuilder::either_way(Value test, const Work& then, const Work& otherwise) {

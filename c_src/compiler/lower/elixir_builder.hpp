@@ -24,8 +24,8 @@ class ElixirBuilder : public ir::Builder {
   using Lazy = std::function<Value()>;
   using Work = std::function<void()>;
 
-  Value term(Op op, ir::Values operands = {}, Wide immediate = 0) {
-    return make(op, ir::Type::Term, std::move(operands), immediate);
+  Value term(Op op, ir::Values operands = {}, ir::Attributes attributes = {}) {
+    return make(op, ir::Type::Term, std::move(operands), attributes);
   }
   Value box(Value typed) { return term(Op::Box, {typed}); }
   Value input(int index);
@@ -108,7 +108,7 @@ class ElixirBuilder : public ir::Builder {
   Value raise_unless(Value test, const Lazy& then);
   // Hands the call back unless `test` holds. It does so in a guard too, where `raise_unless` would
   // only fail the guard, so the test may be stricter than Elixir's.
-  void require(Value test);
+  void require(Value test, BailoutReason otherwise = BailoutReason::Unsupported);
   void either_way(Value test, const Work& then, const Work& otherwise);
   void repeat_while(const Lazy& test, const Work& body);
   [[nodiscard]] bool is_in_a_loop() const { return loop_depth_ > 0; }
@@ -121,7 +121,9 @@ class ElixirBuilder : public ir::Builder {
   // For a variable, so that a number is not read out of its term again in each iteration.
   Value unboxed(Value value) { return axes != nullptr ? value : term(Op::Unbox, {value}); }
   // Moves a cursor on, to a part of what it held.
-  void advance(Value variable, Value to) { effect(Op::Set, {variable, to}, 1); }
+  void advance(Value variable, Value to) {
+    effect(Op::Set, {variable, to}, ir::kHoldsNothingNewer);
+  }
   void increment(Value variable, int by) { set(variable, add(get(variable), integer(by))); }
   void spend(int nanoseconds) { effect(Op::Spend, {}, nanoseconds); }
 

@@ -35,14 +35,10 @@ ir::Function lower_whole(ElixirBuilder& out, const Node& site, SiteShape shape,
 }
 
 bool is_vector_code(const ir::Function& function) {
-  bool fits = true;
-  int loops = 0;
-  walk(function.root, [&](const ir::Instruction& each) {
-    const bool has_state =
-        each.op == Op::Loop || each.op == Op::Recursion || each.op == Op::Variable;
-    fits &= !has_state && (each.op < Op::IsRange || each.op > Op::RuntimeCall);
-    loops += each.op == Op::EachElement ? 1 : 0;
+  const bool fits = !any_of(function.root, [](const ir::Instruction& each) {
+    return info(each.op).has(ir::kScalarOnly);
   });
+  const size_t loops = count_instructions(function.root, Op::EachElement);
   const ir::Instruction& last = function.root.body.back();
   if (!fits || loops != 1 || last.op != Op::EachElement) return false;
   const auto is_work = [](const ir::Instruction& each) {
@@ -65,9 +61,7 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
   const auto each_element = [&out](const Sink& sink) {
     out.open();
     sink.take(out.term(Op::Element));
-    std::vector<ir::Region> body;
-    body.push_back(out.close());
-    out.nest(Op::EachElement, {}, std::move(body));
+    out.nest(Op::EachElement, {}, out.close());
   };
   inputs.at(0) = {Sequence{.run = each_element}};
 

@@ -39,10 +39,10 @@ void Partitioner::partition(ElixirBuilder& out, const Sequence& source, const Co
   open_ = true;
 
   const int endless_before = endless_code_;
-  std::vector<ir::Region> task;
   out.open_apart();
-  task.push_back(out.close_apart({combiner.in_task(split.over(out.term(Op::Element)))}));
-  const Value captures = out.nest(Op::Task, {}, std::move(task), number)[0];
+  const Value captures =
+      out.nest(Op::Task, {}, out.close_apart({combiner.in_task(split.over(out.term(Op::Element)))}),
+               number)[0];
   // A stream's consumer would have failed before an element that never ends.
   const bool runs_ahead =
       combiner.tag == Combiner::Tag::Elements && !source.eager && endless_code_ > endless_before;

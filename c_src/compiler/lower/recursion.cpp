@@ -139,9 +139,7 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, con
       out_.set(entry.result, out_.term(Op::ListEnd, {entry.list, tail}));
     });
   }
-  std::vector<ir::Region> body;
-  body.push_back(out_.close());
-  out_.nest(Op::Recursion, {}, std::move(body));
+  out_.nest(Op::Recursion, {}, out_.close());
   --open_entries_;
   return out_.get(entry.result);
 }

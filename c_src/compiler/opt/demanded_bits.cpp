@@ -49,7 +49,8 @@ class Wrapping {
         instruction.operands.empty() ? std::nullopt : natural_literal(instruction.operands.back());
     const auto wrap_if = [&](bool can) {
       if (!can || own.bits == kAllBits) return Demand{kAllBits};
-      instruction.immediate = own.bits + (own.sign ? kNaturalsOnly : 0);
+      instruction.immediate = own.bits;
+      instruction.flags = own.sign ? kNaturalsOnly : 0;
       return own;
     };
     switch (instruction.op) {

@@ -3,6 +3,7 @@
 #include <ranges>
 #include <set>
 
+#include "compiler/analysis/definitions.hpp"
 #include "compiler/opt/passes.hpp"
 
 namespace pelemay {
@@ -48,7 +49,7 @@ class SignAnalysis {
       case Op::IsFinite:
       case Op::Abs:
       case Op::Convert:
-      case Op::CheckZeroSign:
+      case Op::IsNotMinusZero:
       case Op::Sum: return false;  // A sum starts at +0.0, and so never reaches -0.0.
       case Op::Add:
       case Op::Sub:
@@ -74,11 +75,14 @@ class SignAnalysis {
 
 Function drop_zero_sign_checks(const Function& function) {
   const SignAnalysis signs(function);
+  const Definitions definitions(function);
   Function dropped = function;
-  walk(dropped.root, [&signs](Instruction& owner) {
+  walk(dropped.root, [&](Instruction& owner) {
     for (Region& region : owner.regions) {
-      std::erase_if(region.body, [&signs](const Instruction& instruction) {
-        return instruction.op == Op::CheckZeroSign && !signs.matters(instruction.operands[0]);
+      std::erase_if(region.body, [&](const Instruction& instruction) {
+        if (instruction.op != Op::Check) return false;
+        const Instruction& test = definitions.of(instruction.operands[0]);
+        return test.op == Op::IsNotMinusZero && !signs.matters(test.operands[0]);
       });
     }
   });

@@ -22,7 +22,7 @@ class Fusing : public Rewriter {
     if (op == Op::Math && instruction.math() == MathFn::Floor)
       products_.erase(instruction.operands[0]);
     // A vector sum is fused by the back end, which must still see that it is a sum.
-    if ((op != Op::Add && op != Op::Sub) || instruction.immediate == kInAnyOrder)
+    if ((op != Op::Add && op != Op::Sub) || instruction.has(kReassociates))
       return copy(instruction);
 
     for (size_t side = 0; side < 2; ++side) {
@@ -45,9 +45,9 @@ class Fusing : public Rewriter {
 Function approximate_maths(const Function& function) {
   Function marked = function;
   walk(marked.root, [&](Instruction& each) {
-    if (each.calls_library() && each.math() != find_math("fmod")) each.immediate += kApproximate;
+    if (each.calls_library() && each.math() != find_math("fmod")) each.flags |= kApproximate;
     if (each.op == Op::Sum && function.type_of(each.operands[0]) == Type::F64)
-      each.immediate = kInAnyOrder;
+      each.flags |= kReassociates;
   });
   return marked;
 }

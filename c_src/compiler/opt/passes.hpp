@@ -1,29 +1,13 @@
 // The passes, one to a file. `pipeline.cpp` gives their order.
 #pragma once
 
-#include "compiler/ir/ir.hpp"
-#include "compiler/specialise/signature.hpp"
-#include "compiler/specialise/vm_facts.hpp"
+#include "compiler/pipeline.hpp"
 
 namespace pelemay {
-
-// What the passes for one kernel are given, and what they learn.
-struct Specialisation {
-  Signature signature;
-  VmFacts vm;
-  KindSet results;  // set by specialise_block
-  bool fast_math = false;
-};
 
 // Marks the arithmetic of whose result only the low 64 bits, or fewer, are ever used. It changes no
 // value's number, which a program's paths go by.
 ir::Function demanded_bits(const ir::Function& function);
-
-// These infer the kinds of every Elixir value, and replace it with typed values. Whatever would
-// raise becomes a Check. Integers are still of any size. A block's kinds come from its signature;
-// a program tests each term as it reads it, and keeps tuples and map updates out of memory.
-ir::Function specialise_block(const ir::Function& function, Specialisation& specialisation);
-ir::Function specialise_program(const ir::Function& function, Specialisation& specialisation);
 
 // Drops the finiteness check of a value whose infinity would surely reach a later check.
 ir::Function defer_finite_checks(const ir::Function& function);
@@ -33,7 +17,7 @@ ir::Function drop_zero_sign_checks(const ir::Function& function);
 
 // Makes a loop that reads bitstrings in step, and writes one or adds up, try many rounds at once,
 // as a Vector. If a check fails in any of them, they run again one by one.
-ir::Function vectorise_loops(const ir::Function& function, bool fast_math);
+ir::Function vectorise_loops(const ir::Function& function, const Specialisation& specialisation);
 
 // For `math: :fast`. The first lets a back end use other maths libraries and add a sum's floats in
 // any order. The second lets it fuse a product with the sum that takes it.
@@ -42,7 +26,7 @@ ir::Function fuse_products(const ir::Function& function);
 
 // Infers every integer's range, picks its representation, and adds the overflow checks that the
 // ranges do not rule out.
-ir::Function choose_integers(const ir::Function& function, const Signature& signature);
+ir::Function choose_integers(const ir::Function& function, const Specialisation& specialisation);
 
 // Gives a Vector a version without the checks that the sizes of its inputs rule out.
 ir::Function hoist_float_checks(const ir::Function& function);
@@ -55,7 +39,7 @@ ir::Function fold_shift_registers(const ir::Function& function);
 ir::Function run_in_lanes(const ir::Function& function);
 
 // Calls libm for a square, or a power of -1, only where its error bound leaves the answer open.
-ir::Function simplify_pow(const ir::Function& function, const VmFacts& vm);
+ir::Function simplify_pow(const ir::Function& function, const Specialisation& specialisation);
 
 // In a loop, runs both sides of a short branch on integers, as in a step of a CRC or of a GCD. Such
 // a branch is hard to predict, and LLVM keeps it for the sake of its checks.

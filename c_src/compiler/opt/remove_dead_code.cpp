@@ -39,7 +39,9 @@ class Sweep {
     if (std::ranges::any_of(instruction.results, [this](Value v) { return live_[v.id]; })) {
       return true;
     }
-    if (instruction.op != Op::If) return info(instruction.op).effect >= Effect::Fails;
+    if (instruction.op != Op::If)
+      return info(instruction.op).effect == Effect::Fails ||
+             info(instruction.op).effect == Effect::Ordered;
     return !instruction.regions[0].body.empty() || !instruction.regions[1].body.empty();
   }
 

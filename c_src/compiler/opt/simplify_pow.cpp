@@ -33,13 +33,13 @@ class Foreseeing : public Rewriter {
     const Values operands = renamed(call.operands);
     const bool squares = out_.constant_of(operands[1]) == to_immediate(2);
     const bool alternates = out_.constant_of(operands[0]) == to_immediate(-1);
-    if (squares && call.is_approximate()) return times(operands[0], operands[0]);
+    if (squares && call.has(kApproximate)) return times(operands[0], operands[0]);
     if (!pow_is_tight_ || !may_branch_ || (!squares && !alternates)) return std::nullopt;
 
     const Forecast forecast = squares ? square(operands[0]) : power_of_minus_one(operands[1]);
     return out_.branch(
         forecast.is_certain, [&] { return Values{forecast.power}; },
-        [&] { return Values{out_.apply(Op::Math, operands, call.immediate)}; })[0];
+        [&] { return Values{out_.apply(Op::Math, operands, call.attributes())}; })[0];
   }
 
   // For x between 2^-128 and 2^128, a tight pow is within 0.52 ULP. So if the product is within
@@ -76,8 +76,8 @@ class Foreseeing : public Rewriter {
 
 }  // namespace
 
-Function simplify_pow(const Function& function, const VmFacts& vm) {
-  return Foreseeing(function, vm.pow_is_tight).run();
+Function simplify_pow(const Function& function, const Specialisation& specialisation) {
+  return Foreseeing(function, specialisation.vm.pow_is_tight).run();
 }
 
 }  // namespace pelemay

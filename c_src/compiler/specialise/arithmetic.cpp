@@ -16,8 +16,10 @@ void Arithmetic::check_added_zero(const Parts& real, const Parts& zero, bool is_
   if (!is_literal && (!is_product || vm_.products_add_as_ieee)) return;
   const Value is_zero =
       out_.both(is_integer(zero), out_.apply(Op::Equal, {integer(zero), whole(0)}));
-  out_.when(out_.both(is_zero, out_.is({Kind::Float}, real)),
-            [&] { out_.effect(Op::CheckZeroSign, {out_.payload(Kind::Float, real)}); });
+  out_.when(out_.both(is_zero, out_.is({Kind::Float}, real)), [&] {
+    out_.check(out_.apply(Op::IsNotMinusZero, {out_.payload(Kind::Float, real)}),
+               BailoutReason::ZeroSign);
+  });
 }
 
 Parts Arithmetic::add_sub_mul(Op op, const Parts& a, const Parts& b) {
@@ -25,7 +27,9 @@ Parts Arithmetic::add_sub_mul(Op op, const Parts& a, const Parts& b) {
     const Value result = out_.apply(op, {as_float(a), as_float(b)});
     if (op == Op::Sub && !vm_.subtraction_is_ieee) {
       const Value by_zero = out_.both(is_integer(b), out_.apply(Op::Equal, {integer(b), whole(0)}));
-      out_.when(by_zero, [&] { out_.effect(Op::CheckZeroSign, {result}); });
+      out_.when(by_zero, [&] {
+        out_.check(out_.apply(Op::IsNotMinusZero, {result}), BailoutReason::ZeroSign);
+      });
     }
     return finite(result);
   };
@@ -59,11 +63,11 @@ Parts Arithmetic::on_integers(Op op, const Parts& a, const Parts& b) {
 }
 
 // A float would raise only at the mask, which may be in a guard or never be reached.
-Parts Arithmetic::wrapping(Op op, const Parts& a, const Parts& b, int how) {
-  const ir::Format format{how % ir::kNaturalsOnly};
+Parts Arithmetic::wrapping(Op op, const Parts& a, const Parts& b, ir::Attributes demand) {
+  const ir::Format format{static_cast<int>(demand.immediate)};
   const auto low = [&](const Parts& operand) {
     out_.assume(is_integer(operand));
-    if (how >= ir::kNaturalsOnly)
+    if ((demand.flags & ir::kNaturalsOnly) != 0)
       out_.assume(out_.apply(Op::LessEqual, {whole(0), integer(operand)}));
     return out_.make(Op::Wrap, Type::I64, {integer(operand)});
   };
@@ -95,7 +99,7 @@ Value Arithmetic::signed_float(Op op, Value x) {
     result = out_.select(out_.apply(Op::Less, {x, out_.real(0)}), out_.apply(Op::Neg, {x}), x);
   }
   const bool settled = op == Op::Neg ? vm_.negation_is_ieee : op == Op::Abs && vm_.abs_keeps_sign;
-  if (!settled) out_.effect(Op::CheckZeroSign, {result});
+  if (!settled) out_.check(out_.apply(Op::IsNotMinusZero, {result}), BailoutReason::ZeroSign);
   return result;
 }
 

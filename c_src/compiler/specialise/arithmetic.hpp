@@ -18,7 +18,7 @@ class Arithmetic {
   // Quot, Rem, the bitwise operations and the shifts.
   Parts on_integers(ir::Op op, const Parts& a, const Parts& b);
   // `how` is the immediate that demanded_bits gave it.
-  Parts wrapping(ir::Op op, const Parts& a, const Parts& b, int how);
+  Parts wrapping(ir::Op op, const Parts& a, const Parts& b, ir::Attributes demand);
   // Neg, Abs and Plus.
   Parts change_sign(ir::Op op, const Parts& a);
   Parts math(ir::MathFn fn, const std::vector<Parts>& arguments);

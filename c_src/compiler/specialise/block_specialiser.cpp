@@ -28,7 +28,7 @@ class BlockSpecialiser : public Specialiser {
       case Op::EachElement: return each_element(instruction.regions[0]);
       case Op::Emit: return emit(in[0]);
       case Op::Sum: return sum(in[0]);
-      case Op::TooDeep: out_.check(out_.truth(false), PELEMAY_TOO_WIDE); return {};
+      case Op::TooDeep: out_.check(out_.truth(false), BailoutReason::TooWide); return {};
       case Op::IsKind:
         return boolean(out_.is(KindSet::from_bits(static_cast<unsigned>(immediate)), in[0]));
       case Op::Is: return boolean(out_.truth(false));  // A block holds only numbers and atoms.
@@ -46,10 +46,10 @@ class BlockSpecialiser : public Specialiser {
 
   Parts element() {
     const Signature& signature = specialisation_.signature;
-    return out_.from_word(
-        signature.elements,
-        out_.make(Op::Element, Type::I64, {}, signature.source == Source::Range ? 1 : 0),
-        out_.make(Op::ElementKind, Type::I64));
+    return out_.from_word(signature.elements,
+                          out_.make(Op::Element, Type::I64, {},
+                                    {0, signature.source == Source::Range ? kOfRange : 0}),
+                          out_.make(Op::ElementKind, Type::I64));
   }
 
   [[nodiscard]] CaptureType capture_type_of(Wide input) const {
@@ -88,9 +88,7 @@ class BlockSpecialiser : public Specialiser {
     out_.open();
     if (misuses_capture_) out_.bail_out();
     region(body);
-    std::vector<Region> regions;
-    regions.push_back(out_.close());
-    out_.nest(Op::EachElement, {}, std::move(regions));
+    out_.nest(Op::EachElement, {}, out_.close());
     return {};
   }
 

@@ -21,8 +21,9 @@ Memory::Memory(PartsBuilder& out, const Signature& signature)
 
 void Memory::note(Value profile) {
   const Value notes = context(offsetof(PelemayContext, profile));
-  out_.effect(Op::Store, {notes, out_.apply(Op::Or, {load(notes, instruction_), profile})},
-              instruction_);
+  out_.effect(Op::Store,
+              {notes, out_.apply(Op::Or, {load(notes, out_.location().origin), profile})},
+              out_.location().origin);
 }
 
 // Past a few types, each element is read by a runtime call.
@@ -31,7 +32,7 @@ Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int
   constexpr int kMostTypes = 3;
   static_assert(kFirst + PELEMAY_ELEMENT_TYPES <= 32);
   if (profile_.empty()) note(out_.apply(Op::Shl, {word(1 << kFirst), type}));
-  if (profile_.empty() || std::popcount(profile_.at(instruction_) >> kFirst) > kMostTypes)
+  if (profile_.empty() || std::popcount(profile_.at(out_.location().origin) >> kFirst) > kMostTypes)
     return then(std::nullopt);
 
   const std::function<Parts(int)> from = [&](int each) {
@@ -48,7 +49,7 @@ Parts Memory::path(Path which, const PartsBuilder::Lazy& then) {
   if (profile_.empty()) {
     note(word(1 << static_cast<int>(which)));
   } else if (!has_path(which)) {
-    out_.check(out_.truth(false), PELEMAY_PROFILE_MISS);
+    out_.check(out_.truth(false), BailoutReason::ProfileMiss);
     return {};
   }
   return then();

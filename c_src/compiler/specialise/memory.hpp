@@ -45,7 +45,6 @@ class Memory {
 
   // Code with every path takes five times as long as code for the few that a site's data needs.
   // So the profiling kernel notes each path that it takes, and the others have only those.
-  void begin_instruction(Value old) { instruction_ = old.id; }
   Parts path(Path which, const PartsBuilder::Lazy& then);
   // The path of an array whose type is `type`. `then` is also given that type, if it is known.
   Parts array_path(Value type, const std::function<Parts(std::optional<int>)>& then);
@@ -113,7 +112,8 @@ class Memory {
  private:
   Parts part_of_cell(PelemayRuntimeCall part, Value bits);
   [[nodiscard]] bool has_path(Path which) const {
-    return profile_.empty() || (profile_.at(instruction_) >> static_cast<unsigned>(which) & 1) != 0;
+    return profile_.empty() ||
+           (profile_.at(out_.location().origin) >> static_cast<unsigned>(which) & 1) != 0;
   }
   void note(Value profile);
   Parts open_term(Value bits, bool wide, const PartsBuilder::Lazy& other);
@@ -130,7 +130,6 @@ class Memory {
   PartsBuilder& out_;
   bool portable_;
   const std::vector<uint32_t>& profile_;
-  size_t instruction_ = 0;
   int allocations_ = 0;
 };
 

@@ -227,7 +227,7 @@ void PartsBuilder::require(Value holds) {
   if (guard_ok_) {
     guard_ok_ = both(*guard_ok_, holds);
   } else {
-    assume(holds);
+    check(holds, BailoutReason::Raises);
   }
 }
 
@@ -246,8 +246,8 @@ Value PartsBuilder::guard(const Lazy& test) {
   return both(passed, std::exchange(guard_ok_, outer).value_or(truth(true)));
 }
 
-Parts PartsBuilder::bail_out() {
-  assume(truth(false));
+Parts PartsBuilder::bail_out(BailoutReason reason) {
+  check(truth(false), reason);
   return {};
 }
 

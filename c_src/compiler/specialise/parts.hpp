@@ -63,8 +63,10 @@ class PartsBuilder : public ir::Builder {
   [[nodiscard]] std::optional<Value> guard_ok() const { return guard_ok_; }
 
   // Only the VM knows the answer unless `holds`, in a guard or not.
-  void assume(Value holds) { check(holds, PELEMAY_HAND_BACK); }
-  Parts bail_out();
+  void assume(Value holds, BailoutReason otherwise = BailoutReason::Unsupported) {
+    check(holds, otherwise);
+  }
+  Parts bail_out(BailoutReason reason = BailoutReason::Unsupported);
 
  private:
   Parts without_other_layouts(const Shape& shape, Parts value);

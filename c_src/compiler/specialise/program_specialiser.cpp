@@ -16,7 +16,7 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
       data_(out_, memory_, arithmetic_, bits_),
       shapes_(shapes) {
   walk(source.root, [this](const Instruction& each) {
-    if (is_arithmetic(each.op) || each.op == Op::Less || each.op == Op::LessEqual) {
+    if (info(each.op).has(kNumeric) || each.op == Op::Less || each.op == Op::LessEqual) {
       used_as_number_.insert(each.operands.begin(), each.operands.end());
     }
   });
@@ -32,7 +32,6 @@ Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Op
   const Values& old = instruction.operands;
   const auto opener = [&](size_t operand) { return number(old[operand]); };
   const Wide immediate = instruction.immediate;
-  if (!instruction.results.empty()) memory_.begin_instruction(instruction.result());
   switch (instruction.op) {
     case Op::Input:
       return memory_.term(
@@ -43,7 +42,7 @@ Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Op
     case Op::Unbox: return data_.unboxed(in[0], static_cast<Use>(immediate));
     case Op::Variable: declare(instruction.result(), in.empty() ? Parts{} : in[0]); return {};
     case Op::Get: return get(variables_.at(old[0]));
-    case Op::Set: set(old[0], in[1], immediate == 0); return {};
+    case Op::Set: set(old[0], in[1], !instruction.has(kHoldsNothingNewer)); return {};
 
     case Op::IsKind:
       return boolean(
@@ -92,7 +91,7 @@ Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
     case Op::SkipElements: return data_.skip_elements(in[0], count());
     case Op::View: {
       Parts view = bits_.view(in[0]);
-      if (instruction.immediate != 0) out_.assume(bits_.is(PELEMAY_IS_BINARY, view));
+      if (instruction.has(kBinaryOnly)) out_.assume(bits_.is(PELEMAY_IS_BINARY, view));
       return view;
     }
     case Op::BitSize: return bits_.bit_size(in[0]);
@@ -120,7 +119,6 @@ Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
 
 // Opened where it is defined, a value is opened once, and outside any loop that only uses it.
 void ProgramSpecialiser::defined(Value old) {
-  memory_.begin_instruction(old);
   if (used_as_number_.contains(old)) numbers_[old] = memory_.opened(values_[old.id]);
 }
 
@@ -169,9 +167,7 @@ void ProgramSpecialiser::escapes_to(size_t depth) {
 void ProgramSpecialiser::recursion(const Region& body) {
   out_.open();
   region(body);
-  std::vector<Region> regions;
-  regions.push_back(out_.close());
-  out_.nest(Op::Recursion, {}, std::move(regions));
+  out_.nest(Op::Recursion, {}, out_.close());
 }
 
 // What an iteration allocates is freed at its end, unless something outside the loop may hold it.
@@ -202,7 +198,7 @@ Function until_shapes_hold(const Function& function,
   for (int tried = 0; tried < kMostAttempts && shapes.values_made < kMostValues; ++tried) {
     if (auto typed = attempt(shapes)) return std::move(*typed);
   }
-  refuse_size(function.root.body.back().line);
+  refuse_size(function.line());
 }
 
 Function specialise_program(const Function& function, Specialisation& specialisation) {

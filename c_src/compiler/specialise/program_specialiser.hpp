@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "compiler/opt/passes.hpp"
 #include "compiler/specialise/data.hpp"
 #include "compiler/specialise/specialiser.hpp"
 

@@ -78,7 +78,8 @@ Value Arithmetic::settle_zero(Value rounded, Value stays_signed) {
   if (vm_.rounding_clears_sign) {
     return out_.select(stays_signed, rounded, out_.apply(Op::Add, {rounded, out_.real(0)}));
   }
-  if (!vm_.rounding_keeps_sign) out_.effect(Op::CheckZeroSign, {rounded});
+  if (!vm_.rounding_keeps_sign)
+    out_.check(out_.apply(Op::IsNotMinusZero, {rounded}), BailoutReason::ZeroSign);
   return rounded;
 }
 

@@ -52,7 +52,9 @@ struct Signature {
   // which has them all and notes which it takes.
   std::vector<uint32_t> profile;
 
-  [[nodiscard]] bool is_program() const { return source >= Source::Terms; }
+  [[nodiscard]] bool is_program() const {
+    return source == Source::Terms || source == Source::PortableTerms;
+  }
   bool operator==(const Signature&) const = default;
 };
 

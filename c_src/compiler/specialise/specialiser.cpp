@@ -4,25 +4,29 @@ namespace pelemay {
 
 using namespace ir;
 
-bool is_arithmetic(Op op) {
-  return (op >= Op::Add && op <= Op::Math) || (op >= Op::Plus && op <= Op::RoundDecimal);
+Function specialise_types(const Function& function, Specialisation& specialisation) {
+  return (specialisation.kind == kBlockKernel ? specialise_block : specialise_program)(
+      function, specialisation);
 }
 
 Function Specialiser::run() {
   region(source_.root);
-  return out_.finish();
+  return out_.finish(kTyped);
 }
 
 Parts Specialiser::region(const Region& region) {
+  const Location owner = out_.location();
   begin_region(region);
-  return rest_of(region, 0);
+  Parts output = rest_of(region, 0);
+  out_.set_location(owner);
+  return output;
 }
 
 Parts Specialiser::rest_of(const Region& region, size_t first) {
   for (size_t index = first; index < region.body.size(); ++index) {
     const Instruction& instruction = region.body[index];
     const std::optional<Value> ok_before = out_.guard_ok();
-    out_.set_line(instruction.line);
+    out_.set_location(instruction.location);
     Parts result = specialise(instruction);
     if (instruction.results.empty()) continue;
     const bool is_scalar = kScalars.covers(result.kinds);
@@ -55,7 +59,7 @@ Parts Specialiser::specialise(const Instruction& instruction) {
     for (const Parts& operand : in) truths.push_back(out_.payload(Kind::Boolean, operand));
     return boolean(out_.apply(op, truths));
   }
-  if (is_arithmetic(op)) return calculate(instruction);
+  if (info(op).has(kNumeric)) return calculate(instruction);
 
   switch (op) {
     case Op::Const: return constant(source_.type_of(instruction.result()), instruction.immediate);
@@ -66,7 +70,8 @@ Parts Specialiser::specialise(const Instruction& instruction) {
       return out_.only(Kind::Atom, out_.constant(Type::I64, instruction.immediate));
     case Op::If: return out_.choose(out_.payload(Kind::Boolean, in[0]), inner(0), inner(1));
     case Op::Guard: return boolean(out_.guard(inner(0)));
-    case Op::Raise: return instruction.immediate == kPerhaps ? out_.bail_out() : out_.raise();
+    case Op::Raise: return out_.raise();
+    case Op::BailOut: return out_.bail_out(instruction.bailout().reason);
     case Op::Spend: return {};
     default: return own_operation(instruction, in);
   }
@@ -76,10 +81,10 @@ Parts Specialiser::calculate(const Instruction& instruction) {
   Operands in;
   for (const Value operand : instruction.operands) in.push_back(number(operand));
   const Op op = instruction.op;
-  if (op >= Op::Add && op <= Op::Shr && instruction.immediate != 0)
-    return arithmetic_.wrapping(op, in.front(), in.back(), static_cast<int>(instruction.immediate));
+  if (info(op).immediate == Immediate::Bits && instruction.immediate != 0)
+    return arithmetic_.wrapping(op, in.front(), in.back(), instruction.attributes());
   if (op == Op::Mul) products_.insert(instruction.result());
-  if (op == Op::Plus && instruction.immediate != 0) {
+  if (instruction.has(kTermOfSum)) {
     terms_of_sums_.insert(instruction.result());
     return in[0];
   }

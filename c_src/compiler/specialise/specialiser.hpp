@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "compiler/opt/passes.hpp"
+#include "compiler/pipeline.hpp"
 #include "compiler/specialise/arithmetic.hpp"
 
 namespace pelemay {
@@ -48,7 +48,15 @@ class Specialiser {
   std::set<ir::Value> terms_of_sums_;
 };
 
-// Whether all its operands must be numbers.
-bool is_arithmetic(ir::Op op);
+// Type specialisation infers the kinds of every Elixir value, and replaces it with typed values.
+// Whatever would raise becomes a Check. A block's kinds come from its signature, whereas a program
+// tests each term as it reads it.
+//
+//     %2:term = Div %0 %1      becomes      %2:f64 = Div %0 %1
+//                                           %3:bool = IsFinite %2
+//                                           Check[raises] %3
+ir::Function specialise_types(const ir::Function& function, Specialisation& specialisation);
+ir::Function specialise_block(const ir::Function& function, Specialisation& specialisation);
+ir::Function specialise_program(const ir::Function& function, Specialisation& specialisation);
 
 }  // namespace pelemay

@@ -45,7 +45,8 @@ BailoutReason Call::run(PelemayBlock& block, Sighting sighting) {
     const auto entry = reinterpret_cast<PelemayKernel>(kernel_->entry);
     const int status = entry != nullptr ? entry(&block) : kernel_->always;
     if (status == PELEMAY_DONE) return finish(block);
-    if (status == PELEMAY_HAND_BACK) return BailoutReason::Raises;
+    const BailoutReason reason = Bailout::of_status(status).reason;
+    if (reason != BailoutReason::TooWide) return reason;
     if (signature_.width == Width::Double) return BailoutReason::TooWide;
     signature_.width = signature_.width == Width::Narrow ? Width::Word : Width::Double;
     kernel_ = nullptr;

@@ -1,9 +1,9 @@
 // Runs the blocks of one call, each on the narrowest of the site's kernels that can do it.
 #pragma once
 
+#include "compiler/bailout.hpp"
 #include "jit/site.hpp"
 #include "runtime/blocks/total.hpp"
-#include "runtime/call/bailout.hpp"
 
 namespace pelemay {
 

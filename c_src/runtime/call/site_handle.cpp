@@ -10,8 +10,8 @@ const char* state_of(const KernelStore::Found& found) {
   constexpr std::array kOrigins = {"from_memory", "from_disk", "compiled", "prebuilt"};
   const auto& [kernel, origin] = found;
   if (!kernel) return "failed";
-  if (kernel->always == PELEMAY_HAND_BACK) return "always_hands_back";
-  if (kernel->always == PELEMAY_TOO_WIDE) return "always_too_wide";
+  if (Bailout::of_status(kernel->always).reason == BailoutReason::TooWide) return "always_too_wide";
+  if (kernel->always != PELEMAY_DONE) return "always_hands_back";
   return kOrigins[static_cast<size_t>(origin)];
 }
 

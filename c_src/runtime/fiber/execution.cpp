@@ -59,10 +59,9 @@ void Execution::prepare(void* entry, const TermFacts& vm, std::span<const Term> 
   empty_list = vm.empty_list;
   small_map_header = vm.small_map_header;
   fuel = tank_ = kSmallTank;
-  expected_bits = root_count = 0;
+  expected_bits = root_count = origin = vector_iterations = 0;
   recursion.start(vm.empty_list);
-  status = PELEMAY_HAND_BACK;
-  bailout = BailoutReason::Raises;
+  bailout = {};
   dirty_ = is_building = used_blas = false;
   turn_ = nullptr;
   burnt_ = own_time_ = gained_ = litter = spent_in_long_loops = 0;
@@ -71,7 +70,7 @@ void Execution::prepare(void* entry, const TermFacts& vm, std::span<const Term> 
   program_ = reinterpret_cast<PelemayProgram>(entry);
   const auto work = [](void* execution) {
     auto* self = static_cast<Execution*>(execution);
-    self->status = self->program_(self);
+    self->bailout = Bailout::of_status(self->program_(self));
     self->stop_ = Stop::Ended;
     self->fiber_.leave();
   };
@@ -119,8 +118,7 @@ Execution::Stop Execution::take_turn(ErlNifEnv* own, const Turn& turn) {
 }
 
 void Execution::bail_out(BailoutReason why) {
-  bailout = why;
-  status = PELEMAY_HAND_BACK;
+  bailout = {why, static_cast<uint32_t>(origin)};
   stop_ = Stop::Ended;
   for (;;) fiber_.leave();
 }

@@ -9,9 +9,9 @@
 #include <memory>
 #include <span>
 
+#include "compiler/bailout.hpp"
 #include "erts/sub_binaries.hpp"
 #include "runtime/builtins/lookups.hpp"
-#include "runtime/call/bailout.hpp"
 #include "runtime/call/slice.hpp"
 #include "runtime/call/stopwatch.hpp"
 #include "runtime/fiber/fiber.hpp"
@@ -38,7 +38,7 @@ struct Multiplication;
 class Execution : public PelemayContext {
  public:
   enum class Stop : uint8_t {
-    Ended,          // with `status`, and `result` or `bailout`
+    Ended,          // with `result` or `bailout`
     Suspended,      // `result` is the root to resume with
     SuspendedLong,  // likewise, to go on on a dirty scheduler
     Upcall,         // likewise, once Elixir has answered `request`
@@ -154,8 +154,7 @@ class Execution : public PelemayContext {
   std::deque<Run> runs;
   bool is_building = false;
 
-  int32_t status = 0;
-  BailoutReason bailout = BailoutReason::None;
+  Bailout bailout;
   Term result = 0;
   Cell result_in_memory{};  // of a task
   Term request = 0;

@@ -60,38 +60,38 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   Execution& execution = *run.execution;
   slice.estimate(Slice::Duration(execution.spent() / 2));
   slice.charge(env);
-  const bool widens = execution.status == PELEMAY_TOO_WIDE && run.width == Width::Word;
-  const bool respecialises = run.profiling && (widens || execution.status == PELEMAY_DONE) &&
+  const bool widens =
+      execution.bailout.reason == BailoutReason::TooWide && run.width == Width::Word;
+  const bool respecialises = run.profiling &&
+                             (widens || execution.bailout.reason == BailoutReason::None) &&
                              run.program(handle).learn(execution.paths_taken, run.width);
   if (respecialises && !widens && !handle.forced)
     handle.is_profiling_too_slow = run.attempt.has_taken(execution.beam_time());
   if (respecialises || (execution.parallel && execution.parallel->respecialises) ||
-      execution.bailout == BailoutReason::Compiling)
+      execution.bailout.reason == BailoutReason::Compiling)
     run.attempt.ignore_time();
   // So that its code for many threads is there by the first trial.
   constexpr int64_t kLongWork = 500'000;
   if (respecialises && !widens && execution.beam_time() > kLongWork && run.attempt.may_spread())
     is_ready_for_threads(handle);
-  if (widens || execution.status == PELEMAY_PROFILE_MISS) {
+  if (widens || execution.bailout.reason == BailoutReason::ProfileMiss) {
     run.profiling = !widens;
     if (widens) run.width = Width::Double;
     if (!widens) handle.profile_misses.increment();
     return begin(env, handle, call, run, slice);
   }
-  const bool holds_too_much =
-      execution.bailout == BailoutReason::Garbage || execution.bailout == BailoutReason::HeapLimit;
-  if (execution.status != PELEMAY_DONE && run.is_partitioned() && !holds_too_much &&
-      !(handle.forces_threads && execution.bailout == BailoutReason::Compiling)) {
+  const bool holds_too_much = execution.bailout.reason == BailoutReason::Garbage ||
+                              execution.bailout.reason == BailoutReason::HeapLimit;
+  if (execution.bailout.reason != BailoutReason::None && run.is_partitioned() && !holds_too_much &&
+      !(handle.forces_threads && execution.bailout.reason == BailoutReason::Compiling)) {
     run.attempt.narrow();
     return begin_again(env, handle, call, run, slice);
   }
 
   // Its memory should not wait for a garbage collection, nor its claim on a core.
   const Run done = std::move(run);
-  if (execution.status != PELEMAY_DONE) {
-    return done.attempt.bail_out(
-        env, handle,
-        execution.status == PELEMAY_TOO_WIDE ? BailoutReason::TooWide : execution.bailout);
+  if (execution.bailout.reason != BailoutReason::None) {
+    return done.attempt.bail_out(env, handle, execution.bailout.reason);
   }
   if (execution.used_blas) handle.blas_calls.increment();
   if (!handle.uses_parallel_for && gains_most_by_sharing(handle, execution))

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "runtime/call/bailout.hpp"
+#include "compiler/bailout.hpp"
 
 namespace pelemay {
 

@@ -31,13 +31,14 @@ bool ProgramTask::work(const Turn& turn) {
     }
     if (execution->take_turn(task_input.env, turn) != Execution::Stop::Ended) return false;
 
-    const bool widens = execution->status == PELEMAY_TOO_WIDE && width_ == Width::Word;
-    if (profiling_ && (widens || execution->status == PELEMAY_DONE))
+    const bool widens =
+        execution->bailout.reason == BailoutReason::TooWide && width_ == Width::Word;
+    if (profiling_ && (widens || execution->bailout.reason == BailoutReason::None))
       respecialises |= program.learn(execution->paths_taken, width_);
     if (widens) shared_->width = Width::Double;
-    profiling_ = execution->status == PELEMAY_PROFILE_MISS;
+    profiling_ = execution->bailout.reason == BailoutReason::ProfileMiss;
     if (widens || profiling_) continue;
-    if (execution->status != PELEMAY_DONE) bailout = BailoutReason::Raises;
+    if (execution->bailout.reason != BailoutReason::None) bailout = BailoutReason::Raises;
     return true;
   }
 }

@@ -19,10 +19,14 @@ Term field(ErlNifEnv* env, Term map, const char* key) {
   return value;
 }
 
-std::string text_field(ErlNifEnv* env, Term map, const char* key) {
+std::string read_text(ErlNifEnv* env, Term term, const char* what) {
   ErlNifBinary binary;
-  require(enif_inspect_binary(env, field(env, map, key), &binary), key);
+  require(enif_inspect_binary(env, term, &binary), what);
   return {binary.data, binary.data + binary.size};
+}
+
+std::string text_field(ErlNifEnv* env, Term map, const char* key) {
+  return read_text(env, field(env, map, key), key);
 }
 
 bool flag_field(ErlNifEnv* env, Term map, const char* key) {

@@ -13,6 +13,7 @@ namespace pelemay::nif {
 
 // These throw InternalError on a term of another shape.
 Term field(ErlNifEnv* env, Term map, const char* key);
+std::string read_text(ErlNifEnv* env, Term term, const char* what);
 std::string text_field(ErlNifEnv* env, Term map, const char* key);
 bool flag_field(ErlNifEnv* env, Term map, const char* key);
 size_t count_field(ErlNifEnv* env, Term map, const char* key);

@@ -13,6 +13,7 @@ defmodule Pelemay.Jit.Settings do
           device_memory_limit: pos_integer(),
           cache_dir: String.t(),
           dump_dir: String.t(),
+          disabled_passes: [String.t()],
           inline_terms: boolean()
         }
 
@@ -34,6 +35,8 @@ defmodule Pelemay.Jit.Settings do
         ),
       cache_dir: folder("PELEMAY_CACHE_DIR") || user_cache(),
       dump_dir: folder("PELEMAY_DUMP_DIR") || "",
+      disabled_passes:
+        String.split(System.get_env("PELEMAY_DISABLE_PASSES", ""), [",", " "], trim: true),
       inline_terms: System.get_env("PELEMAY_TERMS") != "enif"
     }
   end

@@ -6,13 +6,15 @@ defmodule Pelemay.Tools.Report do
   alias Pelemay.Jit.LoadedSite
   alias Pelemay.Site
 
-  # By the names in c_src/runtime/call/bailout.hpp.
+  # By the names in c_src/compiler/bailout.hpp.
   @bailouts %{
     odd_source:
       "it met an enumerable that is no list, range, array or plain map, or a large map whose order it could not find out",
     odd_element:
       "its input was more than numbers and atoms, and its program was not compiled yet",
-    raises: "the code raises on an element, or only the VM knows its exact result",
+    raises: "the code raises there",
+    zero_sign: "a float was -0.0, which this release of OTP treats in its own way",
+    unsupported: "native code does not handle this case",
     too_wide: "an integer had more than 127 bits, or more than 64 where it became a float",
     too_long:
       "it had to make a list of a range of more than 2^26, or copy a chunk of more than 2^16",

@@ -43,9 +43,9 @@ TEST_CASE("a kernel reports on its elements, and ignores the lanes past them") {
   }
 
   PelemayBlock block{.count = 33, .words = words.data(), .out_words = out.data()};
-  CHECK(run(*kernel, block) == PELEMAY_HAND_BACK);
+  CHECK(Bailout::of_status(run(*kernel, block)).reason == BailoutReason::Raises);
   words[32] = int64_t{1} << 40;
-  CHECK(run(*kernel, block) == PELEMAY_TOO_WIDE);
+  CHECK(Bailout::of_status(run(*kernel, block)).reason == BailoutReason::TooWide);
 }
 
 TEST_CASE("a kernel comes from memory, then the disk, and never from another build or VM") {

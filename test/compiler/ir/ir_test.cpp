@@ -32,7 +32,7 @@ TEST_CASE("the builder folds nothing that could change an answer") {
 TEST_CASE("the verifier finds a value out of scope, and mixed types") {
   Builder out;
   const Value word = out.make(Op::Capture, Type::I64);
-  const char* fault = "mixes types";
+  const char* fault = "does not fit its signature";
   SECTION("types") { out.make(Op::Add, Type::I64, {word, out.real(1)}); }
   SECTION("scope") {
     Value inner;
@@ -40,7 +40,7 @@ TEST_CASE("the verifier finds a value out of scope, and mixed types") {
     out.effect(Op::Emit, {inner});
     fault = "out of scope";
   }
-  CHECK_THROWS_WITH(verify(out.finish()), Catch::Contains(fault));
+  CHECK_THROWS_WITH(verify(out.finish(kMachine)), Catch::Contains(fault));
 }
 
 TEST_CASE("printed code tells constants apart, but not lines") {

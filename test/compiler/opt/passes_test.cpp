@@ -46,7 +46,7 @@ TEST_CASE("constant arithmetic is folded") {
       map(source(), plus(x(), erlang("div", {times(integer(6), integer(7)), integer(2)})));
   const ir::Function code = typed(site, kIntegers).code;
   CHECK(count(code, Op::Mul) + count(code, Op::Quot) == 0);
-  CHECK_THAT(print(code), Catch::Contains("Const 21\n"));
+  CHECK_THAT(print(code), Catch::Contains(" 21:i64"));
 }
 
 TEST_CASE("the kinds of results are inferred") {
@@ -62,7 +62,7 @@ TEST_CASE("the kinds of results are inferred") {
 
 TEST_CASE("code that raises for every element needs no kernel") {
   const Node site = map(source(), erlang("rem", {x(), integer(2)}));
-  CHECK(typed(site, kFloats).always == PELEMAY_HAND_BACK);
+  CHECK(Bailout::of_status(typed(site, kFloats).always).reason == BailoutReason::Raises);
   CHECK(typed(site, kIntegers).always == PELEMAY_DONE);
 }
 
@@ -103,7 +103,7 @@ TEST_CASE("a finiteness check waits for the result, unless a step could hide the
 TEST_CASE("a zero's sign is checked only if it shows and the VM has not settled it") {
   const Node negated = erlang("-", {x()});
   const auto checks = [](const Node& body, const VmFacts& vm) {
-    return count(typed(map(source(), body), kFloats, vm).code, Op::CheckZeroSign);
+    return count(typed(map(source(), body), kFloats, vm).code, Op::IsNotMinusZero);
   };
   CHECK(checks(negated, {}) == 1);
   CHECK(checks(negated, {.negation_is_ieee = true}) == 0);

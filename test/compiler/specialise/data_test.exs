@@ -9,7 +9,7 @@ defmodule Pelemay.Compiler.Specialise.DataTest do
   test "structs: patterns, fields, updates and construction" do
     twins =
       twins do
-        alias Pelemay.Programs.DataTest.Item
+        alias Pelemay.Compiler.Specialise.DataTest.Item
 
         def run(items) do
           for item <- items do

@@ -26,9 +26,9 @@ struct Control {
   std::array<int64_t, DevicePlan::kMostSources> lengths{};
 };
 
-// A status besides those of kernel_abi.h: a thread has run more than kFuel instructions. That
-// bounds the time of a launch, which cannot be stopped.
-constexpr int kOutOfFuel = 4;
+// A thread that has run more than kFuel instructions bails out as overdue. That bounds the time of
+// a launch, which cannot be stopped.
+constexpr int kOutOfFuel = Bailout{BailoutReason::Overdue}.status();
 constexpr int64_t kFuel = int64_t{1} << 22;
 
 }  // namespace pelemay::gpu

@@ -44,8 +44,8 @@ class SourceEmitter {
            ";");
     }
     line("if (status != 0) " + control(offsetof(Control, status)) + " = status;");
-    return (plan_.fast_math ? "#define PELEMAY_FAST_MATH\n" : "") + (kKernelHeaders + text_) +
-           "}\n";
+    return (plan_.options.fast_math ? "#define PELEMAY_FAST_MATH\n" : "") +
+           (kKernelHeaders + text_) + "}\n";
   }
 
  private:
@@ -100,9 +100,7 @@ class SourceEmitter {
       case Op::Get: return define(in[0]);
       case Op::Set: return line(in[0] + " = " + in[1] + ";");
       case Op::Spend: return;
-      case Op::Check: return fail("!" + in[0], static_cast<int>(instruction.immediate));
-      case Op::CheckZeroSign:
-        return fail("bits_of_real(" + in[0] + ") == shift_left(1, 63)", PELEMAY_HAND_BACK);
+      case Op::Check: return fail("!" + in[0], instruction.bailout().reason);
       case Op::Capture:
         return define(control(sizeof(Control), static_cast<size_t>(instruction.immediate)));
       case Op::Index: return define("index" + immediate);
@@ -112,7 +110,7 @@ class SourceEmitter {
       case Op::Across:
         line("if (across == 0 && status == 0) " + control(offsetof(Control, across)) + " = " +
              in[0] + ";");
-        return fail(in[0] + " != across", PELEMAY_HAND_BACK);
+        return fail(in[0] + " != across", BailoutReason::Unsupported);
       case Op::Fetch: return define(fetch(instruction));
       case Op::Put: return put(instruction, in[1]);
       case Op::Sum:
@@ -158,14 +156,15 @@ class SourceEmitter {
       body(test);
       line("if (!" + name(test.outputs[0]) + " || status != 0) break;");
       line("fuel -= " + to_string(cost) + ";");
-      fail("fuel < 0", kOutOfFuel);
+      fail("fuel < 0", BailoutReason::Overdue);
       body(instruction.regions[1]);
     });
   }
 
   // What follows the first failure may fail only because of it.
-  void fail(const string& test, int status) {
-    line("status = status == 0 && (" + test + ") ? " + to_string(status) + " : status;");
+  void fail(const string& test, BailoutReason reason) {
+    line("status = status == 0 && (" + test + ") ? " + to_string(Bailout{reason}.status()) +
+         " : status;");
   }
 
   [[nodiscard]] string index_of(size_t source) const {

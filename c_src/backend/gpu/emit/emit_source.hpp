@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/driver.hpp"
+#include "backend/gpu/specialise/device_kernel.hpp"
 
 namespace pelemay::gpu {
 

@@ -91,6 +91,7 @@ string expression(const ir::Function& function, const ir::Instruction& instructi
     case Op::FloatOfBits: return call("real_of_bits" + size, in);
     case Op::BitsOfFloat: return call("bits" + size + "_of_real", in);
     case Op::IsFinite: return call("is_finite" + size, in);
+    case Op::IsNotMinusZero: return call("bits_of_real", in) + " != shift_left(1, 63)";
     case Op::Math: return call(name_of(instruction.math()), in);
     default:
       return type == Type::F64 ? on_floats(instruction.op, in) : on_integers(instruction.op, in);

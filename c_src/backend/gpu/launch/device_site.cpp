@@ -92,7 +92,7 @@ void DeviceSite::compile(DeviceKernel& kernel, std::string* dump) {
   DiskCache disk(settings_.recipe.cache_folder);
   const std::string key = hash_hex(driver.info.identity + "\n" + source);
   const auto stored = disk.read(key, "device");
-  const std::string binary = stored ? *stored : driver.compile(source, plan.fast_math);
+  const std::string binary = stored ? *stored : driver.compile(source, plan.options.fast_math);
   kernel.code = driver.load(binary);
   kernel.origin = stored ? Origin::Disk : Origin::Compiler;
   if (stored) return;

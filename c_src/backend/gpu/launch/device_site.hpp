@@ -5,7 +5,7 @@
 #include <map>
 
 #include "backend/gpu/driver/device.hpp"
-#include "compiler/driver.hpp"
+#include "backend/gpu/specialise/device_kernel.hpp"
 #include "jit/kernel_store.hpp"
 #include "support/latch.hpp"
 

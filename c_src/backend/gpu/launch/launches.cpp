@@ -12,9 +12,9 @@ size_t aligned(size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kA
 
 Launches::Outcome outcome_of(int64_t status) {
   using Outcome = Launches::Outcome;
-  return status == PELEMAY_TOO_WIDE ? Outcome::TooWide
-         : status == kOutOfFuel     ? Outcome::TooLong
-                                    : Outcome::Raises;
+  return status == Bailout{BailoutReason::TooWide}.status() ? Outcome::TooWide
+         : status == kOutOfFuel                             ? Outcome::TooLong
+                                                            : Outcome::Raises;
 }
 
 }  // namespace

@@ -25,9 +25,7 @@ bool Axes::spread(ElixirBuilder& out, Value source, int64_t bits, const Sink& si
   out.open();
   sink.take(open_.size() == 1 ? out.term(Op::Element, {}, add_source(out, source, bits))
                               : element_of_second_axis(out, source, bits));
-  std::vector<ir::Region> body;
-  body.push_back(out.close());
-  out.nest(Op::EachElement, {}, std::move(body));
+  out.nest(Op::EachElement, {}, out.close());
   open_.pop_back();
   return true;
 }
@@ -94,7 +92,8 @@ Value Axes::extremes(ElixirBuilder& out, const Sequence& source, const std::vect
   plan.combine = DevicePlan::Combine::Extremes;
   each(out, source, {[&](Value element) {
          const Value key = key_of(element);
-         for (const bool each : greatest) out.effect(Op::Best, {key, element}, each ? 1 : 0);
+         for (const bool each : greatest)
+           out.effect(Op::Best, {key, element}, {0, each ? ir::kGreatest : 0});
        }});
   return combined.emplace(out.get(out.unset_variable()));
 }

@@ -127,9 +127,7 @@ class KernelForm : public Rewriter {
     --open_axes_;
     if (!is_first) return;
 
-    std::vector<Region> body;
-    body.push_back(out_.close());
-    out_.nest(Op::EachElement, {}, std::move(body));
+    out_.nest(Op::EachElement, {}, out_.close());
     has_ended_ = true;
   }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/ir/ir.hpp"
+#include "compiler/options.hpp"
 
 namespace pelemay {
 
@@ -38,7 +39,7 @@ struct DevicePlan {
   std::optional<size_t> target;  // the input to collect Bits into, unless that is <<>>
   bool adds_once = false;        // for each element, so that floats can be added in order later
   bool has_formula = false;      // for a range, which Elixir would not walk
-  bool fast_math = false;
+  Options options;
 };
 
 }  // namespace pelemay

@@ -67,7 +67,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
       case Op::ReadBits: return device_.read(in[0], count(), Format::of_code(immediate));
       case Op::Emit: emit(in[0]); return {};
       case Op::Sum: sum(in[0]); return {};
-      case Op::Best: compete(in[0], in[1], immediate != 0); return {};
+      case Op::Best: compete(in[0], in[1], instruction.has(kGreatest)); return {};
       default: return ProgramSpecialiser::own_operation(instruction, in);
     }
   }
@@ -83,9 +83,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
       const int64_t at = output.tag == Output::Bits ? output.bytes - 1 : output.record.kept_at();
       device_.put(out_.get(kept_), at, DeviceData::kByte);
     }
-    std::vector<Region> regions;
-    regions.push_back(out_.close());
-    out_.nest(Op::EachElement, {}, std::move(regions));
+    out_.nest(Op::EachElement, {}, out_.close());
     for (const Best& best : bests_) put_best(best);
   }
 
@@ -106,12 +104,12 @@ class DeviceSpecialiser : public ProgramSpecialiser {
   void sum(const Parts& term) {
     if (out_.depth() > element_depth_) refuse_device("its inner loop is in a branch");
     const bool is_real = term.kinds == KindSet{Kind::Float};
-    if (!term.kinds.has(Kind::Float) || (is_real && plan_.fast_math)) {
+    if (!term.kinds.has(Kind::Float) || (is_real && plan_.options.fast_math)) {
       out_.effect(Op::Sum, {out_.payload(is_real ? Kind::Float : Kind::Integer, term)});
       output = {is_real ? Output::Real : Output::Limbs, {}, sizeof(double)};
       return;
     }
-    if (!plan_.adds_once && !plan_.fast_math)
+    if (!plan_.adds_once && !plan_.options.fast_math)
       refuse_device("an element adds several floats, which must be added in order");
     emit(term);
     output.tag = Output::Terms;

@@ -18,7 +18,7 @@ Value part(ElixirBuilder& out, Value binary, Value start, Value count,
                                out.both(out.is_integer(start), out.is_integer(count)));
   return out.raise_unless(valid, [&] {
     // Releases differ on a bitstring that is no binary.
-    const Value view = out.term(Op::View, {binary}, 1);
+    const Value view = out.term(Op::View, {binary}, ir::kBinaryOnly);
     const Value from = in_bits(out, out.pick(out.is_negative(count), out.add(start, count), start));
     const Value size = in_bits(out, out.apply(Op::Abs, {count}));
     const Value fits = out.and_then(out.negated(out.is_negative(from)),

@@ -78,7 +78,7 @@ Value sum_of(ElixirBuilder& out, const Sequence& source, const std::function<Val
   const Value sum = out.variable(out.integer(0));
   // The BEAM adds in another function, where it knows nothing about either number.
   const auto add = [&](Value term) {
-    out.set(sum, out.add(out.get(sum), out.term(Op::Plus, {term}, 1)));
+    out.set(sum, out.add(out.get(sum), out.term(Op::Plus, {term}, ir::kTermOfSum)));
   };
   const Combiner terms = {
       Combiner::Tag::Answer, place,

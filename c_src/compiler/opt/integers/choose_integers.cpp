@@ -157,8 +157,8 @@ class IntegerChoice : public Rewriter {
 
 }  // namespace
 
-Function choose_integers(const Function& function, const Signature& signature) {
-  return IntegerChoice(function, signature).run();
+Function choose_integers(const Function& function, const Specialisation& specialisation) {
+  return IntegerChoice(function, specialisation.signature).run(kMachine);
 }
 
 }  // namespace pelemay

@@ -261,7 +261,7 @@ Value IntegerBuilder::stays_in_word(Op op, Value x, Value y, Value result) {
                     : out_.apply(Op::LessEqual, {x, like(x, limit(type).high - step)});
   }
   if (is_program && !in_vector && (op == Op::Add || op == Op::Sub))
-    return out_.negated(out_.apply(Op::Overflows, {x, y}, static_cast<Wide>(op)));
+    return out_.negated(out_.apply(op == Op::Add ? Op::AddOverflows : Op::SubOverflows, {x, y}));
   switch (op) {
     case Op::Add: return not_both_negative(differ(x, result), differ(y, result));
     case Op::Sub: return not_both_negative(differ(x, y), differ(x, result));

@@ -1,5 +1,6 @@
 // Exact integer operations on machine values. Each result is right, or fails a Check with
-// PELEMAY_TOO_WIDE. Lanes that have failed or are masked hold anything, so nothing here traps.
+// BailoutReason::TooWide. Lanes that have failed or are masked hold anything, so nothing here
+// traps.
 #pragma once
 
 #include "compiler/analysis/range.hpp"
@@ -65,7 +66,7 @@ class IntegerBuilder {
   Value stays_in_word(ir::Op op, Value x, Value y, Value result);
 
   Value like(Value other, Wide value) { return out_.constant(out_.type_of(other), value); }
-  void fits_if(Value holds) { out_.check(holds, PELEMAY_TOO_WIDE); }
+  void fits_if(Value holds) { out_.check(holds, BailoutReason::TooWide); }
 
   ir::Builder& out_;
   Width width_;

@@ -61,13 +61,10 @@ class Walker {
           sum_ = sum_ ? out_.apply(Op::Add, {*sum_, finite_[old[0]]}) : finite_[old[0]];
           return;
         }
-        if (!narrow_ || instruction.immediate != PELEMAY_TOO_WIDE || constants_.contains(old[0]))
+        if (!narrow_ || instruction.bailout().reason != BailoutReason::TooWide ||
+            constants_.contains(old[0]))
           require(of(old[0]));
         return;
-      case Op::CheckZeroSign:
-        needs_words = true;
-        return require(out_.negated(out_.apply(
-            Op::Equal, {out_.make(Op::Bitcast, Type::I64, {of(old[0])}), word(INT64_MIN)})));
       default: values_[instruction.result()] = compute(instruction);
     }
   }
@@ -84,12 +81,13 @@ class Walker {
       if (divisor <= 0 || (divisor & (divisor - 1)) != 0) throw Unfit{};
     }
 
-    constexpr std::array kNarrow = {Op::Add,   Op::Sub,    Op::And,       Op::Or,
-                                    Op::Xor,   Op::Not,    Op::Less,      Op::LessEqual,
-                                    Op::Equal, Op::Select, Op::Overflows, Op::Filter};
+    constexpr std::array kNarrow = {Op::Add,   Op::Sub,    Op::And,          Op::Or,
+                                    Op::Xor,   Op::Not,    Op::Less,         Op::LessEqual,
+                                    Op::Equal, Op::Select, Op::AddOverflows, Op::SubOverflows,
+                                    Op::Filter};
     needs_words |= std::ranges::find(kNarrow, op) == kNarrow.end() || type == Type::F64;
 
-    const Value result = out_.make(op, type, in, instruction.immediate);
+    const Value result = out_.make(op, type, in, instruction.attributes());
     if (op == Op::IsFinite && instruction.immediate == 0) finite_[instruction.result()] = in[0];
     // Negative outside the window. A lane that leaves it on a side not taken only stops early.
     if (narrow_ && (op == Op::Add || op == Op::Sub)) {
@@ -164,7 +162,7 @@ class Walker {
   void require(Value holds) {
     const Value needed = out_.either(out_.negated(taken_), holds);
     if (out_.constant_of(needed) == 0) throw Unfit{};
-    out_.check(needed, PELEMAY_HAND_BACK);
+    out_.check(needed, BailoutReason::Unsupported);
   }
 
   Value word(Wide value) { return out_.constant(Type::I64, value); }
@@ -203,7 +201,7 @@ bool has_wide_constant(const Function& source, const Instruction& loop, LaneIter
   iteration.push_back(make_lane_iteration(out, source, loop, plan, [&](Value old) {
     return out.make(Op::Input, source.type_of(old), {}, old.id);
   }));
-  out.nest(Op::LaneLoop, {}, std::move(iteration));
+  out.nest(Op::LaneLoop, {}, std::move(iteration[0]));
   return std::ranges::any_of(remove_dead_code(out.finish()).root.body, [](const Instruction& each) {
     return each.op == Op::Const && (each.immediate < -kLaneWindow || each.immediate >= kLaneWindow);
   });

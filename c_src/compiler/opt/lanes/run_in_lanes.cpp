@@ -130,7 +130,7 @@ class LaneRunner : public Rewriter {
       std::vector<Region> iteration;
       iteration.push_back(make_lane_iteration(out_, source_, *batch.inner, batch.plan,
                                               [this](Value old) { return renamed(old); }));
-      return out_.nest(Op::LaneLoop, {batch.scratch, count}, std::move(iteration),
+      return out_.nest(Op::LaneLoop, {batch.scratch, count}, std::move(iteration[0]),
                        batch.plan.lane_bits);
     };
     const Value enough = out_.apply(Op::LessEqual, {word(kLeastStarts), count});
@@ -150,7 +150,9 @@ class LaneRunner : public Rewriter {
   }
 
   void look_ahead(const Instruction& outer, const Batch& batch) {
-    const Values real = all_renamed();
+    Values olds;
+    for (uint32_t id = 0; id < source_.types.size(); ++id) olds.push_back({id});
+    const Values real = renamed(olds);
     std::set<Value> own;
     for (const Instruction* variable : all_in(outer, Op::Variable)) own.insert(variable->result());
     for (const Instruction* set : all_in(outer, Op::Set)) {
@@ -172,7 +174,7 @@ class LaneRunner : public Rewriter {
     out_.set(tries, plus(out_.get(tries), -1));
     harmless(outer.regions[1], batch);
     out_.loop(std::move(test), out_.close());
-    restore_names(real);
+    rename(olds, real);
   }
 
   // A copy that cannot fail and has no effect. It ends at the inner loop, and then yields nothing.
@@ -208,8 +210,7 @@ class LaneRunner : public Rewriter {
       return [&, side] { return harmless(each.regions[side], batch); };
     };
     switch (each.op) {
-      case Op::Spend:
-      case Op::CheckZeroSign: return;
+      case Op::Spend: return;
       case Op::Check:
         return out_.set(sound_, out_.both(out_.get(sound_), renamed(each.operands[0])));
       case Op::If:

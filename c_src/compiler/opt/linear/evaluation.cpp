@@ -84,8 +84,8 @@ class Evaluation {
     const Word a = of(each.operands[0]);
     const Word b = of(each.operands.back());
     if (each.op == Op::Select) return chosen(a[0], of(each.operands[1]), b);
-    if (each.op == Op::Overflows) {
-      const Wide by = static_cast<Op>(each.immediate) == Op::Add ? known(b) : -Wide{known(b)};
+    if (each.op == Op::AddOverflows || each.op == Op::SubOverflows) {
+      const Wide by = each.op == Op::AddOverflows ? known(b) : -Wide{known(b)};
       return word_of(known(a) + by != static_cast<int64_t>(known(a) + by) ? 1 : 0);
     }
     if (each.immediate != 0) throw NotLinear{};

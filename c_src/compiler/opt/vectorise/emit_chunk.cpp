@@ -48,7 +48,7 @@ Value Iteration::run() {
     regions.push_back(std::move(vector_));
     regions[0].outputs = {word(0)};
     Value done =
-        out_.nest(Op::Vector, {count, word(spent_)}, std::move(regions), sums ? 0 : step)[0];
+        out_.nest(Op::Vector, {count, word(spent_)}, std::move(regions[0]), sums ? 0 : step)[0];
     for (const auto& [variable, part] : parts) {
       if (out_.type_of(part) == Type::F64)
         done = out_.select(out_.apply(Op::IsFinite, {total(variable, part)}), done, word(0));

@@ -100,8 +100,8 @@ class Bounding : public Rewriter {
       case Op::CopySign: return a;
       case Op::Convert: return is_real ? std::optional(a) : std::nullopt;
       case Op::Math:
-        return each.math() < MathFn::Sqrt ? std::optional(out_.math(MathFn::Ceil, {a}))
-                                          : std::nullopt;
+        return rounds_to_integer(each.math()) ? std::optional(out_.math(MathFn::Ceil, {a}))
+                                              : std::nullopt;
       default: return std::nullopt;
     }
   }

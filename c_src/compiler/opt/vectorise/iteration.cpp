@@ -7,7 +7,7 @@ namespace pelemay::vectorise {
 namespace {
 
 bool is_scalar_call(const Instruction& each) {
-  return each.calls_library() && !each.is_approximate();
+  return each.calls_library() && !each.has(kApproximate);
 }
 
 // Of a branch that only takes one of two values.
@@ -98,15 +98,6 @@ void Iteration::step(const Instruction& instruction) {
     case Op::Store: return store(instruction, in[0], in[1]);
     case Op::LoadBytes:
     case Op::StoreBytes: return access(instruction, in);
-    case Op::CheckZeroSign: {
-      const Value real = prepared(in[0]);
-      Known other;
-      in_vector([&] {
-        other.value = out_.negated(out_.apply(Op::Equal, {out_.make(Op::Bitcast, Type::I64, {real}),
-                                                          out_.constant(Type::I64, INT64_MIN)}));
-      });
-      return require(other);
-    }
     default:
       if (info(instruction.op).effect != Effect::None || is_scalar_call(instruction)) throw Unfit{};
       Known result = compute(instruction, in);
@@ -147,11 +138,11 @@ Known Iteration::compute(const Instruction& instruction, std::vector<Known> in) 
   if (std::ranges::all_of(in, stays)) {
     for (const Known& each : in)
       operands.push_back(each.as == As::Induction ? start_of(each.variable) : each.value);
-    return {As::Invariant, out_.make(op, type, operands, instruction.immediate)};
+    return {As::Invariant, out_.make(op, type, operands, instruction.attributes())};
   }
   for (const Known& each : in) operands.push_back(prepared(each));
   Known result;
-  in_vector([&] { result.value = out_.make(op, type, operands, instruction.immediate); });
+  in_vector([&] { result.value = out_.make(op, type, operands, instruction.attributes()); });
   return result;
 }
 
@@ -170,8 +161,9 @@ void Iteration::branch(const Instruction& instruction, Known test) {
   if (!then_fits || !else_fits) {
     if (!then_fits && !else_fits) throw Unfit{};
     if (writes(instruction.regions[then_fits ? 1 : 0])) throw Unfit{};
-    in_vector(
-        [&] { out_.check(then_fits ? test.value : out_.negated(test.value), PELEMAY_HAND_BACK); });
+    in_vector([&] {
+      out_.check(then_fits ? test.value : out_.negated(test.value), BailoutReason::Unsupported);
+    });
     return take(then_fits);
   }
   both_sides(instruction, test.value);
@@ -237,7 +229,8 @@ void Iteration::require(const Known& holds) {
     return assume(holds.as == As::Induction ? start_of(holds.variable) : holds.value);
   const Value value = prepared(holds);
   in_vector([&] {
-    out_.check(masked_ ? out_.either(out_.negated(*masked_), value) : value, PELEMAY_HAND_BACK);
+    out_.check(masked_ ? out_.either(out_.negated(*masked_), value) : value,
+               BailoutReason::Unsupported);
   });
 }
 

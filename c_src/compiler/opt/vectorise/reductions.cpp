@@ -16,13 +16,13 @@ std::map<Value, Value> Iteration::start_partial_sums() {
                       : last.fold == Fold::Greatest ? INT64_MIN
                                                     : 0;
     const Value part = out_.variable(is_real ? start_of(variable) : out_.constant(Type::I64, none));
-    const int order = is_real && guesses_.floats_in_any_order ? kInAnyOrder : 0;
+    const int order = is_real && guesses_.floats_in_any_order ? kReassociates : 0;
     parts[variable] = part;
     in_vector([&, term = last.value, fold = last.fold]() mutable {
       if (!is_real) {
         const Value most = out_.constant(Type::Int, power_of_two(62 - kStepBits));
         out_.check(out_.apply(Op::LessEqual, {out_.apply(Op::Abs, {term}), most}),
-                   PELEMAY_HAND_BACK);
+                   BailoutReason::Unsupported);
         term = out_.make(Op::Wrap, Type::I64, {term});
       }
       out_.set(part, join(fold, out_.get(part), term, order));
@@ -53,7 +53,7 @@ Value Iteration::join(Fold fold, Value a, Value b, int order) {
   return out_.apply(fold == Fold::Add   ? Op::Add
                     : fold == Fold::Xor ? Op::Xor
                                         : Op::Or,
-                    {a, b}, order);
+                    {a, b}, {0, order});
 }
 
 // Which of two operands is a sum, if the other can be a term of it.

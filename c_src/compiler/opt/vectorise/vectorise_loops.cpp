@@ -123,8 +123,8 @@ class Vectoriser : public Rewriter {
 
 }  // namespace
 
-Function vectorise_loops(const Function& function, bool fast_math) {
-  return Vectoriser(function, fast_math).run();
+Function vectorise_loops(const Function& function, const Specialisation& specialisation) {
+  return Vectoriser(function, specialisation.options.fast_math).run();
 }
 
 }  // namespace pelemay
