@@ -2,40 +2,16 @@ defmodule Pelemay.Tools.Report do
   @moduledoc false
   # Every message about a site: its place, what happens, the cause, and the way out.
 
-  alias Pelemay.Tools.Profiler.Text
   alias Pelemay.Jit.LoadedSite
   alias Pelemay.Site
+  alias Pelemay.Table
+  alias Pelemay.Tools.Profiler.Text
 
-  # By the names in c_src/compiler/bailout.hpp.
-  @bailouts %{
-    odd_source:
-      "it met an enumerable that is no list, range, array or plain map, or a large map whose order it could not find out",
-    odd_element:
-      "its input was more than numbers and atoms, and its program was not compiled yet",
-    raises: "the code raises there",
-    zero_sign: "a float was -0.0, which this release of OTP treats in its own way",
-    unsupported: "native code does not handle this case",
-    too_wide: "an integer had more than 127 bits, or more than 64 where it became a float",
-    too_long:
-      "it had to make a list of a range of more than 2^26, or copy a chunk of more than 2^16",
-    too_many_kernels: "the site already had its 32 kernels for other types",
-    no_kernel: "its kernel could not be compiled",
-    out_of_memory:
-      "it needed more than the :memory_limit, or than the node's other calls have left",
-    garbage: "it took far more memory than its data needs, and native code collects no garbage",
-    heap_limit: "it took more memory than its caller's :max_heap_size",
-    crowded: "1,024 other calls were in the middle of native code",
-    overdue: "it ran for longer than the BEAM is expected to take",
-    old_map: "it used a map again after updating it, and native code updates a map in place",
-    odd_bits:
-      "it met a bitstring that is no binary, or over 128 KiB at an odd bit, or over 64 KiB to append to",
-    too_deep: "a value was nested more than 1,000 deep",
-    too_large:
-      "a value was too large to hash, compare or copy without a pause, or over 32 keys differed only inside functions or native records",
-    too_many_copies: "it spent most of its time copying large tuples, which the BEAM does faster",
-    too_many_upcalls:
-      "it kept asking Elixir for a large map or a long bitstring of odd size while it held many terms"
-  }
+  @bailouts for [_enumerator, name, message] <-
+                  Table.read!(__MODULE__, "compiler/bailout_reasons.def"),
+                name != "nil",
+                into: %{},
+                do: {String.to_atom(name), message}
 
   @ways %{
     beam: "the BEAM is",
