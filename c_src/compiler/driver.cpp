@@ -14,10 +14,6 @@ using ir::Function;
 using ir::Instruction;
 using ir::Op;
 
-// These bound the time of one vector of elements.
-constexpr int64_t kMaxElementNanoseconds = 50'000;
-constexpr int64_t kMaxUnrolledNanoseconds = 4'000;
-
 // Constants are not printed, so they get no origin: two plans that print alike must number alike.
 Plan plan_of(Function kernel, const SiteCode& site, const std::string& part) {
   inspect("lowering", kernel);
@@ -37,8 +33,8 @@ std::optional<Plan> plan_blocks(const Node& expression, SiteShape shape, const S
   if (!kernel) return std::nullopt;
   const Costs costs = estimate_costs(*kernel, site.captures);
   const bool unrolls = contains(kernel->root, Op::TooDeep);
-  if (unrolls && costs.native_worst > kMaxUnrolledNanoseconds) return std::nullopt;
-  if (costs.native_worst > kMaxElementNanoseconds) refuse_size(expression.line);
+  if (unrolls && costs.native_worst > costs::kLongestUnrolledElement) return std::nullopt;
+  if (costs.native_worst > costs::kLongestElement) refuse_size(expression.line);
   Plan plan = plan_of(std::move(*kernel), site, "blocks");
   plan.sums = contains(plan.kernel.root, Op::Sum);
   plan.lists_only = plan.sums && expression.children[0].children[0].form == Form::Input;

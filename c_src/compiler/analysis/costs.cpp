@@ -2,18 +2,14 @@
 
 #include <algorithm>
 
-#include "pelemay/program_abi.h"
+#include "support/costs.hpp"
 
 namespace pelemay {
 namespace {
 
+using namespace costs;
 using namespace ir;
 
-// The gate, the NIF call and finding the kernel, with a margin; and reading an outer variable.
-constexpr int64_t kEntry = 260;
-constexpr int64_t kCapture = 25;
-// Counting, reading and building an element of a short list, if it is a float.
-constexpr int64_t kNativeElement = 8;
 // As in `Pelemay.Runtime.Probe`.
 constexpr int64_t kShortestProbe = 2;
 constexpr int64_t kLongestProbe = 64;
@@ -33,36 +29,35 @@ int64_t beam_cost(const Region& region) {
     } else if (instruction.op == Op::Spend) {
       total += static_cast<int64_t>(instruction.immediate);
     } else if (instruction.op == Op::RoundDecimal || instruction.op == Op::Math) {
-      total += 8;
+      total += kSavedOnMath;
     } else if (is_arithmetic(instruction)) {
-      total += 1;
+      total += kSavedOnArithmetic;
     }
   }
   return total;
 }
 
-// fmod loops over the gap between its operands' exponents, and a division may be of 128 bits.
 int64_t worst_native_cost(const Instruction& instruction) {
-  if (instruction.calls_library()) return instruction.math() == find_math("fmod") ? 5000 : 100;
-  if (instruction.op == Op::Member || instruction.op == Op::ListMember) return 100;
-  return instruction.op == Op::Quot || instruction.op == Op::Rem ? 20 : 1;
+  if (instruction.calls_library())
+    return instruction.math() == find_math("fmod") ? kWorstFmod : kWorstMath;
+  if (instruction.op == Op::Member || instruction.op == Op::ListMember) return kWorstMember;
+  return instruction.op == Op::Quot || instruction.op == Op::Rem ? kWorstDivision : kWorstOther;
 }
 
-// Never far below the native time, or a program would look at the clock too seldom.
 int64_t cost_in_program(const Instruction& instruction) {
   switch (instruction.op) {
     case Op::Spend: return static_cast<int64_t>(instruction.immediate);
-    case Op::Math: return instruction.math() == find_math("fmod") ? 400 : 12;
-    case Op::RoundDecimal: return 40;
-    case Op::Lookup: return 3;
-    case Op::ReadBits: return 4;
+    case Op::Math: return instruction.math() == find_math("fmod") ? kFmod : kMath;
+    case Op::RoundDecimal: return kRoundDecimal;
+    case Op::Lookup: return kMapLookup;
+    case Op::ReadBits: return kReadSegment;
     case Op::Write:
-    case Op::WriteBits:
-    case Op::Update: return 15;
+    case Op::WriteBits: return kWriteSegment;
+    case Op::Update: return kMapUpdate;
     case Op::Tuple:
-    case Op::Cons: return 3;
-    case Op::RuntimeCall: return instruction.immediate == pelemay_put ? 10 : 0;
-    default: return is_arithmetic(instruction) ? 2 : 0;
+    case Op::Cons: return kNewTupleOrCell;
+    case Op::RuntimeCall: return instruction.immediate == pelemay_put ? kMapPut : 0;
+    default: return is_arithmetic(instruction) ? kArithmetic : 0;
   }
 }
 
@@ -80,7 +75,7 @@ Costs estimate_costs(const Function& kernel, size_t captures) {
   walk(kernel.root, [&costs](const Instruction& instruction) {
     costs.native_worst += worst_native_cost(instruction);
   });
-  const int64_t entry = kEntry + kCapture * static_cast<int64_t>(captures);
+  const int64_t entry = kNativeEntry + kNativeCapture * static_cast<int64_t>(captures);
   const int64_t saving = std::max<int64_t>(costs.beam - kNativeElement, 1);
   costs.least_elements =
       static_cast<int>(std::clamp(entry / saving, kShortestProbe, kLongestProbe));

@@ -77,7 +77,7 @@ void Lowering::qualifiers(Nodes rest, const ElixirBuilder::Work& innermost) {
 void Lowering::generate(const Node& step, const Sequence& source,
                         const ElixirBuilder::Work& each_match) {
   each(out_, source, {[&, own = scope_](Value element) {
-         out_.spend(10);
+         out_.spend(costs::kGeneratedElement);
          // The source may be another function's code, which calls this from its own scope.
          in_scope(own, [&] {
            when_matched({{&step.children[1], element}}, {}, each_match);

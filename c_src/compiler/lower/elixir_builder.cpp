@@ -135,7 +135,7 @@ void ElixirBuilder::repeat_while(const Lazy& test, const Work& body) {
   open();
   ir::Region head = close({test()});
   open();
-  spend(2);
+  spend(costs::kIteration);
   body();
   loop(std::move(head), close());
   --loop_depth_;

@@ -3,6 +3,7 @@
 
 #include "compiler/ir/builder.hpp"
 #include "compiler/ir/kinds.hpp"
+#include "support/costs.hpp"
 
 namespace pelemay {
 
@@ -125,7 +126,7 @@ class ElixirBuilder : public ir::Builder {
     effect(Op::Set, {variable, to}, ir::kHoldsNothingNewer);
   }
   void increment(Value variable, int by) { set(variable, add(get(variable), integer(by))); }
-  void spend(int nanoseconds) { effect(Op::Spend, {}, nanoseconds); }
+  void spend(costs::Nanoseconds time) { effect(Op::Spend, {}, time); }
 
   // Whether this is the code of a block kernel, which has operations of its own.
   bool for_blocks = false;

@@ -14,9 +14,6 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-// What the BEAM takes to call a function value.
-constexpr int kClosureCall = 8;
-
 Wide integer_literal(const Node& node) {
   const bool negative = node.text.starts_with('-');
   Wide value = 0;
@@ -139,7 +136,7 @@ Staged Lowering::apply(const Node& node) {
 Function Lowering::closure(const Node& node) {
   const size_t arity = node.children.at(0).children[0].children.size();
   const auto whole = [this, &node, scope = scope_](std::vector<Staged> arguments) {
-    out_.spend(kClosureCall);
+    out_.spend(costs::kClosureCall);
     return in_scope(scope, [&] { return clauses(node.children, std::move(arguments)); });
   };
   const auto part = [this, &node, scope = scope_](const Node& body,
@@ -153,7 +150,7 @@ Function Lowering::named_function(const Node& node) {
   constexpr size_t kArities = 256;
   const size_t arity = number_below(kArities, node.text.substr(node.text.rfind('/') + 1));
   return {&node, arity, [this, &node, scope = scope_](std::vector<Staged> arguments) {
-            out_.spend(kClosureCall);
+            out_.spend(costs::kClosureCall);
             return in_scope(scope, [&] { return call_by_name(node, std::move(arguments)); });
           }};
 }

@@ -74,7 +74,7 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
   const auto* sequence = result.as<Sequence>();
   if (sequence == nullptr || (!sums && !sequence->eager)) return std::nullopt;
   each(out, *sequence, {[&](Value element) {
-         if (sums) out.spend(8);
+         if (sums) out.spend(costs::kTermOfBlockSum);
          out.effect(sums ? Op::Sum : Op::Emit, {element});
        }});
 

@@ -40,8 +40,6 @@ class Lowering {
   };
 
  private:
-  static constexpr int kLocalCall = 2;  // nanoseconds on the BEAM
-
   // Never changed, so that a function or a pipeline can keep the scope that it was written in.
   struct Binding {
     std::string name;

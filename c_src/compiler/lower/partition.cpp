@@ -15,7 +15,6 @@ using ir::Value;
 
 // Whether an element takes longer than handing it to another thread and back.
 bool is_heavy(const ir::Function& task) {
-  constexpr int64_t kHeavy = 120;
   int loops = 0;
   bool calls = false;
   int64_t cost = 0;
@@ -24,7 +23,7 @@ bool is_heavy(const ir::Function& task) {
     calls |= each.calls_library() || (each.op == Op::RuntimeCall && each.immediate == pelemay_sort);
     for (const ir::Region& region : each.regions) cost += beam_cost_of_own_work(region);
   });
-  return loops > 1 || calls || cost > kHeavy;
+  return loops > 1 || calls || cost > costs::kHeavyElement;
 }
 
 }  // namespace

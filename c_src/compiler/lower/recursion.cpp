@@ -16,9 +16,6 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-// What the BEAM takes for keeping a frame, on top of a call.
-constexpr int kFrame = 3;
-
 bool same_functions(const std::vector<Staged>& a, const std::vector<Staged>& b) {
   return std::ranges::equal(a, b, [](const Staged& x, const Staged& y) {
     const auto* left = x.as<Function>();
@@ -39,7 +36,7 @@ Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arg
 
   const Node* const group = calls_.group_of(&definition);
   if (group == nullptr) {
-    out_.spend(kLocalCall);
+    out_.spend(costs::kLocalCall);
     return in_scope({nullptr, scope_.entries},
                     [&] { return clauses(definition.children, std::move(arguments)); });
   }
@@ -61,7 +58,7 @@ Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arg
   if (own == scope_.entries.end()) return {enter(definition, std::move(arguments))};
 
   go_to(**own, definition, arguments);
-  out_.spend(kFrame);
+  out_.spend(costs::kFrame);
   out_.effect(Op::Recur, {}, open_entries_ - 1 - (*own)->level);
   return {out_.get((*own)->result)};
 }
@@ -168,7 +165,7 @@ void Lowering::go_to(Entry& entry, const Node& definition, const std::vector<Sta
   }
   out_.set(entry.which, out_.integer(member - entry.members.begin()));
   out_.set(entry.goes_on, out_.boolean(true));
-  out_.spend(kLocalCall);
+  out_.spend(costs::kLocalCall);
 }
 
 // `[head | call]` is a tail call too, after `head` has gone on the end of the list so far.
@@ -184,7 +181,7 @@ Value Lowering::give_result(const Node& node) {
       out_.effect(Op::ListAppend, {entry.list, element});
       out_.set(entry.appended, out_.boolean(true));
     }
-    out_.spend(kFrame + 2);
+    out_.spend(costs::kConsOfCall);
     give_result(node.children[1]);
   } else {
     std::vector<Staged> arguments;

@@ -231,7 +231,7 @@ void Lowering::generate_bits(const Node& generator, Value source, const Work& ea
                              [&] {
                                const Value here = out_.get(cursor);
                                out_.advance(cursor, out_.skip_bits(here, size));
-                               out_.spend(4);
+                               out_.spend(costs::kFixedSizeElement);
                                match_element(here);
                              });
   }
@@ -251,7 +251,7 @@ void Lowering::generate_bits(const Node& generator, Value source, const Work& ea
                         out_.require(out_.less(out_.bit_size(rest), out_.bit_size(here)));
                         out_.advance(cursor, rest);
                         out_.set(matched, out_.boolean(true));
-                        out_.spend(10);
+                        out_.spend(costs::kGeneratedElement);
                         each_match();
                       });
                     });

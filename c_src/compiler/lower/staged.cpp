@@ -80,7 +80,7 @@ Split split_of_items(ElixirBuilder& out, Value enumerable, std::string_view visi
 // Stages interleave, which shows only in which error comes first; and any error hands back.
 void each(ElixirBuilder& out, const Sequence& sequence, const Sink& sink) {
   const Sink to_the_end = {[&](Value element) {
-    out.spend(4);
+    out.spend(costs::kEagerElement);
     out.when(still_wanted(out, sink.stops), [&] { sink.take(element); });
   }};
   const Combiner elements = {

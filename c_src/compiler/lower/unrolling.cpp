@@ -53,7 +53,7 @@ Staged Lowering::unrolled(const Node& definition, std::vector<Staged> arguments)
   if (*iterations_left_ == 0) return {out_.term(ir::Op::TooDeep)};
 
   --*iterations_left_;
-  out_.spend(kLocalCall);
+  out_.spend(costs::kLocalCall);
   const Value result = force(out_, in_scope({nullptr, scope_.entries}, [&] {
                                return clauses(definition.children, std::move(arguments));
                              }));

@@ -135,7 +135,7 @@ ElixirBuilder::Lazy fallback(ElixirBuilder& out, const Arguments& call, size_t f
 Definition total(Op op, bool maps) {
   return [=](ElixirBuilder& out, const Arguments& call) {
     const auto term_of = [&](Value x) {
-      out.spend(4);
+      out.spend(costs::kTermOfTotal);
       return maps ? call.call(1, {x}) : x;
     };
     const auto of_others = [&](const Sequence& source) {
@@ -216,7 +216,7 @@ Staged two_lists(ElixirBuilder& out, const Sequence& source,
                  const std::function<void(Value, Value, Value)>& deal) {
   const Values lists = {out.term(Op::ListStart), out.term(Op::ListStart)};
   each(out, source, {[&](Value x) {
-         out.spend(6);
+         out.spend(costs::kElementOfTwoLists);
          deal(x, lists[0], lists[1]);
        }});
   const auto end = [&](Value list) { return out.term(Op::ListEnd, {list, out.empty_list()}); };
@@ -250,7 +250,7 @@ Definition extreme(bool greatest, bool keyed) {
       return keyed ? out.tuple({out.unboxed(call.call(1, {x})), x}) : out.unboxed(x);
     };
     const auto better = [&](Value entry, Value best) {
-      out.spend(4);
+      out.spend(costs::kComparison);
       if (sorts) {
         const Value keeps = call.call(options, {key(best), key(entry)});
         out.require(out.is({Kind::Boolean}, keeps));
@@ -284,7 +284,7 @@ Staged min_max(ElixirBuilder& out, const Arguments& call) {
   const auto widen = [&](Value entry, Value ends) {
     const Value x = out.field(entry, 0);
     const Value least = out.field(ends, 0);
-    out.spend(12);
+    out.spend(costs::kMinMaxElement);
     return out.tuple({out.pick(out.less(x, least), x, least),
                       out.larger(out.field(ends, 1), out.field(entry, 1))});
   };

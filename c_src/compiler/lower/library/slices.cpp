@@ -232,7 +232,7 @@ void windows(ElixirBuilder& out, Value list, const Chunking& how, const Sink& si
         [&] { return out.term(Op::Window, {here, how.count}); });
     out.set(left, out.pick(partial, out.integer(0), out.subtract(out.get(left), how.step)));
     out.advance(cursor, skip_while(out, here, countdown(out, how.step)));
-    out.spend(40);
+    out.spend(costs::kChunk);
     sink.take(chunk);
   });
 }

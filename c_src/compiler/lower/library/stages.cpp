@@ -76,7 +76,7 @@ Take dedup(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
     const Value key = call.size() > 1 ? call.call(1, {x}) : x;
     const Value repeats = out.and_then(out.is_true(out.get(started)),
                                        [&] { return out.same(out.get(previous), key); });
-    out.spend(4);
+    out.spend(costs::kComparison);
     out.when(out.negated(repeats), [&] {
       out.set(previous, key);
       out.set(started, out.boolean(true));

@@ -57,7 +57,7 @@ Staged zip_all(ElixirBuilder& out, const Arguments& sources, const Combine& comb
                row[i] = out.head(out.get(cursor));
                out.advance(cursor, out.tail(out.get(cursor)));
              }
-             out.spend(4 * static_cast<int>(row.size()));
+             out.spend(costs::kZippedElement * std::ssize(row));
              sink.take(combine(row));
            };
            out.either_way(all_go_on, step, [&] { out.set(done, out.boolean(true)); });
