@@ -36,6 +36,8 @@ struct Bailout {
   BailoutReason reason = BailoutReason::None;
   uint32_t origin = 0;  // as in ir::Location
 
+  constexpr explicit operator bool() const { return reason != BailoutReason::None; }
+
   static constexpr Bailout of_status(int32_t status) {
     return {static_cast<BailoutReason>(status),
             static_cast<uint32_t>(status) >> PELEMAY_ORIGIN_SHIFT};

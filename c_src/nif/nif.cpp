@@ -56,12 +56,15 @@ Term start(ErlNifEnv* env, const Term* argv) {
   const Target& target = started.target();
   std::vector<Term> levels;
   for (const std::string& level : supported_cpu_levels()) levels.push_back(make_text(env, level));
+  std::vector<Term> passes;
+  for (const std::string_view pass : optional_passes()) passes.push_back(make_text(env, pass));
   return make_map(env, {{"name", make_text(env, target.name)},
                         {"vector_bits", enif_make_int(env, target.vector_bits)},
                         {"vector_maths", make_flag(env, target.has_vector_maths)},
                         {"compiler", make_text(env, target.compiler)},
                         {"why_no_compiler", make_text(env, started.why_no_compiler())},
                         {"levels", make_list(env, levels)},
+                        {"passes", make_list(env, passes)},
                         {"inline_terms", make_flag(env, terms.inline_terms)},
                         {"kernels_in_memory", enif_make_uint64(env, started.kernels_in_memory())}});
 }

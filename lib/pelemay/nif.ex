@@ -18,6 +18,7 @@ defmodule Pelemay.Nif do
           compiler: String.t(),
           why_no_compiler: String.t(),
           levels: [String.t()],
+          passes: [String.t()],
           inline_terms: boolean(),
           kernels_in_memory: non_neg_integer()
         }
@@ -54,6 +55,7 @@ defmodule Pelemay.Nif do
   @type description :: %{
           native_calls: non_neg_integer(),
           parallel_calls: non_neg_integer(),
+          vector_calls: non_neg_integer(),
           device_calls: non_neg_integer(),
           blas_calls: non_neg_integer(),
           prebuilt: non_neg_integer(),
@@ -65,6 +67,7 @@ defmodule Pelemay.Nif do
           handed_back: non_neg_integer(),
           profile_misses: non_neg_integer(),
           last_bailout: atom(),
+          last_bailout_line: non_neg_integer(),
           backing_off: boolean(),
           inline_terms: boolean(),
           kernels: [kernel()]

@@ -20,16 +20,16 @@ BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term capture
   block_size_ = block_size(plan_, is_range);
 
   if (!captures_.read(env, captures, handle.captures, atoms_, signature)) {
-    bailout_ = BailoutReason::OddCapture;
+    bailout_ = {BailoutReason::OddCapture};
   } else if (is_range) {
     const auto range = read_range_tuple(env, source);
     range_ = range.value_or(range_);
     left_in_range_ = range_.size();
-    if (!plan_.sums && left_in_range_ > kLongestListFromRange) bailout_ = BailoutReason::TooLong;
-    if (!range || plan_.lists_only) bailout_ = BailoutReason::OddSource;
+    if (!plan_.sums && left_in_range_ > kLongestListFromRange) bailout_ = {BailoutReason::TooLong};
+    if (!range || plan_.lists_only) bailout_ = {BailoutReason::OddSource};
   }
   const Attempt::IsReady always = [](SiteHandle&) { return true; };
-  if (bailout_ == BailoutReason::None) {
+  if (!bailout_) {
     attempt_.choose(env, handle, source, hand_back(),
                     !is_range || left_in_range_ > block_size_ ? always : nullptr);
   }
@@ -39,11 +39,11 @@ bool BlockJob::suspend(Slice& slice, Next next) {
   // The count of blocks leaves out libm and the costlier side of each branch.
   constexpr int64_t kUncounted = 4;
   const bool yields = next == Next::Slice || next == Next::DirtySlice;
-  bailout_ = attempt_.suspend(handle_, slice,
-                              yields ? Timeline::Suspension::Yield : Timeline::Suspension::Upcall,
-                              reading_ ? std::optional(kUncounted * tally().work) : std::nullopt);
+  bailout_.reason = attempt_.suspend(
+      handle_, slice, yields ? Timeline::Suspension::Yield : Timeline::Suspension::Upcall,
+      reading_ ? std::optional(kUncounted * tally().work) : std::nullopt);
   awaits_heap_ = next == Next::Heap;
-  return bailout_ == BailoutReason::None;
+  return !bailout_;
 }
 
 Slice BlockJob::resume(ErlNifEnv* env, Term reply) {
@@ -52,14 +52,14 @@ Slice BlockJob::resume(ErlNifEnv* env, Term reply) {
 }
 
 BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  if (bailout_ == BailoutReason::None) bailout_ = budget_.excess();
-  if (bailout_ != BailoutReason::None) return Next::Nothing;
+  if (!bailout_) bailout_.reason = budget_.excess();
+  if (bailout_) return Next::Nothing;
   if (budget_.needs_caller()) return Next::Heap;
   try {
     return handle_.terms.inline_terms ? advance_with<InlineTerms>(env, cursor, slice)
                                       : advance_with<PortableTerms>(env, cursor, slice);
   } catch (const std::bad_alloc&) {
-    bailout_ = BailoutReason::OutOfMemory;
+    bailout_ = {BailoutReason::OutOfMemory};
     return Next::Nothing;
   }
 }
@@ -74,9 +74,9 @@ BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice
       bailout_ = call_.signature().source == Source::Range
                      ? next_of_range(slice)
                      : next_of_list<Terms>(env, cursor, slice);
-      if (reading_ && bailout_ == BailoutReason::None && attempt_.threads() > 1) form_task_group();
+      if (reading_ && !bailout_ && attempt_.threads() > 1) form_task_group();
     }
-    if (bailout_ != BailoutReason::None) return Next::Nothing;
+    if (bailout_) return Next::Nothing;
     if (reading_ && slice.is_over()) {
       if (pays_to_spread(slice)) attempt_.spread(handle_);
       return Next::Slice;
@@ -133,20 +133,20 @@ BlockJob::Next BlockJob::prepare_to_build(ErlNifEnv* env, Slice& slice) {
 }
 
 template <typename Terms>
-BailoutReason BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
+Bailout BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
   alignas(64) std::array<int64_t, kLongestListBlock + PELEMAY_MAX_LANES> words;
   std::array<uint8_t, words.size()> kinds;
   stopwatch_.enter(Phase::Reading);
   const ListBlock read =
       read_block<Terms>(env, list, atoms_, block_size_, words.data(), kinds.data());
-  if (read.odd) return BailoutReason::OddElement;
+  if (read.odd) return {BailoutReason::OddElement};
   reading_ = !read.last;
 
   PelemayBlock block{.count = read.count, .words = words.data(), .kinds = kinds.data()};
   return run(block, read.sighting, slice);
 }
 
-BailoutReason BlockJob::next_of_range(Slice& slice) {
+Bailout BlockJob::next_of_range(Slice& slice) {
   PelemayBlock block{};
   const Sighting sighting = take_from_range(block, block_size_);
   return run(block, sighting, slice);
@@ -163,9 +163,9 @@ Sighting BlockJob::take_from_range(PelemayBlock& block, int64_t most) {
   return {{Kind::Integer}, !is_narrow(block.first) || !is_narrow(last)};
 }
 
-BailoutReason BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
+Bailout BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
   constexpr int64_t kTermNanoseconds = 10;
-  if (block.count == 0) return BailoutReason::None;
+  if (block.count == 0) return {};
   stopwatch_.enter(Phase::Kernel);
   elements_ += block.count;
   slice.estimate(Slice::Duration(block.count * (plan_.costs.native_worst + kTermNanoseconds)));

@@ -32,11 +32,12 @@ class BlockJob {
   // Works for one slice, and gives what the job needs next.
   Next advance(ErlNifEnv* env, Term& cursor, Slice& slice);
 
-  [[nodiscard]] BailoutReason bailout() const { return bailout_; }
+  [[nodiscard]] Bailout bailout() const { return bailout_; }
   // Gives whether the job may pause before `next`. If not, it has an obstacle.
   bool suspend(Slice& slice, Next next);
   // `reply` answers what it paused for.
   Slice resume(ErlNifEnv* env, Term reply);
+  [[nodiscard]] bool ran_vectors() const { return call_.ran_vectors(); }
   Attempt& attempt() { return attempt_; }
   [[nodiscard]] int64_t result_words() const;
 
@@ -47,8 +48,8 @@ class BlockJob {
   template <typename Terms>
   Next advance_with(ErlNifEnv* env, Term& cursor, Slice& slice);
   template <typename Terms>
-  BailoutReason next_of_list(ErlNifEnv* env, Term& list, Slice& slice);
-  BailoutReason next_of_range(Slice& slice);
+  Bailout next_of_list(ErlNifEnv* env, Term& list, Slice& slice);
+  Bailout next_of_range(Slice& slice);
   Sighting take_from_range(PelemayBlock& block, int64_t most);
 
   // block_job_task_group.cpp
@@ -57,7 +58,7 @@ class BlockJob {
   void add_task(ErlNifEnv* env, Term& list);
   void take_task();
 
-  BailoutReason run(PelemayBlock& block, Sighting sighting, Slice& slice);
+  Bailout run(PelemayBlock& block, Sighting sighting, Slice& slice);
   bool pays_to_spread(Slice& slice);
   template <typename Terms>
   Next build(ErlNifEnv* env, Term& cursor, Slice& slice);
@@ -86,7 +87,7 @@ class BlockJob {
   bool has_yielded_ = false;
   bool is_dirty_ = false;
   bool has_tail_ = false;
-  BailoutReason bailout_ = BailoutReason::None;
+  Bailout bailout_;
 };
 
 }  // namespace pelemay::nif

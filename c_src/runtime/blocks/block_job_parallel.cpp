@@ -10,7 +10,7 @@ using Phase = Stopwatch::Phase;
 void BlockJob::form_task_group() {
   const Variant* variant = handle_.blocks->want(call_.signature_for_tasks());
   if (variant != nullptr && !variant->finished()) {
-    if (handle_.forces_threads) bailout_ = BailoutReason::Compiling;
+    if (handle_.forces_threads) bailout_ = {BailoutReason::Compiling};
     return attempt_.ignore_time();
   }
   if (variant == nullptr || !variant->found.kernel) return attempt_.narrow();
@@ -21,7 +21,7 @@ void BlockJob::form_task_group() {
 
 BlockJob::Next BlockJob::work_in_task_group(ErlNifEnv* env, Term& list, Slice& slice) {
   for (TaskGroup& task_group = task_group_->task_group;
-       bailout_ == BailoutReason::None && (reading_ || !task_group.is_empty());) {
+       !bailout_ && (reading_ || !task_group.is_empty());) {
     if (slice.is_over()) return Next::Slice;
     if (reading_ && task_group.has_room()) {
       add_task(env, list);
@@ -52,7 +52,7 @@ void BlockJob::add_task(ErlNifEnv* env, Term& list) {
     const ListBlock read =
         read_some(env, list, atoms_, task_group_->task_size(BlockTask::kMostKept),
                   task->words.data(), task->kinds.data());
-    if (read.odd) bailout_ = BailoutReason::OddElement;
+    if (read.odd) bailout_ = {BailoutReason::OddElement};
     if (read.odd) return;
     reading_ = !read.last;
     call_.admit(read.sighting);
@@ -66,7 +66,7 @@ void BlockJob::add_task(ErlNifEnv* env, Term& list) {
 void BlockJob::take_task() {
   BlockTask& task = task_group_->take_ended();
   bailout_ = task.bailout;
-  if (bailout_ != BailoutReason::None) return;
+  if (bailout_) return;
   elements_ += task.elements;
   bailout_ = call_.take_in(task.call, {.count = task.elements,
                                        .out_words = task.out_words.data(),

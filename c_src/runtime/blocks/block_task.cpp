@@ -25,10 +25,10 @@ bool BlockTask::advance(const Turn& turn) noexcept {
     try {
       bailout = call.run(block, {});
     } catch (const std::bad_alloc&) {
-      bailout = BailoutReason::OutOfMemory;
+      bailout = {BailoutReason::OutOfMemory};
     }
     done_ += block.count;
-    if (bailout != BailoutReason::None || done_ == elements) return true;
+    if (bailout || done_ == elements) return true;
   } while (!turn.is_over());
   return false;
 }

@@ -26,7 +26,7 @@ class BlockTask : public Task {
   bool advance(const Turn& turn) noexcept override;
 
   Call call;
-  BailoutReason bailout = BailoutReason::None;
+  Bailout bailout;
   // A range's elements, or else a list's.
   int64_t first = 0;
   int64_t step = 0;

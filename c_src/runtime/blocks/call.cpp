@@ -22,55 +22,57 @@ Signature Call::signature_for_tasks() const {
   return signature;
 }
 
-BailoutReason Call::take_in(const Call& task, const PelemayBlock& terms) {
+Bailout Call::take_in(const Call& task, const PelemayBlock& terms) {
   results_ = results_ | task.results_;
+  ran_vectors_ |= task.ran_vectors_;
   if (task.signature_.width > signature_.width) {
     signature_.width = task.signature_.width;
     kernel_ = nullptr;
   }
-  if (!site_->plan().sums) return BailoutReason::None;
-  if (!task.results_.has(Kind::Float)) return total_.add(task.total_), BailoutReason::None;
-  return task.signature_.lists_floats && total_.absorb(terms, kNumbers) ? BailoutReason::None
-                                                                        : BailoutReason::Raises;
+  if (!site_->plan().sums) return {};
+  if (!task.results_.has(Kind::Float)) return total_.add(task.total_), Bailout{};
+  return task.signature_.lists_floats && total_.absorb(terms, kNumbers)
+             ? Bailout{}
+             : Bailout{BailoutReason::Raises};
 }
 
-BailoutReason Call::run(PelemayBlock& block, Sighting sighting) {
+Bailout Call::run(PelemayBlock& block, Sighting sighting) {
   admit(sighting);
   total_.prepare(block);
   for (;;) {
     if (kernel_ == nullptr) {
-      if (const BailoutReason bailout = find_kernel(); bailout != BailoutReason::None)
-        return bailout;
+      if (const Bailout bailout = find_kernel(); bailout) return bailout;
     }
     const auto entry = reinterpret_cast<PelemayKernel>(kernel_->entry);
     const int status = entry != nullptr ? entry(&block) : kernel_->always;
     if (status == PELEMAY_DONE) return finish(block);
-    const BailoutReason reason = Bailout::of_status(status).reason;
-    if (reason != BailoutReason::TooWide) return reason;
-    if (signature_.width == Width::Double) return BailoutReason::TooWide;
+    const Bailout bailout = Bailout::of_status(status);
+    if (bailout.reason != BailoutReason::TooWide || signature_.width == Width::Double)
+      return bailout;
     signature_.width = signature_.width == Width::Narrow ? Width::Word : Width::Double;
     kernel_ = nullptr;
   }
 }
 
-BailoutReason Call::find_kernel() {
-  if (site_->plan().unrolls && signature_.width != Width::Narrow) return BailoutReason::TooWide;
+Bailout Call::find_kernel() {
+  if (site_->plan().unrolls && signature_.width != Width::Narrow) return {BailoutReason::TooWide};
   const Variant* variant = site_->want(signature_);
-  if (variant == nullptr) return BailoutReason::TooManyKernels;
-  if (!variant->finished()) return BailoutReason::Compiling;
+  if (variant == nullptr) return {BailoutReason::TooManyKernels};
+  if (!variant->finished()) return {BailoutReason::Compiling};
   kernel_ = variant->found.kernel.get();
-  return kernel_ == nullptr ? BailoutReason::NoKernel : BailoutReason::None;
+  return kernel_ == nullptr ? Bailout{BailoutReason::NoKernel} : Bailout{};
 }
 
-BailoutReason Call::finish(const PelemayBlock& block) {
+Bailout Call::finish(const PelemayBlock& block) {
   const KindSet kinds = kernel_->results;
   results_ = results_ | kinds;
+  ran_vectors_ |= kernel_->lanes > 1;
   if (site_->plan().sums && !(signature_.lists_floats && kinds.has(Kind::Float)))
-    return total_.absorb(block, kinds) ? BailoutReason::None : BailoutReason::Raises;
+    return total_.absorb(block, kinds) ? Bailout{} : Bailout{BailoutReason::Raises};
   if (kinds.size() == 1) {
     std::fill_n(block.out_kinds, block.count, static_cast<uint8_t>(kinds.first()));
   }
-  return BailoutReason::None;
+  return {};
 }
 
 int64_t block_size(const Plan& plan, bool range) {

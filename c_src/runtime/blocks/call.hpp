@@ -30,24 +30,27 @@ class Call {
 
   // Once a block has run. `terms` has the output columns of the task that is next in order.
   [[nodiscard]] Signature signature_for_tasks() const;
-  BailoutReason take_in(const Call& task, const PelemayBlock& terms);
+  Bailout take_in(const Call& task, const PelemayBlock& terms);
 
   // Fills the block's output columns, kinds included, or adds it to the total.
-  BailoutReason run(PelemayBlock& block, Sighting sighting);
+  Bailout run(PelemayBlock& block, Sighting sighting);
 
   // The kinds of every result so far.
   [[nodiscard]] KindSet results() const { return results_; }
   [[nodiscard]] const Total& total() const { return total_; }
 
+  [[nodiscard]] bool ran_vectors() const { return ran_vectors_; }
+
  private:
-  BailoutReason find_kernel();
-  BailoutReason finish(const PelemayBlock& block);
+  Bailout find_kernel();
+  Bailout finish(const PelemayBlock& block);
 
   Site* site_;
   Signature signature_;
   const Kernel* kernel_ = nullptr;
   KindSet results_;
   Total total_;
+  bool ran_vectors_ = false;
 };
 
 // Each cell of a list may miss the cache, and the words should still be in it for the kernel.

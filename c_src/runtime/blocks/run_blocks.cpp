@@ -12,13 +12,16 @@ using KeptJob = SuspendedCall<std::optional<BlockJob>>;
 
 // What blocks cannot hold, the site's program may.
 Term answer(ErlNifEnv* env, SiteHandle& handle, BlockJob& job, Term result) {
-  const BailoutReason bailout = job.bailout();
+  const BailoutReason bailout = job.bailout().reason;
   if (bailout == BailoutReason::OddSource || bailout == BailoutReason::OddElement ||
       bailout == BailoutReason::OddCapture || bailout == BailoutReason::TooWide ||
       bailout == BailoutReason::NoKernel) {
     return enif_make_atom(env, "odd");
   }
-  if (bailout != BailoutReason::None) return job.attempt().bail_out(env, handle, bailout);
+  if (bailout != BailoutReason::None)
+    return job.attempt().bail_out(env, handle, bailout,
+                                  handle.blocks->plan().line_of(job.bailout()));
+  if (job.ran_vectors()) handle.vector_calls.increment();
   return job.attempt().report(env, handle, answer_with_result(env, handle, result), job.tally());
 }
 

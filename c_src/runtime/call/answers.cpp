@@ -29,13 +29,14 @@ Term answer_with_result(ErlNifEnv* env, SiteHandle& handle, Term result) {
   return enif_make_tuple2(env, ok_atom, result);
 }
 
-Term answer_with_bailout(ErlNifEnv* env, SiteHandle& handle, BailoutReason bailout,
+Term answer_with_bailout(ErlNifEnv* env, SiteHandle& handle, BailoutReason bailout, int line,
                          bool was_costly) {
   if (bailout == BailoutReason::Compiling) {
     return make_tagged(env, "compiling", enif_make_int64(env, worth_waiting_from(handle)));
   }
   handle.handed_back.increment();
   handle.last_bailout = bailout;
+  handle.last_bailout_line = line;
   const bool rests = !handle.forced && handle.backoff.failed(Backoff::Clock::now(), was_costly);
   const Term answer = make_tagged(env, "handed_back", enif_make_atom(env, name_of(bailout)));
   return rests ? make_tagged(env, "rest", answer) : answer;

@@ -120,11 +120,11 @@ Term Attempt::answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const {
 }
 
 // The BEAM has the call next, so its time costs nothing to learn.
-Term Attempt::bail_out(ErlNifEnv* env, SiteHandle& handle, BailoutReason why,
+Term Attempt::bail_out(ErlNifEnv* env, SiteHandle& handle, BailoutReason why, int line,
                        bool is_provisional) const {
   // The feedback deals with a call that is overdue, which may yet turn out to be a winner.
   const bool was_costly = running() > Slice::Duration{} && why != BailoutReason::Overdue;
-  const Term answer = answer_with_bailout(env, handle, why, was_costly);
+  const Term answer = answer_with_bailout(env, handle, why, line, was_costly);
   if (handle.forced) return answer;
   if (why == BailoutReason::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
   if (why == BailoutReason::Overdue)

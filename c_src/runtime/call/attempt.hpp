@@ -54,7 +54,7 @@ class Attempt {
   // These wrap an answer as `Pelemay.Nif` describes.
   Term answer_for_the_beam(ErlNifEnv* env, SiteHandle& handle) const;
   // `is_provisional` says that the call ran code which is about to be replaced.
-  Term bail_out(ErlNifEnv* env, SiteHandle& handle, BailoutReason why,
+  Term bail_out(ErlNifEnv* env, SiteHandle& handle, BailoutReason why, int line = 0,
                 bool is_provisional = false) const;
   Term answer_for_a_device(ErlNifEnv* env, const char* otherwise) const;
   Term report(ErlNifEnv* env, SiteHandle& handle, Term answer, const Tally& tally) const {

@@ -23,7 +23,7 @@ Term resume_on_device(ErlNifEnv* env, int argc, const Term* argv) noexcept;
 void make_answer_atoms(ErlNifEnv* env);
 Term hand_back();
 Term answer_with_result(ErlNifEnv* env, SiteHandle& handle, Term result);
-Term answer_with_bailout(ErlNifEnv* env, SiteHandle& handle, BailoutReason bailout,
+Term answer_with_bailout(ErlNifEnv* env, SiteHandle& handle, BailoutReason bailout, int line,
                          bool was_costly);
 
 }  // namespace pelemay::nif

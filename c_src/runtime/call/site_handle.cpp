@@ -124,6 +124,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
       env,
       {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
        {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
+       {"vector_calls", enif_make_uint64(env, handle.vector_calls.total())},
        {"device_calls", enif_make_uint64(env, handle.device_calls.total())},
        {"blas_calls", enif_make_uint64(env, handle.blas_calls.total())},
        {"device", describe_device(env, handle)},
@@ -134,6 +135,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
        {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
        {"profile_misses", enif_make_uint64(env, handle.profile_misses.total())},
        {"last_bailout", enif_make_atom(env, name_of(handle.last_bailout))},
+       {"last_bailout_line", enif_make_int(env, handle.last_bailout_line)},
        {"backing_off", make_flag(env, handle.backoff.active())},
        {"inline_terms", make_flag(env, handle.terms.inline_terms)},
        {"kernels", make_list(env, kernels)}});

@@ -40,7 +40,9 @@ struct SiteHandle {
   Backoff backoff;
   Profitability profitability;
   std::atomic<BailoutReason> last_bailout = BailoutReason::None;
+  std::atomic<int> last_bailout_line = 0;
   Counter native_calls;
+  Counter vector_calls;
   Counter parallel_calls;
   Counter device_calls;
   Counter blas_calls;

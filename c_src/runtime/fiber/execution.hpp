@@ -98,6 +98,7 @@ class Execution : public PelemayContext {
   void count_work_of(const Execution& task) {
     burnt_ += task.spent();
     gained_ += task.gained_;
+    vector_iterations += task.vector_iterations;
   }
   void look_at_the_clock();
   void move_to_dirty_scheduler();

@@ -91,8 +91,10 @@ Term end(ErlNifEnv* env, SiteHandle& handle, Call call, Run& run, Slice& slice) 
   // Its memory should not wait for a garbage collection, nor its claim on a core.
   const Run done = std::move(run);
   if (execution.bailout.reason != BailoutReason::None) {
-    return done.attempt.bail_out(env, handle, execution.bailout.reason);
+    return done.attempt.bail_out(env, handle, execution.bailout.reason,
+                                 done.program(handle).site().plan().line_of(execution.bailout));
   }
+  if (execution.vector_iterations > 0) handle.vector_calls.increment();
   if (execution.used_blas) handle.blas_calls.increment();
   if (!handle.uses_parallel_for && gains_most_by_sharing(handle, execution))
     handle.uses_parallel_for = true;
@@ -114,7 +116,7 @@ Term abandon(ErlNifEnv* env, SiteHandle& handle, Run& run, BailoutReason why, Sl
   const bool respecialises =
       done.profiling && done.program(handle).learn(done.execution->paths_taken, done.width);
   if (respecialises && why == BailoutReason::Overdue) handle.is_profiling_too_slow = true;
-  return done.attempt.bail_out(env, handle, why, respecialises);
+  return done.attempt.bail_out(env, handle, why, 0, respecialises);
 }
 
 // What a call has done is lost when it is divided, so that waits until it is clearly a long one.
