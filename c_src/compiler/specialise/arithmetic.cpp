@@ -10,7 +10,7 @@ using ir::Value;
 
 // -0.0 + 0 is 0.0, unless the VM leaves the 0 out. Its compiler may do that to a literal, and its
 // instruction for a product and a sum to any.
-void Arithmetic::check_added_zero(const Parts& real, const Parts& zero, bool is_product) {
+void Arithmetic::check_added_zero(const Typed& real, const Typed& zero, bool is_product) {
   if (!real.kinds.has(Kind::Float) || !zero.kinds.has(Kind::Integer)) return;
   const bool is_literal = zero.kinds == KindSet{Kind::Integer} && out_.constant_of(integer(zero));
   if (!is_literal && (!is_product || vm_.products_add_as_ieee)) return;
@@ -22,7 +22,7 @@ void Arithmetic::check_added_zero(const Parts& real, const Parts& zero, bool is_
   });
 }
 
-Parts Arithmetic::add_sub_mul(Op op, const Parts& a, const Parts& b) {
+Typed Arithmetic::add_sub_mul(Op op, const Typed& a, const Typed& b) {
   const auto on_floats = [&] {
     const Value result = out_.apply(op, {as_float(a), as_float(b)});
     if (op == Op::Sub && !vm_.subtraction_is_ieee) {
@@ -43,12 +43,12 @@ Parts Arithmetic::add_sub_mul(Op op, const Parts& a, const Parts& b) {
 }
 
 // Division by zero needs no test of its own: its result is not finite.
-Parts Arithmetic::divide(const Parts& a, const Parts& b) {
+Typed Arithmetic::divide(const Typed& a, const Typed& b) {
   return out_.raise_unless(out_.both(is_number(a), is_number(b)),
                            [&] { return finite(out_.apply(Op::Div, {as_float(a), as_float(b)})); });
 }
 
-Parts Arithmetic::on_integers(Op op, const Parts& a, const Parts& b) {
+Typed Arithmetic::on_integers(Op op, const Typed& a, const Typed& b) {
   constexpr int kWidestShift = 126;
   return out_.raise_unless(out_.both(is_integer(a), is_integer(b)), [&] {
     const Value right = integer(b);
@@ -63,9 +63,9 @@ Parts Arithmetic::on_integers(Op op, const Parts& a, const Parts& b) {
 }
 
 // A float would raise only at the mask, which may be in a guard or never be reached.
-Parts Arithmetic::wrapping(Op op, const Parts& a, const Parts& b, ir::Attributes demand) {
+Typed Arithmetic::wrapping(Op op, const Typed& a, const Typed& b, ir::Attributes demand) {
   const ir::Format format{static_cast<int>(demand.immediate)};
-  const auto low = [&](const Parts& operand) {
+  const auto low = [&](const Typed& operand) {
     out_.assume(is_integer(operand));
     if ((demand.flags & ir::kNaturalsOnly) != 0)
       out_.assume(out_.apply(Op::LessEqual, {whole(0), integer(operand)}));
@@ -78,7 +78,7 @@ Parts Arithmetic::wrapping(Op op, const Parts& a, const Parts& b, ir::Attributes
   return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {masked}, format.code()));
 }
 
-Parts Arithmetic::change_sign(Op op, const Parts& a) {
+Typed Arithmetic::change_sign(Op op, const Typed& a) {
   return out_.choose(
       is_integer(a),
       [&] {
@@ -103,36 +103,36 @@ Value Arithmetic::signed_float(Op op, Value x) {
   return result;
 }
 
-Parts Arithmetic::math(ir::MathFn fn, const std::vector<Parts>& arguments) {
+Typed Arithmetic::math(ir::MathFn fn, const std::vector<Typed>& arguments) {
   Value numbers = out_.truth(true);
-  for (const Parts& argument : arguments) numbers = out_.both(numbers, is_number(argument));
+  for (const Typed& argument : arguments) numbers = out_.both(numbers, is_number(argument));
   return out_.raise_unless(numbers, [&] {
     ir::Values floats;
-    for (const Parts& argument : arguments) floats.push_back(as_float(argument));
+    for (const Typed& argument : arguments) floats.push_back(as_float(argument));
     const Value result = out_.math(fn, floats);
     return fn < ir::MathFn::Sqrt ? out_.only(Kind::Float, result) : finite(result);
   });
 }
 
-Parts Arithmetic::to_float(const Parts& a) {
+Typed Arithmetic::to_float(const Typed& a) {
   return out_.raise_unless(is_number(a), [&] { return out_.only(Kind::Float, as_float(a)); });
 }
 
-Parts Arithmetic::to_integer(const Parts& a) {
+Typed Arithmetic::to_integer(const Typed& a) {
   return out_.raise_unless(out_.is({Kind::Float}, a), [&] {
     return out_.only(Kind::Integer,
                      out_.make(Op::Convert, Type::Int, {out_.payload(Kind::Float, a)}));
   });
 }
 
-Value Arithmetic::as_float(const Parts& number) {
+Value Arithmetic::as_float(const Typed& number) {
   return out_.branch(
       is_integer(number),
       [&] { return ir::Values{out_.make(Op::Convert, Type::F64, {integer(number)})}; },
       [&] { return ir::Values{out_.payload(Kind::Float, number)}; })[0];
 }
 
-Parts Arithmetic::finite(Value result) {
+Typed Arithmetic::finite(Value result) {
   out_.require(out_.apply(Op::IsFinite, {result}));
   return out_.only(Kind::Float, result);
 }

@@ -1,6 +1,6 @@
 #include "compiler/specialise/bitstrings.hpp"
 
-#include "compiler/specialise/cases.hpp"
+#include "compiler/specialise/type_switch.hpp"
 
 namespace pelemay {
 
@@ -10,15 +10,15 @@ using ir::Type;
 using ir::Value;
 using Tag = Layout::Tag;
 
-Bitstrings::Bitstrings(PartsBuilder& out, Memory& memory, const VmFacts& vm)
+Bitstrings::Bitstrings(TypedBuilder& out, Memory& memory, const VmFacts& vm)
     : out_(out), memory_(memory), vm_(vm) {
   memory.bits_to_object = [this](const Shaped& shaped) { return to_object(shaped); };
 }
 
 // The store is held as an object, so that what it is in is not released; the rest as atoms, whose
 // payload is a plain word.
-Parts Bitstrings::shaped(Tag tag, std::vector<int> keys, const Span& span) {
-  std::vector<Parts> fields = {memory_.object(span.store)};
+Typed Bitstrings::shaped(Tag tag, std::vector<int> keys, const Span& span) {
+  std::vector<Typed> fields = {memory_.object(span.store)};
   for (const Value word : {span.from, span.to}) fields.push_back(out_.only(Kind::Atom, word));
   if (tag == Tag::Writer) fields.push_back(out_.only(Kind::Atom, span.limit));
   if (tag != Tag::Bits && keys.empty()) fields.push_back(out_.only(Kind::Atom, span.type));
@@ -45,7 +45,7 @@ int Bitstrings::packed_size(const Shaped& packed) {
   return size;
 }
 
-Value Bitstrings::has_tag(Tag tag, const Parts& value) {
+Value Bitstrings::has_tag(Tag tag, const Typed& value) {
   Value holds = out_.truth(false);
   size_t count = 0;
   for (const Shaped& each : value.shapes) {
@@ -56,8 +56,8 @@ Value Bitstrings::has_tag(Tag tag, const Parts& value) {
   return count > 0 && count == shape_of(value).alternatives() ? out_.truth(true) : holds;
 }
 
-Value Bitstrings::is(PelemayClass what, const Parts& value) {
-  Parts own = value;
+Value Bitstrings::is(PelemayClass what, const Typed& value) {
+  Typed own = value;
   own.kinds = value.kinds & KindSet{Kind::Object, Kind::Shaped};
   const Value is_object = out_.both(out_.is({Kind::Object}, value),
                                     memory_.masked_equals(out_.payload(Kind::Object, value),
@@ -70,11 +70,11 @@ Value Bitstrings::is(PelemayClass what, const Parts& value) {
   });
 }
 
-Parts Bitstrings::view(const Parts& bitstring) {
+Typed Bitstrings::view(const Typed& bitstring) {
   const auto of_object = [this](Value object) {
     return shaped(Tag::Bits, {}, span_of_object(object));
   };
-  return Cases(out_, bitstring)
+  return TypeSwitch(out_, bitstring)
       .when(Tag::Bits, [&](const Shaped& bits) { return out_.shaped(bits.layout, bits.fields); })
       .when(Tag::Packed, [&](const Shaped& packed) { return of_object(to_object(packed)); })
       .when(Kind::Object, [&] { return of_object(out_.payload(Kind::Object, bitstring)); })
@@ -87,12 +87,12 @@ Parts Bitstrings::view(const Parts& bitstring) {
       .choose();
 }
 
-Parts Bitstrings::bit_size(const Parts& bitstring) {
+Typed Bitstrings::bit_size(const Typed& bitstring) {
   const auto of_word = [this](Value size) { return number_of(size, {60}); };
   const auto of_packed = [&](const Shaped& packed) {
     return out_.only(Kind::Integer, out_.constant(Type::Int, packed_size(packed)));
   };
-  return Cases(out_, bitstring)
+  return TypeSwitch(out_, bitstring)
       .when(Tag::Bits, [&](const Shaped& bits) { return of_word(size_of(span_of(bits))); })
       .when(Tag::Packed, of_packed)
       .when(Kind::Object,
@@ -106,8 +106,8 @@ Parts Bitstrings::bit_size(const Parts& bitstring) {
       .choose();
 }
 
-Parts Bitstrings::with_view(const Parts& view, const std::function<Parts(Span)>& then) {
-  return Cases(out_, view)
+Typed Bitstrings::with_view(const Typed& view, const std::function<Typed(Span)>& then) {
+  return TypeSwitch(out_, view)
       .when(Tag::Bits, [&](const Shaped& bits) { return then(span_of(bits)); })
       .choose();
 }
@@ -120,20 +120,20 @@ Value Bitstrings::has_room(Value from, Value to, Value count) {
   return out_.apply(Op::LessEqual, {count, out_.apply(Op::Sub, {to, from})});
 }
 
-Value Bitstrings::has_bits(const Parts& view, Value count) {
+Value Bitstrings::has_bits(const Typed& view, Value count) {
   return out_.payload(Kind::Boolean, with_view(view, [&](Span span) {
                         return memory_.boolean(has_room(span.from, span.to, to_word(count)));
                       }));
 }
 
-Parts Bitstrings::skip(const Parts& view, Value count) {
+Typed Bitstrings::skip(const Typed& view, Value count) {
   return with_view(view, [&](Span span) {
     span.from = memory_.offset(span.from, to_word(count));
     return shaped(Tag::Bits, {}, span);
   });
 }
 
-Parts Bitstrings::take(const Parts& view, Value count) {
+Typed Bitstrings::take(const Typed& view, Value count) {
   return with_view(view, [&](Span span) {
     span.to = memory_.offset(span.from, to_word(count));
     return shaped(Tag::Bits, {}, span);
@@ -176,7 +176,7 @@ Value Bitstrings::load_anywhere(Value place, Format format) {
 }
 
 // What a float that is not finite does to a match depends on the release and on the code around it.
-Parts Bitstrings::number_of(Value word, Format format) {
+Typed Bitstrings::number_of(Value word, Format format) {
   if (!format.real)
     return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {word}, format.code()));
   const Value real = out_.make(Op::FloatOfBits, Type::F64, {word}, format.size);
@@ -184,7 +184,7 @@ Parts Bitstrings::number_of(Value word, Format format) {
   return out_.only(Kind::Float, real);
 }
 
-Parts Bitstrings::read(const Parts& view, Value count, Format format) {
+Typed Bitstrings::read(const Typed& view, Value count, Format format) {
   return with_view(view, [&](Span span) {
     const auto known = out_.constant_of(count);
     if (!known || *known == 0 || *known > 64) {
@@ -205,7 +205,7 @@ Parts Bitstrings::read(const Parts& view, Value count, Format format) {
   });
 }
 
-Parts Bitstrings::array(const Memory::Cell& cell) {
+Typed Bitstrings::array(const Memory::Cell& cell) {
   Span span = span_of_object(cell.word);
   span.type = out_.apply(Op::Sub, {cell.tag, memory_.word(PELEMAY_ARRAY)});
   return memory_.array_path(span.type, [&](std::optional<int> type) {
@@ -213,7 +213,7 @@ Parts Bitstrings::array(const Memory::Cell& cell) {
   });
 }
 
-Parts Bitstrings::bytes(const Parts& view) {
+Typed Bitstrings::bytes(const Typed& view) {
   return with_view(view, [&](Span span) {
     out_.assume(out_.apply(Op::IsAligned, {span.from}));
     return shaped(Tag::Array, {PELEMAY_UNSIGNED_ELEMENT}, span);
@@ -227,7 +227,7 @@ Value Bitstrings::element_size(const Layout& layout, const Span& span) {
       {memory_.word(8), out_.apply(Op::And, {span.type, memory_.word(PELEMAY_ELEMENT_SIZE_MASK)})});
 }
 
-Parts Bitstrings::array_size(const Shaped& array) {
+Typed Bitstrings::array_size(const Shaped& array) {
   const Span span = span_of(array);
   return number_of(out_.apply(Op::Quot, {size_of(span), element_size(array.layout, span)}), {60});
 }
@@ -237,7 +237,7 @@ Value Bitstrings::has_element(const Shaped& array) {
   return has_room(span.from, span.to, element_size(array.layout, span));
 }
 
-Parts Bitstrings::first_element(const Shaped& array) {
+Typed Bitstrings::first_element(const Shaped& array) {
   const Span span = span_of(array);
   if (!array.layout.keys.empty()) {
     const Format format = Format::of_element(array.layout.keys[0]);
@@ -256,7 +256,7 @@ Parts Bitstrings::first_element(const Shaped& array) {
       });
 }
 
-Parts Bitstrings::skip_elements(const Shaped& array, Value count) {
+Typed Bitstrings::skip_elements(const Shaped& array, Value count) {
   Span span = span_of(array);
   span.from = memory_.offset(
       span.from, out_.apply(Op::Mul, {to_word(count), element_size(array.layout, span)}));

@@ -11,38 +11,38 @@ class Bitstrings {
  public:
   using Value = ir::Value;
 
-  Bitstrings(PartsBuilder& out, Memory& memory, const VmFacts& vm);
+  Bitstrings(TypedBuilder& out, Memory& memory, const VmFacts& vm);
 
   // PELEMAY_IS_BINARY or PELEMAY_IS_BITSTRING, for what is no term.
-  Value is(PelemayClass what, const Parts& value);
-  Value has_tag(Layout::Tag tag, const Parts& value);
+  Value is(PelemayClass what, const Typed& value);
+  Value has_tag(Layout::Tag tag, const Typed& value);
 
   // A count is an Int that is not negative.
-  Parts view(const Parts& bitstring);
-  Parts bit_size(const Parts& bitstring);
-  Value has_bits(const Parts& view, Value count);
-  Parts skip(const Parts& view, Value count);
-  Parts take(const Parts& view, Value count);
-  Parts read(const Parts& view, Value count, ir::Format format);
+  Typed view(const Typed& bitstring);
+  Typed bit_size(const Typed& bitstring);
+  Value has_bits(const Typed& view, Value count);
+  Typed skip(const Typed& view, Value count);
+  Typed take(const Typed& view, Value count);
+  Typed read(const Typed& view, Value count, ir::Format format);
 
   // From a cell with PELEMAY_ARRAY, and from a view.
-  Parts array(const Memory::Cell& cell);
-  Parts bytes(const Parts& view);
-  Parts array_size(const Shaped& array);
+  Typed array(const Memory::Cell& cell);
+  Typed bytes(const Typed& view);
+  Typed array_size(const Shaped& array);
   Value has_element(const Shaped& array);
-  Parts first_element(const Shaped& array);
-  Parts skip_elements(const Shaped& array, Value count);
+  Typed first_element(const Shaped& array);
+  Typed skip_elements(const Shaped& array, Value count);
 
-  Parts pack(const std::vector<std::pair<Parts, ir::Format>>& numbers);
-  Parts writer(const Parts& target);
+  Typed pack(const std::vector<std::pair<Typed, ir::Format>>& numbers);
+  Typed writer(const Typed& target);
   // `number` gives the value opened.
-  Parts write(const Parts& writer, const Parts& value, const PartsBuilder::Lazy& number);
-  Parts write_integer(const Parts& writer, const Parts& number, Value count, ir::Format format);
-  Parts written(const Parts& writer);
+  Typed write(const Typed& writer, const Typed& value, const TypedBuilder::Lazy& number);
+  Typed write_integer(const Typed& writer, const Typed& number, Value count, ir::Format format);
+  Typed written(const Typed& writer);
 
   // Between a number and its word in a bitstring or an array.
-  Parts number_of(Value word, ir::Format format);
-  Value element_word(const Parts& number, ir::Format format);
+  Typed number_of(Value word, ir::Format format);
+  Value element_word(const Typed& number, ir::Format format);
 
  private:
   // The key of a writer that is not of an array.
@@ -60,8 +60,8 @@ class Bitstrings {
   static int packed_size(const Shaped& packed);
   Span span_of(const Shaped& shaped);
   Span span_of_object(Value object);
-  Parts shaped(Layout::Tag tag, std::vector<int> keys, const Span& span);
-  Parts with_view(const Parts& view, const std::function<Parts(Span)>& then);
+  Typed shaped(Layout::Tag tag, std::vector<int> keys, const Span& span);
+  Typed with_view(const Typed& view, const std::function<Typed(Span)>& then);
   Value to_word(Value count);
   Value size_of(const Span& span) { return out_.apply(ir::Op::Sub, {span.to, span.from}); }
   Value element_size(const Layout& layout, const Span& span);
@@ -72,16 +72,16 @@ class Bitstrings {
   Value load(Value place, ir::Format format);
   Value load_anywhere(Value place, ir::Format format);
 
-  Value word_of(const Parts& number, ir::Format format);
+  Value word_of(const Typed& number, ir::Format format);
 
   void store(Value place, const Shaped& packed);
   void store_anywhere(Value place, ir::Format format, Value word);
   Value to_object(const Shaped& shaped);
-  Parts claim(std::vector<int> keys, Span span);
-  Parts append(const Shaped& writer, Value count, const std::function<void(Value place)>& fill);
-  Parts write_bitstring(const Shaped& writer, const Parts& value);
+  Typed claim(std::vector<int> keys, Span span);
+  Typed append(const Shaped& writer, Value count, const std::function<void(Value place)>& fill);
+  Typed write_bitstring(const Shaped& writer, const Typed& value);
 
-  PartsBuilder& out_;
+  TypedBuilder& out_;
   Memory& memory_;
   const VmFacts& vm_;
 };

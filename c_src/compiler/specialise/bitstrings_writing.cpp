@@ -1,7 +1,7 @@
 #include <cstddef>
 
 #include "compiler/specialise/bitstrings.hpp"
-#include "compiler/specialise/cases.hpp"
+#include "compiler/specialise/type_switch.hpp"
 
 namespace pelemay {
 
@@ -21,7 +21,7 @@ constexpr int kLimit = offsetof(PelemayStore, limit) / sizeof(int64_t);
 }  // namespace
 
 // Releases differ on an integer that a double does not hold, and on a float that is too large.
-Value Bitstrings::word_of(const Parts& number, Format format) {
+Value Bitstrings::word_of(const Typed& number, Format format) {
   const Value is_integer = out_.is({Kind::Integer}, number);
   const Value integer = out_.payload(Kind::Integer, number);
   out_.require(format.real ? out_.is(kNumbers, number) : is_integer);
@@ -44,7 +44,7 @@ Value Bitstrings::word_of(const Parts& number, Format format) {
 }
 
 // An array takes only what fits.
-Value Bitstrings::element_word(const Parts& number, Format format) {
+Value Bitstrings::element_word(const Typed& number, Format format) {
   if (!format.real) {
     const Value integer = out_.payload(Kind::Integer, number);
     out_.require(out_.both(
@@ -54,9 +54,9 @@ Value Bitstrings::element_word(const Parts& number, Format format) {
   return word_of(number, format);
 }
 
-Parts Bitstrings::pack(const std::vector<std::pair<Parts, Format>>& numbers) {
+Typed Bitstrings::pack(const std::vector<std::pair<Typed, Format>>& numbers) {
   Layout layout{Tag::Packed, numbers.size(), {}};
-  std::vector<Parts> words;
+  std::vector<Typed> words;
   for (const auto& [number, format] : numbers) {
     words.push_back(out_.only(Kind::Atom, word_of(number, format)));
     layout.keys.push_back(Format{format.size, false, format.little && format.size > 8}.code());
@@ -121,7 +121,7 @@ Value Bitstrings::to_object(const Shaped& shaped) {
 }
 
 // Takes the right to append in place, if these bits end where their store does.
-Parts Bitstrings::claim(std::vector<int> keys, Span span) {
+Typed Bitstrings::claim(std::vector<int> keys, Span span) {
   const auto take_room = [&] {
     out_.effect(Op::Store, {span.store, memory_.word(-1)}, kUsed);
     return Values{memory_.load(span.store, kLimit)};
@@ -131,16 +131,16 @@ Parts Bitstrings::claim(std::vector<int> keys, Span span) {
   return shaped(Tag::Writer, std::move(keys), span);
 }
 
-Parts Bitstrings::writer(const Parts& target) {
+Typed Bitstrings::writer(const Typed& target) {
   const auto of_bits = [&](const Shaped& bits) { return claim({kPlainBits}, span_of(bits)); };
   const auto of_packed = [&](const Shaped& packed) {
     const Value nothing = memory_.word(0);
-    Parts empty = shaped(Tag::Writer, {kPlainBits}, {nothing, nothing, nothing, nothing});
+    Typed empty = shaped(Tag::Writer, {kPlainBits}, {nothing, nothing, nothing, nothing});
     return packed.fields.empty()
                ? empty
                : write_bitstring(empty.shapes[0], out_.shaped(packed.layout, packed.fields));
   };
-  const auto by_runtime_call = [&](const Parts& value) {
+  const auto by_runtime_call = [&](const Typed& value) {
     const Memory::Cell cell = memory_.call(pelemay_open_target, {memory_.loose(value)});
     Span span = span_of_object(cell.word);
     span.type = out_.apply(Op::Sub, {cell.tag, memory_.word(PELEMAY_ARRAY)});
@@ -157,7 +157,7 @@ Parts Bitstrings::writer(const Parts& target) {
   const auto of_kind = [&](Kind kind) {
     return [&, kind] { return by_runtime_call(out_.only(kind, out_.payload(kind, target))); };
   };
-  return Cases(out_, target)
+  return TypeSwitch(out_, target)
       .when(Tag::Bits, of_bits)
       .when(Tag::Packed, of_packed)
       .when(Kind::Term, of_kind(Kind::Term))
@@ -169,7 +169,7 @@ Parts Bitstrings::writer(const Parts& target) {
       .otherwise([this] { return out_.bail_out(); });
 }
 
-Parts Bitstrings::append(const Shaped& writer, Value count,
+Typed Bitstrings::append(const Shaped& writer, Value count,
                          const std::function<void(Value place)>& fill) {
   Span span = span_of(writer);
   const auto grow = [&] {
@@ -190,13 +190,13 @@ Parts Bitstrings::append(const Shaped& writer, Value count,
                 {now[0], now[1], memory_.offset(now[2], count), now[3], span.type});
 }
 
-Parts Bitstrings::write_bitstring(const Shaped& writer, const Parts& value) {
+Typed Bitstrings::write_bitstring(const Shaped& writer, const Typed& value) {
   const auto of_packed = [&](const Shaped& packed) {
     return append(writer, memory_.word(packed_size(packed)),
                   [&](Value place) { store(place, packed); });
   };
   const auto of_others = [&] {
-    Parts rest = value;
+    Typed rest = value;
     std::erase_if(rest.shapes, [](const Shaped& each) { return each.layout.tag == Tag::Packed; });
     return with_view(view(rest), [&](Span span) {
       return append(writer, size_of(span), [&](Value place) {
@@ -209,15 +209,15 @@ Parts Bitstrings::write_bitstring(const Shaped& writer, const Parts& value) {
     return memory_.term_is(PELEMAY_IS_BITSTRING, memory_.bits_of(value));
   });
   return out_.raise_unless(out_.either(is_term, is(PELEMAY_IS_BITSTRING, value)), [&] {
-    return Cases(out_, value).when(Tag::Packed, of_packed).otherwise(of_others);
+    return TypeSwitch(out_, value).when(Tag::Packed, of_packed).otherwise(of_others);
   });
 }
 
-Parts Bitstrings::write(const Parts& writer, const Parts& value, const PartsBuilder::Lazy& number) {
+Typed Bitstrings::write(const Typed& writer, const Typed& value, const TypedBuilder::Lazy& number) {
   const auto of_writer = [&](const Shaped& own) {
     if (own.layout.keys == std::vector{kPlainBits}) return write_bitstring(own, value);
     const Span span = span_of(own);
-    const Parts opened = number();
+    const Typed opened = number();
     return append(own, element_size(own.layout, span), [&](Value place) {
       if (own.layout.keys.empty()) {
         memory_.call(pelemay_write_element,
@@ -229,10 +229,10 @@ Parts Bitstrings::write(const Parts& writer, const Parts& value, const PartsBuil
                   Format{format.size, false, format.little}.code());
     });
   };
-  return Cases(out_, writer).when(Tag::Writer, of_writer).choose();
+  return TypeSwitch(out_, writer).when(Tag::Writer, of_writer).choose();
 }
 
-Parts Bitstrings::write_integer(const Parts& writer, const Parts& number, Value count,
+Typed Bitstrings::write_integer(const Typed& writer, const Typed& number, Value count,
                                 Format format) {
   out_.assume(out_.apply(Op::LessEqual, {count, out_.constant(Type::Int, 64)}));
   const Value word = word_of(number, format);
@@ -244,10 +244,10 @@ Parts Bitstrings::write_integer(const Parts& writer, const Parts& number, Value 
                    {memory_.plain(place), memory_.plain(code), memory_.plain(word)});
     });
   };
-  return Cases(out_, writer).when(Tag::Writer, of_writer).choose();
+  return TypeSwitch(out_, writer).when(Tag::Writer, of_writer).choose();
 }
 
-Parts Bitstrings::written(const Parts& writer) {
+Typed Bitstrings::written(const Typed& writer) {
   const auto of_writer = [&](const Shaped& own) {
     const Span span = span_of(own);
     const auto as_it_is = [&] {
@@ -257,7 +257,7 @@ Parts Bitstrings::written(const Parts& writer) {
     };
     return out_.choose(memory_.equals(span.store, 0), [&] { return view(pack({})); }, as_it_is);
   };
-  return Cases(out_, writer).when(Tag::Writer, of_writer).choose();
+  return TypeSwitch(out_, writer).when(Tag::Writer, of_writer).choose();
 }
 
 }  // namespace pelemay

@@ -20,7 +20,7 @@ class BlockSpecialiser : public Specialiser {
   }
 
  private:
-  Parts own_operation(const Instruction& instruction, const Operands& in) override {
+  Typed specialise_other(const Instruction& instruction, const Operands& in) override {
     const Wide immediate = instruction.immediate;
     switch (instruction.op) {
       case Op::Input: return capture(immediate, instruction.result());
@@ -44,7 +44,7 @@ class BlockSpecialiser : public Specialiser {
     }
   }
 
-  Parts element() {
+  Typed element() {
     const Signature& signature = specialisation_.signature;
     return out_.from_word(signature.elements,
                           out_.make(Op::Element, Type::I64, {},
@@ -60,7 +60,7 @@ class BlockSpecialiser : public Specialiser {
     return out_.make(Op::Capture, Type::I64, {}, (input - 1) * kWordsPerCapture + index);
   }
 
-  Parts capture(Wide input, Value old) {
+  Typed capture(Wide input, Value old) {
     if (input == 0) return {};  // The runtime reads the source.
     for (const Kind kind : kScalarKinds) {
       if (capture_type_of(input) == capture_type(kind)) {
@@ -72,7 +72,7 @@ class BlockSpecialiser : public Specialiser {
     return {};
   }
 
-  Parts member(Wide input, const Parts& element) {
+  Typed member(Wide input, const Typed& element) {
     const auto word = [&](int index) { return capture_word(input, index); };
     const auto number = [&](int index) { return out_.make(Op::Convert, Type::Int, {word(index)}); };
     switch (capture_type_of(input)) {
@@ -84,7 +84,7 @@ class BlockSpecialiser : public Specialiser {
     }
   }
 
-  Parts each_element(const Region& body) {
+  Typed each_element(const Region& body) {
     out_.open();
     if (misuses_capture_) out_.bail_out();
     region(body);
@@ -92,7 +92,7 @@ class BlockSpecialiser : public Specialiser {
     return {};
   }
 
-  Parts emit(const Parts& value) {
+  Typed emit(const Typed& value) {
     specialisation_.results = value.kinds;
     out_.effect(Op::Emit, {out_.word_of(value)});
     if (value.kinds.size() > 1) out_.effect(Op::EmitKind, {out_.kind_of(value)});
@@ -100,7 +100,7 @@ class BlockSpecialiser : public Specialiser {
   }
 
   // A sum of mixed numbers changes type on the way, so the runtime folds it.
-  Parts sum(Parts value) {
+  Typed sum(Typed value) {
     out_.require(out_.is(kNumbers, value));
     value.kinds = KindSet::from_bits(value.kinds.bits() & kNumbers.bits());
     if (value.kinds.size() != 1 ||

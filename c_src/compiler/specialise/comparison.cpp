@@ -7,19 +7,19 @@ using ir::Type;
 using ir::Value;
 using ir::Values;
 
-Value Arithmetic::compare(Op op, const Parts& a, const Parts& b) {
+Value Arithmetic::compare(Op op, const Typed& a, const Typed& b) {
   return out_.branch(
       out_.both(is_number(a), is_number(b)), [&] { return Values{compare_numbers(op, a, b)}; },
       [&] { return Values{op == Op::Equal ? same(a, b) : order_kinds(op, a, b)}; })[0];
 }
 
 // Rounding an integer to a float keeps its order with other floats, except that it can make a tie.
-Value Arithmetic::compare_numbers(Op op, const Parts& a, const Parts& b) {
+Value Arithmetic::compare_numbers(Op op, const Typed& a, const Typed& b) {
   const auto as_floats = [&] {
     if (!(a.kinds | b.kinds).has(Kind::Float)) return Values{out_.truth(false)};
     const Value x = as_float(a);
     const Value y = as_float(b);
-    const auto rounded = [&](const Parts& side, Value converted) {
+    const auto rounded = [&](const Typed& side, Value converted) {
       const Value size = out_.apply(Op::Abs, {converted});
       return out_.both(is_integer(side), out_.apply(Op::LessEqual, {out_.real(0x1p53), size}));
     };
@@ -33,7 +33,7 @@ Value Arithmetic::compare_numbers(Op op, const Parts& a, const Parts& b) {
 }
 
 // At least one side is no number. Numbers come before atoms; kernels do not know atoms' names.
-Value Arithmetic::order_kinds(Op op, const Parts& a, const Parts& b) {
+Value Arithmetic::order_kinds(Op op, const Typed& a, const Typed& b) {
   const Value booleans = out_.both(out_.is({Kind::Boolean}, a), out_.is({Kind::Boolean}, b));
   out_.assume(out_.either(booleans, out_.either(is_number(a), is_number(b))));
 
@@ -43,7 +43,7 @@ Value Arithmetic::order_kinds(Op op, const Parts& a, const Parts& b) {
   return out_.select(booleans, in_order, is_number(a));
 }
 
-Value Arithmetic::same(const Parts& a, const Parts& b) {
+Value Arithmetic::same(const Typed& a, const Typed& b) {
   Value any = out_.truth(false);
   for (const Kind kind : kScalarKinds) {
     const Value x = out_.payload(kind, a);
@@ -69,7 +69,7 @@ Value Arithmetic::same_floats(Value a, Value b) {
   return same_bits;
 }
 
-Value Arithmetic::in_range(const Parts& a, Value first, Value last, Value step) {
+Value Arithmetic::in_range(const Typed& a, Value first, Value last, Value step) {
   const auto test = [&] {
     const Value x = integer(a);
     const auto between = [&](Value low, Value high) {
@@ -83,7 +83,7 @@ Value Arithmetic::in_range(const Parts& a, Value first, Value last, Value step) 
   return out_.branch(is_integer(a), test, [&] { return Values{out_.truth(false)}; })[0];
 }
 
-Value Arithmetic::in_tables(const Parts& a, Value integers, Value floats, Value atoms) {
+Value Arithmetic::in_tables(const Typed& a, Value integers, Value floats, Value atoms) {
   const auto contains = [&](Value table, Value word) {
     return out_.apply(Op::Contains, {table, word});
   };

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/specialise/cases.hpp"
+#include "compiler/specialise/type_switch.hpp"
 
 namespace pelemay {
 
@@ -23,7 +23,7 @@ bool has_class(Tag tag, PelemayClass what) {
 
 }  // namespace
 
-Value Data::is(PelemayClass what, const Parts& value) {
+Value Data::is(PelemayClass what, const Typed& value) {
   Value holds = memory_.and_then(out_.is({Kind::Term}, value),
                                  [&] { return memory_.term_is(what, memory_.bits_of(value)); });
   if (what == PELEMAY_IS_BINARY || what == PELEMAY_IS_BITSTRING)
@@ -46,7 +46,7 @@ Value Data::is(PelemayClass what, const Parts& value) {
   return holds;
 }
 
-Value Data::is_kind(KindSet kinds, const Parts& value, const Opener& number) {
+Value Data::is_kind(KindSet kinds, const Typed& value, const Opener& number) {
   if (kNumbers.covers(kinds)) return out_.is(kinds, number(0));
   if (kinds == kAtoms) return out_.either(out_.is(kAtoms, value), is(PELEMAY_IS_ATOM, value));
   const auto is_exactly = [&](bool truth) {
@@ -56,24 +56,24 @@ Value Data::is_kind(KindSet kinds, const Parts& value, const Opener& number) {
   return out_.either(is_exactly(true), is_exactly(false));
 }
 
-Value Data::same_as_atom(const Parts& value, const Parts& atom) {
+Value Data::same_as_atom(const Typed& value, const Typed& atom) {
   const Value as_term = memory_.and_then(out_.is({Kind::Term}, value), [&] {
     return out_.apply(Op::Equal, {memory_.bits_of(value), memory_.atom_bits(atom)});
   });
   return out_.either(arithmetic_.same(value, atom), as_term);
 }
 
-Value Data::compare(Op op, const Parts& a, const Parts& b, const Opener& number) {
+Value Data::compare(Op op, const Typed& a, const Typed& b, const Opener& number) {
   const bool equality = op == Op::Same || op == Op::Equal;
   if (a.kinds.size() == 0 || b.kinds.size() == 0) return out_.truth(false);
   if (equality && kAtoms.covers(b.kinds)) return same_as_atom(a, b);
   if (equality && kAtoms.covers(a.kinds)) return same_as_atom(b, a);
 
-  const Parts x = number(0);
-  const Parts y = number(1);
+  const Typed x = number(0);
+  const Typed y = number(1);
   const auto as_numbers = [&] {
-    Parts left = x;
-    Parts right = y;
+    Typed left = x;
+    Typed right = y;
     left.kinds = x.kinds & kNumbers;
     right.kinds = y.kinds & kNumbers;
     return Values{op == Op::Same ? arithmetic_.same(left, right)
@@ -89,14 +89,14 @@ Value Data::compare(Op op, const Parts& a, const Parts& b, const Opener& number)
                      otherwise)[0];
 }
 
-Value Data::compare_others(Op op, const Parts& a, const Parts& b) {
+Value Data::compare_others(Op op, const Typed& a, const Typed& b) {
   const std::vector cells = {memory_.loose(a), memory_.loose(b)};
   if (op == Op::Same) return memory_.equals(memory_.call(pelemay_same, cells).word, 1);
   return out_.apply(op, {memory_.call(pelemay_compare, cells).word, memory_.word(0)});
 }
 
 // So that a parameter is not a term in a loop's first iteration and something else in the others.
-Parts Data::unboxed(const Parts& value, ir::Use use) {
+Typed Data::unboxed(const Typed& value, ir::Use use) {
   const auto of_term = [&] {
     const Value bits = memory_.bits_of(value);
     if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(bits);
@@ -108,24 +108,24 @@ Parts Data::unboxed(const Parts& value, ir::Use use) {
         },
         [&] { return memory_.path(Memory::Path::TermCell, [&] { return memory_.term(bits); }); });
   };
-  Parts others = value;
+  Typed others = value;
   others.kinds = value.kinds & (kScalars | KindSet{Kind::Object, Kind::Shaped});
   if (use != ir::Use::Any && out_.constant_of(bits_.has_tag(Tag::Packed, value)) == 1)
     return bits_.view(value);
-  return Cases(out_, value).when(Kind::Term, of_term).otherwise([&] { return others; });
+  return TypeSwitch(out_, value).when(Kind::Term, of_term).otherwise([&] { return others; });
 }
 
-Parts Data::tuple(std::vector<Parts> fields) {
+Typed Data::tuple(std::vector<Typed> fields) {
   const size_t size = fields.size();
   return out_.shaped({Tag::Tuple, size, {}}, std::move(fields));
 }
 
-Parts Data::tuple_size(const Parts& tuple) {
+Typed Data::tuple_size(const Typed& tuple) {
   const auto of_object = [&] {
     const Value header = memory_.load(memory_.address_of(out_.payload(Kind::Object, tuple)), -2);
     return memory_.integer(out_.apply(Op::Shr, {header, memory_.word(PELEMAY_COUNT_SHIFT)}));
   };
-  return Cases(out_, tuple)
+  return TypeSwitch(out_, tuple)
       .when(Tag::Tuple,
             [&](const Shaped& shaped) {
               return out_.only(Kind::Integer, out_.constant(Type::Int, shaped.layout.size));
@@ -135,11 +135,11 @@ Parts Data::tuple_size(const Parts& tuple) {
       .choose();
 }
 
-Parts Data::field(const Parts& tuple, Value index) {
+Typed Data::field(const Typed& tuple, Value index) {
   const Value place = out_.make(Op::Convert, Type::I64, {index});
   const auto of_shape = [&](const Shaped& shaped) {
-    const std::function<Parts(size_t)> from = [&](size_t at) {
-      if (at == shaped.fields.size()) return Parts{};
+    const std::function<Typed(size_t)> from = [&](size_t at) {
+      if (at == shaped.fields.size()) return Typed{};
       return out_.choose(
           memory_.equals(place, at), [&] { return shaped.fields[at]; },
           [&] { return from(at + 1); });
@@ -150,7 +150,7 @@ Parts Data::field(const Parts& tuple, Value index) {
     const Value first = memory_.address_of(out_.payload(Kind::Object, tuple));
     return memory_.from_kept(memory_.load_cell(memory_.indexed(first, place, 4)));
   };
-  return Cases(out_, tuple)
+  return TypeSwitch(out_, tuple)
       .when(Tag::Tuple, of_shape)
       .when(Kind::Term, [&] { return memory_.term_field(memory_.bits_of(tuple), place); })
       .when(Kind::Object, of_object)
@@ -158,11 +158,11 @@ Parts Data::field(const Parts& tuple, Value index) {
 }
 
 // A tuple that is held as its fields stays so, and any other is copied.
-Parts Data::with_field(const Parts& tuple, const Parts& index, const Parts& value) {
+Typed Data::with_field(const Typed& tuple, const Typed& index, const Typed& value) {
   const Value place = out_.make(Op::Convert, Type::I64, {out_.payload(Kind::Integer, index)});
   const auto of_shape = [&](const Shaped& shaped) {
-    std::vector<Parts> fields;
-    for (const Parts& old : shaped.fields) {
+    std::vector<Typed> fields;
+    for (const Typed& old : shaped.fields) {
       fields.push_back(out_.choose(
           memory_.equals(place, std::ssize(fields)), [&] { return value; }, [&] { return old; }));
     }
@@ -175,19 +175,19 @@ Parts Data::with_field(const Parts& tuple, const Parts& index, const Parts& valu
       return memory_.object(memory_.call(pelemay_with_field, cells).word);
     };
   };
-  return Cases(out_, tuple)
+  return TypeSwitch(out_, tuple)
       .when(Tag::Tuple, of_shape)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
       .choose();
 }
 
-Parts Data::entry(bool found, const Parts& value) {
+Typed Data::entry(bool found, const Typed& value) {
   return tuple({memory_.boolean(out_.truth(found)), value});
 }
 
-Parts Data::lookup(const Parts& map, const Parts& key) {
-  const auto found = [this](const Parts& value) { return entry(true, value); };
+Typed Data::lookup(const Typed& map, const Typed& key) {
+  const auto found = [this](const Typed& value) { return entry(true, value); };
   const auto missing = [this] { return entry(false, {}); };
   const auto in_object = [&] {
     const Memory::Cell whole = {memory_.word(PELEMAY_OBJECT), out_.payload(Kind::Object, map)};
@@ -195,7 +195,7 @@ Parts Data::lookup(const Parts& map, const Parts& key) {
     return out_.choose(memory_.equals(cell.tag, PELEMAY_NOT_FOUND), missing,
                        [&] { return found(memory_.from_loose(cell)); });
   };
-  return Cases(out_, map)
+  return TypeSwitch(out_, map)
       .when(Tag::Record, [&](const Shaped& record) { return lookup_in_record(record, key, 0); })
       .when(Tag::Range, [&](const Shaped&) { return out_.bail_out(); })
       .when(Kind::Term, [&] { return memory_.term_lookup(map, key, found, missing); })
@@ -203,22 +203,22 @@ Parts Data::lookup(const Parts& map, const Parts& key) {
       .otherwise(missing);
 }
 
-Parts Data::lookup_in_record(const Shaped& record, const Parts& key, size_t from) {
+Typed Data::lookup_in_record(const Shaped& record, const Typed& key, size_t from) {
   if (from == record.layout.keys.size()) return lookup(record.fields[0], key);
-  const Parts own = out_.only(Kind::Atom, memory_.word(record.layout.keys[from]));
+  const Typed own = out_.only(Kind::Atom, memory_.word(record.layout.keys[from]));
   return out_.choose(
       same_as_atom(key, own), [&] { return entry(true, record.fields[from + 1]); },
       [&] { return lookup_in_record(record, key, from + 1); });
 }
 
-Parts Data::update(const Parts& map, std::span<const Parts> changes) {
-  const auto record = [&](const Parts& base, std::map<int, Parts> values) {
+Typed Data::update(const Typed& map, std::span<const Typed> changes) {
+  const auto record = [&](const Typed& base, std::map<int, Typed> values) {
     for (size_t i = 0; i < changes.size(); i += 2) {
       values[static_cast<int>(out_.constant_of(out_.payload(Kind::Atom, changes[i])).value())] =
           changes[i + 1];
     }
     Layout layout{Tag::Record, values.size() + 1, {}};
-    std::vector<Parts> fields = {base};
+    std::vector<Typed> fields = {base};
     for (const auto& [key, value] : values) {
       layout.keys.push_back(key);
       fields.push_back(value);
@@ -226,7 +226,7 @@ Parts Data::update(const Parts& map, std::span<const Parts> changes) {
     return out_.shaped(layout, fields);
   };
   const auto of_record = [&](const Shaped& old) {
-    std::map<int, Parts> values;
+    std::map<int, Typed> values;
     for (size_t i = 0; i < old.layout.keys.size(); ++i)
       values[old.layout.keys[i]] = old.fields[i + 1];
     return record(old.fields[0], values);
@@ -234,27 +234,27 @@ Parts Data::update(const Parts& map, std::span<const Parts> changes) {
   const auto of_kind = [&](Kind kind) {
     return [&, kind] { return record(out_.only(kind, out_.payload(kind, map)), {}); };
   };
-  return Cases(out_, map)
+  return TypeSwitch(out_, map)
       .when(Tag::Record, of_record)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
       .choose();
 }
 
-Parts Data::runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Parts>& operands) {
+Typed Data::runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Typed>& operands) {
   const auto call = [&] {
     std::vector<Memory::Cell> cells;
     cells.reserve(operands.size());
-    for (const Parts& operand : operands) cells.push_back(memory_.loose(operand));
+    for (const Typed& operand : operands) cells.push_back(memory_.loose(operand));
     return memory_.call(runtime_call, cells);
   };
   switch (runtime_call) {
     case pelemay_length:
-      return Cases(out_, operands[0])
+      return TypeSwitch(out_, operands[0])
           .when(Tag::Window, [](const Shaped& window) { return window.fields[1]; })
           .when(Tag::Array, [this](const Shaped& array) { return bits_.array_size(array); })
           .otherwise([&] {
-            Parts list = operands[0];
+            Typed list = operands[0];
             list.kinds = list.kinds & kCompounds;
             list.shapes.clear();
             return memory_.integer(memory_.call(runtime_call, {memory_.loose(list)}).word);

@@ -11,37 +11,37 @@ class Data {
  public:
   using Value = ir::Value;
 
-  Data(PartsBuilder& out, Memory& memory, Arithmetic& arithmetic, Bitstrings& bits)
+  Data(TypedBuilder& out, Memory& memory, Arithmetic& arithmetic, Bitstrings& bits)
       : out_(out), memory_(memory), arithmetic_(arithmetic), bits_(bits) {}
 
   // These give a Bool. `number` gives its operand opened, and is called only if that is needed.
-  using Opener = std::function<Parts(size_t operand)>;
-  Value is(PelemayClass what, const Parts& value);
-  Value is_kind(KindSet kinds, const Parts& value, const Opener& number);
-  Value is_range(const Parts& value);
-  Value has_next(const Parts& items);
+  using Opener = std::function<Typed(size_t operand)>;
+  Value is(PelemayClass what, const Typed& value);
+  Value is_kind(KindSet kinds, const Typed& value, const Opener& number);
+  Value is_range(const Typed& value);
+  Value has_next(const Typed& items);
   // Same, Equal, Less or LessEqual.
-  Value compare(ir::Op op, const Parts& a, const Parts& b, const Opener& number);
+  Value compare(ir::Op op, const Typed& a, const Typed& b, const Opener& number);
 
-  Parts unboxed(const Parts& value, ir::Use use);
+  Typed unboxed(const Typed& value, ir::Use use);
 
-  Parts tuple(std::vector<Parts> fields);
-  Parts tuple_size(const Parts& tuple);
-  Parts field(const Parts& tuple, Value index);
+  Typed tuple(std::vector<Typed> fields);
+  Typed tuple_size(const Typed& tuple);
+  Typed field(const Typed& tuple, Value index);
 
-  Parts lookup(const Parts& map, const Parts& key);
+  Typed lookup(const Typed& map, const Typed& key);
   // `changes` has a key, which is a constant atom, before each value.
-  Parts update(const Parts& map, std::span<const Parts> changes);
+  Typed update(const Typed& map, std::span<const Typed> changes);
 
-  Parts range(const Parts& first, const Parts& last, const Parts& step);
-  Parts range_field(const Parts& range, size_t index);
-  Parts window(const Parts& list, const Parts& count);
-  Parts empty_list();
-  Parts cons(const Parts& head, const Parts& tail);
-  Parts items(const Parts& enumerable, int visitor);
-  Parts head(const Parts& items);
-  Parts tail(const Parts& items);
-  Parts skip_elements(const Parts& array, Value count);
+  Typed range(const Typed& first, const Typed& last, const Typed& step);
+  Typed range_field(const Typed& range, size_t index);
+  Typed window(const Typed& list, const Typed& count);
+  Typed empty_list();
+  Typed cons(const Typed& head, const Typed& tail);
+  Typed items(const Typed& enumerable, int visitor);
+  Typed head(const Typed& items);
+  Typed tail(const Typed& items);
+  Typed skip_elements(const Typed& array, Value count);
 
   struct ListBuilder {
     Value first;
@@ -50,21 +50,21 @@ class Data {
     Value last;
   };
   ListBuilder start_list();
-  void append(const ListBuilder& list, const Parts& element);
-  Parts end_list(const ListBuilder& list, const Parts& tail);
+  void append(const ListBuilder& list, const Typed& element);
+  Typed end_list(const ListBuilder& list, const Typed& tail);
 
-  Parts runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Parts>& operands);
+  Typed runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Typed>& operands);
 
  private:
-  Value has_next_cell_or_step(const Parts& items);
-  Parts with_field(const Parts& tuple, const Parts& index, const Parts& value);
-  Parts only_integer(const Parts& value);
-  Value same_as_atom(const Parts& value, const Parts& atom);
-  Value compare_others(ir::Op op, const Parts& a, const Parts& b);
-  Parts lookup_in_record(const Shaped& record, const Parts& key, size_t from);
-  Parts entry(bool found, const Parts& value);
+  Value has_next_cell_or_step(const Typed& items);
+  Typed with_field(const Typed& tuple, const Typed& index, const Typed& value);
+  Typed only_integer(const Typed& value);
+  Value same_as_atom(const Typed& value, const Typed& atom);
+  Value compare_others(ir::Op op, const Typed& a, const Typed& b);
+  Typed lookup_in_record(const Shaped& record, const Typed& key, size_t from);
+  Typed entry(bool found, const Typed& value);
 
-  PartsBuilder& out_;
+  TypedBuilder& out_;
   Memory& memory_;
   Arithmetic& arithmetic_;
   Bitstrings& bits_;

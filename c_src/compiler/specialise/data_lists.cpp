@@ -1,7 +1,7 @@
 // Lists, windows and ranges.
 
-#include "compiler/specialise/cases.hpp"
 #include "compiler/specialise/data.hpp"
+#include "compiler/specialise/type_switch.hpp"
 
 namespace pelemay {
 
@@ -10,49 +10,50 @@ using ir::Type;
 using ir::Value;
 using Tag = Layout::Tag;
 
-Parts Data::only_integer(const Parts& value) {
+Typed Data::only_integer(const Typed& value) {
   return out_.only(Kind::Integer, out_.payload(Kind::Integer, value));
 }
 
-Parts Data::range(const Parts& first, const Parts& last, const Parts& step) {
+Typed Data::range(const Typed& first, const Typed& last, const Typed& step) {
   return out_.shaped({Tag::Range, 3, {}},
                      {only_integer(first), only_integer(last), only_integer(step)});
 }
 
-Parts Data::window(const Parts& list, const Parts& count) {
+Typed Data::window(const Typed& list, const Typed& count) {
   return out_.shaped({Tag::Window, 2, {}}, {memory_.unshaped(list), only_integer(count)});
 }
 
-Parts Data::range_field(const Parts& range, size_t index) {
-  return Cases(out_, range)
+Typed Data::range_field(const Typed& range, size_t index) {
+  return TypeSwitch(out_, range)
       .when(Tag::Range, [index](const Shaped& shaped) { return shaped.fields[index]; })
       .choose();
 }
 
-Parts Data::empty_list() { return memory_.object(memory_.word(PELEMAY_EMPTY)); }
+Typed Data::empty_list() { return memory_.object(memory_.word(PELEMAY_EMPTY)); }
 
-Parts Data::cons(const Parts& head, const Parts& tail) {
+Typed Data::cons(const Typed& head, const Typed& tail) {
   const Memory::Cell first = memory_.kept(head);
   Memory::Cell link = memory_.kept(tail);
   link.tag = out_.apply(Op::Add, {link.tag, memory_.word(PELEMAY_LINK)});
   return out_.only(Kind::Object, memory_.new_object(PELEMAY_LIST, {first, link}));
 }
 
-Value Data::is_range(const Parts& value) {
+Value Data::is_range(const Typed& value) {
   const bool may_be = !value.shapes.empty() && value.shapes[0].layout.tag == Tag::Range;
   return may_be ? value.shapes[0].test : out_.truth(false);
 }
 
-Value Data::has_next(const Parts& items) {
+Value Data::has_next(const Typed& items) {
   const auto of_array = [this](const Shaped& array) {
     return memory_.boolean(bits_.has_element(array));
   };
-  return out_.payload(Kind::Boolean, Cases(out_, items).when(Tag::Array, of_array).otherwise([&] {
-    return memory_.boolean(has_next_cell_or_step(items));
-  }));
+  return out_.payload(Kind::Boolean,
+                      TypeSwitch(out_, items).when(Tag::Array, of_array).otherwise([&] {
+                        return memory_.boolean(has_next_cell_or_step(items));
+                      }));
 }
 
-Value Data::has_next_cell_or_step(const Parts& items) {
+Value Data::has_next_cell_or_step(const Typed& items) {
   const Value in_range = memory_.and_then(is_range(items), [&] {
     const auto part = [&](size_t index) {
       return out_.payload(Kind::Integer, range_field(items, index));
@@ -67,8 +68,8 @@ Value Data::has_next_cell_or_step(const Parts& items) {
   return out_.either(is(PELEMAY_IS_CELL, items), in_range);
 }
 
-Parts Data::items(const Parts& enumerable, int visitor) {
-  const auto by_runtime_call = [&](const Parts& source) {
+Typed Data::items(const Typed& enumerable, int visitor) {
+  const auto by_runtime_call = [&](const Typed& source) {
     return memory_.path(Memory::Path::Enumerated, [&] {
       const Memory::Cell cell = memory_.call(
           pelemay_enumerate, {memory_.loose(source), memory_.plain(memory_.word(visitor))});
@@ -92,17 +93,17 @@ Parts Data::items(const Parts& enumerable, int visitor) {
   };
   const auto of_kind = [&](Kind kind) {
     return [&, kind] {
-      const Parts value = out_.only(kind, out_.payload(kind, enumerable));
+      const Typed value = out_.only(kind, out_.payload(kind, enumerable));
       const Value is_list = out_.either(is(PELEMAY_IS_CELL, value), is(PELEMAY_IS_EMPTY, value));
       return out_.choose(
-          is_list, [&] { return memory_.path(Memory::Path::List, [&] { return Parts(value); }); },
+          is_list, [&] { return memory_.path(Memory::Path::List, [&] { return Typed(value); }); },
           [&] { return by_runtime_call(value); });
     };
   };
   const auto itself = [this](const Shaped& shaped) {
     return out_.shaped(shaped.layout, shaped.fields);
   };
-  return Cases(out_, enumerable)
+  return TypeSwitch(out_, enumerable)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
       .when(Tag::Range, itself)
@@ -111,8 +112,8 @@ Parts Data::items(const Parts& enumerable, int visitor) {
       .otherwise([this] { return out_.bail_out(); });
 }
 
-Parts Data::head(const Parts& items) {
-  return Cases(out_, items)
+Typed Data::head(const Typed& items) {
+  return TypeSwitch(out_, items)
       .when(Tag::Array, [this](const Shaped& array) { return bits_.first_element(array); })
       .when(Kind::Term, [&] { return memory_.term_head(memory_.bits_of(items)); })
       .when(Kind::Object,
@@ -125,7 +126,7 @@ Parts Data::head(const Parts& items) {
       .choose();
 }
 
-Parts Data::tail(const Parts& items) {
+Typed Data::tail(const Typed& items) {
   const auto of_object = [&] {
     const Value object = out_.payload(Kind::Object, items);
     const Memory::Cell next = memory_.load_cell(memory_.address_of(object), 1);
@@ -149,7 +150,7 @@ Parts Data::tail(const Parts& items) {
         Op::Sub, {out_.payload(Kind::Integer, old.fields[1]), out_.constant(Type::Int, 1)});
     return window(tail(old.fields[0]), out_.only(Kind::Integer, fewer));
   };
-  return Cases(out_, items)
+  return TypeSwitch(out_, items)
       .when(Tag::Array,
             [this](const Shaped& array) {
               return bits_.skip_elements(array, out_.constant(Type::Int, 1));
@@ -161,8 +162,8 @@ Parts Data::tail(const Parts& items) {
       .choose();
 }
 
-Parts Data::skip_elements(const Parts& array, Value count) {
-  return Cases(out_, array)
+Typed Data::skip_elements(const Typed& array, Value count) {
+  return TypeSwitch(out_, array)
       .when(Tag::Array, [&](const Shaped& own) { return bits_.skip_elements(own, count); })
       .choose();
 }
@@ -172,7 +173,7 @@ Data::ListBuilder Data::start_list() {
   return {first, out_.variable(first), out_.variable(last)};
 }
 
-void Data::append(const ListBuilder& list, const Parts& element) {
+void Data::append(const ListBuilder& list, const Typed& element) {
   const Memory::Cell cell = memory_.kept(element);
   out_.when(out_.apply(Op::Equal, {out_.get(list.free), out_.get(list.last)}), [&] {
     const auto [free, last] = memory_.call(pelemay_grow_list, {memory_.plain(out_.get(list.last))});
@@ -184,7 +185,7 @@ void Data::append(const ListBuilder& list, const Parts& element) {
   out_.set(list.free, memory_.offset(free, memory_.word(sizeof(PelemayCell))));
 }
 
-Parts Data::end_list(const ListBuilder& list, const Parts& tail) {
+Typed Data::end_list(const ListBuilder& list, const Typed& tail) {
   const std::vector cells = {memory_.plain(list.first), memory_.plain(out_.get(list.free)),
                              memory_.loose(tail)};
   const Memory::Cell list_cell = memory_.call(pelemay_end_list, cells);

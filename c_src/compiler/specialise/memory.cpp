@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "compiler/ir/runtime_calls.hpp"
-#include "compiler/specialise/cases.hpp"
+#include "compiler/specialise/type_switch.hpp"
 #include "erts/term_layout.h"
 
 namespace pelemay {
@@ -14,7 +14,7 @@ using ir::Type;
 using ir::Value;
 using ir::Values;
 
-Memory::Memory(PartsBuilder& out, const Signature& signature)
+Memory::Memory(TypedBuilder& out, const Signature& signature)
     : out_(out), portable_(signature.source == Source::PortableTerms), profile_(signature.profile) {
   out.to_object = [this](const Shaped& shaped) { return to_object(shaped); };
 }
@@ -27,7 +27,7 @@ void Memory::note(Value profile) {
 }
 
 // Past a few types, each element is read by a runtime call.
-Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int>)>& then) {
+Typed Memory::array_path(Value type, const std::function<Typed(std::optional<int>)>& then) {
   constexpr int kFirst = static_cast<int>(Path::Array);
   constexpr int kMostTypes = 3;
   static_assert(kFirst + PELEMAY_ELEMENT_TYPES <= 32);
@@ -35,7 +35,7 @@ Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int
   if (profile_.empty() || std::popcount(profile_.at(out_.location().origin) >> kFirst) > kMostTypes)
     return then(std::nullopt);
 
-  const std::function<Parts(int)> from = [&](int each) {
+  const std::function<Typed(int)> from = [&](int each) {
     const auto which = static_cast<Path>(kFirst + each);
     if (each == PELEMAY_ELEMENT_TYPES) return path(which, {});
     return out_.choose(
@@ -45,7 +45,7 @@ Parts Memory::array_path(Value type, const std::function<Parts(std::optional<int
   return from(0);
 }
 
-Parts Memory::path(Path which, const PartsBuilder::Lazy& then) {
+Typed Memory::path(Path which, const TypedBuilder::Lazy& then) {
   if (profile_.empty()) {
     note(word(1 << static_cast<int>(which)));
   } else if (!has_path(which)) {
@@ -68,11 +68,11 @@ Value Memory::and_then(Value test, const std::function<Value()>& next) {
       test, [&] { return Values{next()}; }, [&] { return Values{out_.truth(false)}; })[0];
 }
 
-Parts Memory::integer(Value bits) {
+Typed Memory::integer(Value bits) {
   return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {bits}));
 }
 
-Parts Memory::wide_integer(const Cell& halves) {
+Typed Memory::wide_integer(const Cell& halves) {
   return out_.only(Kind::Integer, out_.make(Op::FromHalves, Type::Int, {halves.tag, halves.word}));
 }
 
@@ -115,7 +115,7 @@ Memory::Cell Memory::integer_cell(Value integer) {
       });
 }
 
-Memory::Cell Memory::to_cell(const Parts& value, const std::function<Cell(Value)>& of_bits) {
+Memory::Cell Memory::to_cell(const Typed& value, const std::function<Cell(Value)>& of_bits) {
   std::vector<std::pair<Value, std::function<Cell()>>> ways;
   const auto way = [&](KindSet kinds, std::function<Cell()> make) {
     if ((value.kinds & kinds).size() > 0) ways.emplace_back(out_.is(kinds, value), std::move(make));
@@ -140,7 +140,7 @@ Memory::Cell Memory::to_cell(const Parts& value, const std::function<Cell(Value)
   return from(0);
 }
 
-Memory::Cell Memory::loose(const Parts& value) {
+Memory::Cell Memory::loose(const Typed& value) {
   return to_cell(value, [this](Value bits) { return of_term(bits); });
 }
 
@@ -174,7 +174,7 @@ Value Memory::new_cells(size_t count) {
   return choose(is_full, by_runtime_call, by_itself).word;
 }
 
-Memory::Cell Memory::kept(const Parts& value) {
+Memory::Cell Memory::kept(const Typed& value) {
   return to_cell(value, [this](Value bits) {
     const Value stays = portable_
                             ? out_.truth(false)
@@ -184,9 +184,9 @@ Memory::Cell Memory::kept(const Parts& value) {
 }
 
 // `otherwise` is for the tag of a term.
-Parts Memory::by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise) {
-  const auto unless = [&](Kind kind, PelemayTag tag, Path which, const PartsBuilder::Lazy& then,
-                          const PartsBuilder::Lazy& rest) {
+Typed Memory::by_tag(const Cell& cell, KindSet kinds, const TypedBuilder::Lazy& otherwise) {
+  const auto unless = [&](Kind kind, PelemayTag tag, Path which, const TypedBuilder::Lazy& then,
+                          const TypedBuilder::Lazy& rest) {
     return out_.choose(
         kinds.has(kind) ? equals(cell.tag, tag) : out_.truth(false),
         [&] { return path(which, then); }, rest);
@@ -205,11 +205,11 @@ Parts Memory::by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& 
       });
 }
 
-Parts Memory::from_loose(const Cell& cell, KindSet kinds) {
+Typed Memory::from_loose(const Cell& cell, KindSet kinds) {
   return by_tag(cell, kinds, [&] { return path(Path::TermCell, [&] { return term(cell.word); }); });
 }
 
-Parts Memory::from_kept(const Cell& cell, KindSet kinds) {
+Typed Memory::from_kept(const Cell& cell, KindSet kinds) {
   const auto resolve = [&] {
     const Value page = out_.apply(Op::Shr, {cell.word, word(PELEMAY_PAGE_SHIFT)});
     const Value place = out_.apply(Op::And, {cell.word, word((1 << PELEMAY_PAGE_SHIFT) - 1)});
@@ -237,11 +237,11 @@ Value Memory::address_of(Value object) {
   return out_.apply(Op::And, {object, word(~PELEMAY_OBJECT_TAG_MASK)});
 }
 
-Parts Memory::unshaped(const Parts& value) {
+Typed Memory::unshaped(const Typed& value) {
   const auto itself = [&](Kind kind) {
     return [&, kind] { return out_.only(kind, out_.payload(kind, value)); };
   };
-  return Cases(out_, value)
+  return TypeSwitch(out_, value)
       .when(Kind::Term, itself(Kind::Term))
       .when(Kind::Object, itself(Kind::Object))
       .when(Layout::Tag::Window, [this](const Shaped& window) { return object(to_object(window)); })

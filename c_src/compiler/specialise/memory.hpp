@@ -2,8 +2,8 @@
 // runtime calls.
 #pragma once
 
-#include "compiler/specialise/parts.hpp"
 #include "compiler/specialise/signature.hpp"
+#include "compiler/specialise/typed_builder.hpp"
 
 namespace pelemay {
 
@@ -41,13 +41,13 @@ class Memory {
     Array,  // and one more for each further PelemayElement
   };
 
-  Memory(PartsBuilder& out, const Signature& signature);
+  Memory(TypedBuilder& out, const Signature& signature);
 
   // Code with every path takes five times as long as code for the few that a site's data needs.
   // So the profiling kernel notes each path that it takes, and the others have only those.
-  Parts path(Path which, const PartsBuilder::Lazy& then);
+  Typed path(Path which, const TypedBuilder::Lazy& then);
   // The path of an array whose type is `type`. `then` is also given that type, if it is known.
-  Parts array_path(Value type, const std::function<Parts(std::optional<int>)>& then);
+  Typed array_path(Value type, const std::function<Typed(std::optional<int>)>& then);
 
   // Typed values.
   Value word(Wide value) { return out_.constant(ir::Type::I64, value); }
@@ -62,41 +62,41 @@ class Memory {
   Value indexed(Value address, Value index, int shift);
   Value context(size_t field_offset);
   Value and_then(Value test, const std::function<Value()>& next);
-  Parts integer(Value bits);
-  Parts wide_integer(const Cell& halves);
-  Parts boolean(Value truth) { return out_.only(Kind::Boolean, truth); }
+  Typed integer(Value bits);
+  Typed wide_integer(const Cell& halves);
+  Typed boolean(Value truth) { return out_.only(Kind::Boolean, truth); }
 
   // Terms, by their bits.
-  Parts term(Value bits);
-  Value bits_of(const Parts& value);
-  Value atom_bits(const Parts& value);
+  Typed term(Value bits);
+  Value bits_of(const Typed& value);
+  Value atom_bits(const Typed& value);
   Value term_is(PelemayClass what, Value bits);
-  Parts term_head(Value bits) { return part_of_cell(pelemay_head, bits); }
-  Parts term_tail(Value bits) { return part_of_cell(pelemay_tail, bits); }
-  Parts term_tuple_size(Value bits);
-  Parts term_field(Value bits, Value index);
+  Typed term_head(Value bits) { return part_of_cell(pelemay_head, bits); }
+  Typed term_tail(Value bits) { return part_of_cell(pelemay_tail, bits); }
+  Typed term_tuple_size(Value bits);
+  Typed term_field(Value bits, Value index);
   // Gives what `found` or `missing` does.
-  Parts term_lookup(const Parts& map, const Parts& key,
-                    const std::function<Parts(const Parts&)>& found,
-                    const std::function<Parts()>& missing);
+  Typed term_lookup(const Typed& map, const Typed& key,
+                    const std::function<Typed(const Typed&)>& found,
+                    const std::function<Typed()>& missing);
 
   // The value as a number if it is one. Anything else that is no scalar becomes some atom.
-  Parts opened(const Parts& value);
+  Typed opened(const Typed& value);
 
   // A term as a float or a small integer if it is one, and otherwise as it is.
-  Parts as_word_or_term(Value bits);
+  Typed as_word_or_term(Value bits);
 
   // Cells. A loose one is for a runtime call, and a kept one for memory.
-  Cell loose(const Parts& value);
-  Cell kept(const Parts& value);
-  Parts from_loose(const Cell& cell, KindSet kinds = kLooseKinds);
-  Parts object(Value word) { return out_.only(Kind::Object, word); }
-  Parts from_kept(const Cell& cell, KindSet kinds = kLooseKinds);
+  Cell loose(const Typed& value);
+  Cell kept(const Typed& value);
+  Typed from_loose(const Cell& cell, KindSet kinds = kLooseKinds);
+  Typed object(Value word) { return out_.only(Kind::Object, word); }
+  Typed from_kept(const Cell& cell, KindSet kinds = kLooseKinds);
   Cell load_cell(Value address, int index = 0);
   void store_cell(Value address, int index, const Cell& cell);
   Value address_of(Value object);
   // A list, as a term or an object.
-  Parts unshaped(const Parts& value);
+  Typed unshaped(const Typed& value);
   Value new_object(PelemayObjectTag tag, const std::vector<Cell>& cells);
 
   Cell call(PelemayRuntimeCall runtime_call, const std::vector<Cell>& operands);
@@ -110,14 +110,14 @@ class Memory {
   [[nodiscard]] int allocations() const { return allocations_; }
 
  private:
-  Parts part_of_cell(PelemayRuntimeCall part, Value bits);
+  Typed part_of_cell(PelemayRuntimeCall part, Value bits);
   [[nodiscard]] bool has_path(Path which) const {
     return profile_.empty() ||
            (profile_.at(out_.location().origin) >> static_cast<unsigned>(which) & 1) != 0;
   }
   void note(Value profile);
-  Parts open_term(Value bits, bool wide, const PartsBuilder::Lazy& other);
-  Parts by_tag(const Cell& cell, KindSet kinds, const PartsBuilder::Lazy& otherwise);
+  Typed open_term(Value bits, bool wide, const TypedBuilder::Lazy& other);
+  Typed by_tag(const Cell& cell, KindSet kinds, const TypedBuilder::Lazy& otherwise);
   Value header_has(Value bits, Wide mask, Value tag);
   Cell new_handle(Value bits);
   Value new_cells(size_t count);
@@ -125,9 +125,9 @@ class Memory {
   Value to_object(const Shaped& shaped);
   Cell choose(Value test, const std::function<Cell()>& then,
               const std::function<Cell()>& otherwise);
-  Cell to_cell(const Parts& value, const std::function<Cell(Value bits)>& of_bits);
+  Cell to_cell(const Typed& value, const std::function<Cell(Value bits)>& of_bits);
 
-  PartsBuilder& out_;
+  TypedBuilder& out_;
   bool portable_;
   const std::vector<uint32_t>& profile_;
   int allocations_ = 0;

@@ -2,8 +2,8 @@
 #include <cstddef>
 
 #include "compiler/ir/formats.hpp"
-#include "compiler/specialise/cases.hpp"
 #include "compiler/specialise/memory.hpp"
+#include "compiler/specialise/type_switch.hpp"
 #include "erts/term_layout.h"
 
 namespace pelemay {
@@ -12,17 +12,17 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-Parts Memory::term(Value bits) {
+Typed Memory::term(Value bits) {
   return out_.only(Kind::Term, out_.make(Op::RefOfBits, Type::Ref, {bits}));
 }
 
-Value Memory::bits_of(const Parts& value) {
+Value Memory::bits_of(const Typed& value) {
   return out_.make(Op::BitsOfRef, Type::I64, {out_.payload(Kind::Term, value)});
 }
 
 // Of a boolean or an atom of the site.
-Value Memory::atom_bits(const Parts& value) {
-  Parts atoms = value;
+Value Memory::atom_bits(const Typed& value) {
+  Typed atoms = value;
   atoms.kinds = value.kinds & kAtoms;
   return load(indexed(context(offsetof(PelemayContext, atoms)), out_.word_of(atoms), 3));
 }
@@ -49,27 +49,27 @@ Value Memory::term_is(PelemayClass what, Value bits) {
   return equals(call(pelemay_is, {of_term(bits), plain(word(what))}).word, 1);
 }
 
-Parts Memory::part_of_cell(PelemayRuntimeCall part, Value bits) {
+Typed Memory::part_of_cell(PelemayRuntimeCall part, Value bits) {
   if (portable_) return term(call(part, {of_term(bits)}).word);
   const Value cell = offset(bits, word(-PELEMAY_CELL_TAG));
   return term(part == pelemay_head ? load(cell) : out_.make(Op::LoadTail, Type::I64, {cell}));
 }
 
-Parts Memory::term_tuple_size(Value bits) {
+Typed Memory::term_tuple_size(Value bits) {
   if (portable_) return integer(call(pelemay_tuple_size, {of_term(bits)}).word);
   const Value header = load(offset(bits, word(-PELEMAY_BOXED_TAG)));
   return integer(out_.apply(Op::Shr, {header, word(PELEMAY_SIZE_SHIFT)}));
 }
 
-Parts Memory::term_field(Value bits, Value index) {
+Typed Memory::term_field(Value bits, Value index) {
   if (portable_) return term(call(pelemay_field, {of_term(bits), plain(index)}).word);
   return term(load(indexed(offset(bits, word(-PELEMAY_BOXED_TAG)), index, 3), 1));
 }
 
 // An atom is looked for where it was in the last map. Equal structs need not share their keys.
-Parts Memory::term_lookup(const Parts& map, const Parts& key,
-                          const std::function<Parts(const Parts&)>& found,
-                          const std::function<Parts()>& missing) {
+Typed Memory::term_lookup(const Typed& map, const Typed& key,
+                          const std::function<Typed(const Typed&)>& found,
+                          const std::function<Typed()>& missing) {
   const Value bits = bits_of(map);
   const auto by_runtime_call = [&] { return call(pelemay_find, {of_term(bits), loose(key)}); };
   const auto answer = [&](const Cell& cell) {
@@ -97,8 +97,8 @@ Parts Memory::term_lookup(const Parts& map, const Parts& key,
 }
 
 // `other` is for what is no number, and for a bignum unless those are opened too.
-Parts Memory::open_term(Value bits, bool wide, const PartsBuilder::Lazy& other) {
-  const auto on = [this](Path which, const PartsBuilder::Lazy& then) {
+Typed Memory::open_term(Value bits, bool wide, const TypedBuilder::Lazy& other) {
+  const auto on = [this](Path which, const TypedBuilder::Lazy& then) {
     return [=, this] { return path(which, then); };
   };
   const auto big =
@@ -134,16 +134,16 @@ Parts Memory::open_term(Value bits, bool wide, const PartsBuilder::Lazy& other) 
   return out_.choose(is_small, small, [&] { return out_.choose(is_boxed, boxed, other); });
 }
 
-Parts Memory::as_word_or_term(Value bits) {
+Typed Memory::as_word_or_term(Value bits) {
   return open_term(bits, false, [&] { return path(Path::TermCell, [&] { return term(bits); }); });
 }
 
-Parts Memory::opened(const Parts& value) {
+Typed Memory::opened(const Typed& value) {
   if (kScalars.covers(value.kinds)) return value;
   const auto as = [&](Kind kind) {
     return [&, kind] { return out_.only(kind, out_.payload(kind, value)); };
   };
-  return Cases(out_, value)
+  return TypeSwitch(out_, value)
       .when(Kind::Term,
             [&] {
               return open_term(bits_of(value), true, [&] {

@@ -28,7 +28,7 @@ std::optional<Function> ProgramSpecialiser::attempt() {
   return shapes_held_ ? std::optional(std::move(typed)) : std::nullopt;
 }
 
-Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Operands& in) {
+Typed ProgramSpecialiser::specialise_other(const Instruction& instruction, const Operands& in) {
   const Values& old = instruction.operands;
   const auto opener = [&](size_t operand) { return number(old[operand]); };
   const Wide immediate = instruction.immediate;
@@ -40,7 +40,7 @@ Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Op
     case Op::Recursion: recursion(instruction.regions[0]); return {};
     case Op::Recur: out_.effect(Op::Recur, {}, immediate); return {};
     case Op::Unbox: return data_.unboxed(in[0], static_cast<Use>(immediate));
-    case Op::Variable: declare(instruction.result(), in.empty() ? Parts{} : in[0]); return {};
+    case Op::Variable: declare(instruction.result(), in.empty() ? Typed{} : in[0]); return {};
     case Op::Get: return get(variables_.at(old[0]));
     case Op::Set: set(old[0], in[1], !instruction.has(kHoldsNothingNewer)); return {};
 
@@ -82,7 +82,7 @@ Parts ProgramSpecialiser::own_operation(const Instruction& instruction, const Op
   }
 }
 
-Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Operands& in) {
+Typed ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Operands& in) {
   const Values& old = instruction.operands;
   const auto count = [&] { return out_.payload(Kind::Integer, number(old.back())); };
   const Format format = Format::of_code(instruction.immediate);
@@ -90,7 +90,7 @@ Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
     case Op::IsArray: return boolean(bits_.has_tag(Layout::Tag::Array, in[0]));
     case Op::SkipElements: return data_.skip_elements(in[0], count());
     case Op::View: {
-      Parts view = bits_.view(in[0]);
+      Typed view = bits_.view(in[0]);
       if (instruction.has(kBinaryOnly)) out_.assume(bits_.is(PELEMAY_IS_BINARY, view));
       return view;
     }
@@ -106,7 +106,7 @@ Parts ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
     case Op::WriteBits: return bits_.write_integer(in[0], number(old[1]), count(), format);
     case Op::Written: return bits_.written(in[0]);
     case Op::Pack: {
-      std::vector<std::pair<Parts, Format>> numbers;
+      std::vector<std::pair<Typed, Format>> numbers;
       for (size_t i = 0; i < in.size(); i += 2) {
         const Wide code = out_.constant_of(out_.payload(Kind::Integer, in[i + 1])).value_or(0);
         numbers.emplace_back(number(old[i]), Format::of_code(code));
@@ -122,7 +122,7 @@ void ProgramSpecialiser::defined(Value old) {
   if (used_as_number_.contains(old)) numbers_[old] = memory_.opened(values_[old.id]);
 }
 
-Parts ProgramSpecialiser::number(Value old) {
+Typed ProgramSpecialiser::number(Value old) {
   return used_as_number_.contains(old) ? numbers_.at(old) : memory_.opened(values_[old.id]);
 }
 
@@ -130,21 +130,21 @@ void ProgramSpecialiser::begin_region(const Region& region) {
   out_.effect(Op::Spend, {}, beam_cost_of_own_work(region));
 }
 
-void ProgramSpecialiser::declare(Value old, const Parts& first) {
+void ProgramSpecialiser::declare(Value old, const Typed& first) {
   Variable variable{cover(old, first), {}, escapes_.size()};
   for (const Value part : out_.flatten(variable.shape, first))
     variable.parts.push_back(out_.variable(part));
   variables_[old] = std::move(variable);
 }
 
-Parts ProgramSpecialiser::get(const Variable& variable) {
+Typed ProgramSpecialiser::get(const Variable& variable) {
   Values parts;
   for (const Value part : variable.parts) parts.push_back(out_.get(part));
   std::span<const Value> all = parts;
   return out_.unflatten(variable.shape, all);
 }
 
-void ProgramSpecialiser::set(Value old, const Parts& value, bool may_be_newer) {
+void ProgramSpecialiser::set(Value old, const Typed& value, bool may_be_newer) {
   const Variable& variable = variables_.at(old);
   if (cover(old, value) != variable.shape) {
     shapes_held_ = false;
@@ -155,7 +155,7 @@ void ProgramSpecialiser::set(Value old, const Parts& value, bool may_be_newer) {
   if (may_be_newer && variable.shape.may_hold(Kind::Object)) escapes_to(variable.depth);
 }
 
-const Shape& ProgramSpecialiser::cover(Value variable, const Parts& value) {
+const Shape& ProgramSpecialiser::cover(Value variable, const Typed& value) {
   Shape& shape = shapes_.of_variables[variable];
   return shape = widen(shape, shape_of(value));
 }

@@ -24,7 +24,7 @@ class ProgramSpecialiser : public Specialiser {
   std::optional<ir::Function> attempt();
 
  protected:
-  Parts own_operation(const ir::Instruction& instruction, const Operands& in) override;
+  Typed specialise_other(const ir::Instruction& instruction, const Operands& in) override;
 
   Memory memory_;
   Bitstrings bits_;
@@ -36,14 +36,14 @@ class ProgramSpecialiser : public Specialiser {
     size_t depth = 0;  // of loops around it
   };
 
-  Parts on_bitstrings(const ir::Instruction& instruction, const Operands& in);
+  Typed on_bitstrings(const ir::Instruction& instruction, const Operands& in);
   void defined(ir::Value old) override;
-  Parts number(ir::Value old) override;
+  Typed number(ir::Value old) override;
   void begin_region(const ir::Region& region) override;
-  void declare(ir::Value old, const Parts& first);
-  Parts get(const Variable& variable);
-  void set(ir::Value old, const Parts& value, bool may_be_newer);
-  const Shape& cover(ir::Value variable, const Parts& value);
+  void declare(ir::Value old, const Typed& first);
+  Typed get(const Variable& variable);
+  void set(ir::Value old, const Typed& value, bool may_be_newer);
+  const Shape& cover(ir::Value variable, const Typed& value);
   void escapes_to(size_t depth);
   void recursion(const ir::Region& body);
   void loop(const ir::Instruction& instruction);
@@ -52,7 +52,7 @@ class ProgramSpecialiser : public Specialiser {
   Shapes& shapes_;
   bool shapes_held_ = true;
   std::set<ir::Value> used_as_number_;
-  std::map<ir::Value, Parts> numbers_;
+  std::map<ir::Value, Typed> numbers_;
   std::map<ir::Value, Variable> variables_;
   std::map<ir::Value, std::pair<Data::ListBuilder, size_t>> lists_;  // with their depths
   std::vector<bool> escapes_;  // for each loop around this point

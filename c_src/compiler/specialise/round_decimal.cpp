@@ -10,7 +10,7 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-Parts Arithmetic::round_decimal(MathFn direction, const Parts& a, const Parts& places) {
+Typed Arithmetic::round_decimal(MathFn direction, const Typed& a, const Typed& places) {
   constexpr int kMostPlaces = 15;
   const Value count = integer(places);
   const Value in_bounds = out_.both(out_.apply(Op::LessEqual, {whole(0), count}),

@@ -14,20 +14,20 @@ Function Specialiser::run() {
   return out_.finish(kTyped);
 }
 
-Parts Specialiser::region(const Region& region) {
+Typed Specialiser::region(const Region& region) {
   const Location owner = out_.location();
   begin_region(region);
-  Parts output = rest_of(region, 0);
+  Typed output = rest_of(region, 0);
   out_.set_location(owner);
   return output;
 }
 
-Parts Specialiser::rest_of(const Region& region, size_t first) {
+Typed Specialiser::rest_of(const Region& region, size_t first) {
   for (size_t index = first; index < region.body.size(); ++index) {
     const Instruction& instruction = region.body[index];
     const std::optional<Value> ok_before = out_.guard_ok();
     out_.set_location(instruction.location);
-    Parts result = specialise(instruction);
+    Typed result = specialise(instruction);
     if (instruction.results.empty()) continue;
     const bool is_scalar = kScalars.covers(result.kinds);
     values_[instruction.result().id] = std::move(result);
@@ -39,14 +39,14 @@ Parts Specialiser::rest_of(const Region& region, size_t first) {
         defined(instruction.result());
         return rest_of(region, index + 1);
       };
-      return out_.choose(*ok, rest, [] { return Parts{}; });
+      return out_.choose(*ok, rest, [] { return Typed{}; });
     }
     defined(instruction.result());
   }
-  return region.outputs.empty() ? Parts{} : values_[region.outputs[0].id];
+  return region.outputs.empty() ? Typed{} : values_[region.outputs[0].id];
 }
 
-Parts Specialiser::specialise(const Instruction& instruction) {
+Typed Specialiser::specialise(const Instruction& instruction) {
   Operands in;
   for (const Value operand : instruction.operands) in.push_back(values_[operand.id]);
   const auto inner = [&](size_t index) {
@@ -56,7 +56,7 @@ Parts Specialiser::specialise(const Instruction& instruction) {
   if (!in.empty() && op != Op::If && op != Op::Box &&
       source_.type_of(instruction.operands[0]) == Type::Bool) {
     Values truths;
-    for (const Parts& operand : in) truths.push_back(out_.payload(Kind::Boolean, operand));
+    for (const Typed& operand : in) truths.push_back(out_.payload(Kind::Boolean, operand));
     return boolean(out_.apply(op, truths));
   }
   if (info(op).has(kNumeric)) return calculate(instruction);
@@ -73,11 +73,11 @@ Parts Specialiser::specialise(const Instruction& instruction) {
     case Op::Raise: return out_.raise();
     case Op::BailOut: return out_.bail_out(instruction.bailout().reason);
     case Op::Spend: return {};
-    default: return own_operation(instruction, in);
+    default: return specialise_other(instruction, in);
   }
 }
 
-Parts Specialiser::calculate(const Instruction& instruction) {
+Typed Specialiser::calculate(const Instruction& instruction) {
   Operands in;
   for (const Value operand : instruction.operands) in.push_back(number(operand));
   const Op op = instruction.op;
@@ -108,7 +108,7 @@ Parts Specialiser::calculate(const Instruction& instruction) {
   }
 }
 
-Parts Specialiser::constant(Type type, Wide immediate) {
+Typed Specialiser::constant(Type type, Wide immediate) {
   const Value value = out_.constant(type, immediate);
   if (type == Type::Bool) return boolean(value);
   return out_.only(type == Type::F64 ? Kind::Float : Kind::Integer, value);

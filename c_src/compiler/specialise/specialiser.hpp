@@ -1,5 +1,5 @@
 // What block kernels and programs share: branches, guards and arithmetic. Every old value becomes
-// Parts, so a Bool or a typed constant is already boxed.
+// Typed, so a Bool or a typed constant is already boxed.
 #pragma once
 
 #include <set>
@@ -20,28 +20,28 @@ class Specialiser {
   ir::Function run();
 
  protected:
-  using Operands = std::vector<Parts>;
+  using Operands = std::vector<Typed>;
 
   // For an operation that this class does not know.
-  virtual Parts own_operation(const ir::Instruction& instruction, const Operands& in) = 0;
+  virtual Typed specialise_other(const ir::Instruction& instruction, const Operands& in) = 0;
   // An operand as arithmetic needs it.
-  virtual Parts number(ir::Value old) { return values_[old.id]; }
+  virtual Typed number(ir::Value old) { return values_[old.id]; }
   virtual void defined(ir::Value) {}
   virtual void begin_region(const ir::Region&) {}
 
-  Parts region(const ir::Region& region);
-  Parts boolean(ir::Value value) { return out_.only(Kind::Boolean, value); }
+  Typed region(const ir::Region& region);
+  Typed boolean(ir::Value value) { return out_.only(Kind::Boolean, value); }
 
   const ir::Function& source_;
-  PartsBuilder out_;
+  TypedBuilder out_;
   Arithmetic arithmetic_;
-  std::vector<Parts> values_;
+  std::vector<Typed> values_;
 
  private:
-  Parts rest_of(const ir::Region& region, size_t first);
-  Parts specialise(const ir::Instruction& instruction);
-  Parts calculate(const ir::Instruction& instruction);
-  Parts constant(ir::Type type, Wide immediate);
+  Typed rest_of(const ir::Region& region, size_t first);
+  Typed specialise(const ir::Instruction& instruction);
+  Typed calculate(const ir::Instruction& instruction);
+  Typed constant(ir::Type type, Wide immediate);
 
   // Of the source. The second are what `Enum.sum` adds, which is a Plus with an immediate.
   std::set<ir::Value> products_;

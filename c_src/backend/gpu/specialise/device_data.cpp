@@ -28,20 +28,20 @@ Value DeviceData::fetch(size_t source, int64_t offset, Format format) {
   return out_.make(Op::Fetch, Type::I64, {word(source), word(offset)}, format.code());
 }
 
-Parts DeviceData::unfold(const RecordType& type, const Leaf& leaf) {
+Typed DeviceData::unfold(const RecordType& type, const Leaf& leaf) {
   size_t place = 0;
   size_t leaves = 0;
-  const std::function<Parts()> next = [&] {
+  const std::function<Typed()> next = [&] {
     const int size = type.structure.at(place++);
     if (size == RecordType::kLeaf) return leaf(leaves++);
-    std::vector<Parts> fields(size);
-    for (Parts& field : fields) field = next();
+    std::vector<Typed> fields(size);
+    for (Typed& field : fields) field = next();
     return out_.shaped({Tag::Tuple, static_cast<size_t>(size), {}}, std::move(fields));
   };
   return next();
 }
 
-Parts DeviceData::input(size_t number) {
+Typed DeviceData::input(size_t number) {
   const InputType& type = signature_.inputs.at(number);
   if (type.tag == Input::Value) {
     return unfold(type.record, [&](size_t leaf) {
@@ -49,14 +49,14 @@ Parts DeviceData::input(size_t number) {
     });
   }
   if (type.tag != Input::Range) return {};
-  std::vector<Parts> fields;
+  std::vector<Typed> fields;
   for (size_t field = 0; field < type.words(); ++field)
     fields.push_back(out_.from_word({Kind::Integer}, capture(number, field), {}));
   return out_.shaped({Tag::Range, type.words(), {}}, std::move(fields));
 }
 
 // A view of a binary's element has its source and its offset in bits for keys, and no fields.
-Parts DeviceData::element(size_t source) {
+Typed DeviceData::element(size_t source) {
   const auto [number, axis, bytes] = plan_.sources.at(source);
   const InputType& type = signature_.inputs.at(number);
   if (type.tag == Input::Value || (bytes > 0) != (type.tag == Input::Binary))
@@ -82,7 +82,7 @@ Parts DeviceData::element(size_t source) {
   }
 }
 
-std::pair<const Layout&, int> DeviceData::bits_at(const Parts& view, Value count) {
+std::pair<const Layout&, int> DeviceData::bits_at(const Typed& view, Value count) {
   const auto bits = out_.constant_of(count);
   if (!bits || *bits > INT16_MAX || shape_of(view).alternatives() != 1 || view.shapes.empty() ||
       view.shapes[0].layout.tag != Tag::Bits)
@@ -90,12 +90,12 @@ std::pair<const Layout&, int> DeviceData::bits_at(const Parts& view, Value count
   return {view.shapes[0].layout, static_cast<int>(*bits)};
 }
 
-Parts DeviceData::skip(const Parts& view, Value count) {
+Typed DeviceData::skip(const Typed& view, Value count) {
   const auto [layout, bits] = bits_at(view, count);
   return out_.shaped({Tag::Bits, 0, {layout.keys[0], layout.keys[1] + bits}}, {});
 }
 
-Parts DeviceData::read(const Parts& view, Value count, Format format) {
+Typed DeviceData::read(const Typed& view, Value count, Format format) {
   const auto [layout, bits] = bits_at(view, count);
   const auto source = static_cast<size_t>(layout.keys[0]);
   const int from = layout.keys[1];
@@ -113,7 +113,7 @@ Parts DeviceData::read(const Parts& view, Value count, Format format) {
       format.is_signed ? value : out_.apply(Op::And, {value, word(format.highest())}), format);
 }
 
-void DeviceData::add_to_record(Record& record, const Parts& value) {
+void DeviceData::add_to_record(Record& record, const Typed& value) {
   if (kScalars.covers(value.kinds)) {
     record.type.structure.push_back(RecordType::kLeaf);
     record.type.leaves.push_back(value.kinds.size() > 0 ? value.kinds : KindSet{Kind::Integer});
@@ -126,10 +126,10 @@ void DeviceData::add_to_record(Record& record, const Parts& value) {
       value.shapes[0].fields.size() > RecordType::kMostLeaves)
     refuse_device("its results are no numbers, atoms or tuples of one form");
   record.type.structure.push_back(static_cast<int>(value.shapes[0].fields.size()));
-  for (const Parts& field : value.shapes[0].fields) add_to_record(record, field);
+  for (const Typed& field : value.shapes[0].fields) add_to_record(record, field);
 }
 
-DeviceData::Record DeviceData::record_of(const Parts& value) {
+DeviceData::Record DeviceData::record_of(const Typed& value) {
   Record record;
   add_to_record(record, value);
   return record;
@@ -148,7 +148,7 @@ void DeviceData::put(const Record& record, int64_t offset) {
 }
 
 // Numbers that share a byte are joined into one.
-int64_t DeviceData::put_bits(const Parts& value) {
+int64_t DeviceData::put_bits(const Typed& value) {
   if (const InputType* target = plan_.target ? &signature_.inputs.at(*plan_.target) : nullptr;
       target != nullptr && target->tag != Input::Binary) {
     if (target->tag != Input::Array) refuse_device("it collects into no binary or array");

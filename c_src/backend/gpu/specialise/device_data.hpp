@@ -12,18 +12,18 @@ class DeviceData {
  public:
   using Value = ir::Value;
 
-  DeviceData(PartsBuilder& out, Bitstrings& bits, const DevicePlan& plan,
+  DeviceData(TypedBuilder& out, Bitstrings& bits, const DevicePlan& plan,
              const DeviceSignature& signature)
       : out_(out), bits_(bits), plan_(plan), signature_(signature) {}
 
   // Has no kinds for a list, an array or a binary, which can only be a source or the target.
-  Parts input(size_t number);
-  Parts element(size_t source);
+  Typed input(size_t number);
+  Typed element(size_t source);
   Value index(int axis) { return out_.make(ir::Op::Index, ir::Type::I64, {}, axis); }
 
   // Of an element of a binary, by a constant count.
-  Parts skip(const Parts& view, Value count);
-  Parts read(const Parts& view, Value count, ir::Format format);
+  Typed skip(const Typed& view, Value count);
+  Typed read(const Typed& view, Value count, ir::Format format);
 
   // The words of a record, and then the kinds of its leaves.
   struct Record {
@@ -31,26 +31,26 @@ class DeviceData {
     ir::Values words;
     ir::Values kinds;
   };
-  Record record_of(const Parts& value);
+  Record record_of(const Typed& value);
   void put(const Record& record, int64_t offset);
   void put(Value value, int64_t offset, ir::Format format = kWord);
   // Gives how many bytes that is.
-  int64_t put_bits(const Parts& value);
+  int64_t put_bits(const Typed& value);
 
   static constexpr ir::Format kWord = {64, true, true};
   static constexpr ir::Format kByte = {8};
 
  private:
-  using Leaf = std::function<Parts(size_t leaf)>;
+  using Leaf = std::function<Typed(size_t leaf)>;
 
   Value word(Wide value) { return out_.constant(ir::Type::I64, value); }
   Value capture(size_t input, size_t number);
   Value fetch(size_t source, int64_t offset, ir::Format format);
-  Parts unfold(const RecordType& type, const Leaf& leaf);
-  void add_to_record(Record& record, const Parts& value);
-  std::pair<const Layout&, int> bits_at(const Parts& view, Value count);
+  Typed unfold(const RecordType& type, const Leaf& leaf);
+  void add_to_record(Record& record, const Typed& value);
+  std::pair<const Layout&, int> bits_at(const Typed& view, Value count);
 
-  PartsBuilder& out_;
+  TypedBuilder& out_;
   Bitstrings& bits_;
   const DevicePlan& plan_;
   const DeviceSignature& signature_;

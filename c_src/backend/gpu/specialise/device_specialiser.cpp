@@ -30,14 +30,14 @@ class DeviceSpecialiser : public ProgramSpecialiser {
     DeviceData::Record record;
   };
 
-  Parts own_operation(const Instruction& instruction, const Operands& in) override {
+  Typed specialise_other(const Instruction& instruction, const Operands& in) override {
     const Wide immediate = instruction.immediate;
     const auto count = [&] { return out_.payload(Kind::Integer, in.at(1)); };
     switch (instruction.op) {
       case Op::Input: return device_.input(static_cast<size_t>(immediate));
       case Op::Items:
-        return in[0].kinds.size() == 0 ? Parts{}
-                                       : ProgramSpecialiser::own_operation(instruction, in);
+        return in[0].kinds.size() == 0 ? Typed{}
+                                       : ProgramSpecialiser::specialise_other(instruction, in);
       case Op::EachElement: each_element(instruction.regions[0]); return {};
       case Op::Element: return device_.element(static_cast<size_t>(immediate));
       case Op::HasElement:
@@ -53,11 +53,11 @@ class DeviceSpecialiser : public ProgramSpecialiser {
       case Op::Set:
         latest_.erase(instruction.operands[0]);
         if (out_.depth() == element_depth_) latest_[instruction.operands[0]] = in[1];
-        return ProgramSpecialiser::own_operation(instruction, in);
+        return ProgramSpecialiser::specialise_other(instruction, in);
       case Op::Get:
         return out_.depth() == element_depth_ && latest_.contains(instruction.operands[0])
                    ? latest_[instruction.operands[0]]
-                   : ProgramSpecialiser::own_operation(instruction, in);
+                   : ProgramSpecialiser::specialise_other(instruction, in);
         // So the only views are of a generator's element, which is as long as its pattern.
       case Op::View:
       case Op::TakeBits:
@@ -68,7 +68,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
       case Op::Emit: emit(in[0]); return {};
       case Op::Sum: sum(in[0]); return {};
       case Op::Best: compete(in[0], in[1], instruction.has(kGreatest)); return {};
-      default: return ProgramSpecialiser::own_operation(instruction, in);
+      default: return ProgramSpecialiser::specialise_other(instruction, in);
     }
   }
 
@@ -87,7 +87,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
     for (const Best& best : bests_) put_best(best);
   }
 
-  void emit(const Parts& value) {
+  void emit(const Typed& value) {
     const bool may_be_dropped = out_.depth() > element_depth_;
     out_.set(kept_, word(1));
     if (plan_.combine == DevicePlan::Combine::Bits) {
@@ -101,7 +101,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
     output = {Output::Records, record.type, record.type.bytes()};
   }
 
-  void sum(const Parts& term) {
+  void sum(const Typed& term) {
     if (out_.depth() > element_depth_) refuse_device("its inner loop is in a branch");
     const bool is_real = term.kinds == KindSet{Kind::Float};
     if (!term.kinds.has(Kind::Float) || (is_real && plan_.options.fast_math)) {
@@ -115,7 +115,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
     output.tag = Output::Terms;
   }
 
-  void compete(const Parts& key, const Parts& value, bool greatest) {
+  void compete(const Typed& key, const Typed& value, bool greatest) {
     output.has_float_keys = key.kinds == KindSet{Kind::Float};
     if (!output.has_float_keys && key.kinds != KindSet{Kind::Integer})
       refuse_device("it compares more than integers, or than floats");
@@ -164,7 +164,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
   Value kept_;
   std::vector<Best> bests_;
   // What was last put in a variable, which has fewer kinds than all that it ever holds.
-  std::map<Value, Parts> latest_;
+  std::map<Value, Typed> latest_;
 };
 
 // A list, an array or a binary is on the device only as a source.

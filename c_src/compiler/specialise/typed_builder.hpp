@@ -9,16 +9,16 @@
 
 namespace pelemay {
 
-struct Parts;
+struct Typed;
 
 // A value that is held as its fields, and so needs no memory.
 struct Shaped {
   Layout layout;
   ir::Value test;
-  std::vector<Parts> fields;
+  std::vector<Typed> fields;
 };
 
-struct Parts {
+struct Typed {
   // Empty for a value that never exists, because the code before it raises.
   KindSet kinds;
   std::array<ir::Value, kKinds.size()> tests;
@@ -29,35 +29,35 @@ struct Parts {
   std::vector<Shaped> shapes;
 };
 
-Shape shape_of(const Parts& value);
+Shape shape_of(const Typed& value);
 
-class PartsBuilder : public ir::Builder {
+class TypedBuilder : public ir::Builder {
  public:
   using Value = ir::Value;
-  using Lazy = std::function<Parts()>;
+  using Lazy = std::function<Typed()>;
 
-  Parts only(Kind kind, Value payload);
-  Parts shaped(Layout layout, std::vector<Parts> fields);
+  Typed only(Kind kind, Value payload);
+  Typed shaped(Layout layout, std::vector<Typed> fields);
   // From a word and its kind, as the block holds them. `kind` is used only if there are several.
-  Parts from_word(KindSet kinds, Value word, Value kind);
+  Typed from_word(KindSet kinds, Value word, Value kind);
 
-  Value is(KindSet kinds, const Parts& value);
-  Value payload(Kind kind, const Parts& value);
-  Value word_of(const Parts& value);
-  Value kind_of(const Parts& value);
+  Value is(KindSet kinds, const Typed& value);
+  Value payload(Kind kind, const Typed& value);
+  Value word_of(const Typed& value);
+  Value kind_of(const Typed& value);
 
-  Parts choose(Value test, const Lazy& then, const Lazy& otherwise);
+  Typed choose(Value test, const Lazy& then, const Lazy& otherwise);
 
   // The typed values that hold `value` as one of `shape`, which must cover it, and the way back.
-  ir::Values flatten(const Shape& shape, const Parts& whole);
-  Parts unflatten(const Shape& shape, std::span<const Value>& values);
+  ir::Values flatten(const Shape& shape, const Typed& whole);
+  Typed unflatten(const Shape& shape, std::span<const Value>& values);
   // Puts a value that a shape has no layout for in memory, and gives its object.
   std::function<Value(const Shaped&)> to_object;
 
   // Elixir raises unless `holds`. In a guard that only makes the guard fail.
   void require(Value holds);
-  Parts raise();
-  Parts raise_unless(Value holds, const Lazy& then);
+  Typed raise();
+  Typed raise_unless(Value holds, const Lazy& then);
   Value guard(const Lazy& test);
   // Inside a guard: whether nothing has raised so far.
   [[nodiscard]] std::optional<Value> guard_ok() const { return guard_ok_; }
@@ -66,10 +66,10 @@ class PartsBuilder : public ir::Builder {
   void assume(Value holds, BailoutReason otherwise = BailoutReason::Unsupported) {
     check(holds, otherwise);
   }
-  Parts bail_out(BailoutReason reason = BailoutReason::Unsupported);
+  Typed bail_out(BailoutReason reason = BailoutReason::Unsupported);
 
  private:
-  Parts without_other_layouts(const Shape& shape, Parts value);
+  Typed without_other_layouts(const Shape& shape, Typed value);
 
   std::optional<Value> guard_ok_;
 };

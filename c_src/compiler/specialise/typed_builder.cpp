@@ -1,4 +1,4 @@
-#include "compiler/specialise/parts.hpp"
+#include "compiler/specialise/typed_builder.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -18,9 +18,9 @@ Type payload_type(Kind kind) {
 }
 
 // Counts those of the fields too, at every level.
-size_t count_fields(const std::vector<Parts>& fields) {
+size_t count_fields(const std::vector<Typed>& fields) {
   size_t count = fields.size();
-  for (const Parts& field : fields) {
+  for (const Typed& field : fields) {
     for (const Shaped& each : field.shapes) count += count_fields(each.fields);
   }
   return count;
@@ -28,18 +28,18 @@ size_t count_fields(const std::vector<Parts>& fields) {
 
 }  // namespace
 
-Shape shape_of(const Parts& value) {
+Shape shape_of(const Typed& value) {
   Shape shape{value.kinds};
   for (const Shaped& each : value.shapes) {
     std::vector<Shape>& fields =
         shape.layouts.emplace_back(each.layout, std::vector<Shape>{}).second;
-    for (const Parts& field : each.fields) fields.push_back(shape_of(field));
+    for (const Typed& field : each.fields) fields.push_back(shape_of(field));
   }
   return shape;
 }
 
-Parts PartsBuilder::only(Kind kind, Value payload) {
-  Parts parts{{kind}, {}, {}};
+Typed TypedBuilder::only(Kind kind, Value payload) {
+  Typed parts{{kind}, {}, {}};
   parts.tests[at(kind)] = truth(true);
   parts.payloads[at(kind)] = payload;
   return parts;
@@ -47,24 +47,24 @@ Parts PartsBuilder::only(Kind kind, Value payload) {
 
 // A value that holds another twice would double its parts at each level, so a large one keeps its
 // own fields in memory.
-Parts PartsBuilder::shaped(Layout layout, std::vector<Parts> fields) {
+Typed TypedBuilder::shaped(Layout layout, std::vector<Typed> fields) {
   constexpr size_t kMostInnerFields = 256;
   if (count_fields(fields) - fields.size() > kMostInnerFields) {
-    for (Parts& field : fields) {
+    for (Typed& field : fields) {
       const Shape flat = without_fields(shape_of(field));
       const ir::Values values = flatten(flat, field);
       std::span<const Value> rest = values;
       field = unflatten(flat, rest);
     }
   }
-  Parts parts{{Kind::Shaped}};
+  Typed parts{{Kind::Shaped}};
   parts.shapes.push_back({std::move(layout), truth(true), std::move(fields)});
   return parts;
 }
 
-Parts PartsBuilder::from_word(KindSet kinds, Value word, Value kind) {
+Typed TypedBuilder::from_word(KindSet kinds, Value word, Value kind) {
   const auto small = [this](Wide value) { return constant(Type::I64, value); };
-  Parts parts{kinds, {}, {}};
+  Typed parts{kinds, {}, {}};
   for (const Kind each : kScalarKinds) {
     if (!kinds.has(each)) continue;
     const Value test = kinds.size() == 1 ? truth(true) : apply(Op::Equal, {kind, small(at(each))});
@@ -85,7 +85,7 @@ Parts PartsBuilder::from_word(KindSet kinds, Value word, Value kind) {
   return parts;
 }
 
-Value PartsBuilder::is(KindSet kinds, const Parts& value) {
+Value TypedBuilder::is(KindSet kinds, const Typed& value) {
   if (value.kinds.size() > 0 && kinds.covers(value.kinds)) return truth(true);
   Value any = truth(false);
   for (const Kind kind : kKinds) {
@@ -94,11 +94,11 @@ Value PartsBuilder::is(KindSet kinds, const Parts& value) {
   return any;
 }
 
-Value PartsBuilder::payload(Kind kind, const Parts& value) {
+Value TypedBuilder::payload(Kind kind, const Typed& value) {
   return value.kinds.has(kind) ? value.payloads[at(kind)] : constant(payload_type(kind), 0);
 }
 
-Value PartsBuilder::word_of(const Parts& value) {
+Value TypedBuilder::word_of(const Typed& value) {
   std::optional<Value> chosen;
   for (const Kind kind : kScalarKinds) {
     if (!value.kinds.has(kind)) continue;
@@ -113,7 +113,7 @@ Value PartsBuilder::word_of(const Parts& value) {
   return chosen.value_or(constant(Type::I64, 0));
 }
 
-Value PartsBuilder::kind_of(const Parts& value) {
+Value TypedBuilder::kind_of(const Typed& value) {
   Value chosen = constant(Type::I64, at(value.kinds.first()));
   for (const Kind kind : kScalarKinds) {
     chosen = select(is({kind}, value), constant(Type::I64, at(kind)), chosen);
@@ -121,12 +121,12 @@ Value PartsBuilder::kind_of(const Parts& value) {
   return chosen;
 }
 
-Parts PartsBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {
+Typed TypedBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {
   if (const auto known = outcome_of(test)) return *known ? then() : otherwise();
 
   // What each side yields is only known once both are built.
   struct Side {
-    Parts value;
+    Typed value;
     std::optional<Value> guard_ok;
     ir::Region region;
   };
@@ -154,13 +154,13 @@ Parts PartsBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) 
   const ir::Values results = join(test, std::move(then_region), finish(second));
 
   std::span<const Value> rest = results;
-  Parts merged = unflatten(shape, rest);
+  Typed merged = unflatten(shape, rest);
   if (guard_ok_) guard_ok_ = rest[0];
   return merged;
 }
 
-ir::Values PartsBuilder::flatten(const Shape& shape, const Parts& whole) {
-  const Parts value = without_other_layouts(shape, whole);
+ir::Values TypedBuilder::flatten(const Shape& shape, const Typed& whole) {
+  const Typed value = without_other_layouts(shape, whole);
   ir::Values values;
   const Value absent = truth(shape.alternatives() == 1);
   for (const Kind kind : kKinds) {
@@ -174,14 +174,14 @@ ir::Values PartsBuilder::flatten(const Shape& shape, const Parts& whole) {
     const bool has = own != value.shapes.end();
     values.push_back(has && shape.alternatives() > 1 ? own->test : absent);
     for (size_t i = 0; i < fields.size(); ++i) {
-      const ir::Values inner = flatten(fields[i], has ? own->fields[i] : Parts{});
+      const ir::Values inner = flatten(fields[i], has ? own->fields[i] : Typed{});
       values.insert(values.end(), inner.begin(), inner.end());
     }
   }
   return values;
 }
 
-Parts PartsBuilder::unflatten(const Shape& shape, std::span<const Value>& values) {
+Typed TypedBuilder::unflatten(const Shape& shape, std::span<const Value>& values) {
   const auto next = [&values] {
     const Value first = values[0];
     values = values.subspan(1);
@@ -191,7 +191,7 @@ Parts PartsBuilder::unflatten(const Shape& shape, std::span<const Value>& values
     const Value test = next();
     return shape.alternatives() == 1 ? truth(true) : test;
   };
-  Parts parts{shape.kinds};
+  Typed parts{shape.kinds};
   for (const Kind kind : kKinds) {
     if (!shape.kinds.has(kind)) continue;
     parts.tests[at(kind)] = next_test();
@@ -205,7 +205,7 @@ Parts PartsBuilder::unflatten(const Shape& shape, std::span<const Value>& values
   return parts;
 }
 
-Parts PartsBuilder::without_other_layouts(const Shape& shape, Parts value) {
+Typed TypedBuilder::without_other_layouts(const Shape& shape, Typed value) {
   for (const Shaped& each : std::exchange(value.shapes, {})) {
     if (shape.fields_of(each.layout) != nullptr) {
       value.shapes.push_back(each);
@@ -223,7 +223,7 @@ Parts PartsBuilder::without_other_layouts(const Shape& shape, Parts value) {
   return value;
 }
 
-void PartsBuilder::require(Value holds) {
+void TypedBuilder::require(Value holds) {
   if (guard_ok_) {
     guard_ok_ = both(*guard_ok_, holds);
   } else {
@@ -231,22 +231,22 @@ void PartsBuilder::require(Value holds) {
   }
 }
 
-Parts PartsBuilder::raise() {
+Typed TypedBuilder::raise() {
   require(truth(false));
   return {};
 }
 
-Parts PartsBuilder::raise_unless(Value holds, const Lazy& then) {
+Typed TypedBuilder::raise_unless(Value holds, const Lazy& then) {
   return choose(holds, then, [this] { return raise(); });
 }
 
-Value PartsBuilder::guard(const Lazy& test) {
+Value TypedBuilder::guard(const Lazy& test) {
   const std::optional<Value> outer = std::exchange(guard_ok_, truth(true));
   const Value passed = payload(Kind::Boolean, test());
   return both(passed, std::exchange(guard_ok_, outer).value_or(truth(true)));
 }
 
-Parts PartsBuilder::bail_out(BailoutReason reason) {
+Typed TypedBuilder::bail_out(BailoutReason reason) {
   check(truth(false), reason);
   return {};
 }
