@@ -16,8 +16,8 @@ enum class Kind : uint8_t {
   Atom,  // one of the site's table, but no boolean
   // Only in programs. A Term may be of any type, numbers and atoms included, until it is opened.
   Term,
-  Object,  // a list, tuple or map in the call's arena
-  Shaped,  // one that is held as its parts
+  Object,     // a list, tuple or map in the call's arena
+  Aggregate,  // one that is held as its fields
 };
 inline constexpr std::array kScalarKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom};
 // Those with one value for a payload.

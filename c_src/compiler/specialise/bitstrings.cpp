@@ -12,25 +12,25 @@ using Tag = Layout::Tag;
 
 Bitstrings::Bitstrings(TypedBuilder& out, Memory& memory, const VmFacts& vm)
     : out_(out), memory_(memory), vm_(vm) {
-  memory.bits_to_object = [this](const Shaped& shaped) { return to_object(shaped); };
+  memory.materialise_bits = [this](const Aggregate& aggregate) { return materialise(aggregate); };
 }
 
 // The store is held as an object, so that what it is in is not released; the rest as atoms, whose
 // payload is a plain word.
-Typed Bitstrings::shaped(Tag tag, std::vector<int> keys, const Span& span) {
+Typed Bitstrings::aggregate(Tag tag, std::vector<int> keys, const Span& span) {
   std::vector<Typed> fields = {memory_.object(span.store)};
   for (const Value word : {span.from, span.to}) fields.push_back(out_.only(Kind::Atom, word));
   if (tag == Tag::Writer) fields.push_back(out_.only(Kind::Atom, span.limit));
   if (tag != Tag::Bits && keys.empty()) fields.push_back(out_.only(Kind::Atom, span.type));
   const size_t size = fields.size();
-  return out_.shaped({tag, size, std::move(keys)}, std::move(fields));
+  return out_.aggregate({tag, size, std::move(keys)}, std::move(fields));
 }
 
-Bitstrings::Span Bitstrings::span_of(const Shaped& shaped) {
+Bitstrings::Span Bitstrings::span_of(const Aggregate& aggregate) {
   const auto word = [&](size_t index) {
-    return out_.payload(Kind::Atom, shaped.fields[std::min(index, shaped.fields.size() - 1)]);
+    return out_.payload(Kind::Atom, aggregate.fields[std::min(index, aggregate.fields.size() - 1)]);
   };
-  return {out_.payload(Kind::Object, shaped.fields[0]), word(1), word(2), word(3), word(4)};
+  return {out_.payload(Kind::Object, aggregate.fields[0]), word(1), word(2), word(3), word(4)};
 }
 
 Bitstrings::Span Bitstrings::span_of_object(Value object) {
@@ -39,7 +39,7 @@ Bitstrings::Span Bitstrings::span_of_object(Value object) {
   return {memory_.load(address, 2), ends.tag, ends.word};
 }
 
-int Bitstrings::packed_size(const Shaped& packed) {
+int Bitstrings::packed_size(const Aggregate& packed) {
   int size = 0;
   for (const int code : packed.layout.keys) size += Format::of_code(code).size;
   return size;
@@ -48,7 +48,7 @@ int Bitstrings::packed_size(const Shaped& packed) {
 Value Bitstrings::has_tag(Tag tag, const Typed& value) {
   Value holds = out_.truth(false);
   size_t count = 0;
-  for (const Shaped& each : value.shapes) {
+  for (const Aggregate& each : value.aggregates) {
     if (each.layout.tag != tag) continue;
     holds = out_.either(holds, each.test);
     ++count;
@@ -58,7 +58,7 @@ Value Bitstrings::has_tag(Tag tag, const Typed& value) {
 
 Value Bitstrings::is(PelemayClass what, const Typed& value) {
   Typed own = value;
-  own.kinds = value.kinds & KindSet{Kind::Object, Kind::Shaped};
+  own.kinds = value.kinds & KindSet{Kind::Object, Kind::Aggregate};
   const Value is_object = out_.both(out_.is({Kind::Object}, value),
                                     memory_.masked_equals(out_.payload(Kind::Object, value),
                                                           PELEMAY_OBJECT_TAG_MASK, PELEMAY_BITS));
@@ -72,11 +72,12 @@ Value Bitstrings::is(PelemayClass what, const Typed& value) {
 
 Typed Bitstrings::view(const Typed& bitstring) {
   const auto of_object = [this](Value object) {
-    return shaped(Tag::Bits, {}, span_of_object(object));
+    return aggregate(Tag::Bits, {}, span_of_object(object));
   };
   return TypeSwitch(out_, bitstring)
-      .when(Tag::Bits, [&](const Shaped& bits) { return out_.shaped(bits.layout, bits.fields); })
-      .when(Tag::Packed, [&](const Shaped& packed) { return of_object(to_object(packed)); })
+      .when(Tag::Bits,
+            [&](const Aggregate& bits) { return out_.aggregate(bits.layout, bits.fields); })
+      .when(Tag::Packed, [&](const Aggregate& packed) { return of_object(materialise(packed)); })
       .when(Kind::Object, [&] { return of_object(out_.payload(Kind::Object, bitstring)); })
       .when(Kind::Term,
             [&] {
@@ -89,11 +90,11 @@ Typed Bitstrings::view(const Typed& bitstring) {
 
 Typed Bitstrings::bit_size(const Typed& bitstring) {
   const auto of_word = [this](Value size) { return number_of(size, {60}); };
-  const auto of_packed = [&](const Shaped& packed) {
+  const auto of_packed = [&](const Aggregate& packed) {
     return out_.only(Kind::Integer, out_.constant(Type::Int, packed_size(packed)));
   };
   return TypeSwitch(out_, bitstring)
-      .when(Tag::Bits, [&](const Shaped& bits) { return of_word(size_of(span_of(bits))); })
+      .when(Tag::Bits, [&](const Aggregate& bits) { return of_word(size_of(span_of(bits))); })
       .when(Tag::Packed, of_packed)
       .when(Kind::Object,
             [&] { return of_word(size_of(span_of_object(out_.payload(Kind::Object, bitstring)))); })
@@ -108,7 +109,7 @@ Typed Bitstrings::bit_size(const Typed& bitstring) {
 
 Typed Bitstrings::with_view(const Typed& view, const std::function<Typed(Span)>& then) {
   return TypeSwitch(out_, view)
-      .when(Tag::Bits, [&](const Shaped& bits) { return then(span_of(bits)); })
+      .when(Tag::Bits, [&](const Aggregate& bits) { return then(span_of(bits)); })
       .choose();
 }
 
@@ -129,14 +130,14 @@ Value Bitstrings::has_bits(const Typed& view, Value count) {
 Typed Bitstrings::skip(const Typed& view, Value count) {
   return with_view(view, [&](Span span) {
     span.from = memory_.offset(span.from, to_word(count));
-    return shaped(Tag::Bits, {}, span);
+    return aggregate(Tag::Bits, {}, span);
   });
 }
 
 Typed Bitstrings::take(const Typed& view, Value count) {
   return with_view(view, [&](Span span) {
     span.to = memory_.offset(span.from, to_word(count));
-    return shaped(Tag::Bits, {}, span);
+    return aggregate(Tag::Bits, {}, span);
   });
 }
 
@@ -209,14 +210,14 @@ Typed Bitstrings::array(const Memory::Cell& cell) {
   Span span = span_of_object(cell.word);
   span.type = out_.apply(Op::Sub, {cell.tag, memory_.word(PELEMAY_ARRAY)});
   return memory_.array_path(span.type, [&](std::optional<int> type) {
-    return shaped(Tag::Array, type ? std::vector{*type} : std::vector<int>{}, span);
+    return aggregate(Tag::Array, type ? std::vector{*type} : std::vector<int>{}, span);
   });
 }
 
 Typed Bitstrings::bytes(const Typed& view) {
   return with_view(view, [&](Span span) {
     out_.assume(out_.apply(Op::IsAligned, {span.from}));
-    return shaped(Tag::Array, {PELEMAY_UNSIGNED_ELEMENT}, span);
+    return aggregate(Tag::Array, {PELEMAY_UNSIGNED_ELEMENT}, span);
   });
 }
 
@@ -227,17 +228,17 @@ Value Bitstrings::element_size(const Layout& layout, const Span& span) {
       {memory_.word(8), out_.apply(Op::And, {span.type, memory_.word(PELEMAY_ELEMENT_SIZE_MASK)})});
 }
 
-Typed Bitstrings::array_size(const Shaped& array) {
+Typed Bitstrings::array_size(const Aggregate& array) {
   const Span span = span_of(array);
   return number_of(out_.apply(Op::Quot, {size_of(span), element_size(array.layout, span)}), {60});
 }
 
-Value Bitstrings::has_element(const Shaped& array) {
+Value Bitstrings::has_element(const Aggregate& array) {
   const Span span = span_of(array);
   return has_room(span.from, span.to, element_size(array.layout, span));
 }
 
-Typed Bitstrings::first_element(const Shaped& array) {
+Typed Bitstrings::first_element(const Aggregate& array) {
   const Span span = span_of(array);
   if (!array.layout.keys.empty()) {
     const Format format = Format::of_element(array.layout.keys[0]);
@@ -256,11 +257,11 @@ Typed Bitstrings::first_element(const Shaped& array) {
       });
 }
 
-Typed Bitstrings::skip_elements(const Shaped& array, Value count) {
+Typed Bitstrings::skip_elements(const Aggregate& array, Value count) {
   Span span = span_of(array);
   span.from = memory_.offset(
       span.from, out_.apply(Op::Mul, {to_word(count), element_size(array.layout, span)}));
-  return shaped(Tag::Array, array.layout.keys, span);
+  return aggregate(Tag::Array, array.layout.keys, span);
 }
 
 }  // namespace pelemay

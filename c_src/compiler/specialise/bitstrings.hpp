@@ -28,10 +28,10 @@ class Bitstrings {
   // From a cell with PELEMAY_ARRAY, and from a view.
   Typed array(const Memory::Cell& cell);
   Typed bytes(const Typed& view);
-  Typed array_size(const Shaped& array);
-  Value has_element(const Shaped& array);
-  Typed first_element(const Shaped& array);
-  Typed skip_elements(const Shaped& array, Value count);
+  Typed array_size(const Aggregate& array);
+  Value has_element(const Aggregate& array);
+  Typed first_element(const Aggregate& array);
+  Typed skip_elements(const Aggregate& array, Value count);
 
   Typed pack(const std::vector<std::pair<Typed, ir::Format>>& numbers);
   Typed writer(const Typed& target);
@@ -57,10 +57,10 @@ class Bitstrings {
     Value type;
   };
 
-  static int packed_size(const Shaped& packed);
-  Span span_of(const Shaped& shaped);
+  static int packed_size(const Aggregate& packed);
+  Span span_of(const Aggregate& aggregate);
   Span span_of_object(Value object);
-  Typed shaped(Layout::Tag tag, std::vector<int> keys, const Span& span);
+  Typed aggregate(Layout::Tag tag, std::vector<int> keys, const Span& span);
   Typed with_view(const Typed& view, const std::function<Typed(Span)>& then);
   Value to_word(Value count);
   Value size_of(const Span& span) { return out_.apply(ir::Op::Sub, {span.to, span.from}); }
@@ -74,12 +74,12 @@ class Bitstrings {
 
   Value word_of(const Typed& number, ir::Format format);
 
-  void store(Value place, const Shaped& packed);
+  void store(Value place, const Aggregate& packed);
   void store_anywhere(Value place, ir::Format format, Value word);
-  Value to_object(const Shaped& shaped);
+  Value materialise(const Aggregate& aggregate);
   Typed claim(std::vector<int> keys, Span span);
-  Typed append(const Shaped& writer, Value count, const std::function<void(Value place)>& fill);
-  Typed write_bitstring(const Shaped& writer, const Typed& value);
+  Typed append(const Aggregate& writer, Value count, const std::function<void(Value place)>& fill);
+  Typed write_bitstring(const Aggregate& writer, const Typed& value);
 
   TypedBuilder& out_;
   Memory& memory_;

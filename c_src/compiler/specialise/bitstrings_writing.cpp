@@ -61,7 +61,7 @@ Typed Bitstrings::pack(const std::vector<std::pair<Typed, Format>>& numbers) {
     words.push_back(out_.only(Kind::Atom, word_of(number, format)));
     layout.keys.push_back(Format{format.size, false, format.little && format.size > 8}.code());
   }
-  return out_.shaped(layout, words);
+  return out_.aggregate(layout, words);
 }
 
 // It may write over the 8 bytes from its first, since nothing is there yet.
@@ -83,7 +83,7 @@ void Bitstrings::store_anywhere(Value place, Format format, Value word) {
               Format{64}.code());
 }
 
-void Bitstrings::store(Value place, const Shaped& packed) {
+void Bitstrings::store(Value place, const Aggregate& packed) {
   const auto store_all = [&](bool aligned) {
     int offset = 0;
     for (size_t i = 0; i < packed.fields.size(); ++i) {
@@ -108,15 +108,15 @@ void Bitstrings::store(Value place, const Shaped& packed) {
   }
 }
 
-Value Bitstrings::to_object(const Shaped& shaped) {
-  if (shaped.layout.tag == Tag::Bits) {
-    const Span span = span_of(shaped);
+Value Bitstrings::materialise(const Aggregate& aggregate) {
+  if (aggregate.layout.tag == Tag::Bits) {
+    const Span span = span_of(aggregate);
     out_.assume(out_.negated(memory_.equals(span.store, 0)));  // A guard has failed.
     return memory_.new_object(PELEMAY_BITS, {{span.from, span.to}, {span.store, span.store}});
   }
   const Value object =
-      memory_.call(pelemay_new_bits, {memory_.plain(memory_.word(packed_size(shaped)))}).word;
-  store(span_of_object(object).from, shaped);
+      memory_.call(pelemay_new_bits, {memory_.plain(memory_.word(packed_size(aggregate)))}).word;
+  store(span_of_object(object).from, aggregate);
   return object;
 }
 
@@ -128,17 +128,17 @@ Typed Bitstrings::claim(std::vector<int> keys, Span span) {
   };
   span.limit = out_.branch(out_.apply(Op::Equal, {memory_.load(span.store, kUsed), span.to}),
                            take_room, [&] { return Values{memory_.word(0)}; })[0];
-  return shaped(Tag::Writer, std::move(keys), span);
+  return aggregate(Tag::Writer, std::move(keys), span);
 }
 
 Typed Bitstrings::writer(const Typed& target) {
-  const auto of_bits = [&](const Shaped& bits) { return claim({kPlainBits}, span_of(bits)); };
-  const auto of_packed = [&](const Shaped& packed) {
+  const auto of_bits = [&](const Aggregate& bits) { return claim({kPlainBits}, span_of(bits)); };
+  const auto of_packed = [&](const Aggregate& packed) {
     const Value nothing = memory_.word(0);
-    Typed empty = shaped(Tag::Writer, {kPlainBits}, {nothing, nothing, nothing, nothing});
+    Typed empty = aggregate(Tag::Writer, {kPlainBits}, {nothing, nothing, nothing, nothing});
     return packed.fields.empty()
                ? empty
-               : write_bitstring(empty.shapes[0], out_.shaped(packed.layout, packed.fields));
+               : write_bitstring(empty.aggregates[0], out_.aggregate(packed.layout, packed.fields));
   };
   const auto by_runtime_call = [&](const Typed& value) {
     const Memory::Cell cell = memory_.call(pelemay_open_target, {memory_.loose(value)});
@@ -163,13 +163,13 @@ Typed Bitstrings::writer(const Typed& target) {
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
       .when(Tag::Record,
-            [&](const Shaped& record) {
-              return by_runtime_call(out_.shaped(record.layout, record.fields));
+            [&](const Aggregate& record) {
+              return by_runtime_call(out_.aggregate(record.layout, record.fields));
             })
       .otherwise([this] { return out_.bail_out(); });
 }
 
-Typed Bitstrings::append(const Shaped& writer, Value count,
+Typed Bitstrings::append(const Aggregate& writer, Value count,
                          const std::function<void(Value place)>& fill) {
   Span span = span_of(writer);
   const auto grow = [&] {
@@ -186,18 +186,19 @@ Typed Bitstrings::append(const Shaped& writer, Value count,
       has_room(span.to, span.limit, count),
       [&] { return Values{span.store, span.from, span.to, span.limit}; }, grow);
   fill(now[2]);
-  return shaped(Tag::Writer, writer.layout.keys,
-                {now[0], now[1], memory_.offset(now[2], count), now[3], span.type});
+  return aggregate(Tag::Writer, writer.layout.keys,
+                   {now[0], now[1], memory_.offset(now[2], count), now[3], span.type});
 }
 
-Typed Bitstrings::write_bitstring(const Shaped& writer, const Typed& value) {
-  const auto of_packed = [&](const Shaped& packed) {
+Typed Bitstrings::write_bitstring(const Aggregate& writer, const Typed& value) {
+  const auto of_packed = [&](const Aggregate& packed) {
     return append(writer, memory_.word(packed_size(packed)),
                   [&](Value place) { store(place, packed); });
   };
   const auto of_others = [&] {
     Typed rest = value;
-    std::erase_if(rest.shapes, [](const Shaped& each) { return each.layout.tag == Tag::Packed; });
+    std::erase_if(rest.aggregates,
+                  [](const Aggregate& each) { return each.layout.tag == Tag::Packed; });
     return with_view(view(rest), [&](Span span) {
       return append(writer, size_of(span), [&](Value place) {
         memory_.call(pelemay_copy_bits,
@@ -214,7 +215,7 @@ Typed Bitstrings::write_bitstring(const Shaped& writer, const Typed& value) {
 }
 
 Typed Bitstrings::write(const Typed& writer, const Typed& value, const TypedBuilder::Lazy& number) {
-  const auto of_writer = [&](const Shaped& own) {
+  const auto of_writer = [&](const Aggregate& own) {
     if (own.layout.keys == std::vector{kPlainBits}) return write_bitstring(own, value);
     const Span span = span_of(own);
     const Typed opened = number();
@@ -238,7 +239,7 @@ Typed Bitstrings::write_integer(const Typed& writer, const Typed& number, Value 
   const Value word = word_of(number, format);
   const Value code =
       memory_.indexed(memory_.word(format.code()), to_word(count), PELEMAY_FORMAT_SHIFT);
-  const auto of_writer = [&](const Shaped& own) {
+  const auto of_writer = [&](const Aggregate& own) {
     return append(own, to_word(count), [&](Value place) {
       memory_.call(pelemay_write_bits,
                    {memory_.plain(place), memory_.plain(code), memory_.plain(word)});
@@ -248,12 +249,12 @@ Typed Bitstrings::write_integer(const Typed& writer, const Typed& number, Value 
 }
 
 Typed Bitstrings::written(const Typed& writer) {
-  const auto of_writer = [&](const Shaped& own) {
+  const auto of_writer = [&](const Aggregate& own) {
     const Span span = span_of(own);
     const auto as_it_is = [&] {
       out_.when(out_.negated(memory_.equals(span.limit, 0)),
                 [&] { out_.effect(Op::Store, {span.store, span.to}, kUsed); });
-      return shaped(Tag::Bits, {}, span);
+      return aggregate(Tag::Bits, {}, span);
     };
     return out_.choose(memory_.equals(span.store, 0), [&] { return view(pack({})); }, as_it_is);
   };

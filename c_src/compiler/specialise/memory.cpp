@@ -16,7 +16,7 @@ using ir::Values;
 
 Memory::Memory(TypedBuilder& out, const Signature& signature)
     : out_(out), portable_(signature.source == Source::PortableTerms), profile_(signature.profile) {
-  out.to_object = [this](const Shaped& shaped) { return to_object(shaped); };
+  out.materialise = [this](const Aggregate& aggregate) { return materialise(aggregate); };
 }
 
 void Memory::note(Value profile) {
@@ -129,8 +129,9 @@ Memory::Cell Memory::to_cell(const Typed& value, const std::function<Cell(Value)
   way(kAtoms, [&] { return of_term(atom_bits(value)); });
   way({Kind::Object},
       [&] { return Cell{word(PELEMAY_OBJECT), out_.payload(Kind::Object, value)}; });
-  for (const Shaped& shaped : value.shapes) {
-    ways.emplace_back(shaped.test, [&] { return Cell{word(PELEMAY_OBJECT), to_object(shaped)}; });
+  for (const Aggregate& aggregate : value.aggregates) {
+    ways.emplace_back(aggregate.test,
+                      [&] { return Cell{word(PELEMAY_OBJECT), materialise(aggregate)}; });
   }
 
   const std::function<Cell(size_t)> from = [&](size_t index) {
@@ -237,14 +238,15 @@ Value Memory::address_of(Value object) {
   return out_.apply(Op::And, {object, word(~PELEMAY_OBJECT_TAG_MASK)});
 }
 
-Typed Memory::unshaped(const Typed& value) {
+Typed Memory::materialise_list(const Typed& value) {
   const auto itself = [&](Kind kind) {
     return [&, kind] { return out_.only(kind, out_.payload(kind, value)); };
   };
   return TypeSwitch(out_, value)
       .when(Kind::Term, itself(Kind::Term))
       .when(Kind::Object, itself(Kind::Object))
-      .when(Layout::Tag::Window, [this](const Shaped& window) { return object(to_object(window)); })
+      .when(Layout::Tag::Window,
+            [this](const Aggregate& window) { return object(materialise(window)); })
       .choose();
 }
 
@@ -254,10 +256,10 @@ Value Memory::new_object(PelemayObjectTag tag, const std::vector<Cell>& cells) {
   return offset(address, word(tag));
 }
 
-Value Memory::to_object(const Shaped& shaped) {
-  const auto& [layout, test, fields] = shaped;
+Value Memory::materialise(const Aggregate& aggregate) {
+  const auto& [layout, test, fields] = aggregate;
   if (layout.tag == Layout::Tag::Bits || layout.tag == Layout::Tag::Packed)
-    return bits_to_object(shaped);
+    return materialise_bits(aggregate);
   if (layout.tag == Layout::Tag::Range || layout.tag == Layout::Tag::Array ||
       layout.tag == Layout::Tag::Writer) {
     out_.bail_out();

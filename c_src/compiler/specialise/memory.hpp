@@ -96,7 +96,7 @@ class Memory {
   void store_cell(Value address, int index, const Cell& cell);
   Value address_of(Value object);
   // A list, as a term or an object.
-  Typed unshaped(const Typed& value);
+  Typed materialise_list(const Typed& value);
   Value new_object(PelemayObjectTag tag, const std::vector<Cell>& cells);
 
   Cell call(PelemayRuntimeCall runtime_call, const std::vector<Cell>& operands);
@@ -104,7 +104,7 @@ class Memory {
   Cell of_term(Value bits) { return {word(PELEMAY_TERM), bits}; }
 
   // Puts a bitstring that is held as its parts in memory, and gives its object.
-  std::function<Value(const Shaped&)> bits_to_object;
+  std::function<Value(const Aggregate&)> materialise_bits;
 
   // How many calls so far may allocate.
   [[nodiscard]] int allocations() const { return allocations_; }
@@ -122,7 +122,7 @@ class Memory {
   Cell new_handle(Value bits);
   Value new_cells(size_t count);
   Cell integer_cell(Value integer);
-  Value to_object(const Shaped& shaped);
+  Value materialise(const Aggregate& aggregate);
   Cell choose(Value test, const std::function<Cell()>& then,
               const std::function<Cell()>& otherwise);
   Cell to_cell(const Typed& value, const std::function<Cell(Value bits)>& of_bits);

@@ -13,7 +13,7 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
     : Specialiser(source, specialisation.vm),
       memory_(out_, specialisation.signature),
       bits_(out_, memory_, specialisation.vm),
-      data_(out_, memory_, arithmetic_, bits_),
+      containers_(out_, memory_, arithmetic_, bits_),
       shapes_(shapes) {
   walk(source.root, [this](const Instruction& each) {
     if (info(each.op).has(kNumeric) || each.op == Op::Less || each.op == Op::LessEqual) {
@@ -39,43 +39,44 @@ Typed ProgramSpecialiser::specialise_other(const Instruction& instruction, const
     case Op::Loop: loop(instruction); return {};
     case Op::Recursion: recursion(instruction.regions[0]); return {};
     case Op::Recur: out_.effect(Op::Recur, {}, immediate); return {};
-    case Op::Unbox: return data_.unboxed(in[0], static_cast<Use>(immediate));
+    case Op::Unbox: return containers_.unboxed(in[0], static_cast<Use>(immediate));
     case Op::Variable: declare(instruction.result(), in.empty() ? Typed{} : in[0]); return {};
     case Op::Get: return get(variables_.at(old[0]));
     case Op::Set: set(old[0], in[1], !instruction.has(kHoldsNothingNewer)); return {};
 
     case Op::IsKind:
       return boolean(
-          data_.is_kind(KindSet::from_bits(static_cast<unsigned>(immediate)), in[0], opener));
-    case Op::Is: return boolean(data_.is(static_cast<PelemayClass>(immediate), in[0]));
-    case Op::IsRange: return boolean(data_.is_range(in[0]));
-    case Op::HasNext: return boolean(data_.has_next(in[0]));
+          containers_.is_kind(KindSet::from_bits(static_cast<unsigned>(immediate)), in[0], opener));
+    case Op::Is: return boolean(containers_.is(static_cast<PelemayClass>(immediate), in[0]));
+    case Op::IsRange: return boolean(containers_.is_range(in[0]));
+    case Op::HasNext: return boolean(containers_.has_next(in[0]));
     case Op::Same:
     case Op::Equal:
     case Op::Less:
-    case Op::LessEqual: return boolean(data_.compare(instruction.op, in[0], in[1], opener));
+    case Op::LessEqual: return boolean(containers_.compare(instruction.op, in[0], in[1], opener));
 
-    case Op::Tuple: return data_.tuple(in);
-    case Op::TupleSize: return data_.tuple_size(in[0]);
-    case Op::Field: return data_.field(in[0], out_.payload(Kind::Integer, opener(1)));
-    case Op::Lookup: return data_.lookup(in[0], in[1]);
-    case Op::Update: return data_.update(in[0], std::span(in).subspan(1));
-    case Op::Range: return data_.range(opener(0), opener(1), opener(2));
-    case Op::RangeField: return data_.range_field(in[0], static_cast<size_t>(immediate));
-    case Op::EmptyList: return data_.empty_list();
-    case Op::Cons: return data_.cons(in[0], in[1]);
-    case Op::Window: return data_.window(in[0], opener(1));
-    case Op::Items: return data_.items(in[0], static_cast<int>(immediate));
-    case Op::Head: return data_.head(in[0]);
-    case Op::Tail: return data_.tail(in[0]);
-    case Op::RuntimeCall: return data_.runtime_call(static_cast<PelemayRuntimeCall>(immediate), in);
+    case Op::Tuple: return containers_.tuple(in);
+    case Op::TupleSize: return containers_.tuple_size(in[0]);
+    case Op::Field: return containers_.field(in[0], out_.payload(Kind::Integer, opener(1)));
+    case Op::Lookup: return containers_.lookup(in[0], in[1]);
+    case Op::Update: return containers_.update(in[0], std::span(in).subspan(1));
+    case Op::Range: return containers_.range(opener(0), opener(1), opener(2));
+    case Op::RangeField: return containers_.range_field(in[0], static_cast<size_t>(immediate));
+    case Op::EmptyList: return containers_.empty_list();
+    case Op::Cons: return containers_.cons(in[0], in[1]);
+    case Op::Window: return containers_.window(in[0], opener(1));
+    case Op::Items: return containers_.items(in[0], static_cast<int>(immediate));
+    case Op::Head: return containers_.head(in[0]);
+    case Op::Tail: return containers_.tail(in[0]);
+    case Op::RuntimeCall:
+      return containers_.runtime_call(static_cast<PelemayRuntimeCall>(immediate), in);
 
     case Op::ListStart:
-      lists_[instruction.result()] = {data_.start_list(), escapes_.size()};
+      lists_[instruction.result()] = {containers_.start_list(), escapes_.size()};
       return {};
-    case Op::ListEnd: return data_.end_list(lists_.at(old[0]).first, in[1]);
+    case Op::ListEnd: return containers_.end_list(lists_.at(old[0]).first, in[1]);
     case Op::ListAppend:
-      data_.append(lists_.at(old[0]).first, in[1]);
+      containers_.append(lists_.at(old[0]).first, in[1]);
       escapes_to(lists_.at(old[0]).second);
       return {};
     default: return on_bitstrings(instruction, in);
@@ -88,7 +89,7 @@ Typed ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
   const Format format = Format::of_code(instruction.immediate);
   switch (instruction.op) {
     case Op::IsArray: return boolean(bits_.has_tag(Layout::Tag::Array, in[0]));
-    case Op::SkipElements: return data_.skip_elements(in[0], count());
+    case Op::SkipElements: return containers_.skip_elements(in[0], count());
     case Op::View: {
       Typed view = bits_.view(in[0]);
       if (instruction.has(kBinaryOnly)) out_.assume(bits_.is(PELEMAY_IS_BINARY, view));

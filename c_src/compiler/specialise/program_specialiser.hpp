@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "compiler/specialise/data.hpp"
+#include "compiler/specialise/containers.hpp"
 #include "compiler/specialise/specialiser.hpp"
 
 namespace pelemay {
@@ -48,13 +48,13 @@ class ProgramSpecialiser : public Specialiser {
   void recursion(const ir::Region& body);
   void loop(const ir::Instruction& instruction);
 
-  Data data_;
+  Containers containers_;
   Shapes& shapes_;
   bool shapes_held_ = true;
   std::set<ir::Value> used_as_number_;
   std::map<ir::Value, Typed> numbers_;
   std::map<ir::Value, Variable> variables_;
-  std::map<ir::Value, std::pair<Data::ListBuilder, size_t>> lists_;  // with their depths
+  std::map<ir::Value, std::pair<Containers::ListBuilder, size_t>> lists_;  // with their depths
   std::vector<bool> escapes_;  // for each loop around this point
 };
 

@@ -18,7 +18,7 @@ bool has_room(const Shape& shape, const Layout& layout, int depth) {
 }  // namespace
 
 size_t Shape::alternatives() const {
-  return kinds.size() + layouts.size() - (kinds.has(Kind::Shaped) ? 1 : 0);
+  return kinds.size() + layouts.size() - (kinds.has(Kind::Aggregate) ? 1 : 0);
 }
 
 const std::vector<Shape>* Shape::fields_of(const Layout& layout) const {
@@ -49,7 +49,7 @@ Shape widen(Shape shape, const Shape& other, int depth) {
     }
     for (size_t i = 0; i < fields.size(); ++i)
       own->second[i] = widen(own->second[i], fields[i], depth + 1);
-    shape.kinds = shape.kinds | KindSet{Kind::Shaped};
+    shape.kinds = shape.kinds | KindSet{Kind::Aggregate};
   }
   return shape;
 }

@@ -14,10 +14,10 @@ class TypeSwitch {
     return *this;
   }
 
-  TypeSwitch& when(Layout::Tag tag, const std::function<Typed(const Shaped&)>& way) {
-    for (const Shaped& shaped : value_.shapes) {
-      if (shaped.layout.tag == tag)
-        ways_.emplace_back(shaped.test, [way, &shaped] { return way(shaped); });
+  TypeSwitch& when(Layout::Tag tag, const std::function<Typed(const Aggregate&)>& way) {
+    for (const Aggregate& aggregate : value_.aggregates) {
+      if (aggregate.layout.tag == tag)
+        ways_.emplace_back(aggregate.test, [way, &aggregate] { return way(aggregate); });
     }
     return *this;
   }

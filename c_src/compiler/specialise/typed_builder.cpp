@@ -21,7 +21,7 @@ Type payload_type(Kind kind) {
 size_t count_fields(const std::vector<Typed>& fields) {
   size_t count = fields.size();
   for (const Typed& field : fields) {
-    for (const Shaped& each : field.shapes) count += count_fields(each.fields);
+    for (const Aggregate& each : field.aggregates) count += count_fields(each.fields);
   }
   return count;
 }
@@ -30,7 +30,7 @@ size_t count_fields(const std::vector<Typed>& fields) {
 
 Shape shape_of(const Typed& value) {
   Shape shape{value.kinds};
-  for (const Shaped& each : value.shapes) {
+  for (const Aggregate& each : value.aggregates) {
     std::vector<Shape>& fields =
         shape.layouts.emplace_back(each.layout, std::vector<Shape>{}).second;
     for (const Typed& field : each.fields) fields.push_back(shape_of(field));
@@ -47,7 +47,7 @@ Typed TypedBuilder::only(Kind kind, Value payload) {
 
 // A value that holds another twice would double its parts at each level, so a large one keeps its
 // own fields in memory.
-Typed TypedBuilder::shaped(Layout layout, std::vector<Typed> fields) {
+Typed TypedBuilder::aggregate(Layout layout, std::vector<Typed> fields) {
   constexpr size_t kMostInnerFields = 256;
   if (count_fields(fields) - fields.size() > kMostInnerFields) {
     for (Typed& field : fields) {
@@ -57,8 +57,8 @@ Typed TypedBuilder::shaped(Layout layout, std::vector<Typed> fields) {
       field = unflatten(flat, rest);
     }
   }
-  Typed parts{{Kind::Shaped}};
-  parts.shapes.push_back({std::move(layout), truth(true), std::move(fields)});
+  Typed parts{{Kind::Aggregate}};
+  parts.aggregates.push_back({std::move(layout), truth(true), std::move(fields)});
   return parts;
 }
 
@@ -170,8 +170,8 @@ ir::Values TypedBuilder::flatten(const Shape& shape, const Typed& whole) {
     values.push_back(payload(kind, value));
   }
   for (const auto& [layout, fields] : shape.layouts) {
-    const auto own = std::ranges::find(value.shapes, layout, &Shaped::layout);
-    const bool has = own != value.shapes.end();
+    const auto own = std::ranges::find(value.aggregates, layout, &Aggregate::layout);
+    const bool has = own != value.aggregates.end();
     values.push_back(has && shape.alternatives() > 1 ? own->test : absent);
     for (size_t i = 0; i < fields.size(); ++i) {
       const ir::Values inner = flatten(fields[i], has ? own->fields[i] : Typed{});
@@ -198,23 +198,23 @@ Typed TypedBuilder::unflatten(const Shape& shape, std::span<const Value>& values
     parts.payloads[at(kind)] = next();
   }
   for (const auto& [layout, fields] : shape.layouts) {
-    Shaped each{layout, next_test(), {}};
+    Aggregate each{layout, next_test(), {}};
     for (const Shape& field : fields) each.fields.push_back(unflatten(field, values));
-    parts.shapes.push_back(std::move(each));
+    parts.aggregates.push_back(std::move(each));
   }
   return parts;
 }
 
 Typed TypedBuilder::without_other_layouts(const Shape& shape, Typed value) {
-  for (const Shaped& each : std::exchange(value.shapes, {})) {
+  for (const Aggregate& each : std::exchange(value.aggregates, {})) {
     if (shape.fields_of(each.layout) != nullptr) {
-      value.shapes.push_back(each);
+      value.aggregates.push_back(each);
       continue;
     }
     const bool had_object = value.kinds.has(Kind::Object);
     const Value before = payload(Kind::Object, value);
     value.payloads[at(Kind::Object)] = branch(
-        each.test, [&] { return ir::Values{to_object(each)}; },
+        each.test, [&] { return ir::Values{materialise(each)}; },
         [&] { return ir::Values{before}; })[0];
     Value& test = value.tests[at(Kind::Object)];
     test = had_object ? either(test, each.test) : each.test;

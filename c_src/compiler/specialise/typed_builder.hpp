@@ -12,7 +12,7 @@ namespace pelemay {
 struct Typed;
 
 // A value that is held as its fields, and so needs no memory.
-struct Shaped {
+struct Aggregate {
   Layout layout;
   ir::Value test;
   std::vector<Typed> fields;
@@ -25,8 +25,8 @@ struct Typed {
   // Int, F64, Bool, I64 for an atom's index, Ref, and I64 for an object's address and sort. An
   // integer that is absent is still in range.
   std::array<ir::Value, kKinds.size()> payloads;
-  // In the order of their layouts. If there are any, the kinds include Shaped.
-  std::vector<Shaped> shapes;
+  // In the order of their layouts. If there are any, the kinds include Aggregate.
+  std::vector<Aggregate> aggregates;
 };
 
 Shape shape_of(const Typed& value);
@@ -37,7 +37,7 @@ class TypedBuilder : public ir::Builder {
   using Lazy = std::function<Typed()>;
 
   Typed only(Kind kind, Value payload);
-  Typed shaped(Layout layout, std::vector<Typed> fields);
+  Typed aggregate(Layout layout, std::vector<Typed> fields);
   // From a word and its kind, as the block holds them. `kind` is used only if there are several.
   Typed from_word(KindSet kinds, Value word, Value kind);
 
@@ -52,7 +52,7 @@ class TypedBuilder : public ir::Builder {
   ir::Values flatten(const Shape& shape, const Typed& whole);
   Typed unflatten(const Shape& shape, std::span<const Value>& values);
   // Puts a value that a shape has no layout for in memory, and gives its object.
-  std::function<Value(const Shaped&)> to_object;
+  std::function<Value(const Aggregate&)> materialise;
 
   // Elixir raises unless `holds`. In a guard that only makes the guard fail.
   void require(Value holds);

@@ -36,7 +36,7 @@ Typed DeviceData::unfold(const RecordType& type, const Leaf& leaf) {
     if (size == RecordType::kLeaf) return leaf(leaves++);
     std::vector<Typed> fields(size);
     for (Typed& field : fields) field = next();
-    return out_.shaped({Tag::Tuple, static_cast<size_t>(size), {}}, std::move(fields));
+    return out_.aggregate({Tag::Tuple, static_cast<size_t>(size), {}}, std::move(fields));
   };
   return next();
 }
@@ -52,7 +52,7 @@ Typed DeviceData::input(size_t number) {
   std::vector<Typed> fields;
   for (size_t field = 0; field < type.words(); ++field)
     fields.push_back(out_.from_word({Kind::Integer}, capture(number, field), {}));
-  return out_.shaped({Tag::Range, type.words(), {}}, std::move(fields));
+  return out_.aggregate({Tag::Range, type.words(), {}}, std::move(fields));
 }
 
 // A view of a binary's element has its source and its offset in bits for keys, and no fields.
@@ -63,7 +63,7 @@ Typed DeviceData::element(size_t source) {
     refuse_device("its source is no list, range, array or binary");
 
   switch (type.tag) {
-    case Input::Binary: return out_.shaped({Tag::Bits, 0, {static_cast<int>(source), 0}}, {});
+    case Input::Binary: return out_.aggregate({Tag::Bits, 0, {static_cast<int>(source), 0}}, {});
     case Input::Array: {
       const Format format = Format::of_element(type.element);
       return bits_.number_of(fetch(source, 0, format), format);
@@ -84,15 +84,15 @@ Typed DeviceData::element(size_t source) {
 
 std::pair<const Layout&, int> DeviceData::bits_at(const Typed& view, Value count) {
   const auto bits = out_.constant_of(count);
-  if (!bits || *bits > INT16_MAX || shape_of(view).alternatives() != 1 || view.shapes.empty() ||
-      view.shapes[0].layout.tag != Tag::Bits)
+  if (!bits || *bits > INT16_MAX || shape_of(view).alternatives() != 1 || view.aggregates.empty() ||
+      view.aggregates[0].layout.tag != Tag::Bits)
     refuse_segments();
-  return {view.shapes[0].layout, static_cast<int>(*bits)};
+  return {view.aggregates[0].layout, static_cast<int>(*bits)};
 }
 
 Typed DeviceData::skip(const Typed& view, Value count) {
   const auto [layout, bits] = bits_at(view, count);
-  return out_.shaped({Tag::Bits, 0, {layout.keys[0], layout.keys[1] + bits}}, {});
+  return out_.aggregate({Tag::Bits, 0, {layout.keys[0], layout.keys[1] + bits}}, {});
 }
 
 Typed DeviceData::read(const Typed& view, Value count, Format format) {
@@ -121,12 +121,12 @@ void DeviceData::add_to_record(Record& record, const Typed& value) {
     record.kinds.push_back(out_.kind_of(value));
     return;
   }
-  if (shape_of(value).alternatives() > 1 || value.shapes.empty() ||
-      value.shapes[0].layout.tag != Tag::Tuple ||
-      value.shapes[0].fields.size() > RecordType::kMostLeaves)
+  if (shape_of(value).alternatives() > 1 || value.aggregates.empty() ||
+      value.aggregates[0].layout.tag != Tag::Tuple ||
+      value.aggregates[0].fields.size() > RecordType::kMostLeaves)
     refuse_device("its results are no numbers, atoms or tuples of one form");
-  record.type.structure.push_back(static_cast<int>(value.shapes[0].fields.size()));
-  for (const Typed& field : value.shapes[0].fields) add_to_record(record, field);
+  record.type.structure.push_back(static_cast<int>(value.aggregates[0].fields.size()));
+  for (const Typed& field : value.aggregates[0].fields) add_to_record(record, field);
 }
 
 DeviceData::Record DeviceData::record_of(const Typed& value) {
@@ -156,11 +156,11 @@ int64_t DeviceData::put_bits(const Typed& value) {
     put(bits_.element_word(value, format), 0, {format.size, false, format.little});
     return format.size / 8;
   }
-  if (shape_of(value).alternatives() != 1 || value.shapes.empty() ||
-      value.shapes[0].layout.tag != Tag::Packed)
+  if (shape_of(value).alternatives() != 1 || value.aggregates.empty() ||
+      value.aggregates[0].layout.tag != Tag::Packed)
     refuse_segments();
 
-  const Shaped& packed = value.shapes[0];
+  const Aggregate& packed = value.aggregates[0];
   int64_t bytes = 0;
   Value joined = word(0);
   int size = 0;

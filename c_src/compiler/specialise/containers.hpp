@@ -7,11 +7,11 @@
 
 namespace pelemay {
 
-class Data {
+class Containers {
  public:
   using Value = ir::Value;
 
-  Data(TypedBuilder& out, Memory& memory, Arithmetic& arithmetic, Bitstrings& bits)
+  Containers(TypedBuilder& out, Memory& memory, Arithmetic& arithmetic, Bitstrings& bits)
       : out_(out), memory_(memory), arithmetic_(arithmetic), bits_(bits) {}
 
   // These give a Bool. `number` gives its operand opened, and is called only if that is needed.
@@ -61,7 +61,7 @@ class Data {
   Typed only_integer(const Typed& value);
   Value same_as_atom(const Typed& value, const Typed& atom);
   Value compare_others(ir::Op op, const Typed& a, const Typed& b);
-  Typed lookup_in_record(const Shaped& record, const Typed& key, size_t from);
+  Typed lookup_in_record(const Aggregate& record, const Typed& key, size_t from);
   Typed entry(bool found, const Typed& value);
 
   TypedBuilder& out_;

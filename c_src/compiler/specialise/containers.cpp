@@ -1,5 +1,5 @@
 // Tests, comparisons, tuples and maps. Lists and ranges are in data_lists.cpp.
-#include "compiler/specialise/data.hpp"
+#include "compiler/specialise/containers.hpp"
 
 #include <algorithm>
 #include <map>
@@ -23,7 +23,7 @@ bool has_class(Tag tag, PelemayClass what) {
 
 }  // namespace
 
-Value Data::is(PelemayClass what, const Typed& value) {
+Value Containers::is(PelemayClass what, const Typed& value) {
   Value holds = memory_.and_then(out_.is({Kind::Term}, value),
                                  [&] { return memory_.term_is(what, memory_.bits_of(value)); });
   if (what == PELEMAY_IS_BINARY || what == PELEMAY_IS_BITSTRING)
@@ -35,18 +35,18 @@ Value Data::is(PelemayClass what, const Typed& value) {
         memory_.masked_equals(out_.payload(Kind::Object, value), mask, kTags[what]);
     holds = out_.either(holds, out_.both(out_.is({Kind::Object}, value), has_tag));
   }
-  for (const Shaped& shaped : value.shapes) {
-    if (has_class(shaped.layout.tag, what)) holds = out_.either(holds, shaped.test);
-    if (shaped.layout.tag != Tag::Window || what > PELEMAY_IS_EMPTY) continue;
+  for (const Aggregate& aggregate : value.aggregates) {
+    if (has_class(aggregate.layout.tag, what)) holds = out_.either(holds, aggregate.test);
+    if (aggregate.layout.tag != Tag::Window || what > PELEMAY_IS_EMPTY) continue;
     const Value empty = out_.apply(
-        Op::Equal, {out_.payload(Kind::Integer, shaped.fields[1]), out_.constant(Type::Int, 0)});
+        Op::Equal, {out_.payload(Kind::Integer, aggregate.fields[1]), out_.constant(Type::Int, 0)});
     holds = out_.either(
-        holds, out_.both(shaped.test, what == PELEMAY_IS_EMPTY ? empty : out_.negated(empty)));
+        holds, out_.both(aggregate.test, what == PELEMAY_IS_EMPTY ? empty : out_.negated(empty)));
   }
   return holds;
 }
 
-Value Data::is_kind(KindSet kinds, const Typed& value, const Opener& number) {
+Value Containers::is_kind(KindSet kinds, const Typed& value, const Opener& number) {
   if (kNumbers.covers(kinds)) return out_.is(kinds, number(0));
   if (kinds == kAtoms) return out_.either(out_.is(kAtoms, value), is(PELEMAY_IS_ATOM, value));
   const auto is_exactly = [&](bool truth) {
@@ -56,14 +56,14 @@ Value Data::is_kind(KindSet kinds, const Typed& value, const Opener& number) {
   return out_.either(is_exactly(true), is_exactly(false));
 }
 
-Value Data::same_as_atom(const Typed& value, const Typed& atom) {
+Value Containers::same_as_atom(const Typed& value, const Typed& atom) {
   const Value as_term = memory_.and_then(out_.is({Kind::Term}, value), [&] {
     return out_.apply(Op::Equal, {memory_.bits_of(value), memory_.atom_bits(atom)});
   });
   return out_.either(arithmetic_.same(value, atom), as_term);
 }
 
-Value Data::compare(Op op, const Typed& a, const Typed& b, const Opener& number) {
+Value Containers::compare(Op op, const Typed& a, const Typed& b, const Opener& number) {
   const bool equality = op == Op::Same || op == Op::Equal;
   if (a.kinds.size() == 0 || b.kinds.size() == 0) return out_.truth(false);
   if (equality && kAtoms.covers(b.kinds)) return same_as_atom(a, b);
@@ -89,14 +89,14 @@ Value Data::compare(Op op, const Typed& a, const Typed& b, const Opener& number)
                      otherwise)[0];
 }
 
-Value Data::compare_others(Op op, const Typed& a, const Typed& b) {
+Value Containers::compare_others(Op op, const Typed& a, const Typed& b) {
   const std::vector cells = {memory_.loose(a), memory_.loose(b)};
   if (op == Op::Same) return memory_.equals(memory_.call(pelemay_same, cells).word, 1);
   return out_.apply(op, {memory_.call(pelemay_compare, cells).word, memory_.word(0)});
 }
 
 // So that a parameter is not a term in a loop's first iteration and something else in the others.
-Typed Data::unboxed(const Typed& value, ir::Use use) {
+Typed Containers::unboxed(const Typed& value, ir::Use use) {
   const auto of_term = [&] {
     const Value bits = memory_.bits_of(value);
     if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(bits);
@@ -109,39 +109,39 @@ Typed Data::unboxed(const Typed& value, ir::Use use) {
         [&] { return memory_.path(Memory::Path::TermCell, [&] { return memory_.term(bits); }); });
   };
   Typed others = value;
-  others.kinds = value.kinds & (kScalars | KindSet{Kind::Object, Kind::Shaped});
+  others.kinds = value.kinds & (kScalars | KindSet{Kind::Object, Kind::Aggregate});
   if (use != ir::Use::Any && out_.constant_of(bits_.has_tag(Tag::Packed, value)) == 1)
     return bits_.view(value);
   return TypeSwitch(out_, value).when(Kind::Term, of_term).otherwise([&] { return others; });
 }
 
-Typed Data::tuple(std::vector<Typed> fields) {
+Typed Containers::tuple(std::vector<Typed> fields) {
   const size_t size = fields.size();
-  return out_.shaped({Tag::Tuple, size, {}}, std::move(fields));
+  return out_.aggregate({Tag::Tuple, size, {}}, std::move(fields));
 }
 
-Typed Data::tuple_size(const Typed& tuple) {
+Typed Containers::tuple_size(const Typed& tuple) {
   const auto of_object = [&] {
     const Value header = memory_.load(memory_.address_of(out_.payload(Kind::Object, tuple)), -2);
     return memory_.integer(out_.apply(Op::Shr, {header, memory_.word(PELEMAY_COUNT_SHIFT)}));
   };
   return TypeSwitch(out_, tuple)
       .when(Tag::Tuple,
-            [&](const Shaped& shaped) {
-              return out_.only(Kind::Integer, out_.constant(Type::Int, shaped.layout.size));
+            [&](const Aggregate& aggregate) {
+              return out_.only(Kind::Integer, out_.constant(Type::Int, aggregate.layout.size));
             })
       .when(Kind::Term, [&] { return memory_.term_tuple_size(memory_.bits_of(tuple)); })
       .when(Kind::Object, of_object)
       .choose();
 }
 
-Typed Data::field(const Typed& tuple, Value index) {
+Typed Containers::field(const Typed& tuple, Value index) {
   const Value place = out_.make(Op::Convert, Type::I64, {index});
-  const auto of_shape = [&](const Shaped& shaped) {
+  const auto of_shape = [&](const Aggregate& aggregate) {
     const std::function<Typed(size_t)> from = [&](size_t at) {
-      if (at == shaped.fields.size()) return Typed{};
+      if (at == aggregate.fields.size()) return Typed{};
       return out_.choose(
-          memory_.equals(place, at), [&] { return shaped.fields[at]; },
+          memory_.equals(place, at), [&] { return aggregate.fields[at]; },
           [&] { return from(at + 1); });
     };
     return from(0);
@@ -158,15 +158,15 @@ Typed Data::field(const Typed& tuple, Value index) {
 }
 
 // A tuple that is held as its fields stays so, and any other is copied.
-Typed Data::with_field(const Typed& tuple, const Typed& index, const Typed& value) {
+Typed Containers::with_field(const Typed& tuple, const Typed& index, const Typed& value) {
   const Value place = out_.make(Op::Convert, Type::I64, {out_.payload(Kind::Integer, index)});
-  const auto of_shape = [&](const Shaped& shaped) {
+  const auto of_shape = [&](const Aggregate& aggregate) {
     std::vector<Typed> fields;
-    for (const Typed& old : shaped.fields) {
+    for (const Typed& old : aggregate.fields) {
       fields.push_back(out_.choose(
           memory_.equals(place, std::ssize(fields)), [&] { return value; }, [&] { return old; }));
     }
-    return out_.shaped(shaped.layout, std::move(fields));
+    return out_.aggregate(aggregate.layout, std::move(fields));
   };
   const auto of_kind = [&](Kind kind) {
     return [&, kind] {
@@ -182,11 +182,11 @@ Typed Data::with_field(const Typed& tuple, const Typed& index, const Typed& valu
       .choose();
 }
 
-Typed Data::entry(bool found, const Typed& value) {
+Typed Containers::entry(bool found, const Typed& value) {
   return tuple({memory_.boolean(out_.truth(found)), value});
 }
 
-Typed Data::lookup(const Typed& map, const Typed& key) {
+Typed Containers::lookup(const Typed& map, const Typed& key) {
   const auto found = [this](const Typed& value) { return entry(true, value); };
   const auto missing = [this] { return entry(false, {}); };
   const auto in_object = [&] {
@@ -196,14 +196,14 @@ Typed Data::lookup(const Typed& map, const Typed& key) {
                        [&] { return found(memory_.from_loose(cell)); });
   };
   return TypeSwitch(out_, map)
-      .when(Tag::Record, [&](const Shaped& record) { return lookup_in_record(record, key, 0); })
-      .when(Tag::Range, [&](const Shaped&) { return out_.bail_out(); })
+      .when(Tag::Record, [&](const Aggregate& record) { return lookup_in_record(record, key, 0); })
+      .when(Tag::Range, [&](const Aggregate&) { return out_.bail_out(); })
       .when(Kind::Term, [&] { return memory_.term_lookup(map, key, found, missing); })
       .when(Kind::Object, in_object)
       .otherwise(missing);
 }
 
-Typed Data::lookup_in_record(const Shaped& record, const Typed& key, size_t from) {
+Typed Containers::lookup_in_record(const Aggregate& record, const Typed& key, size_t from) {
   if (from == record.layout.keys.size()) return lookup(record.fields[0], key);
   const Typed own = out_.only(Kind::Atom, memory_.word(record.layout.keys[from]));
   return out_.choose(
@@ -211,7 +211,7 @@ Typed Data::lookup_in_record(const Shaped& record, const Typed& key, size_t from
       [&] { return lookup_in_record(record, key, from + 1); });
 }
 
-Typed Data::update(const Typed& map, std::span<const Typed> changes) {
+Typed Containers::update(const Typed& map, std::span<const Typed> changes) {
   const auto record = [&](const Typed& base, std::map<int, Typed> values) {
     for (size_t i = 0; i < changes.size(); i += 2) {
       values[static_cast<int>(out_.constant_of(out_.payload(Kind::Atom, changes[i])).value())] =
@@ -223,9 +223,9 @@ Typed Data::update(const Typed& map, std::span<const Typed> changes) {
       layout.keys.push_back(key);
       fields.push_back(value);
     }
-    return out_.shaped(layout, fields);
+    return out_.aggregate(layout, fields);
   };
-  const auto of_record = [&](const Shaped& old) {
+  const auto of_record = [&](const Aggregate& old) {
     std::map<int, Typed> values;
     for (size_t i = 0; i < old.layout.keys.size(); ++i)
       values[old.layout.keys[i]] = old.fields[i + 1];
@@ -241,7 +241,8 @@ Typed Data::update(const Typed& map, std::span<const Typed> changes) {
       .choose();
 }
 
-Typed Data::runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Typed>& operands) {
+Typed Containers::runtime_call(PelemayRuntimeCall runtime_call,
+                               const std::vector<Typed>& operands) {
   const auto call = [&] {
     std::vector<Memory::Cell> cells;
     cells.reserve(operands.size());
@@ -251,12 +252,12 @@ Typed Data::runtime_call(PelemayRuntimeCall runtime_call, const std::vector<Type
   switch (runtime_call) {
     case pelemay_length:
       return TypeSwitch(out_, operands[0])
-          .when(Tag::Window, [](const Shaped& window) { return window.fields[1]; })
-          .when(Tag::Array, [this](const Shaped& array) { return bits_.array_size(array); })
+          .when(Tag::Window, [](const Aggregate& window) { return window.fields[1]; })
+          .when(Tag::Array, [this](const Aggregate& array) { return bits_.array_size(array); })
           .otherwise([&] {
             Typed list = operands[0];
             list.kinds = list.kinds & kCompounds;
-            list.shapes.clear();
+            list.aggregates.clear();
             return memory_.integer(memory_.call(runtime_call, {memory_.loose(list)}).word);
           });
 

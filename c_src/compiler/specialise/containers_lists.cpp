@@ -1,6 +1,6 @@
 // Lists, windows and ranges.
 
-#include "compiler/specialise/data.hpp"
+#include "compiler/specialise/containers.hpp"
 #include "compiler/specialise/type_switch.hpp"
 
 namespace pelemay {
@@ -10,41 +10,42 @@ using ir::Type;
 using ir::Value;
 using Tag = Layout::Tag;
 
-Typed Data::only_integer(const Typed& value) {
+Typed Containers::only_integer(const Typed& value) {
   return out_.only(Kind::Integer, out_.payload(Kind::Integer, value));
 }
 
-Typed Data::range(const Typed& first, const Typed& last, const Typed& step) {
-  return out_.shaped({Tag::Range, 3, {}},
-                     {only_integer(first), only_integer(last), only_integer(step)});
+Typed Containers::range(const Typed& first, const Typed& last, const Typed& step) {
+  return out_.aggregate({Tag::Range, 3, {}},
+                        {only_integer(first), only_integer(last), only_integer(step)});
 }
 
-Typed Data::window(const Typed& list, const Typed& count) {
-  return out_.shaped({Tag::Window, 2, {}}, {memory_.unshaped(list), only_integer(count)});
+Typed Containers::window(const Typed& list, const Typed& count) {
+  return out_.aggregate({Tag::Window, 2, {}},
+                        {memory_.materialise_list(list), only_integer(count)});
 }
 
-Typed Data::range_field(const Typed& range, size_t index) {
+Typed Containers::range_field(const Typed& range, size_t index) {
   return TypeSwitch(out_, range)
-      .when(Tag::Range, [index](const Shaped& shaped) { return shaped.fields[index]; })
+      .when(Tag::Range, [index](const Aggregate& aggregate) { return aggregate.fields[index]; })
       .choose();
 }
 
-Typed Data::empty_list() { return memory_.object(memory_.word(PELEMAY_EMPTY)); }
+Typed Containers::empty_list() { return memory_.object(memory_.word(PELEMAY_EMPTY)); }
 
-Typed Data::cons(const Typed& head, const Typed& tail) {
+Typed Containers::cons(const Typed& head, const Typed& tail) {
   const Memory::Cell first = memory_.kept(head);
   Memory::Cell link = memory_.kept(tail);
   link.tag = out_.apply(Op::Add, {link.tag, memory_.word(PELEMAY_LINK)});
   return out_.only(Kind::Object, memory_.new_object(PELEMAY_LIST, {first, link}));
 }
 
-Value Data::is_range(const Typed& value) {
-  const bool may_be = !value.shapes.empty() && value.shapes[0].layout.tag == Tag::Range;
-  return may_be ? value.shapes[0].test : out_.truth(false);
+Value Containers::is_range(const Typed& value) {
+  const bool may_be = !value.aggregates.empty() && value.aggregates[0].layout.tag == Tag::Range;
+  return may_be ? value.aggregates[0].test : out_.truth(false);
 }
 
-Value Data::has_next(const Typed& items) {
-  const auto of_array = [this](const Shaped& array) {
+Value Containers::has_next(const Typed& items) {
+  const auto of_array = [this](const Aggregate& array) {
     return memory_.boolean(bits_.has_element(array));
   };
   return out_.payload(Kind::Boolean,
@@ -53,7 +54,7 @@ Value Data::has_next(const Typed& items) {
                       }));
 }
 
-Value Data::has_next_cell_or_step(const Typed& items) {
+Value Containers::has_next_cell_or_step(const Typed& items) {
   const Value in_range = memory_.and_then(is_range(items), [&] {
     const auto part = [&](size_t index) {
       return out_.payload(Kind::Integer, range_field(items, index));
@@ -68,7 +69,7 @@ Value Data::has_next_cell_or_step(const Typed& items) {
   return out_.either(is(PELEMAY_IS_CELL, items), in_range);
 }
 
-Typed Data::items(const Typed& enumerable, int visitor) {
+Typed Containers::items(const Typed& enumerable, int visitor) {
   const auto by_runtime_call = [&](const Typed& source) {
     return memory_.path(Memory::Path::Enumerated, [&] {
       const Memory::Cell cell = memory_.call(
@@ -100,33 +101,33 @@ Typed Data::items(const Typed& enumerable, int visitor) {
           [&] { return by_runtime_call(value); });
     };
   };
-  const auto itself = [this](const Shaped& shaped) {
-    return out_.shaped(shaped.layout, shaped.fields);
+  const auto itself = [this](const Aggregate& aggregate) {
+    return out_.aggregate(aggregate.layout, aggregate.fields);
   };
   return TypeSwitch(out_, enumerable)
       .when(Kind::Term, of_kind(Kind::Term))
       .when(Kind::Object, of_kind(Kind::Object))
       .when(Tag::Range, itself)
       .when(Tag::Window, itself)
-      .when(Tag::Record, [&](const Shaped& record) { return by_runtime_call(itself(record)); })
+      .when(Tag::Record, [&](const Aggregate& record) { return by_runtime_call(itself(record)); })
       .otherwise([this] { return out_.bail_out(); });
 }
 
-Typed Data::head(const Typed& items) {
+Typed Containers::head(const Typed& items) {
   return TypeSwitch(out_, items)
-      .when(Tag::Array, [this](const Shaped& array) { return bits_.first_element(array); })
+      .when(Tag::Array, [this](const Aggregate& array) { return bits_.first_element(array); })
       .when(Kind::Term, [&] { return memory_.term_head(memory_.bits_of(items)); })
       .when(Kind::Object,
             [&] {
               return memory_.from_kept(
                   memory_.load_cell(memory_.address_of(out_.payload(Kind::Object, items))));
             })
-      .when(Tag::Range, [](const Shaped& range) { return range.fields[0]; })
-      .when(Tag::Window, [this](const Shaped& window) { return head(window.fields[0]); })
+      .when(Tag::Range, [](const Aggregate& range) { return range.fields[0]; })
+      .when(Tag::Window, [this](const Aggregate& window) { return head(window.fields[0]); })
       .choose();
 }
 
-Typed Data::tail(const Typed& items) {
+Typed Containers::tail(const Typed& items) {
   const auto of_object = [&] {
     const Value object = out_.payload(Kind::Object, items);
     const Memory::Cell next = memory_.load_cell(memory_.address_of(object), 1);
@@ -141,18 +142,18 @@ Typed Data::tail(const Typed& items) {
         },
         by_link);
   };
-  const auto of_range = [&](const Shaped& old) {
+  const auto of_range = [&](const Aggregate& old) {
     return range(arithmetic_.add_sub_mul(Op::Add, old.fields[0], old.fields[2]), old.fields[1],
                  old.fields[2]);
   };
-  const auto of_window = [&](const Shaped& old) {
+  const auto of_window = [&](const Aggregate& old) {
     const Value fewer = out_.apply(
         Op::Sub, {out_.payload(Kind::Integer, old.fields[1]), out_.constant(Type::Int, 1)});
     return window(tail(old.fields[0]), out_.only(Kind::Integer, fewer));
   };
   return TypeSwitch(out_, items)
       .when(Tag::Array,
-            [this](const Shaped& array) {
+            [this](const Aggregate& array) {
               return bits_.skip_elements(array, out_.constant(Type::Int, 1));
             })
       .when(Kind::Term, [&] { return memory_.term_tail(memory_.bits_of(items)); })
@@ -162,18 +163,18 @@ Typed Data::tail(const Typed& items) {
       .choose();
 }
 
-Typed Data::skip_elements(const Typed& array, Value count) {
+Typed Containers::skip_elements(const Typed& array, Value count) {
   return TypeSwitch(out_, array)
-      .when(Tag::Array, [&](const Shaped& own) { return bits_.skip_elements(own, count); })
+      .when(Tag::Array, [&](const Aggregate& own) { return bits_.skip_elements(own, count); })
       .choose();
 }
 
-Data::ListBuilder Data::start_list() {
+Containers::ListBuilder Containers::start_list() {
   const auto [first, last] = memory_.call(pelemay_begin_list, {});
   return {first, out_.variable(first), out_.variable(last)};
 }
 
-void Data::append(const ListBuilder& list, const Typed& element) {
+void Containers::append(const ListBuilder& list, const Typed& element) {
   const Memory::Cell cell = memory_.kept(element);
   out_.when(out_.apply(Op::Equal, {out_.get(list.free), out_.get(list.last)}), [&] {
     const auto [free, last] = memory_.call(pelemay_grow_list, {memory_.plain(out_.get(list.last))});
@@ -185,7 +186,7 @@ void Data::append(const ListBuilder& list, const Typed& element) {
   out_.set(list.free, memory_.offset(free, memory_.word(sizeof(PelemayCell))));
 }
 
-Typed Data::end_list(const ListBuilder& list, const Typed& tail) {
+Typed Containers::end_list(const ListBuilder& list, const Typed& tail) {
   const std::vector cells = {memory_.plain(list.first), memory_.plain(out_.get(list.free)),
                              memory_.loose(tail)};
   const Memory::Cell list_cell = memory_.call(pelemay_end_list, cells);
