@@ -66,7 +66,7 @@ std::vector<Lowering::Row> opened(std::span<const Lowering::Row> rows, const Ste
 
 }  // namespace
 
-Staged Lowering::clauses(Nodes all, std::vector<Staged> subjects) {
+Partial Lowering::clauses(Nodes all, std::vector<Partial> subjects) {
   if (all.size() == 1 && guards_of(all[0]).empty())
     return only_clause(all[0], body_of(all[0]), subjects);
 
@@ -76,7 +76,7 @@ Staged Lowering::clauses(Nodes all, std::vector<Staged> subjects) {
       const Form form = clause.children[0].children.at(i).form;
       return form == Form::Variable || form == Form::Wildcard;
     };
-    if (subjects[i].as<Function>() == nullptr || !std::ranges::all_of(all, only_names)) {
+    if (subjects[i].as<Closure>() == nullptr || !std::ranges::all_of(all, only_names)) {
       forced.push_back(force(out_, subjects[i]));
       continue;
     }
@@ -90,12 +90,12 @@ Staged Lowering::clauses(Nodes all, std::vector<Staged> subjects) {
 }
 
 // With nothing to choose, a pipeline or a function can pass in and out.
-Staged Lowering::only_clause(const Node& clause, const Node& body,
-                             const std::vector<Staged>& subjects) {
+Partial Lowering::only_clause(const Node& clause, const Node& body,
+                              const std::vector<Partial>& subjects) {
   for (size_t i = 0; i < subjects.size(); ++i) {
     must_match(clause.children[0].children.at(i), subjects[i], {&body, 1});
   }
-  return staged(body);
+  return evaluate(body);
 }
 
 // With no variables, so that it can be vector code.
@@ -164,7 +164,7 @@ void Lowering::decide(std::span<const Row> rows, Value result, Value done) {
 }
 
 // A pipeline goes on through a variable that the `later` code is sure to use just once.
-void Lowering::must_match(const Node& pattern, const Staged& subject, Nodes later) {
+void Lowering::must_match(const Node& pattern, const Partial& subject, Nodes later) {
   if (pattern.form == Form::Wildcard) return discard(out_, subject);
   if (pattern.form != Form::Variable) {
     const auto require = [this](Value holds, const Work& next) {
@@ -182,7 +182,7 @@ void Lowering::must_match(const Node& pattern, const Staged& subject, Nodes late
       (sequence != nullptr && sequence->must_run) || subject.as<WrittenList>() != nullptr;
   if (!runs || is_used_once(true)) return bind(pattern, subject);
   const bool counts = sequence != nullptr && sequence->eager && is_used_once(false);
-  bind(pattern, counts ? order_.counted(out_, pattern, subject) : Staged{force(out_, subject)});
+  bind(pattern, counts ? order_.counted(out_, pattern, subject) : Partial{force(out_, subject)});
 }
 
 void Lowering::when_matched(std::vector<Step> steps, Nodes guards, const Work& then) {

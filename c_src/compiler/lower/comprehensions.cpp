@@ -4,11 +4,11 @@
 
 namespace pelemay {
 
-Staged Lowering::comprehension(const Node& node) {
+Partial Lowering::comprehension(const Node& node) {
   const Nodes steps = Nodes(node.children).first(node.children.size() - 2);
   if (steps.empty())
     throw InternalError("the serialised site has a comprehension with no generator");
-  const Staged target = staged(node.children[steps.size()]);
+  const Partial target = evaluate(node.children[steps.size()]);
   const Node& body = node.children.back();
 
   if (node.text == "reduce") {
@@ -23,7 +23,7 @@ Staged Lowering::comprehension(const Node& node) {
     const auto run = [=, this, &body](const Sink& sink) {
       in_scope(scope, [&] {
         first([&] { qualifiers(steps.subspan(1), [&] { sink.take(value(body)); }); });
-        return Staged{};
+        return Partial{};
       });
     };
     return Sequence{.run = run, .eager = true, .must_run = true};
@@ -35,7 +35,7 @@ Staged Lowering::comprehension(const Node& node) {
   whole.place = &node;
   whole.split = [this, steps, from, place = whole.place, scope = scope_] {
     Split split;
-    in_scope(scope, [&] { return split = split_of_generator(steps[0], from), Staged{}; });
+    in_scope(scope, [&] { return split = split_of_generator(steps[0], from), Partial{}; });
     split.places.push_back(place);
     return split;
   };
@@ -45,7 +45,7 @@ Staged Lowering::comprehension(const Node& node) {
 Split Lowering::split_of_generator(const Node& step,
                                    const std::function<Sequence(const Generating&)>& from) {
   if (step.form == Form::Generator) {
-    Split split = split_of(out_, to_sequence(out_, staged(step.children[0]), "for"));
+    Split split = split_of(out_, to_sequence(out_, evaluate(step.children[0]), "for"));
     split.over = [this, &step, from, inner = std::move(split.over)](Value part) {
       return from([this, &step, source = inner(part)](const ElixirBuilder::Work& go_on) {
         generate(step, source, go_on);
@@ -71,7 +71,7 @@ void Lowering::qualifiers(Nodes rest, const ElixirBuilder::Work& innermost) {
   const auto go_on = [&] { qualifiers(rest.subspan(1), innermost); };
   if (step.form == Form::BitsGenerator) return generate_bits(step, value(step.children[0]), go_on);
   if (step.form != Form::Generator) return out_.if_passed(out_.is_truthy(value(step)), go_on);
-  generate(step, to_sequence(out_, staged(step.children[0]), "for"), go_on);
+  generate(step, to_sequence(out_, evaluate(step.children[0]), "for"), go_on);
 }
 
 void Lowering::generate(const Node& step, const Sequence& source,
@@ -81,7 +81,7 @@ void Lowering::generate(const Node& step, const Sequence& source,
          // The source may be another function's code, which calls this from its own scope.
          in_scope(own, [&] {
            when_matched({{&step.children[1], element}}, {}, each_match);
-           return Staged{};
+           return Partial{};
          });
        }});
 }

@@ -42,17 +42,17 @@ size_t number_below(size_t limit, std::string_view text) {
 
 }  // namespace
 
-Staged Lowering::staged(const Node& node) {
+Partial Lowering::evaluate(const Node& node) {
   // Inlining can multiply the code at every level.
   if (++lowered_ > 4 * kMaxNodes) refuse_size(node.line);
   out_.set_line(node.line);
   if (calls_.is_result(node) && !out_.for_blocks) return {give_result(node)};
-  Staged result = form(node);
+  Partial result = form(node);
   result.line = node.line;
   return order_.admit(out_, node, std::move(result));
 }
 
-Staged Lowering::form(const Node& node) {
+Partial Lowering::form(const Node& node) {
   const Nodes children = node.children;
   switch (node.form) {
     case Form::Integer: return {out_.integer(integer_literal(node))};
@@ -64,12 +64,12 @@ Staged Lowering::form(const Node& node) {
     case Form::Apply: return apply(node);
     case Form::Fn: return {closure(node)};
     case Form::Capture: return {named_function(node)};
-    case Form::Case: return clauses(children.subspan(1), {staged(children[0])});
+    case Form::Case: return clauses(children.subspan(1), {evaluate(children[0])});
     case Form::Cond: return {conditions(children)};
     case Form::Block: return block(children);
     case Form::For: return comprehension(node);
     case Form::Raise: return {out_.raise()};
-    case Form::List: return {all_staged(children)};
+    case Form::List: return {evaluate_all(children)};
     case Form::Tuple: return {out_.tuple(values(children))};
     case Form::Bits:
       if (in_guard_) refuse_code(node, "a binary that a guard builds");
@@ -78,7 +78,7 @@ Staged Lowering::form(const Node& node) {
     case Form::Update:
     case Form::Record: return {update(node)};
     case Form::Match: {
-      const Staged subject = {value(children[1])};
+      const Partial subject = {value(children[1])};
       must_match(children[0], subject, {});
       return subject;
     }
@@ -97,13 +97,13 @@ Values Lowering::values(Nodes nodes) {
   return all;
 }
 
-std::vector<Staged> Lowering::all_staged(Nodes nodes) {
-  std::vector<Staged> all;
-  for (const Node& node : nodes) all.push_back(staged(node));
+std::vector<Partial> Lowering::evaluate_all(Nodes nodes) {
+  std::vector<Partial> all;
+  for (const Node& node : nodes) all.push_back(evaluate(node));
   return all;
 }
 
-Staged Lowering::call(const Node& node) {
+Partial Lowering::call(const Node& node) {
   if (node.text == ":erlang.andalso/2") return {short_circuit(node, false)};
   if (node.text == ":erlang.orelse/2") return {short_circuit(node, true)};
   if (node.text == "Enum.member?/2" && node.children.at(0).text.starts_with("Range.new/")) {
@@ -112,10 +112,10 @@ Staged Lowering::call(const Node& node) {
   }
   if (!library().contains(node.text) && calls_.find(node.text) == nullptr) refuse_call(node);
   if (node.text == "Stream.iterate/2") note_endless_code();
-  return call_by_name(node, all_staged(node.children));
+  return call_by_name(node, evaluate_all(node.children));
 }
 
-Staged Lowering::call_by_name(const Node& node, std::vector<Staged> arguments) {
+Partial Lowering::call_by_name(const Node& node, std::vector<Partial> arguments) {
   out_.set_line(node.line);
   if (const Node* own = calls_.find(node.text)) return call_definition(*own, std::move(arguments));
 
@@ -124,32 +124,32 @@ Staged Lowering::call_by_name(const Node& node, std::vector<Staged> arguments) {
   return definition->second(out_, Arguments(out_, node, std::move(arguments)));
 }
 
-Staged Lowering::apply(const Node& node) {
-  const Staged callee = staged(node.children[0]);
-  const auto* function = callee.as<Function>();
+Partial Lowering::apply(const Node& node) {
+  const Partial callee = evaluate(node.children[0]);
+  const auto* function = callee.as<Closure>();
   if (function == nullptr) refuse_function(node.line);
-  std::vector<Staged> arguments = all_staged(Nodes(node.children).subspan(1));
+  std::vector<Partial> arguments = evaluate_all(Nodes(node.children).subspan(1));
   if (function->arity != arguments.size()) return {out_.raise()};
   return function->call(std::move(arguments));
 }
 
-Function Lowering::closure(const Node& node) {
+Closure Lowering::closure(const Node& node) {
   const size_t arity = node.children.at(0).children[0].children.size();
-  const auto whole = [this, &node, scope = scope_](std::vector<Staged> arguments) {
+  const auto whole = [this, &node, scope = scope_](std::vector<Partial> arguments) {
     out_.spend(costs::kClosureCall);
     return in_scope(scope, [&] { return clauses(node.children, std::move(arguments)); });
   };
   const auto part = [this, &node, scope = scope_](const Node& body,
-                                                  const std::vector<Staged>& arguments) {
+                                                  const std::vector<Partial>& arguments) {
     return in_scope(scope, [&] { return only_clause(node.children[0], body, arguments); });
   };
   return {&node, arity, whole, part, ++functions_};
 }
 
-Function Lowering::named_function(const Node& node) {
+Closure Lowering::named_function(const Node& node) {
   constexpr size_t kArities = 256;
   const size_t arity = number_below(kArities, node.text.substr(node.text.rfind('/') + 1));
-  return {&node, arity, [this, &node, scope = scope_](std::vector<Staged> arguments) {
+  return {&node, arity, [this, &node, scope = scope_](std::vector<Partial> arguments) {
             out_.spend(costs::kClosureCall);
             return in_scope(scope, [&] { return call_by_name(node, std::move(arguments)); });
           }};
@@ -165,16 +165,16 @@ Value Lowering::short_circuit(const Node& node, bool decisive) {
   });
 }
 
-Staged Lowering::block(Nodes steps) {
+Partial Lowering::block(Nodes steps) {
   for (; steps.size() > 1; steps = steps.subspan(1)) {
     const Node& step = steps[0];
     if (step.form == Form::Match) {
-      must_match(step.children[0], staged(step.children[1]), steps.subspan(1));
+      must_match(step.children[0], evaluate(step.children[1]), steps.subspan(1));
     } else {
-      discard(out_, staged(step));
+      discard(out_, evaluate(step));
     }
   }
-  return staged(steps[0]);
+  return evaluate(steps[0]);
 }
 
 Value Lowering::conditions(Nodes rest) {
@@ -209,21 +209,21 @@ Value Lowering::update(const Node& node) {
   return map;
 }
 
-Staged Lowering::variable(const Node& node) const {
+Partial Lowering::variable(const Node& node) const {
   for (const Binding* each = scope_.variables.get(); each != nullptr; each = each->outer.get()) {
     if (each->name == node.text) return each->value;
   }
   throw InternalError("the serialised site has an unbound variable");
 }
 
-void Lowering::bind(const Node& variable, Staged value) {
+void Lowering::bind(const Node& variable, Partial value) {
   scope_.variables =
       std::make_shared<Binding>(Binding{variable.text, std::move(value), scope_.variables});
 }
 
-Staged Lowering::in_scope(Scope scope, const std::function<Staged()>& work) {
+Partial Lowering::in_scope(Scope scope, const std::function<Partial()>& work) {
   Scope outer = std::exchange(scope_, std::move(scope));
-  Staged result = work();
+  Partial result = work();
   scope_ = std::move(outer);
   return result;
 }

@@ -15,8 +15,8 @@ using ir::Op;
 using ir::Value;
 
 // Made first, so that an input is opened once and not for every element.
-std::vector<Staged> inputs_of(ElixirBuilder& out, size_t count) {
-  std::vector<Staged> inputs;
+std::vector<Partial> inputs_of(ElixirBuilder& out, size_t count) {
+  std::vector<Partial> inputs;
   for (size_t index = 0; index < count; ++index)
     inputs.emplace_back(out.input(static_cast<int>(index)));
   return inputs;
@@ -30,7 +30,7 @@ Lowering::Nodes definitions_of(const Node& site) {
 ir::Function lower_whole(ElixirBuilder& out, const Node& site, SiteShape shape,
                          const CallGraph& calls, StageOrder& order) {
   Lowering lowering(out, site, calls, order, inputs_of(out, shape.inputs), shape.atoms);
-  out.runtime_call(pelemay_finish, {force(out, lowering.staged(site.children[0]))});
+  out.runtime_call(pelemay_finish, {force(out, lowering.evaluate(site.children[0]))});
   return out.finish();
 }
 
@@ -57,7 +57,7 @@ bool is_vector_code(const ir::Function& function) {
 std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) try {
   ElixirBuilder out;
   out.for_blocks = true;
-  std::vector<Staged> inputs = inputs_of(out, shape.inputs);
+  std::vector<Partial> inputs = inputs_of(out, shape.inputs);
   const auto each_element = [&out](const Sink& sink) {
     out.open();
     sink.take(out.term(Op::Element));
@@ -70,7 +70,7 @@ std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape) 
   Lowering lowering(out, site, calls, order, std::move(inputs), shape.atoms);
   const Node& root = site.children[0];
   const bool sums = root.form == Form::Call && root.text == "Enum.sum/1";
-  const Staged result = lowering.staged(sums ? root.children.at(0) : root);
+  const Partial result = lowering.evaluate(sums ? root.children.at(0) : root);
   const auto* sequence = result.as<Sequence>();
   if (sequence == nullptr || (!sums && !sequence->eager)) return std::nullopt;
   each(out, *sequence, {[&](Value element) {

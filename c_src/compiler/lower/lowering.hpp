@@ -17,7 +17,7 @@ class Lowering {
   using Nodes = std::span<const Node>;
 
   Lowering(ElixirBuilder& out, const Node& site, const CallGraph& calls, StageOrder& order,
-           std::vector<Staged> inputs, size_t atoms)
+           std::vector<Partial> inputs, size_t atoms)
       : out_(out),
         leaking_(leaking_variables(site)),
         calls_(calls),
@@ -25,7 +25,7 @@ class Lowering {
         inputs_(std::move(inputs)),
         atoms_(atoms) {}
 
-  Staged staged(const Node& node);
+  Partial evaluate(const Node& node);
 
   // What follows a pattern's test: all the later code, or the code in a branch.
   using Test = std::function<void(Value holds, const ElixirBuilder::Work& rest)>;
@@ -43,14 +43,14 @@ class Lowering {
   // Never changed, so that a function or a pipeline can keep the scope that it was written in.
   struct Binding {
     std::string name;
-    Staged value;
+    Partial value;
     std::shared_ptr<const Binding> outer;
   };
   // A call into a group of recursive functions from outside it.
   struct Entry {
     struct Member {
       const Node* definition;
-      std::vector<Staged> parameters;  // functions, and variables for the others
+      std::vector<Partial> parameters;  // functions, and variables for the others
     };
 
     const Node* group;
@@ -68,32 +68,32 @@ class Lowering {
   };
 
   // expressions.cpp
-  Staged form(const Node& node);
-  Value value(const Node& node) { return force(out_, staged(node)); }
+  Partial form(const Node& node);
+  Value value(const Node& node) { return force(out_, evaluate(node)); }
   ir::Values values(Nodes nodes);
-  std::vector<Staged> all_staged(Nodes nodes);
-  Staged call(const Node& node);
-  Staged call_by_name(const Node& node, std::vector<Staged> arguments);
+  std::vector<Partial> evaluate_all(Nodes nodes);
+  Partial call(const Node& node);
+  Partial call_by_name(const Node& node, std::vector<Partial> arguments);
 
-  Staged apply(const Node& node);
-  Function closure(const Node& node);
-  Function named_function(const Node& node);
+  Partial apply(const Node& node);
+  Closure closure(const Node& node);
+  Closure named_function(const Node& node);
   Value short_circuit(const Node& node, bool decisive);
-  Staged block(Nodes steps);
+  Partial block(Nodes steps);
   Value conditions(Nodes rest);
   Value new_map(Nodes pairs);
   Value update(const Node& node);
-  [[nodiscard]] Staged variable(const Node& node) const;
-  void bind(const Node& variable, Staged value);
-  Staged in_scope(Scope scope, const std::function<Staged()>& work);
+  [[nodiscard]] Partial variable(const Node& node) const;
+  void bind(const Node& variable, Partial value);
+  Partial in_scope(Scope scope, const std::function<Partial()>& work);
 
   // clauses.cpp
-  Staged clauses(Nodes all, std::vector<Staged> subjects);
-  Staged only_clause(const Node& clause, const Node& body, const std::vector<Staged>& subjects);
+  Partial clauses(Nodes all, std::vector<Partial> subjects);
+  Partial only_clause(const Node& clause, const Node& body, const std::vector<Partial>& subjects);
   Value choose_by_value(Nodes rest, const ir::Values& subjects);
   Value choose_by_shape(Nodes all, const ir::Values& subjects);
   void decide(std::span<const Row> rows, Value result, Value done);
-  void must_match(const Node& pattern, const Staged& subject, Nodes later);
+  void must_match(const Node& pattern, const Partial& subject, Nodes later);
   void when_matched(std::vector<Step> steps, Nodes guards, const ElixirBuilder::Work& then);
   void match(std::vector<Step> steps, const Test& test, const ElixirBuilder::Work& then);
   void match_entries(Nodes pairs, Value map, std::vector<Step> later, const Test& test,
@@ -102,22 +102,22 @@ class Lowering {
 
   // comprehensions.cpp
   using Generating = std::function<void(const ElixirBuilder::Work& each_match)>;
-  Staged comprehension(const Node& node);
+  Partial comprehension(const Node& node);
   Split split_of_generator(const Node& step,
                            const std::function<Sequence(const Generating&)>& from);
   void generate(const Node& step, const Sequence& source, const ElixirBuilder::Work& each_match);
   void qualifiers(Nodes rest, const ElixirBuilder::Work& innermost);
 
   // recursion.cpp
-  Staged call_definition(const Node& definition, std::vector<Staged> arguments);
+  Partial call_definition(const Node& definition, std::vector<Partial> arguments);
   void may_not_end(const Node& code);
   void note_endless_code();
-  Value enter(const Node& definition, std::vector<Staged> arguments, const Sink* sink = nullptr);
-  void go_to(Entry& entry, const Node& definition, const std::vector<Staged>& arguments);
+  Value enter(const Node& definition, std::vector<Partial> arguments, const Sink* sink = nullptr);
+  void go_to(Entry& entry, const Node& definition, const std::vector<Partial>& arguments);
   Value give_result(const Node& node);
 
   // unrolling.cpp
-  Staged unrolled(const Node& definition, std::vector<Staged> arguments);
+  Partial unrolled(const Node& definition, std::vector<Partial> arguments);
 
   // segments.cpp
   using Rest = std::function<void(Value view)>;
@@ -132,7 +132,7 @@ class Lowering {
   std::set<const Node*> leaking_;
   const CallGraph& calls_;
   StageOrder& order_;
-  std::vector<Staged> inputs_;
+  std::vector<Partial> inputs_;
   size_t atoms_;
   Scope scope_;
   size_t lowered_ = 0;

@@ -7,7 +7,7 @@
 
 #include <set>
 
-#include "compiler/lower/staged.hpp"
+#include "compiler/lower/partial.hpp"
 
 namespace pelemay {
 

@@ -16,10 +16,10 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-bool same_functions(const std::vector<Staged>& a, const std::vector<Staged>& b) {
-  return std::ranges::equal(a, b, [](const Staged& x, const Staged& y) {
-    const auto* left = x.as<Function>();
-    const auto* right = y.as<Function>();
+bool same_functions(const std::vector<Partial>& a, const std::vector<Partial>& b) {
+  return std::ranges::equal(a, b, [](const Partial& x, const Partial& y) {
+    const auto* left = x.as<Closure>();
+    const auto* right = y.as<Closure>();
     if (left == nullptr || right == nullptr) return left == right;
     return left->serial == right->serial && left->code->text == right->code->text;
   });
@@ -27,10 +27,10 @@ bool same_functions(const std::vector<Staged>& a, const std::vector<Staged>& b) 
 
 }  // namespace
 
-Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arguments) {
+Partial Lowering::call_definition(const Node& definition, std::vector<Partial> arguments) {
   // Another module's, which is read only when the site is loaded.
   if (definition.children.empty()) {
-    for (const Staged& argument : arguments) discard(out_, argument);
+    for (const Partial& argument : arguments) discard(out_, argument);
     return {out_.runtime_call(pelemay_new_map, {})};
   }
 
@@ -41,15 +41,15 @@ Staged Lowering::call_definition(const Node& definition, std::vector<Staged> arg
                     [&] { return clauses(definition.children, std::move(arguments)); });
   }
 
-  for (Staged& argument : arguments) {
-    if (argument.as<Function>() == nullptr) argument = {force(out_, argument)};
+  for (Partial& argument : arguments) {
+    if (argument.as<Closure>() == nullptr) argument = {force(out_, argument)};
   }
   if (out_.for_blocks) return unrolled(definition, std::move(arguments));
   const auto own = std::ranges::find(scope_.entries, group, &Entry::group);
   if (calls_.is_generator(definition)) {
     const auto run = [this, &definition, arguments, scope = scope_](const Sink& sink) {
       may_not_end(definition);
-      in_scope(scope, [&] { return Staged{enter(definition, arguments, &sink)}; });
+      in_scope(scope, [&] { return Partial{enter(definition, arguments, &sink)}; });
     };
     return {Sequence{.run = run, .eager = true, .must_run = true}};
   }
@@ -74,7 +74,7 @@ void Lowering::note_endless_code() {
   order_.note_endless_code();
 }
 
-Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, const Sink* sink) {
+Value Lowering::enter(const Node& definition, std::vector<Partial> arguments, const Sink* sink) {
   bool counts_from_literal = false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* value = arguments[i].as<Value>();
@@ -92,7 +92,7 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, con
   entry.nothing = out_.get(out_.unset_variable());
   Scope inner{nullptr, scope_.entries};
   inner.entries.push_back(&entry);
-  const auto run = [&](const Node& function, std::vector<Staged> subjects) {
+  const auto run = [&](const Node& function, std::vector<Partial> subjects) {
     in_scope(inner, [&] { return clauses(function.children, std::move(subjects)); });
   };
 
@@ -112,15 +112,15 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, con
         const Value which = out_.get(entry.which);
         out_.set(entry.goes_on, out_.boolean(false));
         const bool is_alone = calls_.is_simple_loop(definition) &&
-                              std::ranges::none_of(arguments, [](const Staged& each) {
-                                return each.as<Function>() != nullptr;
+                              std::ranges::none_of(arguments, [](const Partial& each) {
+                                return each.as<Closure>() != nullptr;
                               });
         // Lowering one may add others.
         for (size_t i = 0; i < entry.members.size(); ++i) {
           const Entry::Member member = entry.members[i];
           out_.when(is_alone && i == 0 ? out_.truth(true) : out_.same(which, out_.integer(i)), [&] {
-            std::vector<Staged> subjects = member.parameters;
-            for (Staged& subject : subjects) {
+            std::vector<Partial> subjects = member.parameters;
+            for (Partial& subject : subjects) {
               if (const auto* variable = subject.as<Value>()) subject = {out_.get(*variable)};
             }
             run(*member.definition, subjects);
@@ -142,14 +142,14 @@ Value Lowering::enter(const Node& definition, std::vector<Staged> arguments, con
 }
 
 // A function has one copy in the loop for each set of functions that it is passed.
-void Lowering::go_to(Entry& entry, const Node& definition, const std::vector<Staged>& arguments) {
+void Lowering::go_to(Entry& entry, const Node& definition, const std::vector<Partial>& arguments) {
   auto member = std::ranges::find_if(entry.members, [&](const Entry::Member& each) {
     return each.definition == &definition && same_functions(each.parameters, arguments);
   });
   if (member == entry.members.end()) {
-    std::vector<Staged> parameters = arguments;
-    for (Staged& parameter : parameters) {
-      const auto* function = parameter.as<Function>();
+    std::vector<Partial> parameters = arguments;
+    for (Partial& parameter : parameters) {
+      const auto* function = parameter.as<Closure>();
       if (function == nullptr) parameter = {out_.variable_at(entry.depth, ir::Type::Term)};
       if (function != nullptr && function->serial > entry.last_outer_function) {
         throw Refusal(parameter.line, "it passes a new function to each level of a recursion",
@@ -184,11 +184,11 @@ Value Lowering::give_result(const Node& node) {
     out_.spend(costs::kConsOfCall);
     give_result(node.children[1]);
   } else {
-    std::vector<Staged> arguments;
+    std::vector<Partial> arguments;
     for (const Node& child : node.children) {
-      Staged argument = staged(child);
-      arguments.push_back(argument.as<Function>() != nullptr ? argument
-                                                             : Staged{force(out_, argument)});
+      Partial argument = evaluate(child);
+      arguments.push_back(argument.as<Closure>() != nullptr ? argument
+                                                            : Partial{force(out_, argument)});
     }
     go_to(entry, *calls_.find(node.text), arguments);
   }

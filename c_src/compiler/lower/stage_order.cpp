@@ -8,7 +8,7 @@
 
 namespace pelemay {
 
-Staged StageOrder::admit(ElixirBuilder& out, const Node& node, Staged result) {
+Partial StageOrder::admit(ElixirBuilder& out, const Node& node, Partial result) {
   auto* const sequence = std::get_if<Sequence>(&result.is);
   if (sequence == nullptr || !sequence->eager ||
       (node.form != Form::Call && node.form != Form::For))
@@ -29,7 +29,7 @@ Staged StageOrder::admit(ElixirBuilder& out, const Node& node, Staged result) {
   return result;
 }
 
-Staged StageOrder::counted(ElixirBuilder& out, const Node& variable, const Staged& pipeline) {
+Partial StageOrder::counted(ElixirBuilder& out, const Node& variable, const Partial& pipeline) {
   const Sequence& source = *pipeline.as<Sequence>();
   if (in_place_.contains(&variable) || out.axes != nullptr)
     return {force(out, pipeline), pipeline.line};

@@ -8,17 +8,17 @@
 #include <deque>
 #include <set>
 
-#include "compiler/lower/staged.hpp"
+#include "compiler/lower/partial.hpp"
 
 namespace pelemay {
 
 class StageOrder {
  public:
   // What the code at `node` gives, as the code around it should take it.
-  Staged admit(ElixirBuilder& out, const Node& node, Staged result);
+  Partial admit(ElixirBuilder& out, const Node& node, Partial result);
   // For a variable that names an eager pipeline, which one use runs and whose length others take.
   // It counts its elements as it runs, unless a length was wanted before that.
-  Staged counted(ElixirBuilder& out, const Node& variable, const Staged& pipeline);
+  Partial counted(ElixirBuilder& out, const Node& variable, const Partial& pipeline);
   // For code that may never end.
   void note_endless_code();
   // For a loop over a list or a range, just before it is made.

@@ -40,7 +40,7 @@ std::optional<int> iterations_by(const Node& parameter, const Node& passed,
 
 }  // namespace
 
-Staged Lowering::unrolled(const Node& definition, std::vector<Staged> arguments) {
+Partial Lowering::unrolled(const Node& definition, std::vector<Partial> arguments) {
   const std::optional<int> outer = iterations_left_;
   const auto loop = outer ? std::nullopt : calls_.only_tail_call(definition);
   for (size_t i = 0; loop && !iterations_left_ && i < arguments.size(); ++i) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/gpu/lower/device_plan.hpp"
-#include "compiler/lower/staged.hpp"
+#include "compiler/lower/partial.hpp"
 
 namespace pelemay {
 

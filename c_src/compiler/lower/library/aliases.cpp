@@ -14,7 +14,7 @@ struct Argument {
   Role role = Role::Other;
 };
 
-Staged as_list(ElixirBuilder& out, const Staged& argument) {
+Partial as_list(ElixirBuilder& out, const Partial& argument) {
   const auto* pipeline = argument.as<Sequence>();
   if (pipeline != nullptr && pipeline->eager) return argument;
   const Value list = force(out, argument);
@@ -22,20 +22,20 @@ Staged as_list(ElixirBuilder& out, const Staged& argument) {
   return {list};
 }
 
-Staged checked(ElixirBuilder& out, Function function, Role role) {
-  function.call = [&out, role, inner = function.call](std::vector<Staged> arguments) {
-    const Staged result = inner(std::move(arguments));
+Partial checked(ElixirBuilder& out, Closure function, Role role) {
+  function.call = [&out, role, inner = function.call](std::vector<Partial> arguments) {
+    const Partial result = inner(std::move(arguments));
     if (role == Role::GivesList) return as_list(out, result);
     const Value verdict = force(out, result);
     out.require(out.is({Kind::Boolean}, verdict));
-    return Staged{verdict};
+    return Partial{verdict};
   };
   return {function};
 }
 
 Arguments rearranged(ElixirBuilder& out, const Arguments& call,
                      const std::vector<Argument>& order) {
-  std::vector<Staged> arguments;
+  std::vector<Partial> arguments;
   for (const auto& [index, role] : order) {
     if (role == Role::Other) arguments.push_back(call[index]);
     if (role == Role::List) arguments.push_back(as_list(out, call[index]));
@@ -45,7 +45,7 @@ Arguments rearranged(ElixirBuilder& out, const Arguments& call,
   return call.with(arguments);
 }
 
-Staged fold_right(ElixirBuilder& out, const Arguments& call) {
+Partial fold_right(ElixirBuilder& out, const Arguments& call) {
   const Value backwards = out.runtime_call(pelemay_reverse, {call.value(0)});
   return library().at("Enum.reduce/3")(out, call.with({{backwards}, call[1], call[2]}));
 }
@@ -53,7 +53,7 @@ Staged fold_right(ElixirBuilder& out, const Arguments& call) {
 // Unlike Enum's, these zips raise on lists of different lengths.
 Definition of_equal_lengths(const Definition& zip) {
   return [zip](ElixirBuilder& out, const Arguments& call) {
-    std::vector<Staged> arguments = {{call.value(0)}, {call.value(1)}};
+    std::vector<Partial> arguments = {{call.value(0)}, {call.value(1)}};
     const auto length = [&](size_t index) {
       return out.runtime_call(pelemay_length, {force(out, arguments[index])});
     };
@@ -63,7 +63,7 @@ Definition of_equal_lengths(const Definition& zip) {
   };
 }
 
-Staged sequence_of_integers(ElixirBuilder& out, const Arguments& call) {
+Partial sequence_of_integers(ElixirBuilder& out, const Arguments& call) {
   const Value first = call.integer(0);
   const Value last = call.integer(1);
   out.require(out.negated(out.less(out.add(last, out.integer(1)), first)));

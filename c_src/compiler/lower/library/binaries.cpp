@@ -28,7 +28,7 @@ Value part(ElixirBuilder& out, Value binary, Value start, Value count,
   });
 }
 
-Staged bin_to_list(ElixirBuilder& out, const Arguments& call) {
+Partial bin_to_list(ElixirBuilder& out, const Arguments& call) {
   const Value binary = call.value(0);
   out.require(out.is(PELEMAY_IS_BINARY, binary));
   const Value view = call.size() == 1
@@ -38,10 +38,10 @@ Staged bin_to_list(ElixirBuilder& out, const Arguments& call) {
 }
 
 // Nested lists are handed back.
-Staged list_to_bin(ElixirBuilder& out, const Arguments& call) {
+Partial list_to_bin(ElixirBuilder& out, const Arguments& call) {
   const auto* pipeline = call[0].as<Sequence>();
   const bool flows = pipeline != nullptr && pipeline->eager;
-  const Staged list = flows ? call[0] : Staged{call.value(0)};
+  const Partial list = flows ? call[0] : Partial{call.value(0)};
   if (!flows) out.require(out.is_list(force(out, list)));
 
   const Value writer = out.variable(out.term(Op::Writer, {out.term(Op::Pack)}));
@@ -72,7 +72,7 @@ void define_binaries(Library& library) {
       library[":binary.part/3"] = [](ElixirBuilder& out, const Arguments& call) {
         const Value binary = call.value(0);
         const Value start = call.value(1);
-        return Staged{part(out, binary, start, call.value(2), std::identity{})};
+        return Partial{part(out, binary, start, call.value(2), std::identity{})};
       };
   library[":binary.at/2"] = binary([](ElixirBuilder& out, Value whole, Value index) {
     return part(out, whole, index, out.integer(1),

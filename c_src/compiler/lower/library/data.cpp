@@ -37,7 +37,7 @@ Definition of_cell(Op part) {
   });
 }
 
-Staged length(ElixirBuilder& out, const Arguments& call) {
+Partial length(ElixirBuilder& out, const Arguments& call) {
   const auto* pipeline = call[0].as<Sequence>();
   if (pipeline != nullptr && pipeline->eager) return library().at("Enum.count/1")(out, call);
   const Value list = call.value(0);
@@ -59,7 +59,7 @@ void define_data(Library& library) {
     const Value list = call.value(0);
     const Value otherwise = call.value_or(1, out.atom(kNilAtom));
     out.require(out.is_list(list));
-    return Staged{out.choose(
+    return Partial{out.choose(
         out.is(PELEMAY_IS_CELL, list), [&] { return out.head(list); }, [=] { return otherwise; })};
   });
   define(library, "List.last", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
@@ -67,7 +67,7 @@ void define_data(Library& library) {
     const Value last = out.variable(call.value_or(1, out.atom(kNilAtom)));
     out.require(out.is_list(list));
     walk(out, list).run({[&](Value x) { out.set(last, x); }});
-    return Staged{out.get(last)};
+    return Partial{out.get(last)};
   });
 
   library[":erlang.tuple_size/1"] = unary([](ElixirBuilder& out, Value tuple) {
@@ -81,7 +81,7 @@ void define_data(Library& library) {
   library[":erlang.setelement/3"] = [](ElixirBuilder& out, const Arguments& call) {
     const Value tuple = call.value(1);
     const Value value = call.value(2);
-    return Staged{with_field(out, call.value(0), tuple, [&](Value index) {
+    return Partial{with_field(out, call.value(0), tuple, [&](Value index) {
       return out.runtime_call(pelemay_with_field, {tuple, index, value});
     })};
   };

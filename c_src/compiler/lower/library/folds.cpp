@@ -143,16 +143,16 @@ Definition total(Op op, bool maps) {
       return fold(out, source, out.integer(1),
                   [&](Value x, Value so_far) { return out.apply(op, {so_far, term_of(x)}); });
     };
-    if (maps || op != Op::Add) return Staged{of_others(call.sequence(0))};
+    if (maps || op != Op::Add) return Partial{of_others(call.sequence(0))};
     const auto of_range = [&](Value range) {
       const Value ends = out.add(out.first_of(range), last_of(out, range));
       return out.apply(Op::Quot, {out.apply(Op::Mul, {size_of(out, range), ends}), out.integer(2)});
     };
-    return Staged{unless_range(out, call, of_range, of_others)};
+    return Partial{unless_range(out, call, of_range, of_others)};
   };
 }
 
-Staged count(ElixirBuilder& out, const Arguments& call) {
+Partial count(ElixirBuilder& out, const Arguments& call) {
   if (const auto* pipeline = call[0].as<Sequence>();
       call.size() == 1 && pipeline != nullptr && pipeline->length)
     return {pipeline->length()};
@@ -178,7 +178,7 @@ Staged count(ElixirBuilder& out, const Arguments& call) {
   return {out.get(count)};
 }
 
-Staged reduce(ElixirBuilder& out, const Arguments& call) {
+Partial reduce(ElixirBuilder& out, const Arguments& call) {
   const auto combine = [&](Value x, Value state) { return call.call(call.size() - 1, {x, state}); };
   if (call.size() == 3) return {fold(out, call.sequence(0), call.value(1), combine)};
   // It walks a map in another order than reduce/3 does.
@@ -186,7 +186,7 @@ Staged reduce(ElixirBuilder& out, const Arguments& call) {
                           std::identity{}, [&] { return out.raise(); })};
 }
 
-Staged reduce_while(ElixirBuilder& out, const Arguments& call) {
+Partial reduce_while(ElixirBuilder& out, const Arguments& call) {
   const Value state = out.variable(out.unboxed(call.value(1)));
   const Value halted = stop_flag(out);
   each(out, call.sequence(0), stopping({}, halted, [&](Value x) {
@@ -200,7 +200,7 @@ Staged reduce_while(ElixirBuilder& out, const Arguments& call) {
   return {out.get(state)};
 }
 
-Staged map_reduce(ElixirBuilder& out, const Arguments& call) {
+Partial map_reduce(ElixirBuilder& out, const Arguments& call) {
   const Value list = out.term(Op::ListStart);
   const Value state = fold(out, call.sequence(0), call.value(1), [&](Value x, Value so_far) {
     const Value pair = call.call(2, {x, so_far});
@@ -212,8 +212,8 @@ Staged map_reduce(ElixirBuilder& out, const Arguments& call) {
 }
 
 // `deal` appends each element to one or both of two lists.
-Staged two_lists(ElixirBuilder& out, const Sequence& source,
-                 const std::function<void(Value, Value, Value)>& deal) {
+Partial two_lists(ElixirBuilder& out, const Sequence& source,
+                  const std::function<void(Value, Value, Value)>& deal) {
   const Values lists = {out.term(Op::ListStart), out.term(Op::ListStart)};
   each(out, source, {[&](Value x) {
          out.spend(costs::kElementOfTwoLists);
@@ -243,7 +243,7 @@ Definition extreme(bool greatest, bool keyed) {
     const size_t options = keyed ? 2 : 1;
     const bool sorts = has_sorter(call, options);
     if (ends_on_a_device(out) && !sorts)
-      return Staged{extreme_on_a_device(out, call, greatest, keyed)};
+      return Partial{extreme_on_a_device(out, call, greatest, keyed)};
 
     const auto key = [&](Value entry) { return keyed ? out.field(entry, 0) : entry; };
     const auto start = [&](Value x) {
@@ -265,7 +265,8 @@ Definition extreme(bool greatest, bool keyed) {
       return fold_from_first(out, source, start, better, finish, if_empty,
                              sorts ? nullptr : call.place());
     };
-    if (keyed || !sorts) return Staged{of_others(keyed ? call.sequence(0) : candidates(out, call))};
+    if (keyed || !sorts)
+      return Partial{of_others(keyed ? call.sequence(0) : candidates(out, call))};
 
     // Elixir shows the sorter only the two ends of a range, even if they are the same element.
     const auto of_range = [&](Value range) {
@@ -273,11 +274,11 @@ Definition extreme(bool greatest, bool keyed) {
           out.has_next(range), [&] { return better(last_of(out, range), out.first_of(range)); },
           if_empty);
     };
-    return Staged{unless_range(out, call, of_range, of_others)};
+    return Partial{unless_range(out, call, of_range, of_others)};
   };
 }
 
-Staged min_max(ElixirBuilder& out, const Arguments& call) {
+Partial min_max(ElixirBuilder& out, const Arguments& call) {
   if (call.size() == 2 && !call.is_function(1, 0)) call.refuse("a sorter");
   if (ends_on_a_device(out))
     return {out.axes->extremes(out, device_source(out, call), {false, true}, std::identity{})};

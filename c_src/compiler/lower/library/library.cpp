@@ -28,7 +28,7 @@ void define(Library& library, const std::string& name, std::initializer_list<int
   for (const int arity : arities) library[name + "/" + std::to_string(arity)] = definition;
 }
 
-Staged stage(const Arguments& call, const Sequence& source, std::function<void(const Sink&)> run) {
+Partial stage(const Arguments& call, const Sequence& source, std::function<void(const Sink&)> run) {
   const bool eager = !call.is_lazy();
   return {Sequence{std::move(run), eager, eager || source.must_run, !eager && source.endless}};
 }
@@ -65,12 +65,12 @@ Value Arguments::items(size_t index) const {
 }
 
 bool Arguments::is_function(size_t index, size_t arity) const {
-  const auto* found = index < size() ? (*all_)[index].as<Function>() : nullptr;
+  const auto* found = index < size() ? (*all_)[index].as<Closure>() : nullptr;
   return found != nullptr && found->arity == arity;
 }
 
-const Function& Arguments::function(size_t index, size_t arity) const {
-  const auto* found = all_->at(index).as<Function>();
+const Closure& Arguments::function(size_t index, size_t arity) const {
+  const auto* found = all_->at(index).as<Closure>();
   if (found == nullptr) refuse_function(call_->line);
   if (found->arity != arity) refuse("a function of " + std::to_string(found->arity) + " arguments");
   return *found;

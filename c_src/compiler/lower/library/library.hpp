@@ -15,11 +15,11 @@ namespace pelemay {
 // A call's arguments. A definition must use each of them, and a pipeline among them only once.
 class Arguments {
  public:
-  Arguments(ElixirBuilder& out, const Node& call, std::vector<Staged> all)
-      : out_(&out), call_(&call), all_(std::make_shared<std::vector<Staged>>(std::move(all))) {}
+  Arguments(ElixirBuilder& out, const Node& call, std::vector<Partial> all)
+      : out_(&out), call_(&call), all_(std::make_shared<std::vector<Partial>>(std::move(all))) {}
 
   [[nodiscard]] size_t size() const { return all_->size(); }
-  [[nodiscard]] const Staged& operator[](size_t index) const { return all_->at(index); }
+  [[nodiscard]] const Partial& operator[](size_t index) const { return all_->at(index); }
   // As "Enum.map".
   [[nodiscard]] std::string_view name() const;
   [[nodiscard]] const void* place() const { return call_; }
@@ -38,11 +38,11 @@ class Arguments {
 
   [[nodiscard]] bool is_function(size_t index, size_t arity) const;
   // Refuses the site unless that argument is a function of that arity.
-  [[nodiscard]] const Function& function(size_t index, size_t arity) const;
+  [[nodiscard]] const Closure& function(size_t index, size_t arity) const;
   [[nodiscard]] ir::Value call(size_t index, const ir::Values& arguments) const;
 
   // The same call with other arguments.
-  [[nodiscard]] Arguments with(std::vector<Staged> others) const {
+  [[nodiscard]] Arguments with(std::vector<Partial> others) const {
     return {*out_, *call_, std::move(others)};
   }
   [[noreturn]] void refuse(const std::string& with_what) const;
@@ -51,10 +51,10 @@ class Arguments {
   ElixirBuilder* out_;
   const Node* call_;
   // Shared, since each stage keeps the call of the one before it.
-  std::shared_ptr<const std::vector<Staged>> all_;
+  std::shared_ptr<const std::vector<Partial>> all_;
 };
 
-using Definition = std::function<Staged(ElixirBuilder&, const Arguments&)>;
+using Definition = std::function<Partial(ElixirBuilder&, const Arguments&)>;
 using Library = std::map<std::string, Definition, std::less<>>;
 
 // By name, as in ":erlang.+/2" or "Enum.map/2".
@@ -79,14 +79,14 @@ void define(Library& library, const std::string& name, std::initializer_list<int
             const Definition& definition);
 
 // A stage's result: a stream from a Stream function, and otherwise a list.
-Staged stage(const Arguments& call, const Sequence& source, std::function<void(const Sink&)> run);
+Partial stage(const Arguments& call, const Sequence& source, std::function<void(const Sink&)> run);
 // A variable for Sink::stops, of a consumer that may not need all of its source.
 ir::Value stop_flag(ElixirBuilder& out);
 Sink stopping(const Sink& sink, ir::Value flag, std::function<void(ir::Value)> take);
 
 // A Bool. It is false for a struct, whose protocols decide what it does.
 ir::Value is_plain_map(ElixirBuilder& out, ir::Value value);
-Staged into(ElixirBuilder& out, const Sequence& source, const Staged& target);
+Partial into(ElixirBuilder& out, const Sequence& source, const Partial& target);
 // For a first argument that Elixir answers for without walking it, if it is a range.
 ir::Value unless_range(ElixirBuilder& out, const Arguments& call,
                        const std::function<ir::Value(ir::Value)>& of_range,
@@ -101,7 +101,7 @@ ir::Value in_new_range(ElixirBuilder& out, ir::Value element, const ir::Values& 
 template <typename Body>
 Definition unary(Body body) {
   return [body](ElixirBuilder& out, const Arguments& call) {
-    return Staged{body(out, call.value(0))};
+    return Partial{body(out, call.value(0))};
   };
 }
 
@@ -109,7 +109,7 @@ template <typename Body>
 Definition binary(Body body) {
   return [body](ElixirBuilder& out, const Arguments& call) {
     const ir::Value first = call.value(0);
-    return Staged{body(out, first, call.value(1))};
+    return Partial{body(out, first, call.value(1))};
   };
 }
 

@@ -60,14 +60,14 @@ void define_logic(Library& library) {
   library[":erlang.is_boolean/1"] = type_guard({Kind::Boolean});
   library[":erlang.is_atom/1"] = type_guard(kAtoms);
   define(library, ":erlang.is_function", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
-    const auto* known = call[0].as<Function>();
+    const auto* known = call[0].as<Closure>();
     if (call.size() == 1)
-      return Staged{known != nullptr ? out.boolean(true)
-                                     : out.box(out.is(PELEMAY_IS_FUNCTION, call.value(0)))};
+      return Partial{known != nullptr ? out.boolean(true)
+                                      : out.box(out.is(PELEMAY_IS_FUNCTION, call.value(0)))};
     const auto arity = out.integer_of(call.value(1));
     if (known == nullptr || arity < 0)
       call.refuse("what may not be a function that is written in place");
-    return Staged{out.boolean(arity == known->arity)};
+    return Partial{out.boolean(arity == known->arity)};
   });
   library[":erlang.is_list/1"] =
       unary([](ElixirBuilder& out, Value term) { return out.box(out.is_list(term)); });

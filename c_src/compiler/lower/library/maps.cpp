@@ -113,7 +113,7 @@ Value keyword_get(ElixirBuilder& out, Value list, Value key, Value otherwise) {
   return out.get(result);
 }
 
-Staged access(ElixirBuilder& out, const Arguments& call) {
+Partial access(ElixirBuilder& out, const Arguments& call) {
   const Value container = call.value(0);
   const Value key = call.value(1);
   const Value otherwise = call.value_or(2, out.atom(kNilAtom));
@@ -140,12 +140,12 @@ Value tally(ElixirBuilder& out, const Arguments& call, PelemayRuntimeCall runtim
   return out.get(map);
 }
 
-Staged frequencies(ElixirBuilder& out, const Arguments& call) {
+Partial frequencies(ElixirBuilder& out, const Arguments& call) {
   return {tally(out, call, pelemay_count_key,
                 [&](Value x) { return ir::Values{call.size() > 1 ? call.call(1, {x}) : x}; })};
 }
 
-Staged group_by(ElixirBuilder& out, const Arguments& call) {
+Partial group_by(ElixirBuilder& out, const Arguments& call) {
   const Value groups = tally(out, call, pelemay_add_to_group, [&](Value x) {
     const Value key = call.call(1, {x});
     return ir::Values{key, call.size() > 2 ? call.call(2, {x}) : x};
@@ -160,7 +160,7 @@ Sequence mapped(ElixirBuilder& out, const Arguments& call, size_t function) {
 }
 
 // The call's name tells the runtime whether to list the entries, the keys or the values.
-Staged listing(ElixirBuilder& out, const Arguments& call) {
+Partial listing(ElixirBuilder& out, const Arguments& call) {
   const Value map = call.value(0);
   out.require(is_plain_map(out, map));
   return {to_list(out, out.items(map, call.name()))};
@@ -176,7 +176,7 @@ Value is_plain_map(ElixirBuilder& out, Value value) {
       });
 }
 
-Staged into(ElixirBuilder& out, const Sequence& source, const Staged& target) {
+Partial into(ElixirBuilder& out, const Sequence& source, const Partial& target) {
   const auto* written = target.as<WrittenList>();
   if (written != nullptr && written->empty()) {
     if (source.eager) return {source};
@@ -223,27 +223,27 @@ void define_maps(Library& library) {
   });
   define(library, "Map.get", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     const Value otherwise = call.value_or(2, out.atom(kNilAtom));
-    return Staged{lookup_in_map(out, call.value(0), call.value(1), std::identity{},
-                                [=] { return otherwise; })};
+    return Partial{lookup_in_map(out, call.value(0), call.value(1), std::identity{},
+                                 [=] { return otherwise; })};
   });
   define(library, "Access.get", {2, 3}, access);
   define(library, "Keyword.get", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
-    return Staged{
+    return Partial{
         keyword_get(out, call.value(0), call.value(1), call.value_or(2, out.atom(kNilAtom)))};
   });
 
   library[":maps.put/3"] = [](ElixirBuilder& out, const Arguments& call) {
-    return Staged{put(out, call.value(2), call.value(0), call.value(1))};
+    return Partial{put(out, call.value(2), call.value(0), call.value(1))};
   };
   library["Map.put_new/3"] = [](ElixirBuilder& out, const Arguments& call) {
     const Value value = call.value(2);
-    return Staged{
+    return Partial{
         update(out, call.value(0), call.value(1), std::identity{}, [=] { return value; })};
   };
   library["Map.update/4"] =
       library["Map.update!/3"] = [](ElixirBuilder& out, const Arguments& call) {
         const auto first = call.size() == 4 ? std::optional(call.value(2)) : std::nullopt;
-        return Staged{update(
+        return Partial{update(
             out, call.value(0), call.value(1),
             [&](Value old) { return call.call(call.size() - 1, {old}); },
             [&] { return first ? *first : out.raise(); })};
@@ -260,7 +260,7 @@ void define_maps(Library& library) {
     return into(out, mapped(out, call, 2), call[1]);
   });
   library["Map.new/0"] = [](ElixirBuilder& out, const Arguments&) {
-    return Staged{out.runtime_call(pelemay_new_map, {})};
+    return Partial{out.runtime_call(pelemay_new_map, {})};
   };
   define(library, "Map.new", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
     return into(out, mapped(out, call, 1), {out.runtime_call(pelemay_new_map, {})});

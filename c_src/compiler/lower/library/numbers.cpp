@@ -110,10 +110,10 @@ void define_math(Library& library) {
     }
   }
   library[":math.pi/0"] = [](ElixirBuilder& out, const Arguments&) {
-    return Staged{out.box(out.real(std::numbers::pi))};
+    return Partial{out.box(out.real(std::numbers::pi))};
   };
   library[":math.tau/0"] = [](ElixirBuilder& out, const Arguments&) {
-    return Staged{out.box(out.real(2 * std::numbers::pi))};
+    return Partial{out.box(out.real(2 * std::numbers::pi))};
   };
 }
 

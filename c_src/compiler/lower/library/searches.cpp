@@ -51,7 +51,7 @@ Definition quantifier(bool sought) {
       const Value holds = out.is_truthy(call.size() == 1 ? x : call.call(1, {x}));
       return out.box(sought ? holds : out.negated(holds));
     };
-    return Staged{search(
+    return Partial{search(
         out, call.sequence(0), out.boolean(!sought), test,
         [&](Value, Value) { return out.boolean(sought); }, call.place())};
   };
@@ -60,13 +60,13 @@ Definition quantifier(bool sought) {
 Definition find(bool gives_verdict) {
   return [gives_verdict](ElixirBuilder& out, const Arguments& call) {
     const Value otherwise = call.size() == 3 ? call.value(1) : out.atom(kNilAtom);
-    return Staged{search(
+    return Partial{search(
         out, call.sequence(0), otherwise, [&](Value x) { return call.call(call.size() - 1, {x}); },
         [=](Value x, Value verdict) { return gives_verdict ? verdict : x; }, call.place())};
   };
 }
 
-Staged find_index(ElixirBuilder& out, const Arguments& call) {
+Partial find_index(ElixirBuilder& out, const Arguments& call) {
   const Value index = out.variable(out.integer(-1));
   const auto test = [&](Value x) {
     out.increment(index, 1);
@@ -140,18 +140,18 @@ void define_searches(Library& library) {
   library["Enum.find_index/2"] = find_index;
 
   library["Enum.member?/2"] = [](ElixirBuilder& out, const Arguments& call) {
-    return Staged{contains(out, call, Op::Member)};
+    return Partial{contains(out, call, Op::Member)};
   };
   library[":lists.member/2"] = [](ElixirBuilder& out, const Arguments& call) {
     const auto* pipeline = call[1].as<Sequence>();
     if (pipeline != nullptr && !pipeline->eager) call.refuse("a stream");
-    return Staged{contains(out, call.with({call[1], call[0]}), Op::ListMember)};
+    return Partial{contains(out, call.with({call[1], call[0]}), Op::ListMember)};
   };
   define(library, "Range.new", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     Values fields;
     for (size_t i = 0; i < call.size(); ++i) fields.push_back(call.value(i));
     out.pace.unrelated = true;
-    return Staged{out.range(fields[0], fields[1], step_of_new_range(out, fields))};
+    return Partial{out.range(fields[0], fields[1], step_of_new_range(out, fields))};
   });
 }
 

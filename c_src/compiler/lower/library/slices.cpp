@@ -66,8 +66,8 @@ Value place(ElixirBuilder& out, Value items, Value index) {
       [=] { return index; });
 }
 
-Staged first_few(ElixirBuilder& out, const Arguments& call, const Sequence& source, Value count) {
-  Staged result = stage(call, source, [=, &out](const Sink& sink) {
+Partial first_few(ElixirBuilder& out, const Arguments& call, const Sequence& source, Value count) {
+  Partial result = stage(call, source, [=, &out](const Sink& sink) {
     const Value left = out.variable(count);
     const Value done = stop_flag(out);
     out.set(done, out.box(out.negated(out.is_positive(count))));
@@ -81,8 +81,8 @@ Staged first_few(ElixirBuilder& out, const Arguments& call, const Sequence& sour
   return result;
 }
 
-Staged after(ElixirBuilder& out, const Arguments& call, const Sequence& source,
-             const std::function<Test()>& new_test) {
+Partial after(ElixirBuilder& out, const Arguments& call, const Sequence& source,
+              const std::function<Test()>& new_test) {
   return stage(call, source, [=, &out](const Sink& sink) {
     const Test test = new_test();
     const Value dropping = out.variable(out.boolean(true));
@@ -97,7 +97,7 @@ Staged after(ElixirBuilder& out, const Arguments& call, const Sequence& source,
   });
 }
 
-Staged take(ElixirBuilder& out, const Arguments& call) {
+Partial take(ElixirBuilder& out, const Arguments& call) {
   if (streams(out, call)) return first_few(out, call, call.sequence(0), natural(out, call, 1));
   const Value items = call.items(0);
   const Value count = call.integer(1);
@@ -109,7 +109,7 @@ Staged take(ElixirBuilder& out, const Arguments& call) {
   return first_few(out, call, walk(out, rest), out.apply(Op::Abs, {count}));
 }
 
-Staged drop(ElixirBuilder& out, const Arguments& call) {
+Partial drop(ElixirBuilder& out, const Arguments& call) {
   if (streams(out, call)) {
     const Value count = natural(out, call, 1);
     return after(out, call, call.sequence(0), [=, &out] { return countdown(out, count); });
@@ -125,10 +125,10 @@ Staged drop(ElixirBuilder& out, const Arguments& call) {
       [&] { return to_list(out, skip(out, items, count)); })};
 }
 
-Staged take_while(ElixirBuilder& out, const Arguments& written) {
+Partial take_while(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written[0], {written.function(1, 1)}});
   const Sequence source = call.sequence(0);
-  Staged result = stage(call, source, [=, &out](const Sink& sink) {
+  Partial result = stage(call, source, [=, &out](const Sink& sink) {
     const Value done = stop_flag(out);
     each(out, source, stopping(sink, done, [&](Value x) {
            out.either_way(
@@ -140,7 +140,7 @@ Staged take_while(ElixirBuilder& out, const Arguments& written) {
   return result;
 }
 
-Staged drop_while(ElixirBuilder& out, const Arguments& written) {
+Partial drop_while(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written[0], {written.function(1, 1)}});
   const Test test = [call, &out](Value x) { return out.is_truthy(call.call(1, {x})); };
   if (streams(out, call)) return after(out, call, call.sequence(0), [test] { return Test(test); });
@@ -148,7 +148,7 @@ Staged drop_while(ElixirBuilder& out, const Arguments& written) {
   return {to_list(out, skip_while(out, call.items(0), test))};
 }
 
-Staged at(ElixirBuilder& out, const Arguments& call) {
+Partial at(ElixirBuilder& out, const Arguments& call) {
   const Value otherwise = call.value_or(2, out.atom(kNilAtom));
   const auto* pipeline = call[0].as<Sequence>();
   if (pipeline != nullptr && !pipeline->eager && streams(out, call)) {
@@ -174,12 +174,12 @@ Staged at(ElixirBuilder& out, const Arguments& call) {
 }
 
 // Releases differ on a start before the first element, so that is handed back.
-Staged window(ElixirBuilder& out, const Arguments& call, Value items, Value first, Value count) {
+Partial window(ElixirBuilder& out, const Arguments& call, Value items, Value first, Value count) {
   out.require(out.negated(out.is_negative(first)));
   return first_few(out, call, walk(out, skip(out, items, first)), count);
 }
 
-Staged slice(ElixirBuilder& out, const Arguments& call) {
+Partial slice(ElixirBuilder& out, const Arguments& call) {
   const Value items = call.items(0);
   if (call.size() == 3) {
     const Value first = place(out, items, call.integer(1));
@@ -263,7 +263,7 @@ void buffered_chunks(ElixirBuilder& out, const Sequence& source, const Chunking&
       });
 }
 
-Staged chunk_every(ElixirBuilder& out, const Arguments& call) {
+Partial chunk_every(ElixirBuilder& out, const Arguments& call) {
   const Value count = call.integer(1);
   const Chunking how{count, call.size() > 2 ? call.integer(2) : count,
                      call.value_or(3, out.empty_list())};
@@ -307,11 +307,11 @@ void define_slices(Library& library) {
   define(library, "Enum.slice", {2, 3}, slice);
 
   library["Enum.to_list/1"] = [](ElixirBuilder& out, const Arguments& call) {
-    if (call[0].as<Sequence>() == nullptr) return Staged{to_list(out, call.items(0))};
+    if (call[0].as<Sequence>() == nullptr) return Partial{to_list(out, call.items(0))};
     return into(out, call.sequence(0), {WrittenList{}});
   };
   library["Enum.reverse/1"] = [](ElixirBuilder& out, const Arguments& call) {
-    return Staged{out.runtime_call(pelemay_reverse, {to_list(out, call.items(0))})};
+    return Partial{out.runtime_call(pelemay_reverse, {to_list(out, call.items(0))})};
   };
 }
 

@@ -47,7 +47,7 @@ bool mirrors(const Node& a, const Node& b, const std::map<std::string, std::stri
 }
 
 // As in `fn a, b -> a.age >= b.age end`.
-std::optional<Order> order_of_lambda(ElixirBuilder& out, const Function& sorter) {
+std::optional<Order> order_of_lambda(ElixirBuilder& out, const Closure& sorter) {
   const Node& code = *sorter.code;
   if (code.children.size() != 1 || !code.children[0].children[1].children.empty())
     return std::nullopt;
@@ -68,14 +68,14 @@ std::optional<Order> order_of_lambda(ElixirBuilder& out, const Function& sorter)
 std::pair<Value, Order> order_of(ElixirBuilder& out, const Arguments& call, size_t index,
                                  int plain) {
   if (call.size() <= index) return {out.integer(plain), {}};
-  if (call[index].as<Function>() == nullptr) {
+  if (call[index].as<Closure>() == nullptr) {
     const Value name = call.value(index);
     const Value falls = out.same(name, out.atom(kDescAtom));
     out.require(out.either(falls, out.same(name, out.atom(kAscAtom))));
     return {out.pick(falls, out.integer(plain | PELEMAY_DESCENDING), out.integer(plain)), {}};
   }
 
-  const Function& sorter = call.function(index, 2);
+  const Closure& sorter = call.function(index, 2);
   std::optional<Order> order;
   if (sorter.code->form == Form::Fn) order = order_of_lambda(out, sorter);
   if (const auto flags = flags_of_comparison(sorter.code->text)) order = Order{*flags};
@@ -87,7 +87,7 @@ Definition sort(bool by_key) {
   return [by_key](ElixirBuilder& out, const Arguments& call) {
     const auto [flags, order] = order_of(out, call, by_key ? 2 : 1, by_key ? 0 : PELEMAY_UNSTABLE);
     if (!by_key && !order.key)
-      return Staged{out.runtime_call(pelemay_sort, {to_list(out, call.items(0)), flags})};
+      return Partial{out.runtime_call(pelemay_sort, {to_list(out, call.items(0)), flags})};
 
     const Value list = out.term(Op::ListStart);
     const auto with_key = [&](Value x) {
@@ -97,8 +97,8 @@ Definition sort(bool by_key) {
     each_prepared(out, call.sequence(0), call.place(), 2, with_key, [&](const ir::Values& pair) {
       for (const Value part : pair) out.effect(Op::ListAppend, {list, part});
     });
-    return Staged{out.runtime_call(pelemay_sort, {out.term(Op::ListEnd, {list, out.empty_list()}),
-                                                  out.add(flags, out.integer(PELEMAY_KEYED))})};
+    return Partial{out.runtime_call(pelemay_sort, {out.term(Op::ListEnd, {list, out.empty_list()}),
+                                                   out.add(flags, out.integer(PELEMAY_KEYED))})};
   };
 }
 

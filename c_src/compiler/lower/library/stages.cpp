@@ -15,11 +15,11 @@ using Step = std::function<Take(ElixirBuilder&, const Arguments&, const Sink&)>;
 // The other arguments are settled first: they are evaluated, and checked, even if nothing runs.
 Definition transformer(size_t arity, const Step& step, bool has_state = true) {
   return [=](ElixirBuilder& out, const Arguments& written) {
-    std::vector<Staged> unboxed = {written[0]};
+    std::vector<Partial> unboxed = {written[0]};
     for (size_t i = 1; i < written.size(); ++i) {
       const bool is_callback = i + 1 == written.size() && arity > 0;
-      unboxed.push_back(is_callback ? Staged{written.function(i, arity)}
-                                    : Staged{written.value(i)});
+      unboxed.push_back(is_callback ? Partial{written.function(i, arity)}
+                                    : Partial{written.value(i)});
     }
     const Arguments call = written.with(unboxed);
     const auto staging = [=, &out](const Sequence& source) {
@@ -28,7 +28,7 @@ Definition transformer(size_t arity, const Step& step, bool has_state = true) {
               }).as<Sequence>();
     };
     const Sequence source = call.sequence(0);
-    return Staged{has_state ? staging(source) : stateless(out, source, call.place(), staging)};
+    return Partial{has_state ? staging(source) : stateless(out, source, call.place(), staging)};
   };
 }
 
@@ -110,7 +110,7 @@ Take with_index(ElixirBuilder& out, const Arguments& call, const Sink& sink) {
 
 // The second part is the result's tail. Elixir reads it, and so raises if it is improper, only if
 // the first part is no list.
-Staged concat(ElixirBuilder& out, const Arguments& written) {
+Partial concat(ElixirBuilder& out, const Arguments& written) {
   const auto* pipeline = written[0].as<Sequence>();
   const Arguments call =
       pipeline != nullptr ? written : written.with({{written.value(0)}, written[1]});
@@ -123,7 +123,7 @@ Staged concat(ElixirBuilder& out, const Arguments& written) {
 }
 
 // One loop serves both parts, so that the later stages are not written twice.
-Staged concat_lazily(ElixirBuilder& out, const Arguments& call) {
+Partial concat_lazily(ElixirBuilder& out, const Arguments& call) {
   const Value first = call.items(0);
   const Value second = call.items(1);
   return stage(call, {}, [=, &out](const Sink& sink) {
@@ -135,7 +135,7 @@ Staged concat_lazily(ElixirBuilder& out, const Arguments& call) {
 }
 
 // Stream.iterate/2 calls its function only when the next element is wanted.
-Staged iterate(ElixirBuilder& out, const Arguments& written) {
+Partial iterate(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({{written.value(0)}, {written.function(1, 1)}});
   out.pace.unrelated = true;
   const auto run = [call, &out](const Sink& sink) {

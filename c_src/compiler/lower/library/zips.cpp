@@ -23,7 +23,7 @@ void zip_on_axis(ElixirBuilder& out, const Sequence& source, size_t driver, Valu
 }
 
 // `sources` holds the enumerables and nothing else.
-Staged zip_all(ElixirBuilder& out, const Arguments& sources, const Combine& combine) {
+Partial zip_all(ElixirBuilder& out, const Arguments& sources, const Combine& combine) {
   // A pipeline that drives makes no list, and an endless one cannot follow.
   size_t driver = 0;
   for (size_t i = sources.size(); i-- > 0;) {
@@ -37,7 +37,7 @@ Staged zip_all(ElixirBuilder& out, const Arguments& sources, const Combine& comb
     if (i != driver) followers[i] = sources.items(i);
   }
 
-  Staged result = stage(sources, source, [=, &out](const Sink& sink) {
+  Partial result = stage(sources, source, [=, &out](const Sink& sink) {
     if (out.axes != nullptr && out.axes->takes_next_loop(out))
       return zip_on_axis(
           out, source, driver, followers, [&](const Values& row) { sink.take(combine(row)); },
@@ -71,8 +71,8 @@ Staged zip_all(ElixirBuilder& out, const Arguments& sources, const Combine& comb
 }
 
 // `call[0]` is a list of enumerables. `combine` gets each row as a list.
-Staged zip_list(ElixirBuilder& out, const Arguments& call,
-                const std::function<Value(const Staged&)>& combine) {
+Partial zip_list(ElixirBuilder& out, const Arguments& call,
+                 const std::function<Value(const Partial&)>& combine) {
   if (const auto* written = call[0].as<WrittenList>(); written != nullptr && !written->empty()) {
     return zip_all(out, call.with(*written),
                    [=](const Values& row) { return combine({written_list(row)}); });
@@ -85,19 +85,19 @@ Staged zip_list(ElixirBuilder& out, const Arguments& call,
   });
 }
 
-Staged zip(ElixirBuilder& out, const Arguments& call) {
+Partial zip(ElixirBuilder& out, const Arguments& call) {
   if (call.size() == 2)
     return zip_all(out, call, [&out](const Values& row) { return out.tuple(row); });
-  return zip_list(out, call, [&out](const Staged& row) {
+  return zip_list(out, call, [&out](const Partial& row) {
     const auto* fields = row.as<WrittenList>();
     return fields != nullptr ? out.tuple(force_each(out, *fields))
                              : out.runtime_call(pelemay_list_to_tuple, {force(out, row)});
   });
 }
 
-Staged zip_with(ElixirBuilder& out, const Arguments& call) {
+Partial zip_with(ElixirBuilder& out, const Arguments& call) {
   if (call.size() == 2) {
-    return zip_list(out, call, [&out, function = call.function(1, 1)](const Staged& row) {
+    return zip_list(out, call, [&out, function = call.function(1, 1)](const Partial& row) {
       return force(out, function.call({row}));
     });
   }
@@ -106,16 +106,16 @@ Staged zip_with(ElixirBuilder& out, const Arguments& call) {
                  [callback](const Values& row) { return callback.call(0, row); });
 }
 
-Staged zip_reduce(ElixirBuilder& out, const Arguments& call) {
+Partial zip_reduce(ElixirBuilder& out, const Arguments& call) {
   const Value state = out.variable(call.value(call.size() - 2));
   const auto of_two = [&](const Values& row) {
     return call.call(3, {row[0], row[1], out.get(state)});
   };
-  const auto of_list = [&](const Staged& row) {
+  const auto of_list = [&](const Partial& row) {
     return force(out, call.function(2, 2).call({row, {out.get(state)}}));
   };
-  const Staged steps = call.size() == 4 ? zip_all(out, call.with({call[0], call[1]}), of_two)
-                                        : zip_list(out, call, of_list);
+  const Partial steps = call.size() == 4 ? zip_all(out, call.with({call[0], call[1]}), of_two)
+                                         : zip_list(out, call, of_list);
   steps.as<Sequence>()->run({[&](Value next) { out.set(state, next); }});
   return {out.get(state)};
 }

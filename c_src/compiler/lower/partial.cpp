@@ -1,4 +1,4 @@
-#include "compiler/lower/staged.hpp"
+#include "compiler/lower/partial.hpp"
 
 #include "backend/gpu/lower/axes.hpp"
 #include "compiler/lower/partition.hpp"
@@ -13,8 +13,8 @@ using ir::Values;
 
 namespace {
 
-[[noreturn]] void refuse_stream(const Staged& staged) {
-  throw Refusal(staged.line, "it keeps a lazy stream as a value",
+[[noreturn]] void refuse_stream(const Partial& partial) {
+  throw Refusal(partial.line, "it keeps a lazy stream as a value",
                 "End the stream with an Enum function in the same expression.");
 }
 
@@ -28,40 +28,40 @@ WrittenList written_list(const Values& elements) {
 
 Values force_each(ElixirBuilder& out, const WrittenList& elements) {
   Values values;
-  for (const Staged& element : elements) values.push_back(force(out, element));
+  for (const Partial& element : elements) values.push_back(force(out, element));
   return values;
 }
 
-Value force(ElixirBuilder& out, const Staged& staged) {
-  if (const auto* value = staged.as<Value>()) return *value;
-  if (const auto* sequence = staged.as<Sequence>()) {
-    if (!sequence->eager) refuse_stream(staged);
+Value force(ElixirBuilder& out, const Partial& partial) {
+  if (const auto* value = partial.as<Value>()) return *value;
+  if (const auto* sequence = partial.as<Sequence>()) {
+    if (!sequence->eager) refuse_stream(partial);
     return collect(out, *sequence, out.empty_list());
   }
-  if (const auto* elements = staged.as<WrittenList>()) {
+  if (const auto* elements = partial.as<WrittenList>()) {
     if (elements->empty()) return out.empty_list();
     const Values values = force_each(out, *elements);
     const Value list = out.term(Op::ListStart);
     for (const Value element : values) out.effect(Op::ListAppend, {list, element});
     return out.term(Op::ListEnd, {list, out.empty_list()});
   }
-  throw Refusal(staged.line, "it keeps a function as a value",
+  throw Refusal(partial.line, "it keeps a function as a value",
                 "Call the function, or pass it straight to an Enum function or a helper.");
 }
 
-void discard(ElixirBuilder& out, const Staged& staged) {
-  if (const auto* elements = staged.as<WrittenList>()) {
-    for (const Staged& element : *elements) discard(out, element);
+void discard(ElixirBuilder& out, const Partial& partial) {
+  if (const auto* elements = partial.as<WrittenList>()) {
+    for (const Partial& element : *elements) discard(out, element);
   }
-  const auto* sequence = staged.as<Sequence>();
+  const auto* sequence = partial.as<Sequence>();
   if (sequence == nullptr || !sequence->must_run) return;
-  if (!sequence->eager) refuse_stream(staged);
+  if (!sequence->eager) refuse_stream(partial);
   each(out, *sequence, {[](Value) {}});
 }
 
-Sequence to_sequence(ElixirBuilder& out, const Staged& staged, std::string_view visitor) {
-  if (const auto* sequence = staged.as<Sequence>()) return *sequence;
-  const Value value = force(out, staged);
+Sequence to_sequence(ElixirBuilder& out, const Partial& partial, std::string_view visitor) {
+  if (const auto* sequence = partial.as<Sequence>()) return *sequence;
+  const Value value = force(out, partial);
   const std::string name(visitor);
   return {.run = [=, &out](const Sink& sink) { walk(out, out.items(value, name)).run(sink); },
           .split = [=, &out] { return split_of_items(out, value, name); }};

@@ -43,21 +43,21 @@ struct Sequence {
   std::function<ir::Value()> length;
 };
 
-struct Staged;
+struct Partial;
 
-struct Function {
+struct Closure {
   const Node* code = nullptr;
   size_t arity = 0;
-  std::function<Staged(std::vector<Staged>)> call;
+  std::function<Partial(std::vector<Partial>)> call;
   // Of a `fn` with one clause: gives a part of its body instead of the whole.
-  std::function<Staged(const Node&, std::vector<Staged>)> part;
+  std::function<Partial(const Node&, std::vector<Partial>)> part;
   // Counts the closures in the order that they are made. 0 for a function that is named.
   size_t serial = 0;
 };
 
-struct Staged {
+struct Partial {
   // The last is a list that is written out.
-  std::variant<ir::Value, Function, Sequence, std::vector<Staged>> is;
+  std::variant<ir::Value, Closure, Sequence, std::vector<Partial>> is;
   int line = 0;
 
   template <typename As>
@@ -66,16 +66,16 @@ struct Staged {
   }
 };
 
-using WrittenList = std::vector<Staged>;
+using WrittenList = std::vector<Partial>;
 WrittenList written_list(const ir::Values& elements);
 ir::Values force_each(ElixirBuilder& out, const WrittenList& elements);
 
 // Throws Refusal for a function or a lazy stream.
-ir::Value force(ElixirBuilder& out, const Staged& staged);
+ir::Value force(ElixirBuilder& out, const Partial& partial);
 // For a value that is not used, but may raise.
-void discard(ElixirBuilder& out, const Staged& staged);
+void discard(ElixirBuilder& out, const Partial& partial);
 // `visitor` is as for ElixirBuilder::items.
-Sequence to_sequence(ElixirBuilder& out, const Staged& staged, std::string_view visitor);
+Sequence to_sequence(ElixirBuilder& out, const Partial& partial, std::string_view visitor);
 
 Split split_of_items(ElixirBuilder& out, ir::Value enumerable, std::string_view visitor);
 
