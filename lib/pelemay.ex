@@ -23,7 +23,7 @@ defmodule Pelemay do
 
   alias Pelemay.Frontend.Blocks
   alias Pelemay.Tools.Shell
-  alias Pelemay.Nif
+  alias Pelemay.{Nif, Site}
   alias Pelemay.Jit.{LoadedSite, Registry}
 
   @typedoc """
@@ -150,7 +150,7 @@ defmodule Pelemay do
   """
   @spec devices() :: [device()]
   def devices do
-    for backend <- [:cuda, :opencl],
+    for backend <- Site.device_backends(),
         {:ok, found} <- [Nif.list_devices(backend)],
         device <- found,
         do: device

@@ -75,12 +75,15 @@ std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std:
 std::vector<std::string> supported_cpu_levels() {
   std::vector<std::string> levels;
 #if defined(__x86_64__)
-  const bool third = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                     __builtin_cpu_supports("bmi2");
-  if (third && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd"))
-    levels.emplace_back("x86-64-v4");
-  if (third) levels.emplace_back("x86-64-v3");
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                        __builtin_cpu_supports("bmi2");
+  const bool has_avx512 = has_avx2 && __builtin_cpu_supports("avx512dq") &&
+                          __builtin_cpu_supports("avx512vl") &&
+                          __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd");
+#define CPU_LEVEL(name, test) \
+  if (test) levels.emplace_back(name);
+#include "jit/cpu_levels.def"
+#undef CPU_LEVEL
 #endif
   return levels;
 }

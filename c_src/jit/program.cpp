@@ -46,7 +46,7 @@ bool Program::is_being_specialised() const {
 
 bool Program::learn(std::span<const uint64_t> profile, Width width) {
   // Leaves room for the general ones, in both ways of reading terms.
-  constexpr size_t kMostVariants = Site::kMaxVariants - 4;
+  constexpr size_t kMostVariants = kMaxVariants - 4;
   const std::unique_lock lock(learning_, std::try_to_lock);
   if (!lock) return true;
   seen_.resize(profile.size());

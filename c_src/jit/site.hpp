@@ -8,6 +8,7 @@
 #include <span>
 
 #include "jit/kernel_store.hpp"
+#include "support/constants.hpp"
 #include "support/work_thread.hpp"
 
 namespace pelemay {
@@ -30,8 +31,6 @@ struct Variant {
 
 class Site : public std::enable_shared_from_this<Site> {
  public:
-  static constexpr size_t kMaxVariants = 32;
-
   Site(KernelStore& store, Recipe recipe) : store_(store), recipe_(std::move(recipe)) {}
 
   [[nodiscard]] const Plan& plan() const { return recipe_.plan; }

@@ -9,35 +9,26 @@ namespace pelemay::nif {
 namespace {
 
 Hint read_hint(ErlNifEnv* env, Term names) {
-  constexpr std::array kKindNames = {"integer", "float", "boolean", "atom"};
   Hint hint;
   for (Term name = 0; PortableTerms::uncons(env, names, name, names);) {
     hint.is_list |= name == enif_make_atom(env, "list");
     hint.is_range |= name == enif_make_atom(env, "range");
     for (const Kind kind : kScalarKinds) {
-      if (name == enif_make_atom(env, kKindNames[static_cast<size_t>(kind)]))
+      if (name == enif_make_atom(env, to_string(KindSet{kind}).c_str()))
         hint.kinds = hint.kinds | KindSet{kind};
     }
   }
   return hint;
 }
 
-// Another machine has the same Elixir and the same release of OTP, but its own arithmetic.
-VmFacts facts_for_any_machine(const VmFacts& vm) {
-  return {.zeros_are_distinct = vm.zeros_are_distinct,
-          .rounding_keeps_sign = vm.rounding_keeps_sign,
-          .rounding_clears_sign = vm.rounding_clears_sign,
-          .rounding_keeps_zero = vm.rounding_keeps_zero};
-}
-
 }  // namespace
 
-Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order) {
+Term build_ahead(ErlNifEnv* env, Term code, Term order) {
   AheadOrder own{read_code(env, code),
                  {},
                  text_field(env, order, "profile"),
                  text_field(env, order, "older_profile"),
-                 flag_field(env, order, "cross") ? facts_for_any_machine(vm) : vm};
+                 read_vm_facts(env, order)};
   own.code.partitions_work = true;
   own.code.options.fast_math = flag_field(env, order, "fast_math");
   for (const Term names : list_field(env, order, "hints"))

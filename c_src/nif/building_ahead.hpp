@@ -5,7 +5,7 @@
 
 namespace pelemay::nif {
 
-Term build_ahead(ErlNifEnv* env, const VmFacts& vm, Term code, Term order);
+Term build_ahead(ErlNifEnv* env, Term code, Term order);
 // The lines of a profile: the kernels that the site's calls have needed.
 Term kernels_in_use(ErlNifEnv* env, const SiteHandle& handle);
 

@@ -21,14 +21,6 @@ namespace {
 std::atomic<KernelStore*> store = nullptr;
 TermFacts terms;
 
-VmFacts read_vm_facts(ErlNifEnv* env, Term facts) {
-  const auto flag = [&](const char* key) { return flag_field(env, facts, key); };
-  return {flag("negation_is_ieee"),     flag("subtraction_is_ieee"), flag("abs_clears_sign"),
-          flag("abs_keeps_sign"),       flag("zeros_are_distinct"),  flag("rounding_keeps_sign"),
-          flag("rounding_clears_sign"), flag("rounding_keeps_zero"), flag("halves_round_once"),
-          flag("halves_round_twice"),   flag("pow_is_tight"),        flag("products_add_as_ieee")};
-}
-
 SiteHandle& handle_of(ErlNifEnv* env, Term site) {
   SiteHandle* handle = Resource<SiteHandle>::get(env, site);
   if (handle == nullptr) throw InternalError("the site belongs to another build of Pelemay");
@@ -40,7 +32,7 @@ Term start(ErlNifEnv* env, const Term* argv) {
   const std::lock_guard lock(starting);
   const Term settings = argv[0];
   if (store == nullptr) {
-    const VmFacts vm = read_vm_facts(env, field(env, settings, "vm"));
+    const VmFacts vm = read_vm_facts(env, settings);
     terms = {inline_terms_work(env, field(env, settings, "samples")), vm.zeros_are_distinct,
              enif_make_list(env, 0)};
     if (terms.inline_terms) {
@@ -75,7 +67,7 @@ KernelStore& started_store() {
 }
 
 Term build_site_ahead(ErlNifEnv* env, const Term* argv) {
-  return build_ahead(env, started_store().vm(), argv[0], argv[1]);
+  return build_ahead(env, argv[0], argv[1]);
 }
 
 Term list_kernels(ErlNifEnv* env, const Term* argv) {

@@ -46,7 +46,6 @@ void open_device_site(ErlNifEnv* env, SiteHandle& handle, gpu::DeviceSite::Setti
 }
 
 void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
-  constexpr size_t kMostThreads = 1024;
   const auto threads = [&](const char* key) {
     return static_cast<int>(std::clamp<size_t>(count_field(env, settings, key), 1, kMostThreads));
   };
@@ -64,6 +63,14 @@ void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
 SiteCode read_code(ErlNifEnv* env, Term code) {
   return {text_field(env, code, "expression"), count_field(env, code, "captures"),
           list_field(env, code, "atoms").size()};
+}
+
+VmFacts read_vm_facts(ErlNifEnv* env, Term settings) {
+#define VM_FACT(name, scope) flag_field(env, field(env, settings, "vm"), #name),
+  return {
+#include "compiler/specialise/vm_facts.def"
+  };
+#undef VM_FACT
 }
 
 Plans plan_code(const SiteCode& code) {

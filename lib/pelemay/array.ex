@@ -15,6 +15,7 @@ defmodule Pelemay.Array do
   """
 
   alias Pelemay.Array.{Elements, OnDevice}
+  alias Pelemay.Site
 
   @typedoc "As in Nx: `:f64` is short for `{:f, 64}`."
   @type type ::
@@ -32,6 +33,8 @@ defmodule Pelemay.Array do
           | :f64
 
   @type t :: %__MODULE__{type: Elements.type(), data: binary() | OnDevice.t()}
+
+  @backends [:auto | Site.device_backends()]
 
   @enforce_keys [:type, :data]
   defstruct @enforce_keys
@@ -106,14 +109,14 @@ defmodule Pelemay.Array do
   def to_device(%__MODULE__{data: {own, _, _, _}} = array, backend) when backend in [own, :auto],
     do: array
 
-  def to_device(%__MODULE__{} = array, backend) when backend in [:auto, :cuda, :opencl],
+  def to_device(%__MODULE__{} = array, backend) when backend in @backends,
     do: %{array | data: OnDevice.upload(to_binary(array), backend)}
 
   def to_device(%__MODULE__{}, other),
     do:
       raise(
         ArgumentError,
-        "the back end of an array must be :auto, :cuda or :opencl, got: #{inspect(other)}"
+        "the back end of an array must be one of #{inspect(@backends)}, got: #{inspect(other)}"
       )
 
   @doc "Fetches an array from its device. One that is on the host stays as it is."

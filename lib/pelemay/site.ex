@@ -2,6 +2,13 @@ defmodule Pelemay.Site do
   @moduledoc false
   # A pipeline or a recursion as the compiler leaves it in its module's `__pelemay_sites__/0`.
 
+  alias Pelemay.Table
+
+  @most_threads Table.constant!(__MODULE__, "kMostThreads")
+  @device_backends for [_enumerator, name] <-
+                         Table.read!(__MODULE__, "backend/gpu/driver/apis.def"),
+                       do: String.to_atom(name)
+
   @type backend :: :auto | :beam | :cpu | :opencl | :cuda
 
   @type threads :: :auto | pos_integer()
@@ -75,10 +82,17 @@ defmodule Pelemay.Site do
               ]
 
   @spec backends() :: [backend(), ...]
-  def backends, do: [:auto, :beam, :cpu, :opencl, :cuda]
+  def backends, do: [:auto, :beam, :cpu | @device_backends]
+
+  @spec device_backends() :: [backend(), ...]
+  def device_backends, do: @device_backends
 
   @spec threads?(term()) :: boolean()
-  def threads?(threads), do: threads == :auto or threads in 1..1024
+  def threads?(threads), do: threads == :auto or threads in 1..@most_threads
+
+  @doc "Describes the values that `threads?/1` accepts, for an error message."
+  @spec valid_threads() :: String.t()
+  def valid_threads, do: ":auto or a number from 1 to #{@most_threads}"
 
   @doc "Whether its block names no back end, so that its calls may be left to the BEAM or timed there."
   @spec automatic?(t()) :: boolean()

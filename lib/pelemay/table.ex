@@ -13,8 +13,9 @@ defmodule Pelemay.Table do
   @doc """
   Returns the rows of the table at `path`, and has `module` compiled again when that file changes.
 
-  A row is written `NAME(field, ...)`. A field is a decimal integer, an identifier or a run of
-  string literals, and the last two are returned as strings. Anything else raises.
+  A row is written `NAME(field, ...)`. A field is a decimal integer, one that is shifted as in
+  `1 << 20`, an identifier or a run of string literals. The last two are returned as strings, and
+  anything else raises.
   """
   @spec read!(module(), Path.t()) :: [[field()]]
   def read!(module, path) do
@@ -27,12 +28,22 @@ defmodule Pelemay.Table do
     |> rows(file)
   end
 
+  @doc "Returns the value of a constant in `c_src/support/constants.def`, as `read!/2` would."
+  @spec constant!(module(), String.t()) :: field()
+  def constant!(module, name) do
+    read!(module, "support/constants.def") |> Map.new(&List.to_tuple/1) |> Map.fetch!(name)
+  end
+
   defp rows([], _file), do: []
   defp rows([_name, "(" | tokens], file), do: fields(tokens, [], file)
   defp rows(tokens, file), do: malformed!(tokens, file)
 
   defp fields(["\"" <> _ = first, "\"" <> second | tokens], row, file),
     do: fields([String.replace_suffix(first, "\"", second) | tokens], row, file)
+
+  defp fields([value, "<", "<", shift | tokens], row, file),
+    do:
+      fields(["#{String.to_integer(value) * 2 ** String.to_integer(shift)}" | tokens], row, file)
 
   defp fields([token, "," | tokens], row, file), do: fields(tokens, [field(token) | row], file)
 

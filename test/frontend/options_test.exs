@@ -11,7 +11,7 @@ defmodule Pelemay.Frontend.OptionsTest do
 
   test "a wrong value is an error that lists the right ones" do
     assert error("defpelemay backend: :gpu, do: nil") =~
-             "must be one of :auto, :beam, :cpu, :opencl, :cuda, got: :gpu"
+             "must be one of :auto, :beam, :cpu, :cuda, :opencl, got: :gpu"
 
     assert error("defpelemay strict: 1, do: nil") =~ "must be one of true, false, got: 1"
     assert error("defpelemay :cpu do\nend") =~ "must be a keyword list, got: :cpu"

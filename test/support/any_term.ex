@@ -2,7 +2,7 @@ defmodule Pelemay.Test.AnyTerm do
   @moduledoc "Calls each function of the NIF with random terms, and with real arguments that are spoiled."
 
   alias Pelemay.Nif
-  alias Pelemay.Jit.{Prebuilt, Registry, Settings}
+  alias Pelemay.Jit.{Prebuilt, Registry, Settings, VmFacts}
   alias Pelemay.Test.{Medley, RandomCode, Twins}
 
   @doc "Gives the functions that it called."
@@ -101,14 +101,15 @@ defmodule Pelemay.Test.AnyTerm do
   end
 
   defp settings(site) do
-    flags = ~w(forced fast_math forces_threads source_is_range cross)a
+    flags = ~w(forced fast_math forces_threads source_is_range)a
     texts = ~w(label dump_name profile older_profile cpu triple)a
 
     Settings.read()
     |> Map.merge(Map.new(flags, &{&1, Enum.random([true, false])}))
     |> Map.merge(Map.new(texts, &{&1, ""}))
     |> Map.merge(Prebuilt.settings(nil, site))
-    |> Map.merge(%{threads: 2, hints: [], backend_library: Nif.library("pelemay_cpu.so")})
+    |> Map.merge(%{threads: 2, hints: [], vm: VmFacts.probe()})
+    |> Map.put(:backend_library, Nif.library("pelemay_cpu.so"))
   end
 
   defp spoil(%{} = map) when map_size(map) > 0 and not is_struct(map),

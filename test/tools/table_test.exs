@@ -7,14 +7,14 @@ defmodule Pelemay.TableTest do
     text = """
     // ROW(in, a, "comment")
     ROW(First, 12, "a, b) // c")  // ROW(1)
-    ROW(Second, 0,
+    ROW(Second, 3 << 4,
         "two "
         "parts")
     OTHER("")
     """
 
     assert {rows, [file]} = read(folder, text)
-    assert rows == [["First", 12, "a, b) // c"], ["Second", 0, "two parts"], [""]]
+    assert rows == [["First", 12, "a, b) // c"], ["Second", 48, "two parts"], [""]]
     assert file == Path.join(folder, "table.def")
   end
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/constants.hpp"
 #include "support/costs.hpp"
 
 namespace pelemay {
@@ -9,10 +10,6 @@ namespace {
 
 using namespace costs;
 using namespace ir;
-
-// As in `Pelemay.Runtime.Probe`.
-constexpr int64_t kShortestProbe = 2;
-constexpr int64_t kLongestProbe = 64;
 
 bool is_arithmetic(const Instruction& instruction) {
   return info(instruction.op).has(kNumeric) && instruction.op != Op::Plus;
@@ -78,7 +75,7 @@ Costs estimate_costs(const Function& kernel, size_t captures) {
   const int64_t entry = kNativeEntry + kNativeCapture * static_cast<int64_t>(captures);
   const int64_t saving = std::max<int64_t>(costs.beam - kNativeElement, 1);
   costs.least_elements =
-      static_cast<int>(std::clamp(entry / saving, kShortestProbe, kLongestProbe));
+      static_cast<int>(std::clamp<int64_t>(entry / saving, kShortestProbe, kLongestProbe));
   return costs;
 }
 

@@ -8,65 +8,50 @@
 namespace pelemay {
 namespace {
 
-bool all_clauses(std::span<const Node> nodes) {
-  return std::ranges::all_of(nodes, [](const Node& node) { return node.form == Form::Clause; });
+bool has_right_count(const Node& node) {
+  const size_t count = node.children.size();
+  const auto fits = [count](size_t fewest, size_t step) {
+    return count == fewest || (count > fewest && step > 0 && (count - fewest) % step == 0);
+  };
+#define FORM(enumerator, fewest, step) \
+  if (node.form == Form::enumerator) return fits(fewest, step);
+#include "compiler/ast/forms.def"
+#undef FORM
+  return false;
 }
 
-bool well_formed(const Node& node) {
-  const std::span<const Node> children = node.children;
+bool all_are(Form form, std::span<const Node> nodes) {
+  return std::ranges::all_of(nodes, [form](const Node& node) { return node.form == form; });
+}
+
+bool has_right_parts(const Node& node) {
   switch (node.form) {
     case Form::Float: return node.text.size() == sizeof(double);
-    case Form::Pin: return children.size() == 1;
     case Form::Definition:
-    case Form::Fn: return all_clauses(children);
-    case Form::Site:
-    case Form::Apply:
-    case Form::Block: return !children.empty();
-    case Form::Clause: return children.size() == 3;
-    case Form::Case: return !children.empty() && all_clauses(children.subspan(1));
-    case Form::Update:
-    case Form::Record: return children.size() % 2 == 1;
-    case Form::For: return children.size() > 2;
-    case Form::Map:
-    case Form::Cond: return children.size() % 2 == 0;
-    case Form::Bits:
-      return std::ranges::all_of(children,
-                                 [](const Node& each) { return each.form == Form::Segment; });
-    case Form::Segment: return children.size() == 2 && node.text.size() > 3;
-    case Form::BitsGenerator: return children.size() == 2 && children[1].form == Form::Bits;
-    case Form::Cons:
-    case Form::Generator:
-    case Form::Match: return children.size() == 2;
-    default: return node.form <= Form::AnyAtom;
+    case Form::Fn: return all_are(Form::Clause, node.children);
+    case Form::Case: return all_are(Form::Clause, std::span(node.children).subspan(1));
+    case Form::Bits: return all_are(Form::Segment, node.children);
+    case Form::Segment: return node.text.size() > 3;
+    case Form::BitsGenerator: return node.children[1].form == Form::Bits;
+    default: return true;
   }
 }
 
-// A node is its tag byte, its line, its text's length, its text, its child count and its children.
-class Decoder {
- public:
-  explicit Decoder(std::string_view bytes) : rest_(bytes) {}
+[[noreturn]] void damaged() { throw InternalError("the serialised site is damaged"); }
 
-  Node whole() {
-    Node root = node();
-    if (!rest_.empty()) damaged();
-    return root;
-  }
-
- private:
-  [[noreturn]] static void damaged() { throw InternalError("the serialised site is damaged"); }
-
+// On the wire a node is its tag byte, its line, its text's length, its text, its count of children
+// and its children. Each number has 32 bits, and is big-endian.
+struct Decoder {
   Node node() {
-    Node result;
-    result.form = static_cast<Form>(take(1)[0]);
-    result.line = static_cast<int>(number());
-    if (++nodes_ > kMaxNodes) {
+    Node result{static_cast<Form>(take(1)[0]), static_cast<int>(number())};
+    if (++nodes > kMaxNodes) {
       throw Refusal(result.line,
                     "it has more than " + std::to_string(kMaxNodes) + " operations and operands",
                     "Split it into several pipelines.");
     }
     result.text = take(number());
     for (uint32_t count = number(); count > 0; --count) result.children.push_back(node());
-    if (!well_formed(result)) damaged();
+    if (!has_right_count(result) || !has_right_parts(result)) damaged();
     return result;
   }
 
@@ -77,18 +62,21 @@ class Decoder {
   }
 
   std::string_view take(size_t count) {
-    if (count > rest_.size()) damaged();
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return taken;
+    if (count > rest.size()) damaged();
+    return std::exchange(rest, rest.substr(count)).substr(0, count);
   }
 
-  std::string_view rest_;
-  size_t nodes_ = 0;
+  std::string_view rest;
+  size_t nodes = 0;
 };
 
 }  // namespace
 
-Node decode_expression(std::string_view bytes) { return Decoder(bytes).whole(); }
+Node decode_expression(std::string_view bytes) {
+  Decoder decoder{bytes};
+  Node root = decoder.node();
+  if (!decoder.rest.empty()) damaged();
+  return root;
+}
 
 }  // namespace pelemay

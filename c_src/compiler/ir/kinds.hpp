@@ -1,4 +1,5 @@
-// The kinds of Elixir value that native code holds, and sets of them.
+// A kind is a class of Elixir values that native code holds in one way. A KindSet says which kinds
+// a value may have.
 #pragma once
 
 #include <array>
@@ -13,31 +14,21 @@ enum class Kind : uint8_t {
   Integer,
   Float,
   Boolean,
-  Atom,  // one of the site's table, but no boolean
-  // Only in programs. A Term may be of any type, numbers and atoms included, until it is opened.
-  Term,
+  Atom,  // an atom of the site's table that is no boolean
+  // The remaining kinds occur only in programs.
+  Term,       // a term of the VM, which may be a number or an atom until it is unboxed
   Object,     // a list, tuple or map in the call's arena
-  Aggregate,  // one that is held as its fields
+  Aggregate,  // a list, tuple or map that is held as its fields
 };
 inline constexpr std::array kScalarKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom};
-// Those with one value for a payload.
+// A value of one of these kinds has a single IR value for its payload.
 inline constexpr std::array kKinds = {Kind::Integer, Kind::Float, Kind::Boolean,
                                       Kind::Atom,    Kind::Term,  Kind::Object};
 
-// Every site's atom table starts with these.
 enum KnownAtom : uint8_t {
-  kFalseAtom,
-  kTrueAtom,
-  kNilAtom,
-  kContAtom,
-  kHaltAtom,
-  kOkAtom,
-  kErrorAtom,
-  kAscAtom,
-  kDescAtom,
-  kDiscardAtom,
-  kStructAtom,
-  kDataAtom,
+#define KNOWN_ATOM(enumerator, atom) enumerator,
+#include "compiler/ir/known_atoms.def"
+#undef KNOWN_ATOM
   kKnownAtoms
 };
 
@@ -47,11 +38,7 @@ class KindSet {
   constexpr KindSet(std::initializer_list<Kind> kinds) {
     for (const Kind kind : kinds) bits_ |= 1U << static_cast<unsigned>(kind);
   }
-  static constexpr KindSet from_bits(unsigned bits) {
-    KindSet set;
-    set.bits_ = bits;
-    return set;
-  }
+  static constexpr KindSet from_bits(uint8_t bits) { return std::bit_cast<KindSet>(bits); }
 
   [[nodiscard]] constexpr unsigned bits() const { return bits_; }
   [[nodiscard]] constexpr int size() const { return std::popcount(bits_); }
@@ -75,9 +62,8 @@ inline std::string to_string(KindSet set) {
   constexpr std::array kNames = {"integer", "float", "boolean", "atom"};
   std::string text;
   for (const Kind kind : kScalarKinds) {
-    if (!set.has(kind)) continue;
-    text += text.empty() ? "" : " | ";
-    text += kNames[static_cast<size_t>(kind)];
+    if (set.has(kind))
+      text.append(text.empty() ? "" : " | ").append(kNames[static_cast<size_t>(kind)]);
   }
   return text.empty() ? "none" : text;
 }

@@ -1,4 +1,4 @@
-// What the compiler knows about the runtime calls of program_abi.h.
+// This header has what the compiler knows about the runtime calls of program_abi.h.
 #pragma once
 
 #include <array>
@@ -22,8 +22,8 @@ inline constexpr std::array kRuntimeCalls = {
 #undef PELEMAY_RUNTIME_CALL_INFO
 };
 
-// Whether a runtime call that cannot pause takes a time that depends on its operands. The program
-// lends it the fuel, which it ends once a pause is due.
+// `burns_fuel` is true of a runtime call that cannot suspend, but whose time depends on its
+// operands. The program lends it the fuel, and the call empties that once a yield is due.
 constexpr bool burns_fuel(PelemayRuntimeCall runtime_call) {
   return runtime_call == pelemay_same || runtime_call == pelemay_compare ||
          runtime_call == pelemay_find || runtime_call == pelemay_take ||
@@ -31,13 +31,9 @@ constexpr bool burns_fuel(PelemayRuntimeCall runtime_call) {
          runtime_call == pelemay_open_target;
 }
 
-// The functions whose order over a large map `Pelemay.Runtime.Upcalls` can find out. The first
-// stands for all others.
-inline constexpr auto kMapVisitors = std::to_array<std::string_view>(
-    {"unknown",         "for",           "Stream",       "Enum.map",      "Enum.filter",
-     "Enum.reject",     "Enum.flat_map", "Enum.reduce",  "Enum.to_list",  "Enum.count",
-     "Enum.any?",       "Enum.all?",     "Enum.find",    "Enum.sum_by",   "Enum.min_by",
-     "Enum.max_by",     "Enum.sort",     "Enum.sort_by", "Enum.group_by", "Enum.frequencies_by",
-     "Enum.split_with", ":maps.to_list", ":maps.keys",   ":maps.values"});
+#define MAP_VISITORS(...) \
+  inline constexpr auto kMapVisitors = std::to_array<std::string_view>({__VA_ARGS__});
+#include "compiler/ir/map_visitors.def"
+#undef MAP_VISITORS
 
 }  // namespace pelemay::ir

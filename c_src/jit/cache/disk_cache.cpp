@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "support/constants.hpp"
 #include "support/hash.hpp"
 
 namespace pelemay {
@@ -13,7 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kExtension = ".kernel";
 constexpr size_t kChecksumBytes = 32;
 constexpr off_t kLargestEntry = off_t{16} << 20;
 
@@ -64,10 +64,10 @@ uintmax_t size_on_disk(uintmax_t bytes) {
 }  // namespace
 
 DiskCache::DiskCache(const fs::path& root, uintmax_t max_bytes)
-    : folder_(root.empty() ? root : root / "kernels"), max_bytes_(max_bytes) {}
+    : folder_(root.empty() ? root : root / kCacheFolder), max_bytes_(max_bytes) {}
 
 fs::path DiskCache::path_of(const std::string& group, const std::string& name) const {
-  return folder_ / group / (name + std::string(kExtension));
+  return folder_ / group / (name + kCacheExtension);
 }
 
 std::optional<std::string> DiskCache::read(const std::string& group,
@@ -114,7 +114,7 @@ std::vector<std::string> DiskCache::names(const std::string& group) const {
   std::vector<std::string> names;
   if (folder_.empty()) return names;
   for (const fs::path& path : children(folder_ / group)) {
-    if (path.extension() == kExtension) names.push_back(path.stem());
+    if (path.extension() == kCacheExtension) names.push_back(path.stem());
   }
   return names;
 }
@@ -133,7 +133,7 @@ void DiskCache::trim() {
   for (const fs::path& group : children(folder_)) {
     if (fs::is_symlink(group, error)) continue;
     for (const fs::path& path : children(group)) {
-      if (path.filename().string().find(kExtension) == std::string::npos) continue;
+      if (path.filename().string().find(kCacheExtension) == std::string::npos) continue;
       const uintmax_t bytes = fs::file_size(path, error);
       if (!error) entries.push_back({fs::last_write_time(path, error), size_on_disk(bytes), path});
     }

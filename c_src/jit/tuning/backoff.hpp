@@ -6,6 +6,8 @@
 #include <atomic>
 #include <chrono>
 
+#include "support/constants.hpp"
+
 namespace pelemay {
 
 class Backoff {
@@ -15,7 +17,7 @@ class Backoff {
   static constexpr int kPatience = 4;
   static constexpr int kMostSkipped = 64;
   // How long `Pelemay.Jit.Registry` keeps a resting site's calls away from the NIF.
-  static constexpr std::chrono::milliseconds kRest{20};
+  static constexpr std::chrono::milliseconds kRest{kRestMilliseconds};
 
   // Whether this call should go straight to the BEAM.
   template <typename Now = decltype(&Clock::now)>

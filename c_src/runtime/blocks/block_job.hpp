@@ -14,9 +14,6 @@ namespace pelemay::nif {
 
 class BlockJob {
  public:
-  // Past this a list made from a range is left to the BEAM, whose heap limits then apply.
-  static constexpr int64_t kLongestListFromRange = int64_t{1} << 26;
-
   // `source` is a list or {first, last, step}, and is also the first cursor.
   BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term captures);
 

@@ -10,9 +10,10 @@ namespace pelemay::nif {
 namespace {
 
 std::optional<int> element_type(Execution& execution, Cell type) {
-  static const std::array kLetters = {enif_make_atom(execution.env, "s"),
-                                      enif_make_atom(execution.env, "u"),
-                                      enif_make_atom(execution.env, "f")};
+  static const std::array kLetters = {
+      enif_make_atom(execution.env, ir::kElementFamilies[0].letter),
+      enif_make_atom(execution.env, ir::kElementFamilies[1].letter),
+      enif_make_atom(execution.env, ir::kElementFamilies[2].letter)};
   if (size_of_tuple(execution, type) != 2) return std::nullopt;
   const Cell letter = builtins::field(execution, type, integer_cell(0));
   const Cell size = opened(execution, builtins::field(execution, type, integer_cell(1)));

@@ -80,7 +80,7 @@ void move_bits(int64_t place, int64_t from, int64_t count) {
 }
 
 Cell open_bits_to_append(Execution& execution, Cell value) {
-  constexpr int64_t kMostToCopy = int64_t{8} * 64 << 10;
+  constexpr int64_t kMostToCopy = int64_t{8} * kMostBytesToCopy;
   if (value.tag == PELEMAY_TERM && as_integer(builtins::bit_size(execution, value)) > kMostToCopy)
     execution.bail_out(BailoutReason::OddBits);
   return builtins::open_bits(execution, value);
@@ -98,7 +98,7 @@ Cell bit_size(Execution& execution, Cell term) {
 }
 
 Cell open_bits(Execution& execution, Cell value) {
-  constexpr int64_t kMostToAlign = int64_t{8} * 128 << 10;
+  constexpr int64_t kMostToAlign = int64_t{8} * kMostBytesToAlign;
   if (is_object(value, PELEMAY_BITS)) return value;
   if (value.tag != PELEMAY_TERM) execution.bail_out();
   const auto extent = execution.facts.sub_binaries.extent_of(value.word);

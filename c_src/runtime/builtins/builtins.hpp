@@ -5,13 +5,11 @@
 #include <optional>
 
 #include "runtime/fiber/execution.hpp"
+#include "support/constants.hpp"
 
 namespace pelemay::nif {
 
 void* const* runtime_call_table();
-
-// Deeper values are left to the BEAM, whose stack grows.
-constexpr int kDeepest = 1000;
 
 namespace builtins {
 

@@ -94,13 +94,12 @@ Cell end_list(Execution& execution, Cell first, Cell free, Cell rest) {
 
 // It cannot pause, since it serves in the middle of other operations.
 Cell take(Execution& execution, Cell list, Cell count) {
-  constexpr int64_t kMost = int64_t{64} << 10;
   int64_t size = 0;
   Uncons cell = uncons(execution, list);
   for (Cell rest = list; size < as_integer(count); cell = uncons(execution, rest = cell.rest)) {
     if (!cell.is_cell && !is_empty_list(execution, rest)) execution.bail_out();
     if (!cell.is_cell) break;
-    if (++size > kMost) execution.bail_out(BailoutReason::TooLong);
+    if (++size > kLongestCopiedChunk) execution.bail_out(BailoutReason::TooLong);
   }
 
   const std::span<Cell> cells = new_run(execution, size);

@@ -18,7 +18,7 @@ class Walk {
 
   [[nodiscard]] Walk deeper() const {
     spend(kStep);
-    if (depth_ == kDeepest) execution.bail_out(BailoutReason::TooDeep);
+    if (depth_ == kDeepestValue) execution.bail_out(BailoutReason::TooDeep);
     Walk part = *this;
     ++part.depth_;
     return part;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/call/slice.hpp"
+#include "support/constants.hpp"
 #include "support/permit.hpp"
 
 namespace pelemay::nif {
@@ -8,9 +9,6 @@ namespace pelemay::nif {
 // The slices of one call, and the pauses between them.
 class Timeline {
  public:
-  // Each paused call holds memory and mappings, and the VM aborts when it finds none for itself.
-  static constexpr int kMostSuspended = 1024;
-
   enum class Suspension : uint8_t { Yield, Upcall };
 
   // Gives false if the node has its most paused calls, and then this one must end.

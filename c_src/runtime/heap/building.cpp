@@ -166,7 +166,7 @@ class TermMaker {
     if (is_object(object, PELEMAY_TABLE)) Table::of(execution_, object);
     Cell* const first = cells_of(object);
     if (const auto handle = known_handle(first)) return execution_.handles.at(*handle);
-    if (++depth_ > kDeepest) execution_.bail_out(BailoutReason::TooDeep);
+    if (++depth_ > kDeepestValue) execution_.bail_out(BailoutReason::TooDeep);
     work(35);
 
     Term term = 0;

@@ -18,7 +18,7 @@ class Importer {
     if (is_object(value, PELEMAY_EMPTY)) return value;
     if (is_object(value, PELEMAY_TABLE)) caller_.bail_out();
     if (const auto copy = copy_of(value)) return *copy;
-    if (++depth_ > kDeepest) caller_.bail_out();
+    if (++depth_ > kDeepestValue) caller_.bail_out();
 
     Cell copy;
     if (is_object(value, PELEMAY_LIST)) {

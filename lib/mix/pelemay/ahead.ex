@@ -4,7 +4,7 @@ defmodule Mix.Pelemay.Ahead do
 
   alias Mix.Pelemay.{SavedProfile, Target}
   alias Pelemay.Nif
-  alias Pelemay.Jit.Prebuilt
+  alias Pelemay.Jit.{Prebuilt, VmFacts}
   alias Pelemay.{Linker, Site}
 
   @typedoc "`digest` covers all that its kernels depend on."
@@ -21,7 +21,7 @@ defmodule Mix.Pelemay.Ahead do
         older_profile: SavedProfile.of_other_builds(profile),
         fast_math: site.math == :fast,
         triple: target.triple,
-        cross: target.cross
+        vm: if(target.cross, do: VmFacts.for_any_machine(), else: VmFacts.probe())
       }
 
       code = if link, do: link.code, else: site.code

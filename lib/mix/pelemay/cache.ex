@@ -2,10 +2,16 @@ defmodule Mix.Pelemay.Cache do
   @moduledoc false
   # The disk cache, as `c_src/jit/cache/disk_cache.hpp` lays it out.
 
+  alias Pelemay.Jit.Settings
+  alias Pelemay.Table
+
+  @folder Table.constant!(__MODULE__, "kCacheFolder")
+  @extension Table.constant!(__MODULE__, "kCacheExtension")
+
   @spec folder() :: String.t() | nil
   def folder do
-    root = Pelemay.Jit.Settings.read().cache_dir
-    if root != "", do: Path.join(root, "kernels")
+    root = Settings.read().cache_dir
+    if root != "", do: Path.join(root, @folder)
   end
 
   @doc "Only Pelemay's own files: the folder may be one that holds others too."
@@ -14,7 +20,7 @@ defmodule Mix.Pelemay.Cache do
     for group <- list(folder),
         {:ok, %{type: :directory}} <- [File.lstat(group)],
         file <- list(group),
-        Path.basename(file) =~ ".kernel",
+        Path.basename(file) =~ @extension,
         do: file
   end
 

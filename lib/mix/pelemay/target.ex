@@ -3,7 +3,11 @@ defmodule Mix.Pelemay.Target do
   # The machine that kernels are built ahead for, and the C compiler that links them. Its variables are
   # those that Nerves sets.
 
-  alias Pelemay.Nif
+  alias Pelemay.{Nif, Table}
+
+  @x86_levels for [name, _test] <- Table.read!(__MODULE__, "jit/cpu_levels.def"),
+                  into: %{"baseline" => "x86-64"},
+                  do: {name, name}
 
   @typedoc "`levels` has the LLVM name of each level's CPU."
   @type t :: %{
@@ -69,7 +73,7 @@ defmodule Mix.Pelemay.Target do
 
     cond do
       String.starts_with?(triple, "x86_64") ->
-        %{"baseline" => "x86-64", "x86-64-v3" => "x86-64-v3", "x86-64-v4" => "x86-64-v4"}
+        @x86_levels
 
       named == "" ->
         %{"baseline" => "generic"}

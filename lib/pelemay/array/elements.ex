@@ -3,10 +3,14 @@ defmodule Pelemay.Array.Elements do
   # The elements of each type of array, as the BEAM reads and writes them.
 
   import Bitwise
+  alias Pelemay.Table
 
   @type type :: {:s | :u, 8 | 16 | 32 | 64} | {:f, 32 | 64}
 
-  @types for(letter <- [:s, :u], bits <- [8, 16, 32, 64], do: {letter, bits}) ++ [f: 32, f: 64]
+  @types for [letter, smallest] <- Table.read!(__MODULE__, "compiler/ir/element_types.def"),
+             bits <- [8, 16, 32, 64],
+             bits >= smallest,
+             do: {String.to_atom(letter), bits}
 
   # Half way from the greatest 32-bit float to 2^128.
   @rounds_to_infinity 2.0 ** 128 - 2.0 ** 103

@@ -37,7 +37,7 @@ defmodule Pelemay.Frontend.Options do
       backend: {&(&1 in Site.backends()), "one of #{list(Site.backends())}"},
       math: {&(&1 in [:exact, :fast]), "one of :exact, :fast"},
       strict: {&is_boolean/1, "one of true, false"},
-      threads: {&Site.threads?/1, ":auto or a number from 1 to 1024"}
+      threads: {&Site.threads?/1, Site.valid_threads()}
     ]
   end
 

@@ -25,6 +25,8 @@ defmodule Pelemay.Jit.LoadedSite do
           link: Linker.link() | [{module(), term()}]
         }
 
+  @device_backends Site.device_backends()
+
   @enforce_keys [:site, :settings, :backend, :status, :link]
   defstruct @enforce_keys
 
@@ -126,7 +128,7 @@ defmodule Pelemay.Jit.LoadedSite do
     {:unavailable, "the CPU back end did not load (#{reason})"}
   end
 
-  defp status(site, backend, settings, {:ok, target}) when backend in [:opencl, :cuda] do
+  defp status(site, backend, settings, {:ok, target}) when backend in @device_backends do
     case Nif.open_device(%{settings | backend: backend}) do
       {:ok, _} -> open_site(site, backend, settings, target)
       {:error, missing} -> {:unavailable, missing}

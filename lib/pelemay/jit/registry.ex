@@ -7,10 +7,10 @@ defmodule Pelemay.Jit.Registry do
   alias Pelemay.Nif
   alias Pelemay.Jit.{Cpu, Debugger, LoadedSite}
   alias Pelemay.Runtime.{DeviceCall, Events}
-  alias Pelemay.Site
+  alias Pelemay.{Site, Table}
 
-  # The first is `Backoff::kRest`. Each rest wakes a scheduler twice, so one that recurs grows.
-  @rest_ms 20
+  # Each rest wakes a scheduler twice, so a rest that recurs grows longer.
+  @rest_ms Table.constant!(__MODULE__, "kRestMilliseconds")
   @longest_rest_ms 160
   # Nothing announces that a module has been deleted.
   @sweep_ms 60_000

@@ -22,7 +22,7 @@ defmodule Pelemay.Jit.Settings do
     %{
       backend:
         setting(:backend, :auto, &(&1 in Site.backends()), "one of #{inspect(Site.backends())}"),
-      threads: setting(:threads, :auto, &Site.threads?/1, ":auto or a number from 1 to 1024"),
+      threads: setting(:threads, :auto, &Site.threads?/1, Site.valid_threads()),
       cores: cores(),
       memory_limit:
         setting(:memory_limit, 2 ** 31, &(&1 in 1..(2 ** 62)), "a positive number of bytes"),

@@ -1,13 +1,26 @@
 defmodule Pelemay.Jit.VmFacts do
   @moduledoc false
-  # Asks the running VM what it does where releases differ: `c_src/compiler/specialise/vm_facts.hpp`.
+  # Asks the running VM what it does where releases differ: `c_src/compiler/specialise/vm_facts.def`.
   #
   # Some releases compute differently where the Erlang compiler knows that a value is a float, so
   # operations are tried both ways. The functions are public to hide their arguments from it.
 
+  alias Pelemay.Table
+
+  @type t :: %{atom() => boolean()}
+
+  @scopes for [name, scope] <- Table.read!(__MODULE__, "compiler/specialise/vm_facts.def"),
+              into: %{},
+              do: {String.to_atom(name), scope}
+
   @just_over_a_tie 1 + 1 / 2 ** 11 + 1 / 2 ** 30
 
-  @spec probe() :: %{atom() => boolean()}
+  @doc "Returns the facts that also hold on another machine with this Elixir and this OTP."
+  @spec for_any_machine() :: t()
+  def for_any_machine,
+    do: Map.new(probe(), fn {name, holds} -> {name, holds and @scopes[name] == "release"} end)
+
+  @spec probe() :: t()
   def probe do
     [zero, minus_zero] = for sign <- [0, 1], do: from_bits(<<sign::1, 0::63>>)
     sizes = [absolute(minus_zero) | absolutes(minus_zero)]

@@ -3,16 +3,18 @@ defmodule Pelemay.Runtime.Probe do
   # Keeps small calls on the BEAM, for about two nanoseconds a cell.
 
   alias Pelemay.Runtime.ShortInputs
+  alias Pelemay.Table
 
-  # The range of `least_elements` in c_src/compiler/analysis/costs.cpp.
-  @thresholds 2..64
+  # The compiler keeps a site's `least_elements` within this range.
+  @shortest Table.constant!(__MODULE__, "kShortestProbe")
+  @longest Table.constant!(__MODULE__, "kLongestProbe")
 
   @spec longest() :: pos_integer()
-  def longest, do: @thresholds.last
+  def longest, do: @longest
 
   @doc "`:long` for a list, range or map of at least `least` elements, or for that many words of bits."
   @spec size(pos_integer(), term()) :: :long | :short | :beam
-  for least <- @thresholds do
+  for least <- @shortest..@longest do
     cells = Enum.reduce(1..least, quote(do: _), fn _, tail -> quote(do: [_ | unquote(tail)]) end)
     def size(unquote(least), unquote(cells)), do: :long
   end

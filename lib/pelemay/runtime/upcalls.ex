@@ -5,6 +5,9 @@ defmodule Pelemay.Runtime.Upcalls do
 
   alias Pelemay.Nif
   alias Pelemay.Runtime.Heap
+  alias Pelemay.Table
+
+  @visitors hd(Table.read!(__MODULE__, "compiler/ir/map_visitors.def"))
 
   # Large enough to be kept as a tree, so that each function walks it as it does any large map.
   @sample Map.new(1..100, &{&1, &1})
@@ -19,7 +22,7 @@ defmodule Pelemay.Runtime.Upcalls do
 
   def answer({:bits, {binary, offset, size}}), do: Pelemay.Bits.part(binary, offset, size)
 
-  # The visitors are `kMapVisitors` in c_src/compiler/ir/runtime_calls.hpp. The map is large, and no struct.
+  # Here the map is large and is no struct, and the visitor is one of `@visitors`.
   def answer({:entries, _map, "unknown"}), do: :unknown
   def answer({:entries, map, ":maps.keys"}), do: :maps.keys(map)
   def answer({:entries, map, ":maps.values"}), do: :maps.values(map)
@@ -71,6 +74,6 @@ defmodule Pelemay.Runtime.Upcalls do
   defp visit(map, "Stream", fun), do: map |> Stream.map(fun) |> Enum.to_list()
   defp visit(map, "Enum.reduce", fun), do: Enum.reduce(map, nil, fn entry, _ -> fun.(entry) end)
 
-  defp visit(map, "Enum." <> name, fun),
+  defp visit(map, "Enum." <> name = visitor, fun) when visitor in @visitors,
     do: apply(Enum, String.to_existing_atom(name), [map, fun])
 end

@@ -7,11 +7,23 @@ defmodule Pelemay.Tools.Report do
   alias Pelemay.Table
   alias Pelemay.Tools.Profiler.Text
 
+  # A bailout's message quotes a constant as `{kName}`, which is written out in its usual unit.
+  write_constant = fn _placeholder, name ->
+    value = Table.constant!(__MODULE__, name)
+    exponent = length(Integer.digits(value, 2)) - 1
+
+    cond do
+      name =~ "Bytes" -> "#{div(value, 1024)} KiB"
+      exponent >= 16 and value == 2 ** exponent -> "2^#{exponent}"
+      true -> Text.count(value)
+    end
+  end
+
   @bailouts for [_enumerator, name, message] <-
                   Table.read!(__MODULE__, "compiler/bailout_reasons.def"),
                 name != "nil",
                 into: %{},
-                do: {String.to_atom(name), message}
+                do: {String.to_atom(name), Regex.replace(~r/\{(\w+)\}/, message, write_constant)}
 
   @ways %{
     beam: "the BEAM is",

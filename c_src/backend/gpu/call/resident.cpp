@@ -13,8 +13,14 @@ namespace {
 // Until then no call need look for one.
 std::atomic<bool> has_made_any = false;
 
+constexpr std::array kApiNames = {
+#define DEVICE_API(enumerator, name) name,
+#include "backend/gpu/driver/apis.def"
+#undef DEVICE_API
+};
+
 Term name_of(ErlNifEnv* env, gpu::Api api) {
-  return enif_make_atom(env, api == gpu::Api::Cuda ? "cuda" : "opencl");
+  return enif_make_atom(env, kApiNames[static_cast<size_t>(api)]);
 }
 
 // Null if the back end is :auto, and there is no GPU.
@@ -87,8 +93,8 @@ bool has_array_on_device(ErlNifEnv* env, Term list) {
 }
 
 std::optional<gpu::Api> api_of(ErlNifEnv* env, Term backend) {
-  for (const gpu::Api api : {gpu::Api::Cuda, gpu::Api::OpenCl}) {
-    if (backend == name_of(env, api)) return api;
+  for (size_t api = 0; api < kApiNames.size(); ++api) {
+    if (backend == enif_make_atom(env, kApiNames[api])) return static_cast<gpu::Api>(api);
   }
   return std::nullopt;
 }

@@ -9,7 +9,11 @@
 
 namespace pelemay::gpu {
 
-enum class Api : uint8_t { Cuda, OpenCl };
+enum class Api : uint8_t {
+#define DEVICE_API(enumerator, name) enumerator,
+#include "backend/gpu/driver/apis.def"
+#undef DEVICE_API
+};
 
 struct DeviceInfo {
   Api api = Api::Cuda;

@@ -1,15 +1,17 @@
 defmodule Pelemay.Frontend.Serialise.Wire do
   @moduledoc false
-  # The bytes of a serialised site, and the tables beside them. `c_src/compiler/ast/ast.hpp`
-  # describes the forms.
+  # Writes the bytes of a serialised site, and collects the tables that go with them.
+  # `c_src/compiler/ast/forms.def` describes the forms.
 
-  @forms ~w(integer float atom variable input wildcard pin call capture fn apply clause case cond
-            block match list raise tuple cons map update record for generator definition site
-            any_atom bits segment bits_generator)a
-  @tags @forms |> Enum.with_index() |> Map.new()
+  alias Pelemay.Table
 
-  # As `KnownAtom` in c_src/compiler/ir/kinds.hpp.
-  @known_atoms ~w(false true nil cont halt ok error asc desc discard __struct__ data)a
+  @tags for {[form | _], tag} <-
+              Enum.with_index(Table.read!(__MODULE__, "compiler/ast/forms.def")),
+            into: %{},
+            do: {String.to_atom(Macro.underscore(form)), tag}
+
+  @known_atoms for [_enumerator, atom] <- Table.read!(__MODULE__, "compiler/ir/known_atoms.def"),
+                   do: String.to_atom(atom)
 
   @typedoc """
   `scope` tells the variables of different clauses apart, `bound` holds the versions of those that

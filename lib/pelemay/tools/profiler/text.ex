@@ -60,8 +60,9 @@ defmodule Pelemay.Tools.Profiler.Text do
 
   def time(nanoseconds), do: "#{:erlang.float_to_binary(nanoseconds / 1.0e9, decimals: 2)} s"
 
-  defp name(row), do: "#{row.file}:#{row.line} #{row.function}"
+  @spec count(non_neg_integer()) :: String.t()
+  def count(0), do: "-"
+  def count(number), do: String.replace("#{number}", ~r/\B(?=(\d{3})+$)/, ",")
 
-  defp count(0), do: "-"
-  defp count(number), do: String.replace("#{number}", ~r/\B(?=(\d{3})+$)/, ",")
+  defp name(row), do: "#{row.file}:#{row.line} #{row.function}"
 end

@@ -1,0 +1,10 @@
+// This header declares the constants of constants.def, which Elixir reads too.
+#pragma once
+
+namespace pelemay {
+
+#define CONSTANT(name, value) constexpr auto name = value;
+#include "support/constants.def"
+#undef CONSTANT
+
+}  // namespace pelemay
