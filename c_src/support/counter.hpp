@@ -1,3 +1,4 @@
+// A Counter is an exact count that many schedulers can raise without sharing one cache line.
 #pragma once
 
 #include <array>
@@ -6,13 +7,12 @@
 
 namespace pelemay {
 
-// An exact count that many schedulers can raise without passing one cache line between them.
 class Counter {
  public:
   void increment() {
     static std::atomic<unsigned> threads = 0;
-    thread_local const unsigned own = threads++ % kShards;
-    shards_[own].count.fetch_add(1, std::memory_order_relaxed);
+    thread_local const unsigned shard = threads++ % kShards;
+    shards_[shard].count.fetch_add(1, std::memory_order_relaxed);
   }
 
   [[nodiscard]] uint64_t total() const {

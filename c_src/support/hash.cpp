@@ -3,17 +3,15 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <iomanip>
-#include <sstream>
-
 namespace pelemay {
 
 std::string hash_hex(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  std::ostringstream text;
-  text << std::hex << std::setfill('0') << std::setw(16) << hash.high64 << std::setw(16)
-       << hash.low64;
-  return text.str();
+  std::string text;
+  for (const uint64_t half : {hash.high64, hash.low64}) {
+    for (int shift = 60; shift >= 0; shift -= 4) text += "0123456789abcdef"[half >> shift & 0xF];
+  }
+  return text;
 }
 
 }  // namespace pelemay

@@ -1,3 +1,4 @@
+// This hash names the entries of the kernel cache and checks their contents.
 #pragma once
 
 #include <string>
@@ -5,7 +6,7 @@
 
 namespace pelemay {
 
-// 128-bit XXH3 as 32 hexadecimal digits.
+// `hash_hex` returns the 128-bit XXH3 hash as 32 hexadecimal digits.
 std::string hash_hex(std::string_view bytes);
 
 }  // namespace pelemay

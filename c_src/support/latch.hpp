@@ -1,3 +1,4 @@
+// A Latch opens once, and then calls those that wait for it. No thread blocks on it.
 #pragma once
 
 #include <atomic>
@@ -8,12 +9,11 @@
 
 namespace pelemay {
 
-// Opens once, and then wakes those that wait. No thread blocks on it.
 class Latch {
  public:
   [[nodiscard]] bool is_open() const { return open_.load(std::memory_order_acquire); }
 
-  // Gives false instead if it is open already.
+  // `when_open` has `wake` called later. If the latch is open already, it returns false instead.
   bool when_open(std::function<void()> wake) {
     const std::lock_guard lock(waiting_);
     if (!is_open()) wakes_.push_back(std::move(wake));

@@ -1,3 +1,4 @@
+// Permits bound how many of something the whole node holds at once, without blocking.
 #pragma once
 
 #include <atomic>
@@ -11,12 +12,11 @@ class Permit {
  public:
   Permit() = default;
   Permit(Permit&& other) noexcept : is_held_(std::exchange(other.is_held_, false)) {}
-  Permit& operator=(Permit&&) = delete;
   ~Permit() {
     if (is_held_) held_.fetch_sub(1, std::memory_order_relaxed);
   }
 
-  // Gives whether the permit is held now.
+  // `acquire` returns whether the permit is held now.
   [[nodiscard]] bool acquire() {
     if (is_held_) return true;
     is_held_ = held_.fetch_add(1, std::memory_order_relaxed) < kMost;

@@ -36,8 +36,8 @@ void count_sort(std::span<const Ranked> from, std::span<Ranked> to, int shift, i
                  [&](size_t place) { to[ends[digit(place)]++] = from[place]; });
 }
 
-// Counts on the highest bits in which ranks differ, with a few to spare. That leaves few ties, and
-// each run of those is then sorted by itself.
+// The counting passes cover only the highest bits in which ranks differ, with a few to spare. That
+// leaves few ties, and each run of ties is then sorted by itself.
 void sort_ranks(std::span<Ranked> entries, std::span<Ranked> spare, const Pacer& pacer) {
   constexpr size_t kWorthCounting = 48;
   if (entries.size() < kWorthCounting) {

@@ -1,4 +1,4 @@
-// A stable radix sort of words, in steps short enough to pause between.
+// This is a stable radix sort of 64-bit ranks, in steps that are short enough to yield between.
 #pragma once
 
 #include <algorithm>
@@ -14,9 +14,10 @@ struct Ranked {
   uint64_t index;
 };
 
-// Is told the nanoseconds of each step.
+// The sort tells its Pacer the estimated nanoseconds of each step, and the Pacer may suspend it.
 using Pacer = std::function<void(int64_t)>;
 
+// `for_each_place` calls `step` with each index below `count`. One call takes about `nanoseconds`.
 template <typename Step>
 void for_each_place(size_t count, int64_t nanoseconds, const Pacer& pacer, const Step& step) {
   constexpr size_t kInAStep = 4096;
@@ -30,10 +31,12 @@ void for_each_place(size_t count, int64_t nanoseconds, const Pacer& pacer, const
 constexpr int kLongestDigit = 11;
 using DigitEnds = std::array<uint32_t, size_t{1} << kLongestDigit>;
 
+// `differing_bits` returns a mask of the bits that are not the same in every rank.
 uint64_t differing_bits(std::span<const Ranked> entries, const Pacer& pacer);
-// Orders them by one digit, and leaves in `ends` where the run of each ends.
+// `count_sort` orders the entries by one digit, and leaves in `ends` where each digit's run ends.
 void count_sort(std::span<const Ranked> from, std::span<Ranked> to, int shift, int bits,
                 DigitEnds& ends, const Pacer& pacer);
+// `sort_ranks` sorts `entries` in place. `spare` is scratch space that is at least as long.
 void sort_ranks(std::span<Ranked> entries, std::span<Ranked> spare, const Pacer& pacer);
 
 }  // namespace pelemay

@@ -1,3 +1,4 @@
+// A SharedLibrary is found at run time, so Pelemay loads without it. It is never unloaded.
 #pragma once
 
 #include <dlfcn.h>
@@ -9,10 +10,9 @@
 
 namespace pelemay {
 
-// A library that is found at run time, and stays loaded.
 class SharedLibrary {
  public:
-  // Takes the first name that loads, or throws InternalError.
+  // The constructor takes the first name that loads, or throws InternalError.
   SharedLibrary(std::initializer_list<std::string> names) {
     std::string first_fault;
     for (const std::string& name : names) {
@@ -23,7 +23,7 @@ class SharedLibrary {
     throw InternalError(first_fault);
   }
 
-  // Null if there is none.
+  // If the symbol is missing, `find` returns null and `function` throws InternalError.
   [[nodiscard]] void* find(const char* symbol) const { return dlsym(handle_, symbol); }
 
   template <typename Function>

@@ -1,4 +1,4 @@
-// 128-bit integers, the widest that native code computes with.
+// A Wide is a 128-bit integer, which is the widest that native code computes with.
 #pragma once
 
 #include <string>
@@ -19,9 +19,8 @@ constexpr UnsignedWide magnitude(Wide value) {
 
 inline std::string to_decimal(Wide value) {
   std::string digits;
-  for (UnsignedWide rest = magnitude(value); rest != 0 || digits.empty(); rest /= 10) {
+  for (UnsignedWide rest = magnitude(value); rest != 0 || digits.empty(); rest /= 10)
     digits.insert(digits.begin(), static_cast<char>('0' + static_cast<int>(rest % 10)));
-  }
   return value < 0 ? "-" + digits : digits;
 }
 

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "support/constants.hpp"
 #include "support/hash.hpp"
@@ -15,20 +16,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kChecksumBytes = 32;
+constexpr uintmax_t kPage = 4096;
 constexpr off_t kLargestEntry = off_t{16} << 20;
 
-class File {
- public:
-  explicit File(int descriptor) : descriptor_(descriptor) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
+// A File closes its descriptor, so it must not be copied.
+struct File {
   ~File() {
-    if (descriptor_ >= 0) close(descriptor_);
+    if (descriptor >= 0) close(descriptor);
   }
-  [[nodiscard]] int descriptor() const { return descriptor_; }
-
- private:
-  int descriptor_;
+  int descriptor;
 };
 
 std::string checksum(const std::string& group, const std::string& name, std::string_view object) {
@@ -48,44 +44,35 @@ bool make_private_folder(const fs::path& path) {
 
 // Another VM may remove files meanwhile, which only shortens the list.
 std::vector<fs::path> children(const fs::path& folder) {
-  std::vector<fs::path> profile;
+  std::vector<fs::path> paths;
   std::error_code error;
-  for (fs::directory_iterator each(folder, error), end; each != end; each.increment(error)) {
-    profile.push_back(each->path());
-  }
-  return profile;
+  for (fs::directory_iterator each(folder, error), end; each != end; each.increment(error))
+    paths.push_back(each->path());
+  return paths;
 }
 
-uintmax_t size_on_disk(uintmax_t bytes) {
-  constexpr uintmax_t kPage = 4096;
-  return (bytes / kPage + 1) * kPage;
-}
+uintmax_t size_on_disk(uintmax_t bytes) { return (bytes / kPage + 1) * kPage; }
 
 }  // namespace
 
 DiskCache::DiskCache(const fs::path& root, uintmax_t max_bytes)
     : folder_(root.empty() ? root : root / kCacheFolder), max_bytes_(max_bytes) {}
 
-fs::path DiskCache::path_of(const std::string& group, const std::string& name) const {
-  return folder_ / group / (name + kCacheExtension);
-}
-
 std::optional<std::string> DiskCache::read(const std::string& group,
                                            const std::string& name) const {
   if (folder_.empty()) return std::nullopt;
-  const File file(
-      open(path_of(group, name).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const fs::path path = folder_ / group / (name + kCacheExtension);
+  const File file{open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)};
   struct stat status{};
-  if (file.descriptor() < 0 || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      !is_private(status) || status.st_size > kLargestEntry) {
+  if (file.descriptor < 0 || fstat(file.descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+      !is_private(status) || status.st_size > kLargestEntry)
     return std::nullopt;
-  }
 
   std::string bytes(status.st_size, '\0');
-  if (::read(file.descriptor(), bytes.data(), bytes.size()) != status.st_size) return std::nullopt;
+  if (::read(file.descriptor, bytes.data(), bytes.size()) != status.st_size) return std::nullopt;
   std::string object = bytes.substr(std::min(bytes.size(), kChecksumBytes));
   if (!bytes.starts_with(checksum(group, name, object))) return std::nullopt;
-  futimens(file.descriptor(), nullptr);  // Recently used, so trimmed last.
+  futimens(file.descriptor, nullptr);  // `trim` removes the most recently used entries last.
   return object;
 }
 
@@ -95,13 +82,13 @@ void DiskCache::write(const std::string& group, const std::string& name, std::st
   fs::create_directories(folder_.parent_path(), ignored);
   if (!make_private_folder(folder_) || !make_private_folder(folder_ / group)) return;
 
-  // Readers see the old entry or the whole new one.
-  const fs::path path = path_of(group, name);
+  // The entry is renamed into place, so a reader sees the old one or the whole new one.
+  const fs::path path = folder_ / group / (name + kCacheExtension);
   const std::string bytes = checksum(group, name, object) + std::string(object);
   std::string temporary = path.string() + ".XXXXXX";
-  const File file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (file.descriptor() < 0) return;
-  if (::write(file.descriptor(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+  const File file{mkostemp(temporary.data(), O_CLOEXEC)};
+  if (file.descriptor < 0) return;
+  if (::write(file.descriptor, bytes.data(), bytes.size()) != std::ssize(bytes) ||
       rename(temporary.c_str(), path.c_str()) != 0) {
     unlink(temporary.c_str());
     return;
@@ -119,34 +106,29 @@ std::vector<std::string> DiskCache::names(const std::string& group) const {
   return names;
 }
 
-// Removes the least recently used files, those left by a killed writer included, until there is
-// room for the next allowance.
+// `trim` removes the least recently used files until the next allowance fits. That includes the
+// temporary files that a killed writer left.
 void DiskCache::trim() {
   if (allowance_ > 0) return;
-  struct Entry {
-    fs::file_time_type used;
-    uintmax_t bytes;
-    fs::path path;
-  };
-  std::vector<Entry> entries;
+  std::multimap<fs::file_time_type, std::pair<fs::path, uintmax_t>, std::greater<>> newest_first;
   std::error_code error;
   for (const fs::path& group : children(folder_)) {
     if (fs::is_symlink(group, error)) continue;
     for (const fs::path& path : children(group)) {
       if (path.filename().string().find(kCacheExtension) == std::string::npos) continue;
       const uintmax_t bytes = fs::file_size(path, error);
-      if (!error) entries.push_back({fs::last_write_time(path, error), size_on_disk(bytes), path});
+      if (!error) newest_first.insert({fs::last_write_time(path, error), {path, bytes}});
     }
   }
 
   allowance_ = max_bytes_ / 8;
-  std::ranges::sort(entries, std::greater{}, &Entry::used);
   uintmax_t total = allowance_;
-  for (const Entry& entry : entries) {
-    total += entry.bytes;
+  for (const auto& [used, entry] : newest_first) {
+    const auto& [path, bytes] = entry;
+    total += size_on_disk(bytes);
     if (total <= max_bytes_) continue;
-    unlink(entry.path.c_str());
-    rmdir(entry.path.parent_path().c_str());  // Succeeds only once it is empty.
+    unlink(path.c_str());
+    rmdir(path.parent_path().c_str());  // This succeeds only once the folder is empty.
   }
 }
 

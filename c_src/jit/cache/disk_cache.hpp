@@ -1,4 +1,5 @@
-// Object files on disk, shared by every VM of one user. Any trouble is a miss.
+// The disk cache keeps object files and profiles for every VM of one user. It treats any trouble as
+// a miss.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +11,9 @@
 
 namespace pelemay {
 
-// An entry is `<root>/kernels/<group>/<name>.kernel`: a checksum of the group, the name and the
-// object, and then the object. So an entry that was cut short, altered or renamed does not open.
+// An entry is the file `<root>/kernels/<group>/<name>.kernel`. It holds a checksum of the group,
+// the name and the object, and then the object, so an entry that was cut short, altered or renamed
+// is a miss.
 class DiskCache {
  public:
   // An empty root turns the cache off.
@@ -21,18 +23,14 @@ class DiskCache {
                                                 const std::string& name) const;
   void write(const std::string& group, const std::string& name, std::string_view object);
   [[nodiscard]] std::vector<std::string> names(const std::string& group) const;
-  // Brings the cache within its size, if enough has been written since the last time. That reads
-  // the whole folder, so nobody should be waiting.
+  // `trim` brings the cache within its size, if enough has been written since it last did. It then
+  // reads the whole folder, so call it when nobody is waiting.
   void trim();
 
  private:
-  [[nodiscard]] std::filesystem::path path_of(const std::string& group,
-                                              const std::string& name) const;
-
   std::filesystem::path folder_;
   uintmax_t max_bytes_;
-  // How much this VM may write before it measures the folder again.
-  uintmax_t allowance_ = 1;
+  uintmax_t allowance_ = 1;  // the bytes that this VM may write before it measures the folder again
 };
 
 }  // namespace pelemay

@@ -1,51 +1,43 @@
+// The memory cache lets a site reuse a kernel that another site, or an earlier version of its
+// module, has already loaded.
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
-#include <map>
+#include <list>
 #include <memory>
 #include <string>
-#include <vector>
 
 namespace pelemay {
 
-// Keeps every value that is in use, and the most recent `max_idle` others. A value is destroyed
-// only inside `insert`, so only on the one thread that owns the cache.
+// A MemoryCache keeps every value that is in use, and the `max_idle` most recently used others. It
+// destroys values only inside `insert`, and so only on the one thread that owns it.
 template <typename Value>
 class MemoryCache {
  public:
   explicit MemoryCache(size_t max_idle) : max_idle_(max_idle) {}
 
   std::shared_ptr<const Value> find(const std::string& key) {
-    const auto found = entries_.find(key);
+    const auto found = std::ranges::find(entries_, key, &Entry::first);
     if (found == entries_.end()) return nullptr;
-    found->second.used = ++clock_;
-    return found->second.value;
+    entries_.splice(entries_.begin(), entries_, found);
+    return found->second;
   }
 
+  // The cache must not have `key` yet.
   void insert(const std::string& key, std::shared_ptr<const Value> value) {
-    entries_[key] = {std::move(value), ++clock_};
-
-    std::vector<typename Entries::iterator> idle;
-    for (auto each = entries_.begin(); each != entries_.end(); ++each) {
-      if (each->second.value.use_count() == 1) idle.push_back(each);
-    }
-    std::ranges::sort(idle, std::greater{}, [](auto each) { return each->second.used; });
-    for (size_t i = max_idle_; i < idle.size(); ++i) entries_.erase(idle[i]);
+    entries_.emplace_front(key, std::move(value));
+    size_t idle = 0;
+    entries_.remove_if(
+        [&](const Entry& each) { return each.second.use_count() == 1 && ++idle > max_idle_; });
   }
 
   [[nodiscard]] size_t size() const { return entries_.size(); }
 
  private:
-  struct Entry {
-    std::shared_ptr<const Value> value;
-    uint64_t used = 0;
-  };
-  using Entries = std::map<std::string, Entry>;
+  using Entry = std::pair<std::string, std::shared_ptr<const Value>>;
 
-  Entries entries_;
+  std::list<Entry> entries_;  // the most recently used first
   size_t max_idle_;
-  uint64_t clock_ = 0;
 };
 
 }  // namespace pelemay

@@ -11,9 +11,9 @@ namespace {
 
 // Handing a task to a worker that is awake, and back, takes a microsecond or two.
 constexpr float kLeastToShare = 5'000;
-// A launch and its transfers take a good part of this.
+// A device's launch and its transfers take a good part of this time.
 constexpr float kLeastForDevice = 200'000;
-// A call that takes the BEAM this long is worth sizing up.
+// If a call takes the BEAM this long, it is worth measuring the inputs of later ones.
 constexpr int64_t kWorthSizing = 20'000;
 constexpr int kCallsBeforeDevice = 4;
 
@@ -28,10 +28,11 @@ bool counts_work(Strategy strategy) {
 
 bool near(float a, float b, float factor) { return a < b * factor && b < a * factor; }
 
-// A count would fall into step with calls that take turns. `calls` is a power of two.
+// `is_drawn` is true for one in `calls`, which is a power of two. It draws at random, because a
+// counter would fall into step with calls that alternate.
 bool is_drawn(int calls) {
-  thread_local std::minstd_rand dice;
-  return (dice() & (calls - 1)) == 0;
+  thread_local std::minstd_rand random;
+  return (random() & (calls - 1)) == 0;
 }
 
 }  // namespace
@@ -42,11 +43,8 @@ int Feedback::calls_a_sample(float nanoseconds) {
 }
 
 void Feedback::note_work(int64_t work) {
-  if (work >= kWorthSizing) {
-    size_calls();
-  } else if (longest_ == kNew) {
-    longest_ = 0;
-  }
+  if (work >= kWorthSizing) size_calls();
+  if (longest_ == kNew) longest_ = 0;
 }
 
 void Feedback::size_calls() {
@@ -150,7 +148,7 @@ bool Feedback::learn(int size, Sample sample, Strategies possible) {
     return sample.strategy == expected && score(record, nanoseconds, work);
   }
   if (sample.strategy != record.best) return false;
-  watch(record, nanoseconds, work);
+  update_averages(record, nanoseconds, work);
   // A GPU is looked for late, and should not wait out the others' trials.
   if (possible.device && !record.tried_device && record.nanoseconds > kLeastForDevice) {
     record.calls_to_wait = std::min<int>(record.calls_to_wait, kCallsBeforeDevice);
@@ -164,8 +162,8 @@ bool Feedback::learn(int size, Sample sample, Strategies possible) {
   return false;
 }
 
-// Native code gave a call up after `outlasted`, and the BEAM then took `nanoseconds` for it. If
-// that is much longer, the deadline was too early, and the next one will be later.
+// Native code passed its deadline after `outlasted`, and the BEAM then took `nanoseconds` for that
+// call. If that is much longer, the deadline was too early, and the next one will be later.
 bool Feedback::concede(Record& record, float nanoseconds, float outlasted) {
   constexpr float kConclusive = 0.7F;
   record.retries = 0;
@@ -174,7 +172,7 @@ bool Feedback::concede(Record& record, float nanoseconds, float outlasted) {
   const float loss = std::clamp(outlasted / nanoseconds, 1.F, 8.F);
   record.calls_to_wait = whole_calls(loss * (is_new ? kPatienceWhenNew : kPatience));
   record.left = 0;
-  record.contested = true;
+  record.is_decided = true;
   record.best = Strategy::Beam;
   record.nanoseconds = nanoseconds;
   record.work = std::max<float>(record.work, 1);
@@ -182,40 +180,40 @@ bool Feedback::concede(Record& record, float nanoseconds, float outlasted) {
   return is_new;
 }
 
-void Feedback::bar_device(int size, bool is_on_its_strategy) {
+void Feedback::bar_device(int size, bool is_compiling) {
   Record& record = records_[size];
   record.left = 0;
-  record.calls_to_wait = is_on_its_strategy ? kCallsBeforeDevice : kLongestWait / 16;
-  record.tried_device = !is_on_its_strategy;
+  record.calls_to_wait = is_compiling ? kCallsBeforeDevice : kLongestWait / 16;
+  record.tried_device = !is_compiling;
   if (record.best != Strategy::Device) return;
   record.best = Strategy::OneThread;
   record.tried_many = false;
   record.nanoseconds = 0;
 }
 
-// When the time for the same work has changed twice in a row, so has the data or the machine. The
-// BEAM's calls have no count, so a change in their time may only be a change in their work.
-void Feedback::watch(Record& record, float nanoseconds, float work) {
+// If the cost has changed twice in a row, then so has the data or the machine. The BEAM's calls
+// have no count, so a change in their time may only be a change in their work.
+void Feedback::update_averages(Record& record, float nanoseconds, float work) {
   const float change = nanoseconds * record.work / (record.nanoseconds * work);
-  // A first call meets cold caches and fresh pages, so a faster second one takes its place.
+  // A first call meets cold caches and fresh pages, so a faster second call replaces it.
   const bool first = record.nanoseconds == 0 || (record.is_cold && change < 1);
   const bool same = first || near(change, 1, 2);
   record.is_cold = record.nanoseconds == 0;
-  record.strange = same ? 0 : record.strange + 1;
+  record.outliers = same ? 0 : record.outliers + 1;
   for (Racy<int>* wait : {&record.calls_to_beam, &record.calls_to_wait}) {
     if (*wait > 0) *wait = std::max(*wait - calls_a_sample(record.nanoseconds), 0);
   }
-  if (record.strange == 1) return;
+  if (record.outliers == 1) return;
 
   if (!same && record.best != Strategy::Beam) record.calls_to_wait = record.calls_to_wait / 8;
   const float weight = first || !same ? 1 : 0.25F;
   record.nanoseconds = std::lerp(float{record.nanoseconds}, nanoseconds, weight);
   record.work = std::lerp(float{record.work}, work, weight);
-  record.strange = 0;
+  record.outliers = 0;
 }
 
-// Every site is timed on the BEAM: at once if its gain is in doubt, and else when its native calls
-// have saved enough to pay for that.
+// Every site is timed on the BEAM: at once if its gain is in doubt, and otherwise when its native
+// calls have saved enough to pay for that.
 bool Feedback::is_beam_due(Record& record) const {
   constexpr float kClearGain = 2.5F;
   constexpr float kClearLoss = 0.75F;
@@ -248,7 +246,7 @@ void Feedback::start_native_trial(Record& record, Strategies possible) {
 
 std::optional<Feedback::Lesson> Feedback::lesson(int size) const {
   const Record& record = records_[size];
-  if (!record.contested) return std::nullopt;
+  if (!record.is_decided) return std::nullopt;
   return Lesson{record.best, static_cast<int64_t>(std::min<float>(record.nanoseconds, 1e18F))};
 }
 
@@ -258,7 +256,7 @@ std::string Feedback::save() const {
   for (int size = 0; size < kSizes; ++size) {
     const Record& record = records_[size];
     // The next start may have no device.
-    if (!record.contested || record.best == Strategy::Device) continue;
+    if (!record.is_decided || record.best == Strategy::Device) continue;
     text << size << ' ' << static_cast<int>(Strategy{record.best}) << ' ' << bool{record.tried_many}
          << ' ' << float{record.nanoseconds} << ' ' << float{record.work} << ' '
          << float{record.beam_cost} << '\n';
@@ -285,7 +283,7 @@ void Feedback::load(std::string_view saved) {
       return;
     Record& record = records_[size];
     record.best = static_cast<Strategy>(best);
-    record.contested = true;
+    record.is_decided = true;
     record.tried_many = tried_many;
     record.nanoseconds = nanoseconds;
     record.work = work;

@@ -1,3 +1,6 @@
+// Profitability balances what a site's native calls save against what its shortest calls lose by
+// being turned away once they are in the NIF. Callers race on the balance, and a lost update does
+// no harm.
 #pragma once
 
 #include <algorithm>
@@ -6,8 +9,6 @@
 
 namespace pelemay {
 
-// Weighs what a site's native calls save against what its shortest calls lose, which are turned
-// away only once they are in the NIF. Callers race here, as in Backoff.
 class Profitability {
  public:
   void credit(int64_t nanoseconds) {
@@ -17,8 +18,8 @@ class Profitability {
       balance_.store(before + std::min(nanoseconds, kMostCredit), std::memory_order_relaxed);
   }
 
-  // Enters one call that was turned away, and gives whether the losses have added up. That takes
-  // fewer calls if it `has_happened` before.
+  // `turn_away` records one call that was turned away, and returns whether the losses now outweigh
+  // the savings. That takes fewer calls if it `has_happened` before.
   bool turn_away(bool has_happened) {
     constexpr int64_t kMostDebt = 20'000;
     const int64_t now =

@@ -80,8 +80,8 @@ void move_bits(int64_t place, int64_t from, int64_t count) {
 }
 
 Cell open_bits_to_append(Execution& execution, Cell value) {
-  constexpr int64_t kMostToCopy = int64_t{8} * kMostBytesToCopy;
-  if (value.tag == PELEMAY_TERM && as_integer(builtins::bit_size(execution, value)) > kMostToCopy)
+  if (value.tag == PELEMAY_TERM &&
+      as_integer(builtins::bit_size(execution, value)) > int64_t{8} * kMostBytesToCopy)
     execution.bail_out(BailoutReason::OddBits);
   return builtins::open_bits(execution, value);
 }
@@ -98,12 +98,11 @@ Cell bit_size(Execution& execution, Cell term) {
 }
 
 Cell open_bits(Execution& execution, Cell value) {
-  constexpr int64_t kMostToAlign = int64_t{8} * kMostBytesToAlign;
   if (is_object(value, PELEMAY_BITS)) return value;
   if (value.tag != PELEMAY_TERM) execution.bail_out();
   const auto extent = execution.facts.sub_binaries.extent_of(value.word);
   ErlNifBinary binary;
-  if ((extent && !extent->aligned && extent->bits > kMostToAlign) ||
+  if ((extent && !extent->aligned && extent->bits > int64_t{8} * kMostBytesToAlign) ||
       enif_inspect_binary(execution.env, value.word, &binary) == 0)
     execution.bail_out(BailoutReason::OddBits);
 

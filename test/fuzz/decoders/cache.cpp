@@ -1,4 +1,4 @@
-// For libFuzzer: any bytes as an entry of the disk cache, and as the name of one.
+// This libFuzzer target takes any bytes as an entry of the disk cache, and as the name of one.
 #include <fstream>
 
 #include "compiler/specialise/signature.hpp"

@@ -1,4 +1,4 @@
-// For libFuzzer: any bytes as what a site has learned, and as a saved profile.
+// This libFuzzer target takes any bytes as a site's saved feedback, and as a saved profile.
 #include <sstream>
 
 #include "jit/prebuilt.hpp"
@@ -13,8 +13,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
   for (int each = 0; each < Feedback::kSizes; ++each) {
     if (!feedback.lesson(each)) continue;
     for (int call = 0; call < 100; ++call) {
-      const Feedback::Ways all = {true, true, true};
-      feedback.learn(each, {feedback.choose(each, all).way, 1000, 1000}, all);
+      const Feedback::Strategies all = {true, true, true};
+      feedback.learn(each, {feedback.choose(each, all).strategy, 1000, 1000}, all);
     }
   }
   feedback.load(feedback.save());

@@ -9,13 +9,13 @@ namespace {
 
 constexpr Feedback::Strategies kAll = {true, true};
 
-// Microseconds a call, by way.
+// A Truth has the microseconds that a call takes with each strategy, and its work.
 struct Truth {
   std::array<int64_t, 3> times;
   int64_t counted = 10'000;
 };
 
-// Gives a call's microseconds. Its times and its count are `scale` times those of `truth`.
+// `call` returns a call's microseconds. Its times and its count are `scale` times those of `truth`.
 int64_t call(Feedback& feedback, int size, const Truth& truth, Feedback::Strategies strategies,
              int64_t scale) {
   const Feedback::Choice choice = feedback.choose(size, strategies);
@@ -34,8 +34,8 @@ int64_t call(Feedback& feedback, int size, const Truth& truth, Feedback::Strateg
   return time + (choice.is_for_the_count ? beam : 0);
 }
 
-// Gives the time of the calls over the least that it could have been. Each call's scale is drawn
-// from 1 to `spread`.
+// `run` returns the time of the calls over the least that it could have been. Each call's scale is
+// drawn from 1 to `spread`.
 double run(Feedback& feedback, int size, const Truth& truth, int calls,
            Feedback::Strategies strategies = kAll, int64_t spread = 1) {
   int64_t total = 0;
@@ -52,7 +52,7 @@ Strategy best(const Feedback& feedback, int size) { return feedback.lesson(size)
 
 }  // namespace
 
-TEST_CASE("each size finds its best way, and contests cost little") {
+TEST_CASE("each size finds its best strategy, and trials cost little") {
   Feedback feedback;
   CHECK(run(feedback, 3, {{10'000, 1000, 550}}, 5000) < 1.03);
   CHECK(run(feedback, 4, {{10'000, 100, 250}}, 5000) < 1.03);
@@ -70,7 +70,7 @@ TEST_CASE("a clear winner is timed on the BEAM only once it has saved enough for
   CHECK(best(feedback, 3) == Strategy::OneThread);
 }
 
-TEST_CASE("a long call that loses is given up, and twenty calls lose little in all") {
+TEST_CASE("a long call that loses bails out, and twenty calls lose little in all") {
   const int64_t counted = GENERATE(10'000, 40'000, 150'000);
   Feedback feedback;
   CHECK(run(feedback, 3, {{40'000, 400'000, 300'000}, counted}, 20) < 1.06);
@@ -78,14 +78,14 @@ TEST_CASE("a long call that loses is given up, and twenty calls lose little in a
   CHECK(run(feedback, 3, {{40'000, 400'000, 300'000}, counted}, 2000) < 1.02);
 }
 
-TEST_CASE("a winner that was given up too early is native from its second call") {
+TEST_CASE("a winner that bailed out too early is native from its second call") {
   Feedback feedback;
   const Truth truth{{100'000, 20'000, 20'000}, 10'000};
   CHECK(run(feedback, 3, truth, 1, {.beam = true}) > 5);
   CHECK(run(feedback, 3, truth, 20, {.beam = true}) == 1);
 }
 
-TEST_CASE("a loser that is too short to give up is found out in three calls") {
+TEST_CASE("a loser that is too short for a deadline is found out in three calls") {
   Feedback feedback;
   run(feedback, 3, {{100, 800, 800}, 100}, 3);
   CHECK(best(feedback, 3) == Strategy::Beam);
@@ -99,7 +99,7 @@ TEST_CASE("calls that differ in their work are compared by their counts") {
   CHECK(best(feedback, 4) == Strategy::OneThread);
 }
 
-TEST_CASE("the BEAM wins a near thing, and loses once native code has become faster") {
+TEST_CASE("the BEAM wins a near tie, and loses once native code has become faster") {
   Feedback feedback;
   run(feedback, 3, {{100, 98, 200}, 100}, 100, {.beam = true});
   CHECK(best(feedback, 3) == Strategy::Beam);
@@ -146,7 +146,7 @@ TEST_CASE("threads that copy nothing are tried on short calls too") {
   CHECK(best(feedback, 3) == Strategy::ManyThreads);
 }
 
-TEST_CASE("a rival that is far slower gets only two calls") {
+TEST_CASE("a candidate that is far slower gets only two calls") {
   Feedback feedback;
   CHECK(run(feedback, 3, {{10'000, 1000, 11'000}}, 20) == 2);
 }
@@ -158,7 +158,7 @@ TEST_CASE("a decision is revisited soon after the data changes") {
   CHECK(best(feedback, 3) == Strategy::OneThread);
 }
 
-TEST_CASE("a way that is not ready is not chosen") {
+TEST_CASE("a strategy that is not ready is not chosen") {
   Feedback feedback;
   run(feedback, 3, {{10'000, 1000, 550}}, 100);
   CHECK(feedback.choose(3, {}).strategy == Strategy::OneThread);
@@ -180,7 +180,7 @@ TEST_CASE("what was learned reads back, and damage is ignored") {
   }
 }
 
-TEST_CASE("callers that race still find the best way", "[parallel]") {
+TEST_CASE("callers that race still find the best strategy", "[parallel]") {
   Feedback feedback;
   const auto calls = [&] { run(feedback, 3, {{10'000, 1000, 300}}, 20'000); };
   auto other = std::async(std::launch::async, calls);
