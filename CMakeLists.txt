@@ -84,7 +84,7 @@ configure_file(c_src/backend/gpu/emit/kernel_headers.hpp.in generated/kernel_hea
 # The core needs neither Erlang nor LLVM.
 list_sources(core c_src/compiler c_src/backend/gpu/lower c_src/backend/gpu/specialise
              c_src/backend/gpu/emit c_src/jit c_src/support)
-add_library(pelemay_core STATIC ${core} c_src/backend/backend.cpp)
+add_library(pelemay_core STATIC ${core})
 target_link_libraries(pelemay_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
 if(LLVM_CONFIG)

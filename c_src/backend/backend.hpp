@@ -1,5 +1,6 @@
-// What the runtime asks of a back end. The CPU one is a library of its own, so that nothing else
-// links LLVM. Only the compile thread calls it, and every failure is a std::exception.
+// A Backend turns machine-level IR into code for a CPU. The LLVM one is a library of its own, so
+// that nothing else links LLVM. Only the compile thread calls it, and it fails by throwing a
+// std::exception.
 #pragma once
 
 #include <memory>
@@ -7,52 +8,47 @@
 #include <string_view>
 
 #include "compiler/ir/ir.hpp"
+#include "support/shared_library.hpp"
 
 namespace pelemay {
 
-// Machine code in memory; the destructor frees it.
-class LoadedCode {
- public:
-  LoadedCode() = default;
-  LoadedCode(const LoadedCode&) = delete;
-  LoadedCode& operator=(const LoadedCode&) = delete;
-  virtual ~LoadedCode() = default;
-
-  [[nodiscard]] virtual void* entry() const = 0;
+struct LoadedCode {
+  void* entry = nullptr;        // a PelemayKernel or a PelemayProgram
+  std::shared_ptr<void> owner;  // The code is unloaded with the last copy of this.
+  // Each function has a line "ADDRESS SIZE NAME", as in a `perf` map. The entry's name is empty.
+  std::string symbols;
 };
 
 struct Target {
   std::string name;
   int vector_bits = 0;
-  // All that decides the machine code, besides the IR.
-  std::string identity;
+  std::string identity;  // everything besides the IR that decides the machine code
   bool has_vector_maths = false;
   std::string compiler;
 };
 
 class Backend {
  public:
-  Backend() = default;
-  Backend(const Backend&) = delete;
-  Backend& operator=(const Backend&) = delete;
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual Target target() const = 0;
   [[nodiscard]] virtual int lanes(const ir::Function& kernel) const = 0;
 
-  // An object file that defines `symbol`. A `dump` gets the LLVM IR and the assembly.
+  // `compile` returns an object file that defines `symbol`. It appends the LLVM IR and the assembly
+  // to `dump`, unless that is null.
   virtual std::string compile(const ir::Function& kernel, const std::string& symbol,
                               std::string* dump) = 0;
-  virtual std::unique_ptr<LoadedCode> load(std::string_view object, const std::string& symbol) = 0;
+  virtual LoadedCode load(std::string_view object, const std::string& symbol) = 0;
 };
 
-// The back end library's one export. `cpu` is an LLVM CPU name, or empty for the host's. With a
-// `triple` it is for any machine of that sort, needs nothing there but libm, and cannot load.
-using CreateBackend = Backend* (*)(const char* cpu, const char* triple);
-constexpr const char* kCreateBackendSymbol = "pelemay_create_backend";
-
-// Loads that library, for good.
-std::unique_ptr<Backend> open_backend(const std::string& path, const std::string& cpu,
-                                      const std::string& triple = "");
+// `open_backend` loads a back end's library for good. `cpu` is an LLVM CPU name, or is empty for
+// the host's. Given a `triple`, the back end builds objects that need only libm on any such
+// machine, and cannot load them.
+inline std::unique_ptr<Backend> open_backend(const std::string& path, const std::string& cpu,
+                                             const std::string& triple = "") {
+  auto* const create =
+      SharedLibrary{path}.function<Backend*(const char*, const char*)>("pelemay_create_backend");
+  return std::unique_ptr<Backend>(create(cpu.c_str(), triple.c_str()));
+}
 
 }  // namespace pelemay

@@ -17,7 +17,8 @@ std::vector<KernelName> read_names(const std::string& profile) {
   return names;
 }
 
-// Another build numbers instructions in its own way, so only the sorts of data carry over.
+// `migrated` adapts a signature that another build saved. That build numbered the instructions
+// differently, so every instruction gets all the paths of the old profile.
 std::optional<Signature> migrated(Signature old, const Plan& plan, size_t captures) {
   if (!old.is_program()) {
     const size_t unused = std::ranges::count(old.captures, CaptureType::None);
@@ -25,13 +26,14 @@ std::optional<Signature> migrated(Signature old, const Plan& plan, size_t captur
     return fits ? std::optional(old) : std::nullopt;
   }
   if (old.profile.empty()) return old;
-  const uint32_t profile = std::reduce(old.profile.begin(), old.profile.end(), 0U, std::bit_or{});
-  old.profile = specialised_throughout(plan, profile).profile;
+  const uint32_t paths = std::reduce(old.profile.begin(), old.profile.end(), 0U, std::bit_or{});
+  old.profile = specialised_throughout(plan, paths).profile;
   return old;
 }
 
-// Gives the guesses, and what the profile has of this plan. If it has nothing, the plan may be one
-// that an older build knew by another name, so it gets all that such builds saved.
+// `wanted` returns the guesses, and the signatures that the saved profile has for this plan. If it
+// has none, an older build may have known the plan by another name, so it gets all that those
+// saved.
 std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
                               const std::vector<Signature>& guesses) {
   std::vector<Signature> all;
@@ -40,13 +42,13 @@ std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
   };
   std::ranges::for_each(guesses, add);
 
-  const std::string own = name_of(plan);
+  const std::string plan_name = name_of(plan);
   const bool is_program = count_instructions(plan.kernel.root, ir::Op::EachElement) == 0;
   bool is_named = false;
   for (const auto& [name, signature] : read_names(order.profile)) {
-    const size_t profile = signature.profile.size();
-    if (name != own || signature.is_program() != is_program) continue;
-    if (profile != 0 && !(is_program && profile == plan.kernel.types.size())) continue;
+    const size_t length = signature.profile.size();
+    if (name != plan_name || signature.is_program() != is_program) continue;
+    if (length != 0 && !(is_program && length == plan.kernel.types.size())) continue;
     is_named = true;
     add(signature);
   }
@@ -60,15 +62,12 @@ std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
 
 void build_all(Backend& backend, const Plan& plan, const AheadOrder& order,
                const std::vector<Signature>& guesses, AheadBuild& build) {
-  const std::string own = name_of(plan);
+  const std::string plan_name = name_of(plan);
   for (const Signature& signature : wanted(plan, order, guesses)) {
-    const KernelName name{own, signature};
+    const KernelName name{plan_name, signature};
     try {
       const TypedKernel typed = specialise(plan, signature, order.vm);
-      Kernel kernel;
-      kernel.results = typed.results;
-      kernel.always = typed.always;
-      kernel.lanes = backend.lanes(typed.code);
+      const Kernel kernel{{}, typed.results, typed.always, backend.lanes(typed.code)};
       if (typed.always == PELEMAY_DONE)
         build.objects[name.symbol()] = backend.compile(typed.code, name.symbol(), nullptr);
       build.list += describe_prebuilt(name, plan, order.vm, kernel);
@@ -86,7 +85,7 @@ AheadBuild build_ahead(Backend& backend, const AheadOrder& order) {
   std::vector<Signature> programs = all_likely_programs(plans.program, order.hints);
   if (plans.blocks) {
     build_all(backend, *plans.blocks, order, all_likely_blocks(*plans.blocks, order.hints), build);
-    // Its program is only for odd inputs.
+    // The program takes only what the block kernels cannot, so it needs no specialised kernel.
     std::erase_if(programs, [](const Signature& each) { return !each.profile.empty(); });
   }
   build_all(backend, plans.program, order, programs, build);

@@ -1,4 +1,4 @@
-// Compiles a site's kernels before the program runs, for any CPU that LLVM knows.
+// `build_ahead` compiles a site's kernels before the program runs, for any CPU that LLVM knows.
 #pragma once
 
 #include <map>
@@ -11,18 +11,18 @@ namespace pelemay {
 struct AheadOrder {
   SiteCode code;
   std::vector<Hint> hints;
-  std::string profile;        // lines of KernelName, of any sites
-  std::string older_profile;  // those of them that another build of Pelemay saved
+  std::string profile;        // the lines of a saved profile, for any sites
+  std::string older_profile;  // those of its lines that another build of Pelemay saved
   VmFacts vm;
 };
 
 struct AheadBuild {
-  std::string list;                            // for `load_prebuilt`
+  std::string list;                            // the text that `load_prebuilt` reads
   std::map<std::string, std::string> objects;  // by symbol
-  std::string fault;                           // of a kernel that the site cannot do without
+  std::string fault;                           // why a kernel that the site needs was not built
 };
 
-// For the compile thread. Throws Refusal or InternalError.
+// Only the compile thread may call this. It throws Refusal or InternalError.
 AheadBuild build_ahead(Backend& backend, const AheadOrder& order);
 
 }  // namespace pelemay

@@ -9,18 +9,22 @@ namespace {
 
 using Captures = decltype(Signature::captures);
 
+// `kinds_of` assumes numbers where the hint names no kind.
+KindSet kinds_of(const Hint& hint) { return hint.kinds.size() > 0 ? hint.kinds : kNumbers; }
+
 std::vector<CaptureType> types_of(const Hint& hint) {
   std::vector<CaptureType> types;
   if (hint.is_list) types.push_back(CaptureType::List);
   if (hint.is_range) types.push_back(CaptureType::Range);
-  const KindSet kinds = hint.kinds.size() > 0 ? hint.kinds : kNumbers;
+  if (!types.empty()) return types;
   for (const Kind kind : kScalarKinds) {
-    if (kinds.has(kind) && !hint.is_list && !hint.is_range) types.push_back(capture_type(kind));
+    if (kinds_of(hint).has(kind)) types.push_back(capture_type(kind));
   }
   return types;
 }
 
-// Every mix while there are few, and then only each capture's first type and its last.
+// `mixes_of_captures` returns every combination of the captures' types if there are few. Otherwise
+// it returns two: each capture with its first type, and each with its last.
 std::vector<Captures> mixes_of_captures(const std::vector<Hint>& hints) {
   constexpr size_t kMostMixes = 4;
   std::vector<Captures> mixes(1);
@@ -41,12 +45,11 @@ std::vector<Captures> mixes_of_captures(const std::vector<Hint>& hints) {
 }
 
 std::vector<Signature> sources_of(const Plan& plan, const Hint& hint) {
-  const bool is_known = hint.is_list || hint.is_range;
   std::vector<Signature> sources;
-  if ((hint.is_range || !is_known) && !plan.lists_only)
+  if ((hint.is_range || !hint.is_list) && !plan.lists_only)
     sources.push_back({Source::Range, {Kind::Integer}});
-  if (is_known && !hint.is_list) return sources;
-  const KindSet kinds = hint.kinds.size() > 0 ? hint.kinds : kNumbers;
+  if (hint.is_range && !hint.is_list) return sources;
+  const KindSet kinds = kinds_of(hint);
   for (const Kind kind : kScalarKinds) {
     if (kinds.has(kind)) sources.push_back({Source::List, {kind}});
   }
@@ -54,11 +57,7 @@ std::vector<Signature> sources_of(const Plan& plan, const Hint& hint) {
   return sources;
 }
 
-uint32_t bits_of(std::initializer_list<Memory::Path> profile) {
-  uint32_t bits = 0;
-  for (const Memory::Path path : profile) bits |= 1U << static_cast<unsigned>(path);
-  return bits;
-}
+uint32_t bits_of(auto... paths) { return ((1U << static_cast<unsigned>(paths)) | ...); }
 
 }  // namespace
 
@@ -76,8 +75,6 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
   for (Signature signature : sources_of(plan, hints.at(0))) {
     for (const Captures& captures : mixes_of_captures(hints)) {
       signature.captures = captures;
-      signature.width = Width::Narrow;
-      signature.lists_floats = false;
       likely.push_back(signature);
       if (signature.elements == KindSet{Kind::Integer} && !plan.unrolls)
         likely.emplace_back(signature).width = Width::Word;
@@ -87,19 +84,19 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
   return likely;
 }
 
-Signature specialised_throughout(const Plan& plan, uint32_t profile) {
+Signature specialised_throughout(const Plan& plan, uint32_t paths) {
   using Path = Memory::Path;
-  profile |= bits_of({Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell,
-                      Path::List, Path::Enumerated, Path::EnumeratedRange, Path::MissingKey,
-                      Path::Aligned, Path::BitsTarget, Path::SmallInteger, Path::IntegerCell});
+  paths |= bits_of(Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell, Path::List,
+                   Path::Enumerated, Path::EnumeratedRange, Path::MissingKey, Path::Aligned,
+                   Path::BitsTarget, Path::SmallInteger, Path::IntegerCell);
   return {.source = Source::Terms,
           .width = Width::Word,
-          .profile = std::vector(plan.kernel.types.size(), profile)};
+          .profile = std::vector(plan.kernel.types.size(), paths)};
 }
 
-// Besides the general ones, programs for lists, ranges and whole binaries of small numbers.
+// Besides the profiling kernels, these are for lists, ranges and whole binaries of small numbers.
 std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<Hint>& hints) {
-  const uint32_t floats = bits_of({Memory::Path::Float, Memory::Path::FloatCell});
+  const uint32_t floats = bits_of(Memory::Path::Float, Memory::Path::FloatCell);
   std::vector<Signature> likely = {{.source = Source::Terms, .width = Width::Word},
                                    {.source = Source::Terms, .width = Width::Double},
                                    specialised_throughout(plan, floats)};

@@ -1,4 +1,4 @@
-// The kernels that a site is likely to need.
+// These functions guess the signatures that a site will need, before any call has shown its data.
 #pragma once
 
 #include <vector>
@@ -7,21 +7,22 @@
 
 namespace pelemay {
 
-// What a `@spec` says that an input, or an element of it, may be. Empty if it says nothing.
+// A Hint is what a `@spec` says that an input, or an element of it, may be. It is empty if the spec
+// says nothing.
 struct Hint {
   KindSet kinds;
   bool is_list = false;
   bool is_range = false;
 };
 
-// The few that are worth compiling when a module is loaded.
+// `likely_blocks` returns the few block kernels that are worth compiling when a module is loaded.
 std::vector<Signature> likely_blocks(bool range, size_t captures);
 
-// As many as a release with no compiler can use. `hints` has one for each input.
+// These return as many as a release with no compiler can use. `hints` has one for each input.
 std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hint>& hints);
 std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<Hint>& hints);
 
-// A program in which every instruction has the common paths, and these besides.
-Signature specialised_throughout(const Plan& plan, uint32_t profile);
+// In this specialised kernel every instruction has the common paths, and also those in `paths`.
+Signature specialised_throughout(const Plan& plan, uint32_t paths);
 
 }  // namespace pelemay

@@ -1,4 +1,4 @@
-// Finds a kernel in memory or on disk, or compiles it.
+// The kernel store finds a kernel in memory or on disk, or else compiles it. A node has one.
 #pragma once
 
 #include <atomic>
@@ -16,13 +16,11 @@
 
 namespace pelemay {
 
-struct Kernel {
+struct Kernel : LoadedCode {
   KindSet results;
-  // Not PELEMAY_DONE if every element fails with that status. Then there is no code.
+  // If every element bails out, `always` is that status, and the kernel has no code.
   int32_t always = PELEMAY_DONE;
   int lanes = 0;
-  std::unique_ptr<LoadedCode> code;
-  void* entry = nullptr;  // a PelemayKernel or a PelemayProgram
 };
 
 struct PrebuiltKernel {
@@ -32,7 +30,15 @@ struct PrebuiltKernel {
 
 enum class Origin : uint8_t { Memory, Disk, Compiler, Prebuilt };
 
-// All that the store needs to know about a site.
+// A KernelEvent says that a kernel is ready. Only a CPU kernel's has a name and symbols.
+struct KernelEvent {
+  Origin origin;
+  std::chrono::microseconds took;
+  std::string name;     // which of its site's kernels it is
+  std::string symbols;  // as in LoadedCode
+};
+
+// A Recipe is one plan of a site, with the settings under which its kernels are made.
 struct Recipe {
   size_t captures = 0;
   Plan plan;
@@ -41,8 +47,8 @@ struct Recipe {
   std::filesystem::path cache_folder;
   std::filesystem::path dump_folder;
   std::string dump_name;
-  // If set, is told on the compile thread of each kernel that is found or made.
-  std::function<void(Origin, std::chrono::microseconds)> on_kernel;
+  std::string part;  // a suffix for names, which tells a site's partitioned plans apart
+  std::function<void(const KernelEvent&)> on_kernel;  // may be empty; runs on the compile thread
   std::vector<PrebuiltKernel> prebuilt;
 };
 
@@ -55,32 +61,29 @@ class KernelStore {
     Origin origin = Origin::Memory;
   };
 
-  // `build` names the builds of Pelemay, OTP and Elixir.
-  KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm, const std::string& build);
-  // With no back end, for that reason. Its sites have only their prebuilt kernels.
-  KernelStore(std::string why_no_compiler, const VmFacts& vm, const std::string& build);
+  // `build` identifies the builds of Pelemay, OTP and Elixir. If `backend` is null, the last
+  // argument says why, and sites have only their prebuilt kernels.
+  KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm, const std::string& build,
+              std::string why_no_compiler = "");
 
-  // For any thread.
+  // Any thread may call these.
   [[nodiscard]] const Target& target() const { return target_; }
   [[nodiscard]] const VmFacts& vm() const { return vm_; }
   [[nodiscard]] bool has_compiler() const { return backend_ != nullptr; }
   [[nodiscard]] const std::string& why_no_compiler() const { return why_no_compiler_; }
   [[nodiscard]] size_t kernels_in_memory() const { return kernels_in_memory_; }
   [[nodiscard]] std::string key_of(const Plan& plan) const;
-  [[nodiscard]] static std::vector<Signature> signatures_on_disk(const Recipe& recipe);
 
-  [[nodiscard]] static std::optional<std::string> read_note(const Recipe& recipe,
-                                                            const std::string& name);
-
-  // For the compile thread. Throws where there can be no kernel.
+  // Only the compile thread may call these. `find_or_compile` throws if there can be no kernel.
   Found find_or_compile(const Recipe& recipe, const Signature& signature);
-  void write_note(const Recipe& recipe, const std::string& name, std::string_view note);
-  void trim_disk_caches();
+  DiskCache& disk_of(const Recipe& recipe);
 
  private:
-  DiskCache& disk_of(const Recipe& recipe);
-  Found load_or_compile(const Recipe& recipe, const Signature& signature);
+  Found load_or_compile(const Recipe& recipe, const Signature& signature,
+                        const std::string& symbol);
   void dump(const Recipe& recipe, const Signature& signature);
+
+  static constexpr size_t kIdleKernels = 256;
 
   std::unique_ptr<Backend> backend_;
   Target target_;
@@ -88,8 +91,15 @@ class KernelStore {
   std::string identity_;
   std::string why_no_compiler_;
   std::atomic<size_t> kernels_in_memory_ = 0;
-  MemoryCache<Kernel> memory_;
+  MemoryCache<Kernel> memory_{kIdleKernels};
   std::map<std::filesystem::path, DiskCache> disks_;
 };
+
+// `start_kernel_store` loads the back end's `library` on the compile thread, and waits until it has
+// compiled one kernel. Only after that can the process safely exit during a compile. If the back
+// end cannot be used, the store has no compiler. `cpu` is as for `open_backend`, and `versions`
+// names those of OTP and Elixir.
+std::unique_ptr<KernelStore> start_kernel_store(const std::string& library, const std::string& cpu,
+                                                const std::string& versions, const VmFacts& vm);
 
 }  // namespace pelemay

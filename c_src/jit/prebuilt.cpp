@@ -13,7 +13,7 @@ std::string KernelName::to_text() const {
   profiling.profile.clear();
   std::ostringstream text;
   text << plan << ' ' << encode(profiling) << ' ' << signature.profile.size();
-  for (const uint32_t profile : signature.profile) text << ' ' << profile;
+  for (const uint32_t paths : signature.profile) text << ' ' << paths;
   return text.str();
 }
 
@@ -25,8 +25,8 @@ std::optional<KernelName> KernelName::read(std::istream& text) {
   const auto signature = decode_signature(encoded);
   if (!text || !signature) return std::nullopt;
   name.signature = *signature;
-  for (uint32_t profile = 0; name.signature.profile.size() < count && text >> profile;)
-    name.signature.profile.push_back(profile);
+  for (uint32_t paths = 0; name.signature.profile.size() < count && text >> paths;)
+    name.signature.profile.push_back(paths);
   return text ? std::optional(name) : std::nullopt;
 }
 
@@ -42,7 +42,7 @@ std::string describe_prebuilt(const KernelName& name, const Plan& plan, const Vm
   return text.str();
 }
 
-// A kernel hands back whatever it had no fact for, so it holds on a VM with more facts too.
+// A kernel bails out wherever it lacked a fact, so it holds on a VM with more facts too.
 std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std::string& list,
                                           Plan& plan, const VmFacts& vm) try {
   std::vector<PrebuiltKernel> all;
@@ -56,15 +56,13 @@ std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std:
     size_t instructions = 0;
     unsigned facts = 0;
     unsigned results = 0;
-    int always = 0;
-    text >> origin >> instructions >> facts >> results >> always >> kernel->lanes;
+    text >> origin >> instructions >> facts >> results >> kernel->always >> kernel->lanes;
     if (!text || origin != plan.origin || (facts & ~vm.bits()) != 0) continue;
     kernel->results = KindSet::from_bits(results);
-    kernel->always = always;
     kernel->entry = code.find(name->symbol().c_str());
     plan.lines.resize(std::max(plan.lines.size(), instructions));
     if (!name->signature.profile.empty()) name->signature.profile.resize(plan.lines.size());
-    if ((kernel->entry != nullptr) == (always == PELEMAY_DONE))
+    if ((kernel->entry != nullptr) == (kernel->always == PELEMAY_DONE))
       all.push_back({name->signature, kernel});
   }
   return all;

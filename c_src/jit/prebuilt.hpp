@@ -1,4 +1,5 @@
-// Kernels that `mix compile.pelemay` built into a library, and the lines of text that list them.
+// `mix compile.pelemay` links prebuilt kernels into a library, and lists them in lines of text.
+// This header writes and reads those lines, and the lines of a saved profile.
 #pragma once
 
 #include <string>
@@ -8,30 +9,32 @@
 
 namespace pelemay {
 
-// A kernel's plan and signature: a line of a saved profile.
+// A KernelName identifies a kernel by its plan and its signature. Its text is a line of a saved
+// profile, so later releases must be able to read it.
 struct KernelName {
   std::string plan;
   Signature signature;
 
   [[nodiscard]] std::string symbol() const { return "pelemay_" + plan + "_" + encode(signature); }
   [[nodiscard]] std::string to_text() const;
-  // Takes it off the front of `text`. Empty for anything that `to_text` could not have given.
+  // `read` takes a name off the front of `text`. It rejects what `to_text` could not have written.
   static std::optional<KernelName> read(std::istream& text);
 };
 
-// The same for the same code, whatever its lines.
+// Two plans have the same name if they have the same code and options, whatever their lines.
 std::string name_of(const Plan& plan);
 
-// A line of a library's list.
+// `describe_prebuilt` returns a kernel's line in a library's list.
 std::string describe_prebuilt(const KernelName& name, const Plan& plan, const VmFacts& vm,
                               const Kernel& kernel);
 
-// Those in the list that are of `plan`, and hold on this VM. None if the library does not load.
-// It makes room in the plan for their paths, of which another machine may have counted more.
+// `load_prebuilt` returns the listed kernels that belong to `plan` and hold on this VM, or none if
+// the library does not load. The machine that built them may have counted more instructions, so it
+// also lengthens the plan's table of lines to fit their profiles.
 std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std::string& list,
                                           Plan& plan, const VmFacts& vm);
 
-// The CPUs, as LLVM names them, whose kernels this one can run: the widest first.
+// `supported_cpu_levels` returns the levels of cpu_levels.def that this CPU can run, widest first.
 std::vector<std::string> supported_cpu_levels();
 
 }  // namespace pelemay

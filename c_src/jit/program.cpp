@@ -45,7 +45,7 @@ bool Program::is_being_specialised() const {
 }
 
 bool Program::learn(std::span<const uint64_t> profile, Width width) {
-  // Leaves room for the general ones, in both ways of reading terms.
+  // Four variants stay free for the profiling kernels: two widths, and two ways to read terms.
   constexpr size_t kMostVariants = kMaxVariants - 4;
   const std::unique_lock lock(learning_, std::try_to_lock);
   if (!lock) return true;
@@ -53,18 +53,17 @@ bool Program::learn(std::span<const uint64_t> profile, Width width) {
   for (size_t i = 0; i < profile.size(); ++i) seen_[i] |= static_cast<uint32_t>(profile[i]);
   calls_on_saved_profile_ = 0;
 
-  // One at a time, so that a run of new data costs one more compile and not one for each call.
+  // One kernel is compiled at a time, so a run of new data costs one more compile, not one a call.
   const Variant* latest = specialised_[at(width)].load();
   if (latest != nullptr && !latest->finished()) return true;
   const Signature wanted = site_->covering(signature(width, seen_));
   if (latest != nullptr && latest->signature == wanted) return is_usable(latest);
-  const bool has_room = site_->variants().size() < kMostVariants;
-  specialised_[at(width)] = has_room ? site_->want(wanted) : nullptr;
-  if (has_room) {
-    site_->remember(name_of_profile(signature(width)),
-                    {reinterpret_cast<const char*>(seen_.data()), std::span(seen_).size_bytes()});
-  }
-  return has_room;
+  const bool is_full = site_->variants().size() >= kMostVariants;
+  specialised_[at(width)] = is_full ? nullptr : site_->want(wanted);
+  if (is_full) return false;
+  site_->remember(name_of_profile(signature(width)),
+                  {reinterpret_cast<const char*>(seen_.data()), std::span(seen_).size_bytes()});
+  return true;
 }
 
 }  // namespace pelemay

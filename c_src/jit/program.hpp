@@ -1,5 +1,6 @@
-// A site's programs. The profiling one takes any terms, and notes which paths they take through it.
-// A specialised one has only the paths that have been seen, and gives way to it on meeting another.
+// A Program chooses between the kernels of one program. Its profiling kernel takes any terms, and
+// records the paths that they take. A specialised kernel has only the paths of a profile, and after
+// a profile miss the call starts again on the profiling kernel.
 #pragma once
 
 #include "jit/site.hpp"
@@ -13,19 +14,20 @@ class Program {
   [[nodiscard]] Site& site() const { return *site_; }
   [[nodiscard]] size_t instructions() const { return site_->plan().lines.size(); }
 
-  // Starts on the programs that the disk cache knows, and on the narrower profiling one if it is
-  // `likely`.
+  // `preload` guesses the kernels and the profiles that the disk cache has. If a call is `likely`,
+  // it also guesses the 64-bit profiling kernel.
   void preload(bool likely);
 
-  // The one to run, which may not be settled yet. `profiling` asks for that one, and says if it is.
+  // `next` returns the variant to run, which may be unfinished. The caller sets `profiling` to ask
+  // for the profiling kernel, and `next` sets it if it returns that one.
   const Variant* next(Width width, bool& profiling);
-  // Whether a call would neither wait, nor run the profiling kernel while a specialised one is
-  // made.
+  // `is_ready` is true if a call would neither wait for a kernel, nor run the profiling kernel
+  // while a specialised one is being compiled.
   bool is_ready();
   [[nodiscard]] bool is_being_specialised() const;
 
-  // Takes the profiling kernel's notes, and has a program fitted to all so far if they are new.
-  // Gives whether one is on its way.
+  // `learn` merges a call's profile into those seen so far, and asks for a specialised kernel if
+  // that adds a path. It returns whether a specialised kernel is usable or on its way.
   bool learn(std::span<const uint64_t> profile, Width width);
 
  private:
@@ -37,8 +39,8 @@ class Program {
 
   std::shared_ptr<Site> site_;
   Source source_;
-  // Until the profiling kernel runs once: paths from an earlier start may be more than this one
-  // needs.
+  // A profile from an earlier start may have more paths than this run needs. So after this many
+  // more calls, the profiling kernel runs once.
   std::atomic<int> calls_on_saved_profile_ = 0;
   std::array<std::atomic<const Variant*>, 2> specialised_{};
   std::mutex learning_;

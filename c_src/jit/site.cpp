@@ -4,35 +4,28 @@
 #include <numeric>
 
 namespace pelemay {
-namespace {
 
 using Urgency = WorkThread::Urgency;
 
-}  // namespace
-
 void Site::preload(const std::vector<Signature>& guesses) {
-  // Leaves room for the types that this run brings.
-  constexpr size_t kMostFromDisk = kMaxVariants / 2;
   if (!store_.has_compiler()) return;
-  std::vector<Signature> likely = KernelStore::signatures_on_disk(recipe_);
-  likely.resize(std::min(likely.size(), kMostFromDisk));
-  likely.insert(likely.end(), guesses.begin(), guesses.end());
-
-  for (const Signature& signature : likely) guess(signature);
+  // Half of the variants stay free for the types that this run brings.
+  for (const std::string& name : DiskCache(recipe_.cache_folder).names(recipe_.key)) {
+    const auto signature = decode_signature(name);
+    if (signature && count_ < kMaxVariants / 2) guess(*signature);
+  }
+  for (const Signature& signature : guesses) guess(signature);
 }
 
 const Variant* Site::guess(const Signature& signature) {
   const std::lock_guard lock(changing_);
-  if (const Variant* known = find(signature)) return known;
-  Variant* variant = add(signature);
-  if (variant != nullptr && !variant->finished()) post(*variant, Urgency::Guessed);
-  return variant;
+  return find_or_guess(signature);
 }
 
 void Site::remember(std::string name, std::string note) {
   compile_thread().post(
-      Urgency::Wanted, [site = shared_from_this(), name = std::move(name), note = std::move(note)] {
-        site->store_.write_note(site->recipe_, name, note);
+      [site = shared_from_this(), name = std::move(name), note = std::move(note)] {
+        site->store_.disk_of(site->recipe_).write(site->recipe_.key, name, note);
       });
 }
 
@@ -41,25 +34,24 @@ const Variant* Site::want(const Signature& signature) {
   if (variant != nullptr && variant->state != Variant::State::Guessed) return variant;
 
   const std::lock_guard lock(changing_);
-  variant = find(signature);
-  if (variant == nullptr) variant = add(signature);
-  if (variant != nullptr) hurry(*variant);
+  variant = find_or_guess(signature);
+  if (variant != nullptr) promote(*variant);
   return variant;
 }
 
 Signature Site::covering(Signature specialised) const {
   if (store_.has_compiler()) return specialised;
-  const auto weight = [](const Signature& signature) {
+  const auto count_paths = [](const Signature& signature) {
     return std::transform_reduce(signature.profile.begin(), signature.profile.end(), 0, std::plus{},
-                                 [](uint32_t profile) { return std::popcount(profile); });
+                                 [](uint32_t paths) { return std::popcount(paths); });
   };
   const Signature* best = nullptr;
-  for (const auto& [own, kernel] : recipe_.prebuilt) {
+  for (const auto& [built, kernel] : recipe_.prebuilt) {
     const bool covers =
-        own.source == specialised.source && own.width == specialised.width &&
-        std::ranges::equal(own.profile, specialised.profile,
+        built.source == specialised.source && built.width == specialised.width &&
+        std::ranges::equal(built.profile, specialised.profile,
                            [](uint32_t has, uint32_t needs) { return (needs & ~has) == 0; });
-    if (covers && (best == nullptr || weight(own) < weight(*best))) best = &own;
+    if (covers && (best == nullptr || count_paths(built) < count_paths(*best))) best = &built;
   }
   return best != nullptr ? *best : specialised;
 }
@@ -68,14 +60,14 @@ bool Site::has_wanted_kernels(bool guesses_too) {
   const std::lock_guard lock(changing_);
   bool pending = false;
   for (const auto& variant : variants()) {
-    if (guesses_too) hurry(*variant);
+    if (guesses_too) promote(*variant);
     pending |= variant->state == Variant::State::Wanted;
   }
   return pending;
 }
 
 Variant* Site::find(const Signature& signature) const {
-  // Field by field: a caller has just written these bytes, and a wide load of them would stall.
+  // This compares field by field: the caller has just written them, and a wide load would stall.
   const auto same = [&](const Signature& other) {
     bool equal = other.source == signature.source && other.elements == signature.elements &&
                  other.width == signature.width && other.lists_floats == signature.lists_floats &&
@@ -90,11 +82,11 @@ Variant* Site::find(const Signature& signature) const {
   return nullptr;
 }
 
-Variant* Site::add(const Signature& signature) {
+Variant* Site::find_or_guess(const Signature& signature) {
+  if (Variant* known = find(signature)) return known;
   const size_t index = count_.load();
   if (index == kMaxVariants) return nullptr;
-  variants_[index] = std::make_unique<Variant>();
-  Variant& variant = *variants_[index];
+  Variant& variant = *(variants_[index] = std::make_unique<Variant>());
   variant.signature = signature;
   const auto prebuilt = std::ranges::find(recipe_.prebuilt, signature, &PrebuiltKernel::signature);
   if (prebuilt != recipe_.prebuilt.end()) variant.found = {prebuilt->kernel, Origin::Prebuilt};
@@ -102,15 +94,15 @@ Variant* Site::add(const Signature& signature) {
     variant.fault = "it was not built ahead, and there is no compiler";
   if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Finished;
   count_.store(index + 1, std::memory_order_release);
-  return variants_[index].get();
+  if (!variant.finished()) post(variant, Urgency::Guessed);
+  return &variant;
 }
 
-// A guess stays in its queue, and finds the work done when its turn comes.
-void Site::hurry(Variant& variant) {
+// The guess stays in the compile thread's queue, and finds the variant finished when it runs.
+void Site::promote(Variant& variant) {
   auto expected = Variant::State::Guessed;
-  if (variant.state.compare_exchange_strong(expected, Variant::State::Wanted)) {
+  if (variant.state.compare_exchange_strong(expected, Variant::State::Wanted))
     post(variant, Urgency::Wanted);
-  }
 }
 
 void Site::post(Variant& variant, Urgency urgency) {
@@ -124,13 +116,19 @@ void Site::finish_variant(Variant& variant) {
   const auto start = std::chrono::steady_clock::now();
   try {
     variant.found = store_.find_or_compile(recipe_, variant.signature);
-    compile_thread().post(Urgency::Guessed, [&store = store_] { store.trim_disk_caches(); });
+    compile_thread().post(Urgency::Guessed, [&disk = store_.disk_of(recipe_)] { disk.trim(); });
   } catch (const std::exception& error) {
     variant.fault = error.what();
   }
   variant.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
-  if (variant.found.kernel && recipe_.on_kernel)
-    recipe_.on_kernel(variant.found.origin, variant.took);
+  if (const auto& [kernel, origin] = variant.found; kernel && recipe_.on_kernel) {
+    const Signature& signature = variant.signature;
+    const char* const kind = !signature.is_program()     ? "block"
+                             : signature.profile.empty() ? "profiling"
+                                                         : "specialised";
+    recipe_.on_kernel({origin, variant.took, kind + (" kernel " + encode(signature)) + recipe_.part,
+                       kernel->symbols});
+  }
   variant.state.store(Variant::State::Finished, std::memory_order_release);
 }
 

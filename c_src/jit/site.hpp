@@ -1,9 +1,9 @@
-// One pipeline of a loaded module, and its kernels. Finding a kernel takes no lock.
+// A Site holds the kernels of one plan, for the life of a loaded module. Finding a kernel takes no
+// lock.
 #pragma once
 
 #include <atomic>
 #include <chrono>
-#include <functional>
 #include <mutex>
 #include <span>
 
@@ -13,13 +13,14 @@
 
 namespace pelemay {
 
-// The site's kernel for one signature.
+// A Variant is a site's kernel for one signature, or the request for it.
 struct Variant {
+  // A call has asked for a wanted variant, whereas a guessed one is only likely to be needed.
   enum class State : uint8_t { Guessed, Wanted, Finished };
 
   Signature signature;
   std::atomic<State> state = State::Guessed;
-  // Written once, before the state becomes Settled. With a fault there is no kernel.
+  // These are written once, before the state becomes Finished. A fault means there is no kernel.
   KernelStore::Found found;
   std::string fault;
   std::chrono::microseconds took{};
@@ -38,33 +39,33 @@ class Site : public std::enable_shared_from_this<Site> {
     return {variants_.data(), count_.load(std::memory_order_acquire)};
   }
 
-  // Starts on the kernels that the disk cache knows, and on the guesses. Reads the disk.
+  // `preload` guesses the kernels that the disk cache has, and then `guesses`. It reads the disk.
   void preload(const std::vector<Signature>& guesses);
 
-  // Has it made when no wanted kernel is waiting. Null as from `want`.
+  // `want` has a variant's kernel made, unless it is finished, and `guess` has it made once no
+  // wanted kernel is waiting. Both return null if the site already has kMaxVariants others.
+  const Variant* want(const Signature& signature);
   const Variant* guess(const Signature& signature);
 
-  // Notes that are kept beside the site's kernels on disk. `recall` reads it, and `remember` leaves
-  // the writing to the compile thread.
+  // A note is data that the disk cache keeps beside the site's kernels. `recall` reads the disk,
+  // and `remember` leaves the writing to the compile thread.
   [[nodiscard]] std::optional<std::string> recall(const std::string& name) const {
-    return KernelStore::read_note(recipe_, name);
+    return DiskCache(recipe_.cache_folder).read(recipe_.key, name);
   }
   void remember(std::string name, std::string note);
 
-  // Has the kernel made if it is not settled yet. Null once the site has kMaxVariants others.
-  const Variant* want(const Signature& signature);
-
-  // That signature; or with no compiler, the closest prebuilt one that has all of its paths.
+  // `covering` returns its argument if there is a compiler. Otherwise it prefers the prebuilt
+  // signature with the fewest paths among those whose profile includes the argument's.
   [[nodiscard]] Signature covering(Signature specialised) const;
 
-  // Whether the compile thread has a wanted task of this site's. With `guesses_too`, it first makes
-  // those wanted.
+  // `has_wanted_kernels` returns whether a wanted variant is unfinished. With `guesses_too`, it
+  // first makes every guessed variant a wanted one.
   bool has_wanted_kernels(bool guesses_too);
 
  private:
   [[nodiscard]] Variant* find(const Signature& signature) const;
-  Variant* add(const Signature& signature);
-  void hurry(Variant& variant);
+  Variant* find_or_guess(const Signature& signature);
+  void promote(Variant& variant);
   void post(Variant& variant, WorkThread::Urgency urgency);
   void finish_variant(Variant& variant);
 
@@ -72,7 +73,7 @@ class Site : public std::enable_shared_from_this<Site> {
   Recipe recipe_;
   std::array<std::unique_ptr<Variant>, kMaxVariants> variants_;
   std::atomic<size_t> count_ = 0;
-  // Held to add a variant, and from marking one as wanted until its task is posted.
+  // This is held to add a variant, and from marking one as wanted until its work is posted.
   std::mutex changing_;
 };
 

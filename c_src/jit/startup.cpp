@@ -1,11 +1,11 @@
-#include "jit/startup.hpp"
-
+// This file starts the kernel store, and warms LLVM up with one kernel.
 #include <dlfcn.h>
 
 #include <fstream>
 #include <sstream>
 
 #include "compiler/lower/elixir_builder.hpp"
+#include "jit/kernel_store.hpp"
 #include "support/hash.hpp"
 #include "support/work_thread.hpp"
 
@@ -18,13 +18,8 @@ std::string hash_of_file(const std::string& path) {
   return hash_hex(bytes.view());
 }
 
-std::string this_library() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&this_library), &self);
-  return self.dli_fname;
-}
-
-// The sine of a square, for mixed numbers: checks, branches, conversions and a call to libm.
+// The first kernel takes the sine of a square, for mixed numbers. So it has checks, branches,
+// conversions and a call to libm, and makes LLVM create most of its statics.
 Recipe first_recipe() {
   constexpr ir::MathFn kSine = *ir::find_math("sin");
   ElixirBuilder out;
@@ -32,30 +27,29 @@ Recipe first_recipe() {
   const ir::Value x = out.make(ir::Op::Element, ir::Type::Term);
   out.effect(ir::Op::Emit, {out.math(kSine, {out.apply(ir::Op::Mul, {x, x})})});
   out.nest(ir::Op::EachElement, {}, out.close());
-
-  Recipe recipe;
-  recipe.plan.kernel = out.finish();
-  return recipe;
+  return {.plan = {out.finish()}};
 }
 
 }  // namespace
 
-std::unique_ptr<KernelStore> start_kernel_store(const StartupSettings& settings) {
+std::unique_ptr<KernelStore> start_kernel_store(const std::string& library, const std::string& cpu,
+                                                const std::string& versions, const VmFacts& vm) {
   std::unique_ptr<KernelStore> started;
   compile_thread().run([&] {
-    const std::string build = settings.versions + hash_of_file(this_library());
+    Dl_info self{};
+    dladdr(reinterpret_cast<void*>(&hash_of_file), &self);
+    const std::string build = versions + hash_of_file(self.dli_fname);
     try {
-      started = std::make_unique<KernelStore>(open_backend(settings.backend_library, settings.cpu),
-                                              settings.vm,
-                                              build + hash_of_file(settings.backend_library));
+      started = std::make_unique<KernelStore>(open_backend(library, cpu), vm,
+                                              build + hash_of_file(library));
       started->find_or_compile(first_recipe(), {.elements = kNumbers});
     } catch (const std::exception& error) {
       // After a fault, LLVM is in no state to be freed.
       std::ignore = started.release();
-      started = std::make_unique<KernelStore>(error.what(), settings.vm, build);
+      started = std::make_unique<KernelStore>(nullptr, vm, build, error.what());
     }
   });
-  // The thread registers its exit handler between tasks.
+  // The thread registers its exit handler between work items, so this waits for that.
   compile_thread().run([] {});
   return started;
 }

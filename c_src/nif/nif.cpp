@@ -3,7 +3,6 @@
 #include "backend/gpu/driver/devices.hpp"
 #include "compiler/lower/library/library.hpp"
 #include "jit/prebuilt.hpp"
-#include "jit/startup.hpp"
 #include "nif/building_ahead.hpp"
 #include "nif/opening.hpp"
 #include "runtime/builtins/blas.hpp"
@@ -39,9 +38,9 @@ Term start(ErlNifEnv* env, const Term* argv) {
       terms.small_map_header = InlineTerms::header_of(enif_make_new_map(env));
       terms.sub_binaries = {env, list_field(env, settings, "sub_binaries")};
     }
-    store = start_kernel_store({text_field(env, settings, "backend_library"),
-                                text_field(env, settings, "cpu"),
-                                text_field(env, settings, "versions"), vm})
+    store = start_kernel_store(text_field(env, settings, "backend_library"),
+                               text_field(env, settings, "cpu"),
+                               text_field(env, settings, "versions"), vm)
                 .release();
   }
   const KernelStore& started = *store;
@@ -143,10 +142,10 @@ Term guarded(ErlNifEnv* env, int, const Term* argv) noexcept {
     return make_tagged(env, "ok", Function(env, argv));
   } catch (const Refusal& refusal) {
     return make_tagged(env, "refused",
-                       make_map(env, {{"line", enif_make_int(env, refusal.line())},
+                       make_map(env, {{"line", enif_make_int(env, refusal.line)},
                                       {"reason", make_text(env, refusal.what())},
-                                      {"way_out", make_text(env, refusal.way_out())},
-                                      {"missing", make_text(env, refusal.missing())}}));
+                                      {"way_out", make_text(env, refusal.way_out)},
+                                      {"missing", make_text(env, refusal.missing)}}));
   } catch (const std::exception& error) {
     return make_tagged(env, "error", make_text(env, error.what()));
   }

@@ -7,22 +7,23 @@
 #include "runtime/builtins/blas.hpp"
 #include "runtime/terms/convert.hpp"
 #include "support/errors.hpp"
-#include "support/thread.hpp"
+#include "support/work_thread.hpp"
 
 namespace pelemay::nif {
 namespace {
 
-// Sends {:kernel, label, origin, microseconds} to the process that opens the site.
+// Sends {:kernel, label, origin, microseconds, name, symbols} to the process that opens the site.
 auto kernel_reporter(ErlNifEnv* env, std::string label) {
   ErlNifPid listener;
   enif_self(env, &listener);
-  return [listener, label = std::move(label)](Origin origin, std::chrono::microseconds took) {
+  return [listener, label = std::move(label)](const KernelEvent& event) {
     constexpr std::array kOrigins = {"memory", "disk", "compiler"};
     ErlNifEnv* const own = enif_alloc_env();
     enif_send(nullptr, &listener, own,
-              enif_make_tuple4(own, enif_make_atom(own, "kernel"), make_text(own, label),
-                               enif_make_atom(own, kOrigins[static_cast<size_t>(origin)]),
-                               enif_make_int64(own, took.count())));
+              enif_make_tuple6(own, enif_make_atom(own, "kernel"), make_text(own, label),
+                               enif_make_atom(own, kOrigins[static_cast<size_t>(event.origin)]),
+                               enif_make_int64(own, event.took.count()), make_text(own, event.name),
+                               make_text(own, event.symbols)));
     enif_free_env(own);
   };
 }
@@ -101,7 +102,7 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
                       text_field(env, settings, "prebuilt_list"), planned, store.vm());
     handle->prebuilt_kernels += recipe.prebuilt.size();
     recipe.plan = std::move(planned);
-    recipe.dump_name += part;
+    recipe.part = part;
     return std::make_shared<Site>(store, std::move(recipe));
   };
   const auto program_of = [&](Plan planned, const std::string& part, bool likely) {

@@ -1,3 +1,4 @@
+// These are the compiler's two exceptions. After either one, the site runs on the BEAM.
 #pragma once
 
 #include <stdexcept>
@@ -6,31 +7,20 @@
 
 namespace pelemay {
 
-// The user's code is valid Elixir that has to stay on the BEAM. `what()` completes "because ...".
-class Refusal : public std::runtime_error {
- public:
-  Refusal(int line, const std::string& reason, std::string way_out, std::string missing = "")
-      : std::runtime_error(reason),
-        line_(line),
-        way_out_(std::move(way_out)),
-        missing_(std::move(missing)) {}
+// A Refusal says that the user's code is valid Elixir which Pelemay does not compile. `what()`
+// completes the words "because ...".
+struct Refusal : std::runtime_error {
+  Refusal(int at, const std::string& reason, std::string advice, std::string function = "")
+      : runtime_error(reason), line(at), way_out(std::move(advice)), missing(std::move(function)) {}
 
-  [[nodiscard]] int line() const { return line_; }
-  [[nodiscard]] const std::string& way_out() const { return way_out_; }
-
-  // The function whose definition would let the compiler go on, if there is one.
-  [[nodiscard]] const std::string& missing() const { return missing_; }
-
- private:
-  int line_;
-  std::string way_out_;
-  std::string missing_;
+  int line;
+  std::string way_out;
+  std::string missing;  // the function, if any, whose definition would let the compiler go on
 };
 
-// A fault in Pelemay, in LLVM, or in bytes that Pelemay wrote. The site falls back to the BEAM.
-class InternalError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
+// An InternalError is a fault in Pelemay, in LLVM, or in bytes that Pelemay wrote.
+struct InternalError : std::runtime_error {
+  using runtime_error::runtime_error;
 };
 
 }  // namespace pelemay

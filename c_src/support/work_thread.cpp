@@ -1,20 +1,44 @@
 #include "support/work_thread.hpp"
 
-#include <atomic>
+#include <pthread.h>
+
 #include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <future>
 #include <utility>
 
-#include "support/thread.hpp"
-
 namespace pelemay {
 namespace {
 
 std::atomic<WorkThread*> newest = nullptr;
 
+// The new thread calls `work`, which must outlive it and must not throw.
+template <typename Work>
+pthread_t start_thread(Work& work) {
+  constexpr size_t kStackBytes = size_t{32} << 20;
+  const auto enter = [](void* argument) -> void* {
+    (*static_cast<Work*>(argument))();
+    return nullptr;
+  };
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, &attributes, enter, &work);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw std::system_error(error, std::generic_category(), "pthread_create");
+  return thread;
+}
+
 }  // namespace
+
+void run_on_compiler_stack(const std::function<void()>& work) {
+  std::packaged_task<void()> task(work);
+  pthread_join(start_thread(task), nullptr);
+  task.get_future().get();
+}
 
 WorkThread& compile_thread() {
   static WorkThread& thread = WorkThread::start();
@@ -25,7 +49,7 @@ WorkThread& WorkThread::start(Work on_idle) {
   auto* const thread = new WorkThread(std::move(on_idle));
   while (!newest.compare_exchange_weak(thread->older_, thread)) {
   }
-  pthread_detach(start_compiler_thread([thread] { thread->work(); }));
+  pthread_detach(start_thread(*thread));
   return *thread;
 }
 
@@ -43,8 +67,8 @@ void WorkThread::run(const std::function<void()>& work_item) {
 }
 
 // `exit` destroys LLVM's statics, newest first, and a compile may make more of them. A handler
-// registered after them runs before that. New ones soon become rare, and so do new handlers.
-void WorkThread::work() {
+// registered after them runs before that. New statics soon become rare, and so do new handlers.
+void WorkThread::operator()() {
   constexpr uint64_t kEarlyItems = 64;
   for (uint64_t done = 1;; ++done) {
     Work work_item = next();
@@ -75,18 +99,18 @@ WorkThread::Work WorkThread::next() {
 
 bool WorkThread::stop_all(std::chrono::milliseconds patience) {
   const auto deadline = std::chrono::system_clock::now() + patience;
-  bool all_rest = true;
+  bool all_idle = true;
   for (WorkThread* thread = newest; thread != nullptr; thread = thread->older_) {
     {
       const std::lock_guard lock(thread->queues_);
       if (std::exchange(thread->stopped_, true)) continue;
     }
-    all_rest &= thread->working_.try_lock_until(deadline);
+    all_idle &= thread->working_.try_lock_until(deadline);
   }
-  return all_rest;
+  return all_idle;
 }
 
-// LLVM cannot be interrupted. So if a task goes on, the process ends without the older handlers,
+// LLVM cannot be interrupted. So if an item goes on, the process ends without the older handlers,
 // which would destroy the statics under it. Only glibc tells a handler the status to end with.
 void WorkThread::stop_all_at_exit() {
 #ifdef __GLIBC__

@@ -1,4 +1,6 @@
-// A thread for work that no scheduler may do: the compiler, LLVM, and the drivers of devices.
+// These threads do the work that no scheduler may do: the compiler, LLVM, and the drivers of
+// devices. The compiler recurses over the user's code, so they have a deeper stack than a
+// scheduler.
 #pragma once
 
 #include <atomic>
@@ -13,27 +15,29 @@ namespace pelemay {
 
 class WorkThread {
  public:
-  // What a task throws is dropped.
+  // The thread drops any exception that a work item throws.
   using Work = std::function<void()>;
   enum class Urgency : uint8_t { Guessed, Wanted };
 
-  // It is never destroyed. When the process exits, the task in hand has a moment to finish, and no
-  // other begins. `on_idle` runs when a second has passed since the last task.
+  // A WorkThread is never destroyed. When the process exits, the current item has a moment to
+  // finish, and no other begins. `on_idle` runs once a second has passed since the last item.
   static WorkThread& start(Work on_idle = {});
 
-  // Tasks of one urgency run in order, and every wanted one before any guessed one.
+  // Items of one urgency run in order, and every wanted one before any guessed one.
   void post(Urgency urgency, Work work_item);
   void post(Work work_item) { post(Urgency::Wanted, std::move(work_item)); }
-  // Runs `work_item` there, waits for it, and rethrows what it threw.
+  // `run` posts `work_item`, waits for it, and rethrows what it threw.
   void run(const std::function<void()>& work_item);
 
   [[nodiscard]] bool is_busy() const { return is_busy_.load(std::memory_order_relaxed); }
 
+  // This is the thread's body, which only `start` may have called.
+  [[noreturn]] void operator()();
+
  private:
   explicit WorkThread(Work on_idle) : on_idle_(std::move(on_idle)) {}
-  [[noreturn]] void work();
   Work next();
-  // Gives whether the tasks in hand ended in that time.
+  // `stop_all` returns whether every thread's current item ended within `patience`.
   static bool stop_all(std::chrono::milliseconds patience);
   static void stop_all_at_exit();
 
@@ -49,7 +53,10 @@ class WorkThread {
   std::recursive_timed_mutex working_;
 };
 
-// The one that compiles for the CPU.
+// The compile thread makes every kernel for the CPU.
 WorkThread& compile_thread();
+
+// This runs `work` on a new thread with a deep stack, waits for it, and rethrows what it threw.
+void run_on_compiler_stack(const std::function<void()>& work);
 
 }  // namespace pelemay

@@ -113,8 +113,12 @@ defmodule Pelemay.Site do
     %{site | keys: {:"pelemay_gate_#{name}", :"pelemay_site_#{name}", site.module}}
   end
 
-  @spec function_name(t()) :: String.t()
-  def function_name(%__MODULE__{module: module, function: {name, arity}}) do
+  @spec function_name(%{
+          :module => module(),
+          :function => {atom(), arity()},
+          optional(atom()) => term()
+        }) :: String.t()
+  def function_name(%{module: module, function: {name, arity}}) do
     if String.starts_with?(inspect(module), "Pelemay.Expression."),
       do: "the expression",
       else: Exception.format_mfa(module, name, arity)

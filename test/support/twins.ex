@@ -6,6 +6,7 @@ defmodule Pelemay.Test.Twins do
   """
 
   import ExUnit.Assertions
+  alias Pelemay.Jit.{LoadedSite, Registry}
 
   defstruct [:native, :plain]
 
@@ -60,10 +61,31 @@ defmodule Pelemay.Test.Twins do
 
   @doc "Asserts that the programs which are fitted to the data so far can do all of `work`."
   def assert_specialised(%__MODULE__{native: module}, work, what \\ "the call") do
-    profile_misses = fn -> Regex.scan(~r/\d+ met a new sort of data/, Pelemay.explain(module)) end
-    before = profile_misses.()
+    Pelemay.await(module)
+    before = total(module, :profile_misses)
     work.()
-    assert profile_misses.() == before, "a specialised program could not take #{what}"
+    Pelemay.await(module)
+    assert total(module, :profile_misses) == before, "a specialised kernel could not take #{what}"
+  end
+
+  @doc "Asserts what `assert_native_twice/3` does, and that a call then runs a vector loop."
+  def assert_vectorised(%__MODULE__{native: module} = twins, function, args) do
+    assert_native_twice(twins, function, args)
+    before = vector_calls(module)
+    assert_native(twins, function, args)
+
+    assert vector_calls(module) > before,
+           "#{call(function, args)} ran no vector loop:\n#{Pelemay.explain(module)}"
+  end
+
+  def vector_calls(module), do: total(module, :vector_calls)
+
+  defp total(module, counter) do
+    Enum.sum(
+      for loaded <- Registry.sites(module),
+          %{^counter => count} <- [LoadedSite.describe(loaded)],
+          do: count
+    )
   end
 
   @doc "On many threads, with the general programs and then with the fitted ones."

@@ -1,8 +1,9 @@
 defmodule Pelemay.Tools.ExplainTest do
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins
+  alias Pelemay.Tools.Report
 
-  test "a compiled site: what was fused, its types, its width and its back end" do
+  test "a compiled site shows what was fused, its types, its width and its back end" do
     module =
       module("""
       defpelemay backend: :cpu do
@@ -23,11 +24,29 @@ defmodule Pelemay.Tools.ExplainTest do
     assert text =~ ~r/back end: cpu \(\S+\), \d+-bit vectors/
     assert text =~ ~r/kernel for list of integer, gain: float: gives integer, \d+ lanes/
 
-    assert text =~
-             "calls: 1 native, 1 handed back\n  the last was handed back because the code raises"
+    assert text =~ "calls: 1 native, 1 handed back\n  1 of the native calls ran vector loops\n"
+    assert text =~ "  sample.ex:4: the last was handed back because the code raises"
   end
 
-  test "a refused site: the line, the reason and the way out" do
+  test "only the calls that ran a vector loop count as such" do
+    twins = twins(do: def(run(data), do: for(<<x <- data>>, into: <<>>, do: <<x + 1>>)))
+    assert_vectorised(twins, :run, [:rand.bytes(999)])
+    vector_calls = vector_calls(twins.native)
+    assert_native(twins, :run, [""])
+
+    assert Pelemay.explain(twins.native) =~
+             "calls: 4 native, 0 handed back\n  #{vector_calls} of the native calls ran vector loops"
+
+    assert vector_calls in 1..3
+  end
+
+  test "a bailout's message quotes its limit" do
+    assert Report.bailout(:too_deep) =~ "more than 1,000 deep"
+    assert Report.bailout(:too_long) =~ "more than 2^26"
+    assert Report.bailout(:odd_bits) =~ "over 128 KiB"
+  end
+
+  test "a refused site shows the line, the reason and the way out" do
     module =
       module("""
       defpelemay do
@@ -66,7 +85,7 @@ defmodule Pelemay.Tools.ExplainTest do
     assert Pelemay.explain(module) =~ "more than 3000 operations and operands"
   end
 
-  test "a module with no sites, and no module" do
+  test "a module with no sites says so, and a missing module raises" do
     assert Pelemay.explain(Enum) == "Enum has no pipeline in a defpelemay block.\n"
     assert {Pelemay.stats(Enum), Pelemay.await(Enum)} == {[], :ok}
     assert_raise ArgumentError, ~r/NoSuchModule/, fn -> Pelemay.stats(NoSuchModule) end

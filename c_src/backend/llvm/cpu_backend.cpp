@@ -15,6 +15,7 @@
 #include "backend/llvm/emit_blocks.hpp"
 #include "backend/llvm/emit_lanes.hpp"
 #include "backend/llvm/emit_program.hpp"
+#include "backend/llvm/symbols.hpp"
 #include "compiler/refusals.hpp"
 #include "pelemay/program_abi.h"
 
@@ -92,29 +93,10 @@ void take_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* outgrows_stack) {
   *static_cast<bool*>(outgrows_stack) |= text.find("stack frame size") != std::string::npos;
 }
 
-class JitCode : public LoadedCode {
- public:
-  JitCode(LLVMOrcLLJITRef jit, std::string_view object, const std::string& symbol)
-      : tracker_(LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit))) {
-    throw_on(LLVMOrcLLJITAddObjectFileWithRT(
-        jit, tracker_.get(),
-        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), symbol.c_str())));
-    throw_on(LLVMOrcLLJITLookup(jit, &address_, symbol.c_str()));
-  }
-
-  [[nodiscard]] void* entry() const override {
-    return std::bit_cast<void*>(static_cast<uintptr_t>(address_));
-  }
-
- private:
-  static void unload(LLVMOrcResourceTrackerRef tracker) {
-    LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
-    LLVMOrcReleaseResourceTracker(tracker);
-  }
-
-  Owned<LLVMOrcResourceTrackerRef, unload> tracker_;
-  LLVMOrcExecutorAddress address_ = 0;
-};
+void unload(LLVMOrcResourceTrackerRef tracker) {
+  LLVMConsumeError(LLVMOrcResourceTrackerRemove(tracker));
+  LLVMOrcReleaseResourceTracker(tracker);
+}
 
 class CpuBackend : public Backend {
  public:
@@ -199,11 +181,17 @@ class CpuBackend : public Backend {
     return object;
   }
 
-  std::unique_ptr<LoadedCode> load(std::string_view object, const std::string& symbol) override {
-    auto code = std::make_unique<JitCode>(jit_.get(), object, symbol);
+  LoadedCode load(std::string_view object, const std::string& symbol) override {
+    const std::shared_ptr<LLVMOrcOpaqueResourceTracker> tracker(
+        LLVMOrcJITDylibCreateResourceTracker(LLVMOrcLLJITGetMainJITDylib(jit_.get())), unload);
+    throw_on(LLVMOrcLLJITAddObjectFileWithRT(
+        jit_.get(), tracker.get(),
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), symbol.c_str())));
+    LLVMOrcExecutorAddress address = 0;
+    throw_on(LLVMOrcLLJITLookup(jit_.get(), &address, symbol.c_str()));
     LLVMOrcSymbolStringPoolClearDeadEntries(
         LLVMOrcExecutionSessionGetSymbolStringPool(LLVMOrcLLJITGetExecutionSession(jit_.get())));
-    return code;
+    return {std::bit_cast<void*>(address), tracker, list_symbols(object, symbol, address)};
   }
 
  private:

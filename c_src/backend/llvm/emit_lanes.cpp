@@ -171,7 +171,8 @@ Ref emit_lanes(const LlvmBuilder& out, const ir::Function& program, const Instru
 bool release_lanes(LLVMModuleRef module) {
   bool found = false;
   for (Ref each = LLVMGetFirstFunction(module); each != nullptr; each = LLVMGetNextFunction(each)) {
-    found |= LLVMGetLinkage(each) == LLVMInternalLinkage;
+    found |= LLVMGetEnumAttributeAtIndex(each, LLVMAttributeFunctionIndex,
+                                         attribute_kind("optnone")) != nullptr;
     LLVMRemoveEnumAttributeAtIndex(each, LLVMAttributeFunctionIndex, attribute_kind("optnone"));
   }
   return found;

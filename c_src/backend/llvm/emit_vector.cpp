@@ -113,7 +113,7 @@ OutlinedLoop outline_loop(const LlvmBuilder& out, const VectorLoop& loop) {
   Ref code =
       LLVMAddFunction(LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(out))),
                       "rounds", LLVMFunctionType(word, parameters.data(), parameters.size(), 0));
-  LLVMSetLinkage(code, LLVMPrivateLinkage);
+  LLVMSetLinkage(code, LLVMInternalLinkage);
   const LlvmBuilder inner(code);
   unsigned field = 0;
   for (auto& [value, ref] : passed) {

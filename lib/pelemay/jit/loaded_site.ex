@@ -143,6 +143,8 @@ defmodule Pelemay.Jit.LoadedSite do
 
     particulars = %{
       backend: backend,
+      # An unknown name would change the cache key, and so pass over the prebuilt kernels.
+      disabled_passes: Enum.filter(settings.disabled_passes, &(&1 in target.passes)),
       forced: backend != :auto,
       fast_math: site.math == :fast,
       threads: if(threads == :auto, do: settings.cores, else: threads),

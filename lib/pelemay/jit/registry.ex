@@ -3,11 +3,13 @@ defmodule Pelemay.Jit.Registry do
   # Keeps the sites of the loaded modules open, and those of no other. Calls never go through it.
 
   use GenServer
+  require Logger
   alias Pelemay.Linker.Cache
   alias Pelemay.Nif
-  alias Pelemay.Jit.{Cpu, Debugger, LoadedSite}
+  alias Pelemay.Jit.{Cpu, Debugger, LoadedSite, PerfMap}
   alias Pelemay.Runtime.{DeviceCall, Events}
   alias Pelemay.{Site, Table}
+  alias Pelemay.Tools.Report
 
   # Each rest wakes a scheduler twice, so a rest that recurs grows longer.
   @rest_ms Table.constant!(__MODULE__, "kRestMilliseconds")
@@ -22,9 +24,10 @@ defmodule Pelemay.Jit.Registry do
   @typep state :: %{
            library: Nif.outcome(non_neg_integer()),
            cpu: Cpu.t(),
+           perf_map: PerfMap.t(),
            modules: %{module() => [LoadedSite.t()]},
            recent: MapSet.t(module()),
-           logged: MapSet.t(Site.keys()),
+           logged: MapSet.t(Site.keys() | {:passes, [String.t()]}),
            rests: %{atom() => {length :: pos_integer(), ends :: integer()}}
          }
 
@@ -76,8 +79,17 @@ defmodule Pelemay.Jit.Registry do
   @spec init(nil) :: {:ok, state()}
   def init(nil) do
     Cache.reset()
-    state = %{modules: %{}, recent: MapSet.new(), logged: MapSet.new(), rests: %{}}
-    {:ok, state |> Map.merge(%{library: Nif.identity(), cpu: Cpu.start()}) |> sweep()}
+
+    {:ok,
+     sweep(%{
+       library: Nif.identity(),
+       cpu: Cpu.start(),
+       perf_map: PerfMap.open(),
+       modules: %{},
+       recent: MapSet.new(),
+       logged: MapSet.new(),
+       rests: %{}
+     })}
   end
 
   @impl true
@@ -133,7 +145,9 @@ defmodule Pelemay.Jit.Registry do
   def handle_info({:relink, module}, state),
     do: {:noreply, if(has_sites?(module), do: relink(state, module), else: state)}
 
-  def handle_info({:kernel, label, origin, microseconds}, state) do
+  def handle_info({:kernel, label, origin, microseconds, name, symbols}, state) do
+    # After a hot upgrade, the state may be from a version that had no map.
+    PerfMap.add(state[:perf_map], label, name, symbols)
     Events.kernel(label, origin, microseconds)
     {:noreply, state}
   end
@@ -202,9 +216,20 @@ defmodule Pelemay.Jit.Registry do
 
     case LoadedSite.open_all(sites, state.cpu) do
       [] -> %{state | modules: modules}
-      loaded -> %{state | modules: Map.put(modules, module, loaded)}
+      loaded -> check_passes(%{state | modules: Map.put(modules, module, loaded)}, hd(loaded))
     end
   end
+
+  defp check_passes(%{cpu: {:ok, %{passes: optional}}} = state, %{settings: settings}) do
+    unknown = Enum.uniq(settings.disabled_passes) -- optional
+
+    if unknown != [] and {:passes, unknown} not in state.logged,
+      do: Logger.error(Report.unknown_passes(unknown, optional))
+
+    %{state | logged: MapSet.put(state.logged, {:passes, unknown})}
+  end
+
+  defp check_passes(state, _loaded), do: state
 
   defp has_sites?(module),
     do: function_exported?(module, :__pelemay_sites__, 0) and not Debugger.interprets?(module)

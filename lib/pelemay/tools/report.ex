@@ -73,10 +73,13 @@ defmodule Pelemay.Tools.Report do
       "With backend: :auto it runs wherever it can."
   end
 
-  defp paragraph(loaded) do
-    [head | details] = lines(loaded)
-    Enum.join([head | details], "\n  ") <> "\n"
+  @spec unknown_passes([String.t()], [String.t()]) :: String.t()
+  def unknown_passes(names, optional) do
+    "PELEMAY_DISABLE_PASSES is ignored for #{Enum.map_join(names, ", ", &inspect/1)}. " <>
+      "The optional passes are #{Enum.join(Enum.uniq(optional), ", ")}."
   end
+
+  defp paragraph(loaded), do: Enum.join(lines(loaded), "\n  ") <> "\n"
 
   defp lines(%{site: site, status: {:refused, refusal}}) do
     [plain(site, refusal.line, refusal.reason), refusal.way_out]
@@ -106,7 +109,7 @@ defmodule Pelemay.Tools.Report do
       math(site, target, description) ++
       device(description) ++
       Enum.map(description.kernels, &(purpose(&1) <> kernel(&1, site))) ++
-      lessons(description.lessons) ++ calls(description)
+      lessons(description.lessons) ++ calls(description, site)
   end
 
   defp cpu(%{why_no_compiler: ""} = target),
@@ -176,17 +179,21 @@ defmodule Pelemay.Tools.Report do
   defp place(site, line), do: "#{site.file}:#{line}: #{Site.function_name(site)}"
 
   defp kernel(%{source: source} = kernel, _site) when source in [:terms, :seen_terms] do
-    takes = if source == :terms, do: "any terms", else: "the data that it has seen"
-    width = if kernel.integers == "128-bit", do: " (128-bit integers)"
+    name =
+      if source == :terms,
+        do: "profiling kernel, which takes any terms",
+        else: "specialised kernel, for the data that it has seen"
 
-    "program for #{takes}#{width}: #{state(%{kernel | results: nil, lanes: if(kernel.lanes > 1, do: :vector, else: 1)})}"
+    width = if kernel.integers == "128-bit", do: " (128-bit integers)"
+    lanes = if kernel.lanes > 1, do: :vector, else: 1
+    "#{name}#{width}: #{state(%{kernel | results: nil, lanes: lanes})}"
   end
 
   defp kernel(kernel, site) do
     source = if kernel.source == :range, do: "range", else: "list of #{kernel.elements}"
     captures = Enum.zip_with(site.capture_names, kernel.captures, &", #{&1}: #{&2}")
     width = if kernel.integers == "narrow", do: "", else: " (#{kernel.integers} integers)"
-    "kernel for #{source}#{captures}#{width}: #{state(kernel)}"
+    "block kernel for #{source}#{captures}#{width}: #{state(kernel)}"
   end
 
   defp state(%{state: :compiling}), do: "being compiled"
@@ -206,16 +213,28 @@ defmodule Pelemay.Tools.Report do
     do:
       "#{Map.fetch!(@origins, origin)} #{:erlang.float_to_binary(microseconds / 1000, decimals: 1)} ms"
 
-  defp calls(%{native_calls: native, handed_back: back, last_bailout: last} = description) do
+  defp calls(%{native_calls: native, handed_back: back} = description, site) do
     ["calls: #{native} native, #{back} handed back"] ++
       for(
-        n when n > 0 <- [description.profile_misses],
-        do: "#{n} met a new sort of data, and began again on the program for any terms"
+        true <- [Enum.any?(description.kernels, &(&1.lanes > 1))],
+        do: "#{description.vector_calls} of the native calls ran vector loops"
       ) ++
-      for(%{^last => why} <- [@bailouts], do: "the last was handed back because #{why}") ++
+      for(
+        n when n > 0 <- [description.profile_misses],
+        do: "#{n} met a new kind of data, and began again on the profiling kernel"
+      ) ++
+      last_bailout(description, site) ++
       for(
         true <- [description.backing_off],
         do: "its calls keep being handed back or not paying, so it tries only now and then"
       )
+  end
+
+  defp last_bailout(%{last_bailout: nil}, _site), do: []
+
+  # A limit on the whole call, such as its memory, belongs to no line.
+  defp last_bailout(%{last_bailout: reason, last_bailout_line: line}, site) do
+    location = if line > 0, do: "#{site.file}:#{line}: "
+    ["#{location}the last was handed back because #{bailout(reason)}"]
   end
 end

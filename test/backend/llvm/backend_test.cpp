@@ -104,9 +104,9 @@ TEST_CASE("code uses the CPU's widest registers, and never fuses Elixir's floats
 
 TEST_CASE("a short chain of divisions is optimised, and a long one keeps its variables in memory") {
   const auto backend = open_backend(PELEMAY_CPU_LIBRARY, "");
-  const auto is_optimised = [&](int partitions) {
+  const auto is_optimised = [&](int divisions) {
     Node chain = x();
-    for (int each = 0; each < partitions; ++each)
+    for (int each = 0; each < divisions; ++each)
       chain = erlang("div", {integer(1'000'003), std::move(chain)});
     std::string dump;
     backend->compile(

@@ -2,7 +2,8 @@ defmodule Pelemay.Compiler.Lower.UnrollingTest do
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins
 
-  defp ran_a_program?(twins), do: Pelemay.explain(twins.native) =~ "\n  program for the data"
+  defp ran_a_program?(twins),
+    do: Pelemay.explain(twins.native) =~ "\n  specialised kernel, for the data"
 
   defp assert_in_blocks(twins, args) do
     assert_native_twice(twins, :run, args)

@@ -37,7 +37,7 @@ TEST_CASE("an unknown call is refused by name and line") {
     FAIL("it was accepted");
   } catch (const Refusal& refusal) {
     CHECK_THAT(refusal.what(), Catch::Contains("Mine.helper/1"));
-    CHECK(refusal.line() == x().line);
+    CHECK(refusal.line == x().line);
   }
 }
 

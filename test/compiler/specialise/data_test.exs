@@ -136,8 +136,8 @@ defmodule Pelemay.Compiler.Specialise.DataTest do
     twins = twins(do: def(run(l), do: Enum.reduce(l, 0, &(&2 + &1.n))))
     for n <- [1, 1.5, 2 ** 62], do: assert_native_twice(twins, :run, [List.duplicate(%{n: n}, 9)])
     text = Pelemay.explain(twins.native)
-    assert length(Regex.scan(~r/program for the data that it has seen: /, text)) == 3
-    assert text =~ "program for the data that it has seen (128-bit integers)"
+    assert length(Regex.scan(~r/specialised kernel, for the data that it has seen: /, text)) == 3
+    assert text =~ "specialised kernel, for the data that it has seen (128-bit integers)"
   end
 
   test "a map that is used again after an update is handed back" do

@@ -1,8 +1,9 @@
-// For libFuzzer: any bytes as a serialised site, through all of the compiler but its back ends.
+// This libFuzzer target takes any bytes as a serialised site, through all but the back ends.
+#include "backend/gpu/specialise/device_kernel.hpp"
 #include "compiler/driver.hpp"
 #include "jit/guesses.hpp"
 #include "support/errors.hpp"
-#include "support/thread.hpp"
+#include "support/work_thread.hpp"
 
 namespace pelemay {
 namespace {
@@ -17,7 +18,7 @@ void compile(const SiteCode& code) {
 }  // namespace
 }  // namespace pelemay
 
-// The first two bytes count its captures and its atoms.
+// The first two bytes count the site's captures and its atoms.
 extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
   using namespace pelemay;
   if (size < 2) return -1;

@@ -98,6 +98,7 @@ defmodule Pelemay.Runtime.Parallel.ParallelForTest do
              module.run(data) && Pelemay.await(module) && parallel_calls(module) > 20
            end)
 
-    refute Pelemay.explain(module) =~ "on many threads, program for the data that it has seen"
+    refute Pelemay.explain(module) =~
+             "on many threads, specialised kernel, for the data that it has seen"
   end
 end

@@ -74,7 +74,7 @@ void DeviceSite::settle(DeviceKernel& kernel) {
   }
   kernel.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
   if (!dump.empty()) write_dump(recipe, "device-" + encode(kernel.signature), dump);
-  if (kernel.code && recipe.on_kernel) recipe.on_kernel(kernel.origin, kernel.took);
+  if (kernel.code && recipe.on_kernel) recipe.on_kernel({kernel.origin, kernel.took});
   kernel.finished.open();
 }
 
