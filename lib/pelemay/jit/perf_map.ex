@@ -61,11 +61,13 @@ defmodule Pelemay.Jit.PerfMap do
   end
 
   # Under `+JPperf` ERTS has the file open, but not for appending, so it would write over lines that
-  # came through any other descriptor. Its own descriptor keeps one offset for both writers.
+  # came through any other descriptor. Its own descriptor keeps one offset for both writers, and is
+  # never closed. Only its lines start with "0x", which tells it from that of a stopped registry.
   defp descriptor_of(path) do
     with {:ok, names} <- File.ls("/proc/self/fd"),
          name when name != nil <-
            Enum.find(names, &(File.read_link("/proc/self/fd/#{&1}") == {:ok, path})),
+         {:ok, "0x"} <- File.open("/proc/self/fd/#{name}", [:read], &IO.binread(&1, 2)),
          do: String.to_integer(name),
          else: (_ -> nil)
   end
