@@ -1,5 +1,8 @@
 defmodule Chart do
-  @moduledoc "The README's chart: each workload's speed-up over plain Elixir, on a logarithmic axis."
+  @moduledoc """
+  This module draws the README's chart of each workload's speed-up over plain Elixir, on a
+  logarithmic axis.
+  """
 
   @left 120
   @decade 170

@@ -1,4 +1,4 @@
-# `make demo`.
+# `make demo` runs this script, which times one pipeline with and without Pelemay.
 Code.require_file("race.exs", __DIR__)
 
 defmodule Demo do

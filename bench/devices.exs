@@ -1,4 +1,5 @@
-# `make gpu-bench`: a device beside the host, and a resident kernel beside the device's own copy.
+# `make gpu-bench` runs this script. It times a device beside the host, and a resident kernel
+# beside the device's own copy.
 Code.require_file("race.exs", __DIR__)
 alias Pelemay.Array
 
@@ -22,7 +23,7 @@ code =
     defp escape(re, im, x, y, n), do: escape(re * re - im * im + x, 2 * re * im + y, x, y, n + 1)
   end
 
-# The bundle has no LLVM.
+# Without the LLVM back end, the host runs plain Elixir.
 host = if File.exists?(Pelemay.Nif.library("pelemay_cpu.so")), do: :cpu, else: :beam
 
 for {module, own} <- [{Devices.Host, host}, {Devices.Device, backend}] do

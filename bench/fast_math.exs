@@ -1,4 +1,4 @@
-# `math: :fast` beside `:exact`, on one thread.
+# This benchmark times `math: :fast` beside `:exact`, on one thread.
 
 code =
   quote do
@@ -42,7 +42,7 @@ defmodule FastMath do
         ] do
       modules = [FastMath.Exact, FastMath.Fast]
       Enum.each(modules, &Race.warm(&1, name, args))
-      # Their answers differ.
+      # The two answers may differ, so they are not compared.
       [exact, fast] =
         Race.run(for(module <- modules, do: fn -> apply(module, name, args) && :ok end), [])
 

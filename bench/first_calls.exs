@@ -1,5 +1,8 @@
 defmodule FirstCalls do
-  @moduledoc "What only a new VM shows: the time of a first call, and the memory that a call takes."
+  @moduledoc """
+  This module measures what only a new VM shows: the time of a first call, and the memory that a
+  call takes.
+  """
 
   @elements 1_000_000
 

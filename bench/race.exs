@@ -1,15 +1,16 @@
 defmodule Race do
   @moduledoc """
-  Times functions against each other. Each runs in a long-lived process of its own, so that it pays
-  for its own garbage, and they take turns, so that a busy spell on the machine slows them all.
+  This module times functions against each other. Each runs in a long-lived process of its own, so
+  that it pays for its own garbage, and they take turns, so that a busy spell on the machine slows
+  them all.
   """
 
   @lap_ns 25_000_000
 
   @doc """
-  The median nanoseconds of one call of each runner. That is a function, `{:of_list, function}` if it
-  takes its arguments as a list, or `{:laps, function}` if it times a count of calls elsewhere. Those
-  that run here must all give the same bits.
+  `run` returns the median nanoseconds of one call of each runner. That is a function, `{:of_list,
+  function}` if it takes its arguments as a list, or `{:laps, function}` if it times a count of
+  calls elsewhere. Those that run here must all give the same bits.
   """
   def run(runners, args, rounds \\ 9) do
     {timers, processes} = runners |> Enum.map(&start(&1, args)) |> Enum.unzip()
@@ -29,7 +30,7 @@ defmodule Race do
     :persistent_term.get(__MODULE__)
   end
 
-  @doc "Has the kernel for these arguments compiled, so that no lap includes the compile."
+  @doc "`warm` has the kernel for these arguments compiled, so that no lap includes the compile."
   def warm(module, name, args) do
     for _ <- 1..6, do: {apply(module, name, args), Pelemay.await(module)}
   end

@@ -1,5 +1,5 @@
 defmodule Rivals do
-  @moduledoc "Each workload in Pelemay, beside the other ways to run it."
+  @moduledoc "This module times each workload in Pelemay, beside the other ways to run it."
 
   alias Workloads.{ByHand, Fused, InTasks, One, Peers, Plain, Two}
 
@@ -13,7 +13,7 @@ defmodule Rivals do
   ]
   @peers [{:numba, 1}, {:numba, 2}, {:xla, 1}, {:xla, 2}]
 
-  @doc "Gives the times by size, workload and way."
+  @doc "`report` returns the times by size, workload and way."
   def report(names, sizes, folder) do
     ByHand.load(folder)
     peers = Peers.start()

@@ -1,4 +1,5 @@
-# `make bench`. Arguments choose among its parts, workloads and sizes. docs/performance.md has the method.
+# `make bench` runs this script. Arguments choose among its parts, workloads and sizes.
+# docs/performance.md has the method.
 folder = Path.join(System.tmp_dir!(), "pelemay-bench-#{System.pid()}")
 File.mkdir_p!(folder)
 System.put_env("PELEMAY_CACHE_DIR", folder)

@@ -1,4 +1,5 @@
-# Work that splits across cores, and how well `:auto` chooses. docs/performance.md has the method.
+# This benchmark times work that splits across cores, and shows how well `:auto` chooses.
+# docs/performance.md has the method.
 
 code =
   quote do

@@ -22,9 +22,10 @@ defmodule Pelemay do
   """
 
   alias Pelemay.Frontend.Blocks
-  alias Pelemay.Tools.Shell
-  alias Pelemay.{Nif, Site}
   alias Pelemay.Jit.{LoadedSite, Registry}
+  alias Pelemay.Nif
+  alias Pelemay.Site
+  alias Pelemay.Tools.Shell
 
   @typedoc """
   The counters of one site since it was first loaded. Calls that are too small to try, that

@@ -1,7 +1,8 @@
 defmodule Mix.Tasks.Compile.PelemayNative do
   @moduledoc false
-  # Builds the NIF and the CPU back end with CMake. It installs nothing: where a tool or a library
-  # is missing, or the build fails, it says so, and `defpelemay` code then runs as plain Elixir.
+  # This module builds the NIF and the CPU back end with CMake. It installs nothing: where a tool
+  # or a library is missing, or the build fails, it says so, and `defpelemay` code then runs as
+  # plain Elixir.
   #
   # Under Nerves' variables it builds twice: the NIF for the target, and both for the host, which
   # compiles the kernels.
@@ -116,7 +117,7 @@ defmodule Mix.Tasks.Compile.PelemayNative do
     end
   end
 
-  # A VM may have the old file mapped, so each is replaced and never written over.
+  # A VM may have the old file mapped, so each file is replaced and never written over.
   defp install(made, build, usable?) do
     place = in_app(build.place)
     own = Path.join(place, platform(build))
@@ -175,7 +176,8 @@ defmodule Mix.Tasks.Compile.PelemayNative do
     |> Base.encode16(case: :lower)
   end
 
-  # One for each toolchain serves every Mix environment and project. CMake's does not survive a move.
+  # One build folder for each toolchain serves every Mix environment and project. Its name
+  # includes the source's path, because CMake's files do not survive a move.
   defp build_folder(build) do
     tools =
       Map.merge(Map.take(System.get_env(), @cross_variables), Map.new(build.env))
@@ -190,7 +192,7 @@ defmodule Mix.Tasks.Compile.PelemayNative do
     ])
   end
 
-  # As in Pelemay.Nif.
+  # This must agree with `Pelemay.Nif.platform/1`, which is not compiled yet.
   defp platform(build), do: "#{hd(String.split(build.triple, "-"))}-otp-#{System.otp_release()}"
 
   defp in_app(path), do: Path.join(Mix.Project.app_path(), path)

@@ -1,5 +1,5 @@
-// The workloads as a C++ programmer would tune them for one input: with terms read from their tags,
-// and with no checks and no yielding.
+// These are the workloads as a C++ programmer would tune them for one input. They read terms from
+// their tags, and have no checks and no yielding.
 #include <erl_nif.h>
 
 #include <algorithm>
@@ -56,7 +56,7 @@ Term map(ErlNifEnv* env, Term list, Element element) {
   return enif_make_list_from_array(env, kept.data(), kept.size());
 }
 
-// The word that holds this key's value in a struct, and so in all of its kind.
+// This finds the word that holds a key's value in one struct, and so in all of its kind.
 size_t place_of(ErlNifEnv* env, Term sample, const char* key) {
   const Term* const keys = words(words(sample)[2]) + 1;
   return 3 + std::find(keys, keys + words(sample)[1], enif_make_atom(env, key)) - keys;

@@ -1,5 +1,5 @@
 defmodule Workloads.ByHand do
-  @moduledoc "The NIF of by_hand.cpp."
+  @moduledoc "This module loads the NIF of by_hand.cpp."
 
   def load(folder) do
     library = Path.join(folder, "by_hand")

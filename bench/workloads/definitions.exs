@@ -1,5 +1,5 @@
-# The same functions as `Workloads.Plain`, and in `defpelemay` as `Workloads.One` and `Workloads.Two`,
-# which are named for their threads.
+# This file defines the same functions as `Workloads.Plain`, and in `defpelemay` as
+# `Workloads.One` and `Workloads.Two`, which are named for their threads.
 
 defmodule Workloads.Order do
   defstruct [:id, :price, :quantity, :status]
@@ -112,7 +112,7 @@ defmodule Workloads do
   @doc "Ten million structs are more than the VM's gigabyte of literals can share."
   def fits?(name, n), do: name not in [:revenue, :discount] or n <= 1_000_000
 
-  @doc "For `n` elements."
+  @doc "`arguments` returns the arguments for `n` elements."
   def arguments(name, n) do
     :rand.seed(:exsss, {2, 7, 1})
     integers = fn most -> for _ <- 1..n, do: :rand.uniform(most) end

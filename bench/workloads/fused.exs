@@ -1,5 +1,7 @@
 defmodule Workloads.Fused do
-  @moduledoc "The workloads that are not one loop already, each fused by hand into one."
+  @moduledoc """
+  This module has the workloads that are not one loop already, each fused by hand into one.
+  """
 
   alias Pelemay.Array
 

@@ -1,9 +1,14 @@
 defmodule Workloads.InTasks do
-  @moduledoc "The plain workloads under `Task.async_stream`, with a part for each scheduler."
+  @moduledoc """
+  This module runs the plain workloads under `Task.async_stream`, with a part for each scheduler.
+  """
 
   alias Pelemay.Array
 
-  @doc "Nil for those that must go in order, as a float sum must to give the same bits."
+  @doc """
+  `function` returns `nil` for the workloads that must go in order, as a float sum must to give
+  the same bits.
+  """
   def function(name, _n) when name in [:energy, :basel, :balances, :fnv], do: nil
 
   def function(name, n) do

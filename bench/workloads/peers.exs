@@ -1,5 +1,8 @@
 defmodule Workloads.Peers do
-  @moduledoc "Numba and XLA as runners in a race, if PELEMAY_PEERS names a Python that has both."
+  @moduledoc """
+  This module enters Numba and XLA as runners in a race, if PELEMAY_PEERS names a Python that has
+  both.
+  """
 
   def start do
     for python <- List.wrap(System.get_env("PELEMAY_PEERS")),

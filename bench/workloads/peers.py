@@ -10,12 +10,12 @@ import sys
 import time
 
 peer, threads = sys.argv[1], int(sys.argv[2])
-# Both size their pools from the cores that they may use.
+# Numba and XLA size their pools from the cores that they may use.
 os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
 
 import numpy as np  # noqa: E402
 
-# The types of the inputs and of the result, and the other arguments.
+# Each entry has the types of the inputs and of the result, and the other arguments.
 SHAPES = {
     "brighten": (["u1"], "u1", [40]),
     "fade": (["i2"], "i2", [0.7]),

@@ -1,5 +1,7 @@
 defmodule Pelemay.Application do
   @moduledoc false
+  # The application has one process, the registry of loaded sites.
+
   use Application
 
   @impl true

@@ -1,21 +1,21 @@
 defmodule Pelemay.Frontend do
   @moduledoc false
-  # Gives a module its sites, as a Core Erlang transform. By then every macro and hook has run, and
-  # Elixir has taken the definitions that it checks and keeps as debug information. So its warnings
-  # are about the user's own code, and whatever compiles that information again (cover, a breakpoint,
-  # a mock) gets plain Elixir.
+  # The front end gives a module its sites, as a Core Erlang transform. By then every macro and
+  # hook has run, and Elixir has taken the definitions that it checks and keeps as debug
+  # information. So its warnings are about the user's own code, and whatever compiles that
+  # information again (cover, a breakpoint, a mock) gets plain Elixir.
   #
   # The Erlang compiler would garble an exception or a warning from here. So the transform sends its
   # outcome to the process that defines the module, which reports it in `@after_compile`.
 
-  alias Pelemay.Frontend.Transform
   alias Pelemay.Frontend.Codegen.Core
   alias Pelemay.Frontend.Sites.SpecHints
+  alias Pelemay.Frontend.Transform
 
   @caller :__pelemay_caller__
   @untransformed :pelemay_untransformed
 
-  @doc "Has the open module compiled through this one."
+  @doc "`attach` has the open module compiled through this transform."
   @spec attach(module()) :: :ok
   def attach(module) do
     Module.put_attribute(module, :compile, {:core_transform, __MODULE__})
@@ -26,7 +26,10 @@ defmodule Pelemay.Frontend do
     Module.put_attribute(module, @untransformed, true)
   end
 
-  @doc "Whether the loaded module has blocks, but was compiled without this transform."
+  @doc """
+  `untransformed?` returns whether the loaded module has blocks, but was compiled without this
+  transform.
+  """
   @spec untransformed?(module()) :: boolean()
   def untransformed?(module),
     do: Keyword.has_key?(module.module_info(:attributes), @untransformed)

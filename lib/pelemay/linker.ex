@@ -1,7 +1,8 @@
 defmodule Pelemay.Linker do
   @moduledoc false
-  # Adds to a site's code the functions of other modules that it needs, one at a time as the C++
-  # compiler misses them. That proves them pure: all that it accepts comes down to its own library.
+  # The linker adds to a site's code the functions of other modules that it needs, one at a time
+  # as the C++ compiler misses them. That proves them pure, since all that the compiler accepts
+  # comes down to its own library.
 
   alias Pelemay.Frontend.Serialise.{Expression, Wire}
   alias Pelemay.Linker.{Beam, Cache}
@@ -20,14 +21,14 @@ defmodule Pelemay.Linker do
         }
 
   @typedoc """
-  Which modules to read. While a project compiles, only Elixir's and Erlang's can be, and with
-  `:standard` the functions of all others are taken to be pure.
+  The reach says which modules to read. While a project compiles, only Elixir's and Erlang's can
+  be, and with `:standard` the functions of all others are taken to be pure.
   """
   @type reach :: :nothing | :standard | :all
 
   @most_functions 100
 
-  @doc "A refusal comes with the modules whose change could lift it."
+  @doc "`link` returns a refusal together with the modules whose change could lift it."
   @spec link(Site.code(), reach()) ::
           {:ok, link()} | {:refused, Site.refusal(), [module()]} | {:error, String.t()}
   def link(code, reach) do
@@ -41,7 +42,8 @@ defmodule Pelemay.Linker do
   defp versions_of({:ok, link}), do: link.versions
   defp versions_of({:error, _}), do: nil
 
-  # A new file can lift a refusal with no change to the loaded module, but not a standard one's.
+  # A new `.beam` file can lift a refusal with no change to the loaded module. So a refusal is
+  # cached only if all of its modules are standard ones.
   defp versions_of({:refused, _refusal, modules}) do
     if Enum.all?(modules, &Beam.standard?/1), do: Map.new(modules, &{&1, Beam.loaded_md5(&1)})
   end

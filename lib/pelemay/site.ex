@@ -1,6 +1,7 @@
 defmodule Pelemay.Site do
   @moduledoc false
-  # A pipeline or a recursion as the compiler leaves it in its module's `__pelemay_sites__/0`.
+  # A site is a pipeline or a recursion, as the front end leaves it in its module's
+  # `__pelemay_sites__/0`.
 
   alias Pelemay.Table
 
@@ -13,7 +14,7 @@ defmodule Pelemay.Site do
 
   @type threads :: :auto | pos_integer()
 
-  @typedoc "What the C++ compiler takes."
+  @typedoc "The C++ compiler takes a site in this form."
   @type code :: %{
           expression: binary(),
           captures: non_neg_integer(),
@@ -21,7 +22,7 @@ defmodule Pelemay.Site do
           remote: remote()
         }
 
-  @typedoc "The functions of other modules that the code names."
+  @typedoc "This maps the name of each function of another module in the code to that function."
   @type remote :: %{String.t() => {mfa(), :public | :private}}
 
   @typedoc "`reason` completes \"because ...\"."
@@ -32,13 +33,17 @@ defmodule Pelemay.Site do
           optional(:missing) => String.t()
         }
 
-  @typedoc "The persistent terms that say whether to try the NIF, and that hold its resource."
+  @typedoc """
+  The keys name two persistent terms. The gate says whether to try the NIF, and the handle holds
+  the site's resource.
+  """
   @type keys :: {gate :: atom(), handle :: atom(), module()}
 
   @typedoc """
-  How its work depends on input number `driver`. It maps blocks of that input's elements, from
-  `least_elements`; or it is a program that goes through that input, or also through what that
-  holds, or whose work the input does not tell.
+  This says how a site's work grows with input number `driver`. A `:blocks` site maps blocks of
+  that input's elements, and pays from `least_elements` on. The others are programs: a `:linear`
+  one iterates over that input, a `:nested` one also over what it holds, and the input does not
+  tell the work of an `:unrelated` one.
   """
   @type pace :: %{
           way: :blocks | :linear | :nested | :unrelated,
@@ -90,22 +95,31 @@ defmodule Pelemay.Site do
   @spec threads?(term()) :: boolean()
   def threads?(threads), do: threads == :auto or threads in 1..@most_threads
 
-  @doc "Describes the values that `threads?/1` accepts, for an error message."
+  @doc "`valid_threads` describes the values that `threads?/1` accepts, for an error message."
   @spec valid_threads() :: String.t()
   def valid_threads, do: ":auto or a number from 1 to #{@most_threads}"
 
-  @doc "Whether its block names no back end, so that its calls may be left to the BEAM or timed there."
+  @doc """
+  `automatic?` returns whether the site's block names no back end, so that its calls may be left
+  to the BEAM or timed there.
+  """
   @spec automatic?(t()) :: boolean()
   def automatic?(site), do: site.backend in [nil, :auto]
 
-  @doc "Is `nil` if a newer version of its module has been loaded."
+  @doc """
+  `find` returns the site with these keys, or `nil` if a newer version of its module has been
+  loaded.
+  """
   @spec find(keys()) :: t() | nil
   def find({_gate, _handle, module} = keys) do
     if function_exported?(module, :__pelemay_sites__, 0),
       do: Enum.find(module.__pelemay_sites__(), &(&1.keys == keys))
   end
 
-  @doc "Gives the site keys that no other site has, nor this one in another version of its module."
+  @doc """
+  `with_keys` gives the site keys that no other site has, not even this one in another version of
+  its module.
+  """
   @spec with_keys(t(), non_neg_integer()) :: t()
   def with_keys(site, index) do
     digest = {site, index} |> :erlang.term_to_binary([:deterministic]) |> :erlang.md5()

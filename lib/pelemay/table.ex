@@ -1,7 +1,8 @@
 defmodule Pelemay.Table do
   @moduledoc false
-  # Reads the `.def` tables under `c_src/`, so that Elixir and C++ take each list from one source.
-  # Modules call it while they are compiled and keep the rows, so a release needs no `c_src/`.
+  # This module reads the `.def` tables under `c_src/`, so that Elixir and C++ take each list from
+  # one source. Modules call it while they are compiled and keep the rows, so a release needs no
+  # `c_src/`.
 
   @root Path.expand("../../c_src", __DIR__)
 
@@ -11,7 +12,8 @@ defmodule Pelemay.Table do
   @type field :: String.t() | integer()
 
   @doc """
-  Returns the rows of the table at `path`, and has `module` compiled again when that file changes.
+  `read!` returns the rows of the table at `path`, and has `module` compiled again when that file
+  changes.
 
   A row is written `NAME(field, ...)`. A field is a decimal integer, one that is shifted as in
   `1 << 20`, an identifier or a run of string literals. The last two are returned as strings, and
@@ -28,7 +30,7 @@ defmodule Pelemay.Table do
     |> rows(file)
   end
 
-  @doc "Returns the value of a constant in `c_src/support/constants.def`, as `read!/2` would."
+  @doc "`constant!` returns the value of a constant in `c_src/support/constants.def`."
   @spec constant!(module(), String.t()) :: field()
   def constant!(module, name) do
     read!(module, "support/constants.def") |> Map.new(&List.to_tuple/1) |> Map.fetch!(name)

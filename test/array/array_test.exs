@@ -66,7 +66,7 @@ defmodule Pelemay.Array.ArrayTest do
     end
   end
 
-  test "it counts, slices and suspends as its list does" do
+  test "an array counts, slices and suspends as its list does" do
     list = Enum.to_list(10..29)
     array = Array.from_list(list, :s16)
 

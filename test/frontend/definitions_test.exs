@@ -201,7 +201,7 @@ defmodule Pelemay.Frontend.DefinitionsTest do
     assert module.__pelemay_load__() == :abort
   end
 
-  test "overridden functions, and super" do
+  test "overridden functions and super keep their meaning" do
     module =
       module("""
       defpelemay backend: :cpu, do: def(run(list), do: Enum.map(list, &(&1 + 1)))

@@ -1,5 +1,5 @@
 defmodule Pelemay.Frontend.PositionsTest do
-  # Sites in odd places, among odd names, and between effects.
+  # These tests put sites in odd places, among odd names, and between effects.
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins
 

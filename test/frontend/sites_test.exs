@@ -1,5 +1,6 @@
 defmodule Pelemay.Frontend.SitesTest do
-  # What Elixir's compiler sees of a block, on this release and on those that do not fit.
+  # These tests cover what Elixir's compiler sees of a block, on this release and on those that do
+  # not fit.
   use ExUnit.Case
   import ExUnit.CaptureIO
   import Pelemay.Test.Twins

@@ -1,9 +1,9 @@
 defmodule Pelemay.Frontend.TailCallsTest do
-  # A recursive function's twins keep its tail calls and its stack traces.
+  # A recursive function's private copies keep its tail calls and its stack traces.
   use ExUnit.Case
   import Pelemay.Test.Twins
 
-  # It has no .beam file, so a site that calls it is accepted, and then refused at load.
+  # This module has no .beam file, so a site that calls it is accepted, and then refused at load.
   defmodule Other do
     def next, do: receive(do: (message -> message))
     def back(_module, _name, 0), do: depth()
@@ -56,7 +56,7 @@ defmodule Pelemay.Frontend.TailCallsTest do
     end
   end
 
-  test "so does one from a call that was handed back" do
+  test "a tail call from a call that was handed back leaves no frame" do
     twins =
       twins do
         def drain(0, source), do: Enum.sum(source)

@@ -21,8 +21,8 @@ defmodule Pelemay.Fuzz.LambdasTest do
     assert_mostly_native(for _ <- 1..rounds(), do: try_functions(1, inputs))
   end
 
-  # These need only the two kernels that are guessed, so they take a fifth of the time.
-  test "so do many more, on just small integers and just floats" do
+  # These lambdas need only the two kernels that are guessed, so they take a fifth of the time.
+  test "many more random lambdas give Elixir's bits on just small integers and just floats" do
     inputs = fn ->
       for one <- [&RandomCode.small_integer/0, &RandomCode.any_float/0], do: {one, one.()}
     end

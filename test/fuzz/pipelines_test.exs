@@ -19,7 +19,7 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     end
   end
 
-  test "on many threads they give the same, and many are divided" do
+  test "on many threads random pipelines give the same, and many are partitioned" do
     rounds = div(rounds(), 3)
     makers = [RandomPipeline, RandomPacked, RandomFunctions]
     divided = Enum.count(for(_ <- 1..rounds, maker <- makers, do: maker), &runs_on_threads?/1)
@@ -33,7 +33,7 @@ defmodule Pelemay.Fuzz.PipelinesTest do
 
   @tag :device
   @tag skip: no_device()
-  test "on a device they give the same, and most run there" do
+  test "on a device random pipelines give the same, and most run there" do
     rounds = div(rounds(), 4)
     assert Enum.count(1..rounds, fn _ -> runs_on_device?(RandomDevice) end) > 0.5 * rounds
 
@@ -55,7 +55,8 @@ defmodule Pelemay.Fuzz.PipelinesTest do
     twins = build(steps)
     inputs = for _ <- 1..16, do: maker.input(steps)
 
-    # The general program first, and then programs that are fitted to more and more of the inputs.
+    # The profiling kernel runs first, and then kernels that are specialised to more and more of
+    # the inputs.
     paths =
       for some <- [Enum.take(inputs, 2), Enum.take(inputs, 8), inputs],
           args <- tap(some, fn _ -> Pelemay.await(twins.native) end) do
@@ -64,7 +65,8 @@ defmodule Pelemay.Fuzz.PipelinesTest do
 
     natives = for {args, :native} <- Enum.zip(inputs, Enum.take(paths, -length(inputs))), do: args
 
-    # Twice, since a site that began on the paths of an equal one drops those when it first learns.
+    # Each input runs twice, since a site that began on the profile of an equal site drops that
+    # when it first learns.
     for args <- natives ++ natives, do: {compare(twins, args), Pelemay.await(twins.native)}
 
     for args <- natives,

@@ -3,7 +3,7 @@ defmodule Pelemay.Jit.ClusterTest do
 
   @moduletag :tmp_dir
 
-  # The two share a port and differ in their loopback address, so no epmd is needed.
+  # The two nodes share a port and differ in their loopback address, so no epmd is needed.
   defp start_node(last_byte, port, folder) do
     args =
       ~w(-start_epmd false -erl_epmd_port #{port} -setcookie pelemay-#{System.pid()}) ++

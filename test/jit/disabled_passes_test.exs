@@ -18,8 +18,8 @@ defmodule Pelemay.Jit.DisabledPassesTest do
     System.put_env("PELEMAY_CACHE_DIR", Path.join(folder, "cache"))
   end
 
-  # Loads a site with these passes off, and returns it with the folder of its dumps. The kernel is
-  # new to the VM for each `factor`, so it is written to this test's cache.
+  # `load` loads a site with these passes off, and returns it with the folder of its dumps. The
+  # kernel is new to the VM for each `factor`, so it is written to this test's cache.
   defp load(passes, factor, folder) do
     dumps = Path.join(folder, "dumps-#{System.unique_integer([:positive])}")
     System.put_env(%{"PELEMAY_DISABLE_PASSES" => passes, "PELEMAY_DUMP_DIR" => dumps})

@@ -17,7 +17,8 @@ defmodule Pelemay.Jit.PerfMapTest do
   end
   '''
 
-  # Runs `before` with the map's `path`, and then the sample. Returns the output and the file's text.
+  # `run` evaluates `before`, which can use the map's `path`, and then the sample. It returns the
+  # output and the map's text.
   defp run(folder, before, env) do
     copy = Path.join(folder, "map")
 

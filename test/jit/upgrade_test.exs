@@ -1,5 +1,5 @@
 defmodule Pelemay.Jit.UpgradeTest do
-  # A hot upgrade of Pelemay itself, to a second copy of its libraries.
+  # These tests upgrade Pelemay itself in a running node, to a second copy of its libraries.
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins, only: [device: 0, no_device: 0]
 
@@ -39,7 +39,7 @@ defmodule Pelemay.Jit.UpgradeTest do
     """
   end
 
-  test "the new library takes no old object, paused calls end well, and sites run natively again",
+  test "the new library takes no old object, suspended calls end well, and sites run natively again",
        %{tmp_dir: folder} do
     script = """
     count = 20_000_000

@@ -1,5 +1,5 @@
 defmodule Pelemay.Linker.LinkingTest do
-  # These change the code path.
+  # These tests change the code path.
   use ExUnit.Case
   import ExUnit.CaptureLog
   import Pelemay.Test.Twins
@@ -31,7 +31,7 @@ defmodule Pelemay.Linker.LinkingTest do
     )
   end
 
-  test "a module's private functions, constants, defaults and own sites",
+  test "a module's private functions, constants, defaults and own sites are linked",
        %{other: other} = context do
     install(context, """
     import Pelemay
@@ -120,7 +120,7 @@ defmodule Pelemay.Linker.LinkingTest do
     refute Pelemay.explain(twins.native) =~ "plain Elixir"
   end
 
-  test "Elixir's and Erlang's own modules" do
+  test "Elixir's and Erlang's own modules are linked" do
     twins =
       twins do
         def run(list) do

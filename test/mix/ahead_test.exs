@@ -1,5 +1,5 @@
 defmodule Pelemay.Mix.AheadTest do
-  # `mix compile.pelemay`, and the release that it makes.
+  # These tests cover `mix compile.pelemay`, and the release that it makes.
   use ExUnit.Case
 
   import Pelemay.Test.Project
@@ -90,7 +90,7 @@ defmodule Pelemay.Mix.AheadTest do
     assert boot!(release, "Shop.report()") =~ plain_report()
   end
 
-  test "it builds only what has changed, or everything with --force", %{
+  test "the compiler builds only what has changed, or everything with --force", %{
     project: project,
     first: first
   } do

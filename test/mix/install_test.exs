@@ -1,5 +1,6 @@
 defmodule Pelemay.Mix.InstallTest do
-  # The ways to install that need no build of the C++. `make trials` has the others.
+  # These tests cover the ways to install that need no build of the C++. `make trials` has the
+  # others.
   use ExUnit.Case
 
   import Pelemay.Test.Project
@@ -46,7 +47,7 @@ defmodule Pelemay.Mix.InstallTest do
     assert output =~ plain_report()
   end
 
-  test "in an umbrella, with the formatter's settings, the doctor and the cache's cleaner" do
+  test "an umbrella builds, and gets the formatter's settings, the doctor and the cache's cleaner" do
     paths =
       ~s|compilers: Mix.compilers() ++ [:pelemay], build_path: "../../_build", lockfile: "../../mix.lock"|
 

@@ -1,5 +1,5 @@
 defmodule Pelemay.Mix.ProjectTest do
-  # Pelemay as a dependency of a real Mix project.
+  # These tests use Pelemay as a dependency of a real Mix project.
   use ExUnit.Case
 
   import Pelemay.Test.Project
@@ -44,7 +44,7 @@ defmodule Pelemay.Mix.ProjectTest do
 
   @call "Pelemay.await(Shop); IO.inspect({hd(Shop.gross(Enum.to_list(1..500))), hd(Pelemay.stats(Shop)).native_calls})"
 
-  test "mix pelemay.explain", %{project: project} do
+  test "mix pelemay.explain reports on the project's modules", %{project: project} do
     for args <- [[], ["Shop"]] do
       output = mix!(project, ["pelemay.explain" | args])
       assert output =~ ~r"lib/shop.ex:5: Shop.gross/1 runs natively from \d+ elements"
@@ -67,7 +67,7 @@ defmodule Pelemay.Mix.ProjectTest do
     assert output =~ ~r/\{120, 1\}.*\{1250, 1\}/s
   end
 
-  test "mix pelemay.suggest", %{project: project} do
+  test "mix pelemay.suggest lists the functions that would compile", %{project: project} do
     mix!(project, ["compile"])
 
     assert mix!(project, ["pelemay.suggest"]) == """
@@ -79,7 +79,9 @@ defmodule Pelemay.Mix.ProjectTest do
     assert mix!(project, ["pelemay.suggest", "Shop.Tax"]) =~ "No function was found"
   end
 
-  test "a helper that is compiled in the same pass, and then again", %{project: project} do
+  test "a helper is linked if it is compiled in the same pass, and again when it changes", %{
+    project: project
+  } do
     source = Path.join(project, "lib/tax.ex")
     original = File.read!(source)
     on_exit(fn -> File.write!(source, original) end)
@@ -94,7 +96,9 @@ defmodule Pelemay.Mix.ProjectTest do
     assert output =~ ~r/\{107, 107, true\}.*\{1190, 1190, true\}/s
   end
 
-  test "a release, which loads every module before it starts any application", %{project: project} do
+  test "a release runs natively, although it loads every module before any application starts", %{
+    project: project
+  } do
     mix!(project, ["release", "--overwrite", "--quiet"])
     assert boot!(Path.join(project, "_build/dev/rel/shop"), @call) =~ "{120, 1}"
   end

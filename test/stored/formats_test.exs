@@ -21,7 +21,7 @@ defmodule Pelemay.Stored.FormatsTest do
     [pick, bill, dim, thirds] = Twins.module(sample("source.txt")).__pelemay_sites__()
     saved = for line <- String.split(profile, "\n", trim: true), do: kernel(line)
 
-    # These start the hashes that the first release gave to the four sites.
+    # These prefixes start the hashes that the first release gave to the four sites.
     for {site, hash} <- [{pick, "aa65"}, {bill, "327a"}, {dim, "531e"}, {thirds, "e827"}],
         text <- [profile, String.replace(profile, ~r/^\w/m, "x")] do
       built = built(site, text)

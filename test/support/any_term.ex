@@ -1,11 +1,14 @@
 defmodule Pelemay.Test.AnyTerm do
-  @moduledoc "Calls each function of the NIF with random terms, and with real arguments that are spoiled."
+  @moduledoc """
+  This module calls each function of the NIF with random terms, and with real arguments that are
+  spoiled.
+  """
 
-  alias Pelemay.Nif
   alias Pelemay.Jit.{Prebuilt, Registry, Settings, VmFacts}
+  alias Pelemay.Nif
   alias Pelemay.Test.{Medley, RandomCode, Twins}
 
-  @doc "Gives the functions that it called."
+  @doc "`call_all` returns the functions that it called."
   def call_all(rounds) do
     Medley.define(AnyTermSample, backend: if(Twins.no_device(), do: :cpu, else: Twins.device()))
     sites = for %{status: {:native, _, _}} = loaded <- Registry.sites(AnyTermSample), do: loaded
@@ -24,7 +27,7 @@ defmodule Pelemay.Test.AnyTerm do
           args = real_arguments(name, sites)
           spoiled = List.update_at(args, :rand.uniform(max(arity, 1)) - 1, &spoil/1)
           call(name, Enum.map(args, fn _ -> term(3) end), endless)
-          # Twice, since a paused call's terms are good for one use only.
+          # The call is made twice, since a suspended call's terms are good for one use only.
           for _ <- 1..2, do: call(name, spoiled, endless)
         end)
       end

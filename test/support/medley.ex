@@ -1,7 +1,9 @@
 defmodule Pelemay.Test.Medley do
-  @moduledoc "Functions that between them use every part of the runtime, and calls of them."
+  @moduledoc """
+  This module has functions that between them use every part of the runtime, and calls of them.
+  """
 
-  @doc "`salt` makes other kernels, whose answers differ."
+  @doc "Another `salt` makes other kernels, whose answers differ."
   def code(salt \\ 3) do
     quote do
       def scale(list, k), do: Enum.map(list, &(&1 * k + unquote(salt)))
@@ -31,7 +33,10 @@ defmodule Pelemay.Test.Medley do
     end
   end
 
-  @doc "Compiles it as `name`: in a block with these options, or plain if they are nil."
+  @doc """
+  `define` compiles the functions as `name`: in a block with these options, or plain if they are
+  nil.
+  """
   def define(name, options, salt \\ 3) do
     body =
       if options do
@@ -45,7 +50,7 @@ defmodule Pelemay.Test.Medley do
     beam
   end
 
-  @doc "The last two are handed back, and the very last raises."
+  @doc "The last two of the calls are handed back, and the very last raises."
   def calls(n) do
     list = Enum.map(1..n, &rem(&1 * 7919, 10_007))
 

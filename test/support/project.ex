@@ -1,5 +1,5 @@
 defmodule Pelemay.Test.Project do
-  @moduledoc "A user's Mix project, outside the checkout."
+  @moduledoc "This module makes a user's Mix project, outside the checkout."
 
   import ExUnit.Assertions
 
@@ -24,7 +24,7 @@ defmodule Pelemay.Test.Project do
     folder
   end
 
-  @doc "`more` is the text of further options."
+  @doc "`mix_exs` returns the text of a `mix.exs`. `more` is the text of further options."
   def mix_exs(dependency \\ [path: File.cwd!()], more \\ "") do
     """
     defmodule Shop.MixProject do
@@ -34,7 +34,10 @@ defmodule Pelemay.Test.Project do
     """
   end
 
-  @doc "A module with a kernel and a program, and an expression that prints how their first calls ran."
+  @doc """
+  `sample` returns a module with a block kernel and a program, whose `report/0` prints how their
+  first calls ran.
+  """
   def sample do
     """
     defmodule Shop do
@@ -70,7 +73,10 @@ defmodule Pelemay.Test.Project do
   def mix(folder, args, env \\ []), do: run("mix", args, folder, env)
   def mix!(folder, args, env \\ []), do: run!("mix", args, folder, env)
 
-  @doc "Boots the release, in embedded mode, and evaluates `code`, which holds no quotation mark."
+  @doc """
+  `boot!` boots the release, in embedded mode, and evaluates `code`, which holds no quotation
+  mark.
+  """
   def boot!(release, code, env \\ []) do
     eval = ~s|-eval '(list_to_atom("Elixir.Code")):eval_string(<<"#{code}">>), halt()'|
 
@@ -80,14 +86,17 @@ defmodule Pelemay.Test.Project do
     ])
   end
 
-  @doc "The variable under which LLVM's library is one that does not load."
+  @doc """
+  `without_llvm` returns the environment variable under which LLVM's library is one that does not
+  load.
+  """
   def without_llvm(folder) do
     {needs, 0} = System.cmd("ldd", [Pelemay.Nif.library("pelemay_cpu.so")])
     [name] = Regex.run(~r/libLLVM\S*/, needs)
     [{"LD_LIBRARY_PATH", write(Path.join(folder, "no-llvm"), [{name, "no library"}])}]
   end
 
-  @doc "A copy of the files that the package has."
+  @doc "`copy_of_package` makes a copy of the files that the package has."
   def copy_of_package(folder) do
     File.mkdir_p!(folder)
 

@@ -1,5 +1,8 @@
 defmodule Pelemay.Test.RandomCode do
-  @moduledoc "Random lambdas over `x` and a captured `k`, and inputs at the edges. Uses `:rand`."
+  @moduledoc """
+  This module makes random lambdas over `x` and a captured `k`, and inputs at the edges. It uses
+  `:rand`.
+  """
 
   @x Macro.var(:x, nil)
   @k Macro.var(:k, nil)
@@ -20,7 +23,7 @@ defmodule Pelemay.Test.RandomCode do
             )
   end
 
-  @doc "An expression over `x` and `k`."
+  @doc "`expression` returns an expression over `x` and `k`."
   def expression(depth), do: Enum.random([&integer/1, &number/1]).(depth)
 
   # Elixir 1.14 may put an underscore between a long number's sign and its digits.

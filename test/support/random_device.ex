@@ -1,5 +1,8 @@
 defmodule Pelemay.Test.RandomDevice do
-  @moduledoc "Random pipelines of the sorts that a device runs, in the steps of `RandomPipeline`."
+  @moduledoc """
+  This module makes random pipelines of the kinds that a device runs, in the steps of
+  `RandomPipeline`.
+  """
 
   alias Pelemay.Array
   alias Pelemay.Test.RandomCode

@@ -1,6 +1,6 @@
 defmodule Pelemay.Test.RandomFunctions do
   @moduledoc """
-  Random helpers with clauses and bounded recursion, as steps in the manner of
+  This module makes random helpers with clauses and bounded recursion, as steps in the manner of
   `Pelemay.Test.RandomPipeline`. A step's code is followed by its definitions.
   """
 
@@ -15,7 +15,7 @@ defmodule Pelemay.Test.RandomFunctions do
 
   defdelegate input(steps), to: RandomPipeline
 
-  # Bounded, or a square at every level would outgrow the machine.
+  # The value is bounded, or a square at every level would outgrow the machine.
   defp formula do
     code = RandomCode.to_text(RandomCode.expression(:rand.uniform(2)))
     "(_ = {x, k}; with(y when y > #{2 ** 100} or y < -#{2 ** 100} <- (#{code}), do: 7))"

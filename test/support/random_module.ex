@@ -1,8 +1,9 @@
 defmodule Pelemay.Test.RandomModule do
   @moduledoc """
-  The text of a random module, whose `main/4` takes a list, an integer, a map and a binary. It has
-  odd names, bindings inside expressions, guards that build terms, arguments with effects, and
-  sites in any position. An effect is a message to the caller, tagged with the module.
+  This module makes the text of a random module, whose `main/4` takes a list, an integer, a map
+  and a binary. It has odd names, bindings inside expressions, guards that build terms, arguments
+  with effects, and sites in any position. An effect is a message to the caller, tagged with the
+  module.
   """
 
   @long String.duplicate("n", 249)
@@ -38,7 +39,7 @@ defmodule Pelemay.Test.RandomModule do
     ]
   end
 
-  @doc "A guard over `p` and `q`."
+  @doc "`guard` returns a guard over `p` and `q`."
   def guard do
     test = fn -> "#{term(:rand.uniform(3))} #{Enum.random(~w(== !== < >=))} #{term(1)}" end
     Enum.random([test.(), "#{test.()} or p == 1", "not(#{test.()}) when #{test.()}"])

@@ -1,6 +1,7 @@
 defmodule Pelemay.Test.RandomPacked do
   @moduledoc """
-  Random pipelines from a binary or an array, as steps in the manner of `Pelemay.Test.RandomPipeline`.
+  This module makes random pipelines from a binary or an array, as steps in the manner of
+  `Pelemay.Test.RandomPipeline`.
   """
 
   alias Pelemay.Array
@@ -16,7 +17,7 @@ defmodule Pelemay.Test.RandomPacked do
     end
   end
 
-  # A round works out a sum that is near the largest float, and may drop it.
+  # An iteration works out a sum that is near the largest float, and may drop it.
   defp trial_sum do
     dropped = Enum.random(["s", "s + x * 0.5", "s + x / 4", "s + x * 0.5", "t + 1"])
 
@@ -63,7 +64,7 @@ defmodule Pelemay.Test.RandomPacked do
     [data(shape, n), Enum.random([1, 2, 3, -2, 0, 1.5, 70_000]), data(:s16, Enum.random([n, 50]))]
   end
 
-  @doc "One that is long enough for threads to share."
+  @doc "`long_input` returns a case that is long enough for threads to share."
   def long_input([{shape, _, _} | _]) do
     times = 300 + :rand.uniform(600)
 

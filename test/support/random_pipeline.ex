@@ -1,7 +1,8 @@
 defmodule Pelemay.Test.RandomPipeline do
   @moduledoc """
-  Random pipelines over `list`, with a number `k` and a second list `other`. A pipeline is a list of
-  steps, each `{shape that it takes, shape that it gives, code}`, so that it can be shrunk.
+  This module makes random pipelines over `list`, with a number `k` and a second list `other`. A
+  pipeline is a list of steps, each `{shape that it takes, shape that it gives, code}`, so that it
+  can be shrunk.
   """
 
   alias Pelemay.Test.RandomCode
@@ -35,7 +36,7 @@ defmodule Pelemay.Test.RandomPipeline do
     """
   end
 
-  @doc "The pipelines with one step fewer that still fit together."
+  @doc "`smaller` returns the pipelines with one step fewer that still fit together."
   def smaller(steps) do
     for {{same, same, _}, index} <- Enum.with_index(steps), do: List.delete_at(steps, index)
   end

@@ -1,6 +1,7 @@
 defmodule Pelemay.Test.Twins do
   @moduledoc """
-  Compiles the same functions with and without `defpelemay`, and compares what they do.
+  This module compiles the same functions with and without `defpelemay`, and compares what they
+  do.
 
   A fallback gives the right answer too, so each assertion also says where the call must have run.
   """
@@ -19,7 +20,7 @@ defmodule Pelemay.Test.Twins do
     %__MODULE__{native: create(native), plain: create(body)}
   end
 
-  @doc "Compiles the text of a module's body, and gives the module."
+  @doc "`module` compiles the text of a module's body, and returns the module."
   def module(body, file \\ "sample.ex") do
     name = unique_name()
 
@@ -51,7 +52,10 @@ defmodule Pelemay.Test.Twins do
 
   def assert_native(twins, function, args), do: assert_ran(:native, twins, function, args)
 
-  @doc "On the general program, and then on the one that is fitted to what that saw."
+  @doc """
+  `assert_native_twice` calls the profiling kernel, and then the kernel that is specialised to
+  that call's profile.
+  """
   def assert_native_twice(twins, function, args) do
     Pelemay.await(twins.native)
     assert_native(twins, function, args)
@@ -59,7 +63,9 @@ defmodule Pelemay.Test.Twins do
     assert_specialised(twins, fn -> assert_native(twins, function, args) end)
   end
 
-  @doc "Asserts that the programs which are fitted to the data so far can do all of `work`."
+  @doc """
+  `assert_specialised` asserts that the kernels which are specialised so far can do all of `work`.
+  """
   def assert_specialised(%__MODULE__{native: module}, work, what \\ "the call") do
     Pelemay.await(module)
     before = total(module, :profile_misses)
@@ -68,7 +74,10 @@ defmodule Pelemay.Test.Twins do
     assert total(module, :profile_misses) == before, "a specialised kernel could not take #{what}"
   end
 
-  @doc "Asserts what `assert_native_twice/3` does, and that a call then runs a vector loop."
+  @doc """
+  `assert_vectorised` asserts what `assert_native_twice/3` does, and that a call then runs a
+  vector loop.
+  """
   def assert_vectorised(%__MODULE__{native: module} = twins, function, args) do
     assert_native_twice(twins, function, args)
     before = vector_calls(module)
@@ -88,7 +97,10 @@ defmodule Pelemay.Test.Twins do
     )
   end
 
-  @doc "On many threads, with the general programs and then with the fitted ones."
+  @doc """
+  `assert_parallel` asserts many threads, on the profiling kernels and then on the specialised
+  ones.
+  """
   def assert_parallel(twins, function, args) do
     for _ <- 1..2 do
       before = parallel_calls(twins.native)
@@ -101,10 +113,13 @@ defmodule Pelemay.Test.Twins do
   def parallel_calls(module),
     do: Enum.sum(for site <- Pelemay.stats(module), do: site.parallel_calls)
 
-  @doc "The back end that the tests of devices force."
+  @doc "`device` returns the back end that the tests of devices force."
   def device, do: String.to_atom(System.get_env("PELEMAY_TEST_DEVICE", "opencl"))
 
-  @doc "For their `:skip` tag. CI installs a device, so there they fail if it is missing."
+  @doc """
+  `no_device` is for the `:skip` tag of those tests. CI installs a device, so there they fail if
+  it is missing.
+  """
   def no_device do
     System.get_env("CI") == nil and not Enum.any?(Pelemay.devices(), &(&1.backend == device())) &&
       "there is no #{device()} device"
@@ -138,7 +153,7 @@ defmodule Pelemay.Test.Twins do
     assert path == expected, "#{call(function, args)} was #{path}, not #{expected}"
   end
 
-  @doc "Asserts the same outcome to the bit, and gives where the call ran."
+  @doc "`assert_same` asserts the same outcome to the bit, and returns where the call ran."
   def assert_same(%__MODULE__{native: native, plain: plain}, function, args) do
     expected = outcome(plain, function, args)
     before = counts(native)
@@ -168,10 +183,12 @@ defmodule Pelemay.Test.Twins do
     )
   end
 
-  @doc "Unlike `===`, this tells the two zeros apart on every release."
+  @doc "Unlike `===`, `bits` tells the two zeros apart on every release."
   def bits(term), do: :erlang.term_to_binary(term, [:deterministic])
 
-  @doc "Made at run time, since older compilers merge the literals of the two zeros."
+  @doc """
+  `minus_zero` is made at run time, since older compilers merge the literals of the two zeros.
+  """
   def minus_zero, do: :erlang.binary_to_term(<<131, 70, 1::1, 0::63>>)
 
   defp outcome(module, function, args) do

@@ -1,7 +1,12 @@
 defmodule Pelemay.Test.Vm do
-  @moduledoc "Runs a script in a VM of its own, for what can happen only once in a VM's life."
+  @moduledoc """
+  This module runs a script in a VM of its own, for what can happen only once in a VM's life.
+  """
 
-  @doc "Gives the output and the exit status. Options: `:env`, and `:app_dir` for another build."
+  @doc """
+  `run` returns the output and the exit status. It takes `:env`, `start: false`, and `:app_dir`
+  for another build.
+  """
   def run(script, options \\ []) do
     ebin = Path.join(options[:app_dir] || Application.app_dir(:pelemay), "ebin")
 
@@ -20,7 +25,9 @@ defmodule Pelemay.Test.Vm do
     output
   end
 
-  @doc "A copy of the application in `folder`, without the named native libraries."
+  @doc """
+  `app_without` makes a copy of the application in `folder`, without the named native libraries.
+  """
   def app_without(libraries, folder) do
     app = Path.join(folder, "pelemay")
     native = Path.dirname(Pelemay.Nif.library("any"))
@@ -40,8 +47,9 @@ defmodule Pelemay.Test.Vm do
   end
 
   @doc """
-  Whether the VM's threads come to rest within half a minute. Kernels that earlier tests guessed at
-  may still be compiling, so the work that a test means to stop must be far longer than that.
+  `falls_idle?` returns whether the VM's threads come to rest within half a minute. Kernels that
+  earlier tests guessed at may still be compiling, so the work that a test means to stop must be
+  far longer than that.
   """
   def falls_idle? do
     Enum.any?(1..300, fn _ ->
@@ -51,7 +59,7 @@ defmodule Pelemay.Test.Vm do
     end)
   end
 
-  @doc "Kills `caller` once it has been at work for a while."
+  @doc "`kill_at_work` kills `caller` once it has been at work for a while."
   def kill_at_work(caller) do
     monitor = Process.monitor(caller)
     true = eventually(fn -> elem(Process.info(caller, :reductions), 1) > 20_000 end)
@@ -59,7 +67,7 @@ defmodule Pelemay.Test.Vm do
     receive do: ({:DOWN, ^monitor, _, _, reason} -> :killed = reason)
   end
 
-  @doc "Polls until `check` holds, and gives whether it did within five seconds."
+  @doc "`eventually` polls until `check` holds, and returns whether it did within five seconds."
   def eventually(check, tries \\ 1000) do
     cond do
       check.() -> true

@@ -7,7 +7,7 @@ defmodule Pelemay.Tools.ProfileTest do
 
   defp profile(args), do: capture_io(fn -> Mix.Tasks.Pelemay.Profile.run(args) end)
 
-  test "a script's sites, as a table, as data and as a page", %{tmp_dir: folder} do
+  test "the profiler shows a script's sites as a table, as data and as a page", %{tmp_dir: folder} do
     [script, json, html] =
       for name <- ["<b>\"s\".exs", "out/p.json", "p.html"], do: Path.join(folder, name)
 
@@ -49,7 +49,7 @@ defmodule Pelemay.Tools.ProfileTest do
     refute page =~ "<b>" or page =~ "http"
   end
 
-  test "an expression, with the threads that it used" do
+  test "the profiler shows the threads that an expression used" do
     module =
       module(
         "defpelemay backend: :cpu, threads: 2 do def run(r), do: Enum.count(r, &(:math.sin(&1) > 0)) end"
@@ -60,7 +60,7 @@ defmodule Pelemay.Tools.ProfileTest do
     refute Pelemay.Tools.Profiler.running?()
   end
 
-  test "it says what is missing" do
+  test "the profiler says what is missing" do
     assert_raise Mix.Error, ~r/a script, or an expression/, fn -> profile([]) end
     assert_raise Mix.Error, "There is no file none.exs", fn -> profile(["none.exs"]) end
   end

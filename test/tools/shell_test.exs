@@ -69,7 +69,7 @@ defmodule Pelemay.Tools.ShellTest do
     assert_raise ArgumentError, ~r/inside quote/, fn -> Pelemay.explain([1, 2]) end
   end
 
-  test "in iex itself" do
+  test "the helpers work in iex itself" do
     lines = """
     require Pelemay
     xs = Enum.to_list(1..5000)
@@ -106,11 +106,11 @@ defmodule Pelemay.Tools.ShellTest do
       end
     end)
 
-    # It made 400, and up to 256 are kept for reuse.
+    # The loop made 400 kernels, and up to 256 are kept for reuse.
     assert in_memory.() - before < 330
   end
 
-  test "a program for the pelemay 0.0.x package" do
+  test "a program for the pelemay 0.0.x package needs no change" do
     module =
       module("""
       require Pelemay

@@ -3,7 +3,7 @@ defmodule Pelemay.TableTest do
 
   @moduletag :tmp_dir
 
-  test "reads rows over several lines, and skips comments", %{tmp_dir: folder} do
+  test "a row may span several lines, and comments are skipped", %{tmp_dir: folder} do
     text = """
     // ROW(in, a, "comment")
     ROW(First, 12, "a, b) // c")  // ROW(1)
@@ -18,7 +18,7 @@ defmodule Pelemay.TableTest do
     assert file == Path.join(folder, "table.def")
   end
 
-  test "raises for what C++ would read in another way", %{tmp_dir: folder} do
+  test "a row that C++ would read differently raises", %{tmp_dir: folder} do
     for text <- ["ROW(1 + 2)", "ROW(a", ~S[ROW("a\n")], "#define A 1", "ROW(0x10)"] do
       assert_raise ArgumentError, fn -> read(folder, text) end
     end

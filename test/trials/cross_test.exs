@@ -1,6 +1,6 @@
 defmodule Pelemay.Trials.CrossTest do
-  # A release for aarch64, built with the variables that Nerves sets, on Debian's Erlang for arm64
-  # under qemu-user. `make trials` fetches that Erlang.
+  # This test runs a release for aarch64, built with the variables that Nerves sets, on Debian's
+  # Erlang for arm64 under qemu-user. `make trials` fetches that Erlang.
   use ExUnit.Case
 
   import Pelemay.Test.Project
@@ -37,7 +37,7 @@ defmodule Pelemay.Trials.CrossTest do
   end
   """
 
-  test "its kernels have NEON, and give that VM's own answers" do
+  test "the release's kernels have NEON, and give that VM's own answers" do
     project =
       write(new_folder(), [
         {"mix.exs",

@@ -1,5 +1,5 @@
 defmodule Pelemay.Trials.InstallTest do
-  # Each of these builds the C++ afresh, so only `make trials` runs them.
+  # Each of these tests builds the C++ afresh, so only `make trials` runs them.
   use ExUnit.Case
 
   import Pelemay.Test.Project
@@ -18,7 +18,7 @@ defmodule Pelemay.Trials.InstallTest do
 
   defp report(project, env \\ []), do: mix!(project, ["run", "-e", "Shop.report()"], env)
 
-  test "from the package that `make package` makes, which has just the listed files" do
+  test "Pelemay installs from the package that `make package` makes, which has just the listed files" do
     folder = new_folder()
 
     run!("make", ["package", "PACKAGE=#{folder}/package.tar.gz"], File.cwd!(), [
@@ -36,7 +36,7 @@ defmodule Pelemay.Trials.InstallTest do
     refute report(project, [{"MIX_ENV", "prod"}]) =~ "Compiling native code"
   end
 
-  test "from a git URL, at first with no LLVM" do
+  test "Pelemay installs from a git URL, at first with no LLVM" do
     folder = new_folder()
     source = copy_of_package(Path.join(folder, "pelemay"))
 
@@ -60,7 +60,7 @@ defmodule Pelemay.Trials.InstallTest do
     assert report(project) =~ native_report()
   end
 
-  test "by Mix.install" do
+  test "Pelemay installs by Mix.install" do
     folder = new_folder()
 
     script =
@@ -70,7 +70,7 @@ defmodule Pelemay.Trials.InstallTest do
     assert run!("elixir", ["shop.exs"], folder, [{"MIX_INSTALL_DIR", folder}]) =~ native_report()
   end
 
-  test "with LLVM 22, on which the tests of exactness and of the compiler pass" do
+  test "Pelemay builds with LLVM 22, on which the tests of exactness and of the compiler pass" do
     folder = new_folder()
 
     env = [

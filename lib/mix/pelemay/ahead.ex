@@ -1,15 +1,16 @@
 defmodule Mix.Pelemay.Ahead do
   @moduledoc false
-  # Builds the kernels of sites, and puts them where `Pelemay.Jit.Prebuilt` looks.
+  # This module builds the kernels of sites, and puts them where `Pelemay.Jit.Prebuilt` looks.
 
   alias Mix.Pelemay.{SavedProfile, Target}
-  alias Pelemay.Nif
   alias Pelemay.Jit.{Prebuilt, VmFacts}
-  alias Pelemay.{Linker, Site}
+  alias Pelemay.Linker
+  alias Pelemay.Nif
+  alias Pelemay.Site
 
-  @typedoc "`digest` covers all that its kernels depend on."
+  @typedoc "A job's `digest` covers everything that the site's kernels depend on."
   @type job :: %{site: Site.t(), link: Linker.link() | nil, order: map(), digest: binary()}
-  @typedoc "What `Pelemay.Nif.build_ahead/2` gave, for each level."
+  @typedoc "This has the result of `Pelemay.Nif.build_ahead/2` for each level of CPU."
   @type built :: %{String.t() => map()}
 
   @spec job(Site.t(), Target.t(), String.t()) :: {:ok, job()} | {:refused, Site.refusal()}
@@ -51,7 +52,10 @@ defmodule Mix.Pelemay.Ahead do
     end)
   end
 
-  @doc "A library is named by its content, since a VM keeps the first that it loads from a path."
+  @doc """
+  `install` names each library by its content, since a VM keeps the first one that it loads from a
+  path.
+  """
   @spec install([{job(), built()}], Target.t(), String.t()) :: :ok | {:error, String.t()}
   def install(done, target, folder) do
     File.mkdir_p!(folder)

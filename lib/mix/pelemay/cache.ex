@@ -1,6 +1,7 @@
 defmodule Mix.Pelemay.Cache do
   @moduledoc false
-  # The disk cache, as `c_src/jit/cache/disk_cache.hpp` lays it out.
+  # This module lists the entries of the disk cache, which `c_src/jit/cache/disk_cache.hpp`
+  # describes.
 
   alias Pelemay.Jit.Settings
   alias Pelemay.Table
@@ -14,7 +15,7 @@ defmodule Mix.Pelemay.Cache do
     if root != "", do: Path.join(root, @folder)
   end
 
-  @doc "Only Pelemay's own files: the folder may be one that holds others too."
+  @doc "`entries` returns only Pelemay's own files, since the folder may hold others too."
   @spec entries(String.t()) :: [String.t()]
   def entries(folder) do
     for group <- list(folder),

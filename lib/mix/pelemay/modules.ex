@@ -1,6 +1,7 @@
 defmodule Mix.Pelemay.Modules do
   @moduledoc false
-  # The modules that a task is about. It reads their files, since loading one runs its `@on_load`.
+  # This module finds the modules that a task is about. It reads their files, since loading one
+  # runs its `@on_load`.
 
   @spec named_or_all([String.t()]) :: [module()]
   def named_or_all([]) do

@@ -1,12 +1,13 @@
 defmodule Mix.Pelemay.SavedProfile do
   @moduledoc false
-  # The kernels that real runs have needed, a line each. A line names its site by a hash of its
-  # compiled form, and ends with the build of Pelemay that saved it. In format 1 it has no build.
+  # A saved profile has a line for each kernel that real runs have needed. A line names its site
+  # by a hash of the site's plan, and ends with the build of Pelemay that saved it. In format 1 a
+  # line has no build.
 
-  alias Pelemay.Nif
   alias Pelemay.Jit.{Prebuilt, Registry}
+  alias Pelemay.Nif
 
-  @doc "Beside the lock file, so that the applications of an umbrella share one."
+  @doc "The file is beside the lock file, so that the applications of an umbrella share one."
   @spec path() :: String.t()
   def path,
     do:
@@ -18,7 +19,10 @@ defmodule Mix.Pelemay.SavedProfile do
   @spec read() :: String.t()
   def read, do: if(File.regular?(path()), do: File.read!(path()), else: "")
 
-  @doc "Keeps the saved lines of other runs."
+  @doc """
+  `with_kernels_in_use` returns the saved lines of other runs, and a line for each kernel in use
+  now.
+  """
   @spec with_kernels_in_use() :: iodata()
   def with_kernels_in_use do
     now =
@@ -31,7 +35,7 @@ defmodule Mix.Pelemay.SavedProfile do
     for line <- Enum.sort(Enum.uniq(now ++ lines(read()))), do: [line, "\n"]
   end
 
-  @doc "Gives the lines whose sites may have another hash in this build."
+  @doc "`of_other_builds` returns the lines whose sites may have another hash in this build."
   @spec of_other_builds(String.t()) :: String.t()
   def of_other_builds(profile) do
     stamp = stamp()

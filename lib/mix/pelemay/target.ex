@@ -1,9 +1,10 @@
 defmodule Mix.Pelemay.Target do
   @moduledoc false
-  # The machine that kernels are built ahead for, and the C compiler that links them. Its variables are
-  # those that Nerves sets.
+  # A target is the machine that kernels are built ahead for, with the C compiler that links them.
+  # It comes from the variables that Nerves sets.
 
-  alias Pelemay.{Nif, Table}
+  alias Pelemay.Nif
+  alias Pelemay.Table
 
   @x86_levels for [name, _test] <- Table.read!(__MODULE__, "jit/cpu_levels.def"),
                   into: %{"baseline" => "x86-64"},
@@ -45,7 +46,7 @@ defmodule Mix.Pelemay.Target do
   @spec platform(t()) :: String.t()
   def platform(target), do: Nif.platform(target.triple)
 
-  @doc "Gives the linker's output if it fails."
+  @doc "`link` links objects into a library. If that fails, it returns the linker's output."
   @spec link(t(), [{symbol :: String.t(), object :: binary()}], String.t()) ::
           :ok | {:error, String.t()}
   def link(%{linker: [compiler | flags]}, objects, library) do

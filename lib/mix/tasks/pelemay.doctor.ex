@@ -8,8 +8,8 @@ defmodule Mix.Tasks.Pelemay.Doctor do
 
   use Mix.Task
   alias Mix.Pelemay.Cache
-  alias Pelemay.Nif
   alias Pelemay.Jit.{Cpu, Settings}
+  alias Pelemay.Nif
 
   @requirements ["loadpaths", "loadconfig"]
   @build "sudo apt-get install cmake g++ make erlang-dev libxxhash-dev llvm-19-dev && mix deps.compile pelemay"

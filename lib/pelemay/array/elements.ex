@@ -1,6 +1,6 @@
 defmodule Pelemay.Array.Elements do
   @moduledoc false
-  # The elements of each type of array, as the BEAM reads and writes them.
+  # This module reads and writes the elements of each type of array on the BEAM.
 
   import Bitwise
   alias Pelemay.Table
@@ -12,7 +12,7 @@ defmodule Pelemay.Array.Elements do
              bits >= smallest,
              do: {String.to_atom(letter), bits}
 
-  # Half way from the greatest 32-bit float to 2^128.
+  # This is half way from the greatest 32-bit float to 2^128.
   @rounds_to_infinity 2.0 ** 128 - 2.0 ** 103
   @greatest_float 1.7976931348623157e308
 
@@ -101,7 +101,8 @@ defmodule Pelemay.Array.Elements do
     end
   end
 
-  # By the 32 bits with the exponent, which make neither a float nor a big integer.
+  # `after_finite` skips the finite floats. It looks only at the 32 bits that hold the exponent,
+  # so it makes neither a float nor a big integer.
   {before, behind} = if :erlang.system_info(:endian) == :little, do: {32, 0}, else: {0, 32}
 
   defp after_finite(<<word::native-32, rest::binary>>, 32)

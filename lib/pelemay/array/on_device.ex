@@ -1,16 +1,17 @@
 defmodule Pelemay.Array.OnDevice do
   @moduledoc false
-  # The data of an array that is on a device. The memory is freed with its last reference.
+  # This module handles the data of an array that may be on a device. The device's memory is freed
+  # with its last reference.
 
   require Logger
 
-  alias Pelemay.Nif
   alias Pelemay.Jit.Settings
+  alias Pelemay.Nif
 
   @type t ::
           {:cuda | :opencl, reference(), offset :: non_neg_integer(), bytes :: non_neg_integer()}
 
-  @doc "With `:auto` and no GPU, gives the binary."
+  @doc "With `:auto` and no GPU, `upload` returns the binary itself."
   @spec upload(binary(), :auto | :cuda | :opencl) :: t() | binary()
   def upload(binary, backend) do
     attempt = fn -> Nif.upload(%{Settings.read() | backend: backend}, binary) end
@@ -63,7 +64,7 @@ defmodule Pelemay.Array.OnDevice do
 
   def part(binary, start, bytes), do: binary_part(binary, start, bytes)
 
-  @doc "Puts `binary` wherever `other` is."
+  @doc "`beside` puts `binary` wherever `other` is."
   @spec beside(binary(), t() | binary()) :: t() | binary()
   def beside(binary, {backend, _, _, _}), do: upload(binary, backend)
   def beside(binary, _other), do: binary

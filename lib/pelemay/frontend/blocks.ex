@@ -1,8 +1,8 @@
 defmodule Pelemay.Frontend.Blocks do
   @moduledoc false
-  # Notes which clauses are to be compiled, and with which options. A `defpelemay` block runs
-  # untouched in the module's body, so the way to know its clauses is to compare the definitions
-  # before and after it.
+  # This module notes which clauses are to be compiled, and with which options. A `defpelemay`
+  # block runs untouched in the module's body, so the way to know its clauses is to compare the
+  # definitions before and after it.
 
   alias Pelemay.Frontend
   alias Pelemay.Frontend.{Definitions, Options}
@@ -59,7 +59,10 @@ defmodule Pelemay.Frontend.Blocks do
     Module.put_attribute(module, @marked, Map.merge(new, Module.get_attribute(module, @marked)))
   end
 
-  @doc "For `Pelemay.run/2` in a function, all of which then counts as in a block."
+  @doc """
+  `Pelemay.run/2` calls `mark_function` from within a function, all of which then counts as in a
+  block.
+  """
   @spec mark_function(Macro.Env.t(), term()) :: :ok
   def mark_function(%{module: module} = env, options) do
     options = begin(module, options, env.file, env.line)
@@ -71,7 +74,10 @@ defmodule Pelemay.Frontend.Blocks do
   def mark_module(module, options, file, line),
     do: Module.put_attribute(module, @all, begin(module, options, file, line))
 
-  @doc "A clause has the options of its block, or else of its function, or else of the module."
+  @doc """
+  `marked_clauses` returns the options of each clause. Those are the options of its block, or else
+  of its function, or else of the module.
+  """
   @spec marked_clauses(module(), [Definitions.t()]) :: %{Definitions.clause() => Options.t()}
   def marked_clauses(module, functions) do
     marked = Module.get_attribute(module, @marked)

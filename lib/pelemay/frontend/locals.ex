@@ -1,17 +1,17 @@
 defmodule Pelemay.Frontend.Locals do
   @moduledoc false
-  # The calls that expanded code makes within its module.
+  # This module finds and renames the calls that expanded code makes within its module.
 
   alias Pelemay.Frontend.{Definitions, Syntax}
 
-  @typedoc "Gives the name to call in a function's place, or a module and a name."
+  @typedoc "A renamer returns the name to call instead of a function, or a module and a name."
   @type renamer :: (Definitions.function_id() -> atom() | {module(), atom()})
 
-  @doc "Gives the functions that the code calls or captures."
+  @doc "`all` returns the functions that the code calls or captures."
   @spec all(Macro.t()) :: [Definitions.function_id()]
   def all(code), do: code |> collect([]) |> elem(1) |> Enum.uniq()
 
-  @doc "Gives the function that `code` itself calls, if it is a local call."
+  @doc "`called` returns the function that `code` itself calls, if it is a local call."
   @spec called(Macro.t()) :: Definitions.function_id() | nil
   def called({:super, meta, args}) when is_list(args),
     do: {elem(Keyword.fetch!(meta, :super), 1), length(args)}
@@ -29,7 +29,7 @@ defmodule Pelemay.Frontend.Locals do
     rename_own(code, renamer)
   end
 
-  @doc "Renames the call or capture that `code` itself is, and none inside it."
+  @doc "`rename_own` renames the call or capture that `code` itself is, and none inside it."
   @spec rename_own(Macro.t(), renamer()) :: Macro.t()
   def rename_own(code, renamer) do
     with {old, _} = function <- captured(code) || called(code),

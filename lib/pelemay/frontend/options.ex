@@ -1,9 +1,12 @@
 defmodule Pelemay.Frontend.Options do
   @moduledoc false
+  # This module checks the options of a block, and fills in their defaults.
 
   alias Pelemay.Site
 
-  @typedoc "For `nil`, the application's configuration chooses when the module is loaded."
+  @typedoc """
+  Where an option is `nil`, the application's configuration chooses when the module is loaded.
+  """
   @type t :: %{
           backend: Site.backend() | nil,
           threads: Site.threads() | nil,

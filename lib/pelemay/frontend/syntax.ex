@@ -1,22 +1,25 @@
 defmodule Pelemay.Frontend.Syntax do
   @moduledoc false
-  # Upcalls about expanded code.
+  # This module answers questions about expanded code.
 
-  @doc "Elixir gives each binding of a clause a version of its own. `nil` for what is no variable."
+  @doc """
+  Elixir gives each binding of a clause its own version. `version` returns that, or `nil` for
+  anything but a variable.
+  """
   @spec version(Macro.t()) :: term()
   def version({name, meta, context}) when is_atom(name) and name != :_ and is_atom(context),
     do: meta[:version]
 
   def version(_other), do: nil
 
-  @doc "Every place that names a variable, patterns included."
+  @doc "`variables` returns every occurrence of a variable, those in patterns included."
   @spec variables(Macro.t()) :: [Macro.t()]
   def variables(code), do: for(part <- Macro.prewalker(code), version(part), do: part)
 
   @doc """
-  Maps over the expressions that are directly inside `code`, and over lists and clauses of them. It
-  leaves out patterns, guards and the types of segments, which may look like calls but hold no code
-  that runs as such.
+  `map_children` maps over the expressions that are directly inside `code`, and over lists and
+  clauses of them. It leaves out patterns, guards and the types of segments, which may look like
+  calls but hold no code that runs as such.
   """
   @spec map_children(Macro.t(), acc, (Macro.t(), acc -> {Macro.t(), acc})) :: {Macro.t(), acc}
         when acc: term()
@@ -69,7 +72,7 @@ defmodule Pelemay.Frontend.Syntax do
   def map_children(list, acc, fun) when is_list(list), do: Enum.map_reduce(list, acc, fun)
   def map_children(leaf, acc, _fun), do: {leaf, acc}
 
-  @doc "The variables that a match binds for the code after this code."
+  @doc "`leaked` returns the variables that a match in `code` binds for the code after it."
   @spec leaked(Macro.t()) :: [Macro.t()]
   def leaked({:=, _, [pattern, value]}), do: bound_by(pattern) ++ leaked(value)
   def leaked({:case, _, [subject, _clauses]}), do: leaked(subject)
@@ -93,12 +96,15 @@ defmodule Pelemay.Frontend.Syntax do
   def constant?(list) when is_list(list), do: Enum.all?(list, &constant?/1)
   def constant?(other), do: is_number(other) or is_atom(other) or is_binary(other)
 
-  @doc "Whether evaluating it does nothing: it cannot raise, so its place in the order is free."
+  @doc """
+  `simple?` returns whether evaluating `code` does nothing. Such code cannot raise, so it may be
+  moved.
+  """
   @spec simple?(Macro.t()) :: boolean()
   def simple?(code),
     do: version(code) != nil or function?(code) or constant?(code) or match?({:<<>>, _, []}, code)
 
-  @doc "Whether it is written as a range."
+  @doc "`range?` returns whether `code` is written as a range."
   @spec range?(Macro.t()) :: boolean()
   def range?({{:., _, [Range, :new]}, _, _}), do: true
   def range?({:%, _, [Range, _]}), do: true

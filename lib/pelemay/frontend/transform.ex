@@ -1,17 +1,17 @@
 defmodule Pelemay.Frontend.Transform do
   @moduledoc false
-  # Rewrites the definitions of a module whose body has ended. They are expanded by then, so aliases,
-  # imports, attributes and macros already mean what Elixir says they mean.
+  # This module rewrites the definitions of a module whose body has ended. They are expanded by
+  # then, so aliases, imports, attributes and macros already mean what Elixir says they mean.
 
   alias Pelemay.Frontend.{Blocks, Definitions, Locals}
   alias Pelemay.Frontend.Codegen.{Dispatch, Entries, LoadHook, TailCalls}
   alias Pelemay.Frontend.Sites.{CallGraph, Rewriter, SpecHints}
-
   alias Pelemay.Site
 
   @doc """
-  Gives the new definitions and the function for `@on_load`. `compiled` are the functions that Elixir
-  has not dropped as unused. Throws `{:strict, error}` for a strict site that cannot be compiled.
+  `run` returns the new definitions and the function for `@on_load`. `compiled` are the functions
+  that Elixir has not dropped as unused. It throws `{:strict, error}` for a strict site that
+  cannot be compiled.
   """
   @spec run(module(), String.t(), [Definitions.function_id()]) ::
           {[Definitions.t()], Definitions.function_id()} | :unchanged
@@ -32,7 +32,7 @@ defmodule Pelemay.Frontend.Transform do
       Enum.zip_with(rewritten, functions, &if(elem(&1, 0) in needless, do: &2, else: &1))
 
     sites = Enum.reject(sites, &(&1.function in needless))
-    graph = %{doors: calls.doors, escaping: escaping}
+    graph = %{entry_points: calls.entry_points, escaping: escaping}
     {functions, sites} = Enum.reduce(entries, {functions, sites}, &enter(&1, &2, graph))
 
     if sites == [] do
@@ -44,7 +44,8 @@ defmodule Pelemay.Frontend.Transform do
     end
   end
 
-  # These are sure to be the code that runs. `@on_load` may put a NIF in the place of the others.
+  # `final_clauses` returns the definitions that are sure to be the code that runs. `@on_load` may
+  # replace the others with NIFs.
   defp final_clauses(functions, module) do
     nifs = Module.get_attribute(module, :nifs) || []
     loads? = Module.get_attribute(module, :on_load) != nil
@@ -104,7 +105,7 @@ defmodule Pelemay.Frontend.Transform do
 
     offers =
       for function <- group,
-          function in module.calls.doors,
+          function in module.calls.entry_points,
           [{meta, _, _, _} | _] = clauses = helpers[function],
           %{blank: blank} = context = context(function, any_marked, module),
           context = %{context | blank: %{blank | line: meta[:line] || blank.line, strict: false}},

@@ -1,13 +1,13 @@
 defmodule Pelemay.Jit.Cpu do
   @moduledoc false
-  # Starts the CPU back end, with what it must know about this VM.
+  # This module starts the CPU back end, with what it must know about this VM.
 
-  alias Pelemay.Nif
   alias Pelemay.Jit.VmFacts
+  alias Pelemay.Nif
 
   @type t :: {:ok, Nif.target()} | {:error, String.t()}
 
-  # One of every sort of term that the inline reader must recognise or pass over.
+  # These samples have every type of term that the inline reader must recognise or pass over.
   @samples [0, 1, -1, 2 ** 59 - 1, -(2 ** 59), 2 ** 59, -(2 ** 59) - 1, 2 ** 64, 1.5, -2.5e-300] ++
              [
                nil,

@@ -1,14 +1,16 @@
 defmodule Pelemay.Jit.LoadedSite do
   @moduledoc false
-  # A site of a loaded module: where it runs, and the persistent terms through which calls learn it.
+  # This module opens a site of a loaded module: it decides where the site runs, and publishes
+  # that in the persistent terms that calls read.
 
   require Logger
-  alias Pelemay.Nif
   alias Pelemay.Jit.{Cpu, Prebuilt, Settings}
-  alias Pelemay.Runtime.{Events, Probe}
-  alias Pelemay.{Linker, Site}
-  alias Pelemay.Tools.Report
+  alias Pelemay.Linker
   alias Pelemay.Linker.Beam
+  alias Pelemay.Nif
+  alias Pelemay.Runtime.{Events, Probe}
+  alias Pelemay.Site
+  alias Pelemay.Tools.Report
 
   @type status ::
           {:native, Nif.handle(), target :: map()}
@@ -30,7 +32,7 @@ defmodule Pelemay.Jit.LoadedSite do
   @enforce_keys [:site, :settings, :backend, :status, :link]
   defstruct @enforce_keys
 
-  @doc "Opens sites of one module."
+  @doc "`open_all` opens sites that all belong to one module."
   @spec open_all([Site.t()], Cpu.t()) :: [t()]
   def open_all([], _cpu), do: []
 
@@ -56,7 +58,7 @@ defmodule Pelemay.Jit.LoadedSite do
     loaded
   end
 
-  @doc "Whether another module that it needs has changed."
+  @doc "`stale?` returns whether a module that the site links has changed."
   @spec stale?(t()) :: boolean()
   def stale?(%__MODULE__{link: %{versions: versions}}),
     do: Enum.any?(versions, fn {module, md5} -> Beam.loaded_md5(module) not in [nil, md5] end)
@@ -64,7 +66,7 @@ defmodule Pelemay.Jit.LoadedSite do
   def stale?(%__MODULE__{link: fingerprints}),
     do: Enum.any?(fingerprints, fn {module, then} -> Beam.fingerprint(module) != then end)
 
-  @doc "Whether the site was opened with the settings that hold now."
+  @doc "`same_settings?` returns whether the site was opened with the settings that hold now."
   @spec same_settings?(t()) :: boolean()
   def same_settings?(%__MODULE__{settings: then}),
     do: Map.delete(then, :prebuilt) == Settings.read()
@@ -181,7 +183,7 @@ defmodule Pelemay.Jit.LoadedSite do
     {:refused, refusal}
   end
 
-  # A gate is an atom, which can be changed without a scan of every process's heap.
+  # A gate is an atom, so it can be changed without a scan of every process's heap.
   defp publish(%{site: %{keys: {gate_key, handle_key, _module}} = site} = loaded) do
     gate = gate(loaded)
 

@@ -1,14 +1,14 @@
 defmodule Pelemay.Jit.PerfMap do
   @moduledoc false
-  # Writes the functions of each CPU kernel to `/tmp/perf-PID.map`, where `perf` looks for the names
-  # of code that no file holds. `PELEMAY_PERF_MAP` turns it on.
+  # This module writes the functions of each CPU kernel to `/tmp/perf-PID.map`, where `perf` looks
+  # for the names of code that no file holds. `PELEMAY_PERF_MAP` turns it on.
 
   require Logger
   alias Pelemay.Site
 
   @type t :: port() | :file.io_device() | nil
 
-  @doc "Returns `nil` if the map is off, or if its file is not safe to write."
+  @doc "`open` returns `nil` if the map is off, or if its file is not safe to write."
   @spec open() :: t()
   def open do
     path = "/tmp/perf-#{System.pid()}.map"
@@ -28,8 +28,8 @@ defmodule Pelemay.Jit.PerfMap do
   end
 
   @doc """
-  Adds one kernel of a site. `symbols` has a line `ADDRESS SIZE NAME` for each of the kernel's
-  functions, and `label` is from `Pelemay.Runtime.Events.label/1`.
+  `add` adds one kernel of a site to the map. `symbols` has a line `ADDRESS SIZE NAME` for each of
+  the kernel's functions, and `label` is from `Pelemay.Runtime.Events.label/1`.
   """
   @spec add(t(), binary(), String.t(), String.t()) :: :ok
   def add(nil, _label, _kernel, _symbols), do: :ok

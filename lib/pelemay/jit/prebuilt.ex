@@ -1,15 +1,17 @@
 defmodule Pelemay.Jit.Prebuilt do
   @moduledoc false
-  # Finds what `mix compile.pelemay` built for a module's application: in `priv/pelemay/<platform>/`, a
-  # library for each level of CPU, and an index. Anything damaged or from another build is passed over.
+  # This module finds what `mix compile.pelemay` built for a module's application. That is a
+  # library for each level of CPU, and an index, in `priv/pelemay/<platform>/`. Anything that is
+  # damaged or from another build is passed over.
 
+  alias Pelemay.Linker
   alias Pelemay.Linker.Beam
   alias Pelemay.Nif
-  alias Pelemay.{Linker, Site}
+  alias Pelemay.Site
 
   @typedoc "`lists` has, for each level, the list of the site's kernels in that level's library."
   @type entry :: %{link: Linker.link() | nil, lists: %{String.t() => String.t()}}
-  @typedoc "`libraries` has the file name of each level's."
+  @typedoc "`libraries` has the file name of each level's library."
   @type index :: %{
           build: String.t(),
           libraries: %{String.t() => String.t()},
@@ -29,7 +31,10 @@ defmodule Pelemay.Jit.Prebuilt do
     :erlang.md5(bytes) <> bytes
   end
 
-  @doc "Names the source of Pelemay's native code. It stays the same when a library is stripped."
+  @doc """
+  `build` returns a digest of Pelemay's C++ source, which stays the same when a library is
+  stripped.
+  """
   @spec build() :: String.t() | nil
   def build do
     case File.read(Nif.library("build")) do
@@ -54,7 +59,7 @@ defmodule Pelemay.Jit.Prebuilt do
     end
   end
 
-  @doc "The site's link, unless a module that it needs has changed since."
+  @doc "`link` returns the site's link, unless a module that it needs has changed since."
   @spec link(t() | nil, Site.t()) :: {:ok, Linker.link()} | nil
   def link(prebuilt, site) do
     with %{link: %{} = link} <- prebuilt[:sites][site.keys],
@@ -66,7 +71,10 @@ defmodule Pelemay.Jit.Prebuilt do
     end
   end
 
-  @doc "For `Pelemay.Nif.open_site/2`."
+  @doc """
+  `settings` returns the settings through which `Pelemay.Nif.open_site/2` finds the site's
+  prebuilt kernels.
+  """
   @spec settings(t() | nil, Site.t()) :: %{
           prebuilt_library: String.t(),
           prebuilt_list: String.t()

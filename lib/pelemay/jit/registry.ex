@@ -1,22 +1,25 @@
 defmodule Pelemay.Jit.Registry do
   @moduledoc false
-  # Keeps the sites of the loaded modules open, and those of no other. Calls never go through it.
+  # The registry keeps the sites of the loaded modules open, and those of no other. Calls never go
+  # through it.
 
   use GenServer
   require Logger
+  alias Pelemay.Jit.{Cpu, Debugger, LoadedSite, PerfMap}
   alias Pelemay.Linker.Cache
   alias Pelemay.Nif
-  alias Pelemay.Jit.{Cpu, Debugger, LoadedSite, PerfMap}
   alias Pelemay.Runtime.{DeviceCall, Events}
-  alias Pelemay.{Site, Table}
+  alias Pelemay.Site
+  alias Pelemay.Table
   alias Pelemay.Tools.Report
 
   # Each rest wakes a scheduler twice, so a rest that recurs grows longer.
   @rest_ms Table.constant!(__MODULE__, "kRestMilliseconds")
   @longest_rest_ms 160
-  # Nothing announces that a module has been deleted.
+  # Nothing announces that a module has been deleted, so the registry sweeps for that.
   @sweep_ms 60_000
-  # Modules that are compiled together are loaded before any of their files is written.
+  # Modules that are compiled together are loaded before any of their files is written, so linking
+  # is tried again after these delays.
   @relink_ms [200, 1000, 5000, 20_000]
   # A new version of the NIF's module takes its calls only once its hook has returned.
   @upgrade_ms [10, 50, 200, 1000, 5000]
@@ -34,7 +37,7 @@ defmodule Pelemay.Jit.Registry do
   @spec start_link(term()) :: GenServer.on_start()
   def start_link(_), do: GenServer.start_link(__MODULE__, nil, name: __MODULE__)
 
-  @doc "For a module's `@on_load`, which must succeed whatever becomes of the registry."
+  @doc "A module's `@on_load` calls `loading`, which succeeds whatever becomes of the registry."
   @spec loading(module(), [Site.t()]) :: :ok
   def loading(module, sites) do
     GenServer.call(__MODULE__, {:loading, module, sites}, :infinity)
@@ -42,11 +45,14 @@ defmodule Pelemay.Jit.Registry do
     :exit, _ -> :ok
   end
 
-  @doc "For the `@on_load` of the NIF's module, which may be about to load another library."
+  @doc """
+  The NIF's module calls `upgrading` from its `@on_load`, since it may be about to load another
+  library.
+  """
   @spec upgrading() :: :ok
   def upgrading, do: GenServer.cast(__MODULE__, :upgrading)
 
-  @doc "The sites of a loaded module. Starts the application if need be."
+  @doc "`sites` returns the sites of a loaded module. It starts the application if need be."
   @spec sites(module()) :: [LoadedSite.t()]
   def sites(module) do
     if has_sites?(module) do
@@ -59,19 +65,19 @@ defmodule Pelemay.Jit.Registry do
     end
   end
 
-  @doc "The loaded modules that have sites."
+  @doc "`modules` returns the loaded modules that have sites."
   @spec modules() :: [module()]
   def modules, do: Enum.filter(:erlang.loaded(), &has_sites?/1)
 
-  @doc "Has the module's sites linked again, if a module that they need has changed."
+  @doc "`relink` has the module's sites linked again, if a module that they need has changed."
   @spec relink(module()) :: :ok
   def relink(module), do: GenServer.cast(__MODULE__, {:relink, module})
 
-  @doc "Closes a site's gate for a moment."
+  @doc "`rest` closes a site's gate for a moment."
   @spec rest(atom()) :: :ok
   def rest(gate), do: GenServer.cast(__MODULE__, {:rest, gate})
 
-  @doc "Logs it, if it is the site's first such failure."
+  @doc "`device_failed` logs a device's failure, if it is the site's first."
   @spec device_failed(Site.keys(), String.t()) :: :ok
   def device_failed(keys, why), do: GenServer.cast(__MODULE__, {:device_failed, keys, why})
 

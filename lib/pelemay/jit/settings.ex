@@ -1,6 +1,7 @@
 defmodule Pelemay.Jit.Settings do
   @moduledoc false
-  # The configuration and the environment, as they are when a module is loaded.
+  # This module reads the application's configuration and the environment. A site keeps the
+  # settings that held when its module was loaded.
 
   require Logger
   alias Pelemay.Site
@@ -41,7 +42,7 @@ defmodule Pelemay.Jit.Settings do
     }
   end
 
-  # The two of the machine may be :unknown, which is greater than any number.
+  # The last two limits may be `:unknown`, which sorts after any number.
   defp cores do
     Enum.min(
       for limit <- [:schedulers_online, :cpu_quota, :logical_processors_available],

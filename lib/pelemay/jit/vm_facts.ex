@@ -1,6 +1,7 @@
 defmodule Pelemay.Jit.VmFacts do
   @moduledoc false
-  # Asks the running VM what it does where releases differ: `c_src/compiler/specialise/vm_facts.def`.
+  # This module asks the running VM what it does where releases differ.
+  # `c_src/compiler/specialise/vm_facts.def` lists the facts.
   #
   # Some releases compute differently where the Erlang compiler knows that a value is a float, so
   # operations are tried both ways. The functions are public to hide their arguments from it.
@@ -15,7 +16,10 @@ defmodule Pelemay.Jit.VmFacts do
 
   @just_over_a_tie 1 + 1 / 2 ** 11 + 1 / 2 ** 30
 
-  @doc "Returns the facts that also hold on another machine with this Elixir and this OTP."
+  @doc """
+  `for_any_machine` returns the facts that also hold on another machine with this Elixir and this
+  OTP.
+  """
   @spec for_any_machine() :: t()
   def for_any_machine,
     do: Map.new(probe(), fn {name, holds} -> {name, holds and @scopes[name] == "release"} end)
@@ -32,7 +36,7 @@ defmodule Pelemay.Jit.VmFacts do
       Float.ceil(-0.001, 1)
     ]
 
-    rounded_zeros = for way <- [:round, :floor, :ceil], do: apply(Float, way, [minus_zero, 1])
+    rounded_zeros = for name <- [:round, :floor, :ceil], do: apply(Float, name, [minus_zero, 1])
 
     %{
       negation_is_ieee: negative?([negate(zero) | negations(zero)]),

@@ -1,7 +1,7 @@
 defmodule Pelemay.Linker.Beam do
   @moduledoc false
-  # Reads a module's functions from its `.beam` file. It does not load the module, whose `@on_load`
-  # may be waiting for the caller.
+  # This module reads a module's functions from its `.beam` file. It does not load the module,
+  # whose `@on_load` may be waiting for the caller.
 
   alias Pelemay.Frontend.{Definitions, Locals}
   alias Pelemay.Linker.{Cache, Erlang}
@@ -14,12 +14,15 @@ defmodule Pelemay.Linker.Beam do
           exports: [Definitions.function_id()],
           functions: %{Definitions.function_id() => binary()}
         }
-  @typedoc "`:native` is for what is not written in Elixir or Erlang."
+  @typedoc "`:native` stands for a function that is not written in Elixir or Erlang."
   @type failure :: :native | {:unreadable, why :: String.t(), way_out :: String.t()}
 
   @protocols [Enumerable, Collectable]
 
-  @doc "Whether it comes with Elixir or Erlang, as a protocol does even once it is consolidated."
+  @doc """
+  `standard?` returns whether the module comes with Elixir or Erlang, as a protocol does even once
+  it is consolidated.
+  """
   @spec standard?(module()) :: boolean()
   def standard?(module) do
     module in :erlang.pre_loaded() or
@@ -61,7 +64,9 @@ defmodule Pelemay.Linker.Beam do
   @spec loaded_md5(module()) :: binary() | nil
   def loaded_md5(module), do: if(:erlang.module_loaded(module), do: module.module_info(:md5))
 
-  @doc "Changes whenever reading the module again may give something else."
+  @doc """
+  A module's `fingerprint` changes whenever reading the module again may give something else.
+  """
   @spec fingerprint(module()) :: term()
   def fingerprint(module) do
     file = not standard?(module) && :code.where_is_file(~c"#{module}.beam")
@@ -87,7 +92,10 @@ defmodule Pelemay.Linker.Beam do
     end
   end
 
-  @doc "The clauses of each function that is written in Elixir, as they were expanded."
+  @doc """
+  `elixir_functions` returns the clauses of each function that is written in Elixir, as they were
+  expanded.
+  """
   @spec elixir_functions(t()) :: %{Definitions.function_id() => [Definitions.clause()]}
   def elixir_functions(beam) do
     for {function, _} <- beam.functions,

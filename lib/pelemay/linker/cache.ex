@@ -1,19 +1,19 @@
 defmodule Pelemay.Linker.Cache do
   @moduledoc false
-  # What the linker has lately made of other modules. Reading one takes many times as long as loading
-  # the module that needs it. The cache is in the dictionary of the process that links, and only
-  # if that process has asked for one.
+  # This cache keeps what the linker has lately made of other modules. Reading one takes many
+  # times as long as loading the module that needs it. The cache is in the dictionary of the
+  # process that links, and only if that process has asked for one.
 
   alias Pelemay.Linker.Beam
 
-  @doc "Gives the calling process an empty cache."
+  @doc "`reset` gives the calling process an empty cache."
   @spec reset() :: :ok
   def reset do
     Process.put(__MODULE__, %{})
     :ok
   end
 
-  @doc "Gives `nil` if a module that the value was made from has changed since."
+  @doc "`get` returns `nil` if a module that the value was made from has changed since."
   @spec get(term()) :: term()
   def get(key) do
     case Process.get(__MODULE__) do
@@ -22,7 +22,7 @@ defmodule Pelemay.Linker.Cache do
     end
   end
 
-  @doc "`versions` has the MD5 of each module that the value was made from."
+  @doc "`put` stores a value. `versions` has the MD5 of each module that the value was made from."
   @spec put(term(), term(), %{module() => binary() | nil}) :: :ok
   def put(key, value, versions) do
     if cache = Process.get(__MODULE__),

@@ -1,6 +1,7 @@
 defmodule Pelemay.Linker.Erlang do
   @moduledoc false
-  # Turns Erlang's abstract code, with its imports and records expanded, into expanded Elixir.
+  # This module turns Erlang's abstract code, with its imports and records expanded, into expanded
+  # Elixir.
   #
   # A scope maps each bound name to its variable, or to `:unsafe` if only branches bound it.
 
@@ -93,7 +94,8 @@ defmodule Pelemay.Linker.Erlang do
   defp value({:fun, _, {:clauses, clauses}}, scope),
     do: {:fn, [], elem(arrows(clauses, %{}, scope), 0)}
 
-  # What it binds would be bound for the code after it.
+  # A variable that such a form binds would stay bound for the code after it, so the form is
+  # refused.
   defp value(form, scope) when elem(form, 0) in [:case, :if, :block] do
     {code, inner} = statement(form, scope)
     if map_size(inner) == map_size(scope), do: code, else: throw(:unsupported)

@@ -1,14 +1,17 @@
 defmodule Pelemay.Runtime.Events do
   @moduledoc false
-  # The `:telemetry` events. Whoever attaches a handler has loaded that library.
+  # This module emits the `:telemetry` events. It does not load that library, since whoever
+  # attaches a handler has.
 
   alias Pelemay.Site
 
-  @doc "What the compile thread sends back with each of the site's kernels."
+  @doc """
+  `label` returns the bytes that the compile thread sends back with each of the site's kernels.
+  """
   @spec label(Site.t()) :: binary()
   def label(site), do: :erlang.term_to_binary(metadata(site))
 
-  @doc "For the registry, which no handler may hold up."
+  @doc "`kernel` emits its event from a new process, because no handler may hold up the registry."
   @spec kernel(binary(), :compiler | :disk | :memory, non_neg_integer()) :: :ok
   def kernel(label, origin, microseconds) do
     if listened_to?() do

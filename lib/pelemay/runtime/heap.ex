@@ -1,13 +1,14 @@
 defmodule Pelemay.Runtime.Heap do
   @moduledoc false
-  # What native code needs to know of its caller's heap, and to have done to it.
+  # This module answers the upcalls about a caller's heap: it reports the heap's size, and
+  # reserves space on it for a result.
 
-  # In times the result's size: for a pause or a poor estimate, and the new data beside which a result
-  # adds little to a collection.
+  # Both factors multiply a result's size. The margin allows for a suspension or a poor estimate.
+  # Beside `@dwarfed` times as much new data, a result adds little to a collection.
   @margin 1.25
   @dwarfed 8
 
-  @doc "The heap's size and its `:max_heap_size`, in bytes. A limit of 0 is none."
+  @doc "`sizes` returns the heap's size and its `:max_heap_size`, in bytes. A limit of 0 is none."
   @spec sizes() :: %{size: non_neg_integer(), limit: non_neg_integer()}
   def sizes do
     [total_heap_size: size, garbage_collection: settings] =
@@ -18,7 +19,8 @@ defmodule Pelemay.Runtime.Heap do
   end
 
   @doc """
-  For a caller whose heap lacks room for so many more words. It may leave it as it is.
+  `make_room` reserves `words` on the caller's heap, which lacks that space. It may leave the heap
+  as it is.
 
   A result that does not fit in the heap is built in fragments, and the collection that follows
   copies all of it. Collecting first, into a heap with room, copies none of it.

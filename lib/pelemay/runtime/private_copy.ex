@@ -1,11 +1,17 @@
 defmodule Pelemay.Runtime.PrivateCopy do
   @moduledoc false
-  # The names of the private copies that `Pelemay.Frontend.Codegen.Entries` makes, which errors do not show.
+  # This module names the private copies that `Pelemay.Frontend.Codegen.Entries` makes, and keeps
+  # those names out of errors.
 
-  @typedoc "The `:plain` and `:outer` twins have the function's clauses, and the others call those."
+  @typedoc """
+  The `:plain` and `:outer` copies have the function's clauses, and the others call those.
+  """
   @type role :: :plain | :outer | :guarded | :timed
 
-  @typedoc "Each pair has the start of a function's twins' names, and its own name."
+  @typedoc """
+  Each pair has the stem that the names of a function's copies start with, and the function's
+  name.
+  """
   @type names :: [{String.t(), String.t()}]
 
   @with_clauses [" (plain)", " (outer)"]
@@ -22,7 +28,10 @@ defmodule Pelemay.Runtime.PrivateCopy do
     do:
       for({name, _} <- functions, text = Atom.to_string(name), uniq: true, do: {stem(text), text})
 
-  @doc "Gives the start of the names of a twin's closures, or `nil` for any other function."
+  @doc """
+  `closure_prefix` returns how the names of a private copy's closures start, or `nil` for any
+  other function.
+  """
   @spec closure_prefix(atom(), arity()) :: String.t() | nil
   def closure_prefix(function, arity) do
     text = Atom.to_string(function)

@@ -1,6 +1,6 @@
 defmodule Pelemay.Runtime.Probe do
   @moduledoc false
-  # Keeps small calls on the BEAM, for about two nanoseconds a cell.
+  # The size probe keeps small calls on the BEAM, for about two nanoseconds a list cell.
 
   alias Pelemay.Runtime.ShortInputs
   alias Pelemay.Table
@@ -12,7 +12,10 @@ defmodule Pelemay.Runtime.Probe do
   @spec longest() :: pos_integer()
   def longest, do: @longest
 
-  @doc "`:long` for a list, range or map of at least `least` elements, or for that many words of bits."
+  @doc """
+  `size` returns `:long` for a list, range or map of at least `least` elements, or for that many
+  words of bits.
+  """
   @spec size(pos_integer(), term()) :: :long | :short | :beam
   for least <- @shortest..@longest do
     cells = Enum.reduce(1..least, quote(do: _), fn _, tail -> quote(do: [_ | unquote(tail)]) end)
@@ -45,9 +48,9 @@ defmodule Pelemay.Runtime.Probe do
     )
 
   @doc """
-  From now on lets small calls go as far as their site's gate, because the configuration has forced
-  a back end on some site. Reading a flag in every small call would cost half of the 30 ns that
-  Pelemay may add to it, and code that says yes or no costs nothing.
+  After `admit_short_inputs`, small calls go as far as their site's gate. That is needed once the
+  configuration has forced a back end on some site. It swaps a module, because reading a flag in
+  every small call would cost half of the 30 ns that Pelemay may add to one.
   """
   @spec admit_short_inputs() :: :ok
   def admit_short_inputs do

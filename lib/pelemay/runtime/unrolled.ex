@@ -1,7 +1,8 @@
 defmodule Pelemay.Runtime.Unrolled do
   @moduledoc false
-  # `Enum.map/2` for the first stage of a call that stays on the BEAM. Taking four elements a frame
-  # wins back the time that `Pelemay.Runtime.Probe` spent on finding the list too short.
+  # This module has an unrolled `Enum.map/2`, for the first stage of a call that stays on the
+  # BEAM. Taking four elements a frame wins back the time that `Pelemay.Runtime.Probe` spent on
+  # finding the list too short.
 
   @spec map(Enumerable.t(), (term() -> term())) :: list()
   def map([a, b, c, d | rest], fun) when is_list(rest) do
@@ -12,6 +13,6 @@ defmodule Pelemay.Runtime.Unrolled do
   def map([a, b], fun), do: [fun.(a), fun.(b)]
   def map([a], fun), do: [fun.(a)]
   def map([], _fun), do: []
-  # Also the end of an improper list, which must raise as it does there.
+  # This clause also takes the end of an improper list, which must raise as it does in `Enum`.
   def map(other, fun), do: Enum.map(other, fun)
 end

@@ -1,7 +1,8 @@
 defmodule Pelemay.Runtime.Upcalls do
   @moduledoc false
-  # What a program pauses to ask of Elixir: work that a NIF could not do or suspend, and the order of a
-  # map, which depends on its size, on the function that walks it and on the release.
+  # This module answers upcalls, which a suspended call makes for two reasons. Some work a NIF
+  # could not do, or could not suspend. And the order of a large map depends on the function that
+  # visits it and on the release.
 
   alias Pelemay.Nif
   alias Pelemay.Runtime.Heap
@@ -9,7 +10,8 @@ defmodule Pelemay.Runtime.Upcalls do
 
   @visitors hd(Table.read!(__MODULE__, "compiler/ir/map_visitors.def"))
 
-  # Large enough to be kept as a tree, so that each function walks it as it does any large map.
+  # This map is large enough to be kept as a tree, so each function visits it as it does any large
+  # map.
   @sample Map.new(1..100, &{&1, &1})
 
   @spec answer(tuple() | :heap) :: term()
@@ -28,7 +30,7 @@ defmodule Pelemay.Runtime.Upcalls do
   def answer({:entries, map, ":maps.values"}), do: :maps.values(map)
   def answer({:entries, map, "Enum.to_list"}), do: Enum.to_list(map)
 
-  # Some releases call its function on the last entry first.
+  # In some releases `Enum.group_by/2` calls its function on the last entry first.
   def answer({:entries, map, "Enum.group_by"}), do: Enum.group_by(map, fn _ -> :all end).all
 
   def answer({:entries, map, ":maps.to_list"}), do: :maps.to_list(map)
@@ -49,7 +51,7 @@ defmodule Pelemay.Runtime.Upcalls do
          do: visitor |> find_order() |> tap(&:persistent_term.put(key, &1))
   end
 
-  # Every function goes by one of two orders, and shows which by the entry that it takes first.
+  # Every function follows one of two orders, and shows which by the entry that it visits first.
   defp find_order(visitor) do
     first = first_visited(@sample, visitor)
     {listed, folded} = {:maps.to_list(@sample), folded(@sample)}

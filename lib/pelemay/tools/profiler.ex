@@ -1,15 +1,16 @@
 defmodule Pelemay.Tools.Profiler do
   @moduledoc false
-  # Adds up what the NIF reports of every call in the node, for `mix pelemay.profile`.
+  # This module adds up what the NIF reports of every call in the node, for `mix pelemay.profile`.
 
-  alias Pelemay.Nif
   alias Pelemay.Jit.{LoadedSite, Registry}
+  alias Pelemay.Nif
   alias Pelemay.Site
   alias Pelemay.Tools.Report
 
   @typedoc """
-  Times are in nanoseconds. `beam` is the estimate for the native calls as plain Elixir. It is
-  `:sampled` from some of them, or else is only the work that they `:counted`, which is a low figure.
+  Times are in nanoseconds. `beam` estimates the time of the native calls as plain Elixir. It is
+  `:sampled` from some of them, or else is only the work that they `:counted`, which is a low
+  figure.
   """
   @type row :: %{
           file: String.t(),
@@ -33,10 +34,12 @@ defmodule Pelemay.Tools.Profiler do
 
   @sums [:native_calls, :parallel_calls, :elements, :reading, :kernel, :building, :beam]
 
-  # In nanoseconds of counted work.
+  # A call with more nanoseconds of counted work than this is not sampled on the BEAM.
   @longest_sample 200_000_000
 
-  @doc "The sites of the loaded modules, those that took the most time first."
+  @doc """
+  `profile` runs `work`, and returns a row for each loaded site, the one that took longest first.
+  """
   @spec profile((() -> term())) :: [row()]
   def profile(work) do
     :ets.new(__MODULE__, [:named_table, :public, write_concurrency: true])
@@ -64,7 +67,10 @@ defmodule Pelemay.Tools.Profiler do
   @spec calls(row()) :: non_neg_integer()
   def calls(row), do: row.native_calls + Enum.sum(for back <- row.hand_backs, do: back.calls)
 
-  @doc "May give a timer, to have the same call run on the BEAM too: a site is pure."
+  @doc """
+  `native_call` records a call. It may return a timer, to have the same call run on the BEAM too,
+  which is safe because a site is pure.
+  """
   @spec native_call(Site.keys(), [term(), ...], Nif.timing()) ::
           {:time, module(), tuple()} | nil
   def native_call(keys, inputs, timing) do

@@ -1,6 +1,7 @@
 defmodule Pelemay.Tools.Report do
   @moduledoc false
-  # Every message about a site: its place, what happens, the cause, and the way out.
+  # This module words every message about a site. A message gives the location, what happens, the
+  # cause and the way out.
 
   alias Pelemay.Jit.LoadedSite
   alias Pelemay.Site
@@ -25,7 +26,7 @@ defmodule Pelemay.Tools.Report do
                 into: %{},
                 do: {String.to_atom(name), Regex.replace(~r/\{(\w+)\}/, message, write_constant)}
 
-  @ways %{
+  @strategies %{
     beam: "the BEAM is",
     one_thread: "one thread is",
     many_threads: "many threads are",
@@ -50,11 +51,16 @@ defmodule Pelemay.Tools.Report do
 
   def explain(_module, sites), do: Enum.map_join(sites, "\n", &paragraph/1)
 
-  @doc "Completes \"because ...\"."
+  @doc """
+  `bailout` returns the words that complete "handed back because ...".
+  """
   @spec bailout(atom()) :: String.t()
   def bailout(reason), do: Map.fetch!(@bailouts, reason)
 
-  @doc "Likewise, or is `nil` for a site that runs natively."
+  @doc """
+  `why_plain` returns the words that complete "plain Elixir because ...", or `nil` for a native
+  site.
+  """
   @spec why_plain(LoadedSite.t()) :: String.t() | nil
   def why_plain(%{status: {:refused, refusal}}), do: refusal.reason
   def why_plain(%{status: {:unavailable, reason}}), do: reason
@@ -69,7 +75,7 @@ defmodule Pelemay.Tools.Report do
 
   @spec absent_backend(LoadedSite.t()) :: String.t()
   def absent_backend(%LoadedSite{site: site, backend: backend, status: {:unavailable, reason}}) do
-    "#{place(site, site.line)} cannot run with backend: #{inspect(backend)}, because #{reason}. " <>
+    "#{location(site, site.line)} cannot run with backend: #{inspect(backend)}, because #{reason}. " <>
       "With backend: :auto it runs wherever it can."
   end
 
@@ -101,7 +107,7 @@ defmodule Pelemay.Tools.Report do
     terms = if description.inline_terms, do: "inline", else: "through enif_*"
 
     [
-      "#{place(site, site.line)} runs natively #{sizes(loaded)}.",
+      "#{location(site, site.line)} runs natively #{sizes(loaded)}.",
       "fused: #{Enum.join(site.stages, ", ")}",
       "back end: #{cpu(target)}, terms read #{terms}",
       threads(description)
@@ -154,7 +160,7 @@ defmodule Pelemay.Tools.Report do
   defp purpose(kernel), do: if(kernel.for_many_threads, do: "on many threads, ", else: "")
 
   defp lessons(lessons) do
-    for {way, found} <- Enum.group_by(lessons, &elem(&1, 0), &elem(&1, 1)) do
+    for {strategy, found} <- Enum.group_by(lessons, &elem(&1, 0), &elem(&1, 1)) do
       times =
         found
         |> Enum.min_max()
@@ -162,7 +168,7 @@ defmodule Pelemay.Tools.Report do
         |> Enum.uniq()
         |> Enum.map_join(" to ", &Text.time/1)
 
-      "measured: #{Map.fetch!(@ways, way)} fastest for calls of #{times}"
+      "measured: #{Map.fetch!(@strategies, strategy)} fastest for calls of #{times}"
     end
   end
 
@@ -173,10 +179,10 @@ defmodule Pelemay.Tools.Report do
   defp sizes(_forced), do: "at every size"
 
   defp plain(site, line, reason) do
-    "#{place(site, line)} runs #{List.last(site.stages)} as plain Elixir, because #{reason}."
+    "#{location(site, line)} runs #{List.last(site.stages)} as plain Elixir, because #{reason}."
   end
 
-  defp place(site, line), do: "#{site.file}:#{line}: #{Site.function_name(site)}"
+  defp location(site, line), do: "#{site.file}:#{line}: #{Site.function_name(site)}"
 
   defp kernel(%{source: source} = kernel, _site) when source in [:terms, :seen_terms] do
     name =

@@ -1,7 +1,8 @@
 defmodule Pelemay.Tools.Shell do
   @moduledoc false
-  # An expression outside any module becomes the function `run/1` of a module of its own, which takes
-  # a tuple of its variables. The same expression finds that module again.
+  # This module runs an expression outside any module. The expression becomes the function `run/1`
+  # of a new module, and takes a tuple of its variables. The same expression finds that module
+  # again.
 
   alias Pelemay.Frontend.Blocks
   alias Pelemay.Tools.Profiler.Text
@@ -21,13 +22,13 @@ defmodule Pelemay.Tools.Shell do
   def expand_run(code, options, env) do
     Blocks.mark_function(env, Macro.prewalk(options, &Macro.expand(&1, env)))
 
-    # Its variables stay its own, as they do in the shell.
+    # The expression's variables stay inside it, as they do in the shell.
     quote generated: true do
       case :ok, do: (_ -> unquote(code))
     end
   end
 
-  @doc "A call of `run/3` or `compare/3`."
+  @doc "`expand` returns the code for a call of `run/3` or `compare/3`."
   @spec expand(:run | :compare, Macro.t(), Macro.t(), Macro.Env.t()) :: Macro.t()
   def expand(function, code, options, env) do
     variables = Enum.filter(variables(code), &Macro.Env.has_var?(env, identity(&1)))
@@ -48,7 +49,7 @@ defmodule Pelemay.Tools.Shell do
   @spec run(expression(), tuple(), keyword()) :: term()
   def run(expression, values, options), do: module(expression, options).run(values)
 
-  @doc "For quoted code, all of whose variables may be anything."
+  @doc "`module_of_quoted` returns the module for quoted code, all of whose variables are inputs."
   @spec module_of_quoted(Macro.t()) :: module()
   def module_of_quoted(code),
     do:
@@ -80,7 +81,8 @@ defmodule Pelemay.Tools.Shell do
     Map.merge(times, %{same: same, native: calls.() > before})
   end
 
-  # The median of the calls in a fifth of a second, in a process whose heap holds nothing else.
+  # `time` returns the median of the calls in a fifth of a second, in a process whose heap holds
+  # nothing else.
   defp time(module, values) do
     laps = fn ->
       stop = System.monotonic_time(:millisecond) + 200

@@ -1,9 +1,10 @@
 defmodule Pelemay.Tools.Suggestions do
   @moduledoc false
-  # Finds the sites that a compiled module would have, if all of it were in a `defpelemay` block.
+  # This module finds the sites that a compiled module would have, if all of it were in a
+  # `defpelemay` block.
 
-  alias Pelemay.Frontend.Definitions
   alias Pelemay.Frontend.Codegen.Entries
+  alias Pelemay.Frontend.Definitions
   alias Pelemay.Frontend.Sites.{CallGraph, Rewriter}
   alias Pelemay.Linker
   alias Pelemay.Linker.Beam
@@ -33,7 +34,7 @@ defmodule Pelemay.Tools.Suggestions do
              Definitions.defaults?(clauses))
 
   defp sites_of(function, clauses, calls, context) do
-    case function in calls.doors && Entries.offer(function, clauses, context) do
+    case function in calls.entry_points && Entries.offer(function, clauses, context) do
       {:ok, offer} -> [offer.site]
       _ -> Enum.flat_map(clauses, &elem(Rewriter.rewrite(&1, context, []), 1))
     end

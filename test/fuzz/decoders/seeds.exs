@@ -1,4 +1,5 @@
-# Writes libFuzzer's first inputs, into a folder for each decoder under the one that is given.
+# This script writes libFuzzer's first inputs, into a folder for each decoder under the one that
+# is given.
 alias Pelemay.Test.{RandomDevice, RandomFunctions, RandomPacked, RandomPipeline, Twins}
 
 [root] = System.argv()

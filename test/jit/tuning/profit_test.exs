@@ -24,7 +24,7 @@ defmodule Pelemay.Jit.Tuning.ProfitTest do
     assert counts(module).native_calls < 30 * 40 / 2
   end
 
-  test "a call that native code is far slower at is given up, and the next stay on the BEAM" do
+  test "a call that native code is far slower at bails out, and the next stay on the BEAM" do
     twins = trees(1)
     for _ <- 1..4, do: {Pelemay.await(twins.native), assert_same(twins, :census, [2000])}
     assert Pelemay.explain(twins.native) =~ "ran for longer than the BEAM"

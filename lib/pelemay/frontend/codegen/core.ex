@@ -1,6 +1,6 @@
 defmodule Pelemay.Frontend.Codegen.Core do
   @moduledoc false
-  # Puts new definitions into a module's Core Erlang.
+  # This module puts new definitions into a module's Core Erlang.
   #
   # They are translated by the callback that turns Elixir's debug information into Core Erlang. Its
   # input is private to Elixir, but each release must still read what older ones wrote.
@@ -10,7 +10,7 @@ defmodule Pelemay.Frontend.Codegen.Core do
 
   @type t :: :cerl.c_module()
 
-  # These describe the module as its author wrote it.
+  # These functions describe the module as its author wrote it.
   @reflection [__info__: 1, behaviour_info: 1]
 
   @spec module(t()) :: module()
@@ -22,7 +22,10 @@ defmodule Pelemay.Frontend.Codegen.Core do
   @spec functions(t()) :: [Definitions.function_id()]
   def functions(core), do: Enum.map(:cerl.module_vars(core), &:cerl.var_name/1)
 
-  @doc "`options` are those that the Erlang compiler gave the transform."
+  @doc """
+  `replace` swaps in the new definitions. `options` are those that the Erlang compiler gave the
+  transform.
+  """
   @spec replace(t(), [Definitions.t()], Definitions.function_id(), [term()]) :: t()
   def replace(core, definitions, on_load, options) do
     new = translate(core, definitions, options)

@@ -1,6 +1,6 @@
 defmodule Pelemay.Frontend.Codegen.Dispatch do
   @moduledoc false
-  # The code that takes a site's place, already in expanded form:
+  # This module builds the code that replaces a site, already in expanded form:
   #
   #     source = ...
   #
@@ -13,14 +13,14 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
   # times on the BEAM run a copy of it.
 
   import Pelemay.Frontend.Codegen.Build, except: [variable: 1]
-  alias Pelemay.Frontend.Syntax
   alias Pelemay.Frontend.Sites.Offer
+  alias Pelemay.Frontend.Syntax
   alias Pelemay.Runtime.{Dispatch, Probe, ShortInputs, Unrolled}
 
-  @typedoc "Makes the site's variable for a key."
+  @typedoc "A maker returns the site's variable for a key."
   @type maker :: (term() -> Macro.t())
 
-  # Counting more cells would itself slow short calls down. A program's record decides the rest.
+  # Counting more cells would itself slow short calls down. A site's feedback decides the rest.
   @least_for_a_program 5
   @least_while_resting 16
   @most_cells_in_place 12
@@ -57,13 +57,17 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
   end
 
   @doc """
-  The call has no line. The Erlang compiler leaves out a line that repeats the one before it, and
-  OTP 25 then drops that of a tail call, so the next branch would be reported at a wrong one.
+  `timed` builds a call that has no line. The Erlang compiler leaves out a line that repeats the
+  one before it, and OTP 25 then drops that of a tail call, so the next branch would be reported
+  at a wrong one.
   """
   @spec timed(Macro.t(), Macro.t()) :: Macro.t()
   def timed(timer, code), do: call(Dispatch, :timed, [timer, code], generated: true)
 
-  @doc "The code that is left once the sites that are sure to compile are taken out."
+  @doc """
+  `without_sites` returns the code that is left once the sites that are sure to compile are taken
+  out.
+  """
   @spec without_sites(Macro.t()) :: Macro.t()
   def without_sites(code) do
     Macro.prewalk(
@@ -72,7 +76,9 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
     )
   end
 
-  @doc "Gives `variables` new names in `code`, so that the code around it can bind theirs."
+  @doc """
+  `rename` gives `variables` new names in `code`, so that the code around it can bind theirs.
+  """
   @spec rename(Macro.t(), [Macro.t()], maker()) :: Macro.t()
   def rename(code, variables, variable) do
     new =
@@ -112,7 +118,7 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
     end
   end
 
-  # As `Probe.size/2`, but for the commonest short inputs with one call less.
+  # `size_of` answers as `Probe.size/2` does, but saves that call for the commonest short inputs.
   defp size_of(source, least, site, variable, meta) do
     [a, b, step] = Enum.map([:first, :last, :step], variable)
     erlang = &call(:erlang, &1, &2, meta)
@@ -152,7 +158,7 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
 
   defp cells(count, meta), do: List.duplicate(any(), count - 1) ++ [{:|, meta, [any(), any()]}]
 
-  # A first map of a list pays for the probe.
+  # If the first stage maps a list, unrolling it pays for the probe.
   defp original(
          %{site: %{pace: %{way: :blocks}, source_is_range: false, backend: backend}} = offer
        )

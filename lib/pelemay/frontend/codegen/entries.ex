@@ -1,7 +1,8 @@
 defmodule Pelemay.Frontend.Codegen.Entries do
   @moduledoc false
-  # Puts a dispatch in front of a group of recursive functions. The clauses of each one that other
-  # code calls move to a private copy, which the group calls instead, and the function becomes:
+  # This module puts a dispatch in front of a group of recursive functions. The clauses of each
+  # one that other code calls move to a private copy, which the group calls instead, and the
+  # function becomes:
   #
   #     def name(arguments) do
   #       case Dispatch.program(...) do
@@ -10,18 +11,21 @@ defmodule Pelemay.Frontend.Codegen.Entries do
   #       end
   #     end
   #
-  # The guarded private copy runs the clauses in a `try`, which puts the names back into a stack trace. A tail
-  # call that leaves the group must not keep that frame, so it goes through a trampoline
-  # (`Pelemay.Frontend.Codegen.TailCalls`).
+  # The guarded private copy runs the clauses in a `try`, which puts the names back into a stack
+  # trace. A tail call that leaves the group must not keep that frame, so it goes through a
+  # trampoline (`Pelemay.Frontend.Codegen.TailCalls`).
 
   import Pelemay.Frontend.Codegen.Build
-  alias Pelemay.Frontend.{Definitions, Locals}
   alias Pelemay.Frontend.Codegen.{Dispatch, TailCalls}
+  alias Pelemay.Frontend.{Definitions, Locals}
   alias Pelemay.Frontend.Sites.Offer
   alias Pelemay.Runtime.PrivateCopy
   alias Pelemay.Site
 
-  @doc "Gives the function's own site, or `nil` for the definition that default arguments make."
+  @doc """
+  `offer` returns the function's own site, or `nil` for the definition that default arguments
+  make.
+  """
   @spec offer(Definitions.function_id(), [Definitions.clause()], map()) ::
           {:ok, Offer.t()} | {:refused, Site.t()} | nil
   def offer({name, arity}, clauses, context) do
@@ -32,19 +36,19 @@ defmodule Pelemay.Frontend.Codegen.Entries do
   end
 
   @doc """
-  Gives the definitions that take the place of the group's. Some may be unused. `doors` are as in
+  `define` returns the definitions that replace the group's. Some may be unused. `entry_points` are as in
   `Pelemay.Frontend.Sites.CallGraph`, and `escaping` as in `Pelemay.Frontend.Codegen.TailCalls`.
   """
-  @spec define([Definitions.t()], [Offer.t(), ...], %{doors: ids, escaping: ids}) :: [
+  @spec define([Definitions.t()], [Offer.t(), ...], %{entry_points: ids, escaping: ids}) :: [
           Definitions.t()
         ]
         when ids: [Definitions.function_id()]
-  def define(members, offers, %{doors: doors, escaping: escaping}) do
+  def define(members, offers, %{entry_points: entry_points, escaping: escaping}) do
     ids = Enum.map(members, &elem(&1, 0))
 
     # A member that only the group calls keeps its name for its plain clauses.
     name = fn {name, _} = function, role ->
-      if function in ids and (role != :plain or function in doors),
+      if function in ids and (role != :plain or function in entry_points),
         do: PrivateCopy.name(name, role),
         else: name
     end
@@ -60,7 +64,7 @@ defmodule Pelemay.Frontend.Codegen.Entries do
 
     entries =
       for {function, _, _, _} = member <- members,
-          function in doors,
+          function in entry_points,
           definition <- entry(Enum.find(offers, &(&1.site.function == function)), member, group),
           do: definition
 

@@ -1,13 +1,13 @@
 defmodule Pelemay.Frontend.Codegen.LoadHook do
   @moduledoc false
-  # Makes a module list its sites, and announce them when it is loaded.
+  # This module makes a module list its sites, and announce them when it is loaded.
 
   import Pelemay.Frontend.Codegen.Build
   alias Pelemay.Frontend.Definitions
   alias Pelemay.Jit.Registry
   alias Pelemay.Site
 
-  @doc "Gives the definitions, and which of them is the module's `@on_load`."
+  @doc "`define` returns the definitions, and which of them is the module's `@on_load`."
   @spec define([Site.t()], module()) :: {[Definitions.t()], Definitions.function_id()}
   def define(sites, module) do
     meta = [generated: true]

@@ -1,7 +1,8 @@
 defmodule Pelemay.Frontend.Codegen.TailCalls do
   @moduledoc false
-  # Trampolines the tail calls that leave a group of recursive functions, so that they are made after
-  # the `try` of `Pelemay.Frontend.Codegen.Entries` has ended. It makes an outer private copy of each function:
+  # This module trampolines the tail calls that leave a group of recursive functions, so that they
+  # are made after the `try` of `Pelemay.Frontend.Codegen.Entries` has ended. It makes an outer
+  # private copy of each function:
   #
   #     def loop(0, job), do: Other.finish(job)    def outer(0, job), do: {tag, 0, job}
   #     def loop(n, job), do: loop(n - 1, job)     def outer(n, job), do: outer(n - 1, job)
@@ -15,7 +16,9 @@ defmodule Pelemay.Frontend.Codegen.TailCalls do
   alias Pelemay.Frontend.Sites.CallGraph
   alias Pelemay.Runtime.{PrivateCopy, Unrolled}
 
-  @typedoc "Gives the name of a member's twin, and any other function's own."
+  @typedoc """
+  A namer returns the name of a member's private copy, and leaves any other function's as it is.
+  """
   @type namer :: (Definitions.function_id(), PrivateCopy.role() -> atom())
 
   @tag :"$pelemay_tail_call"
@@ -25,8 +28,9 @@ defmodule Pelemay.Frontend.Codegen.TailCalls do
   @iterators [Enum, Keyword, List, Map, MapSet, Unrolled, :lists, :maps]
 
   @doc """
-  Gives the functions from which a chain of tail calls may leave the module. A call of any other needs
-  no trampoline, since a frame of the module stays on the stack in plain Elixir too.
+  `escaping` returns the functions from which a chain of tail calls may leave the module. A call
+  of any other needs no trampoline, since a frame of the module stays on the stack in plain Elixir
+  too.
   """
   @spec escaping([Definitions.t()]) :: [Definitions.function_id()]
   def escaping(functions) do
@@ -42,7 +46,9 @@ defmodule Pelemay.Frontend.Codegen.TailCalls do
     CallGraph.reached(Map.merge(Map.new(all, &{&1, []}), callers), [:outside]) -- [:outside]
   end
 
-  @doc "Gives the outer twins, and the branches that make the calls which those return."
+  @doc """
+  `trampoline` returns the outer copies, and the branches that make the calls which those return.
+  """
   @spec trampoline([Definitions.t()], [Definitions.function_id()], namer()) ::
           {[Definitions.t()], [{pattern :: Macro.t(), Macro.t()}]}
   def trampoline(members, escaping, name) do
@@ -97,7 +103,7 @@ defmodule Pelemay.Frontend.Codegen.TailCalls do
        when is_atom(name) and length(args) == arity,
        do: tail({name, meta, args}, state)
 
-  # Calling what is no such function raises, which must happen inside the `try`.
+  # Calling anything but a function of that arity raises, which must happen inside the `try`.
   defp tail({{:., dot, [function]}, meta, args}, state) do
     [callee | rest] = values = variables([function | args], {:applied, length(state.exits)})
     {leaving, state} = leave(values, &{{:., dot, [hd(&1)]}, meta, tl(&1)}, state)
@@ -154,8 +160,8 @@ defmodule Pelemay.Frontend.Codegen.TailCalls do
 
   defp variables(list, key), do: Enum.with_index(list, fn _, index -> variable({key, index}) end)
 
-  # Renames the calls in code that is in no tail position. A closure may be called after the `try`
-  # has ended, so it calls guarded private copies, which have a `try` of their own.
+  # `inner` renames the calls in code that is in no tail position. A closure may be called after
+  # the `try` has ended, so it calls guarded private copies, which have a `try` of their own.
   defp inner(code, state) do
     cond do
       Syntax.function?(code) ->

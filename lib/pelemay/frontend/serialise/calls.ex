@@ -1,10 +1,11 @@
 defmodule Pelemay.Frontend.Serialise.Calls do
   @moduledoc false
-  # Gives one spelling to the calls that Elixir's releases expand differently. Before 1.20 the
-  # expander turned them into Erlang's functions. Since then that waits until the arguments have been
-  # evaluated, so that they keep their order.
+  # This module gives one spelling to the calls that Elixir's releases expand differently. Before
+  # 1.20 the expander turned them into Erlang's functions. Since then that waits until the
+  # arguments have been evaluated, so that they keep their order.
 
-  # Each has the function that it becomes, and the places of that function's arguments in its own.
+  # Each entry has the function that the call becomes, and the index in the call of each of that
+  # function's arguments.
   @reordered %{
     {Enum, :__in__, 2} => {Enum, :member?, [1, 0]},
     {Kernel, :elem, 2} => {:erlang, :element, [{:index, 1}, 0]},
@@ -22,7 +23,10 @@ defmodule Pelemay.Frontend.Serialise.Calls do
     {Tuple, :insert_at, 3} => {:erlang, :insert_element, [{:index, 1}, 0, 2]}
   }
 
-  @doc "The arguments may change places, so the result is for analysis and never runs on the BEAM."
+  @doc """
+  `canonical` may reorder the arguments, so its result is only for analysis and never runs on the
+  BEAM.
+  """
   @spec canonical(Macro.t()) :: Macro.t()
   def canonical({{:., dot, [module, name]}, meta, args})
       when is_map_key(@reordered, {module, name, length(args)}) do

@@ -1,11 +1,11 @@
 defmodule Pelemay.Frontend.Serialise.Data do
   @moduledoc false
-  # Serialises the lists, tuples and maps that code writes out. A constant one is passed in as the
-  # module's own literal, so that results share it as they would on the BEAM.
+  # This module serialises the lists, tuples and maps that code writes out. A constant one is
+  # passed in as the module's own literal, so that results share it as they would on the BEAM.
 
   import Pelemay.Frontend.Serialise.Wire
-  alias Pelemay.Frontend.Syntax
   alias Pelemay.Frontend.Serialise.{Expression, Wire}
+  alias Pelemay.Frontend.Syntax
 
   @spec data?(Macro.t()) :: boolean()
   def data?(code) do
@@ -20,7 +20,10 @@ defmodule Pelemay.Frontend.Serialise.Data do
       else: written(code, wire, &(not Syntax.constant?(&1)))
   end
 
-  @doc "For the start of an accumulator, which is better kept as its parts even if it is constant."
+  @doc """
+  `encode_in_parts` is for the start of an accumulator, which is better kept as its fields even if
+  it is constant.
+  """
   @spec encode_in_parts(Macro.t(), Wire.t()) :: {iodata(), Wire.t()}
   def encode_in_parts(code, wire) when is_list(code) or is_binary(code), do: encode(code, wire)
   def encode_in_parts(code, wire), do: written(code, wire, fn _value -> true end)
@@ -79,7 +82,8 @@ defmodule Pelemay.Frontend.Serialise.Data do
     end
   end
 
-  # Updates of one constant map, so that every result has its tuple of keys.
+  # A record is encoded as an update of one constant map, so that every result shares its tuple of
+  # keys.
   defp record(pairs, changes, wire) do
     blank =
       {:%{}, [], for({key, value} <- pairs, do: {key, if(Syntax.constant?(value), do: value)})}

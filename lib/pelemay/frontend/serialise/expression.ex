@@ -1,11 +1,11 @@
 defmodule Pelemay.Frontend.Serialise.Expression do
   @moduledoc false
-  # Serialises expanded code, and the functions of its module that it calls, for the C++ compiler.
-  # What a call means, and whether it can be compiled, is decided there.
+  # This module serialises expanded code, and the functions of its module that it calls, for the
+  # C++ compiler. What a call means, and whether it can be compiled, is decided there.
 
   import Pelemay.Frontend.Serialise.Wire
-  alias Pelemay.Frontend.{Definitions, Syntax}
   alias Pelemay.Frontend.Codegen.Build
+  alias Pelemay.Frontend.{Definitions, Syntax}
   alias Pelemay.Frontend.Serialise.{Calls, Data, Names, Pattern, Segments, Wire}
   alias Pelemay.Site
 
@@ -22,8 +22,8 @@ defmodule Pelemay.Frontend.Serialise.Expression do
   }
 
   @doc """
-  Gives the code, and the expressions that a call must pass: `source`, then the outer variables and
-  the constants that the code reads.
+  `encode` returns the code, and the expressions that a call must pass: `source`, then the outer
+  variables and the constants that the code reads.
   """
   @spec encode(Macro.t(), Macro.t(), context()) ::
           {:ok, Site.code(), [Macro.t()]} | {:refused, Site.refusal()}
@@ -179,7 +179,7 @@ defmodule Pelemay.Frontend.Serialise.Expression do
     {steps, [options]} = Enum.split(args, -1)
     if options[:uniq], do: refuse("a comprehension with :uniq", wire)
 
-    {way, last} =
+    {option, last} =
       case Keyword.fetch(options, :reduce) do
         {:ok, start} -> {"reduce", [accumulator(start) | parts([{:fn, [], options[:do]}])]}
         :error -> {"into", [accumulator(Keyword.get(options, :into, [])) | parts([options[:do]])]}
@@ -187,7 +187,7 @@ defmodule Pelemay.Frontend.Serialise.Expression do
 
     branch(
       :for,
-      way,
+      option,
       Enum.map(Enum.flat_map(steps, &guard_as_filter/1), &qualifier/1) ++ last,
       wire
     )

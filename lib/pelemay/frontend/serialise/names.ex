@@ -1,6 +1,7 @@
 defmodule Pelemay.Frontend.Serialise.Names do
   @moduledoc false
-  # What a serialised site calls a function, and the note that lets its definition be found.
+  # This module gives a function its name in a serialised site, and notes how to find its
+  # definition.
 
   alias Pelemay.Frontend.Definitions
   alias Pelemay.Frontend.Serialise.Wire
@@ -24,7 +25,9 @@ defmodule Pelemay.Frontend.Serialise.Names do
       else: note(text, function, :public, wire)
   end
 
-  @doc "An odd name is quoted, so that it cannot pass for a function of another module."
+  @doc """
+  `local` quotes an odd name, so that it cannot pass for a function of another module.
+  """
   @spec local(Definitions.function_id()) :: String.t()
   def local({name, arity}), do: "#{Macro.inspect_atom(:remote_call, name)}/#{arity}"
 

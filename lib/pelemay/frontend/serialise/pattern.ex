@@ -1,12 +1,15 @@
 defmodule Pelemay.Frontend.Serialise.Pattern do
   @moduledoc false
-  # Serialises patterns.
+  # This module serialises patterns.
 
   import Pelemay.Frontend.Serialise.Wire
-  alias Pelemay.Frontend.Syntax
   alias Pelemay.Frontend.Serialise.{Expression, Segments, Wire}
+  alias Pelemay.Frontend.Syntax
 
-  @doc "The patterns of one head or match, in which a repeated variable must match itself."
+  @doc """
+  `together` encodes the patterns of one head or match, in which a repeated variable must match
+  itself.
+  """
   @spec together([Macro.t()]) :: [Wire.part()]
   def together([]), do: []
   def together([first | rest]), do: [(&pattern(first, %{&1 | fresh: MapSet.new()})) | parts(rest)]

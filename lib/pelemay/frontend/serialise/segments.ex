@@ -1,15 +1,15 @@
 defmodule Pelemay.Frontend.Serialise.Segments do
   @moduledoc false
-  # Serialises the segments of a bitstring, in an expression or in a pattern.
+  # This module serialises the segments of a bitstring, in an expression or in a pattern.
 
   import Pelemay.Frontend.Serialise.Wire
-  alias Pelemay.Frontend.Syntax
   alias Pelemay.Frontend.Serialise.{Expression, Wire}
+  alias Pelemay.Frontend.Syntax
 
   @longest_as_bytes 64
   @default_sizes %{integer: 8, float: 64}
 
-  @doc "`content` encodes what is in a segment."
+  @doc "`encode` encodes a bitstring, and calls `content` for what is in each segment."
   @spec encode([Macro.t()], (Macro.t() -> Wire.part()), Wire.t()) :: {iodata(), Wire.t()}
   def encode(segments, content, wire) do
     parts =
@@ -20,7 +20,10 @@ defmodule Pelemay.Frontend.Serialise.Segments do
     branch(:bits, "", parts, wire)
   end
 
-  @doc "Elixir converts a number that is written in a float's place, and has rules for its zeros."
+  @doc """
+  `compares_floats?` returns whether a float segment holds a literal. Elixir converts such a
+  number, and has its own rules for zeros there.
+  """
   @spec compares_floats?([Macro.t()]) :: boolean()
   def compares_floats?(segments) do
     Enum.any?(segments, fn {:"::", _, [value, type]} ->

@@ -1,6 +1,6 @@
 defmodule Pelemay.Frontend.Serialise.Wire do
   @moduledoc false
-  # Writes the bytes of a serialised site, and collects the tables that go with them.
+  # This module writes the bytes of a serialised site, and collects the tables that go with them.
   # `c_src/compiler/ast/forms.def` describes the forms.
 
   alias Pelemay.Table
@@ -31,7 +31,9 @@ defmodule Pelemay.Frontend.Serialise.Wire do
           known: %{integer() => Macro.t()}
         }
 
-  @typedoc "Encodes one node. Children are these, so that they are encoded in their order."
+  @typedoc """
+  A part encodes one node. Children are given as parts, so that they are encoded in their order.
+  """
   @type part :: (t() -> {iodata(), t()})
 
   defstruct line: 0,
@@ -52,7 +54,7 @@ defmodule Pelemay.Frontend.Serialise.Wire do
     {[head, text, <<length(children)::32>> | bytes], wire}
   end
 
-  @doc "Gives a serialised node one more child."
+  @doc "`add_child` gives a serialised node one more child."
   @spec add_child(binary(), iodata()) :: binary()
   def add_child(
         <<tag, line::32, size::32, text::binary-size(size), count::32, rest::binary>>,
@@ -71,7 +73,9 @@ defmodule Pelemay.Frontend.Serialise.Wire do
     end
   end
 
-  @doc "A value that the call passes in. Those with the same `key` are passed once."
+  @doc """
+  `input` encodes a value that the call passes in. Values with the same `key` are passed once.
+  """
   @spec input(term(), Macro.t(), t()) :: {iodata(), t()}
   def input(key, code, %__MODULE__{inputs: inputs} = wire) do
     case Enum.find_index(inputs, &(elem(&1, 0) === key)) do
@@ -91,7 +95,7 @@ defmodule Pelemay.Frontend.Serialise.Wire do
     {bytes, %{wire | line: outer}}
   end
 
-  @doc "Ends the encoding, as `Pelemay.Frontend.Serialise.Expression.encode/3` expects."
+  @doc "`refuse` ends the encoding, as `Pelemay.Frontend.Serialise.Expression.encode/3` expects."
   @spec refuse(String.t(), t()) :: no_return()
   def refuse(what, wire) do
     way_out = "Move that part before the pipeline, or to a stage of its own, to compile the rest."

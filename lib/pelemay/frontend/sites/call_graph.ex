@@ -1,7 +1,7 @@
 defmodule Pelemay.Frontend.Sites.CallGraph do
   @moduledoc false
-  # Decides where a recursion enters native code. That cannot be in the recursion itself, or a call
-  # that was handed back would try again at every level.
+  # This module decides where a recursion enters native code. That cannot be in the recursion
+  # itself, or a call that was handed back would try again at every level.
   #
   # Where every call from outside a group of recursive functions is in a block, those calls are the
   # sites. Any other group in a block gets `Pelemay.Frontend.Codegen.Entries`.
@@ -11,13 +11,13 @@ defmodule Pelemay.Frontend.Sites.CallGraph do
   @type id :: Definitions.function_id()
 
   @typedoc """
-  A call of one of the `targets` is a site. `groups` has each recursive function's own. The `doors`
-  are the functions of `entered` groups that can be called from outside.
+  A call of one of the `targets` is a site. `groups` maps each recursive function to its group.
+  The `entry_points` are the functions of `entered` groups that can be called from outside.
   """
   @type t :: %{
           groups: %{id() => [id()]},
           entered: [[id()]],
-          doors: [id()],
+          entry_points: [id()],
           targets: MapSet.t(id())
         }
 
@@ -37,7 +37,7 @@ defmodule Pelemay.Frontend.Sites.CallGraph do
             Enum.any?(Map.drop(definitions, group), &enters?(&1, group, marked?)),
           do: Enum.sort(group)
 
-    doors =
+    entry_points =
       for group <- entered,
           outside =
             for(
@@ -57,12 +57,12 @@ defmodule Pelemay.Frontend.Sites.CallGraph do
     %{
       groups: for(group <- groups, member <- group, into: %{}, do: {member, group}),
       entered: Enum.sort(entered),
-      doors: doors,
+      entry_points: entry_points,
       targets: MapSet.new(targets)
     }
   end
 
-  @doc "The `roots`, and all that they call in turn."
+  @doc "`reached` returns the `roots`, and all that they call in turn."
   @spec reached(%{vertex => [vertex]}, [vertex]) :: [vertex] when vertex: term()
   def reached(_callees, []), do: []
 

@@ -1,14 +1,15 @@
 defmodule Pelemay.Frontend.Sites.Offer do
   @moduledoc false
-  # Offers code to the C++ compiler.
+  # This module offers code to the C++ compiler.
 
   alias Pelemay.Frontend.{Locals, Syntax}
   alias Pelemay.Frontend.Serialise.Expression
   alias Pelemay.Frontend.Sites.Pipeline
-  alias Pelemay.{Linker, Site}
+  alias Pelemay.Linker
   alias Pelemay.Runtime.Probe
+  alias Pelemay.Site
 
-  @typedoc "A candidate that was accepted, with what its call must pass."
+  @typedoc "An offer is a candidate that was accepted, with what its call must pass."
   @type t :: %{
           code: Macro.t(),
           before: [{Macro.t(), Macro.t()}],
@@ -17,7 +18,10 @@ defmodule Pelemay.Frontend.Sites.Offer do
           site: Site.t()
         }
 
-  @doc "If none is accepted, gives the refusal of the last."
+  @doc """
+  `first_accepted` returns the first candidate that the compiler accepts, or else the refusal of
+  the last.
+  """
   @spec first_accepted([Pipeline.candidate()], map()) :: {:ok, t()} | {:refused, Site.t()} | :none
   def first_accepted(candidates, context) do
     Enum.reduce_while(candidates, :none, fn candidate, _refused ->

@@ -1,25 +1,29 @@
 defmodule Pelemay.Frontend.Sites.Pipeline do
   @moduledoc false
-  # Recognises chains of stages in expanded code, where pipes have become nested calls.
+  # This module recognises chains of stages in expanded code, where pipes have become nested
+  # calls.
 
-  alias Pelemay.Frontend.Syntax
   alias Pelemay.Frontend.Serialise.Calls
+  alias Pelemay.Frontend.Syntax
 
   @typedoc """
-  Code that could be a site. It runs after `before`, whose expressions are evaluated on the BEAM, in
-  order, and bound to variables that the code reads. `source` is one of those, or `nil`.
+  A candidate is code that could be a site. It runs after `before`, whose expressions are
+  evaluated on the BEAM, in order, and bound to variables that the code reads. `source` is one of
+  those, or `nil`.
   """
   @type candidate :: %{code: Macro.t(), before: [{Macro.t(), Macro.t()}], source: Macro.t()}
 
-  # With no function to call, these still do enough for each element to be worth native code.
+  # Even with no function to call, these functions do enough for each element to be worth native
+  # code.
   @busy ~w(sum product min max min_max sort frequencies dedup)a
-  # The BEAM does these as fast, so a site does not begin with one.
+  # The BEAM runs these functions as fast, so a site does not begin with one.
   @quick ~w(to_list reverse take drop slice hd tl keys values)a
   @of_many [zip: 1, zip_with: 2, zip_reduce: 3, concat: 1]
 
   @doc """
-  Every way to make a site of `code` and the stages that feed it: the longest first. `variable`
-  makes a new variable from a number, and `known` is as in `Pelemay.Frontend.Serialise.Expression`.
+  `candidates` returns every candidate for `code` and the stages that feed it, the longest first.
+  `variable` makes a new variable from a number, and `known` is as in
+  `Pelemay.Frontend.Serialise.Expression`.
   """
   @spec candidates(Macro.t(), (non_neg_integer() -> Macro.t()), map()) :: [candidate()]
   def candidates(code, variable, known) do
@@ -33,7 +37,10 @@ defmodule Pelemay.Frontend.Sites.Pipeline do
     end)
   end
 
-  @doc "A call's arguments with variables for those that do anything, and the way to bind those."
+  @doc """
+  `evaluated_first` replaces each argument that does anything with a variable, and also returns
+  the bindings of those variables.
+  """
   @spec evaluated_first([Macro.t()], (non_neg_integer() -> Macro.t())) ::
           {[Macro.t()], [{Macro.t(), Macro.t()}]}
   def evaluated_first(args, variable) do
@@ -46,7 +53,9 @@ defmodule Pelemay.Frontend.Sites.Pipeline do
     end)
   end
 
-  @doc "Whether `code` itself does the sort of work that a site is made for."
+  @doc """
+  `worthwhile?` returns whether `code` itself does the kind of work that a site is made for.
+  """
   @spec worthwhile?(Macro.t(), map()) :: boolean()
   def worthwhile?({:for, _, [_ | _]}, _known), do: true
 
@@ -61,18 +70,21 @@ defmodule Pelemay.Frontend.Sites.Pipeline do
   @spec lazy?(Macro.t()) :: boolean()
   def lazy?(code), do: match?({{:., _, [Stream, _]}, _, [_ | _]}, code)
 
-  @doc "Whether it is a stream that can be described again, wherever it is used, at no cost."
+  @doc """
+  `plain_stream?` returns whether `code` is a stream that can be described again, wherever it is
+  used, at no cost.
+  """
   @spec plain_stream?(Macro.t()) :: boolean()
   def plain_stream?(code),
     do: lazy?(code) and Enum.all?(elem(code, 2), &(Syntax.simple?(&1) or plain_stream?(&1)))
 
-  @doc "What a stage goes through, or `nil`."
+  @doc "`source` returns what a stage iterates over, or `nil`."
   @spec source(Macro.t()) :: Macro.t()
   def source({:for, _, [{:<-, _, [_, source]} | _]}), do: source
   def source({:for, _, [{:<<>>, _, [{:<-, _, [_, source]}]} | _]}), do: source
   def source(code), do: if(index = source_index(code), do: Enum.at(elem(code, 2), index))
 
-  @doc "The stages in `code`, in the order that they run, with their lines."
+  @doc "`stages` returns the stages in `code`, in the order that they run, with their lines."
   @spec stages(Macro.t()) :: [{String.t(), non_neg_integer() | nil}]
   def stages(code) do
     for part <- Macro.postwalker(code), stage?(part) do
@@ -119,8 +131,9 @@ defmodule Pelemay.Frontend.Sites.Pipeline do
   defp put_source({callee, meta, args} = call, source),
     do: {callee, meta, List.replace_at(args, source_index(call), source)}
 
-  # Each is a first stage with what is known of the later ones: how to put it back under them, whether
-  # any is worthwhile, and whether any evaluates something before it. The shortest is first.
+  # `chains` returns each possible first stage, the one of the shortest chain first. With each
+  # comes what is known of the later stages: how to put it back under them, whether any is
+  # worthwhile, and whether any evaluates something before it.
   defp chains(code, later, known) do
     if stage?(code) do
       worthwhile? = later.worthwhile? or worthwhile?(code, known)

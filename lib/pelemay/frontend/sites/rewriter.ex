@@ -1,11 +1,11 @@
 defmodule Pelemay.Frontend.Sites.Rewriter do
   @moduledoc false
-  # Finds the sites in a clause, and puts a dispatch in front of each one that can be compiled.
+  # This module finds the sites in a clause, and puts a dispatch in front of each one that can be
+  # compiled.
 
-  alias Pelemay.Frontend.{Definitions, Locals, Syntax}
   alias Pelemay.Frontend.Codegen.{Build, Dispatch}
+  alias Pelemay.Frontend.{Definitions, Locals, Syntax}
   alias Pelemay.Frontend.Sites.{CallGraph, Offer, Pipeline, ShortLoops, Statements}
-
   alias Pelemay.Site
   alias Pelemay.Tools.Report
 
@@ -38,7 +38,7 @@ defmodule Pelemay.Frontend.Sites.Rewriter do
     }
   end
 
-  @doc "Gives the new clause, and `sites` with its own in front."
+  @doc "`rewrite` returns the new clause, and `sites` with its own in front."
   @spec rewrite(Definitions.clause(), context(), [Site.t()]) :: {Definitions.clause(), [Site.t()]}
   def rewrite({meta, args, guards, body}, context, sites) do
     state = Map.merge(context, %{sites: sites, uses: uses(body), tried: 0})
@@ -80,7 +80,8 @@ defmodule Pelemay.Frontend.Sites.Rewriter do
 
   defp walk(other, state), do: walk_inside(other, state)
 
-  # With its arguments if they recurse too, so that their results need not become terms.
+  # If the arguments recurse too, the first candidate includes them, so that their results need
+  # not become terms.
   defp candidates({callee, meta, args} = code, variable, state) do
     candidates =
       if target?(code, state) do
@@ -133,7 +134,8 @@ defmodule Pelemay.Frontend.Sites.Rewriter do
     {[done | rest], state}
   end
 
-  # A run gives the variables that later code needs. If it ends its block, it gives its value.
+  # A run of statements returns the variables that later code needs. If it ends its block, it
+  # returns its value.
   defp join(statements, count, state) do
     {run, rest} = Enum.split(statements, count)
     {variable, state} = new_variables(state)
@@ -198,7 +200,7 @@ defmodule Pelemay.Frontend.Sites.Rewriter do
 
   defp refuse(site, state), do: %{state | sites: [site | state.sites]}
 
-  # The variables that `code` binds and other code reads.
+  # `outputs` returns the variables that `code` binds and other code reads.
   defp outputs(code, state) do
     inside = uses(code)
 

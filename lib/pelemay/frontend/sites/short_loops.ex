@@ -1,7 +1,7 @@
 defmodule Pelemay.Frontend.Sites.ShortLoops do
   @moduledoc false
-  # Recognises tail recursions whose calls are so short that even a site's closed gate would slow them.
-  # Their arguments give a probe nothing to measure. There are two sorts:
+  # This module recognises tail recursions whose calls are so short that even a site's closed gate
+  # would slow them. Their arguments give a probe nothing to measure. There are two kinds:
   #
   #     defp bits(0, count), do: count                        # It divides an argument by a literal,
   #     defp bits(n, count), do: bits(div(n, 2), count + 1)   # so it has few steps.
@@ -52,7 +52,8 @@ defmodule Pelemay.Frontend.Sites.ShortLoops do
 
   defp empty?(pattern), do: pattern in [[], ""] or match?({:<<>>, _, []}, pattern)
 
-  # Besides its own tail calls, the function has only these operators, tests, and terms that it writes.
+  # `only?` returns whether the function has nothing but its own tail calls, these operators,
+  # tests, and terms that it writes out.
   defp only?(function, clauses, operators) do
     Enum.all?(clauses, fn {_, _, guards, body} ->
       code = if Locals.called(body) == function, do: elem(body, 2), else: body

@@ -1,18 +1,23 @@
 defmodule Pelemay.Frontend.Sites.SpecHints do
   @moduledoc false
-  # What a function's `@spec` says of its parameters, for choosing the kernels to build ahead. A wrong
-  # or missing hint costs only speed.
+  # This module reads what a function's `@spec` says of its parameters, for choosing the kernels
+  # to build ahead. A wrong or missing hint costs only speed.
 
   alias Pelemay.Frontend.{Definitions, Syntax}
 
-  @typedoc "What a value may be. With `:list`, the others are what its elements may be."
+  @typedoc """
+  A hint lists what a value may be. With `:list`, the others are what its elements may be.
+  """
   @type hint :: [:integer | :float | :boolean | :atom | :list | :range]
 
   @integers ~w(integer pos_integer non_neg_integer neg_integer byte char arity ..)a
 
   @saved :__pelemay_typespecs__
 
-  @doc "Saves the typespecs, which Elixir takes out of the module before the transform runs."
+  @doc """
+  `__before_compile__` saves the typespecs, which Elixir takes out of the module before the
+  transform runs.
+  """
   @spec __before_compile__(Macro.Env.t()) :: :ok
   def __before_compile__(%{module: module}) do
     own_types =
@@ -24,7 +29,7 @@ defmodule Pelemay.Frontend.Sites.SpecHints do
     Module.put_attribute(module, @saved, {Module.get_attribute(module, :spec) || [], own_types})
   end
 
-  @doc "By the version of each parameter that is a plain variable."
+  @doc "`of` returns a hint for each parameter that is a plain variable, by its version."
   @spec of(module(), Definitions.function_id(), Definitions.clause()) :: %{integer() => hint()}
   def of(module, function, {_meta, parameters, _guards, _body}) do
     {specs, own_types} = Module.get_attribute(module, @saved, {[], %{}})

@@ -1,15 +1,18 @@
 defmodule Pelemay.Frontend.Sites.Statements do
   @moduledoc false
-  # Finds runs of statements that are better as one site: where one pipeline's list goes on through
-  # a variable, or where several passes go over one list.
+  # This module finds runs of statements that are better as one site: where one pipeline's list
+  # goes on through a variable, or where several passes go over one list.
 
-  alias Pelemay.Frontend.Syntax
   alias Pelemay.Frontend.Sites.Pipeline
+  alias Pelemay.Frontend.Syntax
 
-  # Each is offered to the compiler, which takes a moment.
+  # Each run is offered to the compiler, which takes a moment.
   @most_runs 8
 
-  @doc "The lengths of the runs at the start of `statements` that are worth trying, longest first."
+  @doc """
+  `runs` returns the lengths of the runs at the start of `statements` that are worth trying,
+  longest first.
+  """
   @spec runs([Macro.t()], map()) :: [pos_integer()]
   def runs([first | _] = statements, known) do
     if stages?(first) do
@@ -35,7 +38,8 @@ defmodule Pelemay.Frontend.Sites.Statements do
 
   defp stages?(statement), do: Pipeline.stages(statement) != []
 
-  # Whether the statement makes or walks a list that another in the run makes or walks.
+  # `linked?` returns whether the statement makes or walks a list that another in the run makes or
+  # walks.
   defp linked?(statement, run) do
     others = List.delete(run, statement)
     walked = walked(statement)

@@ -1,6 +1,6 @@
 defmodule Pelemay.Tools.Profiler.Html do
   @moduledoc false
-  # A profile as one page, with no script and nothing to fetch.
+  # This module renders the profiler's rows as one page, with no script and nothing to fetch.
 
   require EEx
   alias Pelemay.Tools.Profiler

@@ -1,6 +1,6 @@
 defmodule Pelemay.Tools.Profiler.Json do
   @moduledoc false
-  # Elixir has no JSON of its own before 1.18.
+  # This module renders the profiler's rows as JSON, for which Elixir has no encoder before 1.18.
 
   @spec render([Pelemay.Tools.Profiler.row()]) :: iodata()
   def render(rows), do: [encode(%{time_unit: :nanosecond, sites: rows}), "\n"]

@@ -1,6 +1,6 @@
 defmodule Pelemay.Tools.Profiler.Text do
   @moduledoc false
-  # A profile as a table.
+  # This module renders the profiler's rows as a table.
 
   alias Pelemay.Tools.Profiler
 
