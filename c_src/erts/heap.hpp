@@ -3,7 +3,7 @@
 #pragma once
 
 #include "runtime/heap/budget.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 
 namespace pelemay::nif {
 

@@ -2,8 +2,8 @@
 // the caller passes the one root, `cursor`, through the VM.
 #pragma once
 
+#include "runtime/blocks/block_runner.hpp"
 #include "runtime/blocks/block_task_group.hpp"
-#include "runtime/blocks/call.hpp"
 #include "runtime/blocks/captures.hpp"
 #include "runtime/blocks/results.hpp"
 #include "runtime/call/attempt.hpp"

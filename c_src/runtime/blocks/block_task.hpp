@@ -1,7 +1,7 @@
 // Some blocks of a call, for any thread to run.
 #pragma once
 
-#include "runtime/blocks/call.hpp"
+#include "runtime/blocks/block_runner.hpp"
 #include "runtime/parallel/pool/task_group.hpp"
 
 namespace pelemay {

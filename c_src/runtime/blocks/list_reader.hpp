@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/blocks/atom_table.hpp"
-#include "runtime/blocks/call.hpp"
+#include "runtime/blocks/block_runner.hpp"
 
 namespace pelemay::nif {
 

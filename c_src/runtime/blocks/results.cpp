@@ -3,7 +3,7 @@
 #include <new>
 #include <span>
 
-#include "runtime/heap/release.hpp"
+#include "runtime/heap/release_thread.hpp"
 
 namespace pelemay::nif {
 

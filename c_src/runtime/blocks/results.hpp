@@ -7,7 +7,7 @@
 #include "compiler/ir/kinds.hpp"
 #include "pelemay/kernel_abi.h"
 #include "runtime/blocks/atom_table.hpp"
-#include "runtime/call/slice.hpp"
+#include "runtime/call/activation.hpp"
 #include "runtime/heap/budget.hpp"
 
 namespace pelemay::nif {

@@ -1,9 +1,9 @@
 // Takes a call on blocks from its entry, through its yields, to its answer.
 #include "erts/heap.hpp"
 #include "runtime/blocks/block_job.hpp"
+#include "runtime/call/call.hpp"
 #include "runtime/call/calls.hpp"
-#include "runtime/call/suspended_call.hpp"
-#include "runtime/call/waiting.hpp"
+#include "runtime/call/requests.hpp"
 
 namespace pelemay::nif {
 namespace {

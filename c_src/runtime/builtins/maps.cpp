@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/gpu/call/resident.hpp"
+#include "backend/gpu/call/device_arrays.hpp"
 #include "compiler/ir/runtime_calls.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/table.hpp"
-#include "runtime/builtins/weighing.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/builtins/term_cost.hpp"
+#include "runtime/terms/conversions.hpp"
 #include "runtime/terms/range.hpp"
 
 namespace pelemay::nif {

@@ -5,7 +5,7 @@
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/builtins.hpp"
-#include "runtime/heap/release.hpp"
+#include "runtime/heap/release_thread.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {

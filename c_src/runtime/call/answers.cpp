@@ -1,5 +1,5 @@
 #include "runtime/call/calls.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 
 namespace pelemay::nif {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "runtime/call/calls.hpp"
 #include "runtime/call/input_size.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 #include "support/work_thread.hpp"
 
 namespace pelemay::nif {

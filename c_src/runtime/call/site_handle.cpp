@@ -1,7 +1,7 @@
 #include "runtime/call/site_handle.hpp"
 
-#include "backend/gpu/call/resident.hpp"
-#include "runtime/terms/convert.hpp"
+#include "backend/gpu/call/device_arrays.hpp"
+#include "runtime/terms/conversions.hpp"
 
 namespace pelemay::nif {
 namespace {

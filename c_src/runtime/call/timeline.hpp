@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/call/slice.hpp"
+#include "runtime/call/activation.hpp"
 #include "support/constants.hpp"
 #include "support/permit.hpp"
 

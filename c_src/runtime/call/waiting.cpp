@@ -1,7 +1,7 @@
-#include "runtime/call/waiting.hpp"
+#include "runtime/call/requests.hpp"
 
 #include "runtime/parallel/pool/task_queue.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 #include "runtime/terms/resource.hpp"
 
 namespace pelemay::nif {

@@ -5,7 +5,7 @@
 #include "erts/heap.hpp"
 #include "pelemay/kernel_abi.h"
 #include "runtime/builtins/builtins.hpp"
-#include "runtime/fiber/pool.hpp"
+#include "runtime/heap/spares.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::nif {

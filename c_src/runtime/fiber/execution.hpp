@@ -12,7 +12,7 @@
 #include "compiler/bailout.hpp"
 #include "erts/sub_binaries.hpp"
 #include "runtime/builtins/lookups.hpp"
-#include "runtime/call/slice.hpp"
+#include "runtime/call/activation.hpp"
 #include "runtime/call/stopwatch.hpp"
 #include "runtime/fiber/fiber.hpp"
 #include "runtime/fiber/frames.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/heap/release.hpp"
+#include "runtime/heap/release_thread.hpp"
 
 namespace pelemay::nif {
 namespace {

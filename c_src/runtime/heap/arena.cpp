@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <new>
 
-#include "runtime/fiber/pool.hpp"
-#include "runtime/heap/release.hpp"
+#include "runtime/heap/release_thread.hpp"
+#include "runtime/heap/spares.hpp"
 
 namespace pelemay::nif {
 namespace {

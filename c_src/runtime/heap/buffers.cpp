@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/heap/release.hpp"
+#include "runtime/heap/release_thread.hpp"
 
 namespace pelemay::nif {
 

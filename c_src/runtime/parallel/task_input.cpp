@@ -1,6 +1,6 @@
 #include "runtime/parallel/task_input.hpp"
 
-#include "runtime/builtins/weighing.hpp"
+#include "runtime/builtins/term_cost.hpp"
 
 namespace pelemay::nif {
 namespace {

@@ -5,7 +5,7 @@
 #include "backend/gpu/emit/emit_source.hpp"
 #include "compiler/ir/formats.hpp"
 
-#include "backend/gpu/call/resident.hpp"
+#include "backend/gpu/call/device_arrays.hpp"
 #include "compiler/refusals.hpp"
 #include "runtime/terms/range.hpp"
 

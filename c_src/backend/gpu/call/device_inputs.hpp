@@ -8,8 +8,8 @@
 #include "backend/gpu/launch/launches.hpp"
 #include "runtime/blocks/atom_table.hpp"
 #include "runtime/blocks/list_reader.hpp"
+#include "runtime/call/activation.hpp"
 #include "runtime/call/site_handle.hpp"
-#include "runtime/call/slice.hpp"
 
 namespace pelemay::nif {
 

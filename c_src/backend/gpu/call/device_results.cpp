@@ -1,6 +1,6 @@
 #include "backend/gpu/call/device_results.hpp"
 
-#include "backend/gpu/call/resident.hpp"
+#include "backend/gpu/call/device_arrays.hpp"
 #include "compiler/refusals.hpp"
 #include "runtime/terms/big_integer.hpp"
 

@@ -5,7 +5,7 @@
 #include <new>
 #include <utility>
 
-#include "runtime/heap/release.hpp"
+#include "runtime/heap/release_thread.hpp"
 
 namespace pelemay::nif {
 

@@ -1,9 +1,9 @@
 // Takes a call on a device from its entry, through its pauses, to its answer.
-#include "backend/gpu/call/device_job.hpp"
+#include "backend/gpu/call/device_call.hpp"
 #include "runtime/call/attempt.hpp"
+#include "runtime/call/call.hpp"
 #include "runtime/call/calls.hpp"
-#include "runtime/call/suspended_call.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay::nif {

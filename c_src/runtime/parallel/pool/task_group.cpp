@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/parallel/pool/spin.hpp"
+#include "runtime/parallel/pool/spin_wait.hpp"
 #include "runtime/parallel/pool/task_queue.hpp"
 #include "runtime/parallel/pool/workers.hpp"
 

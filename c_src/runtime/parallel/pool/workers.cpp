@@ -3,7 +3,7 @@
 #include <system_error>
 #include <thread>
 
-#include "runtime/parallel/pool/spin.hpp"
+#include "runtime/parallel/pool/spin_wait.hpp"
 
 namespace pelemay {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <functional>
 
-#include "runtime/blocks/call.hpp"
+#include "runtime/blocks/block_runner.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/table.hpp"
-#include "runtime/builtins/weighing.hpp"
+#include "runtime/builtins/term_cost.hpp"
 #include "runtime/heap/heap_reservation.hpp"
 #include "runtime/terms/big_integer.hpp"
 #include "support/wide.hpp"

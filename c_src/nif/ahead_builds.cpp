@@ -1,8 +1,8 @@
 #include "nif/building_ahead.hpp"
 
 #include "jit/ahead.hpp"
-#include "nif/opening.hpp"
-#include "runtime/terms/convert.hpp"
+#include "nif/functions.hpp"
+#include "runtime/terms/conversions.hpp"
 #include "support/work_thread.hpp"
 
 namespace pelemay::nif {

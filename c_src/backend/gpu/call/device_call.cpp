@@ -1,4 +1,4 @@
-#include "backend/gpu/call/device_job.hpp"
+#include "backend/gpu/call/device_call.hpp"
 #include "compiler/refusals.hpp"
 
 namespace pelemay::nif {

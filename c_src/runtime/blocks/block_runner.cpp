@@ -1,4 +1,4 @@
-#include "runtime/blocks/call.hpp"
+#include "runtime/blocks/block_runner.hpp"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
 // Takes a program's call from its entry, through its pauses, to its answer.
-#include "backend/gpu/call/resident.hpp"
+#include "backend/gpu/call/device_arrays.hpp"
 #include "runtime/call/attempt.hpp"
+#include "runtime/call/call.hpp"
 #include "runtime/call/calls.hpp"
-#include "runtime/call/suspended_call.hpp"
 #include "runtime/parallel/parallel_state.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 
 namespace pelemay::nif {
 namespace {

@@ -1,8 +1,8 @@
-#include "backend/gpu/call/resident.hpp"
+#include "backend/gpu/call/device_arrays.hpp"
 
 #include "backend/gpu/call/host_bytes.hpp"
 #include "backend/gpu/driver/devices.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 #include "runtime/terms/resource.hpp"
 #include "support/errors.hpp"
 #include "support/wide.hpp"

@@ -1,8 +1,8 @@
 // Term order and `===`, for numbers, terms and objects in any mix. They also take handles.
 #include <cmath>
 
+#include "runtime/builtins/term_cost.hpp"
 #include "runtime/builtins/walk.hpp"
-#include "runtime/builtins/weighing.hpp"
 
 namespace pelemay::nif {
 namespace {

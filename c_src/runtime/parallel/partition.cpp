@@ -1,7 +1,7 @@
 // The runtime calls with which a site's program cuts a source into tasks, and takes their results.
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
-#include "runtime/call/waiting.hpp"
+#include "runtime/call/requests.hpp"
 #include "runtime/parallel/import_result.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 

@@ -1,4 +1,4 @@
-#include "runtime/builtins/weighing.hpp"
+#include "runtime/builtins/term_cost.hpp"
 
 #include <algorithm>
 

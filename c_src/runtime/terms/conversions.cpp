@@ -1,4 +1,4 @@
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 
 #include <algorithm>
 

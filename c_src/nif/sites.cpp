@@ -1,11 +1,11 @@
-#include "nif/opening.hpp"
+#include "nif/functions.hpp"
 
-#include "backend/gpu/call/resident.hpp"
+#include "backend/gpu/call/device_arrays.hpp"
 #include "backend/gpu/driver/devices.hpp"
 #include "jit/guesses.hpp"
 #include "jit/prebuilt.hpp"
 #include "runtime/builtins/blas.hpp"
-#include "runtime/terms/convert.hpp"
+#include "runtime/terms/conversions.hpp"
 #include "support/errors.hpp"
 #include "support/work_thread.hpp"
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "backend/gpu/call/device_results.hpp"
+#include "runtime/call/requests.hpp"
 #include "runtime/call/stopwatch.hpp"
 #include "runtime/call/timeline.hpp"
-#include "runtime/call/waiting.hpp"
 
 namespace pelemay::nif {
 
