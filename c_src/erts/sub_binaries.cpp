@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pelemay::nif {
+namespace pelemay::inline erts {
 
 SubBinaries::SubBinaries(ErlNifEnv* env, std::span<const Term> samples) {
   const auto is_explained = [&](Term sample) {
@@ -21,7 +21,7 @@ SubBinaries::SubBinaries(ErlNifEnv* env, std::span<const Term> samples) {
 
   Term on_heap = 0;
   *enif_make_new_binary(env, 1, &on_heap) = 0;
-  heap_sort_ = InlineTerms::header_of(on_heap) & PELEMAY_SUBTAG_MASK;
+  heap_subtag_ = InlineTerms::header_of(on_heap) & PELEMAY_SUBTAG_MASK;
   header_ = InlineTerms::header_of(InlineTerms::fields(samples[0])[0]);
   if (header_ == ~Term{0} || header_ >> PELEMAY_SIZE_SHIFT < 3) return;
   for (const Layout layout : {Layout::BytesAndBits, Layout::StartAndEnd}) {
@@ -40,4 +40,4 @@ SubBinaries::Extent SubBinaries::extent_of_part(Term term) const {
   return Extent{static_cast<int64_t>(8 * words[0] + size_and_offset[0]), size_and_offset[1] == 0};
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::inline erts

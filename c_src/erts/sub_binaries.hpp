@@ -6,7 +6,7 @@
 
 #include "erts/terms.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::inline erts {
 
 class SubBinaries {
  public:
@@ -29,7 +29,7 @@ class SubBinaries {
   // Whether it is one of the short bitstrings that the VM keeps whole on the heap.
   [[nodiscard]] bool is_on_heap(Term term) const {
     return layout_ != Layout::Unknown &&
-           (InlineTerms::header_of(term) & PELEMAY_SUBTAG_MASK) == heap_sort_;
+           (InlineTerms::header_of(term) & PELEMAY_SUBTAG_MASK) == heap_subtag_;
   }
 
  private:
@@ -39,7 +39,7 @@ class SubBinaries {
 
   Layout layout_ = Layout::Unknown;
   Term header_ = 0;
-  Term heap_sort_ = 0;
+  Term heap_subtag_ = 0;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::inline erts

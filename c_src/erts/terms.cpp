@@ -3,22 +3,20 @@
 #include <algorithm>
 #include <string_view>
 
-#include "runtime/terms/big_integer.hpp"
-
-namespace pelemay::nif {
+namespace pelemay::inline erts {
 namespace {
 
 // Does nothing if a value would lose bits. The loops have no branch, so that both are vector code.
 #if defined(__x86_64__) && defined(__GLIBC__)
 __attribute__((target_clones("avx2", "default")))
 #endif
-bool shift_and_tag(std::span<Term> values, int shift, Term tag) {
+bool shift_and_tag(std::span<Term> values) {
   Term spread = 0;
 #pragma GCC unroll 4
-  for (const Term value : values) spread |= value + (Term{1} << (63 - shift));
-  if (spread >> (64 - shift) != 0) return false;
+  for (const Term value : values) spread |= value + (Term{1} << (63 - PELEMAY_SMALL_SHIFT));
+  if (spread >> (64 - PELEMAY_SMALL_SHIFT) != 0) return false;
 #pragma GCC unroll 4
-  for (Term& value : values) value = value << shift | tag;
+  for (Term& value : values) value = value << PELEMAY_SMALL_SHIFT | PELEMAY_SMALL_TAG;
   return true;
 }
 
@@ -40,7 +38,7 @@ bool agree_on_number(ErlNifEnv* env, Term term) {
   int64_t expected = 0;
   int64_t found = 0;
   const bool big = is_integer(env, term) && !InlineTerms::get_integer(env, term, found);
-  const bool immediate = (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
+  const bool immediate = InlineTerms::is_immediate(term);
   if (InlineTerms::is_bignum(term) != big || (enif_is_atom(env, term) != 0 && !immediate))
     return false;
 
@@ -61,11 +59,9 @@ bool agree_on_number(ErlNifEnv* env, Term term) {
 }
 
 bool agree_on_tuple(ErlNifEnv* env, Term term) {
-  int size = 0;
-  const Term* fields = nullptr;
-  if (enif_get_tuple(env, term, &size, &fields) == 0) return !InlineTerms::is_tuple(term);
+  if (enif_is_tuple(env, term) == 0) return !InlineTerms::is_tuple(term);
   return InlineTerms::is_tuple(term) &&
-         std::ranges::equal(std::span(fields, size), InlineTerms::fields(term));
+         std::ranges::equal(elements_of(env, term), InlineTerms::fields(term));
 }
 
 bool agree_on_map(ErlNifEnv* env, Term term) {
@@ -90,8 +86,7 @@ bool agree_on_map(ErlNifEnv* env, Term term) {
 
 bool agree(ErlNifEnv* env, Term term) {
   // Some platforms mark a pointer to a literal with one more bit.
-  const bool is_pointer = (term & PELEMAY_PRIMARY_MASK) != PELEMAY_IMMEDIATE_TAG;
-  if (is_pointer && term % sizeof(Term) > PELEMAY_PRIMARY_MASK) return false;
+  if (!InlineTerms::is_immediate(term) && term % sizeof(Term) > PELEMAY_PRIMARY_MASK) return false;
 
   Term head = 0;
   Term tail = 0;
@@ -105,6 +100,21 @@ bool agree(ErlNifEnv* env, Term term) {
 }
 
 }  // namespace
+
+// erl_nif makes an integer of more than 64 bits only from the external term format.
+Term make_big_integer(ErlNifEnv* env, bool negative, std::span<const uint8_t> magnitude) {
+  constexpr uint8_t kVersion = 131;
+  constexpr uint8_t kSmallBig = 110;
+  constexpr size_t kHead = 4;
+  while (magnitude.back() == 0) magnitude = magnitude.first(magnitude.size() - 1);
+  std::array<uint8_t, kHead + UINT8_MAX> bytes = {
+      kVersion, kSmallBig, static_cast<uint8_t>(magnitude.size()), static_cast<uint8_t>(negative)};
+  std::ranges::copy(magnitude, bytes.begin() + kHead);
+  Term term = 0;
+  if (enif_binary_to_term(env, bytes.data(), kHead + magnitude.size(), &term, 0) == 0)
+    throw std::bad_alloc();
+  return term;
+}
 
 bool is_integer(ErlNifEnv* env, Term term) {
   double real = 0;
@@ -125,12 +135,10 @@ bool is_opaque(ErlNifEnv* env, Term term) {
          !is_bitstring(env, term);
 }
 
-bool InlineTerms::make_all_small(std::span<Term> integers) {
-  return shift_and_tag(integers, kSmallShift, kSmallTag);
-}
+bool InlineTerms::make_all_small(std::span<Term> integers) { return shift_and_tag(integers); }
 
 bool inline_terms_work(ErlNifEnv* env, Term samples) {
   return is_known_release() && agree(env, samples);
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::inline erts

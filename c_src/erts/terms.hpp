@@ -7,11 +7,12 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "erts/term_layout.h"
 
-namespace pelemay::nif {
+namespace pelemay::inline erts {
 
 using Term = ERL_NIF_TERM;
 static_assert(sizeof(Term) == sizeof(int64_t), "Pelemay needs a 64-bit VM");
@@ -26,6 +27,14 @@ bool is_integer(ErlNifEnv* env, Term term);
 bool is_bitstring(ErlNifEnv* env, Term term);
 // Whether a term may hold others that erl_nif cannot show: a function, or a native record.
 bool is_opaque(ErlNifEnv* env, Term term);
+
+// `magnitude` starts with its lowest byte, and is not 0.
+Term make_big_integer(ErlNifEnv* env, bool negative, std::span<const uint8_t> magnitude);
+
+// An environment that belongs to no process has terms that never move, and any thread may read
+// them.
+using OwnedEnv = std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)>;
+inline OwnedEnv new_env() { return {enif_alloc_env(), enif_free_env}; }
 
 // Empty for any other term than a tuple.
 inline std::span<const Term> elements_of(ErlNifEnv* env, Term tuple) {
@@ -69,44 +78,48 @@ struct PortableTerms {
     bits = std::bit_cast<int64_t>(value);
     return found;
   }
-
-  static Term make_integer(ErlNifEnv* env, int64_t value) { return enif_make_int64(env, value); }
-
-  // Turns integers into terms in their place, if that needs no heap. May decline.
-  static bool make_all_small(std::span<Term>) { return false; }
 };
 
 // By term_layout.h.
 struct InlineTerms {
+  static bool is_immediate(Term term) {
+    return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
+  }
+  static bool is_cell(Term term) { return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_CELL_TAG; }
+  static bool is_float(Term term) { return header_of(term) == PELEMAY_FLOAT_HEADER; }
+  static bool is_small(int64_t value) {
+    return value << PELEMAY_SMALL_SHIFT >> PELEMAY_SMALL_SHIFT == value;
+  }
+
   static bool uncons(ErlNifEnv*, Term list, Term& head, Term& tail) {
-    if ((list & kPrimaryMask) != kListTag) return false;
+    if (!is_cell(list)) return false;
     head = words(list)[0];
     tail = words(list)[1];
     return true;
   }
 
   static bool get_integer(ErlNifEnv*, Term term, int64_t& value) {
-    value = static_cast<int64_t>(term) >> kSmallShift;
-    return (term & kSmallTag) == kSmallTag;
+    value = static_cast<int64_t>(term) >> PELEMAY_SMALL_SHIFT;
+    return (term & PELEMAY_SMALL_TAG) == PELEMAY_SMALL_TAG;
   }
 
   static bool get_float_bits(ErlNifEnv*, Term term, int64_t& bits) {
-    if (header_of(term) != PELEMAY_FLOAT_HEADER) return false;
+    if (!is_float(term)) return false;
     bits = static_cast<int64_t>(words(term)[1]);
     return true;
   }
 
   static Term make_integer(ErlNifEnv* env, int64_t value) {
-    const Term small = make_small(value);
-    return static_cast<int64_t>(small) >> kSmallShift == value ? small
-                                                               : enif_make_int64(env, value);
+    return is_small(value) ? value << PELEMAY_SMALL_SHIFT | PELEMAY_SMALL_TAG
+                           : enif_make_int64(env, value);
   }
 
+  // `make_all_small` turns integers into terms in place, or else declines and changes nothing.
   static bool make_all_small(std::span<Term> integers);
 
   // Of a boxed term. For any other it is no header at all.
   static Term header_of(Term term) {
-    return (term & kPrimaryMask) == kBoxedTag ? words(term)[0] : ~Term{0};
+    return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_BOXED_TAG ? words(term)[0] : ~Term{0};
   }
   static bool is_bignum(Term term) {
     return (header_of(term) & PELEMAY_BIGNUM_MASK) == PELEMAY_BIGNUM_SUBTAG;
@@ -138,10 +151,10 @@ struct InlineTerms {
   // give how many. They are several times faster than `uncons`, but may stop at any point.
   static int64_t read_integers(Term& list, int64_t most, int64_t* out, int signed_bits) {
     // An integer in range comes out of this sum with only the `kept` bits set.
-    const Term shift = opaque((Term{1} << (signed_bits + kSmallShift)) - kSmallTag);
-    const Term kept = ((Term{2} << signed_bits) - 1) << kSmallShift;
+    const Term shift = opaque((Term{1} << (signed_bits + PELEMAY_SMALL_SHIFT)) - PELEMAY_SMALL_TAG);
+    const Term kept = ((Term{2} << signed_bits) - 1) << PELEMAY_SMALL_SHIFT;
     return read_run(list, most, out, ~kept, [shift](Term head, int64_t& word, Term& flaws) {
-      word = static_cast<int64_t>(head) >> kSmallShift;
+      word = static_cast<int64_t>(head) >> PELEMAY_SMALL_SHIFT;
       flaws |= head + shift;
       return true;
     });
@@ -160,18 +173,9 @@ struct InlineTerms {
   }
 
  private:
-  static constexpr Term kPrimaryMask = PELEMAY_PRIMARY_MASK;
-  static constexpr Term kListTag = PELEMAY_CELL_TAG;
-  static constexpr Term kBoxedTag = PELEMAY_BOXED_TAG;
-
-  static constexpr Term kSmallTag = PELEMAY_SMALL_TAG;
-  static constexpr int kSmallShift = PELEMAY_SMALL_SHIFT;
-
   static const Term* words(Term pointer) {
-    return std::bit_cast<const Term*>(pointer & ~kPrimaryMask);
+    return std::bit_cast<const Term*>(pointer & ~Term{PELEMAY_PRIMARY_MASK});
   }
-
-  static Term make_small(uint64_t value) { return value << kSmallShift | kSmallTag; }
 
   // Hides where a value came from, so that the compiler does not swap it for an equal one.
   static Term opaque(Term term) {
@@ -187,14 +191,14 @@ struct InlineTerms {
     constexpr int64_t kGroup = 8;
     constexpr Term kCellsAhead = 64;
     Term cell = list;
-    if ((cell & kPrimaryMask) != kListTag || (words(cell)[1] & kPrimaryMask) != kListTag) return 0;
+    if (!is_cell(cell) || !is_cell(words(cell)[1])) return 0;
     const Term spacing = words(cell)[1] - cell;
 
     const auto read_group = [&](int64_t* group) {
       Term flaws = 0;
       Term next = cell;
       for (int64_t i = 0; i < kGroup; ++i) {
-        const auto* parts = std::bit_cast<const Term*>(next - kListTag);
+        const auto* parts = std::bit_cast<const Term*>(next - PELEMAY_CELL_TAG);
         next = opaque(next + spacing);
         if (next != opaque(parts[1]) || !read(parts[0], group[kKeeps ? i : 0], flaws)) [[unlikely]]
           return false;
@@ -216,8 +220,12 @@ struct InlineTerms {
   }
 };
 
+inline Term make_integer(ErlNifEnv* env, bool inline_terms, int64_t value) {
+  return inline_terms ? InlineTerms::make_integer(env, value) : enif_make_int64(env, value);
+}
+
 // Whether InlineTerms may be used: the release is one that it was written for, and it agrees with
 // enif_* on every part of `samples`.
 bool inline_terms_work(ErlNifEnv* env, Term samples);
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::inline erts

@@ -1,9 +1,6 @@
-#include "nif/building_ahead.hpp"
-
+// These functions serve `mix compile.pelemay`, which builds kernels ahead of time from a profile.
 #include "jit/ahead.hpp"
 #include "nif/functions.hpp"
-#include "runtime/terms/conversions.hpp"
-#include "support/work_thread.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -23,24 +20,25 @@ Hint read_hint(ErlNifEnv* env, Term names) {
 
 }  // namespace
 
-Term build_ahead(ErlNifEnv* env, Term code, Term order) {
-  AheadOrder own{read_code(env, code),
-                 {},
-                 text_field(env, order, "profile"),
-                 text_field(env, order, "older_profile"),
-                 read_vm_facts(env, order)};
-  own.code.partitions_work = true;
-  own.code.options.fast_math = flag_field(env, order, "fast_math");
+Term build_ahead(ErlNifEnv* env, const Term* argv) {
+  const Term order = argv[1];
+  AheadOrder wanted{read_code(env, argv[0]),
+                    {},
+                    text_field(env, order, "profile"),
+                    text_field(env, order, "older_profile"),
+                    read_vm_facts(env, order)};
+  wanted.code.partitions_work = true;
+  wanted.code.options.fast_math = flag_field(env, order, "fast_math");
   for (const Term names : list_field(env, order, "hints"))
-    own.hints.push_back(read_hint(env, names));
-  own.hints.resize(1 + std::min(own.code.captures, kMaxCaptures));
+    wanted.hints.push_back(read_hint(env, names));
+  wanted.hints.resize(1 + std::min(wanted.code.captures, kMaxCaptures));
 
   const std::string library = text_field(env, order, "backend_library");
   const std::string cpu = text_field(env, order, "cpu");
   const std::string triple = text_field(env, order, "triple");
   AheadBuild build;
   compile_thread().run(
-      [&] { build = pelemay::build_ahead(*open_backend(library, cpu, triple), own); });
+      [&] { build = pelemay::build_ahead(*open_backend(library, cpu, triple), wanted); });
 
   std::vector<Term> objects;
   for (const auto& [symbol, object] : build.objects)
@@ -50,9 +48,9 @@ Term build_ahead(ErlNifEnv* env, Term code, Term order) {
                         {"fault", make_text(env, build.fault)}});
 }
 
-Term kernels_in_use(ErlNifEnv* env, const SiteHandle& handle) {
+Term list_kernels(ErlNifEnv* env, const Term* argv) {
   std::vector<Term> lines;
-  for (const Site* site : handle.sites()) {
+  for (const Site* site : handle_of(env, argv[0]).sites()) {
     const std::string plan = name_of(site->plan());
     for (const auto& variant : site->variants())
       lines.push_back(make_text(env, KernelName{plan, variant->signature}.to_text()));

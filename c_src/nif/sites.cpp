@@ -1,16 +1,19 @@
-#include "nif/functions.hpp"
-
+// These functions start the kernel store, and make sites from what Elixir has of them.
 #include "backend/gpu/call/device_arrays.hpp"
 #include "backend/gpu/driver/devices.hpp"
+#include "backend/gpu/launch/device_site.hpp"
 #include "jit/guesses.hpp"
 #include "jit/prebuilt.hpp"
+#include "nif/functions.hpp"
 #include "runtime/builtins/blas.hpp"
-#include "runtime/terms/conversions.hpp"
-#include "support/errors.hpp"
 #include "support/work_thread.hpp"
 
 namespace pelemay::nif {
 namespace {
+
+// Made once for the life of the process: kernels outlive the application and the module.
+std::atomic<KernelStore*> started_store = nullptr;
+TermFacts terms;
 
 // Sends {:kernel, label, origin, microseconds, name, symbols} to the process that opens the site.
 auto kernel_reporter(ErlNifEnv* env, std::string label) {
@@ -37,13 +40,14 @@ Recipe read_recipe(ErlNifEnv* env, Term settings) {
 
 void open_device_site(ErlNifEnv* env, SiteHandle& handle, gpu::DeviceSite::Settings own,
                       Term settings) {
-  const auto api = api_of(env, field(env, settings, "backend"));
+  const auto api = gpu::api_of(env, field(env, settings, "backend"));
   if (handle.forced && !api) return;
   own.memory_limit = count_field(env, settings, "device_memory_limit");
-  handle.device = std::make_shared<gpu::DeviceSite>(std::move(own));
+  const auto site = std::make_shared<gpu::DeviceSite>(std::move(own));
+  handle.device = site;
   handle.may_choose_device = !api;
   handle.forces_device = api.has_value();
-  if (api) gpu::device_thread().run([&] { handle.device->use(*api); });
+  if (api) gpu::device_thread().run([&] { site->use(*api); });
 }
 
 void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
@@ -57,6 +61,12 @@ void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
   handle.memory_limit = count_field(env, settings, "memory_limit");
   handle.terms.inline_terms &= flag_field(env, settings, "inline_terms");
   if (!handle.terms.inline_terms) handle.terms.sub_binaries = {};
+}
+
+Plans plan_code(const SiteCode& code) {
+  Plans plans;
+  run_on_compiler_stack([&] { plans = plan_site(code); });
+  return plans;
 }
 
 }  // namespace
@@ -74,14 +84,57 @@ VmFacts read_vm_facts(ErlNifEnv* env, Term settings) {
 #undef VM_FACT
 }
 
-Plans plan_code(const SiteCode& code) {
-  Plans plans;
-  run_on_compiler_stack([&] { plans = plan_site(code); });
-  return plans;
+Term start(ErlNifEnv* env, const Term* argv) {
+  static std::mutex starting;
+  const std::lock_guard lock(starting);
+  const Term settings = argv[0];
+  if (started_store == nullptr) {
+    const VmFacts vm = read_vm_facts(env, settings);
+    terms = {inline_terms_work(env, field(env, settings, "samples")), vm.zeros_are_distinct,
+             enif_make_list(env, 0)};
+    if (terms.inline_terms) {
+      terms.small_map_header = InlineTerms::header_of(enif_make_new_map(env));
+      terms.sub_binaries = {env, list_field(env, settings, "sub_binaries")};
+    }
+    started_store = start_kernel_store(text_field(env, settings, "backend_library"),
+                                       text_field(env, settings, "cpu"),
+                                       text_field(env, settings, "versions"), vm)
+                        .release();
+  }
+  const KernelStore& started = *started_store;
+  const Target& target = started.target();
+  std::vector<Term> levels;
+  for (const std::string& level : supported_cpu_levels()) levels.push_back(make_text(env, level));
+  std::vector<Term> passes;
+  for (const std::string_view pass : optional_passes()) passes.push_back(make_text(env, pass));
+  return make_map(env, {{"name", make_text(env, target.name)},
+                        {"vector_bits", enif_make_int(env, target.vector_bits)},
+                        {"vector_maths", make_flag(env, target.has_vector_maths)},
+                        {"compiler", make_text(env, target.compiler)},
+                        {"why_no_compiler", make_text(env, started.why_no_compiler())},
+                        {"levels", make_list(env, levels)},
+                        {"passes", make_list(env, passes)},
+                        {"inline_terms", make_flag(env, terms.inline_terms)},
+                        {"kernels_in_memory", enif_make_uint64(env, started.kernels_in_memory())}});
 }
 
-std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, const TermFacts& terms,
-                                        Term code, Term settings) {
+Term check(ErlNifEnv* env, const Term* argv) {
+  const Plans plans = plan_code(read_code(env, argv[0]));
+  const auto& blocks = plans.blocks;
+  const Pace& pace = plans.pace;
+  const bool by_driver = pace.driver && !pace.unrelated;
+  const char* way = blocks ? "blocks" : !by_driver ? "unrelated" : pace.nests ? "nested" : "linear";
+  return make_map(
+      env, {{"way", enif_make_atom(env, way)},
+            {"driver", enif_make_int(env, blocks ? 0 : pace.driver.value_or(0))},
+            {"least_elements", enif_make_int(env, blocks ? blocks->costs.least_elements : 0)}});
+}
+
+Term open_site(ErlNifEnv* env, const Term* argv) {
+  if (started_store == nullptr) throw InternalError("the CPU back end has not been started");
+  KernelStore& store = *started_store;
+  const Term code = argv[0];
+  const Term settings = argv[1];
   auto handle = std::make_unique<SiteHandle>();
   handle->atoms = list_field(env, code, "atoms");
   if (!std::ranges::all_of(handle->atoms, [env](Term each) {
@@ -134,7 +187,7 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
     // A worker cannot ask about the caller's heap, so work that needs more stays on one thread.
     constexpr size_t kMostInATask = size_t{16} << 20;
     const size_t share =
-        std::min(handle->memory_limit / TaskGroup::most_tasks(handle->threads), kMostInATask);
+        std::min(handle->memory_limit / TaskQueue::capacity(handle->threads), kMostInATask);
     handle->partitioned = std::make_shared<PartitionedProgram>(
         PartitionedProgram{{}, handle->atoms, handle->terms, share});
     for (Plan& each : plans.partitioned) {
@@ -144,7 +197,7 @@ std::unique_ptr<SiteHandle> open_handle(ErlNifEnv* env, KernelStore& store, cons
     }
   }
   handle->load_feedback();
-  return handle;
+  return Resource<SiteHandle>::make(env, std::move(handle));
 }
 
 }  // namespace pelemay::nif

@@ -62,4 +62,71 @@ constexpr Nanoseconds kLongestUnrolledElement = 4'000;
 // An element that takes longer than this repays handing it to another thread and back.
 constexpr Nanoseconds kHeavyElement = 120;
 
+// The runtime's estimates for a call as a whole.
+constexpr Nanoseconds kUntimedEntry = 80;  // before a timed call's clock starts
+constexpr Nanoseconds kUpcall = 600;
+constexpr Nanoseconds kBlockCompile = 50'000'000;
+constexpr Nanoseconds kElementTerm = 10;      // to read a block's element and make its result
+constexpr Nanoseconds kElementHandOver = 20;  // to pass a list's element to a block task
+constexpr Nanoseconds kFreshWord = 3;         // of a result, in a page that must be faulted in
+constexpr Nanoseconds kCollectedWord = 6;     // for the BEAM, as it builds a long result
+
+// A builtin counts its native time, to know when to yield, and the BEAM's time for the same work.
+struct Cost {
+  Nanoseconds native = 0;
+  Nanoseconds beam = 0;
+
+  constexpr Cost operator+(Cost other) const { return {native + other.native, beam + other.beam}; }
+  constexpr Cost operator*(int64_t count) const { return {native * count, beam * count}; }
+};
+
+constexpr Cost kSame = {45, 15};
+constexpr Cost kCompare = {40, 25};
+constexpr Cost kListStep = {2, 2};
+constexpr Cost kCountedCell = {1, 2};
+constexpr Cost kTakenElement = {4, 8};
+constexpr Cost kNewColumn = {10, 20};
+constexpr Cost kTransposedElement = {4, 25};
+constexpr Cost kTupleCopy = {10, 10};
+constexpr Cost kCopiedField = {4, 1};
+constexpr Cost kSort = {150, 0};
+constexpr Cost kSortComparison = {25, 20};
+constexpr Cost kMergeStep = {0, 8};  // each comparison that a radix sort spares the BEAM
+constexpr Cost kTieCheck = {50, 0};
+
+constexpr Cost kKeySearch = {20, 0};
+constexpr Cost kFindInTerm = {15, 12};
+constexpr Cost kFindInTable = {12, 10};
+constexpr Cost kFindInLargeTable = {12, 30};
+constexpr Cost kPutInTable = {14, 16};
+constexpr Cost kPutInLargeTable = {14, 70};
+constexpr Cost kNewTable = {100, 0};
+constexpr Cost kNewEntry = {30, 0};
+constexpr Cost kMovedEntry = {20, 20};  // into a larger table, or into a task input's index
+constexpr Cost kMapListing = {60, 30};
+constexpr Cost kListedEntry = {15, 5};
+constexpr Cost kCountKey = {10, 60};
+constexpr Cost kAddToGroup = {20, 60};
+constexpr Cost kEndGroup = {10, 10};
+
+constexpr Cost kOpenBits = {25, 8};
+constexpr Cost kGrowBits = {30, 40};
+constexpr Cost kCopiedUnit = {1, 1};  // a byte of a short binary, or a slot that is cleared
+constexpr Cost kOpenArray = {150, 200};
+constexpr Cost kProtocolElement = {0, 50};
+constexpr Cost kDotElement = {1, 20};
+constexpr Cost kPackedRow = {50, 0};
+constexpr Cost kPackedFloat = {1, 0};
+constexpr Cost kPackedNumber = {2, 0};
+constexpr Cost kImportedRun = {10, 0};
+constexpr Cost kWrittenCell = {4, 0};  // from a task's result, or from a product
+
+// Native code and the BEAM take the same time for these steps of a walk over a value.
+constexpr Nanoseconds kWalkStep = 6;
+constexpr Nanoseconds kHashedPart = 3;
+constexpr Nanoseconds kHashedDigit = 4;
+constexpr Nanoseconds kComparedDigit = 2;
+constexpr Nanoseconds kPackedPart = 4;
+constexpr Nanoseconds kPartCopiedByVm = 12;
+
 }  // namespace pelemay::costs

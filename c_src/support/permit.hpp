@@ -24,6 +24,8 @@ class Permit {
     return is_held_;
   }
 
+  static int held() { return held_.load(std::memory_order_relaxed); }
+
  private:
   static inline std::atomic<int> held_ = 0;
   bool is_held_ = false;

@@ -112,15 +112,15 @@ defmodule Pelemay.Nif do
   Sends `message` to the caller once those of the site's kernels that calls have asked for, or all
   of them, are settled. If they are already, it sends nothing.
   """
-  @spec notify(handle(), :wanted | :all, term()) :: outcome(:later | :settled)
+  @spec notify(handle(), :wanted | :all, term()) :: outcome(:later | :ready)
   def notify(_handle, _which, _message), do: missing()
 
   @doc "As `notify/3`, for when a paused call needs its caller again."
-  @spec wake(reference(), term()) :: outcome(:later | :settled)
+  @spec wake(reference(), term()) :: outcome(:later | :ready)
   def wake(_awaited, _message), do: missing()
 
   @doc "Gives one of those two a new message, and waits for it if it is to come."
-  @spec sleep((reference() -> outcome(:later | :settled))) :: :ok
+  @spec sleep((reference() -> outcome(:later | :ready))) :: :ok
   def sleep(upcall) do
     message = make_ref()
 
@@ -177,9 +177,6 @@ defmodule Pelemay.Nif do
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
   def run_blocks(_handle, _source, _captures), do: instead(:hand_back)
 
-  @spec resume_blocks(term(), term()) :: term()
-  def resume_blocks(_suspended, _answer), do: instead(:hand_back)
-
   @doc """
   Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:upcall, request, suspended}`,
   and then goes on in `resume_program/2`.
@@ -187,8 +184,9 @@ defmodule Pelemay.Nif do
   @spec run_program(handle() | nil, [term()]) :: term()
   def run_program(_handle, _inputs), do: instead(:hand_back)
 
-  @spec resume_program(term(), term()) :: term()
-  def resume_program(_suspended, _answer), do: instead(:hand_back)
+  @doc "Resumes a suspended call with the reply to its upcall, and returns its next answer."
+  @spec resume(term(), term()) :: term()
+  def resume(_suspended, _reply), do: instead(:hand_back)
 
   @doc "These two are for a call that a device has declined."
   @spec run_blocks_on_cpu(handle(), term(), [term()]) :: term()
@@ -206,10 +204,7 @@ defmodule Pelemay.Nif do
     * `{:ask_for_device, request, suspended}`, to go on in `resume_on_device/1`
   """
   @spec run_on_device(handle(), [term()], tuple() | nil) :: term()
-  def run_on_device(_handle, _inputs, _ticket), do: instead(:declined)
-
-  @spec resume_on_device(term()) :: term()
-  def resume_on_device(_suspended), do: instead(:declined)
+  def run_on_device(_handle, _inputs, _ticket), do: instead(:hand_back)
 
   @doc "For the `:backend` of the settings. The error says what is missing."
   @spec open_device(map()) :: outcome(boolean())

@@ -52,7 +52,7 @@ defmodule Pelemay.Jit.UpgradeTest do
 
     upgrade.(second)
     :hand_back = Nif.run_program(old, [map])
-    :hand_back = Nif.resume_program(suspended, Pelemay.Runtime.Upcalls.answer(request))
+    :hand_back = Nif.resume(suspended, Pelemay.Runtime.Upcalls.answer(request))
     ^keys = Sample.keys(map)
     :erlang.resume_process(caller.pid)
     ^expected = Task.await(caller, 60_000)
@@ -81,7 +81,7 @@ defmodule Pelemay.Jit.UpgradeTest do
     script = """
     upgrade.(second)
     :hand_back = Nif.run_program(old, [map])
-    :hand_back = Nif.resume_program(suspended, Pelemay.Runtime.Upcalls.answer(request))
+    :hand_back = Nif.resume(suspended, Pelemay.Runtime.Upcalls.answer(request))
     IO.write(Pelemay.explain(Sample))
     """
 

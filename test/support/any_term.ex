@@ -22,7 +22,7 @@ defmodule Pelemay.Test.AnyTerm do
           do: handle
 
     for {name, arity} <- Nif.__info__(:functions), real_arguments(name, sites) do
-      for _ <- 1..rounds do
+      for _ <- 1..repeats do
         in_a_process(fn ->
           args = real_arguments(name, sites)
           spoiled = List.update_at(args, :rand.uniform(max(arity, 1)) - 1, &spoil/1)
@@ -83,19 +83,25 @@ defmodule Pelemay.Test.AnyTerm do
       :list_devices -> [:opencl]
       :upload -> [settings(site), "bytes"]
       :run_on_device -> [handle, inputs, nil]
-      :resume_program -> [suspended_program(sites), [{1, 2}]]
-      :resume_blocks -> [suspended_program(sites), :ok]
-      :resume_on_device -> [suspended(Nif.run_on_device(handle, inputs, nil))]
+      :resume -> [suspended_call(sites, handle, inputs), Enum.random([[{1, 2}], :ok])]
       _ -> nil
     end
   end
 
-  defp suspended_program(sites) do
-    %{status: {:native, handle, _}} = Enum.find(sites, &(&1.site.function == {:weights, 1}))
-    suspended(Nif.run_program_on_cpu(handle, [%{1 => 2}]))
+  # A program suspends for the order of a large map, a block call for space for a long result, and
+  # a device call to wait for its device.
+  defp suspended_call(sites, handle, inputs) do
+    %{status: {:native, weights, _}} = Enum.find(sites, &(&1.site.function == {:weights, 1}))
+
+    case :rand.uniform(3) do
+      1 -> Nif.run_program_on_cpu(weights, [Map.new(1..40, &{&1, 2})])
+      2 -> Nif.run_blocks_on_cpu(handle, {1, 50_000, 1}, tl(inputs))
+      3 -> Nif.run_on_device(handle, inputs, nil)
+    end
+    |> suspended()
   end
 
-  defp suspended({_ask, _request, suspended}), do: suspended
+  defp suspended({:upcall, _request, suspended}), do: suspended
   defp suspended(other), do: other
 
   defp resident do

@@ -7,7 +7,7 @@
 
 #include "erts/terms.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // Numbers the atoms of one call: those in the site's code, then others as they are met. An atom
 // is never moved or collected, so it can be kept across a yield.
@@ -38,4 +38,4 @@ class AtomTable {
   size_t met_count_ = 0;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

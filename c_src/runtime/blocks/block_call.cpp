@@ -1,182 +1,273 @@
-#include "runtime/blocks/block_job.hpp"
-
+// A block call maps or sums a list or a range with a site's block kernel, and can suspend after any
+// block. Its root is first the unread rest of the list, and then the part of the result that is
+// built.
 #include "erts/heap.hpp"
+#include "runtime/blocks/block_task.hpp"
+#include "runtime/blocks/captures.hpp"
 #include "runtime/blocks/list_reader.hpp"
-#include "runtime/call/calls.hpp"
-#include "runtime/terms/big_integer.hpp"
+#include "runtime/blocks/results.hpp"
+#include "runtime/call/call.hpp"
+#include "runtime/call/requests.hpp"
+#include "runtime/terms/range.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
+namespace {
 
-using Phase = Stopwatch::Phase;
+// Each cell of a list may miss the cache, and the words should still be in it for the kernel.
+constexpr int64_t kLongestListBlock = 1024;
 
-BlockJob::BlockJob(ErlNifEnv* env, SiteHandle& handle, Term source, Term captures)
-    : handle_(handle), plan_(handle.blocks->plan()), atoms_(handle.atoms), call_(*handle.blocks) {
-  stopwatch_.start();
-  budget_.start(handle.memory_limit);
-
-  Signature& signature = call_.signature();
-  const bool is_range = enif_is_list(env, source) == 0;
-  signature.source = is_range ? Source::Range : Source::List;
-  block_size_ = block_size(plan_, is_range);
-
-  if (!captures_.read(env, captures, handle.captures, atoms_, signature)) {
-    bailout_ = {BailoutReason::OddCapture};
-  } else if (is_range) {
-    const auto range = read_range_tuple(env, source);
-    range_ = range.value_or(range_);
-    left_in_range_ = range_.size();
-    if (!plan_.sums && left_in_range_ > kLongestListFromRange) bailout_ = {BailoutReason::TooLong};
-    if (!range || plan_.lists_only) bailout_ = {BailoutReason::OddSource};
-  }
-  const Attempt::IsReady always = [](SiteHandle&) { return true; };
-  if (!bailout_) {
-    attempt_.choose(env, handle, source, hand_back(),
-                    !is_range || left_in_range_ > block_size_ ? always : nullptr);
-  }
+// A block cannot be interrupted, so its worst time must be short next to a slice.
+int64_t block_size(const Plan& plan, bool is_range) {
+  constexpr int64_t kBlockNanoseconds = 100'000;
+  int64_t size = is_range ? int64_t{PELEMAY_MAX_BLOCK} : kLongestListBlock;
+  while (size > PELEMAY_MAX_LANES && size * plan.costs.native_worst > kBlockNanoseconds) size /= 2;
+  return size;
 }
 
-bool BlockJob::suspend(Slice& slice, Next next) {
-  // The count of blocks leaves out libm and the costlier side of each branch.
-  constexpr int64_t kUncounted = 4;
-  const bool yields = next == Next::Slice || next == Next::DirtySlice;
-  bailout_.reason = attempt_.suspend(
-      handle_, slice, yields ? Timeline::Suspension::Yield : Timeline::Suspension::Upcall,
-      reading_ ? std::optional(kUncounted * tally().work) : std::nullopt);
-  awaits_heap_ = next == Next::Heap;
-  return !bailout_;
-}
-
-Slice BlockJob::resume(ErlNifEnv* env, Term reply) {
-  if (awaits_heap_) budget_.set_caller(read_caller_heap(env, reply));
-  return attempt_.resume();
-}
-
-BlockJob::Next BlockJob::advance(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  if (!bailout_) bailout_.reason = budget_.excess();
-  if (bailout_) return Next::Nothing;
-  if (budget_.needs_caller()) return Next::Heap;
-  try {
-    return handle_.terms.inline_terms ? advance_with<InlineTerms>(env, cursor, slice)
-                                      : advance_with<PortableTerms>(env, cursor, slice);
-  } catch (const std::bad_alloc&) {
-    bailout_ = {BailoutReason::OutOfMemory};
-    return Next::Nothing;
-  }
-}
-
-template <typename Terms>
-BlockJob::Next BlockJob::advance_with(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  while (reading_ || task_group_) {
-    if (task_group_) {
-      if (const Next next = work_in_task_group(env, cursor, slice); next != Next::Nothing)
-        return next;
-    } else {
-      bailout_ = call_.signature().source == Source::Range
-                     ? next_of_range(slice)
-                     : next_of_list<Terms>(env, cursor, slice);
-      if (reading_ && !bailout_ && attempt_.threads() > 1) form_task_group();
+class BlockCall final : public Call {
+ public:
+  // `source` is a list or {first, last, step}.
+  BlockCall(ErlNifEnv* env, SiteHandle& site, Term source, Term captures)
+      : Call(site), is_range_(enif_is_list(env, source) == 0) {
+    budget_.start(handle.memory_limit);
+    runner_.signature.source = is_range_ ? Source::Range : Source::List;
+    if (!captures_.read(env, captures, handle.captures, atoms_, runner_.signature)) {
+      bailout_ = {BailoutReason::NeedsProgram};
+    } else if (is_range_) {
+      const auto range = read_range_tuple(env, source);
+      range_ = range.value_or(range_);
+      left_in_range_ = range_.size();
+      // A longer list is left to the BEAM, whose heap limits then apply.
+      if (!plan_.sums && left_in_range_ > kLongestListFromRange)
+        bailout_ = {BailoutReason::TooLong};
+      if (!range || plan_.lists_only) bailout_ = {BailoutReason::NeedsProgram};
     }
-    if (bailout_) return Next::Nothing;
-    if (reading_ && slice.is_over()) {
-      if (pays_to_spread(slice)) attempt_.spread(handle_);
-      return Next::Slice;
+    const Attempt::IsReady always = [](SiteHandle&) { return true; };
+    const bool has_many_blocks = !is_range_ || left_in_range_ > block_size_;
+    if (!bailout_) attempt.choose(env, source, hand_back, has_many_blocks ? always : nullptr);
+  }
+
+  Stop advance(Activation& now) override {
+    try {
+      if (const Stop stop = work(now); stop != Stop::Ended) return stop;
+    } catch (const std::bad_alloc&) {
+      bailout_ = {BailoutReason::OutOfMemory};
+    }
+    return now.end(bailout_ ? abandon(now.env, bailout_.reason) : succeed(now));
+  }
+
+  // The site's program may take what its block kernel cannot.
+  Term abandon(ErlNifEnv* env, BailoutReason why) override {
+    if (why == BailoutReason::NeedsProgram || why == BailoutReason::TooWide ||
+        why == BailoutReason::NoKernel)
+      return enif_make_atom(env, "odd");
+    return attempt.bail_out(env, why, plan_.line_of(bailout_));
+  }
+
+  // The plan's cost leaves out libm and the costlier side of each branch.
+  [[nodiscard]] std::optional<int64_t> work_so_far() const override {
+    constexpr int64_t kUncounted = 4;
+    return reading_ ? std::optional(kUncounted * elements_ * plan_.costs.beam) : std::nullopt;
+  }
+
+ private:
+  Term succeed(const Activation& now) {
+    if (runner_.ran_vectors) handle.vector_calls.increment();
+    return attempt.succeed(now.env, now.root, elements_ * plan_.costs.beam, threads_);
+  }
+
+  // If `work` ends with no bailout, the root is the result.
+  Stop work(Activation& now) {
+    if (awaits_heap_size_) budget_.set_caller(read_caller_heap(now.env, now.reply));
+    if (!bailout_) bailout_ = {budget_.excess()};
+    if (bailout_) return Stop::Ended;
+    awaits_heap_size_ = budget_.needs_caller();
+    if (awaits_heap_size_) return now.upcall(heap_size_request(now.env));
+
+    while (reading_ || tasks_) {
+      if (!tasks_) {
+        run_block(now);
+      } else if (const Stop stop = run_tasks(now); stop != Stop::Ended) {
+        return stop;
+      }
+      if (bailout_) return Stop::Ended;
+      if (reading_ && now.slice.is_over()) {
+        if (gains_by_threads(now.slice)) attempt.add_threads();
+        return Stop::Yield;
+      }
+    }
+    return build(now);
+  }
+
+  // `read` takes up to `most` elements from the source, and widens the signature to cover them.
+  // The two columns are filled only for a list.
+  PelemayBlock read(Activation& now, int64_t most, int64_t* words, uint8_t* kinds) {
+    if (!is_range_) {
+      attempt.stopwatch.enter(Phase::Reading);
+      const ListBlock list =
+          read_block(now.env, handle.terms.inline_terms, now.root, atoms_, most, words, kinds);
+      attempt.stopwatch.enter(Phase::Kernel);
+      if (list.odd) bailout_ = {BailoutReason::NeedsProgram};
+      reading_ = !list.last;
+      runner_.widen(list.types);
+      return {.count = list.count, .words = words, .kinds = kinds};
+    }
+    const auto count = static_cast<int64_t>(std::min<Wide>(left_in_range_, most));
+    const auto [first, last, step] = range_.take(count);
+    left_in_range_ -= count;
+    reading_ = left_in_range_ > 0;
+    runner_.widen({{Kind::Integer}, !is_narrow(first) || !is_narrow(last)});
+    return {.count = count, .first = first, .step = step};
+  }
+
+  void run_block(Activation& now) {
+    alignas(64) std::array<int64_t, kLongestListBlock + PELEMAY_MAX_LANES> words;
+    std::array<uint8_t, words.size()> kinds;
+    PelemayBlock block = read(now, block_size_, words.data(), kinds.data());
+    if (bailout_ || block.count == 0) return;
+    elements_ += block.count;
+    const int64_t each = plan_.costs.native_worst + costs::kElementTerm;
+    now.slice.estimate(Slice::Duration(block.count * each));
+
+    alignas(64) std::array<int64_t, PELEMAY_MAX_BLOCK> terms_to_sum;
+    std::array<uint8_t, PELEMAY_MAX_BLOCK> their_kinds;
+    block.captures = captures_.words();
+    block.out_words = terms_to_sum.data();
+    block.out_kinds = their_kinds.data();
+    if (!plan_.sums) results_.reserve(block, budget_);
+    bailout_ = runner_.run(block);
+    if (reading_ && !bailout_ && attempt.threads() > 1) go_parallel();
+  }
+
+  // Handing a list's elements to another thread takes longer than a light kernel does.
+  bool gains_by_threads(Slice& slice) {
+    return attempt.running() + slice.used() >= Slice::kLong &&
+           (is_range_ || plan_.costs.native_worst > costs::kElementHandOver);
+  }
+
+  // The call goes on alone until the kernel for its tasks is compiled.
+  void go_parallel() {
+    const Variant* variant = handle.blocks->want(runner_.signature_for_tasks());
+    if (variant != nullptr && !variant->finished()) {
+      if (handle.forces_threads) bailout_ = {BailoutReason::Compiling};
+      return attempt.ignore_time();
+    }
+    if (variant == nullptr || !variant->found.kernel) return attempt.use_one_thread();
+    threads_ = attempt.threads();
+    shared_.reset(new BlockTask::Shared{handle.blocks, captures_.copy(), block_size_});
+    tasks_ = std::make_unique<TaskGroup>(threads_);
+  }
+
+  // The caller reads the source ahead of the tasks, and merges their results in order.
+  Stop run_tasks(Activation& now) {
+    bool sleeps = false;
+    const auto goes_on = [&] { return !bailout_ && !now.slice.is_over(); };
+    const auto make = [&] { return reading_ && goes_on() ? next_task(now) : nullptr; };
+    const auto wait = [&] { return goes_on() && !(sleeps = !tasks_->help()); };
+    while (BlockTask* task = goes_on() ? tasks_->next_result(make, wait) : nullptr) {
+      if (!bailout_) merge(*task);
+    }
+    if (sleeps) return now.upcall(wait_request(now.env, tasks_->queue(), &TaskQueue::when_needed));
+    if (!bailout_ && (reading_ || !tasks_->is_empty())) return Stop::Yield;
+    tasks_.reset();
+    return Stop::Ended;
+  }
+
+  // A task has whole blocks, since only a call's last block may be short.
+  std::unique_ptr<BlockTask> next_task(Activation& now) {
+    std::unique_ptr<BlockTask> task = tasks_->recycle<BlockTask>();
+    if (!task) task = std::make_unique<BlockTask>(shared_);
+    const bool keeps_nothing = is_range_ && plan_.sums && !runner_.results.has(Kind::Float);
+    const int64_t size = std::clamp(tasks_->task_size() / block_size_ * block_size_, block_size_,
+                                    keeps_nothing ? INT32_MAX : BlockTask::kMostKept);
+    const PelemayBlock input = read(now, size, task->words.data(), task->kinds.data());
+    task->prepare(input, runner_.signature_for_tasks());
+    return bailout_ ? nullptr : std::move(task);
+  }
+
+  void merge(BlockTask& task) {
+    if ((bailout_ = task.bailout)) return;
+    elements_ += task.elements;
+    bailout_ = runner_.merge(task.runner, {.count = task.elements,
+                                           .out_words = task.out_words.data(),
+                                           .out_kinds = task.out_kinds.data()});
+    for (int64_t done = 0; !plan_.sums && done < task.elements; done += block_size_) {
+      PelemayBlock block{.count = std::min(block_size_, task.elements - done)};
+      results_.reserve(block, budget_);
+      std::copy_n(task.out_words.begin() + done, block.count, block.out_words);
+      std::copy_n(task.out_kinds.begin() + done, block.count, block.out_kinds);
     }
   }
-  slice.lengthen();
-  return build<Terms>(env, cursor, slice);
-}
 
-template <typename Terms>
-BlockJob::Next BlockJob::build(ErlNifEnv* env, Term& cursor, Slice& slice) {
-  stopwatch_.enter(Phase::Building);
-  if (plan_.sums) {
-    cursor = make_total(env, call_.total());
-    return Next::Nothing;
+  Stop build(Activation& now) {
+    now.slice.lengthen();
+    attempt.stopwatch.enter(Phase::Building);
+    if (plan_.sums) return now.root = runner_.total.to_term(now.env), Stop::Ended;
+    const Results::Format format{runner_.results, atoms_, handle.terms.inline_terms};
+    if (!has_tail_) {
+      if (const Stop stop = prepare_to_build(now); stop != Stop::Ended) return stop;
+      has_tail_ = true;
+      now.root = results_.build_tail(now.env, format, is_dirty_ ? nullptr : &now.slice);
+      if (is_dirty_) return Stop::Yield;
+    }
+    return results_.build_rest(now, format) ? Stop::Ended : Stop::Yield;
   }
-  if (!has_tail_) {
-    if (const Next next = prepare_to_build(env, slice); next != Next::Nothing) return next;
-    has_tail_ = true;
-    cursor = results_.build_tail<Terms>(env, call_.results(), atoms_, is_dirty_ ? nullptr : &slice);
-    if (is_dirty_) return Next::Slice;
+
+  // The tail is built in one step, for which there must be time even if its pages have yet to be
+  // faulted in. With no space on the heap, a long tail takes about as long as the garbage
+  // collection that follows, which the VM also runs on a dirty scheduler.
+  Stop prepare_to_build(Activation& now) {
+    constexpr Slice::Duration kFreshWord{costs::kFreshWord};
+    const int64_t each = kWordsOfACell + (runner_.results.has(Kind::Float) ? kWordsOfAFloat : 0);
+    const int64_t words = results_.size() * each;
+    if (words < kWorthReserving || is_dirty_) return Stop::Ended;
+    const HeapSpace space = heap_space_for(now.env, words, handle.terms.inline_terms);
+    if (space == HeapSpace::Lacking && !std::exchange(has_reserved_, true))
+      return now.upcall(heap_reservation_request(now.env, words));
+
+    is_dirty_ = space != HeapSpace::Enough && words * kFreshWord > Slice::kLongest;
+    if (is_dirty_) return Stop::DirtyYield;
+    const int64_t in_tail = std::min(results_.size(), Results::kChunkSize);
+    const bool has_time = now.slice.used() + in_tail * kWordsOfACell * kFreshWord < Slice::kLongest;
+    return has_time || std::exchange(has_yielded_, true) ? Stop::Ended : Stop::Yield;
   }
-  return results_.build_rest<Terms>(env, cursor, call_.results(), atoms_, slice) ? Next::Nothing
-                                                                                 : Next::Slice;
+
+  const Plan& plan_ = handle.blocks->plan();
+  const bool is_range_;
+  const int64_t block_size_ = block_size(plan_, is_range_);
+  AtomTable atoms_{handle.atoms};
+  Captures captures_;
+  BlockRunner runner_{handle.blocks.get()};
+  Budget budget_;
+  Results results_;
+  Bailout bailout_;
+
+  std::shared_ptr<const BlockTask::Shared> shared_;
+  std::unique_ptr<TaskGroup> tasks_;
+  int threads_ = 1;
+
+  int64_t elements_ = 0;
+  RangeFields range_;
+  Wide left_in_range_ = 0;
+  bool reading_ = true;
+  bool awaits_heap_size_ = false;
+  bool has_reserved_ = false;
+  bool has_yielded_ = false;
+  bool is_dirty_ = false;
+  bool has_tail_ = false;
+};
+
+}  // namespace
+
+Term start_block_call(ErlNifEnv* env, SiteHandle& handle, const Term* argv, bool tries_device) {
+  if (!handle.blocks || handle.backoff.skips()) return hand_back;
+  if (tries_device && handle.forces_device) return Attempt(handle).redirect(env, "blocks");
+  // An atom stands for a source that is no list or range, of which this call's feedback knows
+  // nothing.
+  if (enif_is_atom(env, argv[1]) != 0) return enif_make_atom(env, "odd");
+  BlockCall call(env, handle, argv[1], argv[2]);
+  if (!call.attempt.runs_on_cpu()) return call.attempt.redirect(env, "blocks");
+  return drive(call, {env, argv[0], hand_back, argv[1]});
 }
 
-// Handing a list's elements over takes longer than a light kernel does.
-bool BlockJob::pays_to_spread(Slice& slice) {
-  constexpr int64_t kHeavy = 20;
-  return attempt_.running() + slice.used() >= Slice::kLong &&
-         (call_.signature().source == Source::Range || plan_.costs.native_worst > kHeavy);
-}
-
-int64_t BlockJob::result_words() const {
-  return results_.size() *
-         (kWordsOfACell + (call_.results().has(Kind::Float) ? kWordsOfAFloat : 0));
-}
-
-// The tail is built in one step, for which there must be time even if its pages have yet to be
-// faulted in. With no room, a long one takes about as long as the garbage collection that follows,
-// which the VM also runs on a dirty scheduler.
-BlockJob::Next BlockJob::prepare_to_build(ErlNifEnv* env, Slice& slice) {
-  constexpr Slice::Duration kFreshWord{3};
-  const int64_t words = result_words();
-  if (words < kWorthReserving || is_dirty_) return Next::Nothing;
-  const Room room = room_for(env, words, handle_.terms.inline_terms);
-  if (room == Room::Lacking && !std::exchange(has_asked_, true)) return Next::Room;
-
-  is_dirty_ = room != Room::Enough && words * kFreshWord > Slice::kLongest;
-  if (is_dirty_) return Next::DirtySlice;
-  const int64_t in_tail = std::min(results_.size(), Results::kChunkSize);
-  const bool has_time = slice.used() + in_tail * kWordsOfACell * kFreshWord < Slice::kLongest;
-  return has_time || std::exchange(has_yielded_, true) ? Next::Nothing : Next::Slice;
-}
-
-template <typename Terms>
-Bailout BlockJob::next_of_list(ErlNifEnv* env, Term& list, Slice& slice) {
-  alignas(64) std::array<int64_t, kLongestListBlock + PELEMAY_MAX_LANES> words;
-  std::array<uint8_t, words.size()> kinds;
-  stopwatch_.enter(Phase::Reading);
-  const ListBlock read =
-      read_block<Terms>(env, list, atoms_, block_size_, words.data(), kinds.data());
-  if (read.odd) return {BailoutReason::OddElement};
-  reading_ = !read.last;
-
-  PelemayBlock block{.count = read.count, .words = words.data(), .kinds = kinds.data()};
-  return run(block, read.sighting, slice);
-}
-
-Bailout BlockJob::next_of_range(Slice& slice) {
-  PelemayBlock block{};
-  const Sighting sighting = take_from_range(block, block_size_);
-  return run(block, sighting, slice);
-}
-
-Sighting BlockJob::take_from_range(PelemayBlock& block, int64_t most) {
-  block.count = static_cast<int64_t>(std::min<Wide>(left_in_range_, most));
-  block.first = range_.first;
-  block.step = range_.step;
-  const auto last = static_cast<int64_t>(block.first + Wide{block.step} * (block.count - 1));
-  left_in_range_ -= block.count;
-  reading_ = left_in_range_ > 0;
-  if (reading_) range_.first = last + range_.step;
-  return {{Kind::Integer}, !is_narrow(block.first) || !is_narrow(last)};
-}
-
-Bailout BlockJob::run(PelemayBlock& block, Sighting sighting, Slice& slice) {
-  constexpr int64_t kTermNanoseconds = 10;
-  if (block.count == 0) return {};
-  stopwatch_.enter(Phase::Kernel);
-  elements_ += block.count;
-  slice.estimate(Slice::Duration(block.count * (plan_.costs.native_worst + kTermNanoseconds)));
-
-  alignas(64) std::array<int64_t, PELEMAY_MAX_BLOCK> terms_to_sum;
-  std::array<uint8_t, PELEMAY_MAX_BLOCK> their_kinds;
-  block.captures = captures_.words();
-  block.out_words = terms_to_sum.data();
-  block.out_kinds = their_kinds.data();
-  if (!plan_.sums) results_.make_room(block, budget_);
-  return call_.run(block, sighting);
-}
-
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -2,84 +2,65 @@
 
 #include <algorithm>
 
-namespace pelemay {
+namespace pelemay::runtime {
 
-void Call::admit(Sighting sighting) {
-  if (!signature_.elements.covers(sighting.kinds)) {
-    signature_.elements = signature_.elements | sighting.kinds;
-    kernel_ = nullptr;
-  }
-  if (sighting.wide && signature_.width == Width::Narrow) {
-    signature_.width = Width::Word;
-    kernel_ = nullptr;
-  }
+void BlockRunner::widen(Width width) {
+  if (width > signature.width) kernel_ = nullptr;
+  signature.width = std::max(signature.width, width);
 }
 
-Signature Call::signature_for_tasks() const {
-  Signature signature = signature_;
-  signature.lists_floats = site_->plan().sums && (results_.has(Kind::Float) ||
+void BlockRunner::widen(ElementTypes types) {
+  if (!signature.elements.covers(types.kinds)) kernel_ = nullptr;
+  signature.elements = signature.elements | types.kinds;
+  if (types.wide) widen(Width::Word);
+}
+
+Signature BlockRunner::signature_for_tasks() const {
+  Signature for_tasks = signature;
+  for_tasks.lists_floats = site_->plan().sums && (results.has(Kind::Float) ||
                                                   signature.elements != KindSet{Kind::Integer});
-  return signature;
+  return for_tasks;
 }
 
-Bailout Call::take_in(const Call& task, const PelemayBlock& terms) {
-  results_ = results_ | task.results_;
-  ran_vectors_ |= task.ran_vectors_;
-  if (task.signature_.width > signature_.width) {
-    signature_.width = task.signature_.width;
-    kernel_ = nullptr;
-  }
+Bailout BlockRunner::merge(const BlockRunner& task, const PelemayBlock& terms) {
+  results = results | task.results;
+  ran_vectors |= task.ran_vectors;
+  widen(task.signature.width);
   if (!site_->plan().sums) return {};
-  if (!task.results_.has(Kind::Float)) return total_.add(task.total_), Bailout{};
-  return task.signature_.lists_floats && total_.absorb(terms, kNumbers)
-             ? Bailout{}
-             : Bailout{BailoutReason::Raises};
+  if (!task.results.has(Kind::Float)) return total.add(task.total), Bailout{};
+  if (!task.signature.lists_floats) return {BailoutReason::NotParallel};
+  return total.absorb(terms, kNumbers);
 }
 
-Bailout Call::run(PelemayBlock& block, Sighting sighting) {
-  admit(sighting);
-  total_.prepare(block);
+Bailout BlockRunner::run(PelemayBlock& block) {
+  total.prepare(block);
   for (;;) {
-    if (kernel_ == nullptr) {
-      if (const Bailout bailout = find_kernel(); bailout) return bailout;
-    }
+    if (const Bailout missing = kernel_ == nullptr ? find_kernel() : Bailout{}) return missing;
     const auto entry = reinterpret_cast<PelemayKernel>(kernel_->entry);
-    const int status = entry != nullptr ? entry(&block) : kernel_->always;
-    if (status == PELEMAY_DONE) return finish(block);
-    const Bailout bailout = Bailout::of_status(status);
-    if (bailout.reason != BailoutReason::TooWide || signature_.width == Width::Double)
+    const Bailout bailout = Bailout::of_status(entry != nullptr ? entry(&block) : kernel_->always);
+    if (!bailout) break;
+    if (bailout.reason != BailoutReason::TooWide || signature.width == Width::Double)
       return bailout;
-    signature_.width = signature_.width == Width::Narrow ? Width::Word : Width::Double;
-    kernel_ = nullptr;
+    widen(signature.width == Width::Narrow ? Width::Word : Width::Double);
   }
-}
 
-Bailout Call::find_kernel() {
-  if (site_->plan().unrolls && signature_.width != Width::Narrow) return {BailoutReason::TooWide};
-  const Variant* variant = site_->want(signature_);
-  if (variant == nullptr) return {BailoutReason::TooManyKernels};
-  if (!variant->finished()) return {BailoutReason::Compiling};
-  kernel_ = variant->found.kernel.get();
-  return kernel_ == nullptr ? Bailout{BailoutReason::NoKernel} : Bailout{};
-}
-
-Bailout Call::finish(const PelemayBlock& block) {
   const KindSet kinds = kernel_->results;
-  results_ = results_ | kinds;
-  ran_vectors_ |= kernel_->lanes > 1;
-  if (site_->plan().sums && !(signature_.lists_floats && kinds.has(Kind::Float)))
-    return total_.absorb(block, kinds) ? Bailout{} : Bailout{BailoutReason::Raises};
-  if (kinds.size() == 1) {
+  results = results | kinds;
+  ran_vectors |= kernel_->lanes > 1;
+  if (site_->plan().sums && !(signature.lists_floats && kinds.has(Kind::Float)))
+    return total.absorb(block, kinds);
+  if (kinds.size() == 1)
     std::fill_n(block.out_kinds, block.count, static_cast<uint8_t>(kinds.first()));
-  }
   return {};
 }
 
-int64_t block_size(const Plan& plan, bool range) {
-  constexpr int64_t kBlockNanoseconds = 100'000;
-  int64_t size = range ? int64_t{PELEMAY_MAX_BLOCK} : kLongestListBlock;
-  while (size > PELEMAY_MAX_LANES && size * plan.costs.native_worst > kBlockNanoseconds) size /= 2;
-  return size;
+Bailout BlockRunner::find_kernel() {
+  if (site_->plan().unrolls && signature.width != Width::Narrow) return {BailoutReason::TooWide};
+  const Variant* variant = site_->want(signature);
+  if (variant == nullptr) return {BailoutReason::TooManyKernels};
+  if (!variant->finished()) return {BailoutReason::Compiling};
+  kernel_ = variant->found.kernel.get();
+  return {kernel_ == nullptr ? BailoutReason::NoKernel : BailoutReason::None};
 }
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

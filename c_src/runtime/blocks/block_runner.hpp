@@ -1,16 +1,16 @@
-// Runs the blocks of one call, each on the narrowest of the site's kernels that can do it.
+// A block runner runs blocks in order, each on the narrowest of the site's kernels that can take
+// it. A call has one, and so does each of its tasks.
 #pragma once
 
-#include "compiler/bailout.hpp"
 #include "jit/site.hpp"
 #include "runtime/blocks/total.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 
-// What a reader saw, and so what a kernel must accept.
-struct Sighting {
+// These are the types that a reader saw, and so that a kernel must accept.
+struct ElementTypes {
   KindSet kinds;
-  bool wide = false;  // an integer past kNarrowInputBits
+  bool wide = false;  // whether an integer had more than kNarrowInputBits
 };
 
 constexpr bool is_narrow(int64_t value) {
@@ -18,45 +18,30 @@ constexpr bool is_narrow(int64_t value) {
   return value >= -kLimit && value < kLimit;
 }
 
-class Call {
+class BlockRunner {
  public:
-  explicit Call(Site& site) : site_(&site) {}
+  explicit BlockRunner(Site* site) : site_(site) {}
 
-  // To be filled in before the first block, but for its elements.
-  Signature& signature() { return signature_; }
+  void widen(ElementTypes types);
+  // `run` fills the block's output columns, kinds included, or adds the block to the total.
+  Bailout run(PelemayBlock& block);
 
-  // Widens the signature to take such elements.
-  void admit(Sighting sighting);
-
-  // Once a block has run. `terms` has the output columns of the task that is next in order.
+  // Floats must be added in order, so a task lists them, and `merge` adds up those `terms`. The
+  // runner knows whether to expect floats once it has run a block.
   [[nodiscard]] Signature signature_for_tasks() const;
-  Bailout take_in(const Call& task, const PelemayBlock& terms);
+  Bailout merge(const BlockRunner& task, const PelemayBlock& terms);
 
-  // Fills the block's output columns, kinds included, or adds it to the total.
-  Bailout run(PelemayBlock& block, Sighting sighting);
-
-  // The kinds of every result so far.
-  [[nodiscard]] KindSet results() const { return results_; }
-  [[nodiscard]] const Total& total() const { return total_; }
-
-  [[nodiscard]] bool ran_vectors() const { return ran_vectors_; }
+  Signature signature;  // only `widen` may change it once a block has run
+  KindSet results;      // the kinds of every result so far
+  Total total;
+  bool ran_vectors = false;
 
  private:
+  void widen(Width width);
   Bailout find_kernel();
-  Bailout finish(const PelemayBlock& block);
 
   Site* site_;
-  Signature signature_;
   const Kernel* kernel_ = nullptr;
-  KindSet results_;
-  Total total_;
-  bool ran_vectors_ = false;
 };
 
-// Each cell of a list may miss the cache, and the words should still be in it for the kernel.
-constexpr int64_t kLongestListBlock = 1024;
-
-// The most elements that a block may have if it is to be short next to a scheduler's time slice.
-int64_t block_size(const Plan& plan, bool range);
-
-}  // namespace pelemay
+}  // namespace pelemay::runtime

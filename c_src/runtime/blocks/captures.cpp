@@ -3,7 +3,7 @@
 #include "runtime/blocks/list_reader.hpp"
 #include "runtime/terms/range.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 bool Captures::read(ErlNifEnv* env, Term values, size_t count, AtomTable& atoms,
                     Signature& signature) {
@@ -38,7 +38,7 @@ bool Captures::read_tables(ErlNifEnv* env, Term list, AtomTable& atoms, int64_t*
   std::array<int64_t, kLongestList + PELEMAY_MAX_LANES> words;
   std::array<uint8_t, words.size()> kinds;
   const ListBlock block =
-      read_block<PortableTerms>(env, list, atoms, kLongestList, words.data(), kinds.data());
+      read_block(env, false, list, atoms, kLongestList, words.data(), kinds.data());
   if (block.odd || !block.last) return false;
 
   std::vector<int64_t>& out = with_tables_;
@@ -56,4 +56,4 @@ bool Captures::read_tables(ErlNifEnv* env, Term list, AtomTable& atoms, int64_t*
   return true;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -6,7 +6,7 @@
 #include "compiler/specialise/signature.hpp"
 #include "runtime/blocks/atom_table.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Captures {
  public:
@@ -37,4 +37,4 @@ class Captures {
   bool wide_ = false;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -1,6 +1,6 @@
 #include "runtime/blocks/list_reader.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 std::optional<Scalar> read_scalar(ErlNifEnv* env, Term term, AtomTable& atoms) {
   int64_t word = 0;
   if (PortableTerms::get_integer(env, term, word)) return Scalar{Kind::Integer, word};
@@ -21,7 +21,9 @@ void read_cells(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t stop, int6
   unsigned seen = 0;
   bool wide = false;
   Term rest = list;
-  for (Term head = 0, tail = 0; count < stop && Terms::uncons(env, rest, head, tail); rest = tail) {
+  Term head = 0;
+  Term tail = 0;
+  for (; count < stop && Terms::uncons(env, rest, head, tail); rest = tail) {
     const auto keep = [&](Kind kind, int64_t word) {
       words[count] = word;
       kinds[count++] = static_cast<uint8_t>(kind);
@@ -40,8 +42,9 @@ void read_cells(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t stop, int6
     }
   }
   list = rest;
+  block.last = !Terms::uncons(env, rest, head, tail);
   block.count = count;
-  block.sighting = {block.sighting.kinds | KindSet::from_bits(seen), block.sighting.wide || wide};
+  block.types = {block.types.kinds | KindSet::from_bits(seen), block.types.wide || wide};
 }
 
 void read_run(Term& list, int64_t most, int64_t* words, uint8_t* kinds, ListBlock& block) {
@@ -54,7 +57,7 @@ void read_run(Term& list, int64_t most, int64_t* words, uint8_t* kinds, ListBloc
   }
   if (length == 0) return;
   std::fill_n(kinds + start, length, static_cast<uint8_t>(kind));
-  block.sighting.kinds = block.sighting.kinds | KindSet{kind};
+  block.types.kinds = block.types.kinds | KindSet{kind};
   block.count += length;
 }
 
@@ -62,17 +65,14 @@ void read_run(Term& list, int64_t most, int64_t* words, uint8_t* kinds, ListBloc
 
 // A stretch of single cells, then a run if there is one. The stretches grow, so that a list with
 // no runs soon stops paying for the attempts, and a short list never starts to.
-template <typename Terms>
-ListBlock read_block(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t most, int64_t* words,
-                     uint8_t* kinds) {
+ListBlock read_block(ErlNifEnv* env, bool inline_terms, Term& list, AtomTable& atoms, int64_t most,
+                     int64_t* words, uint8_t* kinds) {
   ListBlock block;
   for (int64_t stretch = 16; block.count < most && !block.last && !block.odd; stretch *= 2) {
-    if (std::is_same_v<Terms, InlineTerms> && block.count > 0)
-      read_run(list, most, words, kinds, block);
-    read_cells<Terms>(env, list, atoms, std::min(most, block.count + stretch), words, kinds, block);
-    Term head = 0;
-    Term tail = 0;
-    block.last = !Terms::uncons(env, list, head, tail);
+    if (inline_terms && block.count > 0) read_run(list, most, words, kinds, block);
+    const int64_t stop = std::min(most, block.count + stretch);
+    (inline_terms ? read_cells<InlineTerms> : read_cells<PortableTerms>)(env, list, atoms, stop,
+                                                                         words, kinds, block);
   }
   block.odd |= block.last && enif_is_empty_list(env, list) == 0;
 
@@ -82,9 +82,4 @@ ListBlock read_block(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t most,
   return block;
 }
 
-template ListBlock read_block<InlineTerms>(ErlNifEnv*, Term&, AtomTable&, int64_t, int64_t*,
-                                           uint8_t*);
-template ListBlock read_block<PortableTerms>(ErlNifEnv*, Term&, AtomTable&, int64_t, int64_t*,
-                                             uint8_t*);
-
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

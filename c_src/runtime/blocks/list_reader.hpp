@@ -4,7 +4,7 @@
 #include "runtime/blocks/atom_table.hpp"
 #include "runtime/blocks/block_runner.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 struct Scalar {
   Kind kind;
@@ -16,15 +16,14 @@ std::optional<Scalar> read_scalar(ErlNifEnv* env, Term term, AtomTable& atoms);
 
 struct ListBlock {
   int64_t count = 0;
-  Sighting sighting;
+  ElementTypes types;
   // Whether the list has nothing left, or something that stopped the reader.
   bool last = false;
   bool odd = false;
 };
 
 // Reads up to `most` elements and moves `list` past them. The columns are padded with zeros.
-template <typename Terms>
-ListBlock read_block(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t most, int64_t* words,
-                     uint8_t* kinds);
+ListBlock read_block(ErlNifEnv* env, bool inline_terms, Term& list, AtomTable& atoms, int64_t most,
+                     int64_t* words, uint8_t* kinds);
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -5,7 +5,7 @@
 
 #include "runtime/heap/release_thread.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // A word becomes a term in its place. Pages that a short list never reaches are never touched.
 struct Results::Chunk {
@@ -26,10 +26,10 @@ Term make_float(ErlNifEnv* env, uint64_t word) {
   return enif_make_double(env, std::bit_cast<double>(word));
 }
 
-template <typename Terms>
-void make_terms(ErlNifEnv* env, std::span<uint64_t> words, const uint8_t* each_kind, KindSet kinds,
-                const AtomTable& atoms) {
-  if (kinds == KindSet{Kind::Integer} && Terms::make_all_small(words)) return;
+void make_terms(ErlNifEnv* env, std::span<uint64_t> words, const uint8_t* each_kind,
+                Results::Format format) {
+  const auto& [kinds, atoms, inline_terms] = format;
+  if (kinds == KindSet{Kind::Integer} && inline_terms && InlineTerms::make_all_small(words)) return;
   if (kinds == KindSet{Kind::Float}) {
     // A constant is one term on the BEAM, however often it is in the list.
     uint64_t bits = 0;
@@ -43,7 +43,7 @@ void make_terms(ErlNifEnv* env, std::span<uint64_t> words, const uint8_t* each_k
   for (uint64_t& word : words) {
     switch (static_cast<Kind>(*each_kind++)) {
       case Kind::Float: word = make_float(env, word); break;
-      case Kind::Integer: word = Terms::make_integer(env, static_cast<int64_t>(word)); break;
+      case Kind::Integer: word = make_integer(env, inline_terms, static_cast<int64_t>(word)); break;
       default: word = atoms.at(static_cast<int64_t>(word));
     }
   }
@@ -60,7 +60,7 @@ Results::~Results() {
   });
 }
 
-void Results::make_room(PelemayBlock& block, Budget& budget) {
+void Results::reserve(PelemayBlock& block, Budget& budget) {
   if (last_ == nullptr || last_->count == kChunkSize) {
     if (last_ != nullptr) budget.take(sizeof(Chunk));
     void* memory = std::exchange(spare_chunk, nullptr);
@@ -95,43 +95,34 @@ void Results::drop_last() {
   if (unused != nullptr) enif_free(unused);
 }
 
-template <typename Terms>
-std::span<const Term> Results::take_task(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms) {
-  constexpr int64_t kTask = 2048;
-  const int64_t count = std::min(last_->count, kTask);
+// `take_terms` turns a few of the last results into terms, and returns those.
+std::span<const Term> Results::take_terms(ErlNifEnv* env, const Format& format) {
+  constexpr int64_t kAtOnce = 2048;
+  const int64_t count = std::min(last_->count, kAtOnce);
   last_->count -= count;
-  const auto task = std::span(last_->words).subspan(last_->count, count);
-  make_terms<Terms>(env, task, &last_->kinds[last_->count], kinds, atoms);
-  return task;
+  const auto terms = std::span(last_->words).subspan(last_->count, count);
+  make_terms(env, terms, &last_->kinds[last_->count], format);
+  return terms;
 }
 
-template <typename Terms>
-Term Results::build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms, Slice* slice) {
+Term Results::build_tail(ErlNifEnv* env, const Format& format, Slice* slice) {
   if (last_ == nullptr) return enif_make_list(env, 0);
   fill_last();
   const int64_t end = last_->count;
   do {
-    take_task<Terms>(env, kinds, atoms);
+    take_terms(env, format);
   } while (last_->count > 0 && (slice == nullptr || !slice->is_over()));
   return enif_make_list_from_array(env, last_->words.data() + last_->count, end - last_->count);
 }
 
-template <typename Terms>
-bool Results::build_rest(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms,
-                         Slice& slice) {
+bool Results::build_rest(Activation& now, const Format& format) {
   for (;;) {
     if (last_ != nullptr && last_->count == 0) drop_last();
-    if (last_ == nullptr || slice.is_over()) return last_ == nullptr;
-    const std::span<const Term> task = take_task<Terms>(env, kinds, atoms);
-    for (size_t i = task.size(); i-- > 0;) list = enif_make_list_cell(env, task[i], list);
+    if (last_ == nullptr || now.slice.is_over()) return last_ == nullptr;
+    const std::span<const Term> terms = take_terms(now.env, format);
+    for (size_t i = terms.size(); i-- > 0;)
+      now.root = enif_make_list_cell(now.env, terms[i], now.root);
   }
 }
 
-template Term Results::build_tail<InlineTerms>(ErlNifEnv*, KindSet, const AtomTable&, Slice*);
-template Term Results::build_tail<PortableTerms>(ErlNifEnv*, KindSet, const AtomTable&, Slice*);
-template bool Results::build_rest<InlineTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&,
-                                               Slice&);
-template bool Results::build_rest<PortableTerms>(ErlNifEnv*, Term&, KindSet, const AtomTable&,
-                                                 Slice&);
-
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

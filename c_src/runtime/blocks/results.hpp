@@ -10,13 +10,20 @@
 #include "runtime/call/activation.hpp"
 #include "runtime/heap/budget.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Results {
  public:
   static constexpr int64_t kChunkSize = int64_t{160} << 10;
 
   static constexpr size_t kBytesEach = sizeof(uint64_t) + sizeof(uint8_t);
+
+  // A format says how results become terms. `kinds` covers all of them.
+  struct Format {
+    KindSet kinds;
+    const AtomTable& atoms;
+    bool inline_terms;
+  };
 
   Results() = default;
   Results(Results&& other) noexcept
@@ -29,23 +36,20 @@ class Results {
 
   // Points the block's output columns at room for its elements, which then count as results.
   // Chunks after the first are taken from `budget`.
-  void make_room(PelemayBlock& block, Budget& budget);
+  void reserve(PelemayBlock& block, Budget& budget);
 
   // The list of the last results, up to a chunk of them. One call makes a list several times
   // faster than a call for each cell, but it takes no tail. `kinds` covers all the results. It
   // takes fewer if there is a slice, and that ends first.
-  template <typename Terms>
-  Term build_tail(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms, Slice* slice);
+  Term build_tail(ErlNifEnv* env, const Format& format, Slice* slice);
 
   // Puts the others in front of `list` until the slice is over, and gives whether none is left.
-  template <typename Terms>
-  bool build_rest(ErlNifEnv* env, Term& list, KindSet kinds, const AtomTable& atoms, Slice& slice);
+  bool build_rest(Activation& now, const Format& format);
 
  private:
   struct Chunk;
 
-  template <typename Terms>
-  std::span<const Term> take_task(ErlNifEnv* env, KindSet kinds, const AtomTable& atoms);
+  std::span<const Term> take_terms(ErlNifEnv* env, const Format& format);
   void fill_last();
   void drop_last();
 
@@ -53,4 +57,4 @@ class Results {
   int64_t size_ = 0;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

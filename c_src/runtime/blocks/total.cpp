@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace pelemay {
+namespace pelemay::runtime {
 
 void Total::prepare(PelemayBlock& block) const {
   std::ranges::fill(block.integer_sum, 0);
@@ -11,15 +11,15 @@ void Total::prepare(PelemayBlock& block) const {
 }
 
 // A call's kernels only ever widen their kinds, so terms of one kind never follow the other kind.
-bool Total::absorb(const PelemayBlock& block, KindSet terms) {
+Bailout Total::absorb(const PelemayBlock& block, KindSet terms) {
   if (terms == KindSet{Kind::Integer}) {
     for (size_t limb = 0; limb < limbs_.size(); ++limb) limbs_[limb] += block.integer_sum[limb];
   } else if (terms == KindSet{Kind::Float}) {
     real_ = block.float_sum;
   } else if (!fold(block)) {
-    return false;
+    return {BailoutReason::WideSum};
   }
-  return !real_ || std::isfinite(*real_);
+  return {!real_ || std::isfinite(*real_) ? BailoutReason::None : BailoutReason::Raises};
 }
 
 void Total::add(const Total& other) {
@@ -71,20 +71,22 @@ std::optional<int64_t> Total::as_word() const {
   return word == value ? std::optional(word) : std::nullopt;
 }
 
-Total::BigInteger Total::as_big_integer() const {
-  BigInteger big;
+Term Total::to_term(ErlNifEnv* env) const {
+  if (real_) return enif_make_double(env, *real_);
+  if (const auto word = as_word()) return enif_make_int64(env, *word);
+  std::array<uint8_t, 32> digits{};
   Limbs limbs = carried(limbs_);
-  big.negative = limbs.back() < 0;
-  if (big.negative) {
+  const bool negative = limbs.back() < 0;
+  if (negative) {
     for (Wide& limb : limbs) limb = -limb;
     limbs = carried(limbs);
   }
   size_t at = 0;
   for (size_t limb = 0; limb < limbs.size(); ++limb) {
     const size_t bytes = limb + 1 < limbs.size() ? PELEMAY_LIMB_BITS / 8 : sizeof(Wide);
-    for (size_t i = 0; i < bytes; ++i) big.bytes[at++] = static_cast<uint8_t>(limbs[limb] >> 8 * i);
+    for (size_t i = 0; i < bytes; ++i) digits[at++] = static_cast<uint8_t>(limbs[limb] >> 8 * i);
   }
-  return big;
+  return make_big_integer(env, negative, digits);
 }
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

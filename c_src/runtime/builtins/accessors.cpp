@@ -1,9 +1,8 @@
 // The parts of a value, whether it is a term or an object.
-#include "erts/term_layout.h"
 #include "runtime/builtins/builtins.hpp"
 #include "support/wide.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
@@ -25,6 +24,13 @@ bool has_class(ErlNifEnv* env, Term term, PelemayClass what) {
 
 }  // namespace
 
+Cell unbox_portably(ErlNifEnv* env, Term term) {
+  int64_t word = 0;
+  if (PortableTerms::get_integer(env, term, word)) return integer_cell(word);
+  if (!PortableTerms::get_float_bits(env, term, word)) return term_cell(term);
+  return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
+}
+
 std::optional<int64_t> size_of_tuple(Execution& execution, Cell value) {
   if (is_object(value, PELEMAY_TUPLE)) return count_of(value);
   if (value.tag != PELEMAY_TERM) return std::nullopt;
@@ -36,19 +42,7 @@ std::optional<int64_t> size_of_tuple(Execution& execution, Cell value) {
 
 namespace builtins {
 
-Cell open(Execution& execution, Cell value) {
-  if (value.tag != PELEMAY_TERM) return value;
-  int64_t word = 0;
-  if (execution.facts.inline_terms) {
-    if (InlineTerms::get_integer(nullptr, value.word, word)) return integer_cell(word);
-    if (InlineTerms::get_float_bits(nullptr, value.word, word))
-      return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
-    if (!InlineTerms::is_bignum(value.word)) return value;
-  }
-  if (PortableTerms::get_integer(execution.env, value.word, word)) return integer_cell(word);
-  if (!PortableTerms::get_float_bits(execution.env, value.word, word)) return value;
-  return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
-}
+Cell open(Execution& execution, Cell value) { return unbox(execution, value); }
 
 Cell is(Execution& execution, Cell term, Cell what) {
   return integer_cell(
@@ -87,11 +81,11 @@ Cell halves(Execution& execution, Cell integer) {
 }
 
 Cell key_place(Execution& execution, Cell term, Cell atom) {
-  execution.count(20, 0);
+  execution.count(costs::kKeySearch);
   const std::span<const Term> keys =
       InlineTerms::keys_of_small_map(term.word, execution.facts.small_map_header);
   return integer_cell(std::ranges::find(keys, atom.word) - keys.begin());
 }
 
 }  // namespace builtins
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

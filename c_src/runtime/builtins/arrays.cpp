@@ -6,7 +6,7 @@
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 std::optional<int> element_type(Execution& execution, Cell type) {
@@ -16,7 +16,7 @@ std::optional<int> element_type(Execution& execution, Cell type) {
       enif_make_atom(execution.env, ir::kElementFamilies[2].letter)};
   if (size_of_tuple(execution, type) != 2) return std::nullopt;
   const Cell letter = builtins::field(execution, type, integer_cell(0));
-  const Cell size = opened(execution, builtins::field(execution, type, integer_cell(1)));
+  const Cell size = unbox(execution, builtins::field(execution, type, integer_cell(1)));
   for (int each = 0; each < PELEMAY_ELEMENT_TYPES; ++each) {
     if (ir::is_element_type(each) && letter.tag == PELEMAY_TERM && size.tag == PELEMAY_INTEGER &&
         letter.word == kLetters[each / PELEMAY_UNSIGNED_ELEMENT] &&
@@ -45,17 +45,18 @@ std::optional<Cell> open_array(Execution& execution, Cell value, Cell (*open)(Ex
     return std::nullopt;
 
   const auto type = element_type(execution, field(1));
-  if (!type) execution.bail_out(BailoutReason::OddSource);
+  if (!type) execution.bail_out(BailoutReason::OddArray);
   const Cell data = open(execution, field(2));
   const PelemayBits& bits = bits_of(data);
   const int size = ir::Format::of_element(*type).size;
   if (bits.from % 8 != 0 || (bits.to - bits.from) % size != 0)
-    execution.bail_out(BailoutReason::OddSource);
+    execution.bail_out(BailoutReason::OddArray);
 
   // The BEAM takes each element through a protocol. Only a few count, since a search may stop
   // early.
   constexpr int64_t kMostCounted = 32;
-  execution.count(150, 200 + 50 * std::min((bits.to - bits.from) / size, kMostCounted));
+  execution.count(costs::kOpenArray +
+                  costs::kProtocolElement * std::min((bits.to - bits.from) / size, kMostCounted));
   return Cell{PELEMAY_ARRAY + *type, data.word};
 }
 
@@ -63,8 +64,6 @@ namespace builtins {
 
 Cell open_target(Execution& execution, Cell value) {
   if (const auto array = open_array(execution, value, open_bits_to_append)) return *array;
-  if (value.tag == PELEMAY_TERM && enif_is_map(execution.env, value.word) != 0)
-    execution.bail_out(BailoutReason::OddSource);
   return open_bits_to_append(execution, value);
 }
 
@@ -77,7 +76,7 @@ Cell read_element(Execution& execution, Cell place, Cell type) {
   }
   const double real = format.size == 64 ? as_float(halves)
                                         : std::bit_cast<float>(static_cast<uint32_t>(halves.word));
-  if (!std::isfinite(real)) execution.bail_out();
+  if (!std::isfinite(real)) execution.bail_out(BailoutReason::OddArray);
   return {PELEMAY_FLOAT, std::bit_cast<uint64_t>(real)};
 }
 
@@ -85,22 +84,26 @@ Cell write_element(Execution& execution, Cell place, Cell type, Cell number) {
   const auto format = ir::Format::of_element(static_cast<int>(type.word));
   const bool is_word = number.tag == PELEMAY_INTEGER;
   if (!format.real) {
-    if (!is_word && !is_object(number, PELEMAY_BIG)) execution.bail_out();
+    if (!is_word && !is_object(number, PELEMAY_BIG)) execution.bail_out(BailoutReason::Raises);
     const Cell parts =
         is_word ? Cell{as_integer(number) >> 63, number.word} : halves(execution, number);
     const Wide value = Wide{parts.tag} * power_of_two(64) + parts.word;
-    if (value < format.lowest() || value > format.highest()) execution.bail_out();
+    if (value < format.lowest() || value > format.highest())
+      execution.bail_out(BailoutReason::Raises);
     return write_bits(execution, place, integer_format(format), parts);
   }
 
-  if (!is_word && number.tag != PELEMAY_FLOAT) execution.bail_out();
+  if (!is_number(number)) {
+    execution.bail_out(is_wide_integer(execution, number) ? BailoutReason::TooWide
+                                                          : BailoutReason::Raises);
+  }
   const double real = is_word ? static_cast<double>(as_integer(number)) : as_float(number);
   const auto single = static_cast<float>(real);
-  if (format.size == 32 && !std::isfinite(single)) execution.bail_out();
+  if (format.size == 32 && !std::isfinite(single)) execution.bail_out(BailoutReason::Raises);
   const uint64_t word =
       format.size == 32 ? std::bit_cast<uint32_t>(single) : std::bit_cast<uint64_t>(real);
   return write_bits(execution, place, integer_format(format), {0, word});
 }
 
 }  // namespace builtins
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -6,7 +6,7 @@
 
 #include "runtime/parallel/parallel_state.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 // Of a store that only its first writer has seen.
@@ -55,7 +55,7 @@ Store* own_store(Execution& execution, int64_t bits) {
 
 Cell whole_of(Execution& execution, Store* store, int64_t bits) {
   store->used = store->end = store->begin + bits;
-  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(execution, integer_cell(2)).word);
+  auto* const cells = new_object(execution, 2);
   new (cells) PelemayBits{store->begin, store->end, store};
   return object_cell(cells, PELEMAY_BITS);
 }
@@ -80,9 +80,11 @@ void move_bits(int64_t place, int64_t from, int64_t count) {
 }
 
 Cell open_bits_to_append(Execution& execution, Cell value) {
-  if (value.tag == PELEMAY_TERM &&
-      as_integer(builtins::bit_size(execution, value)) > int64_t{8} * kMostBytesToCopy)
-    execution.bail_out(BailoutReason::OddBits);
+  const bool is_term = value.tag == PELEMAY_TERM;
+  if (is_term ? !is_bitstring(execution.env, value.word) : !is_object(value, PELEMAY_BITS))
+    execution.bail_out(BailoutReason::OddTarget);
+  if (is_term && as_integer(builtins::bit_size(execution, value)) > int64_t{8} * kMostBytesToCopy)
+    execution.bail_out(BailoutReason::LongAppend);
   return builtins::open_bits(execution, value);
 }
 
@@ -99,22 +101,23 @@ Cell bit_size(Execution& execution, Cell term) {
 
 Cell open_bits(Execution& execution, Cell value) {
   if (is_object(value, PELEMAY_BITS)) return value;
-  if (value.tag != PELEMAY_TERM) execution.bail_out();
+  if (value.tag != PELEMAY_TERM) execution.bail_out(BailoutReason::OddBits);
   const auto extent = execution.facts.sub_binaries.extent_of(value.word);
+  if (extent && !extent->aligned && extent->bits > int64_t{8} * kMostBytesToAlign)
+    execution.bail_out(BailoutReason::LongUnaligned);
   ErlNifBinary binary;
-  if ((extent && !extent->aligned && extent->bits > int64_t{8} * kMostBytesToAlign) ||
-      enif_inspect_binary(execution.env, value.word, &binary) == 0)
+  if (enif_inspect_binary(execution.env, value.word, &binary) == 0)
     execution.bail_out(BailoutReason::OddBits);
 
   Store* const store = new_store(execution);
   store->term = execution.keep(value);
   store->begin = place_of(binary.data);
-  execution.count(25, 8);
+  execution.count(costs::kOpenBits);
   if (!stays(execution, value.word, binary)) {
     auto* const copy = execution.arena.allocate_array<uint8_t>(binary.size);
     std::copy_n(binary.data, binary.size, copy);
     store->begin = place_of(copy);
-    execution.count(static_cast<int64_t>(binary.size), static_cast<int64_t>(binary.size));
+    execution.count(costs::kCopiedUnit * static_cast<int64_t>(binary.size));
   } else if (execution.parallel && execution.parallel->kernel &&
              binary.size > ParallelState::kLeastShared) {
     execution.parallel->pin(value.word, binary.data);
@@ -139,7 +142,7 @@ Cell grow_bits(Execution& execution, Cell store, Cell from, Cell to, Cell more) 
 
   const auto* const old = std::bit_cast<Store*>(store.word);
   if (old != nullptr && old->used == kUnseen && old->buffer) execution.buffers.drop(*old->buffer);
-  execution.count(30, 40);
+  execution.count(costs::kGrowBits);
   return integer_cell(std::bit_cast<int64_t>(larger));
 }
 
@@ -151,7 +154,7 @@ Cell copy_bits(Execution& execution, Cell place, Cell from, Cell to) {
   for (int64_t done = 0; done < count; done += kBetweenPolls) {
     const int64_t some = std::min(kBetweenPolls, count - done);
     move_bits(as_integer(place) + done, as_integer(from) + done, some);
-    execution.work(some / bits_a_nanosecond, some / bits_a_nanosecond);
+    execution.work(costs::kCopiedUnit * (some / bits_a_nanosecond));
   }
   return {};
 }
@@ -177,4 +180,4 @@ Cell write_bits(Execution&, Cell place, Cell format, Cell word) {
 }
 
 }  // namespace builtins
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

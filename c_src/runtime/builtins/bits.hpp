@@ -3,7 +3,7 @@
 
 #include "runtime/builtins/builtins.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 struct Store : PelemayStore {
   // The term whose first bit is at `begin`, as memory holds it, if there is one; and its last
@@ -30,4 +30,4 @@ Cell open_bits_to_append(Execution& execution, Cell value);
 // arrays.cpp. Empty for anything but a `Pelemay.Array`, whose data goes through `open`.
 std::optional<Cell> open_array(Execution& execution, Cell value, Cell (*open)(Execution&, Cell));
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -6,7 +6,7 @@
 
 #include "support/shared_library.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 namespace {
 
 // As in cblas.h.
@@ -78,4 +78,4 @@ bool Tile::advance(const Turn& turn) noexcept {
   return done_ == depth;
 }
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

@@ -5,7 +5,7 @@
 
 #include "runtime/parallel/pool/task_group.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 
 // Looks for the library, once, and has it start no threads of its own. Not for a scheduler.
 void load_blas();
@@ -37,4 +37,4 @@ class Tile : public Task {
   int64_t done_ = 0;  // of the depth
 };
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

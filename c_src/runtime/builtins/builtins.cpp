@@ -2,7 +2,7 @@
 
 #include "compiler/ir/runtime_calls.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace builtins {
 
 Cell poll(Execution& execution) {
@@ -13,9 +13,7 @@ Cell poll(Execution& execution) {
 Cell keep(Execution& execution, Cell term) { return execution.keep(term); }
 
 Cell allocate(Execution& execution, Cell count) {
-  Cell* const header = execution.arena.allocate(as_integer(count) + 1);
-  *header = header_cell(as_integer(count));
-  return {PELEMAY_INTEGER, std::bit_cast<uint64_t>(header + 1)};
+  return integer_cell(std::bit_cast<int64_t>(new_object(execution, as_integer(count))));
 }
 
 constexpr int kHandleBits = 40;
@@ -48,7 +46,7 @@ Cell refill_terms(Execution& execution, Cell count) {
 }
 
 Cell big(Execution& execution, Cell high, Cell middle, Cell low) {
-  auto* const cells = std::bit_cast<Cell*>(allocate(execution, integer_cell(1)).word);
+  auto* const cells = new_object(execution, 1);
   *cells = {as_integer(high), middle.word << 32 | low.word};
   return object_cell(cells, PELEMAY_BIG);
 }
@@ -57,15 +55,21 @@ Cell big(Execution& execution, Cell high, Cell middle, Cell low) {
 
 namespace {
 
-// An exception must not reach the program's frames. A guard that has failed may pass on a term or
-// an object that does not exist.
-template <auto RuntimeCall, PelemayRuntimeCall kName, typename... Cells>
-Cell guarded(PelemayContext* context, Cells... cells) noexcept {
+template <size_t>
+using Word = uint64_t;
+
+// Generated code passes each operand as two plain words, since a cell that does not fit in the
+// remaining registers would be passed in another way. No exception may reach the program's frames.
+template <auto Builtin, PelemayRuntimeCall kName, size_t... kWords>
+Cell guarded(PelemayContext* context, Word<kWords>... words) noexcept {
   auto& execution = *static_cast<Execution*>(context);
-  if (((cells.word == 0 && cells.tag >= PELEMAY_TERM) || ...)) execution.bail_out();
+  const auto call = [&, all = std::array<uint64_t, sizeof...(words)>{words...}]<size_t... kCells>(
+                        std::index_sequence<kCells...>) {
+    return Builtin(execution, Cell{static_cast<int64_t>(all[2 * kCells]), all[2 * kCells + 1]}...);
+  };
   execution.may_suspend = ir::kRuntimeCalls[kName].suspends;
   try {
-    const Cell result = RuntimeCall(execution, cells...);
+    const Cell result = call(std::make_index_sequence<sizeof...(words) / 2>());
     if constexpr (ir::burns_fuel(kName)) execution.poll_soon_if_due();
     return result;
     // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
@@ -74,33 +78,15 @@ Cell guarded(PelemayContext* context, Cells... cells) noexcept {
   execution.bail_out(BailoutReason::OutOfMemory);
 }
 
-// Plain words, since a cell that does not fit in the remaining registers is passed in another way.
-template <auto RuntimeCall, PelemayRuntimeCall kName>
-void* entry_of() {
-  using Word = uint64_t;
-  constexpr int kOperands = ir::kRuntimeCalls[kName].operands;
-  if constexpr (kOperands == 4) {
-    return reinterpret_cast<void*>(+[](PelemayContext* context, Cell a, Cell b, int64_t tag,
-                                       Word word, int64_t last_tag, Word last) {
-      return guarded<RuntimeCall, kName>(context, a, b, Cell{tag, word}, Cell{last_tag, last});
-    });
-  } else if constexpr (kOperands == 3) {
-    return reinterpret_cast<void*>(
-        +[](PelemayContext* context, Cell a, Cell b, int64_t tag, Word word) {
-          return guarded<RuntimeCall, kName>(context, a, b, Cell{tag, word});
-        });
-  } else if constexpr (kOperands == 2) {
-    return reinterpret_cast<void*>(&guarded<RuntimeCall, kName, Cell, Cell>);
-  } else if constexpr (kOperands == 1) {
-    return reinterpret_cast<void*>(&guarded<RuntimeCall, kName, Cell>);
-  } else {
-    return reinterpret_cast<void*>(&guarded<RuntimeCall, kName>);
-  }
+template <auto Builtin, PelemayRuntimeCall kName, size_t... kWords>
+void* entry_of(std::index_sequence<kWords...>) {
+  Cell (*const entry)(PelemayContext*, Word<kWords>...) = guarded<Builtin, kName, kWords...>;
+  return reinterpret_cast<void*>(entry);
 }
 
 const std::array<void*, PELEMAY_RUNTIME_CALL_COUNT> kEntries = {
 #define PELEMAY_RUNTIME_CALL_ENTRY(name, operands, suspends, allocates) \
-  entry_of<builtins::name, pelemay_##name>(),
+  entry_of<builtins::name, pelemay_##name>(std::make_index_sequence<size_t{2} * (operands)>()),
     PELEMAY_RUNTIME_CALLS(PELEMAY_RUNTIME_CALL_ENTRY)
 #undef PELEMAY_RUNTIME_CALL_ENTRY
 };
@@ -109,4 +95,4 @@ const std::array<void*, PELEMAY_RUNTIME_CALL_COUNT> kEntries = {
 
 void* const* runtime_call_table() { return kEntries.data(); }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

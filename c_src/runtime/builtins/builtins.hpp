@@ -7,93 +7,30 @@
 #include "runtime/fiber/execution.hpp"
 #include "support/constants.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 void* const* runtime_call_table();
 
+// program_abi.h says what each builtin takes and returns.
 namespace builtins {
 
-// runtime calls.cpp
-Cell poll(Execution& execution);
-Cell keep(Execution& execution, Cell term);
-Cell allocate(Execution& execution, Cell count);
-Cell mark(Execution& execution);
-Cell release(Execution& execution, Cell top, Cell counts);
-Cell grow_frames(Execution& execution, Cell top);
-Cell spill_terms(Execution& execution);
-Cell refill_terms(Execution& execution, Cell count);
-Cell big(Execution& execution, Cell high, Cell middle, Cell low);
-
-// reading.cpp
-Cell open(Execution& execution, Cell value);
-Cell is(Execution& execution, Cell term, Cell what);
-Cell head(Execution& execution, Cell term);
-Cell tail(Execution& execution, Cell term);
-Cell tuple_size(Execution& execution, Cell tuple);
-Cell field(Execution& execution, Cell tuple, Cell index);
-Cell halves(Execution& execution, Cell integer);
-Cell key_place(Execution& execution, Cell term, Cell atom);
-
-// comparing.cpp
-Cell same(Execution& execution, Cell a, Cell b);
-Cell compare(Execution& execution, Cell a, Cell b);
-
-// lists.cpp
-Cell begin_list(Execution& execution);
-Cell grow_list(Execution& execution, Cell last);
-Cell end_list(Execution& execution, Cell first, Cell free, Cell rest);
-Cell take(Execution& execution, Cell list, Cell count);
-Cell length(Execution& execution, Cell list);
-Cell reverse(Execution& execution, Cell list);
-Cell transpose(Execution& execution, Cell lists);
-Cell list_to_tuple(Execution& execution, Cell list);
-Cell with_field(Execution& execution, Cell tuple, Cell index, Cell value);
-
-// products.cpp
-Cell multiply(Execution& execution, Cell first, Cell second, Cell matrices);
-
-// tasks/sharing_iterations.cpp
-Cell parallel_for(Execution& execution, Cell address, Cell count);
-
-// sorting.cpp
-Cell sort(Execution& execution, Cell list, Cell flags);
-
-// maps.cpp
-Cell new_map(Execution& execution);
-Cell find(Execution& execution, Cell map, Cell key);
-Cell put(Execution& execution, Cell map, Cell key, Cell value);
-Cell map_size(Execution& execution, Cell map);
-Cell flatten_record(Execution& execution, Cell record);
-Cell count_key(Execution& execution, Cell map, Cell key);
-Cell add_to_group(Execution& execution, Cell map, Cell key, Cell member);
-Cell end_groups(Execution& execution, Cell map);
-Cell enumerate(Execution& execution, Cell value, Cell visitor);
-
-// bits.cpp
-Cell bit_size(Execution& execution, Cell term);
-Cell open_bits(Execution& execution, Cell value);
-Cell new_bits(Execution& execution, Cell count);
-Cell grow_bits(Execution& execution, Cell store, Cell from, Cell to, Cell more);
-Cell copy_bits(Execution& execution, Cell place, Cell from, Cell to);
-Cell read_bits(Execution& execution, Cell place, Cell format);
-Cell write_bits(Execution& execution, Cell place, Cell format, Cell word);
-
-// arrays.cpp
-Cell open_target(Execution& execution, Cell value);
-Cell read_element(Execution& execution, Cell place, Cell type);
-Cell write_element(Execution& execution, Cell place, Cell type, Cell number);
-
-// tasks/dividing.cpp
-Cell partition(Execution& execution, Cell source, Cell captures, Cell number, Cell stride);
-Cell await_task(Execution& execution);
-Cell take_task(Execution& execution);
-Cell end_partition(Execution& execution);
-Cell finish_task(Execution& execution, Cell value);
-
-// building.cpp
-Cell finish(Execution& execution, Cell value);
+using Takes0 = Cell(Execution&);
+using Takes1 = Cell(Execution&, Cell);
+using Takes2 = Cell(Execution&, Cell, Cell);
+using Takes3 = Cell(Execution&, Cell, Cell, Cell);
+using Takes4 = Cell(Execution&, Cell, Cell, Cell, Cell);
+#define PELEMAY_BUILTIN(name, operands, suspends, allocates) Takes##operands name;
+PELEMAY_RUNTIME_CALLS(PELEMAY_BUILTIN)
+#undef PELEMAY_BUILTIN
 
 }  // namespace builtins
+
+// `new_object` returns the first of `count` cells that follow a header.
+inline Cell* new_object(Execution& execution, int64_t count) {
+  Cell* const header = execution.arena.allocate(count + 1);
+  *header = header_cell(count);
+  return header + 1;
+}
 
 // These three also take a handle, and `uncons` may give them.
 struct Uncons {
@@ -127,18 +64,26 @@ inline bool is_empty_list(const Execution& execution, Cell value) {
   return value.tag == PELEMAY_TERM && value.word == execution.facts.empty_list;
 }
 
+Cell unbox_portably(ErlNifEnv* env, Term term);
+
 // As an integer of 64 bits or a float, if it is one.
-[[gnu::always_inline]] inline Cell opened(Execution& execution, Cell value) {
+[[gnu::always_inline]] inline Cell unbox(Execution& execution, Cell value) {
   value = execution.loosen(value);
-  if (value.tag <= PELEMAY_FLOAT) return value;
-  if (value.tag == PELEMAY_TERM && execution.facts.inline_terms) {
+  if (value.tag != PELEMAY_TERM) return value;
+  if (execution.facts.inline_terms) {
     int64_t word = 0;
     if (InlineTerms::get_integer(nullptr, value.word, word)) return integer_cell(word);
     if (InlineTerms::get_float_bits(nullptr, value.word, word))
       return {PELEMAY_FLOAT, static_cast<uint64_t>(word)};
     if (!InlineTerms::is_bignum(value.word)) return value;
   }
-  return builtins::open(execution, value);
+  return unbox_portably(execution.env, value.word);
+}
+
+// `value` is unboxed, and is no integer of 64 bits and no float.
+inline bool is_wide_integer(Execution& execution, Cell value) {
+  return is_object(value, PELEMAY_BIG) ||
+         (value.tag == PELEMAY_TERM && enif_is_number(execution.env, value.word) != 0);
 }
 
 // reading.cpp
@@ -162,7 +107,8 @@ inline uint64_t mix(uint64_t hash, uint64_t word) {
 inline uint64_t hash_of_number(Execution& execution, Cell number) {
   // Which of two zeros a map keeps as its key depends on its size.
   const bool is_minus_zero = number.tag == PELEMAY_FLOAT && number.word == uint64_t{1} << 63;
-  if (is_minus_zero && !execution.facts.zeros_are_distinct) execution.bail_out();
+  if (is_minus_zero && !execution.facts.zeros_are_distinct)
+    execution.bail_out(BailoutReason::ZeroSign);
   return mix(number.tag, number.word ^ number.word >> 32);
 }
 
@@ -175,4 +121,4 @@ Cell list_of(std::span<Cell> gathered);
 Term small_term(Execution& execution, Cell value);
 Term any_term(Execution& execution, Cell value);
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

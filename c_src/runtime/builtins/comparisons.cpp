@@ -4,13 +4,8 @@
 #include "runtime/builtins/term_cost.hpp"
 #include "runtime/builtins/walk.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
-
-bool is_wide_integer(Execution& execution, Cell value) {
-  return is_object(value, PELEMAY_BIG) ||
-         (value.tag == PELEMAY_TERM && enif_is_number(execution.env, value.word) != 0);
-}
 
 template <typename Number>
 int order_of_numbers(Number a, Number b) {
@@ -53,7 +48,7 @@ Term stand_in(Execution& execution, Cell value, Cell other) {
   if (value.tag != PELEMAY_OBJECT || both_maps || is_object(value, PELEMAY_BITS) ||
       is_object(value, PELEMAY_BIG))
     return small_term(execution, value);
-  execution.litter += 32;
+  execution.garbage_bytes += 32;
   if (is_object(value, PELEMAY_LIST))
     return enif_make_list1(execution.env, execution.facts.empty_list);
   return is_object(value, PELEMAY_TUPLE) ? enif_make_tuple(execution.env, 0)
@@ -63,7 +58,7 @@ Term stand_in(Execution& execution, Cell value, Cell other) {
 // The VM reads no more of two terms than either has, so one of them tells how long it may take.
 [[gnu::always_inline]] inline int in_the_vm(Execution& execution, int (*comparison)(Term, Term),
                                             Term a, Term b) {
-  if (is_plainly_light(execution, b)) return comparison(a, b);
+  if (is_plainly_cheap(execution, b)) return comparison(a, b);
   return counted(execution, a, [=] { return comparison(a, b); });
 }
 
@@ -75,8 +70,8 @@ bool same_within(const Walk& walk, Cell a, Cell b) {
   if (a.tag == PELEMAY_TERM && b.tag == PELEMAY_TERM)
     return in_the_vm(execution, enif_is_identical, a.word, b.word) != 0;
 
-  a = opened(execution, a);
-  b = opened(execution, b);
+  a = unbox(execution, a);
+  b = unbox(execution, b);
   if (is_number(a) || is_number(b)) {
     const bool zeros =
         a.tag == PELEMAY_FLOAT && b.tag == PELEMAY_FLOAT && as_float(a) == as_float(b);
@@ -94,8 +89,8 @@ bool same_within(const Walk& walk, Cell a, Cell b) {
 // Of two values that the VM takes for the same, whether their zeros have the same signs too.
 bool zeros_agree(const Walk& walk, Cell a, Cell b) {
   Execution& execution = walk.execution;
-  a = opened(execution, a);
-  b = opened(execution, b);
+  a = unbox(execution, a);
+  b = unbox(execution, b);
   if (a.tag == b.tag && a.word == b.word) return true;
   if (is_number(a)) return false;
   const auto differ = [&](Cell x, Cell y) { return zeros_agree(walk.deeper(), x, y) ? 0 : 1; };
@@ -115,8 +110,8 @@ bool zeros_agree(const Walk& walk, Cell a, Cell b) {
 
 int order_within(const Walk& walk, Cell a, Cell b) {
   Execution& execution = walk.execution;
-  a = opened(execution, a);
-  b = opened(execution, b);
+  a = unbox(execution, a);
+  b = unbox(execution, b);
   if (a.tag == b.tag && a.word == b.word) return 0;
   if (a.tag == PELEMAY_INTEGER && b.tag == PELEMAY_INTEGER)
     return order_of_numbers(as_integer(a), as_integer(b));
@@ -143,8 +138,8 @@ int order_within(const Walk& walk, Cell a, Cell b) {
 bool are_same(Execution& execution, Cell a, Cell b) { return same_within(Walk(execution), a, b); }
 
 bool are_interchangeable(Execution& execution, Cell a, Cell b) {
-  const Cell x = opened(execution, a);
-  const Cell y = opened(execution, b);
+  const Cell x = unbox(execution, a);
+  const Cell y = unbox(execution, b);
   if (x.tag == y.tag && x.word == y.word) return true;
   if (is_number(x) || !are_same(execution, x, y)) return false;
   return execution.facts.zeros_are_distinct || zeros_agree(Walk(execution), x, y);
@@ -155,14 +150,14 @@ int order_of(Execution& execution, Cell a, Cell b) { return order_within(Walk(ex
 namespace builtins {
 
 Cell same(Execution& execution, Cell a, Cell b) {
-  execution.count(45, 15);
+  execution.count(costs::kSame);
   return integer_cell(are_same(execution, a, b) ? 1 : 0);
 }
 
 Cell compare(Execution& execution, Cell a, Cell b) {
-  execution.count(40, 25);
+  execution.count(costs::kCompare);
   return integer_cell(order_of(execution, a, b));
 }
 
 }  // namespace builtins
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -5,16 +5,14 @@
 
 #include "runtime/builtins/walk.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
-
-constexpr int64_t kEach = 3;
 
 uint64_t hash_within(const Walk& walk, Cell value);
 
 // The caller counts the time of the parts that are numbers, many at once.
 [[gnu::always_inline]] inline uint64_t with_part(const Walk& walk, uint64_t hash, Cell part) {
-  part = opened(walk.execution, part);
+  part = unbox(walk.execution, part);
   return mix(hash + 1, is_number(part) ? hash_of_number(walk.execution, part)
                                        : hash_within(walk.deeper(), part));
 }
@@ -57,7 +55,7 @@ uint64_t hash_of_leaf(const Walk& walk, Term term) {
   if (enif_is_map(execution.env, term) != 0) return hash_of_map(walk, term);
   if (is_opaque(execution.env, term)) return 0;
   if (execution.facts.inline_terms && InlineTerms::is_bignum(term))
-    walk.spend(4 * std::ssize(InlineTerms::digits(term)));
+    walk.spend(costs::kHashedDigit * std::ssize(InlineTerms::digits(term)));
   return mix(0, enif_hash(ERL_NIF_INTERNAL_HASH, term, 0));
 }
 
@@ -69,12 +67,13 @@ uint64_t hash_afresh(const Walk& walk, Cell value) {
       hash = with_part(walk, hash, cell.first);
       value = cell.rest;
       const bool is_inline = execution.facts.inline_terms && value.tag == PELEMAY_TERM;
-      walk.spend(kEach * (1 + (is_inline ? add_small_integers(execution, value.word, hash) : 0)));
+      walk.spend(costs::kHashedPart *
+                 (1 + (is_inline ? add_small_integers(execution, value.word, hash) : 0)));
     }
     return is_empty_list(execution, value) ? hash : ~with_part(walk, hash, value);
   }
   if (const auto size = size_of_tuple(execution, value)) {
-    walk.spend(*size * kEach);
+    walk.spend(*size * costs::kHashedPart);
     for (int64_t i = 0; i < *size; ++i)
       hash = with_part(walk, hash, builtins::field(execution, value, integer_cell(i)));
     return mix(hash, *size);
@@ -91,9 +90,9 @@ uint64_t hash_within(const Walk& walk, Cell value) {
   if (execution.is_immediate(value.word)) return mix(0, value.word);
   if (execution.facts.sub_binaries.is_on_heap(value.word)) return hash_of_leaf(walk, value.word);
   if (const auto known = execution.lookups.recall(Lookups::kHashes, value.word)) return *known;
-  const int64_t start = execution.own_time();
+  const int64_t start = execution.builtin_time();
   const uint64_t hash = hash_afresh(walk, value);
-  if (execution.own_time() - start > kWorthNoting)
+  if (execution.builtin_time() - start > kWorthNoting)
     execution.lookups.note(Lookups::kHashes, value.word, hash);
   return hash;
 }
@@ -101,8 +100,8 @@ uint64_t hash_within(const Walk& walk, Cell value) {
 }  // namespace
 
 uint64_t hash_of(Execution& execution, Cell value) {
-  value = opened(execution, value);
+  value = unbox(execution, value);
   return is_number(value) ? hash_of_number(execution, value) : hash_within(Walk(execution), value);
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -3,7 +3,7 @@
 
 #include "runtime/builtins/builtins.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 // Calls `visit` on each element, which may be a handle, and may pause between them.
@@ -19,15 +19,15 @@ void for_each_element(Execution& execution, Cell list, Visit visit) {
       list = cell.rest;
     }
     const bool ended = count < kBetweenPolls;
-    if (ended && !is_empty_list(execution, list)) execution.bail_out();
-    list = execution.work_on(list, 2 * count, 2 * count);
+    if (ended && !is_empty_list(execution, list)) execution.bail_out(BailoutReason::NotAList);
+    list = execution.work_on(list, costs::kListStep * count);
     if (ended) return;
   }
 }
 
 // A column is mostly read many times, and a number is quicker to read in its cell than by a handle.
-[[gnu::always_inline]] inline Cell keep_opened(Execution& execution, Cell element) {
-  const Cell number = opened(execution, element);
+[[gnu::always_inline]] inline Cell keep_unboxed(Execution& execution, Cell element) {
+  const Cell number = unbox(execution, element);
   return number.tag <= PELEMAY_FLOAT ? number : execution.keep(element);
 }
 
@@ -97,9 +97,10 @@ Cell take(Execution& execution, Cell list, Cell count) {
   int64_t size = 0;
   Uncons cell = uncons(execution, list);
   for (Cell rest = list; size < as_integer(count); cell = uncons(execution, rest = cell.rest)) {
-    if (!cell.is_cell && !is_empty_list(execution, rest)) execution.bail_out();
+    if (!cell.is_cell && !is_empty_list(execution, rest))
+      execution.bail_out(BailoutReason::NotAList);
     if (!cell.is_cell) break;
-    if (++size > kLongestCopiedChunk) execution.bail_out(BailoutReason::TooLong);
+    if (++size > kLongestCopiedChunk) execution.bail_out(BailoutReason::LongChunk);
   }
 
   const std::span<Cell> cells = new_run(execution, size);
@@ -108,7 +109,7 @@ Cell take(Execution& execution, Cell list, Cell count) {
     element = execution.keep(cell.first);
     list = cell.rest;
   }
-  execution.count(4 * size, 8 * size);
+  execution.count(costs::kTakenElement * size);
   return list_of(cells);
 }
 
@@ -119,7 +120,7 @@ Cell length(Execution& execution, Cell list) {
   while (is_object(list, PELEMAY_LIST)) {
     const int64_t run = skip_run(list);
     count += run;
-    execution.work(run / 4 + 1, 2 * run);
+    execution.work({run / 4 + 1, costs::kCountedCell.beam * run});
   }
   // A few cells one at a time, and then a run of evenly spaced ones if there is one.
   for (int few = 8; execution.facts.inline_terms && execution.loosen(list).tag == PELEMAY_TERM;) {
@@ -127,14 +128,14 @@ Cell length(Execution& execution, Cell list) {
     int64_t found = 0;
     for (Term head = 0; found < few && InlineTerms::uncons(nullptr, rest, head, rest);) ++found;
     if (found < few) {
-      if (rest != execution.facts.empty_list) execution.bail_out();
-      execution.count(found, 2 * found);
+      if (rest != execution.facts.empty_list) execution.bail_out(BailoutReason::NotAList);
+      execution.count(costs::kCountedCell * found);
       return integer_cell(count + found);
     }
     const int64_t run = InlineTerms::skip_cells(rest, kBetweenPolls);
     few = run > 0 ? 8 : 256;
     count += found + run;
-    list = execution.work_on(term_cell(rest), found + run, 2 * (found + run));
+    list = execution.work_on(term_cell(rest), costs::kCountedCell * (found + run));
   }
   for_each_element(execution, list, [&count](Cell) { ++count; });
   return integer_cell(count);
@@ -157,14 +158,14 @@ Cell transpose(Execution& execution, Cell lists) {
   const std::span<Cell> columns = new_run(execution, shortest);
   for (Cell& column : columns) {
     column = list_of(new_run(execution, std::ssize(rows)));
-    execution.work(10, 20);
+    execution.work(costs::kNewColumn);
   }
   for (size_t row = 0; row < rows.size(); ++row) {
     for_each_element(execution, rows[row], [&, column = size_t{0}](Cell element) mutable {
       if (column < columns.size())
-        cells_of(columns[column++])[row] = keep_opened(execution, element);
+        cells_of(columns[column++])[row] = keep_unboxed(execution, element);
     });
-    execution.work(4 * shortest, 25 * shortest);
+    execution.work(costs::kTransposedElement * shortest);
   }
   return list_of(columns);
 }
@@ -172,7 +173,7 @@ Cell transpose(Execution& execution, Cell lists) {
 Cell list_to_tuple(Execution& execution, Cell list) {
   constexpr size_t kLargestTuple = (size_t{1} << 24) - 1;
   const std::span<Cell> cells = gather(execution, list);
-  if (cells.size() > kLargestTuple) execution.bail_out();
+  if (cells.size() > kLargestTuple) execution.bail_out(BailoutReason::Raises);
   return object_cell(cells.data(), PELEMAY_TUPLE);
 }
 
@@ -181,16 +182,15 @@ Cell with_field(Execution& execution, Cell tuple, Cell index, Cell value) {
   constexpr int64_t kLargestSmall = 32;
   constexpr int64_t kMostAtOnce = int64_t{128} << 10;
   constexpr int64_t kFewCopied = int64_t{32} << 10;
-  constexpr int64_t kEach = 4;
   const int64_t size = size_of_tuple(execution, tuple).value_or(0);
   if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size))
-    execution.bail_out();
+    execution.bail_out(BailoutReason::Raises);
   if (size > kMostAtOnce) execution.bail_out(BailoutReason::TooLarge);
   if (size > kLargestSmall) execution.fields_copied += size;
-  if (execution.fields_copied > kFewCopied + execution.spent() / kEach)
+  if (execution.fields_copied > kFewCopied + execution.spent() / costs::kCopiedField.native)
     execution.bail_out(BailoutReason::TooManyCopies);
 
-  auto* const cells = std::bit_cast<Cell*>(allocate(execution, integer_cell(size)).word);
+  auto* const cells = new_object(execution, size);
   if (tuple.tag == PELEMAY_OBJECT) {
     std::copy_n(cells_of(tuple), size, cells);
   } else {
@@ -198,9 +198,9 @@ Cell with_field(Execution& execution, Cell tuple, Cell index, Cell value) {
                            [&](Term each) { return execution.keep(term_cell(each)); });
   }
   cells[index.word] = execution.keep(value);
-  execution.count(10 + kEach * size, 10 + size);
+  execution.count(costs::kTupleCopy + costs::kCopiedField * size);
   return object_cell(cells, PELEMAY_TUPLE);
 }
 
 }  // namespace builtins
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -8,7 +8,7 @@
 
 #include "erts/terms.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Lookups {
  public:
@@ -50,4 +50,4 @@ class Lookups {
   uint64_t names_ = 0;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

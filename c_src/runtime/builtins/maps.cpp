@@ -2,15 +2,15 @@
 #include <algorithm>
 #include <utility>
 
-#include "backend/gpu/call/device_arrays.hpp"
 #include "compiler/ir/runtime_calls.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/table.hpp"
 #include "runtime/builtins/term_cost.hpp"
+#include "runtime/call/devices.hpp"
 #include "runtime/terms/conversions.hpp"
 #include "runtime/terms/range.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 constexpr Cell kNotFound = {PELEMAY_NOT_FOUND, 0};
@@ -34,7 +34,7 @@ Cell find_in_term(Execution& execution, Cell map, Cell key) {
     if (same_word != keys.end())
       return term_cell(InlineTerms::values_of_small_map(whole)[same_word - keys.begin()]);
   }
-  execution.count(15, 12);
+  execution.count(costs::kFindInTerm);
   auto found = execution.lookups.recall(whole, sought);
   if (Term value = 0; !found) {
     const bool has_key = counted(execution, sought, [&] {
@@ -56,7 +56,7 @@ Cell as_table(Execution& execution, Cell map) {
   }
   size_t size = 0;
   if (map.tag != PELEMAY_TERM || enif_get_map_size(execution.env, map.word, &size) == 0)
-    execution.bail_out();
+    execution.bail_out(BailoutReason::Raises);
   return Table::create(execution, size == 0 ? Cell{} : execution.keep(map));
 }
 
@@ -85,7 +85,7 @@ Cell list_small_map(Execution& execution, Term map, int64_t size, Part part) {
                             execution.keep(term_cell(value)));
     return true;
   });
-  execution.work(60 + 15 * size, 30 + 5 * size);
+  execution.work(costs::kMapListing + costs::kListedEntry * size);
   return list_of(parts);
 }
 
@@ -97,7 +97,7 @@ Cell list_map(Execution& execution, Term map, Cell visitor) {
   const Term name = make_text(execution.env, ir::kMapVisitors.at(visitor.word));
   const Term parts = execution.upcall(
       enif_make_tuple3(execution.env, enif_make_atom(execution.env, "entries"), map, name));
-  if (enif_is_list(execution.env, parts) == 0) execution.bail_out(BailoutReason::OddSource);
+  if (enif_is_list(execution.env, parts) == 0) execution.bail_out(BailoutReason::MapOrder);
   return term_cell(parts);
 }
 
@@ -105,17 +105,17 @@ Cell list_map(Execution& execution, Term map, Cell visitor) {
 Cell list_table(Execution& execution, const Table& table, Cell visitor) {
   const std::span<const Table::Entry> entries = table.entries();
   const Part part = part_for(visitor);
-  const Cell in_order = list_map(execution, map_of_places(execution, table), visitor);
+  const Cell in_order = list_map(execution, map_of_indices(execution, table), visitor);
   if (part == Part::Key) return in_order;
   const std::span<Cell> parts = gather(execution, in_order);
   for (Cell& each : parts) {
     const Cell place = part == Part::Value
                            ? each
                            : builtins::field(execution, execution.loosen(each), integer_cell(1));
-    const uint64_t index = opened(execution, place).word;
-    if (index >= entries.size()) execution.bail_out();
+    const uint64_t index = unbox(execution, place).word;
+    if (index >= entries.size()) execution.bail_out(BailoutReason::MapOrder);
     each = part_of_entry(execution, part, entries[index].key, entries[index].value);
-    execution.work(15, 5);
+    execution.work(costs::kListedEntry);
   }
   return list_of(parts);
 }
@@ -123,8 +123,11 @@ Cell list_table(Execution& execution, const Table& table, Cell visitor) {
 // A struct's protocol decides what its elements are.
 void bail_out_on_struct(Execution& execution, Cell map) {
   static const Term kStruct = enif_make_atom(execution.env, "__struct__");
-  if (builtins::find(execution, map, term_cell(kStruct)).tag != PELEMAY_NOT_FOUND)
-    execution.bail_out(BailoutReason::OddSource);
+  static const Term kRange = enif_make_atom(execution.env, "Elixir.Range");
+  const Cell name = builtins::find(execution, map, term_cell(kStruct));
+  if (name.tag == PELEMAY_NOT_FOUND) return;
+  const bool is_range = name.tag == PELEMAY_TERM && name.word == kRange;
+  execution.bail_out(is_range ? BailoutReason::OddRange : BailoutReason::OddSource);
 }
 
 }  // namespace
@@ -136,8 +139,8 @@ Cell new_map(Execution& execution) { return Table::create(execution, {}); }
 Cell find(Execution& execution, Cell map, Cell key) {
   if (is_object(map, PELEMAY_TABLE)) {
     Table& table = Table::of(execution, map);
-    const Table::Entry* entry = table.find(execution, opened(execution, key)).entry;
-    execution.count(12, is_large(table) ? 30 : 10);
+    const Table::Entry* entry = table.find(execution, unbox(execution, key)).entry;
+    execution.count(is_large(table) ? costs::kFindInLargeTable : costs::kFindInTable);
     if (entry != nullptr) return execution.loosen(entry->value);
     return table.base() ? find_in_term(execution, *table.base(), key) : kNotFound;
   }
@@ -154,7 +157,7 @@ Cell find(Execution& execution, Cell map, Cell key) {
 // Also takes handles for the key and the value.
 Cell put(Execution& execution, Cell map, Cell key, Cell value) {
   // A number needs no handle, and a key that is there already needs none either.
-  key = opened(execution, key);
+  key = unbox(execution, key);
   value = execution.keep(value);
   if (!is_object(map, PELEMAY_TABLE)) {
     key = execution.keep(key);
@@ -169,7 +172,7 @@ Cell put(Execution& execution, Cell map, Cell key, Cell value) {
         table.base() && find_in_term(execution, *table.base(), key).tag != PELEMAY_NOT_FOUND;
     table.add(execution, {execution.keep(key), value, hash}, is_in_base);
   }
-  execution.work(14, is_large(table) ? 70 : 16);
+  execution.work(is_large(table) ? costs::kPutInLargeTable : costs::kPutInTable);
   return table.next_version(execution);
 }
 
@@ -182,7 +185,7 @@ Cell map_size(Execution& execution, Cell map) {
   }
   const Cell term = execution.loosen(is_object(map, PELEMAY_RECORD) ? cells_of(map)[0] : map);
   if (term.tag != PELEMAY_TERM || enif_get_map_size(execution.env, term.word, &size) == 0)
-    execution.bail_out();
+    execution.bail_out(BailoutReason::Raises);
   return integer_cell(static_cast<int64_t>(size));
 }
 
@@ -210,20 +213,20 @@ Cell flatten_record(Execution& execution, Cell record) {
 
 Cell count_key(Execution& execution, Cell map, Cell key) {
   Table& table = Table::of(execution, map);
-  key = opened(execution, key);
+  key = unbox(execution, key);
   if (const auto [entry, hash] = table.find(execution, key); entry != nullptr) {
     ++entry->value.word;
   } else {
     table.add(execution, {execution.keep(key), integer_cell(1), hash}, false);
   }
-  execution.work(10, 60);
+  execution.work(costs::kCountKey);
   return map;
 }
 
 // Until `end_groups`, a key's value is three plain words: its list's first, free and last cells.
 Cell add_to_group(Execution& execution, Cell map, Cell key, Cell member) {
   Table& table = Table::of(execution, map);
-  key = opened(execution, key);
+  key = unbox(execution, key);
   member = execution.keep(member);
   auto [entry, hash] = table.find(execution, key);
   if (entry == nullptr) {
@@ -238,7 +241,7 @@ Cell add_to_group(Execution& execution, Cell map, Cell key, Cell member) {
     room = grow_list(execution, {PELEMAY_INTEGER, room.word});
   *std::bit_cast<Cell*>(room.tag) = member;
   room.tag += sizeof(Cell);
-  execution.work(20, 60);
+  execution.work(costs::kAddToGroup);
   return map;
 }
 
@@ -247,7 +250,7 @@ Cell end_groups(Execution& execution, Cell map) {
     const auto* const list = std::bit_cast<const Cell*>(entry.value.word);
     entry.value =
         end_list(execution, integer_cell(list[0].tag), integer_cell(list[1].tag), kEmptyList);
-    execution.work(10, 10);
+    execution.work(costs::kEndGroup);
   }
   return map;
 }
@@ -278,4 +281,4 @@ Cell enumerate(Execution& execution, Cell value, Cell visitor) {
 }
 
 }  // namespace builtins
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -8,7 +8,7 @@
 #include "runtime/heap/release_thread.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 constexpr int64_t kBetweenPolls = 4096;
@@ -44,9 +44,9 @@ int64_t length_of(Execution& execution, Cell row) {
 Cell table_of(Execution& execution, std::span<const double> entries) {
   const std::span<Cell> cells = new_run(execution, std::ssize(entries));
   for (size_t i = 0; i < entries.size(); ++i) {
-    if (!std::isfinite(entries[i])) execution.bail_out();
+    if (!std::isfinite(entries[i])) execution.bail_out(BailoutReason::BlasOverflow);
     cells[i] = {PELEMAY_FLOAT, std::bit_cast<uint64_t>(entries[i])};
-    if (i % kBetweenPolls == kBetweenPolls - 1) execution.work(4 * kBetweenPolls, 0);
+    if (i % kBetweenPolls == kBetweenPolls - 1) execution.work(costs::kWrittenCell * kBetweenPolls);
   }
   execution.used_blas = true;
   return object_cell(cells.data(), PELEMAY_TUPLE);
@@ -64,7 +64,7 @@ Cell dot_in_place(Execution& execution, Cell first, Cell second) {
     const int64_t some = std::min(kStep, size - done);
     sum += dot_by_blas(reinterpret_cast<const double*>(a->bytes) + done,
                        reinterpret_cast<const double*>(b->bytes) + done, static_cast<int>(some));
-    execution.work(some, 20 * some);
+    execution.work(costs::kDotElement * some);
   }
   return table_of(execution, {&sum, 1});
 }
@@ -77,7 +77,7 @@ std::shared_ptr<double[]> new_matrix(int64_t size) {
 
 bool pack_array(Execution& execution, Cell row, std::span<double> to) {
   const Vector array = as_array_of_floats(execution, row).value_or(Vector{});
-  execution.work(std::ssize(to) % kBetweenPolls + 50, 0);
+  execution.work(costs::kPackedRow + costs::kPackedFloat * (std::ssize(to) % kBetweenPolls));
   if (array.size != std::ssize(to)) return false;
   for (size_t i = 0; i < to.size(); ++i) {
     if (array.bits == 64) {
@@ -87,7 +87,7 @@ bool pack_array(Execution& execution, Cell row, std::span<double> to) {
       std::memcpy(&single, array.bytes + i * sizeof(single), sizeof(single));
       to[i] = single;
     }
-    if (i % kBetweenPolls == kBetweenPolls - 1) execution.work(kBetweenPolls, 0);
+    if (i % kBetweenPolls == kBetweenPolls - 1) execution.work(costs::kPackedFloat * kBetweenPolls);
   }
   return true;
 }
@@ -99,7 +99,7 @@ bool pack_lists(Execution& execution, std::span<Cell> lists, double* to, size_t 
   for (size_t i = 0; i < count; ++i) {
     for (size_t row = 0; row < lists.size(); ++row) {
       const Uncons cell = uncons(execution, lists[row]);
-      const Cell number = cell.is_cell ? opened(execution, cell.first) : kEmptyList;
+      const Cell number = cell.is_cell ? unbox(execution, cell.first) : kEmptyList;
       if (number.tag > PELEMAY_FLOAT) return false;
       has_integers |= number.tag == PELEMAY_INTEGER;
       to[row * depth + i] =
@@ -108,7 +108,7 @@ bool pack_lists(Execution& execution, std::span<Cell> lists, double* to, size_t 
     }
   }
   for (Cell& list : lists) list = execution.keep(list);
-  execution.work(static_cast<int64_t>(2 * count * lists.size()), 0);
+  execution.work(costs::kPackedNumber * static_cast<int64_t>(count * lists.size()));
   return true;
 }
 
@@ -141,19 +141,17 @@ void run_tiles(Execution& execution) {
   const bool shares = execution.parallel &&
                       product.row_count * product.column_count * product.depth > kWorthSharing;
   if (shares) execution.parallel->was_used = true;
-  TaskGroup& task_group =
-      execution.multiplication->task_group.emplace(shares ? execution.parallel->threads : 1);
-  const auto take_oldest = [&] {
-    while (task_group.ended() == nullptr) help_or_sleep(execution, task_group);
-    task_group.take_ended();
+  TaskGroup& tasks =
+      execution.multiplication->tasks.emplace(shares ? execution.parallel->threads : 1);
+  const int64_t across = (product.column_count + Tile::kSide - 1) / Tile::kSide;
+  int64_t tiles = 0;
+  const auto make = [&]() -> std::unique_ptr<Tile> {
+    const int64_t row = tiles / across * Tile::kSide;
+    if (row >= product.row_count) return nullptr;
+    return std::make_unique<Tile>(product, row, tiles++ % across * Tile::kSide);
   };
-  for (int64_t row = 0; row < product.row_count; row += Tile::kSide) {
-    for (int64_t column = 0; column < product.column_count; column += Tile::kSide) {
-      if (!task_group.has_room()) take_oldest();
-      task_group.add(std::make_unique<Tile>(product, row, column));
-    }
+  while (tasks.next_result(make, waiter(execution, tasks)) != nullptr) {
   }
-  while (!task_group.is_empty()) take_oldest();
 }
 
 // Each packed row must be used several times, or packing takes as long as the dots would.
@@ -183,7 +181,7 @@ Cell product_of(Execution& execution, std::span<Cell> rows, std::span<Cell> colu
       (has_integers[0] && has_integers[1]))
     return kEmptyList;
   run_tiles(execution);
-  execution.count(0, 20 * entries * depth);
+  execution.count({0, costs::kDotElement.beam * entries * depth});
   return table_of(execution, {product.result.get(), static_cast<size_t>(entries)});
 }
 
@@ -204,4 +202,4 @@ Cell builtins::multiply(Execution& execution, Cell first, Cell second, Cell matr
   return table;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -3,9 +3,8 @@
 #include <cmath>
 
 #include "runtime/parallel/parallel_state.hpp"
-#include "runtime/parallel/pool/parallel_sort.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 // Its rank rises with its key, if every key is a number.
@@ -22,7 +21,7 @@ class Sorter {
         spare_(new_entries()) {}
 
   Cell sort() {
-    execution_.count(150, 0);
+    execution_.count(costs::kSort);
     if ((flags_ & PELEMAY_KEYED) != 0) check_ends();
     const bool ranked = rank();
     if (ranked) {
@@ -44,11 +43,6 @@ class Sorter {
   [[nodiscard]] Cell element(size_t index) const { return cells_[index * stride_ + stride_ - 1]; }
   [[nodiscard]] bool descends() const { return (flags_ & PELEMAY_DESCENDING) != 0; }
 
-  template <typename Step>
-  void for_each_place(size_t count, int64_t nanoseconds, const Step& step) {
-    pelemay::for_each_place(count, nanoseconds, pacer_, step);
-  }
-
   // Gives whether every key is a number, and one word can stand for each.
   bool rank() {
     constexpr int64_t kExactInFloats = int64_t{1} << 53;
@@ -56,22 +50,22 @@ class Sorter {
     bool numbers = true;
     bool floats = false;
     bool wide = false;
-    for_each_place(entries_.size(), 3, [&](size_t place) {
-      const Cell number = opened(execution_, key(place));
+    for_each_place(entries_.size(), 3, pacer_, [&](size_t i) {
+      const Cell number = unbox(execution_, key(i));
       numbers &= number.tag <= PELEMAY_FLOAT;
       floats |= number.tag == PELEMAY_FLOAT;
       wide |= number.tag == PELEMAY_INTEGER &&
               (as_integer(number) > kExactInFloats || as_integer(number) < -kExactInFloats);
-      entries_[place] = {number.word, place};
-      spare_[place].rank = number.tag;
+      entries_[i] = {number.word, i};
+      spare_[i].rank = number.tag;
     });
     if (!numbers || (floats && wide)) return false;
 
     // The BEAM merges, at about this much for each comparison.
-    execution_.work(0, 8 * std::ssize(entries_) * std::bit_width(entries_.size()));
+    execution_.work(costs::kMergeStep * std::ssize(entries_) * std::bit_width(entries_.size()));
     const uint64_t flip = descends() ? ~uint64_t{0} : 0;
-    for_each_place(entries_.size(), 1, [&](size_t place) {
-      const Cell number = {static_cast<int64_t>(spare_[place].rank), entries_[place].rank};
+    for_each_place(entries_.size(), 1, pacer_, [&](size_t i) {
+      const Cell number = {static_cast<int64_t>(spare_[i].rank), entries_[i].rank};
       uint64_t bits = number.word;
       if (floats) {
         // Adding zero makes the two zeros one.
@@ -81,7 +75,7 @@ class Sorter {
                                        0.0);
         if ((bits & kSign) != 0) bits ^= ~kSign;
       }
-      entries_[place].rank = bits ^ kSign ^ flip;
+      entries_[i].rank = bits ^ kSign ^ flip;
     });
     return true;
   }
@@ -91,11 +85,9 @@ class Sorter {
     ParallelState* const parallel = execution_.parallel.get();
     if (parallel == nullptr || entries_.size() < kWorthSharing)
       return sort_ranks(entries_, spare_, pacer_);
-    TaskGroup& task_group = parallel->sorters.emplace(parallel->threads);
-    sort_in_task_group(task_group, entries_, spare_, pacer_, [this, &task_group] {
-      while (task_group.ended() == nullptr) help_or_sleep(execution_, task_group);
-    });
-    parallel->sorters.reset();
+    parallel->sort.reset(new ParallelSort{TaskGroup(parallel->threads)});
+    parallel->sort->run(entries_, spare_, pacer_, waiter(execution_, parallel->sort->tasks));
+    parallel->sort.reset();
     parallel->was_used = true;
   }
 
@@ -103,9 +95,7 @@ class Sorter {
     const auto before = [this](const Entry& a, const Entry& b) { return order(a, b) < 0; };
     for (size_t run = 1; run < entries_.size(); run *= 2) {
       for (size_t from = 0; from < entries_.size(); from += 2 * run) {
-        const auto at = [&](size_t place) {
-          return entries_.data() + std::min(place, entries_.size());
-        };
+        const auto at = [&](size_t i) { return entries_.data() + std::min(i, entries_.size()); };
         std::merge(at(from), at(from + run), at(from + run), at(from + 2 * run),
                    spare_.data() + from, before);
       }
@@ -114,7 +104,7 @@ class Sorter {
   }
 
   int order(const Entry& a, const Entry& b) {
-    execution_.work(25, 20);
+    execution_.work(costs::kSortComparison);
     const int rising = order_of(execution_, key(a.index), key(b.index));
     return descends() ? -rising : rising;
   }
@@ -130,34 +120,35 @@ class Sorter {
         if (order_of(execution_, key(end), key(other)) != 0 ||
             order_of(execution_, element(end), element(other)) != 0)
           break;
-        if (!are_interchangeable(execution_, element(end), element(other))) execution_.bail_out();
-        execution_.work(50, 0);
+        if (!are_interchangeable(execution_, element(end), element(other)))
+          execution_.bail_out(BailoutReason::SortTie);
+        execution_.work(costs::kTieCheck);
       }
     }
   }
 
   // Equal elements that cannot be told apart have only one order.
   void check_ties(bool ranked) {
-    for_each_place(entries_.size(), 2, [&](size_t place) {
-      if (place == 0) return;
-      const Entry& a = entries_[place - 1];
-      const Entry& b = entries_[place];
+    for_each_place(entries_.size(), 2, pacer_, [&](size_t i) {
+      if (i == 0) return;
+      const Entry& a = entries_[i - 1];
+      const Entry& b = entries_[i];
       if (ranked ? a.rank != b.rank : order(a, b) != 0) return;
       if (!are_interchangeable(execution_, element(a.index), element(b.index)))
-        execution_.bail_out();
-      execution_.work(0, 0);
+        execution_.bail_out(BailoutReason::SortTie);
+      execution_.work();
     });
   }
 
   Cell elements_in_order() {
     const std::span<Cell> sorted = new_run(execution_, std::ssize(entries_));
-    for_each_place(entries_.size(), 4,
-                   [&](size_t place) { sorted[place] = element(entries_[place].index); });
+    for_each_place(entries_.size(), 4, pacer_,
+                   [&](size_t i) { sorted[i] = element(entries_[i].index); });
     return list_of(sorted);
   }
 
   Execution& execution_;
-  const Pacer pacer_ = [this](int64_t nanoseconds) { execution_.work(nanoseconds, 0); };
+  const Pacer pacer_ = [this](int64_t nanoseconds) { execution_.work({nanoseconds}); };
   int flags_;
   std::span<Cell> cells_;
   size_t stride_;
@@ -168,7 +159,7 @@ class Sorter {
 }  // namespace
 
 Cell builtins::sort(Execution& execution, Cell list, Cell flags) {
-  return Sorter(execution, list, static_cast<int>(as_integer(opened(execution, flags)))).sort();
+  return Sorter(execution, list, static_cast<int>(as_integer(unbox(execution, flags)))).sort();
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

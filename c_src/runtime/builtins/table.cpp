@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <new>
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 constexpr size_t kSmall = 1024;
@@ -18,7 +18,7 @@ Table* Table::allocate(Execution& execution, const Table& from) {
 }
 
 Cell Table::create(Execution& execution, Cell base) {
-  execution.count(100, 0);
+  execution.count(costs::kNewTable);
   Table* const table = allocate(execution, {});
   table->base_ = base;
   table->name_ = execution.lookups.new_name();
@@ -38,7 +38,7 @@ Cell Table::next_version(Execution& execution) {
 }
 
 void Table::add(Execution& execution, const Entry& entry, bool is_in_base) {
-  execution.count(30, 0);
+  execution.count(costs::kNewEntry);
   if (count_ == capacity_) grow(execution);
   entries_[count_] = entry;
   index(count_++);
@@ -53,17 +53,17 @@ void Table::grow(Execution& execution) {
     // A collision is a mispredicted branch, which a small table can afford the room to avoid.
     slot_count_ = capacity_ * (capacity_ <= kSmall ? 16 : 2);
     slots_ = execution.arena.allocate_array<uint32_t>(slot_count_);
-    constexpr size_t kTask = 4096;
-    for (size_t from = 0; from < slot_count_; from += kTask) {
-      const size_t count = std::min(kTask, slot_count_ - from);
+    constexpr size_t kBetweenPolls = 4096;
+    for (size_t from = 0; from < slot_count_; from += kBetweenPolls) {
+      const size_t count = std::min(kBetweenPolls, slot_count_ - from);
       std::fill_n(slots_ + from, count, 0);
-      execution.work(static_cast<int64_t>(count), static_cast<int64_t>(count));
+      execution.work(costs::kCopiedUnit * static_cast<int64_t>(count));
     }
   }
   for (size_t place = 0; place < old.size(); ++place) {
     entries_[place] = old[place];
     index(place);
-    execution.work(20, 20);
+    execution.work(costs::kMovedEntry);
   }
 }
 
@@ -75,4 +75,4 @@ void Table::index(size_t place) {
   slots_[slot] = static_cast<uint32_t>(place + 1);
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

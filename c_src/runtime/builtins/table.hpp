@@ -6,7 +6,7 @@
 
 #include "runtime/builtins/builtins.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Table {
  public:
@@ -90,7 +90,7 @@ inline Cell Table::value() const {
         are_same(execution, entry.key, key))
       return true;
     // All functions and native records have one hash, so many of them would take quadratic time.
-    if (++collisions > kLargestSmallMap) execution.bail_out(BailoutReason::TooLarge);
+    if (++collisions > kLargestSmallMap) execution.bail_out(BailoutReason::KeyCollisions);
     return false;
   };
   if (slots_ == nullptr) {
@@ -105,6 +105,6 @@ inline Cell Table::value() const {
 }
 
 // In building.cpp: a map from each of the table's keys to its place among the entries. May pause.
-Term map_of_places(Execution& execution, const Table& table);
+Term map_of_indices(Execution& execution, const Table& table);
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -2,18 +2,20 @@
 
 #include <algorithm>
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
-class Scales {
+class CostEstimator {
  public:
-  Scales(Execution& execution, Errand errand, int64_t most)
-      : execution_(execution), errand_(errand), left_(most) {}
+  CostEstimator(Execution& execution, Use use, int64_t most)
+      : execution_(execution), use_(use), left_(most) {}
 
   // Gives whether the total is known, and still within its limit.
   bool add(Term term, int depth) {
     constexpr int kMostLevels = 100;
-    if (!take(errand_ == Errand::Copying ? 12 : 6) || depth > kMostLevels) return false;
+    if (!take(use_ == Use::Copying ? costs::kPartCopiedByVm : costs::kWalkStep) ||
+        depth > kMostLevels)
+      return false;
     if (execution_.is_immediate(term) || execution_.facts.sub_binaries.is_on_heap(term))
       return true;
     const auto inner = [&](Term part) { return add(part, depth + 1); };
@@ -26,15 +28,16 @@ class Scales {
     }
     if (execution_.facts.inline_terms) {
       if (InlineTerms::is_tuple(term)) return std::ranges::all_of(InlineTerms::fields(term), inner);
-      if (InlineTerms::header_of(term) == PELEMAY_FLOAT_HEADER) return true;
-      if (InlineTerms::is_bignum(term)) return take(2 * std::ssize(InlineTerms::digits(term)));
+      if (InlineTerms::is_float(term)) return true;
+      if (InlineTerms::is_bignum(term))
+        return take(costs::kComparedDigit * std::ssize(InlineTerms::digits(term)));
       if (const auto extent = execution_.facts.sub_binaries.extent_of(term))
         return add_bits(*extent);
       if (ErlNifBinary whole; enif_inspect_binary(execution_.env, term, &whole) != 0)
         return add_bits({8 * static_cast<int64_t>(whole.size), true});
     } else if (enif_is_tuple(execution_.env, term) != 0) {
       return std::ranges::all_of(elements_of(execution_.env, term), inner);
-    } else if (!is_number(opened(execution_, term_cell(term))) && !is_plain(term)) {
+    } else if (!is_number(unbox(execution_, term_cell(term))) && !is_plain(term)) {
       return false;
     }
     if (enif_is_map(execution_.env, term) == 0) return !is_opaque(execution_.env, term);
@@ -50,7 +53,7 @@ class Scales {
   // A copy shares the bytes. But the VM copies a binary that is not aligned for each look at it,
   // and on another thread nothing would free those copies.
   bool add_bits(SubBinaries::Extent extent) {
-    if (errand_ == Errand::Copying) return extent.aligned;
+    if (use_ == Use::Copying) return extent.aligned;
     return take(extent.bits / (extent.aligned ? 64 : 8));
   }
 
@@ -58,23 +61,23 @@ class Scales {
   // little to a copy.
   bool is_plain(Term term) {
     ErlNifEnv* const env = execution_.env;
-    if (!is_bitstring(env, term)) return errand_ == Errand::Copying || !is_integer(env, term);
+    if (!is_bitstring(env, term)) return use_ == Use::Copying || !is_integer(env, term);
     ErlNifBinary first;
     ErlNifBinary second;
-    return errand_ == Errand::Copying && enif_inspect_binary(env, term, &first) != 0 &&
+    return use_ == Use::Copying && enif_inspect_binary(env, term, &first) != 0 &&
            enif_inspect_binary(env, term, &second) != 0 && first.data == second.data;
   }
 
   Execution& execution_;
-  Errand errand_;
+  Use use_;
   int64_t left_;
 };
 
 }  // namespace
 
-std::optional<int64_t> weight_of(Execution& execution, Term term, Errand errand, int64_t most) {
-  Scales scales(execution, errand, most);
-  return scales.add(term, 0) ? std::optional(most - scales.left()) : std::nullopt;
+std::optional<int64_t> cost_of(Execution& execution, Term term, Use use, int64_t most) {
+  CostEstimator estimator(execution, use, most);
+  return estimator.add(term, 0) ? std::optional(most - estimator.left()) : std::nullopt;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -7,26 +7,26 @@
 
 #include "runtime/builtins/builtins.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
-enum class Errand : uint8_t {
+enum class Use : uint8_t {
   Reading,  // to compare it or to hash it
   Copying,  // for another thread
 };
 
 // In nanoseconds, about. Empty if that is more than `most`, or cannot be seen. It takes no longer
 // than `most` itself.
-std::optional<int64_t> weight_of(Execution& execution, Term term, Errand errand, int64_t most);
+std::optional<int64_t> cost_of(Execution& execution, Term term, Use use, int64_t most);
 
 // Most keys are atoms, short strings or small tuples and lists of such, which can be told without a
 // walk.
-[[gnu::always_inline]] inline bool is_plainly_light(const Execution& execution, Term term) {
+[[gnu::always_inline]] inline bool is_plainly_cheap(const Execution& execution, Term term) {
   constexpr size_t kMostFields = 4;
   constexpr int kMostCells = 16;
   if (!execution.facts.inline_terms) return execution.is_immediate(term);
   const auto is_leaf = [&](Term part) {
     return execution.is_immediate(part) || execution.facts.sub_binaries.is_on_heap(part) ||
-           InlineTerms::header_of(part) == PELEMAY_FLOAT_HEADER;
+           InlineTerms::is_float(part);
   };
   if (is_leaf(term)) return true;
   if (Term head = 0; InlineTerms::uncons(nullptr, term, head, term)) {
@@ -44,10 +44,10 @@ std::optional<int64_t> weight_of(Execution& execution, Term term, Errand errand,
 template <typename Work>
 int counted(Execution& execution, Term term, const Work& work) {
   using Clock = std::chrono::steady_clock;
-  constexpr int64_t kLight = 100;
-  if (is_plainly_light(execution, term)) return work();
-  if (const auto weight = weight_of(execution, term, Errand::Reading, kLight)) {
-    execution.count(*weight, *weight);
+  constexpr int64_t kCheap = 100;
+  if (is_plainly_cheap(execution, term)) return work();
+  if (const auto cost = cost_of(execution, term, Use::Reading, kCheap)) {
+    execution.count({*cost, *cost});
     return work();
   }
   const Clock::time_point start = Clock::now();
@@ -56,8 +56,8 @@ int counted(Execution& execution, Term term, const Work& work) {
   constexpr int64_t kMostCounted = 128'000;
   const int64_t time =
       std::min<int64_t>(std::chrono::nanoseconds(Clock::now() - start).count(), kMostCounted);
-  execution.count(time + kLight, time);
+  execution.count({time + kCheap, time});
   return result;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -2,22 +2,23 @@
 
 #include "runtime/builtins/builtins.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // A place in a walk over a value that cannot pause. Each step is counted, and a walk that takes too
 // long bails out: a value with shared parts can be small and still have billions of paths.
 class Walk {
  public:
-  explicit Walk(Execution& walker) : execution(walker), deadline_(walker.own_time() + kLongest) {}
+  explicit Walk(Execution& walker)
+      : execution(walker), deadline_(walker.builtin_time() + kLongest) {}
 
   // Counts work that is about to be done, and that the BEAM would do too.
   void spend(int64_t nanoseconds) const {
-    execution.count(nanoseconds, nanoseconds);
-    if (execution.own_time() > deadline_) execution.bail_out(BailoutReason::TooLarge);
+    execution.count({nanoseconds, nanoseconds});
+    if (execution.builtin_time() > deadline_) execution.bail_out(BailoutReason::TooLarge);
   }
 
   [[nodiscard]] Walk deeper() const {
-    spend(kStep);
+    spend(costs::kWalkStep);
     if (depth_ == kDeepestValue) execution.bail_out(BailoutReason::TooDeep);
     Walk part = *this;
     ++part.depth_;
@@ -28,7 +29,7 @@ class Walk {
   // could not bail out from inside the map's iterator, which owns memory.
   [[nodiscard]] size_t hold_entries(Term map) const {
     const int64_t size = as_integer(builtins::map_size(execution, term_cell(map)));
-    spend(2 * kStep * size);
+    spend(2 * costs::kWalkStep * size);
     all_entries(execution.env, map, [this](Term key, Term value) {
       execution.held.insert(execution.held.end(), {key, value});
       return true;
@@ -39,11 +40,10 @@ class Walk {
   Execution& execution;
 
  private:
-  static constexpr int64_t kStep = 6;
   static constexpr int64_t kLongest = 400'000;
 
   int64_t deadline_;
   int depth_ = 0;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -1,3 +1,5 @@
+// An activation is one entry into the NIF on behalf of a call. A short call has just one, and a
+// long call has another after each suspension.
 #pragma once
 
 #include <algorithm>
@@ -5,10 +7,10 @@
 
 #include "erts/terms.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
-// One stay on a scheduler. A call of one block never reads the clock, which costs as much as a
-// short call's work; so the clock starts after the first task of work, which is estimated.
+// A slice is the time for which an activation may hold its scheduler. Reading the clock costs as
+// much as a short call's work, so the first step of work is estimated, and the clock starts later.
 class Slice {
  public:
   using Clock = std::chrono::steady_clock;
@@ -24,11 +26,11 @@ class Slice {
   Slice() = default;
   Slice(Clock::time_point start, Duration length) : start_(start), length_(length) {}
 
-  void estimate(Duration first_task) {
-    if (start_ == Clock::time_point{}) before_start_ = first_task;
+  void estimate(Duration first_step) {
+    if (start_ == Clock::time_point{}) before_start_ = first_step;
   }
 
-  // A result is built in long slices, because the VM may copy its parts at each pause.
+  // A result is built in long slices, because the VM may copy its parts at each suspension.
   void lengthen() { length_ = kLong; }
   [[nodiscard]] bool is_short() const { return length_ == kShort; }
 
@@ -42,7 +44,7 @@ class Slice {
   // The estimate is a worst case, so it is too coarse to end a short slice.
   bool is_over() { return (is_short() ? measured() : used()) > length_; }
 
-  // Charges the process reductions for the time, so that many short calls also take turns.
+  // `charge` takes the time out of the process's reductions, so that many short calls yield too.
   void charge(ErlNifEnv* env) {
     constexpr Duration kPercent = 2 * kShort / 100;
     // Most work takes a fraction of its estimate.
@@ -57,4 +59,23 @@ class Slice {
   Duration length_ = kShort;
 };
 
-}  // namespace pelemay::nif
+// An activation stops in one of these ways. All but the first suspend the call, and after a
+// DirtyYield it resumes on a dirty scheduler.
+enum class Stop : uint8_t { Ended, Yield, DirtyYield, Upcall };
+
+struct Activation {
+  Stop end(Term final_answer) { return answer = final_answer, Stop::Ended; }
+  Stop upcall(Term request) { return answer = request, Stop::Upcall; }
+
+  ErlNifEnv* env;
+  // These three terms pass through the VM at a suspension, which may move them. A suspended call
+  // reaches no other term, apart from atoms, unless `root` holds it.
+  Term site;
+  Term inputs;
+  Term root;
+  Term reply = 0;   // Elixir's reply, if the call has resumed after an upcall
+  Term answer = 0;  // what `end` or `upcall` was given
+  Slice slice;
+};
+
+}  // namespace pelemay::runtime

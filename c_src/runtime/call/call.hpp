@@ -1,42 +1,54 @@
+// A call is one native run of a site, on its block kernel, its program or its device. This driver
+// takes a call of any of those kinds from its entry, through its suspensions, to its answer.
+// `Pelemay.Nif` describes the answers.
 #pragma once
 
-#include "runtime/call/site_handle.hpp"
-#include "runtime/terms/resource.hpp"
+#include "runtime/call/attempt.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
-// The native state of a call between its slices. Its term passes through Elixir, so only the
-// process that made the call gets it back, and only beside the site that it refers to.
-template <typename State>
-class SuspendedCall {
+class Call {
  public:
-  static bool open_type(ErlNifEnv* env, const char* name) {
-    return Resource<Kept>::open_type(env, name);
-  }
+  explicit Call(SiteHandle& site) : handle(site), attempt(site) {}
+  Call(Call&&) = default;
+  virtual ~Call() = default;
 
-  template <typename... Arguments>
-  static Term make(ErlNifEnv* env, const SiteHandle& site, Arguments&&... arguments) {
-    std::unique_ptr<Kept> kept(new Kept{State(std::forward<Arguments>(arguments)...), &site});
-    enif_self(env, &kept->caller);
-    return Resource<Kept>::make(env, std::move(kept));
-  }
+  // `advance` works until the call ends or needs to suspend.
+  virtual Stop advance(Activation& now) = 0;
+  // `abandon` returns the answer of a call that is not allowed to suspend.
+  virtual Term abandon(ErlNifEnv* env, BailoutReason why) = 0;
+  // `work_so_far` returns the BEAM's nanoseconds for what the call has done, against which its
+  // deadline is judged. A call that returns nothing is never overdue.
+  [[nodiscard]] virtual std::optional<int64_t> work_so_far() const { return std::nullopt; }
 
-  // Null for any other term, site or process.
-  static State* get(ErlNifEnv* env, Term term, const SiteHandle* site) {
-    Kept* const kept = Resource<Kept>::get(env, term);
-    ErlNifPid caller;
-    enif_self(env, &caller);
-    const bool is_own =
-        kept != nullptr && kept->site == site && enif_compare_pids(&kept->caller, &caller) == 0;
-    return is_own ? &kept->state : nullptr;
-  }
-
- private:
-  struct Kept {
-    State state;
-    const SiteHandle* site;
-    ErlNifPid caller{};
-  };
+  SiteHandle& handle;
+  Attempt attempt;
 };
 
-}  // namespace pelemay::nif
+// A suspended call is a resource. Its term passes through Elixir, so it resumes only in the process
+// that made it, and only beside the term that keeps its site alive.
+struct SuspendedCall {
+  std::unique_ptr<Call> call;  // null once the call has ended
+  ErlNifPid caller{};
+};
+
+// `conclude` charges the caller for the activation, and abandons a call that may not stop in that
+// way. It returns how the activation does stop.
+Stop conclude(Call& call, Activation& now, Stop stop);
+Term suspend(std::unique_ptr<Call> call, Activation& now, Stop stop);
+Term resume(ErlNifEnv* env, int argc, const Term* argv) noexcept;
+
+// `drive` runs the first activation. The call starts on the stack and its `Kind` is final, so a
+// call that never suspends needs no allocation and no virtual dispatch.
+template <typename Kind>
+Term drive(Kind& call, Activation now) {
+  const Stop stop = conclude(call, now, call.advance(now));
+  if (stop == Stop::Ended) return now.answer;
+  return suspend(std::make_unique<Kind>(std::move(call)), now, stop);
+}
+
+// These two start a call from the arguments of its NIF, the first of which is the site.
+Term start_block_call(ErlNifEnv* env, SiteHandle& handle, const Term* argv, bool tries_device);
+Term start_program_call(ErlNifEnv* env, SiteHandle& handle, const Term* argv, bool tries_device);
+
+}  // namespace pelemay::runtime

@@ -1,8 +1,8 @@
-#include "runtime/call/input_size.hpp"
-
+// This file sizes up a call's inputs, since the feedback learns about each size apart.
+#include "runtime/call/attempt.hpp"
 #include "runtime/terms/range.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 // Counting must stay cheap next to the site's calls, which may not walk the list to its end.
@@ -60,4 +60,4 @@ int size_class(ErlNifEnv* env, const SiteHandle& handle, Term first_input, Term 
   return bits % Feedback::kSizes;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

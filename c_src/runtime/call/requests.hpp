@@ -1,25 +1,40 @@
-// A caller that has nothing to do until a worker or a device has done its part sleeps in a
-// `receive`, and so holds no scheduler.
+// These are the requests that more than one kind of call makes in an upcall.
+// `Pelemay.Runtime.Upcalls` answers them.
 #pragma once
 
 #include <functional>
 
-#include "erts/terms.hpp"
-#include "runtime/parallel/pool/task_group.hpp"
+#include "runtime/heap/budget.hpp"
+#include "runtime/terms/conversions.hpp"
+#include "runtime/terms/resource.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
-// Has its argument called when the caller is needed, or else gives false since it is already.
+// Below this many words, a heap reservation takes longer than the copy that it saves.
+constexpr int64_t kWorthReserving = 4096;
+
+inline Term heap_reservation_request(ErlNifEnv* env, int64_t words) {
+  return make_tagged(env, "room", enif_make_int64(env, words));
+}
+
+inline Term heap_size_request(ErlNifEnv* env) { return enif_make_atom(env, "heap"); }
+inline CallerHeap read_caller_heap(ErlNifEnv* env, Term reply) {
+  return {count_field(env, reply, "size"), count_field(env, reply, "limit")};
+}
+
+// An Awaited arranges for `wake` to be called when the caller is needed again. It returns false
+// instead if the caller is needed already.
 using Awaited = std::function<bool(std::function<void()> wake)>;
 
-bool open_waiting(ErlNifEnv* env);
-// For `Pelemay.Runtime.Upcalls`.
-Term wait_request(ErlNifEnv* env, const TaskGroup& task_group);
-Term wait_request(ErlNifEnv* env, Awaited awaited);
-// Has the message sent when the caller of that question is needed, unless it is already.
-bool wake_caller(ErlNifEnv* env, Term request, Term message);
+// This request has the caller sleep in a `receive`, where it holds no scheduler, until a worker or
+// a device has done its part. `subscribe` is a method of `event` that behaves as an Awaited.
+template <typename Event, typename Subscribe>
+Term wait_request(ErlNifEnv* env, const std::shared_ptr<Event>& event, Subscribe subscribe) {
+  auto awaited = std::make_unique<Awaited>([weak = std::weak_ptr(event), subscribe](auto wake) {
+    const auto alive = weak.lock();
+    return alive && (*alive.*subscribe)(std::move(wake));
+  });
+  return make_tagged(env, "wait", Resource<Awaited>::make(env, std::move(awaited)));
+}
 
-// Sends `message` to the calling process, from any thread but a scheduler.
-std::function<void()> sender_of(ErlNifEnv* env, Term message);
-
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

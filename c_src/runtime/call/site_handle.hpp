@@ -1,23 +1,21 @@
 // A site as Elixir holds it: its kernels, its atoms, and the record of its calls.
 #pragma once
 
-#include <vector>
-
-#include "backend/gpu/launch/device_site.hpp"
 #include "jit/program.hpp"
 #include "jit/tuning/backoff.hpp"
 #include "jit/tuning/feedback.hpp"
 #include "jit/tuning/profitability.hpp"
+#include "runtime/call/devices.hpp"
 #include "runtime/parallel/program_task.hpp"
 #include "support/counter.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 struct SiteHandle {
   std::shared_ptr<Site> blocks;  // may be null
   std::unique_ptr<Program> program;
   std::shared_ptr<PartitionedProgram> partitioned;  // may be null
-  std::shared_ptr<gpu::DeviceSite> device;          // null if the CPU is forced
+  std::shared_ptr<SiteDevice> device;               // null if the CPU is forced
   bool shares_work = false;
   // Once a call has shown that threads should share its long Vectors, and not divide the site.
   std::atomic<bool> uses_parallel_for = false;
@@ -53,20 +51,23 @@ struct SiteHandle {
   [[nodiscard]] bool program_uses_threads() const {
     return partitioned || shares_work || uses_parallel_for;
   }
-  [[nodiscard]] std::vector<Site*> sites() const;
-  void load_feedback();
-  void save_feedback() const;
+  [[nodiscard]] std::vector<Site*> sites() const {
+    std::vector<Site*> all = {&program->site()};
+    if (blocks) all.insert(all.begin(), blocks.get());
+    for (size_t i = 0; partitioned && i < partitioned->programs.size(); ++i)
+      all.push_back(&partitioned->programs[i]->site());
+    return all;
+  }
 
-  // Why the last call that was meant for a device went to the CPU.
-  void note_left_device(std::string why);
-  [[nodiscard]] std::string why_left_device() const;
-
- private:
-  mutable std::mutex noting_;
-  std::string why_left_device_;
+  void load_feedback() {
+    if (const auto saved = program->site().recall(feedback_name())) feedback.load(*saved);
+  }
+  void save_feedback() const { program->site().remember(feedback_name(), feedback.save()); }
+  // The name has the settings in it, because what was best with other settings says nothing.
+  [[nodiscard]] std::string feedback_name() const {
+    return "feedback-" + std::to_string(threads) + "-" + std::to_string(cores) +
+           (forced ? "" : "b");
+  }
 };
 
-// The counters and the kernels, as `t:Pelemay.Nif.description/0`.
-Term describe(ErlNifEnv* env, const SiteHandle& handle);
-
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

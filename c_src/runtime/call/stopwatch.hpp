@@ -1,27 +1,19 @@
+// A stopwatch records where a call's time goes. It reads the clock only for the profiler.
 #pragma once
 
 #include <array>
 #include <atomic>
 #include <chrono>
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
-// Set while `Pelemay.Tools.Profiler` runs.
+// This is set while `Pelemay.Tools.Profiler` runs.
 inline std::atomic<bool> is_timing = false;
 
-// Where a call's time goes. It looks at the clock only for the profiler.
+enum class Phase : uint8_t { Reading, Kernel, Building, Ended };
+
 class Stopwatch {
  public:
-  enum class Phase : uint8_t { Reading, Kernel, Building, Ended };
-
-  void start() {
-    runs_ = is_timing.load(std::memory_order_relaxed);
-    if (!runs_) return;
-    totals_ = {};
-    phase_ = Phase::Kernel;
-    since_ = Clock::now();
-  }
-
   void enter(Phase next) {
     if (!runs_) return;
     const Clock::time_point now = Clock::now();
@@ -38,10 +30,10 @@ class Stopwatch {
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool runs_ = false;
+  bool runs_ = is_timing.load(std::memory_order_relaxed);
   Phase phase_ = Phase::Kernel;
-  Clock::time_point since_;
+  Clock::time_point since_ = runs_ ? Clock::now() : Clock::time_point{};
   std::array<int64_t, 4> totals_{};
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

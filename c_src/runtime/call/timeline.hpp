@@ -1,22 +1,22 @@
+// A timeline accounts for the slices of one call and for the suspensions between them, and chooses
+// the length of the next slice.
 #pragma once
 
 #include "runtime/call/activation.hpp"
 #include "support/constants.hpp"
 #include "support/permit.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
-// The slices of one call, and the pauses between them.
 class Timeline {
  public:
-  enum class Suspension : uint8_t { Yield, Upcall };
-
-  // Gives false if the node has its most paused calls, and then this one must end.
-  [[nodiscard]] bool suspend(Slice& slice, Suspension why) {
+  // `suspend` returns false if the node has too many suspended calls. Each one holds memory and
+  // mappings, and the VM aborts when it finds none for itself.
+  [[nodiscard]] bool suspend(Slice& slice, Stop stop) {
     // A longer slice means that the system took the thread away, which is not the call's doing.
     running_ += std::min(slice.measured(), Slice::kLongest);
     suspended_at_ = Slice::Clock::now();
-    why_ = why;
+    has_yielded_ = stop != Stop::Upcall;
     return permit_.acquire();
   }
 
@@ -26,22 +26,21 @@ class Timeline {
     const Slice::Clock::time_point now = Slice::Clock::now();
     const Slice::Duration away = now - suspended_at_;
     away_ += away;
-    if (why_ == Suspension::Yield) length_ = away < kStraightBack ? Slice::kLong : Slice::kShort;
+    if (has_yielded_) length_ = away < kStraightBack ? Slice::kLong : Slice::kShort;
     return {now, length_};
   }
 
-  // The time in the slices that have ended.
+  // `running` is the total time of the slices that have ended, and `away` that of the suspensions.
   [[nodiscard]] Slice::Duration running() const { return running_; }
-  // The time from each pause to the next slice.
   [[nodiscard]] Slice::Duration away() const { return away_; }
 
  private:
   Permit<Timeline, kMostSuspended> permit_;
-  Suspension why_ = Suspension::Yield;
+  bool has_yielded_ = true;
   Slice::Clock::time_point suspended_at_;
   Slice::Duration length_ = Slice::kShort;
   Slice::Duration running_{};
   Slice::Duration away_{};
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

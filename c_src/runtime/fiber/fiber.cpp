@@ -4,7 +4,7 @@
 
 #include <new>
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 Fiber::Fiber() {
   if (!permit_.acquire()) throw std::bad_alloc();
@@ -19,4 +19,4 @@ Fiber::Fiber() {
 
 Fiber::~Fiber() { munmap(memory_, kBytes); }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

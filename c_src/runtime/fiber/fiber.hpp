@@ -5,7 +5,7 @@
 #include "runtime/fiber/stack_switch.hpp"
 #include "support/permit.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // A guarded stack that work can leave at any depth, and come back to on another thread. Work that
 // never comes back is not unwound, so it must own nothing.
@@ -41,4 +41,4 @@ class Fiber {
   void* outside_ = nullptr;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -5,7 +5,7 @@
 
 #include "runtime/heap/release_thread.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 constexpr size_t kFirstSize = size_t{256} << 10;
@@ -78,4 +78,4 @@ Term Frames::before_suspension(ErlNifEnv* env) {
   return sealed_;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

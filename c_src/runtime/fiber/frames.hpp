@@ -7,7 +7,7 @@
 #include "runtime/heap/budget.hpp"
 #include "runtime/heap/cells.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Frames {
  public:
@@ -50,4 +50,4 @@ class Frames {
   std::array<Term, 4 * kPage> terms_;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // Notes in `*from` where to go on, and goes on at `to`. If that is a new stack, its function gets
 // `argument`. Every register is lost, so the compiler saves those that it needs.
@@ -76,4 +76,4 @@ inline void* new_fiber(char* top, void (*function)(void*)) {
   return frame;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -6,13 +6,13 @@
 #include "runtime/heap/release_thread.hpp"
 #include "runtime/heap/spares.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 constexpr int64_t kBlockCells = int64_t{16} << 10;
 
 // Faulting a fresh page in costs more than filling it. These are 32 MiB at most.
-Pool<void, 128> spare_blocks;
+Spares<void, 128> spare_blocks;
 
 }  // namespace
 
@@ -63,4 +63,4 @@ void Arena::drop_blocks_after(const Cell* mark) {
                  [all = std::move(unwanted)] { std::ranges::for_each(all, enif_free); });
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

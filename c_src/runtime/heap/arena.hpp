@@ -6,7 +6,7 @@
 #include "runtime/heap/budget.hpp"
 #include "runtime/heap/cells.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Arena {
  public:
@@ -72,4 +72,4 @@ class Arena {
   Cell*& end_;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

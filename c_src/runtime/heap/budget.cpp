@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-namespace pelemay {
+namespace pelemay::runtime {
 namespace {
 
 std::atomic<size_t> used_by_node = 0;
@@ -54,4 +54,4 @@ BailoutReason Budget::excess() const {
   return bounds_garbage_ && used_ > allowed ? BailoutReason::Garbage : BailoutReason::None;
 }
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

@@ -8,7 +8,7 @@
 
 #include "compiler/bailout.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 
 // The sizes of the calling process's heap, in bytes. A limit of 0 is none.
 struct CallerHeap {
@@ -57,4 +57,4 @@ class Budget {
   std::optional<CallerHeap> caller_;
 };
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

@@ -4,7 +4,7 @@
 
 #include "runtime/heap/release_thread.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 uint8_t* Buffers::add(size_t bytes) {
   ErlNifBinary& slot = all_.emplace_back();
@@ -30,4 +30,4 @@ Term Buffers::to_term(ErlNifEnv* env, size_t number, size_t bytes) {
   return has_spare ? enif_make_sub_binary(env, whole, 0, bytes) : whole;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

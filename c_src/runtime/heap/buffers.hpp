@@ -7,7 +7,7 @@
 #include "erts/terms.hpp"
 #include "runtime/heap/budget.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Buffers {
  public:
@@ -32,4 +32,4 @@ class Buffers {
   std::vector<ErlNifBinary> all_;  // with no data once it is dropped or given away
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -6,7 +6,7 @@
 #include "erts/terms.hpp"
 #include "pelemay/program_abi.h"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 using Cell = PelemayCell;
 
@@ -60,4 +60,4 @@ inline int64_t skip_run(Cell& list) {
   return count;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

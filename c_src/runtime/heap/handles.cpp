@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 void Handles::clear(Term empty_list) {
   pages_.clear();
@@ -54,4 +54,4 @@ void Handles::after_suspension(ErlNifEnv* env, Term root) {
   }
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -7,7 +7,7 @@
 
 #include "runtime/heap/cells.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class Handles {
  public:
@@ -57,4 +57,4 @@ class Handles {
   std::array<Term, kPage> open_;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

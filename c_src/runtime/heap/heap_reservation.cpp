@@ -3,24 +3,23 @@
 #include "erts/heap.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/table.hpp"
+#include "runtime/call/requests.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 // A record of three cells becomes a whole map.
 constexpr int64_t kMostWordsACell = 8;
 constexpr int64_t kSamples = 8;
 
-class Surveyor {
+class SizeEstimator {
  public:
-  explicit Surveyor(Execution& execution) : execution_(execution) {}
+  explicit SizeEstimator(Execution& execution) : execution_(execution) {}
 
   double words(Cell value) {
-    constexpr int64_t kLargestSmall = int64_t{1} << 59;
     constexpr int kMostObjects = 256;
     if (value.tag == PELEMAY_FLOAT) return kWordsOfAFloat;
-    if (value.tag == PELEMAY_INTEGER)
-      return as_integer(value) < -kLargestSmall || as_integer(value) >= kLargestSmall ? 2 : 0;
+    if (value.tag == PELEMAY_INTEGER) return InlineTerms::is_small(as_integer(value)) ? 0 : 2;
     if (value.tag != PELEMAY_OBJECT || is_object(value, PELEMAY_EMPTY) || objects_ > kMostObjects)
       return 0;
 
@@ -63,7 +62,7 @@ class Surveyor {
     while (is_object(list, PELEMAY_LIST)) {
       const int64_t run = skip_run(list);
       count += run;
-      execution_.work(run / 2 + 5, 0);
+      execution_.work({run / 2 + 5});
     }
     return count;
   }
@@ -93,8 +92,8 @@ class Surveyor {
 int64_t footprint_of(Execution& execution, Cell value, std::optional<int64_t> length) {
   const int64_t most = kMostWordsACell * execution.arena.cells_in_use();
   if (most < kWorthReserving) return 0;
-  Surveyor surveyor(execution);
-  const double words = length ? surveyor.of_list(value, *length) : surveyor.words(value);
+  SizeEstimator estimator(execution);
+  const double words = length ? estimator.of_list(value, *length) : estimator.words(value);
   return static_cast<int64_t>(std::min(words, static_cast<double>(most)));
 }
 
@@ -105,17 +104,17 @@ void reserve_heap_for(Execution& execution, Cell result, std::optional<int64_t> 
   constexpr int64_t kLongToBuild = int64_t{64} << 10;
   // A heap that cannot be allocated ends the VM, so an estimate must not ask for a vast one.
   constexpr int64_t kMostToGuess = int64_t{64} << 20;
-  // What the BEAM takes to collect each word of a long result, as it builds it.
-  constexpr int64_t kCollection = 6;
   const int64_t words = footprint_of(execution, result, length);
   if (words < kWorthReserving) return;
 
-  const auto room = [&] { return room_for(execution.env, words, execution.facts.inline_terms); };
-  if (words < kMostToGuess && room() == Room::Lacking)
+  const auto space = [&] {
+    return heap_space_for(execution.env, words, execution.facts.inline_terms);
+  };
+  if (words < kMostToGuess && space() == HeapSpace::Lacking)
     execution.upcall(heap_reservation_request(execution.env, words));
   if (words < kLongToBuild) return;
-  if (room() != Room::Enough) return execution.move_to_dirty_scheduler();
-  execution.count(0, kCollection * words);
+  if (space() != HeapSpace::Enough) return execution.move_to_dirty_scheduler();
+  execution.count({0, costs::kCollectedWord * words});
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -2,7 +2,7 @@
 
 #include "support/work_thread.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // This thread only frees memory, so that no free waits for a compile.
 inline WorkThread& release_thread() {
@@ -23,4 +23,4 @@ void release_memory(size_t bytes, Free&& free_it) noexcept {
   }
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

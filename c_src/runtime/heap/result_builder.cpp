@@ -8,10 +8,9 @@
 #include "runtime/builtins/table.hpp"
 #include "runtime/builtins/term_cost.hpp"
 #include "runtime/heap/heap_reservation.hpp"
-#include "runtime/terms/big_integer.hpp"
 #include "support/wide.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 class TermMaker {
@@ -46,7 +45,7 @@ class TermMaker {
     Term* const keys = held_.data() + start;
     if (enif_make_map_from_arrays(execution_.env, keys, keys + entries.size(), entries.size(),
                                   &map) == 0)
-      execution_.bail_out();
+      execution_.bail_out(BailoutReason::MapRefused);
     held_.resize(start);
     return map;
   }
@@ -57,11 +56,11 @@ class TermMaker {
     constexpr int64_t kHeaviest = 100'000;
     int64_t total = 0;
     for (const Term key : keys) {
-      const auto weight = weight_of(execution_, key, Errand::Reading, kHeaviest - total);
+      const auto weight = cost_of(execution_, key, Use::Reading, kHeaviest - total);
       if (!weight) return false;
       total += *weight;
     }
-    execution_.count(total, total);
+    execution_.count({total, total});
     return true;
   }
 
@@ -69,9 +68,7 @@ class TermMaker {
     if (value.tag == PELEMAY_FLOAT) return make_float(value);
     if (value.tag == PELEMAY_TERM) return value.word;
     if (value.tag == PELEMAY_HANDLE) return execution_.handles.at(value.word);
-    return execution_.facts.inline_terms
-               ? InlineTerms::make_integer(execution_.env, as_integer(value))
-               : PortableTerms::make_integer(execution_.env, as_integer(value));
+    return make_integer(execution_.env, execution_.facts.inline_terms, as_integer(value));
   }
 
   // Most tuples and records hold no objects, and so are made with no pause and nothing held. For
@@ -106,7 +103,7 @@ class TermMaker {
     Term map = terms[0];
     for (size_t i = 1; i < terms.size(); i += 2) {
       if (enif_make_map_update(execution_.env, map, terms[i], terms[i + 1], &map) == 0)
-        execution_.bail_out();
+        execution_.bail_out(BailoutReason::MapRefused);
     }
     return map;
   }
@@ -125,15 +122,15 @@ class TermMaker {
   // The program's fuel has the BEAM's time for building terms.
   void count_time(int64_t nanoseconds) {
     spent_ += nanoseconds;
-    execution_.litter += nanoseconds;
-    execution_.count(nanoseconds, 0);
+    execution_.garbage_bytes += nanoseconds;
+    execution_.count({nanoseconds});
   }
 
   // Anything not on `held_` is stale afterwards.
   void work(int64_t nanoseconds) {
     constexpr int64_t kLongestSmall = 200'000;
     count_time(nanoseconds);
-    if (purpose_ != Purpose::Small) return execution_.work(0, 0);
+    if (purpose_ != Purpose::Small) return execution_.work();
     if (spent_ > kLongestSmall) execution_.bail_out(BailoutReason::TooLarge);
   }
 
@@ -441,7 +438,7 @@ class TermMaker {
 }  // namespace
 
 Term small_term(Execution& execution, Cell value) {
-  execution.litter +=
+  execution.garbage_bytes +=
       value.tag == PELEMAY_FLOAT || (value.tag == PELEMAY_INTEGER && !is_narrow(as_integer(value)))
           ? 16
           : 0;
@@ -453,13 +450,13 @@ Term any_term(Execution& execution, Cell value) {
   return TermMaker(execution, TermMaker::Purpose::Large).make(value);
 }
 
-Term map_of_places(Execution& execution, const Table& table) {
+Term map_of_indices(Execution& execution, const Table& table) {
   const auto place = [](size_t index) { return integer_cell(static_cast<int64_t>(index)); };
   return TermMaker(execution, TermMaker::Purpose::Large).make_map(table.entries(), place);
 }
 
 Cell builtins::finish(Execution& execution, Cell value) {
-  execution.stopwatch.enter(Stopwatch::Phase::Building);
+  execution.stopwatch->enter(Phase::Building);
   execution.is_building = true;
   // A list does this once it has counted its elements.
   if (value.tag == PELEMAY_OBJECT && !is_object(value, PELEMAY_LIST))
@@ -468,4 +465,4 @@ Cell builtins::finish(Execution& execution, Cell value) {
   return {};
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -1,8 +1,8 @@
-#include "runtime/parallel/import_result.hpp"
-
+// The importer copies the result of a task into its caller's memory.
 #include "runtime/builtins/bits.hpp"
+#include "runtime/parallel/program_task.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 // All that it gives is as memory holds it. The header of an object that it has copied holds the
@@ -16,9 +16,9 @@ class Importer {
     if (value.tag <= PELEMAY_FLOAT) return value;
     if (value.tag != PELEMAY_OBJECT) return import_term(task_.loosen(value));
     if (is_object(value, PELEMAY_EMPTY)) return value;
-    if (is_object(value, PELEMAY_TABLE)) caller_.bail_out();
+    if (is_object(value, PELEMAY_TABLE)) caller_.bail_out(BailoutReason::NotParallel);
     if (const auto copy = copy_of(value)) return *copy;
-    if (++depth_ > kDeepestValue) caller_.bail_out();
+    if (++depth_ > kDeepestValue) caller_.bail_out(BailoutReason::NotParallel);
 
     Cell copy;
     if (is_object(value, PELEMAY_LIST)) {
@@ -42,7 +42,7 @@ class Importer {
 
   Cell import_term(Cell term) {
     if (task_.is_immediate(term.word)) return term;
-    if (const Cell number = opened(task_, term); number.tag <= PELEMAY_FLOAT) return number;
+    if (const Cell number = unbox(task_, term); number.tag <= PELEMAY_FLOAT) return number;
     for (const bool deep : {false, true}) {
       if (const auto original = elements_.original_of(caller_, term.word, deep)) return *original;
       const uint64_t before = caller_.handles.mark();
@@ -50,7 +50,7 @@ class Importer {
       if (caller_.handles.mark() != before) caller_.handles.hold_all();
       if (original) return *original;
     }
-    caller_.bail_out();
+    caller_.bail_out(BailoutReason::NotParallel);
   }
 
   void import_cells(const Cell* from, std::span<Cell> to) {
@@ -59,13 +59,13 @@ class Importer {
       const size_t end = std::min(to.size(), start + kBetweenPolls);
       for (size_t i = start; i < end; ++i)
         to[i] = from[i].tag <= PELEMAY_FLOAT ? from[i] : import_value(from[i]);
-      caller_.work(10 + 4 * static_cast<int64_t>(end - start), 0);
+      caller_.work(costs::kImportedRun + costs::kWrittenCell * static_cast<int64_t>(end - start));
     }
   }
 
   Cell import_fields(Cell object) {
     const int64_t count = count_of(object);
-    auto* const cells = std::bit_cast<Cell*>(builtins::allocate(caller_, integer_cell(count)).word);
+    auto* const cells = new_object(caller_, count);
     if (is_object(object, PELEMAY_BIG)) {
       *cells = *cells_of(object);
     } else {
@@ -103,7 +103,7 @@ class Importer {
   Cell import_bits(const PelemayBits& bits) {
     const auto& store = *static_cast<const Store*>(bits.store);
     const int64_t size = bits.to - bits.from;
-    if (store.term && size > 8 * kLargestHeapBinary) caller_.bail_out();
+    if (store.term && size > 8 * kLargestHeapBinary) caller_.bail_out(BailoutReason::NotParallel);
     const Cell copy = builtins::new_bits(caller_, integer_cell(size));
     builtins::copy_bits(caller_, integer_cell(bits_of(copy).from), integer_cell(bits.from),
                         integer_cell(bits.to));
@@ -123,4 +123,4 @@ Cell import_result(Execution& caller, ProgramTask& task, TaskInput& captures) {
   return Importer(caller, task, captures).import_value(task.execution->result_in_memory);
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

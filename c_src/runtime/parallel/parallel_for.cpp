@@ -1,9 +1,9 @@
-// The runtime call that runs a long Vector. Unlike other tasks, these work in the caller's own
+// The runtime call that runs a long Vector. Unlike other tasks, these work in the caller's part
 // memory: they read its binaries, and each writes its part of the result.
 #include "runtime/builtins/builtins.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 // The rounds from `next` to `end`, a step at a time.
@@ -27,7 +27,8 @@ struct Stretch {
 };
 
 struct LoopTask : Task {
-  LoopTask(Stretch own, std::shared_ptr<ParallelFor> all) : stretch(own), shared(std::move(all)) {}
+  LoopTask(Stretch part, std::shared_ptr<ParallelFor> all)
+      : stretch(part), shared(std::move(all)) {}
 
   bool advance(const Turn& turn) noexcept override {
     while (stretch.run_a_while()) {
@@ -56,26 +57,23 @@ int64_t run_in_task_group(Execution& execution, const PelemayParallelFor& iterat
   ParallelState& parallel = *execution.parallel;
   parallel.was_used = true;
   parallel.iterations = std::make_shared<ParallelFor>();
-  if (!execution.sharers || execution.sharers->threads() != parallel.threads)
-    execution.sharers.emplace(parallel.threads);
-  TaskGroup& task_group = *execution.sharers;
+  if (!execution.loop_tasks || execution.loop_tasks->threads() != parallel.threads)
+    execution.loop_tasks.emplace(parallel.threads);
+  TaskGroup& tasks = *execution.loop_tasks;
   const int64_t size = iterations_of_a_task(count, iterations.step, parallel.threads);
 
   int64_t added = 0;
   int64_t done = 0;
   bool holds = true;
-  do {
-    while (holds && added < count && task_group.has_room()) {
-      const int64_t end = std::min(added + size, count);
-      task_group.add(
-          std::make_unique<LoopTask>(Stretch{iterations, added, end}, parallel.iterations));
-      added = end;
-    }
-    while (task_group.ended() == nullptr) help_or_sleep(execution, task_group);
-    const Stretch oldest = static_cast<LoopTask&>(*task_group.take_ended()).stretch;
-    if (holds) done = oldest.next;
-    holds &= oldest.next == oldest.end;
-  } while (!task_group.is_empty());
+  const auto make = [&]() -> std::unique_ptr<LoopTask> {
+    if (!holds || added == count) return nullptr;
+    const int64_t first = std::exchange(added, std::min(added + size, count));
+    return std::make_unique<LoopTask>(Stretch{iterations, first, added}, parallel.iterations);
+  };
+  while (const LoopTask* task = tasks.next_result(make, waiter(execution, tasks))) {
+    if (holds) done = task->stretch.next;
+    holds &= task->stretch.next == task->stretch.end;
+  }
 
   parallel.iterations.reset();
   return done;
@@ -83,7 +81,7 @@ int64_t run_in_task_group(Execution& execution, const PelemayParallelFor& iterat
 
 int64_t run_alone(Execution& execution, const PelemayParallelFor& iterations, int64_t count) {
   Stretch all{iterations, 0, count};
-  while (all.run_a_while()) execution.look_at_the_clock();
+  while (all.run_a_while()) execution.yield_if_due();
   return all.next;
 }
 
@@ -91,7 +89,7 @@ int64_t run_alone(Execution& execution, const PelemayParallelFor& iterations, in
 
 void ParallelState::pin(Term binary, const uint8_t* bytes) {
   if (!pinned.insert(bytes).second) return;
-  if (!pins) pins.reset(enif_alloc_env());
+  if (!pins) pins = new_env();
   ErlNifBinary copy{};
   enif_inspect_binary(pins.get(), enif_make_copy(pins.get(), binary), &copy);
   if (copy.data != bytes) kernel.reset();
@@ -100,7 +98,7 @@ void ParallelState::pin(Term binary, const uint8_t* bytes) {
 bool ParallelState::leave_to_workers(Execution* execution) {
   const std::shared_ptr<ParallelFor> shared = std::move(iterations);
   if (!shared) return false;
-  execution->sharers.reset();
+  execution->loop_tasks.reset();
   shared->orphan.reset(execution);
   return true;
 }
@@ -115,4 +113,4 @@ Cell builtins::parallel_for(Execution& execution, Cell address, Cell count) {
   return integer_cell(done);
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -5,20 +5,23 @@
 #include <set>
 
 #include "runtime/builtins/blas.hpp"
+#include "runtime/call/requests.hpp"
+#include "runtime/parallel/pool/parallel_sort.hpp"
 #include "runtime/parallel/program_task.hpp"
 #include "runtime/terms/range.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // The source that is being cut into tasks.
 struct Partition {
   enum class Tag : uint8_t { List, Range, Bits, Array };
 
-  explicit Partition(int threads) : task_group(threads) {}
+  explicit Partition(int threads) : tasks(threads) {}
 
-  TaskGroup task_group;
+  TaskGroup tasks;
   std::shared_ptr<ProgramTask::Shared> shared = std::make_shared<ProgramTask::Shared>();
   std::unique_ptr<ProgramTask> being_packed;
+  ProgramTask* oldest = nullptr;  // from `await_task` until `take_task` has imported its result
   Tag tag = Tag::List;
   bool has_more = true;
   Cell captures{};  // as memory holds it
@@ -31,7 +34,7 @@ struct Partition {
 // A product of matrices in hand, which has a task group even on one thread.
 struct Multiplication {
   MatrixProduct product;
-  std::optional<TaskGroup> task_group;
+  std::optional<TaskGroup> tasks;
 };
 
 // What the tasks of a Vector have in common.
@@ -54,11 +57,11 @@ struct ParallelState {
   bool is_forced = false;
 
   std::optional<Partition> partition;
-  std::optional<TaskGroup> sorters;
+  std::unique_ptr<ParallelSort> sort;
 
   // The program's code, if its Vectors may be shared. All its binaries must then be pinned.
   std::shared_ptr<const Kernel> kernel;
-  std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> pins{nullptr, enif_free_env};
+  OwnedEnv pins{nullptr, enif_free_env};
   std::set<const uint8_t*> pinned;
   std::shared_ptr<ParallelFor> iterations;
 
@@ -70,8 +73,15 @@ struct ParallelState {
   std::chrono::nanoseconds in_tasks{};
 };
 
-// Takes a turn at the task group's tasks, or else sleeps until there is something to do. It may
-// pause.
-void help_or_sleep(Execution& execution, TaskGroup& task_group);
+// A program waits for a task group with this. It takes a turn at the tasks, or else sleeps until it
+// is needed, and so may suspend.
+inline auto waiter(Execution& execution, TaskGroup& tasks) {
+  return [&execution, &tasks] {
+    if (!tasks.help())
+      execution.upcall(wait_request(execution.env, tasks.queue(), &TaskQueue::when_needed));
+    execution.yield_if_due();
+    return true;
+  };
+}
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

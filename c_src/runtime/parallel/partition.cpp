@@ -1,29 +1,13 @@
 // The runtime calls with which a site's program cuts a source into tasks, and takes their results.
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
-#include "runtime/call/requests.hpp"
-#include "runtime/parallel/import_result.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 using namespace std::chrono_literals;
 using Tag = Partition::Tag;
-
-Term make_struct(ErlNifEnv* env, const char* module,
-                 std::initializer_list<std::pair<const char*, Term>> fields) {
-  std::array<Term, 4> keys = {enif_make_atom(env, "__struct__")};
-  std::array<Term, 4> values = {enif_make_atom(env, module)};
-  size_t count = 1;
-  for (const auto& [key, value] : fields) {
-    keys[count] = enif_make_atom(env, key);
-    values[count++] = value;
-  }
-  Term map = 0;
-  enif_make_map_from_arrays(env, keys.data(), values.data(), count, &map);
-  return map;
-}
 
 void open_source(Execution& execution, Partition& partition, Cell source) {
   if (partition.stride > 0) {
@@ -31,7 +15,8 @@ void open_source(Execution& execution, Partition& partition, Cell source) {
     partition.bits = bits_of(builtins::open_bits(execution, source));
   } else if (is_object(source, PELEMAY_TUPLE)) {
     const auto field = [&](int index) {
-      if (cells_of(source)[index].tag != PELEMAY_INTEGER) execution.bail_out();
+      if (cells_of(source)[index].tag != PELEMAY_INTEGER)
+        execution.bail_out(BailoutReason::NotParallel);
       return as_integer(cells_of(source)[index]);
     };
     partition.tag = Tag::Range;
@@ -44,21 +29,19 @@ void open_source(Execution& execution, Partition& partition, Cell source) {
     partition.array_type = execution.keep(
         builtins::find(execution, source, term_cell(enif_make_atom(execution.env, "type"))));
   } else {
-    execution.undivided = execution.unanswered = source;
+    execution.unassigned = execution.unimported = source;
   }
 }
 
 Term next_of_range(Partition& partition, ErlNifEnv* env, int64_t& count) {
-  RangeFields& range = partition.range;
-  partition.has_more = range.size() > count;
-  count = static_cast<int64_t>(std::min<Wide>(count, range.size()));
-  const auto last = static_cast<int64_t>(range.first + Wide{range.step} * (count - 1));
-  const Term part = make_struct(env, "Elixir.Range",
-                                {{"first", enif_make_int64(env, range.first)},
-                                 {"last", enif_make_int64(env, last)},
-                                 {"step", enif_make_int64(env, range.step)}});
-  if (partition.has_more) range.first = last + range.step;
-  return part;
+  const Wide left = partition.range.size();
+  partition.has_more = left > count;
+  count = static_cast<int64_t>(std::min<Wide>(count, left));
+  const auto [first, last, step] = partition.range.take(count);
+  return make_map(env, {{"__struct__", enif_make_atom(env, "Elixir.Range")},
+                        {"first", enif_make_int64(env, first)},
+                        {"last", enif_make_int64(env, last)},
+                        {"step", enif_make_int64(env, step)}});
 }
 
 Term next_of_bits(Execution& execution, Partition& partition, TaskInput& task_input,
@@ -69,37 +52,43 @@ Term next_of_bits(Execution& execution, Partition& partition, TaskInput& task_in
   count = std::min({count, left, std::max<int64_t>(kMostBits / partition.stride, 1)});
   partition.has_more = left > count;
 
-  auto* const cells = std::bit_cast<Cell*>(builtins::allocate(execution, integer_cell(2)).word);
+  auto* const cells = new_object(execution, 2);
   new (cells) PelemayBits{bits.from, bits.from + count * partition.stride, bits.store};
   bits.from += count * partition.stride;
   const Term data = task_input.pack(execution, object_cell(cells, PELEMAY_BITS));
   if (partition.tag == Tag::Bits) return data;
-  return make_struct(task_input.env, "Elixir.Pelemay.Array",
-                     {{"type", task_input.pack(execution, partition.array_type)}, {"data", data}});
+  return make_map(task_input.env,
+                  {{"__struct__", enif_make_atom(task_input.env, "Elixir.Pelemay.Array")},
+                   {"type", task_input.pack(execution, partition.array_type)},
+                   {"data", data}});
 }
 
 Term next_of_list(Execution& execution, Partition& partition, TaskInput& task_input,
                   int64_t& count) {
-  Cell& list = execution.undivided;
+  Cell& list = execution.unassigned;
   const Term part = task_input.pack_elements(execution, list, count);
   // It is looked at only when the task is the oldest.
-  task_input.remember(execution.unanswered, part);
+  task_input.remember(execution.unimported, part);
   partition.has_more = uncons(execution, list).is_cell;
-  if (!partition.has_more && !is_empty_list(execution, list)) execution.bail_out();
+  if (!partition.has_more && !is_empty_list(execution, list))
+    execution.bail_out(BailoutReason::NotParallel);
   return part;
 }
 
-void add_task(Execution& execution, Partition& partition) {
+std::unique_ptr<ProgramTask> next_task(Execution& execution, Partition& partition) {
+  execution.stopwatch->enter(Phase::Reading);
+  execution.yield_if_due();
   const auto start = Turn::Clock::now();
   partition.being_packed = std::make_unique<ProgramTask>(partition.shared);
   ProgramTask& task = *partition.being_packed;
-  int64_t& count = task.elements = partition.task_group.task_size();
+  int64_t& count = task.elements = partition.tasks.task_size();
   task.part = partition.tag == Tag::Range ? next_of_range(partition, task.task_input.env, count)
               : partition.tag == Tag::List
                   ? next_of_list(execution, partition, task.task_input, count)
                   : next_of_bits(execution, partition, task.task_input, count);
   task.packing = Turn::Clock::now() - start;
-  partition.task_group.add(std::move(partition.being_packed));
+  execution.stopwatch->enter(Phase::Kernel);
+  return std::move(partition.being_packed);
 }
 
 // The site's feedback would find this out too, but only once a call that may be very long has
@@ -113,18 +102,13 @@ bool is_futile(const ParallelState& parallel) {
 
 }  // namespace
 
-void help_or_sleep(Execution& execution, TaskGroup& task_group) {
-  if (!task_group.help()) execution.upcall(wait_request(execution.env, task_group));
-  execution.look_at_the_clock();
-}
-
 namespace builtins {
 
 Cell partition(Execution& execution, Cell source, Cell captures, Cell number, Cell stride) {
   ParallelState& parallel = *execution.parallel;
   // The code that takes a task's result may recurse to here.
-  if (parallel.partition || is_futile(parallel)) execution.bail_out();
-  execution.stopwatch.enter(Stopwatch::Phase::Reading);
+  if (parallel.partition || is_futile(parallel)) execution.bail_out(BailoutReason::NotParallel);
+  execution.stopwatch->enter(Phase::Reading);
   Partition& partition = parallel.partition.emplace(parallel.threads);
   ++parallel.partitions;
   parallel.was_used = true;
@@ -139,33 +123,26 @@ Cell partition(Execution& execution, Cell source, Cell captures, Cell number, Ce
   execution.handles.hold_all();
   shared.task_input.remember(partition.captures, shared.captures);
   if (parallel.partitions > 1)
-    parallel.passing += std::chrono::nanoseconds(shared.task_input.weight());
-  execution.stopwatch.enter(Stopwatch::Phase::Kernel);
+    parallel.passing += std::chrono::nanoseconds(shared.task_input.cost());
+  execution.stopwatch->enter(Phase::Kernel);
   return {};
 }
 
 Cell await_task(Execution& execution) {
-  ParallelState& parallel = *execution.parallel;
-  Partition& partition = *parallel.partition;
-  execution.stopwatch.enter(Stopwatch::Phase::Reading);
-  while (partition.has_more && partition.task_group.has_room()) {
-    execution.look_at_the_clock();
-    add_task(execution, partition);
-  }
-  execution.stopwatch.enter(Stopwatch::Phase::Kernel);
-  if (partition.task_group.is_empty()) return integer_cell(0);
-  while (partition.task_group.ended() == nullptr) help_or_sleep(execution, partition.task_group);
-  return integer_cell(1);
+  Partition& partition = *execution.parallel->partition;
+  const auto make = [&] { return partition.has_more ? next_task(execution, partition) : nullptr; };
+  partition.oldest = partition.tasks.next_result(make, waiter(execution, partition.tasks));
+  return integer_cell(partition.oldest != nullptr ? 1 : 0);
 }
 
 Cell take_task(Execution& execution) {
   ParallelState& parallel = *execution.parallel;
   Partition& partition = *parallel.partition;
-  auto& task = static_cast<ProgramTask&>(*partition.task_group.ended());
+  ProgramTask& task = *partition.oldest;
   parallel.respecialises |= task.respecialises;
   parallel.in_tasks += task.took;
   if (task.bailout != BailoutReason::None) execution.bail_out(task.bailout);
-  if (partition.has_more && is_futile(parallel)) execution.bail_out();
+  if (partition.has_more && is_futile(parallel)) execution.bail_out(BailoutReason::NotParallel);
 
   const auto start = Turn::Clock::now();
   const uint64_t suspends = execution.suspends();
@@ -174,14 +151,13 @@ Cell take_task(Execution& execution) {
       task.packing + (execution.suspends() == suspends ? Turn::Clock::now() - start : 0ns);
   execution.count_work_of(*task.execution);
   for (int64_t i = 0; partition.tag == Tag::List && i < task.elements; ++i)
-    execution.unanswered = uncons(execution, execution.unanswered).rest;
-  partition.task_group.take_ended();
+    execution.unimported = uncons(execution, execution.unimported).rest;
   return result;
 }
 
 Cell end_partition(Execution& execution) {
   execution.parallel->partition.reset();
-  execution.undivided = execution.unanswered = {};
+  execution.unassigned = execution.unimported = {};
   execution.handles.hold_none();
   return {};
 }
@@ -192,4 +168,4 @@ Cell finish_task(Execution& execution, Cell value) {
 }
 
 }  // namespace builtins
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

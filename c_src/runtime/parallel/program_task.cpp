@@ -1,17 +1,8 @@
 #include "runtime/parallel/program_task.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
-bool ProgramTask::advance(const Turn& turn) noexcept {
-  try {
-    return work(turn);
-  } catch (const std::exception&) {
-    bailout = BailoutReason::OutOfMemory;
-    return true;
-  }
-}
-
-bool ProgramTask::work(const Turn& turn) {
+bool ProgramTask::advance(const Turn& turn) noexcept try {
   Program& program = *shared_->program;
   const PartitionedProgram& partitioned = *shared_->partitioned;
   for (;; execution.reset()) {
@@ -29,18 +20,22 @@ bool ProgramTask::work(const Turn& turn) {
       execution->prepare(variant->found.kernel->entry, partitioned.terms, inputs_,
                          partitioned.atoms.data());
     }
-    if (execution->take_turn(task_input.env, turn) != Execution::Stop::Ended) return false;
+    if (!execution->take_turn(task_input.env, turn)) return false;
 
-    const bool widens =
-        execution->bailout.reason == BailoutReason::TooWide && width_ == Width::Word;
-    if (profiling_ && (widens || execution->bailout.reason == BailoutReason::None))
+    const BailoutReason why = execution->bailout.reason;
+    const bool widens = why == BailoutReason::TooWide && width_ == Width::Word;
+    if (profiling_ && (widens || why == BailoutReason::None))
       respecialises |= program.learn(execution->paths_taken, width_);
     if (widens) shared_->width = Width::Double;
-    profiling_ = execution->bailout.reason == BailoutReason::ProfileMiss;
+    profiling_ = why == BailoutReason::ProfileMiss;
     if (widens || profiling_) continue;
-    if (execution->bailout.reason != BailoutReason::None) bailout = BailoutReason::Raises;
+    // The caller runs the call again on one thread, which finds the reason to report.
+    if (why != BailoutReason::None) bailout = BailoutReason::NotParallel;
     return true;
   }
+} catch (const std::exception&) {
+  bailout = BailoutReason::OutOfMemory;
+  return true;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

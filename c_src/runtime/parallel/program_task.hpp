@@ -5,7 +5,7 @@
 #include "jit/program.hpp"
 #include "runtime/parallel/task_input.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // A site's code for many threads.
 struct PartitionedProgram {
@@ -39,12 +39,14 @@ class ProgramTask : public Task {
   bool respecialises = false;
 
  private:
-  bool work(const Turn& turn);
-
   std::shared_ptr<Shared> shared_;
   std::array<Term, 2> inputs_{};
   Width width_ = Width::Word;
   bool profiling_ = false;
 };
 
-}  // namespace pelemay::nif
+// `import_result` copies the task's result into the caller's memory, and may suspend. It bails out
+// on a value that would not share what it does on one thread. It is in importer.cpp.
+Cell import_result(Execution& caller, ProgramTask& task, TaskInput& captures);
+
+}  // namespace pelemay::runtime

@@ -2,10 +2,10 @@
 
 #include "runtime/builtins/term_cost.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
-constexpr int64_t kHeaviest = 500'000;
+constexpr int64_t kCostliest = 500'000;
 constexpr int kMostLevels = 100;
 
 }  // namespace
@@ -16,7 +16,7 @@ Term TaskInput::pack_elements(Execution& caller, Cell& list, int64_t& count) {
   constexpr int64_t kEnough = 50'000;
 
   for (Uncons cell{};
-       std::ssize(made_) < count && weight_ < kEnough && (cell = uncons(caller, list)).is_cell;
+       std::ssize(made_) < count && cost_ < kEnough && (cell = uncons(caller, list)).is_cell;
        list = cell.rest) {
     const Term element = copy(caller, cell.first, 0);
     made_.push_back(element);
@@ -26,18 +26,18 @@ Term TaskInput::pack_elements(Execution& caller, Cell& list, int64_t& count) {
 }
 
 // The caller counts the time too, so that it pauses between one task input and the next.
-void TaskInput::add_weight(Execution& caller, int64_t nanoseconds) {
-  weight_ += nanoseconds;
-  caller.count(nanoseconds, nanoseconds);
+void TaskInput::add_cost(Execution& caller, int64_t nanoseconds) {
+  cost_ += nanoseconds;
+  caller.count({nanoseconds, nanoseconds});
 }
 
 // Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
 Term TaskInput::copy(Execution& caller, Cell value, int depth) {
-  add_weight(caller, 4);
-  if (weight_ > kHeaviest || depth > kMostLevels) caller.bail_out();
+  add_cost(caller, costs::kPackedPart);
+  if (cost_ > kCostliest || depth > kMostLevels) caller.bail_out(BailoutReason::NotParallel);
   value = caller.loosen(value);
   if (value.tag == PELEMAY_TERM && caller.is_immediate(value.word)) return value.word;
-  value = opened(caller, value);
+  value = unbox(caller, value);
   if (value.tag == PELEMAY_INTEGER) return enif_make_int64(env, as_integer(value));
   if (value.tag == PELEMAY_FLOAT) return enif_make_double(env, as_float(value));
 
@@ -57,7 +57,7 @@ Term TaskInput::copy(Execution& caller, Cell value, int depth) {
   }
   if (Uncons cell = uncons(caller, value); cell.is_cell) {
     for (; cell.is_cell; cell = uncons(caller, value = cell.rest)) add(cell.first);
-    if (!is_empty_list(caller, value)) caller.bail_out();
+    if (!is_empty_list(caller, value)) caller.bail_out(BailoutReason::NotParallel);
     return take(enif_make_list_from_array);
   }
   if (const auto size = size_of_tuple(caller, value)) {
@@ -66,9 +66,9 @@ Term TaskInput::copy(Execution& caller, Cell value, int depth) {
   }
 
   const Term term = small_term(caller, value);
-  const auto weight = weight_of(caller, term, Errand::Copying, kHeaviest - weight_);
-  if (!weight) caller.bail_out();
-  add_weight(caller, *weight);
+  const auto cost = cost_of(caller, term, Use::Copying, kCostliest - cost_);
+  if (!cost) caller.bail_out(BailoutReason::NotParallel);
+  add_cost(caller, *cost);
   return enif_make_copy(env, term);
 }
 
@@ -101,11 +101,11 @@ std::optional<Cell> TaskInput::original_of(Execution& caller, Term copy, bool de
 void TaskInput::index_parts(Execution& caller, Cell original, Term copy, int levels) {
   constexpr size_t kMostIndexed = size_t{8} << 10;
   const auto has_room = [this] { return originals_.size() < kMostIndexed; };
-  const auto index = [&](Cell own, Term part) {
-    caller.count(20, 20);
-    if (caller.is_immediate(part) || opened(caller, own).tag <= PELEMAY_FLOAT) return true;
-    if (!originals_.contains(part)) originals_[part] = caller.keep(own);
-    if (levels > 1) index_parts(caller, own, part, levels - 1);
+  const auto index = [&](Cell source, Term part) {
+    caller.count(costs::kMovedEntry);
+    if (caller.is_immediate(part) || unbox(caller, source).tag <= PELEMAY_FLOAT) return true;
+    if (!originals_.contains(part)) originals_[part] = caller.keep(source);
+    if (levels > 1) index_parts(caller, source, part, levels - 1);
     return has_room();
   };
 
@@ -115,17 +115,16 @@ void TaskInput::index_parts(Execution& caller, Cell original, Term copy, int lev
     index(cell.first, head);
     original = cell.rest;
   }
-  int size = 0;
-  if (const Term* fields = nullptr; enif_get_tuple(env, copy, &size, &fields) != 0) {
-    for (int i = 0; i < size && has_room(); ++i)
-      index(builtins::field(caller, original, integer_cell(i)), fields[i]);
-  } else if (enif_is_map(env, copy) != 0 && original.tag == PELEMAY_TERM) {
+  const std::span<const Term> fields = elements_of(env, copy);
+  for (int i = 0; i < std::ssize(fields) && has_room(); ++i)
+    index(builtins::field(caller, original, integer_cell(i)), fields[i]);
+  if (enif_is_map(env, copy) != 0 && original.tag == PELEMAY_TERM) {
     all_entries(env, copy, [&](Term key, Term value) {
-      Term own = 0;
-      return enif_get_map_value(caller.env, original.word, key, &own) != 0 &&
-             index(term_cell(own), value);
+      Term source = 0;
+      return enif_get_map_value(caller.env, original.word, key, &source) != 0 &&
+             index(term_cell(source), value);
     });
   }
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -7,21 +7,16 @@
 
 #include "runtime/builtins/builtins.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 class TaskInput {
  public:
-  TaskInput() = default;
-  TaskInput(const TaskInput&) = delete;
-  TaskInput& operator=(const TaskInput&) = delete;
-  ~TaskInput() { enif_free_env(env); }
-
   // These cannot pause, and so bail out on a value that is too large.
   Term pack(Execution& caller, Cell value);
   // A list of up to `count` elements, past which it moves `list`. It lowers `count` to how many.
   Term pack_elements(Execution& caller, Cell& list, int64_t& count);
   // About the nanoseconds that they took.
-  [[nodiscard]] int64_t weight() const { return weight_; }
+  [[nodiscard]] int64_t cost() const { return cost_; }
 
   // Notes that the elements of `copy`, a list or a tuple, came from those of `original`, which the
   // caller keeps up to date across its pauses.
@@ -29,15 +24,16 @@ class TaskInput {
   // As memory holds it. With `deep` it also looks inside the elements.
   std::optional<Cell> original_of(Execution& caller, Term copy, bool deep);
 
-  ErlNifEnv* const env = enif_alloc_env();
+  const OwnedEnv owner = new_env();
+  ErlNifEnv* const env = owner.get();
 
  private:
   Term copy(Execution& caller, Cell value, int depth);
-  void add_weight(Execution& caller, int64_t nanoseconds);
+  void add_cost(Execution& caller, int64_t nanoseconds);
   std::optional<Cell> next_in_order(Execution& caller, Term copy);
   void index_parts(Execution& caller, Cell original, Term copy, int levels);
 
-  int64_t weight_ = 0;
+  int64_t cost_ = 0;
   std::vector<Term> made_;
   std::optional<std::pair<const Cell*, Term>> source_;
   // Results mostly name the elements in their order, which needs no hashing.
@@ -47,4 +43,4 @@ class TaskInput {
   int levels_indexed_ = 0;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

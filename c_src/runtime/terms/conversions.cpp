@@ -4,7 +4,7 @@
 
 #include "support/errors.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 void require(int found, const char* key) {
@@ -71,4 +71,4 @@ Term make_tagged(ErlNifEnv* env, const char* tag, Term value) {
   return enif_make_tuple2(env, enif_make_atom(env, tag), value);
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -9,7 +9,7 @@
 
 #include "erts/terms.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // These throw InternalError on a term of another shape.
 Term field(ErlNifEnv* env, Term map, const char* key);
@@ -26,4 +26,4 @@ Term make_map(ErlNifEnv* env, std::initializer_list<std::pair<const char*, Term>
 // {:tag, value}
 Term make_tagged(ErlNifEnv* env, const char* tag, Term value);
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

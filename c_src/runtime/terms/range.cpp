@@ -2,7 +2,7 @@
 
 #include <array>
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 namespace {
 
 std::optional<RangeFields> read_fields(ErlNifEnv* env, const Term* fields) {
@@ -16,10 +16,8 @@ std::optional<RangeFields> read_fields(ErlNifEnv* env, const Term* fields) {
 }  // namespace
 
 std::optional<RangeFields> read_range_tuple(ErlNifEnv* env, Term tuple) {
-  int arity = 0;
-  const Term* fields = nullptr;
-  if (enif_get_tuple(env, tuple, &arity, &fields) == 0 || arity != 3) return std::nullopt;
-  return read_fields(env, fields);
+  const std::span<const Term> fields = elements_of(env, tuple);
+  return fields.size() == 3 ? read_fields(env, fields.data()) : std::nullopt;
 }
 
 std::optional<RangeFields> read_range_struct(ErlNifEnv* env, Term map) {
@@ -33,4 +31,4 @@ std::optional<RangeFields> read_range_struct(ErlNifEnv* env, Term map) {
   return fields.back() == kRange ? read_fields(env, fields.data()) : std::nullopt;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -6,7 +6,7 @@
 
 #include "erts/terms.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::runtime {
 
 // Tells this copy of the library from any other that the VM has loaded. A copy is never unmapped,
 // so no other can get its addresses.
@@ -47,4 +47,4 @@ class Resource {
   static inline ErlNifResourceType* type_ = nullptr;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::runtime

@@ -6,13 +6,15 @@ defmodule Pelemay.Runtime.DeviceCall do
 
   alias Pelemay.Nif
   alias Pelemay.Jit.Registry
-  alias Pelemay.Runtime.Upcalls
+  alias Pelemay.Runtime.SuspendedCall
   alias Pelemay.Site
 
   @doc "Gives `:declined` if the CPU must take the call."
   @spec run(Nif.handle(), [term(), ...], tuple() | nil, Site.keys()) :: term()
   def run(handle, inputs, ticket, keys) do
-    attempt = fn -> handle |> Nif.run_on_device(inputs, ticket) |> settle() end
+    attempt = fn ->
+      handle |> Nif.run_on_device(inputs, ticket) |> SuspendedCall.finish() |> collect()
+    end
 
     # The caller's garbage may be what fills the device.
     case with({:no_memory, _} <- attempt.(), true <- :erlang.garbage_collect(), do: attempt.()) do
@@ -33,15 +35,10 @@ defmodule Pelemay.Runtime.DeviceCall do
     )
   end
 
-  defp settle({:ask_for_device, request, suspended}) do
-    Upcalls.answer(request)
-    suspended |> Nif.resume_on_device() |> settle()
-  end
-
-  defp settle({:collect, answer}) do
+  defp collect({:collect, answer}) do
     :erlang.garbage_collect()
     answer
   end
 
-  defp settle(answer), do: answer
+  defp collect(answer), do: answer
 end

@@ -4,8 +4,7 @@ defmodule Pelemay.Runtime.Dispatch do
 
   alias Pelemay.Nif
   alias Pelemay.Jit.{Debugger, LoadedSite, Registry}
-  alias Pelemay.Runtime.{DeviceCall, Events, Probe, Upcalls}
-
+  alias Pelemay.Runtime.{DeviceCall, Events, Probe, SuspendedCall}
   alias Pelemay.Site
   alias Pelemay.Tools.{Profiler, Report}
 
@@ -61,10 +60,10 @@ defmodule Pelemay.Runtime.Dispatch do
     do:
       handle
       |> Nif.run_blocks(block_source(source), captures)
-      |> settle(handle, size, keys, inputs)
+      |> interpret(handle, size, keys, inputs)
 
   defp run(_program, handle, size, keys, inputs),
-    do: handle |> Nif.run_program(inputs) |> settle(handle, size, keys, inputs)
+    do: handle |> Nif.run_program(inputs) |> interpret(handle, size, keys, inputs)
 
   defp linked({handle, pace, constants, versions}, size, {_, _, module} = keys, inputs) do
     cond do
@@ -97,11 +96,11 @@ defmodule Pelemay.Runtime.Dispatch do
     UndefinedFunctionError -> false
   end
 
-  defp settle({:ok, _} = result, _handle, _size, _keys, _inputs), do: result
-  defp settle(:hand_back, _handle, _size, _keys, _inputs), do: :hand_back
-  defp settle(:odd, handle, size, keys, inputs), do: run(:program, handle, size, keys, inputs)
+  defp interpret({:ok, _} = result, _handle, _size, _keys, _inputs), do: result
+  defp interpret(:hand_back, _handle, _size, _keys, _inputs), do: :hand_back
+  defp interpret(:odd, handle, size, keys, inputs), do: run(:program, handle, size, keys, inputs)
 
-  defp settle({:device, way, ticket}, handle, size, keys, [source | captures] = inputs) do
+  defp interpret({:device, way, ticket}, handle, size, keys, [source | captures] = inputs) do
     case DeviceCall.run(handle, inputs, ticket, keys) do
       :declined when way == :blocks ->
         Nif.run_blocks_on_cpu(handle, block_source(source), captures)
@@ -112,22 +111,13 @@ defmodule Pelemay.Runtime.Dispatch do
       answer ->
         answer
     end
-    |> settle(handle, size, keys, inputs)
+    |> interpret(handle, size, keys, inputs)
   end
 
-  defp settle({:upcall, request, suspended}, handle, size, keys, inputs) do
-    suspended
-    |> Nif.resume_program(Upcalls.answer(request))
-    |> settle(handle, size, keys, inputs)
-  end
+  defp interpret({:upcall, _request, _suspended} = upcall, handle, size, keys, inputs),
+    do: upcall |> SuspendedCall.finish() |> interpret(handle, size, keys, inputs)
 
-  defp settle({:ask_for_blocks, request, suspended}, handle, size, keys, inputs) do
-    suspended
-    |> Nif.resume_blocks(Upcalls.answer(request))
-    |> settle(handle, size, keys, inputs)
-  end
-
-  defp settle({:compiling, worth_waiting}, handle, size, _keys, inputs) do
+  defp interpret({:compiling, worth_waiting}, handle, size, _keys, inputs) do
     if size == :forced or Profiler.running?() or
          (size == :long and Enum.any?(inputs, &at_least?(&1, worth_waiting))) do
       LoadedSite.wait(handle, :wanted)
@@ -137,30 +127,30 @@ defmodule Pelemay.Runtime.Dispatch do
     end
   end
 
-  defp settle({:handed_back, reason}, _handle, _size, keys, _inputs) do
+  defp interpret({:handed_back, reason}, _handle, _size, keys, _inputs) do
     Events.handed_back(keys, reason)
     Profiler.handed_back(keys, reason)
     :hand_back
   end
 
-  defp settle({:rest, answer}, handle, size, {gate, _, _} = keys, inputs) do
+  defp interpret({:rest, answer}, handle, size, {gate, _, _} = keys, inputs) do
     Registry.rest(gate)
-    settle(answer, handle, size, keys, inputs)
+    interpret(answer, handle, size, keys, inputs)
   end
 
-  defp settle({:time_the_beam, answer, ticket}, handle, size, keys, inputs) do
-    if settle(answer, handle, size, keys, inputs) == :again,
+  defp interpret({:time_the_beam, answer, ticket}, handle, size, keys, inputs) do
+    if interpret(answer, handle, size, keys, inputs) == :again,
       do: :again,
       else: {:time, handle, ticket}
   end
 
-  defp settle({:timed, answer, ticket}, handle, size, keys, inputs) do
+  defp interpret({:timed, answer, ticket}, handle, size, keys, inputs) do
     learn(handle, ticket)
-    settle(answer, handle, size, keys, inputs)
+    interpret(answer, handle, size, keys, inputs)
   end
 
-  defp settle({:profiled, answer, timing}, handle, size, keys, inputs) do
-    outcome = settle(answer, handle, size, keys, inputs)
+  defp interpret({:profiled, answer, timing}, handle, size, keys, inputs) do
+    outcome = interpret(answer, handle, size, keys, inputs)
     Profiler.native_call(keys, inputs, timing) || outcome
   end
 

@@ -129,7 +129,13 @@ defmodule Pelemay.Backend.Gpu.PipelinesTest do
       for(bits <- 0..0x7BFF, sign <- 0..1, into: <<>>, do: <<sign::1, bits::15>>)
     ])
 
-    assert_left_device(twins, :halves, [<<0x3C00::16, 0x7C00::16>>], "only the VM knows")
+    assert_left_device(
+      twins,
+      :halves,
+      [<<0x3C00::16, 0x7C00::16>>],
+      "the last call to leave the device"
+    )
+
     assert_on_device(twins, :loud, [binary_part(:rand.bytes(600_000), 3, 599_990)])
   end
 

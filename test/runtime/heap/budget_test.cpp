@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 using namespace pelemay;
+using namespace pelemay::runtime;
 
 namespace {
 

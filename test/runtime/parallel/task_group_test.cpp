@@ -9,14 +9,15 @@
 #include "runtime/parallel/pool/task_queue.hpp"
 
 using namespace pelemay;
+using namespace pelemay::runtime;
 using namespace std::chrono_literals;
 
 namespace {
 
-// Takes so many turns, or goes on for ever.
-struct Errand : Task {
-  Errand(int own_number, int64_t own_turns, std::shared_ptr<int> alive = nullptr)
-      : number(own_number), turns(own_turns), token(std::move(alive)) {
+// This task ends after so many turns, or never if that number is negative.
+struct Countdown : Task {
+  Countdown(int its_number, int64_t its_turns, std::shared_ptr<int> alive = nullptr)
+      : number(its_number), turns(its_turns), token(std::move(alive)) {
     elements = 1;
   }
 
@@ -32,26 +33,30 @@ struct Errand : Task {
   std::thread::id thread;
 };
 
-void await_oldest(TaskGroup& task_group) {
-  while (task_group.ended() == nullptr) {
-    if (task_group.help()) continue;
-    const auto woken = std::make_shared<std::promise<void>>();
-    if (task_group.tasks()->wake_caller_by([woken] { woken->set_value(); }))
-      woken->get_future().wait();
-  }
+bool help_or_sleep(TaskGroup& tasks) {
+  if (tasks.help()) return true;
+  const auto woken = std::make_shared<std::promise<void>>();
+  if (tasks.queue()->when_needed([woken] { woken->set_value(); })) woken->get_future().wait();
+  return true;
 }
 
-bool keeps_order(int threads, int tasks) {
-  TaskGroup task_group(threads);
-  bool in_order = true;
-  for (int added = 0, taken = 0; taken < tasks; ++taken) {
-    for (; added < tasks && task_group.has_room(); ++added)
-      task_group.add(std::make_unique<Errand>(added, 1 + added % 3));
-    await_oldest(task_group);
-    in_order &= static_cast<Errand&>(*task_group.take_ended()).number == taken;
+bool keeps_order(int threads, int count) {
+  TaskGroup tasks(threads);
+  int made = 0;
+  int taken = 0;
+  const auto make = [&]() -> std::unique_ptr<Countdown> {
+    if (made == count) return nullptr;
+    const int number = made++;
+    return std::make_unique<Countdown>(number, 1 + number % 3);
+  };
+  while (const Countdown* task = tasks.next_result(make, [&] { return help_or_sleep(tasks); })) {
+    if (task->number != taken++) return false;
   }
-  return in_order && task_group.is_empty();
+  return taken == count;
 }
+
+// With this, `next_result` never waits, so only workers run the tasks.
+bool give_up() { return false; }
 
 bool eventually(const std::function<bool()>& holds) {
   for (int tries = 0; tries < 10'000 && !holds(); ++tries) std::this_thread::sleep_for(1ms);
@@ -60,29 +65,32 @@ bool eventually(const std::function<bool()>& holds) {
 
 }  // namespace
 
-TEST_CASE("many callers each get their pieces back in order", "[parallel]") {
+TEST_CASE("many callers each get their tasks back in order", "[parallel]") {
   std::vector<std::future<bool>> callers;
   for (const int threads : {1, 2, 2, 3, 8, 8})
     callers.push_back(std::async(std::launch::async, keeps_order, threads, 3000));
   for (auto& caller : callers) CHECK(caller.get());
 }
 
-TEST_CASE("workers serve a team although others never end, and drop those when cancelled",
+TEST_CASE("workers serve a task group although others never end, and drop those when cancelled",
           "[parallel]") {
   const auto alive = std::make_shared<int>();
   std::optional<TaskGroup> endless(8);
-  while (endless->has_room()) endless->add(std::make_unique<Errand>(0, -1, alive));
+  endless->next_result([&] { return std::make_unique<Countdown>(0, -1, alive); }, give_up);
 
-  TaskGroup task_group(2);
-  for (int number = 0; number < 2; ++number) task_group.add(std::make_unique<Errand>(number, 1));
-  REQUIRE(eventually([&] { return task_group.ended() != nullptr; }));
-  CHECK(static_cast<Errand*>(task_group.ended())->thread != std::this_thread::get_id());
+  TaskGroup tasks(2);
+  int made = 0;
+  const auto make = [&] { return made < 2 ? std::make_unique<Countdown>(made++, 1) : nullptr; };
+  const Countdown* oldest = nullptr;
+  REQUIRE(eventually(
+      [&] { return oldest != nullptr || (oldest = tasks.next_result(make, give_up)) != nullptr; }));
+  CHECK(oldest->thread != std::this_thread::get_id());
 
   endless.reset();
   CHECK(eventually([&] { return alive.use_count() == 1; }));
 }
 
-TEST_CASE("a caller that sleeps is woken when its oldest piece ends", "[parallel]") {
+TEST_CASE("a caller that sleeps is woken when its oldest task ends", "[parallel]") {
   struct Gated : Task {
     std::atomic<bool> started = false;
     std::atomic<bool> open = false;
@@ -92,21 +100,22 @@ TEST_CASE("a caller that sleeps is woken when its oldest piece ends", "[parallel
       return true;
     }
   };
-  TaskGroup task_group(2);
-  auto owned = std::make_unique<Gated>();
-  Gated& gated = *owned;
-  task_group.add(std::move(owned));
-  task_group.add(std::make_unique<Errand>(1, 1));
+  TaskGroup tasks(2);
+  std::array<std::unique_ptr<Task>, 3> to_add = {std::make_unique<Gated>(),
+                                                 std::make_unique<Countdown>(1, 1), nullptr};
+  auto& gated = static_cast<Gated&>(*to_add[0]);
+  size_t made = 0;
+  CHECK(tasks.next_result([&] { return std::move(to_add.at(made++)); }, give_up) == nullptr);
   REQUIRE(eventually([&] { return gated.started.load(); }));
 
   const auto woken = std::make_shared<std::atomic<int>>();
-  REQUIRE(task_group.tasks()->wake_caller_by([woken] { ++*woken; }));
+  REQUIRE(tasks.queue()->when_needed([woken] { ++*woken; }));
   gated.open = true;
   CHECK(eventually([&] { return *woken == 1; }));
-  CHECK_FALSE(task_group.tasks()->wake_caller_by([] {}));
+  CHECK_FALSE(tasks.queue()->when_needed([] {}));
 }
 
-TEST_CASE("a team sorts as a stable sort does, however the ranks are spread", "[parallel]") {
+TEST_CASE("a task group sorts as a stable sort does, however the ranks are spread", "[parallel]") {
   std::mt19937_64 random(7);
   const std::function<uint64_t()> spreads[] = {[&] { return random(); },
                                                [&] { return random() % 5; }, [] { return 9; },
@@ -118,9 +127,8 @@ TEST_CASE("a team sorts as a stable sort does, however the ranks are spread", "[
     std::vector<Ranked> spare(entries.size());
     std::ranges::stable_sort(expected, {}, &Ranked::rank);
 
-    TaskGroup task_group(3);
-    sort_in_task_group(
-        task_group, entries, spare, [](int64_t) {}, [&] { await_oldest(task_group); });
+    ParallelSort sort{TaskGroup(3)};
+    sort.run(entries, spare, [](int64_t) {}, [&] { return help_or_sleep(sort.tasks); });
     CHECK(std::ranges::equal(entries, expected, {}, &Ranked::index, &Ranked::index));
   }
 }

@@ -2,16 +2,13 @@
 
 #include "backend/gpu/call/host_bytes.hpp"
 #include "backend/gpu/driver/devices.hpp"
-#include "runtime/terms/conversions.hpp"
+#include "runtime/call/devices.hpp"
 #include "runtime/terms/resource.hpp"
 #include "support/errors.hpp"
 #include "support/wide.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::gpu {
 namespace {
-
-// Until then no call need look for one.
-std::atomic<bool> has_made_any = false;
 
 constexpr std::array kApiNames = {
 #define DEVICE_API(enumerator, name) name,
@@ -19,17 +16,16 @@ constexpr std::array kApiNames = {
 #undef DEVICE_API
 };
 
-Term name_of(ErlNifEnv* env, gpu::Api api) {
+Term name_of(ErlNifEnv* env, Api api) {
   return enif_make_atom(env, kApiNames[static_cast<size_t>(api)]);
 }
 
 // Null if the back end is :auto, and there is no GPU.
-gpu::Device* device_of(ErlNifEnv* env, Term settings) {
+Device* device_of(ErlNifEnv* env, Term settings) {
   const auto api = api_of(env, field(env, settings, "backend"));
   const size_t limit = count_field(env, settings, "device_memory_limit");
-  gpu::Device* device = nullptr;
-  gpu::device_thread().run(
-      [&] { device = api ? &gpu::open_device(*api, limit) : gpu::open_gpu(limit); });
+  Device* device = nullptr;
+  device_thread().run([&] { device = api ? &open_device(*api, limit) : open_gpu(limit); });
   return device;
 }
 
@@ -42,28 +38,30 @@ OnDevice required(ErlNifEnv* env, Term data) {
 }
 
 // Gives the answer for a lack of memory, if that is how it ends.
-Term on_a_stream(ErlNifEnv* env, gpu::Device& device, const std::function<void(gpu::Stream&)>& work,
+Term on_a_stream(ErlNifEnv* env, Device& device, const std::function<void(Stream&)>& work,
                  const std::function<Term()>& answer) {
-  gpu::Stream& stream = device.next_stream();
+  Stream& stream = device.next_stream();
   try {
-    stream.thread.run([&] { stream.settle_on_failure([&] { work(stream); }); });
+    stream.thread.run([&] { stream.drain_on_failure([&] { work(stream); }); });
   } catch (const std::bad_alloc&) {
     return enif_make_atom(env, "no_memory");
   }
   return answer();
 }
 
+bool has_data_on_device(ErlNifEnv* env, Term array) {
+  static const Term kData = enif_make_atom(env, "data");
+  Term data = 0;
+  return enif_get_map_value(env, array, kData, &data) != 0 && read_on_device(env, data);
+}
+
 }  // namespace
 
-bool open_residents(ErlNifEnv* env) { return Resource<OnDevice>::open_type(env, "on_device"); }
-
 std::optional<OnDevice> read_on_device(ErlNifEnv* env, Term data) {
-  int size = 0;
-  const Term* fields = nullptr;
+  const std::span<const Term> fields = elements_of(env, data);
+  const OnDevice* whole = fields.size() == 4 ? Resource<OnDevice>::get(env, fields[1]) : nullptr;
   ErlNifUInt64 offset = 0;
   ErlNifUInt64 bytes = 0;
-  if (enif_get_tuple(env, data, &size, &fields) == 0 || size != 4) return std::nullopt;
-  const OnDevice* const whole = Resource<OnDevice>::get(env, fields[1]);
   if (whole == nullptr || enif_get_uint64(env, fields[2], &offset) == 0 ||
       enif_get_uint64(env, fields[3], &bytes) == 0 || Wide{offset} + bytes > whole->resident.bytes)
     return std::nullopt;
@@ -71,52 +69,37 @@ std::optional<OnDevice> read_on_device(ErlNifEnv* env, Term data) {
 }
 
 Term make_on_device(ErlNifEnv* env, const OnDevice& bytes) {
-  has_made_any = true;
+  device_array_test = has_data_on_device;
   return enif_make_tuple4(env, name_of(env, bytes.device->info().api),
                           Resource<OnDevice>::make(env, std::make_unique<OnDevice>(bytes)),
                           enif_make_int(env, 0), enif_make_uint64(env, bytes.resident.bytes));
 }
 
-bool is_array_on_device(ErlNifEnv* env, Term term) {
-  static const Term kData = enif_make_atom(env, "data");
-  Term data = 0;
-  return has_made_any.load(std::memory_order_relaxed) &&
-         enif_get_map_value(env, term, kData, &data) != 0 && read_on_device(env, data);
-}
-
-bool has_array_on_device(ErlNifEnv* env, Term list) {
-  if (!has_made_any.load(std::memory_order_relaxed)) return false;
-  for (Term head = 0; PortableTerms::uncons(env, list, head, list);) {
-    if (is_array_on_device(env, head)) return true;
-  }
-  return false;
-}
-
-std::optional<gpu::Api> api_of(ErlNifEnv* env, Term backend) {
+std::optional<Api> api_of(ErlNifEnv* env, Term backend) {
   for (size_t api = 0; api < kApiNames.size(); ++api) {
-    if (backend == enif_make_atom(env, kApiNames[api])) return static_cast<gpu::Api>(api);
+    if (backend == enif_make_atom(env, kApiNames[api])) return static_cast<Api>(api);
   }
   return std::nullopt;
 }
 
-Term describe(ErlNifEnv* env, const gpu::DeviceInfo& info) {
+Term describe_device(ErlNifEnv* env, const DeviceInfo& info) {
   return make_map(env, {{"backend", name_of(env, info.api)},
                         {"name", make_text(env, info.name)},
                         {"type", enif_make_atom(env, info.is_gpu ? "gpu" : "cpu")},
                         {"memory", enif_make_uint64(env, info.memory)}});
 }
 
-Term open_device(ErlNifEnv* env, const Term* argv) {
+Term find_device(ErlNifEnv* env, const Term* argv) {
   return make_flag(env, device_of(env, argv[0]) != nullptr);
 }
 
-Term list_devices(ErlNifEnv* env, const Term* argv) {
-  const gpu::Api api = api_of(env, argv[0]).value();
-  std::vector<gpu::Listing> listings;
-  gpu::device_thread().run([&] { listings = gpu::list_devices(api); });
+Term describe_devices(ErlNifEnv* env, const Term* argv) {
+  const Api api = api_of(env, argv[0]).value();
+  std::vector<Listing> listings;
+  device_thread().run([&] { listings = list_devices(api); });
   std::vector<Term> devices;
   for (const auto& [info, held] : listings) {
-    enif_make_map_put(env, describe(env, info), enif_make_atom(env, "memory_used"),
+    enif_make_map_put(env, describe_device(env, info), enif_make_atom(env, "memory_used"),
                       enif_make_uint64(env, held), &devices.emplace_back());
   }
   return make_list(env, devices);
@@ -129,7 +112,7 @@ Term upload(ErlNifEnv* env, const Term* argv) {
   if (made.device == nullptr) return argv[1];
   return on_a_stream(
       env, *made.device,
-      [&](gpu::Stream& stream) {
+      [&](Stream& stream) {
         made.resident = made.device->upload(stream, {binary.data, binary.size});
       },
       [&] {
@@ -144,18 +127,18 @@ Term download(ErlNifEnv* env, const Term* argv) {
   HostBytes bytes(from.resident.bytes);
   return on_a_stream(
       env, *from.device,
-      [&](gpu::Stream& stream) { from.device->download(stream, from.resident, bytes.data()); },
+      [&](Stream& stream) { from.device->download(stream, from.resident, bytes.data()); },
       [&] { return bytes.give_away(env, from.resident.bytes); });
 }
 
 Term copy_on_device(ErlNifEnv* env, const Term* argv) {
   const OnDevice from = required(env, argv[0]);
-  const auto copy = [&](gpu::Stream& stream) {
-    const gpu::Handle to = from.device->memory.take(from.resident.bytes);
+  const auto copy = [&](Stream& stream) {
+    const Handle to = from.device->memory.take(from.resident.bytes);
     stream.queue().copy(from.resident.buffer, to, from.resident.bytes);
     stream.queue().finish();
   };
   return on_a_stream(env, *from.device, copy, [env] { return make_flag(env, true); });
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::gpu

@@ -4,31 +4,30 @@
 #include <optional>
 
 #include "backend/gpu/driver/device.hpp"
-#include "erts/terms.hpp"
+#include "runtime/terms/conversions.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::gpu {
+
+using namespace runtime;
 
 struct OnDevice {
-  gpu::Device* device;
-  gpu::Resident resident;
+  Device* device;
+  Resident resident;
 };
 
-bool open_residents(ErlNifEnv* env);
 // These two take and give an array's `data`.
 std::optional<OnDevice> read_on_device(ErlNifEnv* env, Term data);
 Term make_on_device(ErlNifEnv* env, const OnDevice& bytes);
-bool is_array_on_device(ErlNifEnv* env, Term term);
-bool has_array_on_device(ErlNifEnv* env, Term list);
 
 // Empty for any atom but :cuda and :opencl.
-std::optional<gpu::Api> api_of(ErlNifEnv* env, Term backend);
-Term describe(ErlNifEnv* env, const gpu::DeviceInfo& info);
+std::optional<Api> api_of(ErlNifEnv* env, Term backend);
+Term describe_device(ErlNifEnv* env, const DeviceInfo& info);
 
 // They block, and throw.
-Term open_device(ErlNifEnv* env, const Term* argv);
-Term list_devices(ErlNifEnv* env, const Term* argv);
+Term find_device(ErlNifEnv* env, const Term* argv);
+Term describe_devices(ErlNifEnv* env, const Term* argv);
 Term upload(ErlNifEnv* env, const Term* argv);
 Term download(ErlNifEnv* env, const Term* argv);
 Term copy_on_device(ErlNifEnv* env, const Term* argv);
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::gpu

@@ -4,12 +4,10 @@
 
 #include "backend/gpu/emit/emit_source.hpp"
 #include "compiler/ir/formats.hpp"
-
-#include "backend/gpu/call/device_arrays.hpp"
 #include "compiler/refusals.hpp"
 #include "runtime/terms/range.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::gpu {
 namespace {
 
 using Tag = InputType::Tag;
@@ -52,7 +50,9 @@ std::optional<std::pair<int, Term>> read_array(ErlNifEnv* env, Term term) {
 
 }  // namespace
 
-bool DeviceInputs::read(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice) {
+bool DeviceInputs::read(Activation& now) {
+  ErlNifEnv* const env = now.env;
+  Term inputs = now.inputs;
   for (size_t number = 0; number <= handle_.captures; ++number) {
     Term input = 0;
     if (!PortableTerms::uncons(env, inputs, input, inputs)) refuse_data();
@@ -62,9 +62,8 @@ bool DeviceInputs::read(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice)
 
     if (enif_is_list(env, input) == 0) {
       read_other(env, input);
-    } else if (!(handle_.terms.inline_terms
-                     ? read_list<InlineTerms>(env, input, cursor, slice)
-                     : read_list<PortableTerms>(env, input, cursor, slice))) {
+    } else if (!(handle_.terms.inline_terms ? read_list<InlineTerms>(now, input)
+                                            : read_list<PortableTerms>(now, input))) {
       return false;
     }
     ++done_;
@@ -74,27 +73,28 @@ bool DeviceInputs::read(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice)
 }
 
 template <typename Terms>
-bool DeviceInputs::read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& slice) {
+bool DeviceInputs::read_list(Activation& now, Term list) {
+  ErlNifEnv* const env = now.env;
   constexpr int kBetweenLooks = 512;
   InputType& type = signature.inputs.back();
-  gpu::Column& column = columns_.back();
+  Column& column = columns_.back();
   Term head = 0;
   if (pass_ == Pass::None) {
     if (std::ranges::count(plan_.sources, done_, &DevicePlan::Source::input) == 0)
       refuse_device("it uses a list in another way than as a source");
-    if (!Terms::uncons(env, list, head, cursor)) refuse_device("a source is empty");
+    if (!Terms::uncons(env, list, head, now.root)) refuse_device("a source is empty");
     type.tag = Tag::List;
     add_structure(env, head, type.record);
     pass_ = Pass::Survey;
-    cursor = list;
+    now.root = list;
   }
 
   for (;;) {
-    for (int count = 1; Terms::uncons(env, cursor, head, cursor); ++count) {
+    for (int count = 1; Terms::uncons(env, now.root, head, now.root); ++count) {
       read_element<Terms>(env, head);
-      if (count % kBetweenLooks == 0 && slice.is_over()) return false;
+      if (count % kBetweenLooks == 0 && now.slice.is_over()) return false;
     }
-    if (enif_is_empty_list(env, cursor) == 0) refuse_device("a list is improper");
+    if (enif_is_empty_list(env, now.root) == 0) refuse_device("a list is improper");
     if (std::exchange(pass_, Pass::None) == Pass::Fill) return true;
 
     const size_t size = column.length * type.record.bytes();
@@ -103,14 +103,14 @@ bool DeviceInputs::read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& sli
     column.host = next_record_ = host->lists.emplace_back(size).data();
     column.stride = type.record.bytes();
     pass_ = Pass::Fill;
-    cursor = list;
+    now.root = list;
   }
 }
 
 template <typename Terms>
 void DeviceInputs::read_element(ErlNifEnv* env, Term element) {
   RecordType& record = signature.inputs.back().record;
-  gpu::Column& column = columns_.back();
+  Column& column = columns_.back();
   const int* structure = record.structure.data();
   size_t leaf = 0;
   each_leaf<Terms>(env, element, structure, [&](Scalar scalar) {
@@ -139,10 +139,9 @@ void DeviceInputs::each_leaf(ErlNifEnv* env, Term term, const int*& structure, V
     const auto scalar = read_scalar(env, term, atoms);
     return scalar ? visit(*scalar) : refuse_data();
   }
-  int size = 0;
-  const Term* fields = nullptr;
-  if (enif_get_tuple(env, term, &size, &fields) == 0 || size != expected) refuse_data();
-  for (const Term field : std::span(fields, size)) each_leaf<Terms>(env, field, structure, visit);
+  const std::span<const Term> fields = elements_of(env, term);
+  if (fields.data() == nullptr || std::ssize(fields) != expected) refuse_data();
+  for (const Term field : fields) each_leaf<Terms>(env, field, structure, visit);
 }
 
 void DeviceInputs::note_integer(int64_t value) {
@@ -174,7 +173,7 @@ void DeviceInputs::read_other(ErlNifEnv* env, Term input) {
 }
 
 void DeviceInputs::read_bytes(ErlNifEnv* env, Term data, int64_t stride) {
-  gpu::Column& column = columns_.back();
+  Column& column = columns_.back();
   size_t size = 0;
   if (const auto there = read_on_device(env, data)) {
     if (device != nullptr && device != there->device)
@@ -196,10 +195,10 @@ void DeviceInputs::read_bytes(ErlNifEnv* env, Term data, int64_t stride) {
   column.length = static_cast<int64_t>(size) / stride;
 }
 
-gpu::Column DeviceInputs::column_of(const DevicePlan::Source& source) const {
-  gpu::Column column = columns_.at(source.input);
+Column DeviceInputs::column_of(const DevicePlan::Source& source) const {
+  Column column = columns_.at(source.input);
   column.axis = source.axis;
-  column.stride = gpu::stride_of(source, signature);
+  column.stride = stride_of(source, signature);
   if (source.bytes > 0) column.length /= source.bytes;
   return column;
 }
@@ -208,7 +207,7 @@ void DeviceInputs::compare_lengths() {
   if (plan_.target && columns_.at(*plan_.target).length > 0)
     refuse_device("it collects into a binary or an array that is not empty");
   for (size_t source = 0; source < plan_.sources.size(); ++source) {
-    const gpu::Column own = column_of(plan_.sources[source]);
+    const Column own = column_of(plan_.sources[source]);
     if (own.length == 0) refuse_device("a source is empty, or is no list, range, array or binary");
     const auto driver = own.axis == 0 ? std::optional<size_t>(0) : plan_.second_driver;
     if (!driver || own.length < column_of(plan_.sources[*driver]).length)
@@ -216,13 +215,14 @@ void DeviceInputs::compare_lengths() {
   }
 }
 
-gpu::DeviceCall DeviceInputs::call() const {
-  gpu::DeviceCall call{.captures = captures_};
-  for (const DevicePlan::Source& source : plan_.sources) call.columns.push_back(column_of(source));
+Workload DeviceInputs::workload() const {
+  Workload workload{.captures = captures_};
+  for (const DevicePlan::Source& source : plan_.sources)
+    workload.columns.push_back(column_of(source));
   if (plan_.has_second_axis)
-    call.across = plan_.second_driver ? call.columns[*plan_.second_driver].length : 0;
-  call.stays_on_device = plan_.target && columns_.at(*plan_.target).resident.buffer;
-  return call;
+    workload.across = plan_.second_driver ? workload.columns[*plan_.second_driver].length : 0;
+  workload.stays_on_device = plan_.target && columns_.at(*plan_.target).resident.buffer;
+  return workload;
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::gpu

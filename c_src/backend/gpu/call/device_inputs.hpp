@@ -4,18 +4,17 @@
 
 #include <deque>
 
+#include "backend/gpu/call/device_arrays.hpp"
 #include "backend/gpu/call/host_bytes.hpp"
 #include "backend/gpu/launch/launches.hpp"
-#include "runtime/blocks/atom_table.hpp"
 #include "runtime/blocks/list_reader.hpp"
-#include "runtime/call/activation.hpp"
 #include "runtime/call/site_handle.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::gpu {
 
 // What a device's threads read and write on the host. It outlives a caller that is killed.
 struct HostData {
-  std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)> binaries{enif_alloc_env(), enif_free_env};
+  OwnedEnv binaries = new_env();
   std::deque<HostBytes> lists;
   std::optional<HostBytes> output;
 };
@@ -26,21 +25,21 @@ class DeviceInputs {
       : atoms(handle.atoms), handle_(handle), plan_(plan) {}
 
   // Until the slice is over, and gives whether all are read. `cursor` is its place in a list.
-  bool read(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice);
+  bool read(Activation& now);
   // All but its kernel and its room.
-  [[nodiscard]] gpu::DeviceCall call() const;
+  [[nodiscard]] Workload workload() const;
 
   DeviceSignature signature;
   AtomTable atoms;
   std::shared_ptr<HostData> host = std::make_shared<HostData>();
-  gpu::Device* device = nullptr;  // of the inputs that are on one
-  size_t bytes = 0;               // of the lists' records
+  Device* device = nullptr;  // of the inputs that are on one
+  size_t bytes = 0;          // of the lists' records
 
  private:
   enum class Pass : uint8_t { None, Survey, Fill };
 
   template <typename Terms>
-  bool read_list(ErlNifEnv* env, Term list, Term& cursor, Slice& slice);
+  bool read_list(Activation& now, Term list);
   template <typename Terms>
   void read_element(ErlNifEnv* env, Term element);
   template <typename Terms, typename Visit>
@@ -49,15 +48,15 @@ class DeviceInputs {
   void read_bytes(ErlNifEnv* env, Term data, int64_t stride);
   void note_integer(int64_t value);
   void compare_lengths();
-  [[nodiscard]] gpu::Column column_of(const DevicePlan::Source& source) const;
+  [[nodiscard]] Column column_of(const DevicePlan::Source& source) const;
 
   const SiteHandle& handle_;
   const DevicePlan& plan_;
-  std::vector<gpu::Column> columns_;  // by input. A binary's length is in bytes.
+  std::vector<Column> columns_;  // by input. A binary's length is in bytes.
   std::vector<int64_t> captures_;
   size_t done_ = 0;
   Pass pass_ = Pass::None;
   uint8_t* next_record_ = nullptr;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::gpu

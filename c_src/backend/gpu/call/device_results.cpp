@@ -1,57 +1,55 @@
 #include "backend/gpu/call/device_results.hpp"
 
-#include "backend/gpu/call/device_arrays.hpp"
 #include "compiler/refusals.hpp"
-#include "runtime/terms/big_integer.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::gpu {
 
 using Combine = DevicePlan::Combine;
 
-bool DeviceResults::build(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice) {
-  switch (plan_.combine) {
-    case Combine::Sum: cursor = make_total(env, launches_.combiner->total()); return true;
-    case Combine::Bits: cursor = bits(env, inputs); return true;
-    case Combine::Extremes: cursor = extremes(env); return true;
-    default: return build_lists(env, cursor, slice);
+bool DeviceResults::build(Activation& now, int64_t& left) const {
+  switch (plan.combine) {
+    case Combine::Sum: now.root = launches.combiner->total().to_term(now.env); return true;
+    case Combine::Bits: now.root = bits(now.env, now.inputs); return true;
+    case Combine::Extremes: now.root = extremes(now.env); return true;
+    default: return build_lists(now, left);
   }
 }
 
-bool DeviceResults::build_lists(ErlNifEnv* env, Term& cursor, Slice& slice) {
+bool DeviceResults::build_lists(Activation& now, int64_t& left) const {
+  ErlNifEnv* const env = now.env;
   constexpr int64_t kBetweenLooks = 256;
-  const DeviceOutput& output = kernel_.output;
+  const DeviceOutput& output = kernel.output;
   const Term empty = enif_make_list(env, 0);
   Term list = empty;
   Term rows = empty;
-  if (left_ < launches_.count) PortableTerms::uncons(env, cursor, list, rows);
+  if (left < launches.count) PortableTerms::uncons(env, now.root, list, rows);
 
-  while (left_ > 0) {
-    const uint8_t* const bytes = inputs_.host->output->data() + --left_ * output.bytes;
+  while (left > 0) {
+    const uint8_t* const bytes = inputs.host->output->data() + --left * output.bytes;
     if (!output.record.may_be_dropped || bytes[output.record.kept_at()] != 0)
       list = enif_make_list_cell(env, record(env, bytes), list);
-    if (plan_.combine == Combine::Rows && left_ % launches_.across == 0)
+    if (plan.combine == Combine::Rows && left % launches.across == 0)
       rows = enif_make_list_cell(env, std::exchange(list, empty), rows);
-    if (left_ > 0 && left_ % kBetweenLooks == 0 && slice.is_over()) {
-      cursor = enif_make_list_cell(env, list, rows);
+    if (left > 0 && left % kBetweenLooks == 0 && now.slice.is_over()) {
+      now.root = enif_make_list_cell(env, list, rows);
       return false;
     }
   }
-  cursor = plan_.combine == Combine::Rows ? rows : list;
+  now.root = plan.combine == Combine::Rows ? rows : list;
   return true;
 }
 
-Term DeviceResults::bits(ErlNifEnv* env, Term inputs) const {
-  const DeviceOutput& output = kernel_.output;
-  const size_t size = output.record.may_be_dropped ? launches_.combiner->bytes_kept()
-                                                   : launches_.count * output.bytes;
-  const Term data = launches_.result.buffer
-                        ? make_on_device(env, {kernel_.device, launches_.result})
-                        : inputs_.host->output->give_away(env, size);
-  if (!plan_.target) return data;
+Term DeviceResults::bits(ErlNifEnv* env, Term input_terms) const {
+  const DeviceOutput& output = kernel.output;
+  const size_t size = output.record.may_be_dropped ? launches.combiner->bytes_kept()
+                                                   : launches.count * output.bytes;
+  const Term data = launches.result.buffer ? make_on_device(env, {kernel.device, launches.result})
+                                           : inputs.host->output->give_away(env, size);
+  if (!plan.target) return data;
 
   Term target = 0;
-  for (size_t number = 0; number <= *plan_.target; ++number)
-    PortableTerms::uncons(env, inputs, target, inputs);
+  for (size_t number = 0; number <= *plan.target; ++number)
+    PortableTerms::uncons(env, input_terms, target, input_terms);
   Term array = data;
   enif_make_map_update(env, target, enif_make_atom(env, "data"), data, &array);
   return array;
@@ -59,8 +57,8 @@ Term DeviceResults::bits(ErlNifEnv* env, Term inputs) const {
 
 Term DeviceResults::extremes(ErlNifEnv* env) const {
   std::vector<Term> found;
-  for (size_t which = 0; which < kernel_.output.greatest.size(); ++which) {
-    const uint8_t* const best = launches_.combiner->best(which);
+  for (size_t which = 0; which < kernel.output.greatest.size(); ++which) {
+    const uint8_t* const best = launches.combiner->best(which);
     if (best == nullptr) refuse_device("no element was left to compare");
     found.push_back(record(env, best));
   }
@@ -68,7 +66,7 @@ Term DeviceResults::extremes(ErlNifEnv* env) const {
 }
 
 Term DeviceResults::record(ErlNifEnv* env, const uint8_t* bytes) const {
-  const int* structure = kernel_.output.record.structure.data();
+  const int* structure = kernel.output.record.structure.data();
   size_t leaf = 0;
   return part(env, bytes, structure, leaf);
 }
@@ -80,13 +78,13 @@ Term DeviceResults::part(ErlNifEnv* env, const uint8_t* bytes, const int*& struc
     for (Term& field : std::span(fields).first(size)) field = part(env, bytes, structure, leaf);
     return enif_make_tuple_from_array(env, fields.data(), size);
   }
-  const RecordType& type = kernel_.output.record;
+  const RecordType& type = kernel.output.record;
   const KindSet kinds = type.leaves[leaf];
   const Kind kind = kinds.size() > 1 ? static_cast<Kind>(bytes[type.kind_at(leaf)]) : kinds.first();
-  const int64_t word = gpu::word_at(bytes + RecordType::word_at(leaf++));
+  const int64_t word = word_at(bytes + RecordType::word_at(leaf++));
   if (kind == Kind::Integer) return enif_make_int64(env, word);
   return kind == Kind::Float ? enif_make_double(env, std::bit_cast<double>(word))
-                             : inputs_.atoms.at(word);
+                             : inputs.atoms.at(word);
 }
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::gpu

@@ -1,32 +1,27 @@
-// Makes the result of a call from what its launches gave.
+// DeviceResults makes the result of a device call from the output of its launches.
 #pragma once
 
 #include "backend/gpu/call/device_inputs.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::gpu {
 
-class DeviceResults {
- public:
-  DeviceResults(const DevicePlan& plan, const gpu::DeviceKernel& kernel,
-                const gpu::Launches& launches, const DeviceInputs& inputs)
-      : plan_(plan), kernel_(kernel), launches_(launches), inputs_(inputs), left_(launches.count) {}
+struct DeviceResults {
+  // `build` works until the slice is over, and returns whether the root is the result. Until then
+  // the root holds the lists so far, and `left` counts the elements that they lack. It throws
+  // Refusal where Elixir would raise.
+  bool build(Activation& now, int64_t& left) const;
 
-  // Until the slice is over, and gives whether `cursor` is the result. Until then it holds the
-  // lists so far. Throws Refusal where Elixir would raise.
-  bool build(ErlNifEnv* env, Term inputs, Term& cursor, Slice& slice);
+  const DevicePlan& plan;
+  const DeviceKernel& kernel;
+  const Launches& launches;
+  const DeviceInputs& inputs;
 
  private:
-  bool build_lists(ErlNifEnv* env, Term& cursor, Slice& slice);
-  Term bits(ErlNifEnv* env, Term inputs) const;
+  bool build_lists(Activation& now, int64_t& left) const;
+  Term bits(ErlNifEnv* env, Term input_terms) const;
   Term extremes(ErlNifEnv* env) const;
   Term record(ErlNifEnv* env, const uint8_t* bytes) const;
   Term part(ErlNifEnv* env, const uint8_t* bytes, const int*& structure, size_t& leaf) const;
-
-  const DevicePlan& plan_;
-  const gpu::DeviceKernel& kernel_;
-  const gpu::Launches& launches_;
-  const DeviceInputs& inputs_;
-  int64_t left_;
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::gpu

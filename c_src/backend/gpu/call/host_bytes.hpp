@@ -7,7 +7,7 @@
 
 #include "runtime/heap/release_thread.hpp"
 
-namespace pelemay::nif {
+namespace pelemay::gpu {
 
 // Memory that any thread may fill and free, and that can become a binary with no copy.
 class HostBytes {
@@ -19,7 +19,8 @@ class HostBytes {
   HostBytes& operator=(const HostBytes&) = delete;
   ~HostBytes() {
     if (binary_.data != nullptr)
-      release_memory(binary_.size, [binary = binary_]() mutable { enif_release_binary(&binary); });
+      runtime::release_memory(binary_.size,
+                              [binary = binary_]() mutable { enif_release_binary(&binary); });
   }
 
   [[nodiscard]] uint8_t* data() const { return binary_.data; }
@@ -34,4 +35,4 @@ class HostBytes {
   ErlNifBinary binary_{};
 };
 
-}  // namespace pelemay::nif
+}  // namespace pelemay::gpu

@@ -2,7 +2,6 @@
 #include <array>
 
 #include "backend/gpu/driver/driver.hpp"
-#include "backend/gpu/driver/nvrtc.hpp"
 #include "backend/gpu/emit/control.hpp"
 #include "support/shared_library.hpp"
 

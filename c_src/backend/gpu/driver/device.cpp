@@ -19,7 +19,7 @@ Queue& Stream::queue() {
   return *queue_;
 }
 
-void Stream::settle_on_failure(const std::function<void()>& work) {
+void Stream::drain_on_failure(const std::function<void()>& work) {
   try {
     work();
   } catch (const std::exception&) {
@@ -41,22 +41,22 @@ const Staging& Stream::staging(Use use, size_t bytes) {
 }
 
 // A task of any sort makes a stream look for spares once it is idle again.
-Device::Device(Driver& own, size_t memory_limit)
-    : driver(own), memory(own, std::min(memory_limit, own.info.memory), [this] {
+Device::Device(Driver& opened, size_t memory_limit)
+    : driver(opened), memory(opened, std::min(memory_limit, opened.info.memory), [this] {
         streams_[0]->thread.post([] {});
       }) {
   for (auto& stream : streams_) stream = std::make_unique<Stream>(driver, memory);
 }
 
-size_t Device::task_bytes() const {
+size_t Device::launch_bytes() const {
   constexpr size_t kMost = size_t{8} << 20;
   return std::bit_floor(std::clamp<size_t>(memory.limit() / (4 * kStreams), 1, kMost));
 }
 
 Resident Device::upload(Stream& stream, std::span<const uint8_t> bytes) {
   Resident resident{memory.take(bytes.size()), 0, bytes.size()};
-  for (size_t done = 0; done < bytes.size(); done += task_bytes()) {
-    const size_t some = std::min(task_bytes(), bytes.size() - done);
+  for (size_t done = 0; done < bytes.size(); done += launch_bytes()) {
+    const size_t some = std::min(launch_bytes(), bytes.size() - done);
     uint8_t* const pinned = stream.staging(Stream::Use::Input, some).host.get();
     std::memcpy(pinned, bytes.data() + done, some);
     stream.queue().write(resident.buffer, done, pinned, some);
@@ -68,10 +68,10 @@ Resident Device::upload(Stream& stream, std::span<const uint8_t> bytes) {
 // With no staging, so that data can be fetched from a device that is full.
 void Device::download(Stream& stream, const Resident& resident, uint8_t* to) const {
   if (resident.bytes == 0) return;
-  const size_t task = std::min(task_bytes(), resident.bytes);
-  const std::shared_ptr<uint8_t> pinned = stream.queue().pin(task);
-  for (size_t done = 0; done < resident.bytes; done += task) {
-    const size_t some = std::min(task, resident.bytes - done);
+  const size_t most = std::min(launch_bytes(), resident.bytes);
+  const std::shared_ptr<uint8_t> pinned = stream.queue().pin(most);
+  for (size_t done = 0; done < resident.bytes; done += most) {
+    const size_t some = std::min(most, resident.bytes - done);
     stream.queue().read(resident.buffer, resident.offset + done, pinned.get(), some);
     stream.queue().finish();
     std::memcpy(to + done, pinned.get(), some);

@@ -25,7 +25,7 @@ class Stream {
   const Staging& staging(Use use, size_t bytes);
   Queue& queue();
   // Lets no command of work that has failed land in the next work's memory.
-  void settle_on_failure(const std::function<void()>& work);
+  void drain_on_failure(const std::function<void()>& work);
 
   WorkThread& thread;
 
@@ -47,11 +47,11 @@ class Device {
  public:
   static constexpr size_t kStreams = 3;
 
-  Device(Driver& own, size_t memory_limit);
+  Device(Driver& opened, size_t memory_limit);
 
   [[nodiscard]] const DeviceInfo& info() const { return driver.info; }
   // The most bytes that a launch takes in, or gives out.
-  [[nodiscard]] size_t task_bytes() const;
+  [[nodiscard]] size_t launch_bytes() const;
   // In rotation.
   Stream& next_stream() { return *streams_[turn_++ % kStreams]; }
 

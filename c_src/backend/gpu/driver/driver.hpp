@@ -33,9 +33,6 @@ using Handle = std::shared_ptr<void>;
 // Commands in order, for one thread. All but `finish` may return before they are done.
 class Queue {
  public:
-  Queue() = default;
-  Queue(const Queue&) = delete;
-  Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
   // Host memory that the device can reach by itself.
@@ -50,9 +47,6 @@ class Queue {
 
 class Driver {
  public:
-  Driver() = default;
-  Driver(const Driver&) = delete;
-  Driver& operator=(const Driver&) = delete;
   virtual ~Driver() = default;
 
   // Before any of the others. It may complete `info`.
@@ -69,5 +63,10 @@ class Driver {
 using Drivers = std::vector<std::unique_ptr<Driver>>;
 Drivers find_cuda_devices();
 Drivers find_opencl_devices();
+
+// These two load NVRTC when they are first called, and need no GPU. `architecture` is a compute
+// capability, such as 90.
+std::string nvrtc_version();
+std::string compile_with_nvrtc(const std::string& source, int architecture, bool fast_math);
 
 }  // namespace pelemay::gpu

@@ -1,9 +1,7 @@
-#include "backend/gpu/driver/nvrtc.hpp"
-
+// NVRTC compiles a kernel's CUDA source to a binary.
 #include <cstdlib>
-#include <memory>
-#include <vector>
 
+#include "backend/gpu/driver/driver.hpp"
 #include "backend/gpu/driver/process_state.hpp"
 #include "support/shared_library.hpp"
 

@@ -110,7 +110,7 @@ class SourceEmitter {
       case Op::Across:
         line("if (across == 0 && status == 0) " + control(offsetof(Control, across)) + " = " +
              in[0] + ";");
-        return fail(in[0] + " != across", BailoutReason::Unsupported);
+        return fail(in[0] + " != across", BailoutReason::RaggedRows);
       case Op::Fetch: return define(fetch(instruction));
       case Op::Put: return put(instruction, in[1]);
       case Op::Sum:

@@ -12,15 +12,14 @@ void DeviceSite::use(Api api) {
   make_plan();
 }
 
-void DeviceSite::use_any_gpu() {
-  Device* const gpu = open_gpu(settings_.memory_limit);
-  if (gpu != nullptr) make_plan();
-  if (plan_) device_ = gpu;
-}
-
 bool DeviceSite::has_gpu() {
-  if (!wants_gpu_ && !wants_gpu_.exchange(true))
-    device_thread().post([site = shared_from_this()] { site->use_any_gpu(); });
+  if (!wants_gpu_ && !wants_gpu_.exchange(true)) {
+    device_thread().post([site = shared_from_this()] {
+      Device* const gpu = open_gpu(site->settings_.memory_limit);
+      if (gpu != nullptr) site->make_plan();
+      if (site->plan_) site->device_ = gpu;
+    });
+  }
   return device_ != nullptr;
 }
 
@@ -51,7 +50,7 @@ std::shared_ptr<DeviceKernel> DeviceSite::kernel(Device& device, const DeviceSig
   const std::shared_ptr<DeviceKernel> kernel(
       new DeviceKernel{&device, signature},
       [](DeviceKernel* unused) { device_thread().post([unused] { delete unused; }); });
-  device_thread().post([site = shared_from_this(), kernel] { site->settle(*kernel); });
+  device_thread().post([site = shared_from_this(), kernel] { site->finish(*kernel); });
   return kernels_[key] = kernel;
 }
 
@@ -62,7 +61,7 @@ std::vector<std::shared_ptr<DeviceKernel>> DeviceSite::kernels() {
   return all;
 }
 
-void DeviceSite::settle(DeviceKernel& kernel) {
+void DeviceSite::finish(DeviceKernel& kernel) {
   const Recipe& recipe = settings_.recipe;
   const auto start = std::chrono::steady_clock::now();
   std::string dump;

@@ -1,12 +1,12 @@
 // A site's kernels for a device. A call on a device takes microseconds, so this may use locks.
 #pragma once
 
-#include <filesystem>
 #include <map>
 
 #include "backend/gpu/driver/device.hpp"
 #include "backend/gpu/specialise/device_kernel.hpp"
 #include "jit/kernel_store.hpp"
+#include "runtime/call/devices.hpp"
 #include "support/latch.hpp"
 
 namespace pelemay::gpu {
@@ -26,7 +26,8 @@ struct DeviceKernel {
   std::chrono::microseconds took{};
 };
 
-class DeviceSite : public std::enable_shared_from_this<DeviceSite> {
+class DeviceSite final : public runtime::SiteDevice,
+                         public std::enable_shared_from_this<DeviceSite> {
  public:
   struct Settings {
     SiteCode code;
@@ -39,9 +40,8 @@ class DeviceSite : public std::enable_shared_from_this<DeviceSite> {
 
   // Both are for the device thread. The first is for a back end that is forced.
   void use(Api api);
-  void use_any_gpu();
   // For any thread: has the second done once, and gives whether it has found one.
-  bool has_gpu();
+  bool has_gpu() override;
   // For any thread. The plan may be needed before that, for data that is on a device already.
   Latch& planned();
 
@@ -57,9 +57,19 @@ class DeviceSite : public std::enable_shared_from_this<DeviceSite> {
   // Whether the device thread may have a task of this site's.
   [[nodiscard]] bool has_work() const { return wants_gpu_ || is_planned(); }
 
+  // The note says why the last call that was meant for the device went to the CPU.
+  void note_why_left(const std::string& why) {
+    const std::lock_guard lock(changing_);
+    why_left_ = why;
+  }
+  std::string why_left() {
+    const std::lock_guard lock(changing_);
+    return why_left_;
+  }
+
  private:
   void make_plan();
-  void settle(DeviceKernel& kernel);
+  void finish(DeviceKernel& kernel);
   void compile(DeviceKernel& kernel, std::string* dump);
 
   Settings settings_;
@@ -71,6 +81,7 @@ class DeviceSite : public std::enable_shared_from_this<DeviceSite> {
   std::atomic<Device*> device_ = nullptr;
 
   std::mutex changing_;
+  std::string why_left_;
   std::map<std::pair<Device*, std::string>, std::shared_ptr<DeviceKernel>> kernels_;
 };
 

@@ -13,29 +13,29 @@ int64_t word_at(const uint8_t* bytes) {
   return word;
 }
 
-uint8_t* ResultCombiner::place_for(int64_t first) const {
+uint8_t* ResultCombiner::address_for(int64_t first) const {
   const bool as_it_is =
       output_.tag == Tag::Records || (output_.tag == Tag::Bits && !output_.record.may_be_dropped);
-  return as_it_is ? room_ + first * output_.bytes : nullptr;
+  return as_it_is ? destination_ + first * output_.bytes : nullptr;
 }
 
-bool ResultCombiner::take(const uint8_t* bytes, int64_t count) {
+Bailout ResultCombiner::take(const uint8_t* bytes, int64_t count) {
   if (output_.tag == Tag::Terms) return add_terms(bytes, count);
   const int64_t size = output_.bytes;
   for (const uint8_t* each = bytes; each < bytes + count * size; each += size) {
     if (output_.tag == Tag::Best) {
       compare(each);
     } else if (output_.tag != Tag::Bits) {
-      if (!add_partial_sum(each)) return false;
+      if (const Bailout bailout = add_partial_sum(each)) return bailout;
     } else if (each[size - 1] != 0) {
-      std::memcpy(room_ + kept_, each, size - 1);
+      std::memcpy(destination_ + kept_, each, size - 1);
       kept_ += size - 1;
     }
   }
-  return true;
+  return {};
 }
 
-bool ResultCombiner::add_terms(const uint8_t* records, int64_t count) {
+Bailout ResultCombiner::add_terms(const uint8_t* records, int64_t count) {
   const KindSet kinds = output_.record.leaves[0];
   std::array<int64_t, PELEMAY_MAX_BLOCK> words;
   std::array<uint8_t, PELEMAY_MAX_BLOCK> each_kind;
@@ -49,12 +49,12 @@ bool ResultCombiner::add_terms(const uint8_t* records, int64_t count) {
       each_kind[i] = kinds.size() > 1 ? record[output_.record.kind_at(0)]
                                       : static_cast<uint8_t>(kinds.first());
     }
-    if (!total_.absorb(block, kNumbers)) return false;
+    if (const Bailout bailout = total_.absorb(block, kNumbers)) return bailout;
   }
-  return true;
+  return {};
 }
 
-bool ResultCombiner::add_partial_sum(const uint8_t* sum) {
+Bailout ResultCombiner::add_partial_sum(const uint8_t* sum) {
   PelemayBlock block{};
   total_.prepare(block);
   if (output_.tag == Tag::Real) {
@@ -75,18 +75,18 @@ void ResultCombiner::compare(const uint8_t* candidates) {
     return output_.has_float_keys ? std::bit_cast<double>(x) < std::bit_cast<double>(y) : x < y;
   };
   for (size_t which = 0; which < output_.greatest.size(); ++which) {
-    const uint8_t* const own = candidates + which * size;
+    const uint8_t* const candidate = candidates + which * size;
     uint8_t* const best = bests_.data() + which * size;
-    const bool is_tie = !less(own, best) && !less(best, own);
-    const bool wins =
-        is_tie ? word_at(own) < word_at(best) : less(best, own) == output_.greatest[which];
-    if (word_at(own) >= 0 && (wins || word_at(best) < 0)) std::memcpy(best, own, size);
+    const bool is_tie = !less(candidate, best) && !less(best, candidate);
+    const bool wins = is_tie ? word_at(candidate) < word_at(best)
+                             : less(best, candidate) == output_.greatest[which];
+    if (word_at(candidate) >= 0 && (wins || word_at(best) < 0)) std::memcpy(best, candidate, size);
   }
 }
 
 const uint8_t* ResultCombiner::best(size_t which) const {
-  const uint8_t* const own = &bests_.at(which * output_.bytes / output_.greatest.size());
-  return word_at(own) < 0 ? nullptr : own + DeviceOutput::kBeforeBestRecord;
+  const uint8_t* const candidate = &bests_.at(which * output_.bytes / output_.greatest.size());
+  return word_at(candidate) < 0 ? nullptr : candidate + DeviceOutput::kBeforeBestRecord;
 }
 
 }  // namespace pelemay::gpu

@@ -10,29 +10,30 @@ namespace pelemay::gpu {
 
 class ResultCombiner {
  public:
-  // `room` takes the records or the bits of every element.
-  ResultCombiner(const DeviceOutput& output, uint8_t* room) : output_(output), room_(room) {}
+  // `destination` takes the records or the bits of every element.
+  ResultCombiner(const DeviceOutput& output, uint8_t* destination)
+      : output_(output), destination_(destination) {}
 
   // Where a launch's output goes as it is, in any order. Null if it must wait for its turn.
-  [[nodiscard]] uint8_t* place_for(int64_t first) const;
+  [[nodiscard]] uint8_t* address_for(int64_t first) const;
   // The output of so many elements or threads. Fails where Elixir would raise.
-  [[nodiscard]] bool take(const uint8_t* bytes, int64_t count);
+  [[nodiscard]] Bailout take(const uint8_t* bytes, int64_t count);
 
   // Of the bits so far, if some may be dropped.
   [[nodiscard]] size_t bytes_kept() const { return kept_; }
-  [[nodiscard]] const Total& total() const { return total_; }
+  [[nodiscard]] const runtime::Total& total() const { return total_; }
   // The record of the best element. Null if there was none.
   [[nodiscard]] const uint8_t* best(size_t which) const;
 
  private:
-  bool add_terms(const uint8_t* records, int64_t count);
-  bool add_partial_sum(const uint8_t* sum);
+  Bailout add_terms(const uint8_t* records, int64_t count);
+  Bailout add_partial_sum(const uint8_t* sum);
   void compare(const uint8_t* candidates);
 
   const DeviceOutput& output_;
-  uint8_t* room_;
+  uint8_t* destination_;
   size_t kept_ = 0;
-  Total total_;
+  runtime::Total total_;
   std::vector<uint8_t> bests_;
 };
 

@@ -1,13 +1,26 @@
+// A parallel sort orders entries as `sort_ranks` does. The caller splits them into buckets by their
+// highest digits, and a task sorts each bucket.
 #pragma once
 
 #include "runtime/parallel/pool/task_group.hpp"
 #include "support/rank_sort.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 
-// As `sort_ranks`. The caller deals the entries out by their highest digits, and the task group
-// sorts each share. `await_oldest` returns once the task group's oldest task has ended.
-void sort_in_task_group(TaskGroup& task_group, std::span<Ranked> entries, std::span<Ranked> spare,
-                        const Pacer& pacer, const std::function<void()>& await_oldest);
+// `pacer` and `wait` may never return, so this object owns all that the sort allocates.
+struct ParallelSort {
+  // `wait` is as for `TaskGroup::next_result`, but must not give up.
+  void run(std::span<Ranked> entries, std::span<Ranked> spare, const Pacer& pacer,
+           const std::function<bool()>& wait);
 
-}  // namespace pelemay
+  // A bucket's entries belong in the result from `start` on.
+  struct Bucket {
+    std::span<Ranked> entries, spare;
+    size_t start;
+  };
+
+  TaskGroup tasks;
+  std::vector<Bucket> buckets;  // those that no task has yet
+};
+
+}  // namespace pelemay::runtime

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <thread>
 
-namespace pelemay {
+namespace pelemay::runtime {
 
 // Gives whether `holds` came true within about `patience`. A yield takes as long as handing a task
 // over, so it comes only every few microseconds.
@@ -24,4 +24,4 @@ bool spin_until(std::chrono::nanoseconds patience, const Test& holds) {
   }
 }
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

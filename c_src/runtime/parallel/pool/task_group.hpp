@@ -1,76 +1,66 @@
-// The tasks of one call's work, which the caller adds and takes back in order. The pool's workers
-// may take turns at them, but the caller never depends on the pool: it can do any task itself that
-// no worker is in the middle of.
+// A task group is an ordered parallel map: its caller makes tasks one by one, and gets them back in
+// the same order once they have ended. The pool's workers take turns at the tasks, but the caller
+// never depends on the pool, since it can run any task that no worker is in the middle of.
 #pragma once
 
-#include <algorithm>
-#include <atomic>
-#include <chrono>
-#include <functional>
-#include <memory>
+#include "runtime/parallel/pool/task_queue.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 
-struct Turn {
-  using Clock = std::chrono::steady_clock;
-
-  const std::atomic<bool>& cancelled;
-  Clock::time_point end;
-
-  [[nodiscard]] bool is_over() const {
-    return cancelled.load(std::memory_order_relaxed) || Clock::now() > end;
-  }
-};
-
-// It owns all that it uses, since it may outlive its call by a turn.
-class Task {
- public:
-  Task() = default;
-  Task(const Task&) = delete;
-  Task& operator=(const Task&) = delete;
-  virtual ~Task() = default;
-
-  // Works until the turn is over, and gives whether it has ended. Any thread may have the next
-  // turn.
-  virtual bool advance(const Turn& turn) noexcept = 0;
-
-  int64_t elements = 0;
-  std::chrono::nanoseconds took{};
-};
-
-class TaskQueue;
-
-// For the caller alone. Destroying it cancels the tasks, without waiting for them.
+// Only the caller may use a task group. Destroying it cancels the tasks, and does not wait for
+// them.
 class TaskGroup {
  public:
-  explicit TaskGroup(int threads);
-  TaskGroup(const TaskGroup&) = delete;
-  TaskGroup& operator=(const TaskGroup&) = delete;
-  ~TaskGroup();
+  explicit TaskGroup(int threads) : queue_(std::make_shared<TaskQueue>(threads)) {}
+  TaskGroup(TaskGroup&&) = delete;
+  ~TaskGroup() { queue_->cancelled = true; }
 
-  // Enough that a slow task does not stall the others at once, and few enough to bound the memory.
-  static size_t most_tasks(int threads) { return std::clamp(4 * threads, 8, 128); }
+  // `next_result` returns the oldest task once it has ended. The group owns that task until the
+  // next use. The result is null if there are no more tasks, or if `wait` gives up.
+  //
+  // It first fills the queue with tasks from `make`, until that returns null. It then calls `wait`
+  // for as long as the oldest has not ended and `wait` returns true. Nothing is owned on the stack
+  // during either call, so they may suspend a fiber that never resumes.
+  template <typename Make, typename Wait>
+  auto next_result(const Make& make, const Wait& wait) -> decltype(make().get()) {
+    while (queue_->size() < TaskQueue::capacity(threads())) {
+      std::unique_ptr<Task> task = make();
+      if (!task) break;
+      add(std::move(task));
+    }
+    result_.reset();
+    while (!queue_->has_result()) {
+      if (is_empty() || !wait()) return nullptr;
+    }
+    take_result();
+    return static_cast<decltype(make().get())>(result_.get());
+  }
 
-  [[nodiscard]] int threads() const;
-  [[nodiscard]] bool has_room() const;
-  [[nodiscard]] bool is_empty() const;
-  // How many elements the next task should have, by the time that the last ones took.
-  [[nodiscard]] int64_t task_size() const { return task_size_; }
-  void add(std::unique_ptr<Task> task);
+  // `make` may use the previous result again, to spare an allocation. It is null if it has been
+  // taken.
+  template <typename Kind>
+  std::unique_ptr<Kind> recycle() {
+    return std::unique_ptr<Kind>(static_cast<Kind*>(result_.release()));
+  }
 
-  // Null until the oldest task has ended.
-  [[nodiscard]] Task* ended() const;
-  std::unique_ptr<Task> take_ended();
-
-  // Takes a turn at a task, or else waits a moment for the oldest. If it gives false, the caller
-  // should sleep until `tasks()` wakes it.
+  // `help` takes a turn at a task, or else waits a moment for the oldest. If it returns false, the
+  // caller should sleep until `TaskQueue::when_needed` wakes it.
   bool help();
-  [[nodiscard]] const std::shared_ptr<TaskQueue>& tasks() const { return tasks_; }
+
+  [[nodiscard]] int threads() const { return queue_->threads; }
+  [[nodiscard]] bool is_empty() const { return queue_->size() == 0; }
+  // `task_size` is how many elements the next task should have, judged by the time of the last.
+  [[nodiscard]] int64_t task_size() const { return task_size_; }
+  [[nodiscard]] const std::shared_ptr<TaskQueue>& queue() const { return queue_; }
 
  private:
-  std::shared_ptr<TaskQueue> tasks_;
+  void add(std::unique_ptr<Task> task);
+  void take_result();
+
+  std::shared_ptr<TaskQueue> queue_;
+  std::unique_ptr<Task> result_;
   std::chrono::nanoseconds worked_{};
   int64_t task_size_ = 1;
 };
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

@@ -5,7 +5,7 @@
 
 #include "runtime/parallel/pool/spin_wait.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 namespace {
 
 using namespace std::chrono_literals;
@@ -26,7 +26,7 @@ void Workers::invite(const std::shared_ptr<TaskQueue>& tasks) {
   Invitations one = {tasks};
   {
     const std::lock_guard lock(queue_);
-    if (waiting_ >= idle_ && threads_ < tasks->threads() - 1) {
+    if (waiting_ >= idle_ && threads_ < tasks->threads - 1) {
       try {
         std::thread([this] { work(); }).detach();
       } catch (const std::system_error&) {
@@ -44,15 +44,15 @@ void Workers::invite(const std::shared_ptr<TaskQueue>& tasks) {
 
 void Workers::work() {
   for (;;) {
-    Invitations own = next();
-    if (!serve(*own.front())) {
-      --own.front()->helpers;
-      own.clear();
+    Invitations invitation = next();
+    if (!serve(*invitation.front())) {
+      --invitation.front()->helpers;
+      invitation.clear();
     }
     const std::lock_guard lock(queue_);
     ++idle_;
-    waiting_ += static_cast<int>(own.size());
-    invitations_.splice(invitations_.end(), own);
+    waiting_ += static_cast<int>(invitation.size());
+    invitations_.splice(invitations_.end(), invitation);
   }
 }
 
@@ -81,4 +81,4 @@ bool Workers::serve(TaskQueue& tasks) {
   return false;
 }
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

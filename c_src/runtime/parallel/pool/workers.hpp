@@ -7,7 +7,7 @@
 
 #include "runtime/parallel/pool/task_queue.hpp"
 
-namespace pelemay {
+namespace pelemay::runtime {
 
 class Workers {
  public:
@@ -33,4 +33,4 @@ class Workers {
   std::atomic<int> idle_ = 0;
 };
 
-}  // namespace pelemay
+}  // namespace pelemay::runtime

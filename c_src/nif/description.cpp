@@ -1,7 +1,7 @@
-#include "runtime/call/site_handle.hpp"
-
+// `describe` reports a site's counters and kernels, as a `t:Pelemay.Nif.description/0`.
 #include "backend/gpu/call/device_arrays.hpp"
-#include "runtime/terms/conversions.hpp"
+#include "backend/gpu/launch/device_site.hpp"
+#include "nif/functions.hpp"
 
 namespace pelemay::nif {
 namespace {
@@ -15,7 +15,7 @@ const char* state_of(const KernelStore::Found& found) {
   return kOrigins[static_cast<size_t>(origin)];
 }
 
-Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
+Term describe_kernel(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
   const Signature& signature = variant.signature;
   constexpr std::array kSources = {"list", "range", "terms", "terms"};
   std::vector<Term> captures;
@@ -39,7 +39,7 @@ Term describe(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
             {"fault", make_text(env, finished ? variant.fault : "")}});
 }
 
-Term describe(ErlNifEnv* env, const Feedback& feedback) {
+Term describe_feedback(ErlNifEnv* env, const Feedback& feedback) {
   constexpr std::array kStrategies = {"beam", "one_thread", "many_threads", "device"};
   std::vector<Term> lessons;
   for (int size = 0; size < Feedback::kSizes; ++size) {
@@ -52,7 +52,7 @@ Term describe(ErlNifEnv* env, const Feedback& feedback) {
   return make_list(env, lessons);
 }
 
-Term describe(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
+Term describe_kernel(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
   const bool finished = kernel.finished.is_open();
   const char* const origin = finished && kernel.origin == Origin::Disk ? "from_disk" : "compiled";
   return make_map(env, {{"inputs", make_text(env, pelemay::describe(kernel.signature))},
@@ -66,59 +66,30 @@ Term describe(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
 // Is nil until a device has been wanted for the site.
 Term describe_device(ErlNifEnv* env, const SiteHandle& handle) {
   const Term nil = enif_make_atom(env, "nil");
-  if (!handle.device || !handle.device->is_planned()) return nil;
-  const gpu::Device* device = handle.device->device();
+  auto* const site = static_cast<gpu::DeviceSite*>(handle.device.get());
+  if (site == nullptr || !site->is_planned()) return nil;
+  const gpu::Device* device = site->device();
   std::vector<Term> kernels;
-  for (const auto& kernel : handle.device->kernels()) {
+  for (const auto& kernel : site->kernels()) {
     device = kernel->device;
-    kernels.push_back(describe(env, *kernel));
+    kernels.push_back(describe_kernel(env, *kernel));
   }
-  return make_map(env, {{"info", device != nullptr ? nif::describe(env, device->info()) : nil},
-                        {"refusal", make_text(env, handle.device->why_not())},
-                        {"why_left", make_text(env, handle.why_left_device())},
-                        {"kernels", make_list(env, kernels)}});
-}
-
-// What was best with other settings says nothing.
-std::string name_of_feedback(const SiteHandle& handle) {
-  return "feedback-" + std::to_string(handle.threads) + "-" + std::to_string(handle.cores) +
-         (handle.forced ? "" : "b");
+  return make_map(env,
+                  {{"info", device != nullptr ? gpu::describe_device(env, device->info()) : nil},
+                   {"refusal", make_text(env, site->why_not())},
+                   {"why_left", make_text(env, site->why_left())},
+                   {"kernels", make_list(env, kernels)}});
 }
 
 }  // namespace
 
-std::vector<Site*> SiteHandle::sites() const {
-  std::vector<Site*> all;
-  if (blocks) all.push_back(blocks.get());
-  all.push_back(&program->site());
-  for (size_t i = 0; partitioned && i < partitioned->programs.size(); ++i)
-    all.push_back(&partitioned->programs[i]->site());
-  return all;
-}
-
-void SiteHandle::note_left_device(std::string why) {
-  const std::lock_guard lock(noting_);
-  why_left_device_ = std::move(why);
-}
-
-std::string SiteHandle::why_left_device() const {
-  const std::lock_guard lock(noting_);
-  return why_left_device_;
-}
-
-void SiteHandle::load_feedback() {
-  if (const auto saved = program->site().recall(name_of_feedback(*this))) feedback.load(*saved);
-}
-
-void SiteHandle::save_feedback() const {
-  program->site().remember(name_of_feedback(*this), feedback.save());
-}
-
-Term describe(ErlNifEnv* env, const SiteHandle& handle) {
+Term describe(ErlNifEnv* env, const Term* argv) {
+  const SiteHandle& handle = handle_of(env, argv[0]);
   std::vector<Term> kernels;
   for (const Site* site : handle.sites()) {
     const bool shares = site != handle.blocks.get() && site != &handle.program->site();
-    for (const auto& variant : site->variants()) kernels.push_back(describe(env, *variant, shares));
+    for (const auto& variant : site->variants())
+      kernels.push_back(describe_kernel(env, *variant, shares));
   }
   return make_map(
       env,
@@ -131,7 +102,7 @@ Term describe(ErlNifEnv* env, const SiteHandle& handle) {
        {"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
        {"threads",
         enif_make_int(env, handle.blocks || handle.program_uses_threads() ? handle.threads : 1)},
-       {"lessons", describe(env, handle.feedback)},
+       {"lessons", describe_feedback(env, handle.feedback)},
        {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
        {"profile_misses", enif_make_uint64(env, handle.profile_misses.total())},
        {"last_bailout", enif_make_atom(env, name_of(handle.last_bailout))},
