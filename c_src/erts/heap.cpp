@@ -4,8 +4,9 @@
 
 namespace pelemay::inline erts {
 
-// No function tells this: `process_info` counts a process's own heap as full. An environment starts
-// with its module, its process, and the two ends of its free words, which a new term must bear out.
+// No function of the VM tells this: `process_info` counts a process's own heap as full. An
+// environment starts with its module, its process, and the two ends of its free words. A newly made
+// term must confirm that layout before it is trusted.
 HeapSpace heap_space_for(ErlNifEnv* env, int64_t words, bool inline_terms) {
   if (!inline_terms) return HeapSpace::Unknown;
   const std::span<const Term> newest =

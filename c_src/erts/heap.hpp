@@ -1,5 +1,4 @@
-// What a call asks `Pelemay.Runtime.Heap`: the size of the caller's heap, and room on it for a
-// large result.
+// This file tells how much space a result needs on the caller's heap, and whether the heap has it.
 #pragma once
 
 #include "erts/terms.hpp"
@@ -11,7 +10,7 @@ constexpr int64_t kWordsOfAFloat = 2;
 
 enum class HeapSpace : uint8_t { Enough, Lacking, Unknown };
 
-// Only speed depends on the answer. With no `inline_terms` it is Unknown.
+// Only speed depends on the answer of `heap_space_for`. Without `inline_terms` it is Unknown.
 HeapSpace heap_space_for(ErlNifEnv* env, int64_t words, bool inline_terms);
 
 }  // namespace pelemay::inline erts

@@ -31,7 +31,7 @@ SubBinaries::SubBinaries(ErlNifEnv* env, std::span<const Term> samples) {
   layout_ = Layout::Unknown;
 }
 
-// ErlSubBin up to OTP 26, and ErlSubBits from OTP 27.
+// The part is an ErlSubBin up to OTP 26, and an ErlSubBits from OTP 27.
 SubBinaries::Extent SubBinaries::extent_of_part(Term term) const {
   const Term* const words = InlineTerms::after_header(term);
   if (layout_ == Layout::StartAndEnd)

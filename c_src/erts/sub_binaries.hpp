@@ -1,5 +1,6 @@
-// Tells the size and alignment of a part of a bitstring. erl_nif can only inspect it, which copies
-// one that is not aligned however large it is, and stops the VM from appending to it in place.
+// SubBinaries reads the size and alignment of a part of a bitstring. erl_nif can only inspect such
+// a part, which copies an unaligned one however large it is, and stops the VM from appending in
+// place.
 #pragma once
 
 #include <optional>
@@ -15,18 +16,19 @@ class SubBinaries {
     bool aligned;
   };
 
-  // Knows no layout.
+  // An object that is made without samples knows no layout.
   SubBinaries() = default;
-  // Picks the layout that explains every {part, its offset in bits, its size in bits}, if one does.
+  // Each sample is {part, offset in bits, size in bits}. The layout is the one that explains them
+  // all.
   SubBinaries(ErlNifEnv* env, std::span<const Term> samples);
 
-  // Empty for any other term, such as a binary that is whole.
+  // `extent_of` returns nothing for any other term, such as a binary that is whole.
   [[nodiscard]] std::optional<Extent> extent_of(Term term) const {
     if (layout_ == Layout::Unknown || InlineTerms::header_of(term) != header_) return std::nullopt;
     return extent_of_part(term);
   }
 
-  // Whether it is one of the short bitstrings that the VM keeps whole on the heap.
+  // `is_on_heap` tells one of the short bitstrings that the VM keeps whole on the heap.
   [[nodiscard]] bool is_on_heap(Term term) const {
     return layout_ != Layout::Unknown &&
            (InlineTerms::header_of(term) & PELEMAY_SUBTAG_MASK) == heap_subtag_;

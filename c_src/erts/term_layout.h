@@ -1,5 +1,5 @@
-// ERTS's terms on 64-bit OTP 25 to 29, following erl_term.h. They are read this way only after
-// `inline_terms_work` has held these facts against enif_*.
+// This is the layout of ERTS's terms on 64-bit OTP 25 to 29, following erl_term.h. Terms are read
+// this way only after `inline_terms_work` has checked these facts against enif_*.
 #pragma once
 
 enum {
@@ -11,7 +11,7 @@ enum {
   PELEMAY_SMALL_TAG = 0xF,
   PELEMAY_SMALL_SHIFT = 4,
 
-  // A header is a sort in its low bits, and a size above them.
+  // A header has a subtag in its low bits, and a size above them.
   PELEMAY_SUBTAG_MASK = 0x3F,
   PELEMAY_SIZE_SHIFT = 6,
   PELEMAY_TUPLE_SUBTAG = 0x0,
@@ -20,7 +20,7 @@ enum {
   PELEMAY_BIGNUM_NEGATIVE = 0x4,
   PELEMAY_FLOAT_HEADER = 0x58,
 
-  // The words of a map of up to 32 keys. Its header differs between releases.
+  // These index the words of a map of up to 32 keys. Its header differs between releases.
   PELEMAY_SMALL_MAP_SIZE = 1,
   PELEMAY_SMALL_MAP_KEYS = 2,  // a tuple
   PELEMAY_SMALL_MAP_VALUES = 3,

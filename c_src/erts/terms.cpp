@@ -6,7 +6,8 @@
 namespace pelemay::inline erts {
 namespace {
 
-// Does nothing if a value would lose bits. The loops have no branch, so that both are vector code.
+// `shift_and_tag` changes nothing if a value would lose bits. Its loops have no branch, so that
+// both are vectorised.
 #if defined(__x86_64__) && defined(__GLIBC__)
 __attribute__((target_clones("avx2", "default")))
 #endif

@@ -1,5 +1,8 @@
-// The two ways to read and make the terms of a list. Crossing that boundary costs more than most
-// kernels do, so the usual way reads ERTS's tags itself. It never allocates or writes a term.
+// There are two ways to read a term: PortableTerms calls enif_*, and InlineTerms reads ERTS's tags
+// itself. Reading a list through enif_* costs more than most kernels do, so the second is the usual
+// one. It never writes to the heap.
+//
+// The namespace is inline, since every part of the runtime uses `Term`.
 #pragma once
 
 #include <erl_nif.h>
@@ -25,7 +28,7 @@ constexpr int64_t kLargestHeapBinary = 64;
 // These two stand in for `enif_term_type`, which aborts the VM on a native record of OTP 29.
 bool is_integer(ErlNifEnv* env, Term term);
 bool is_bitstring(ErlNifEnv* env, Term term);
-// Whether a term may hold others that erl_nif cannot show: a function, or a native record.
+// An opaque term may hold others that erl_nif cannot show. It is a function or a native record.
 bool is_opaque(ErlNifEnv* env, Term term);
 
 // `magnitude` starts with its lowest byte, and is not 0.
@@ -36,7 +39,7 @@ Term make_big_integer(ErlNifEnv* env, bool negative, std::span<const uint8_t> ma
 using OwnedEnv = std::unique_ptr<ErlNifEnv, void (*)(ErlNifEnv*)>;
 inline OwnedEnv new_env() { return {enif_alloc_env(), enif_free_env}; }
 
-// Empty for any other term than a tuple.
+// `elements_of` returns an empty span with no address for a term that is no tuple.
 inline std::span<const Term> elements_of(ErlNifEnv* env, Term tuple) {
   int size = 0;
   const Term* elements = nullptr;
@@ -44,8 +47,8 @@ inline std::span<const Term> elements_of(ErlNifEnv* env, Term tuple) {
   return {elements, static_cast<size_t>(size)};
 }
 
-// Calls `visit` on each key and value while it gives true. It must return, because the iterator of
-// a large map owns memory.
+// `all_entries` calls `visit` on each key and value for as long as that returns true. `visit` must
+// return, and not bail out, because the iterator of a large map owns memory.
 template <typename Visit>
 bool all_entries(ErlNifEnv* env, Term map, Visit visit) {
   ErlNifMapIterator entries;
@@ -58,13 +61,13 @@ bool all_entries(ErlNifEnv* env, Term map, Visit visit) {
   return all;
 }
 
-// Any VM.
+// PortableTerms works on any VM.
 struct PortableTerms {
   static bool uncons(ErlNifEnv* env, Term list, Term& head, Term& tail) {
     return enif_get_list_cell(env, list, &head, &tail) != 0;
   }
 
-  // May decline an integer that is not small.
+  // Unlike that of InlineTerms, this `get_integer` takes any integer of 64 bits.
   static bool get_integer(ErlNifEnv* env, Term term, int64_t& value) {
     ErlNifSInt64 word = 0;
     const bool found = enif_get_int64(env, term, &word) != 0;
@@ -80,7 +83,7 @@ struct PortableTerms {
   }
 };
 
-// By term_layout.h.
+// InlineTerms follows term_layout.h.
 struct InlineTerms {
   static bool is_immediate(Term term) {
     return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_IMMEDIATE_TAG;
@@ -117,14 +120,14 @@ struct InlineTerms {
   // `make_all_small` turns integers into terms in place, or else declines and changes nothing.
   static bool make_all_small(std::span<Term> integers);
 
-  // Of a boxed term. For any other it is no header at all.
+  // For a term that is not boxed, `header_of` returns a word that is no header at all.
   static Term header_of(Term term) {
     return (term & PELEMAY_PRIMARY_MASK) == PELEMAY_BOXED_TAG ? words(term)[0] : ~Term{0};
   }
   static bool is_bignum(Term term) {
     return (header_of(term) & PELEMAY_BIGNUM_MASK) == PELEMAY_BIGNUM_SUBTAG;
   }
-  // Of a bignum, from the lowest.
+  // A bignum's digits start with the lowest.
   static std::span<const Term> digits(Term bignum) { return fields(bignum); }
   static bool is_negative(Term bignum) {
     return (header_of(bignum) & PELEMAY_BIGNUM_NEGATIVE) != 0;
@@ -138,7 +141,7 @@ struct InlineTerms {
     return {words(tuple) + 1, header_of(tuple) >> PELEMAY_SIZE_SHIFT};
   }
 
-  // Empty for any other term.
+  // `keys_of_small_map` returns no keys for any other term.
   static std::span<const Term> keys_of_small_map(Term term, Term header) {
     return header_of(term) == header ? fields(words(term)[PELEMAY_SMALL_MAP_KEYS])
                                      : std::span<const Term>{};
@@ -147,8 +150,8 @@ struct InlineTerms {
     return {words(map) + PELEMAY_SMALL_MAP_VALUES, words(map)[PELEMAY_SMALL_MAP_SIZE]};
   }
 
-  // These read up to `most` numbers of one sort from the front of `list`, move it past them, and
-  // give how many. They are several times faster than `uncons`, but may stop at any point.
+  // These three take up to `most` elements from the front of `list`, move it past them, and return
+  // how many. They are several times faster than `uncons`, but may stop at any point.
   static int64_t read_integers(Term& list, int64_t most, int64_t* out, int signed_bits) {
     // An integer in range comes out of this sum with only the `kept` bits set.
     const Term shift = opaque((Term{1} << (signed_bits + PELEMAY_SMALL_SHIFT)) - PELEMAY_SMALL_TAG);
@@ -177,7 +180,7 @@ struct InlineTerms {
     return std::bit_cast<const Term*>(pointer & ~Term{PELEMAY_PRIMARY_MASK});
   }
 
-  // Hides where a value came from, so that the compiler does not swap it for an equal one.
+  // `opaque` hides where a value came from, so that the compiler does not swap it for an equal one.
   static Term opaque(Term term) {
     asm("" : "+r"(term));
     return term;
@@ -224,8 +227,8 @@ inline Term make_integer(ErlNifEnv* env, bool inline_terms, int64_t value) {
   return inline_terms ? InlineTerms::make_integer(env, value) : enif_make_int64(env, value);
 }
 
-// Whether InlineTerms may be used: the release is one that it was written for, and it agrees with
-// enif_* on every part of `samples`.
+// InlineTerms may be used if it was written for this release, and agrees with enif_* on every part
+// of `samples`.
 bool inline_terms_work(ErlNifEnv* env, Term samples);
 
 }  // namespace pelemay::inline erts

@@ -63,7 +63,7 @@ Term describe_kernel(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
                         {"fault", make_text(env, finished ? kernel.why_not : "")}});
 }
 
-// Is nil until a device has been wanted for the site.
+// `describe_device` returns nil until a device has been wanted for the site.
 Term describe_device(ErlNifEnv* env, const SiteHandle& handle) {
   const Term nil = enif_make_atom(env, "nil");
   auto* const site = static_cast<gpu::DeviceSite*>(handle.device.get());

@@ -1,4 +1,5 @@
-// The functions of `Pelemay.Nif`, which documents them.
+// This is the table of the functions of `Pelemay.Nif`, which documents them, and the smallest of
+// those.
 #include "backend/gpu/call/device_arrays.hpp"
 #include "backend/gpu/call/device_call.hpp"
 #include "backend/gpu/driver/devices.hpp"
@@ -36,7 +37,7 @@ std::function<void()> sender_of(ErlNifEnv* env, Term message) {
   };
 }
 
-// Wanted tasks run in order, so the message comes after the kernels.
+// The compile thread does wanted work in order, so the message comes after the kernels.
 Term notify(ErlNifEnv* env, const Term* argv) {
   const bool all = argv[1] == enif_make_atom(env, "all");
   bool pending = false;
@@ -104,7 +105,7 @@ int load(ErlNifEnv* env, void**, Term) {
 
 int upgrade(ErlNifEnv* env, void** data, void**, Term info) { return load(env, data, info); }
 
-// The dirty ones wait for the compiler's threads or for the disk.
+// The dirty functions wait for the compiler's threads, for a device or for the disk.
 ErlNifFunc functions[] = {
     {"start", 1, guarded<start>, ERL_NIF_DIRTY_JOB_IO_BOUND},
     {"check", 1, guarded<check>, ERL_NIF_DIRTY_JOB_IO_BOUND},

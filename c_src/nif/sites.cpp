@@ -11,23 +11,25 @@
 namespace pelemay::nif {
 namespace {
 
-// Made once for the life of the process: kernels outlive the application and the module.
+// These are made once for the life of the process, since kernels outlive the application and the
+// module.
 std::atomic<KernelStore*> started_store = nullptr;
 TermFacts terms;
 
-// Sends {:kernel, label, origin, microseconds, name, symbols} to the process that opens the site.
+// The reporter sends {:kernel, label, origin, microseconds, name, symbols} to the process that
+// opens the site.
 auto kernel_reporter(ErlNifEnv* env, std::string label) {
   ErlNifPid listener;
   enif_self(env, &listener);
   return [listener, label = std::move(label)](const KernelEvent& event) {
     constexpr std::array kOrigins = {"memory", "disk", "compiler"};
-    ErlNifEnv* const own = enif_alloc_env();
-    enif_send(nullptr, &listener, own,
-              enif_make_tuple6(own, enif_make_atom(own, "kernel"), make_text(own, label),
-                               enif_make_atom(own, kOrigins[static_cast<size_t>(event.origin)]),
-                               enif_make_int64(own, event.took.count()), make_text(own, event.name),
-                               make_text(own, event.symbols)));
-    enif_free_env(own);
+    const OwnedEnv owner = new_env();
+    ErlNifEnv* const home = owner.get();
+    enif_send(nullptr, &listener, home,
+              enif_make_tuple6(home, enif_make_atom(home, "kernel"), make_text(home, label),
+                               enif_make_atom(home, kOrigins[static_cast<size_t>(event.origin)]),
+                               enif_make_int64(home, event.took.count()),
+                               make_text(home, event.name), make_text(home, event.symbols)));
   };
 }
 
@@ -38,12 +40,12 @@ Recipe read_recipe(ErlNifEnv* env, Term settings) {
           .on_kernel = kernel_reporter(env, text_field(env, settings, "label"))};
 }
 
-void open_device_site(ErlNifEnv* env, SiteHandle& handle, gpu::DeviceSite::Settings own,
+void open_device_site(ErlNifEnv* env, SiteHandle& handle, gpu::DeviceSite::Settings device,
                       Term settings) {
   const auto api = gpu::api_of(env, field(env, settings, "backend"));
   if (handle.forced && !api) return;
-  own.memory_limit = count_field(env, settings, "device_memory_limit");
-  const auto site = std::make_shared<gpu::DeviceSite>(std::move(own));
+  device.memory_limit = count_field(env, settings, "device_memory_limit");
+  const auto site = std::make_shared<gpu::DeviceSite>(std::move(device));
   handle.device = site;
   handle.may_choose_device = !api;
   handle.forces_device = api.has_value();

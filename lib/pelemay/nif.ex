@@ -1,7 +1,7 @@
 defmodule Pelemay.Nif do
   @moduledoc false
-  # The NIF, `c_src/nif/nif.cpp`. This module loads even if the library does not: then `start/1`
-  # and `check/1` give an error, and calls are handed back.
+  # These are the functions of the NIF, which `c_src/nif/nif.cpp` lists. This module loads even if
+  # the library does not: then `start/1` and `check/1` return an error, and calls are handed back.
 
   alias Pelemay.Jit.Registry
   alias Pelemay.Site
@@ -73,12 +73,12 @@ defmodule Pelemay.Nif do
           kernels: [kernel()]
         }
 
-  @typedoc "In nanoseconds, but for the threads. `work` is what the BEAM would have taken, as counted."
+  @typedoc "All but `threads` are nanoseconds. `work` is what the BEAM would have taken, as counted."
   @type timing :: %{(:reading | :kernel | :building | :work | :threads) => non_neg_integer()}
 
   @doc """
-  The path of a file that `mix compile` made. A build for another machine has that machine's in `priv`,
-  and the host's beside it, where no release takes them.
+  Returns the path of a file that `mix compile` made. A build for another machine has that machine's
+  files in `priv`, and the host's beside it, where no release takes them.
   """
   @spec library(String.t()) :: String.t()
   def library(name) do
@@ -91,7 +91,7 @@ defmodule Pelemay.Nif do
     ])
   end
 
-  @doc "As in `mix/native_build.exs`."
+  @doc "Returns the name of a platform's folder, as `mix/native_build.exs` makes it."
   @spec platform(String.t()) :: String.t()
   def platform(triple \\ to_string(:erlang.system_info(:system_architecture))),
     do: "#{hd(String.split(triple, "-"))}-otp-#{System.otp_release()}"
@@ -100,7 +100,7 @@ defmodule Pelemay.Nif do
   @spec start(map()) :: outcome(target())
   def start(_settings), do: missing()
 
-  @doc "Whether the code can be compiled and, if so, how to tell when that pays."
+  @doc "Tells whether the code can be compiled and, if so, how to judge when that pays."
   @spec check(Site.code()) :: outcome(Site.pace())
   def check(_code), do: missing()
 
@@ -110,40 +110,40 @@ defmodule Pelemay.Nif do
 
   @doc """
   Sends `message` to the caller once those of the site's kernels that calls have asked for, or all
-  of them, are settled. If they are already, it sends nothing.
+  of them, are finished. If they are already, it sends nothing and returns `:ready`.
   """
   @spec notify(handle(), :wanted | :all, term()) :: outcome(:later | :ready)
   def notify(_handle, _which, _message), do: missing()
 
-  @doc "As `notify/3`, for when a paused call needs its caller again."
+  @doc "Is like `notify/3`, but sends `message` when a suspended call needs its caller again."
   @spec wake(reference(), term()) :: outcome(:later | :ready)
   def wake(_awaited, _message), do: missing()
 
-  @doc "Gives one of those two a new message, and waits for it if it is to come."
+  @doc "Passes a new message to `notify/3` or `wake/2`, and waits for it if it is to come."
   @spec sleep((reference() -> outcome(:later | :ready))) :: :ok
-  def sleep(upcall) do
+  def sleep(subscribe) do
     message = make_ref()
 
-    case upcall.(message) do
+    case subscribe.(message) do
       {:ok, :later} -> receive(do: (^message -> :ok))
       _ -> :ok
     end
   end
 
-  @doc "The objects of a site's likely kernels, and their list, for the machine that `order` names."
+  @doc "Compiles a site's likely kernels to objects, for the machine that `order` names."
   @spec build_ahead(Site.code(), map()) ::
           outcome(%{list: String.t(), objects: [{String.t(), binary()}], fault: String.t()})
   def build_ahead(_code, _order), do: missing()
 
-  @doc "A line of a saved profile for each of the site's kernels."
+  @doc "Returns a line of a saved profile for each of the site's kernels."
   @spec list_kernels(handle()) :: outcome([String.t()])
   def list_kernels(_handle), do: missing()
 
-  @doc "The functions that the compiler has definitions of, as \"Enum.map/2\"."
+  @doc "Lists the functions that the compiler has definitions of, as \"Enum.map/2\"."
   @spec library_names() :: outcome([String.t()])
   def library_names, do: missing()
 
-  @doc "Changes when an upgrade loads another copy of the library, which takes no earlier handle."
+  @doc "Identifies this copy of the library. The copy that an upgrade loads takes no earlier handle."
   @spec identity() :: outcome(non_neg_integer())
   def identity, do: missing()
 
@@ -154,7 +154,7 @@ defmodule Pelemay.Nif do
   @spec learn(handle(), tuple(), non_neg_integer()) :: outcome(true)
   def learn(_handle, _ticket, _waiting), do: missing()
 
-  @doc "Gives what it was before."
+  @doc "Turns the timing of calls for the profiler on or off, and returns the previous setting."
   @spec set_timing(boolean()) :: outcome(boolean())
   def set_timing(_on), do: missing()
 
@@ -162,7 +162,7 @@ defmodule Pelemay.Nif do
   def describe(_handle), do: missing()
 
   @doc """
-  Runs a call on a list or on `{first, last, step}`. Gives one of these:
+  Runs a call on a list or on `{first, last, step}`, and returns one of these:
 
     * `{:ok, result}`, `{:handed_back, reason}`, or `:hand_back` if it was not tried
     * `{:rest, one_of_those}`, from a site whose short calls keep failing or do not pay
@@ -171,16 +171,13 @@ defmodule Pelemay.Nif do
     * `{:profiled, one_of_those, timing}`
     * `{:compiling, elements}`, with the size of input from which waiting is the faster way
     * `:odd`, for inputs that only the site's program can take
-    * `{:ask_for_blocks, request, suspended}`, to go on in `resume_blocks/2`
+    * `{:upcall, request, suspended}`, to go on in `resume/2`
     * `{:device, :blocks | :program, ticket}`, for `run_on_device/3`
   """
   @spec run_blocks(handle() | nil, term(), [term()]) :: term()
   def run_blocks(_handle, _source, _captures), do: instead(:hand_back)
 
-  @doc """
-  Gives what `run_blocks/3` does, but for `:odd` and `:ask_for_blocks`. It may also give `{:upcall, request, suspended}`,
-  and then goes on in `resume_program/2`.
-  """
+  @doc "Runs a call as a program, and returns any answer of `run_blocks/3` but `:odd`."
   @spec run_program(handle() | nil, [term()]) :: term()
   def run_program(_handle, _inputs), do: instead(:hand_back)
 
@@ -196,24 +193,25 @@ defmodule Pelemay.Nif do
   def run_program_on_cpu(_handle, _inputs), do: instead(:hand_back)
 
   @doc """
-  With no ticket, it waits for its kernel. Gives one of these:
+  Runs a call on a device. With no ticket, it waits for its kernel. It returns one of these:
 
     * `{:ok, result}` or `{:profiled, ...}`
     * `{:collect, one_of_those}`, if the caller's garbage may hold much of the device's memory
     * `:declined`, `{:no_memory, why}` or `{:fault, why}`
-    * `{:ask_for_device, request, suspended}`, to go on in `resume_on_device/1`
+    * `{:upcall, request, suspended}`, to go on in `resume/2`
+    * `:hand_back`, for a handle of another library
   """
   @spec run_on_device(handle(), [term()], tuple() | nil) :: term()
   def run_on_device(_handle, _inputs, _ticket), do: instead(:hand_back)
 
-  @doc "For the `:backend` of the settings. The error says what is missing."
+  @doc "Opens the device of the settings' `:backend`. The error says what is missing."
   @spec open_device(map()) :: outcome(boolean())
   def open_device(_settings), do: missing()
 
   @spec list_devices(:cuda | :opencl) :: outcome([Pelemay.device()])
   def list_devices(_backend), do: missing()
 
-  @doc "Gives an array's data, perhaps in `{:collect, data}`, or `:no_memory`."
+  @doc "Copies a binary to a device. It returns an array's data, perhaps in `{:collect, data}`, or `:no_memory`."
   @spec upload(map(), binary()) :: outcome(term())
   def upload(_settings, _binary), do: missing()
 

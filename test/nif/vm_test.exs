@@ -16,7 +16,7 @@ defmodule Pelemay.Nif.VmTest do
     """
   end
 
-  # Prints the answer and what `explain` says of a call that needs a kernel that nobody guessed.
+  # This prints the answer and what `explain` says of a call that needs a kernel that nobody guessed.
   defp call(options \\ "backend: :cpu") do
     sample(options) <>
       """

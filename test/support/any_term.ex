@@ -9,7 +9,7 @@ defmodule Pelemay.Test.AnyTerm do
   alias Pelemay.Test.{Medley, RandomCode, Twins}
 
   @doc "`call_all` returns the functions that it called."
-  def call_all(rounds) do
+  def call_all(repeats) do
     Medley.define(AnyTermSample, backend: if(Twins.no_device(), do: :cpu, else: Twins.device()))
     sites = for %{status: {:native, _, _}} = loaded <- Registry.sites(AnyTermSample), do: loaded
     Enum.each(Medley.calls(100), &Medley.outcome(AnyTermSample, &1))

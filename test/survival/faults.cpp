@@ -96,7 +96,7 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
   return lacks_memory(CALLER) ? EAGAIN : next(thread, attributes, work, argument);
 }
 
-// The C library's own, since finding them by name would allocate.
+// These are the C library's own functions, since finding them by name would allocate.
 extern "C" void* __libc_malloc(size_t);          // NOLINT(bugprone-reserved-identifier)
 extern "C" void* __libc_realloc(void*, size_t);  // NOLINT(bugprone-reserved-identifier)
 

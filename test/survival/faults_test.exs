@@ -27,7 +27,7 @@ defmodule Pelemay.Survival.FaultsTest do
     %{library: library}
   end
 
-  # Gives the output, the exit status and how many faults there were.
+  # This returns the output, the exit status and how many faults there were.
   defp run(script, first_orders, %{library: library, tmp_dir: folder}) do
     orders = Path.join(folder, "orders")
     File.write!(orders, String.pad_trailing(first_orders, 8, <<0>>))

@@ -29,7 +29,7 @@ defmodule Soak do
     if native[:"wrong answers"] > 0 or grown > 1.25, do: exit({:shutdown, 1})
   end
 
-  # Each with the hashes of its right answers, one for each version of the module.
+  # Each call comes with the hashes of its right answers, one for each version of the module.
   defp calls do
     for salt <- @salts, do: Medley.define(:"salt#{salt}", nil, salt)
 

@@ -43,7 +43,7 @@ defmodule Pelemay.Tools.ExplainTest do
   test "a bailout's message quotes its limit" do
     assert Report.bailout(:too_deep) =~ "more than 1,000 deep"
     assert Report.bailout(:too_long) =~ "more than 2^26"
-    assert Report.bailout(:odd_bits) =~ "over 128 KiB"
+    assert Report.bailout(:long_unaligned) =~ "over 128 KiB"
   end
 
   test "a refused site shows the line, the reason and the way out" do

@@ -1,3 +1,5 @@
+// An atom table numbers the atoms of one call: first those in the site's code, and then others as
+// they are met. An atom is never moved or collected, so it can be kept across a suspension.
 #pragma once
 
 #include <algorithm>
@@ -9,13 +11,11 @@
 
 namespace pelemay::runtime {
 
-// Numbers the atoms of one call: those in the site's code, then others as they are met. An atom
-// is never moved or collected, so it can be kept across a yield.
 class AtomTable {
  public:
   explicit AtomTable(std::span<const Term> in_code) : in_code_(in_code) {}
 
-  // Empty once the call has met too many.
+  // `index_of` returns nothing once the call has met too many atoms.
   std::optional<int64_t> index_of(Term atom) {
     const auto known = std::ranges::find(in_code_, atom);
     if (known != in_code_.end()) return known - in_code_.begin();

@@ -76,7 +76,8 @@ class BlockCall final : public Call {
     return attempt.succeed(now.env, now.root, elements_ * plan_.costs.beam, threads_);
   }
 
-  // If `work` ends with no bailout, the root is the result.
+  // `work` and its parts return Ended when they need no suspension. If `work` does so with no
+  // bailout, the root is the result.
   Stop work(Activation& now) {
     if (awaits_heap_size_) budget_.set_caller(read_caller_heap(now.env, now.reply));
     if (!bailout_) bailout_ = {budget_.excess()};

@@ -1,4 +1,4 @@
-// The values of a call's outer variables, laid out as signature.hpp describes.
+// Captures holds the values of a block call's outer variables, laid out as signature.hpp describes.
 #pragma once
 
 #include <vector>
@@ -10,10 +10,10 @@ namespace pelemay::runtime {
 
 class Captures {
  public:
-  // `in` compares an element with each entry of a list.
+  // A captured list must be short, because `in` compares an element with each of its entries.
   static constexpr size_t kLongestList = 256;
 
-  // Reads `count` values from a list, and sets the signature's captures and its least width.
+  // `read` takes `count` values from a list, and sets the signature's captures and its least width.
   [[nodiscard]] bool read(ErlNifEnv* env, Term values, size_t count, AtomTable& atoms,
                           Signature& signature);
 
@@ -32,7 +32,7 @@ class Captures {
 
   std::array<int64_t, kMaxCaptures * kWordsPerCapture> fixed_;
   size_t fixed_count_ = 0;
-  // Empty unless a list was captured, so that most calls allocate nothing.
+  // This is empty unless a list was captured, so that most calls allocate nothing.
   std::vector<int64_t> with_tables_;
   bool wide_ = false;
 };

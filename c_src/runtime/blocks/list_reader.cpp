@@ -12,8 +12,8 @@ std::optional<Scalar> read_scalar(ErlNifEnv* env, Term term, AtomTable& atoms) {
 
 namespace {
 
-// Reads whatever comes, until the block has `stop` elements. It works on copies, which stay in
-// registers: a store to `kinds` might otherwise alias anything.
+// `read_cells` reads any scalars, until the block has `stop` elements. It works on copies that stay
+// in registers, since a store to `kinds` might otherwise alias anything.
 template <typename Terms>
 void read_cells(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t stop, int64_t* words,
                 uint8_t* kinds, ListBlock& block) {
@@ -63,8 +63,9 @@ void read_run(Term& list, int64_t most, int64_t* words, uint8_t* kinds, ListBloc
 
 }  // namespace
 
-// A stretch of single cells, then a run if there is one. The stretches grow, so that a list with
-// no runs soon stops paying for the attempts, and a short list never starts to.
+// The reader alternates between a stretch of single cells and a run of evenly spaced ones. The
+// stretches grow, so that a list with no runs soon stops paying for the attempts, and a short list
+// never starts to.
 ListBlock read_block(ErlNifEnv* env, bool inline_terms, Term& list, AtomTable& atoms, int64_t most,
                      int64_t* words, uint8_t* kinds) {
   ListBlock block;

@@ -1,4 +1,4 @@
-// Reads the elements of a list into a block's columns.
+// The list reader unboxes the elements of a list into a block's columns.
 #pragma once
 
 #include "runtime/blocks/atom_table.hpp"
@@ -11,18 +11,20 @@ struct Scalar {
   int64_t word;
 };
 
-// Empty for a term that no kernel can hold.
+// `read_scalar` returns nothing for a term that no block kernel can hold.
 std::optional<Scalar> read_scalar(ErlNifEnv* env, Term term, AtomTable& atoms);
 
 struct ListBlock {
   int64_t count = 0;
   ElementTypes types;
-  // Whether the list has nothing left, or something that stopped the reader.
+  // `last` says that the list has nothing left, and `odd` that an element or its tail stopped the
+  // reader.
   bool last = false;
   bool odd = false;
 };
 
-// Reads up to `most` elements and moves `list` past them. The columns are padded with zeros.
+// `read_block` reads up to `most` elements and moves `list` past them. It pads the columns with
+// zeros.
 ListBlock read_block(ErlNifEnv* env, bool inline_terms, Term& list, AtomTable& atoms, int64_t most,
                      int64_t* words, uint8_t* kinds);
 

@@ -7,7 +7,8 @@
 
 namespace pelemay::runtime {
 
-// A word becomes a term in its place. Pages that a short list never reaches are never touched.
+// Each word is turned into a term in place. Pages that a short list never reaches are never
+// touched.
 struct Results::Chunk {
   Chunk* previous;
   int64_t count;
@@ -77,7 +78,7 @@ void Results::reserve(PelemayBlock& block, Budget& budget) {
   size_ += block.count;
 }
 
-// Takes results from the end of the chunk before it.
+// `fill_last` fills the last chunk with results from the end of the one before it.
 void Results::fill_last() {
   Chunk* previous = last_->previous;
   if (previous == nullptr) return;

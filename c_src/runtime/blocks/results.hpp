@@ -1,4 +1,5 @@
-// Holds a call's results until the last is known, since a list is built from its end.
+// Results holds the outputs of a block call until the last is known, since a list is built from its
+// end.
 #pragma once
 
 #include <span>
@@ -31,19 +32,19 @@ class Results {
   Results& operator=(Results&&) = delete;
   ~Results();
 
-  // How many results there have been.
   [[nodiscard]] int64_t size() const { return size_; }
 
-  // Points the block's output columns at room for its elements, which then count as results.
-  // Chunks after the first are taken from `budget`.
+  // `reserve` points the block's output columns at space for its elements, which then count as
+  // results. Every chunk after the first is taken from `budget`.
   void reserve(PelemayBlock& block, Budget& budget);
 
-  // The list of the last results, up to a chunk of them. One call makes a list several times
-  // faster than a call for each cell, but it takes no tail. `kinds` covers all the results. It
-  // takes fewer if there is a slice, and that ends first.
+  // `build_tail` returns the list of the last results, up to a chunk of them, or fewer if `slice`
+  // ends first. One enif call makes a list several times faster than a call for each cell, but it
+  // takes no tail.
   Term build_tail(ErlNifEnv* env, const Format& format, Slice* slice);
 
-  // Puts the others in front of `list` until the slice is over, and gives whether none is left.
+  // `build_rest` puts the other results in front of the root until the slice is over, and returns
+  // whether it has finished.
   bool build_rest(Activation& now, const Format& format);
 
  private:

@@ -41,7 +41,7 @@ bool Total::fold(const PelemayBlock& block) {
 
   double sum = *real_;
   for (; next < block.count; ++next) {
-    // Chosen by bits: which kind comes next is hard to predict.
+    // A mask chooses the term, because the next kind is hard to predict.
     const int64_t word = block.out_words[next];
     const auto converted = std::bit_cast<int64_t>(static_cast<double>(word));
     const int64_t mask = -static_cast<int64_t>(is_integer(next));
@@ -51,7 +51,7 @@ bool Total::fold(const PelemayBlock& block) {
   return true;
 }
 
-// Leaves 32 unsigned bits in every limb but the last, which has the sign.
+// `carried` leaves 32 unsigned bits in every limb but the last, which has the sign.
 Total::Limbs Total::carried(Limbs limbs) {
   for (size_t limb = 0; limb + 1 < limbs.size(); ++limb) {
     limbs[limb + 1] += limbs[limb] >> PELEMAY_LIMB_BITS;

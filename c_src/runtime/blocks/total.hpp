@@ -1,4 +1,5 @@
-// The running value of Enum.sum/1: an exact integer until the first float, and a float from then.
+// A total is the running value of `Enum.sum/1`: an exact integer until the first float, and a float
+// from then on.
 #pragma once
 
 #include <optional>
@@ -12,18 +13,19 @@ namespace pelemay::runtime {
 
 class Total {
  public:
-  // Around each run of a kernel whose terms have these kinds. `absorb` fails where Elixir would
-  // raise, or would round an integer of more than 64 bits.
+  // `prepare` comes before each run of a kernel, and `absorb` after it, with the kinds of its
+  // terms. `absorb` bails out where Elixir would raise, or would round an integer of more than 64
+  // bits.
   void prepare(PelemayBlock& block) const;
   [[nodiscard]] Bailout absorb(const PelemayBlock& block, KindSet terms);
 
-  // Of two totals that are no floats.
+  // `add` is only for two totals that are both integers.
   void add(const Total& other);
 
   Term to_term(ErlNifEnv* env) const;
 
  private:
-  // Limb k weighs 2^(32k). Carries wait for the end: each has room for 2^64 terms.
+  // Limb k counts in units of 2^(32k). Carries wait for the end, since a limb can hold 2^64 terms.
   using Limbs = std::array<Wide, PELEMAY_SUM_LIMBS>;
 
   bool fold(const PelemayBlock& block);

@@ -1,4 +1,4 @@
-// The parts of a value, whether it is a term or an object.
+// These builtins read the parts of a value, whether it is a term or an object.
 #include "runtime/builtins/builtins.hpp"
 #include "support/wide.hpp"
 

@@ -1,4 +1,5 @@
-// `Pelemay.Array`. A program that is fitted to an array's type reads and writes it by itself.
+// These builtins open, read and write a `Pelemay.Array`. A kernel that is specialised for an
+// array's type reads and writes the elements by itself.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -67,9 +68,9 @@ Cell open_target(Execution& execution, Cell value) {
   return open_bits_to_append(execution, value);
 }
 
-Cell read_element(Execution& execution, Cell place, Cell type) {
+Cell read_element(Execution& execution, Cell address, Cell type) {
   const auto format = ir::Format::of_element(static_cast<int>(type.word));
-  const Cell halves = read_bits(execution, place, integer_format(format));
+  const Cell halves = read_bits(execution, address, integer_format(format));
   if (!format.real) {
     if (halves.tag == as_integer(halves) >> 63) return integer_cell(as_integer(halves));
     return big(execution, integer_cell(0), {0, halves.word >> 32}, {0, halves.word & UINT32_MAX});
@@ -80,7 +81,7 @@ Cell read_element(Execution& execution, Cell place, Cell type) {
   return {PELEMAY_FLOAT, std::bit_cast<uint64_t>(real)};
 }
 
-Cell write_element(Execution& execution, Cell place, Cell type, Cell number) {
+Cell write_element(Execution& execution, Cell address, Cell type, Cell number) {
   const auto format = ir::Format::of_element(static_cast<int>(type.word));
   const bool is_word = number.tag == PELEMAY_INTEGER;
   if (!format.real) {
@@ -90,7 +91,7 @@ Cell write_element(Execution& execution, Cell place, Cell type, Cell number) {
     const Wide value = Wide{parts.tag} * power_of_two(64) + parts.word;
     if (value < format.lowest() || value > format.highest())
       execution.bail_out(BailoutReason::Raises);
-    return write_bits(execution, place, integer_format(format), parts);
+    return write_bits(execution, address, integer_format(format), parts);
   }
 
   if (!is_number(number)) {
@@ -102,7 +103,7 @@ Cell write_element(Execution& execution, Cell place, Cell type, Cell number) {
   if (format.size == 32 && !std::isfinite(single)) execution.bail_out(BailoutReason::Raises);
   const uint64_t word =
       format.size == 32 ? std::bit_cast<uint32_t>(single) : std::bit_cast<uint64_t>(real);
-  return write_bits(execution, place, integer_format(format), {0, word});
+  return write_bits(execution, address, integer_format(format), {0, word});
 }
 
 }  // namespace builtins

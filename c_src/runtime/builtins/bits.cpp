@@ -9,30 +9,30 @@
 namespace pelemay::runtime {
 namespace {
 
-// Of a store that only its first writer has seen.
+// A store's `used` has this value while only its first writer has seen it.
 constexpr int64_t kUnseen = -2;
 
-// Up to 64, from the highest.
-uint64_t read_in_order(int64_t place, int64_t count) {
+// `read_in_order` reads up to 64 bits, starting with the highest.
+uint64_t read_in_order(int64_t address, int64_t count) {
   uint64_t word = 0;
   while (count > 0) {
-    const int64_t some = std::min(count, 8 - place % 8);
-    word = word << some | (*byte_at(place) >> (8 - place % 8 - some) & ((1U << some) - 1));
-    place += some;
+    const int64_t some = std::min(count, 8 - address % 8);
+    word = word << some | (*byte_at(address) >> (8 - address % 8 - some) & ((1U << some) - 1));
+    address += some;
     count -= some;
   }
   return word;
 }
 
-// Clears the rest of the last byte.
-void write_in_order(int64_t place, int64_t count, uint64_t word) {
+// `write_in_order` also clears the rest of the last byte.
+void write_in_order(int64_t address, int64_t count, uint64_t word) {
   while (count > 0) {
-    const int64_t some = std::min(count, 8 - place % 8);
+    const int64_t some = std::min(count, 8 - address % 8);
     count -= some;
     const uint64_t part = word >> count & ((1U << some) - 1);
-    *byte_at(place) = static_cast<uint8_t>((*byte_at(place) & 0xFF00 >> place % 8) |
-                                           part << (8 - place % 8 - some));
-    place += some;
+    *byte_at(address) = static_cast<uint8_t>((*byte_at(address) & 0xFF00 >> address % 8) |
+                                             part << (8 - address % 8 - some));
+    address += some;
   }
 }
 
@@ -40,14 +40,15 @@ Store* new_store(Execution& execution) {
   return new (execution.arena.allocate_array<Store>(1)) Store{};
 }
 
-Store* own_store(Execution& execution, int64_t bits) {
+Store* writable_store(Execution& execution, int64_t bits) {
   constexpr int64_t kLargestInArena = int64_t{16} << 10;
   constexpr int64_t kSpare = 8;
   const int64_t bytes = (bits + 7) / 8;
   Store* const store = new_store(execution);
   if (bytes > kLargestInArena) store->buffer = execution.buffers.mark();
-  store->begin = place_of(store->buffer ? execution.buffers.add(bytes + kSpare)
-                                        : execution.arena.allocate_array<uint8_t>(bytes + kSpare));
+  store->begin =
+      bit_address(store->buffer ? execution.buffers.add(bytes + kSpare)
+                                : execution.arena.allocate_array<uint8_t>(bytes + kSpare));
   store->used = kUnseen;
   store->limit = store->begin + 8 * bytes;
   return store;
@@ -60,8 +61,8 @@ Cell whole_of(Execution& execution, Store* store, int64_t bits) {
   return object_cell(cells, PELEMAY_BITS);
 }
 
-// Whether its bytes stay where they are at a pause. A small binary is on the process's heap, and
-// the VM shows one that is not aligned as a copy that lasts for one call.
+// `stays` tells whether a binary's bytes keep their address across a suspension. A small binary is
+// on the process's heap, and the VM shows an unaligned one as a copy that lasts for one activation.
 bool stays(Execution& execution, Term term, const ErlNifBinary& binary) {
   ErlNifBinary again;
   return binary.size > kLargestHeapBinary &&
@@ -70,12 +71,12 @@ bool stays(Execution& execution, Term term, const ErlNifBinary& binary) {
 
 }  // namespace
 
-void move_bits(int64_t place, int64_t from, int64_t count) {
-  const int64_t whole = (place | from) % 8 == 0 ? count / 8 * 8 : 0;
-  std::memcpy(byte_at(place), byte_at(from), whole / 8);
+void move_bits(int64_t address, int64_t from, int64_t count) {
+  const int64_t whole = (address | from) % 8 == 0 ? count / 8 * 8 : 0;
+  std::memcpy(byte_at(address), byte_at(from), whole / 8);
   for (int64_t done = whole; done < count; done += 64) {
     const int64_t some = std::min<int64_t>(64, count - done);
-    write_in_order(place + done, some, read_in_order(from + done, some));
+    write_in_order(address + done, some, read_in_order(from + done, some));
   }
 }
 
@@ -111,12 +112,12 @@ Cell open_bits(Execution& execution, Cell value) {
 
   Store* const store = new_store(execution);
   store->term = execution.keep(value);
-  store->begin = place_of(binary.data);
+  store->begin = bit_address(binary.data);
   execution.count(costs::kOpenBits);
   if (!stays(execution, value.word, binary)) {
     auto* const copy = execution.arena.allocate_array<uint8_t>(binary.size);
     std::copy_n(binary.data, binary.size, copy);
-    store->begin = place_of(copy);
+    store->begin = bit_address(copy);
     execution.count(costs::kCopiedUnit * static_cast<int64_t>(binary.size));
   } else if (execution.parallel && execution.parallel->kernel &&
              binary.size > ParallelState::kLeastShared) {
@@ -126,7 +127,7 @@ Cell open_bits(Execution& execution, Cell value) {
 }
 
 Cell new_bits(Execution& execution, Cell count) {
-  return whole_of(execution, own_store(execution, as_integer(count)), as_integer(count));
+  return whole_of(execution, writable_store(execution, as_integer(count)), as_integer(count));
 }
 
 Cell grow_bits(Execution& execution, Cell store, Cell from, Cell to, Cell more) {
@@ -136,8 +137,8 @@ Cell grow_bits(Execution& execution, Cell store, Cell from, Cell to, Cell more) 
   const int64_t expected = std::exchange(execution.expected_bits, 0);
   // An append that is large by itself repays its copy, and is often the last.
   const int64_t spare = as_integer(more) > size / 16 && size > kLarge ? 0 : size;
-  const int64_t room = std::max({as_integer(more), expected, expected == 0 ? kLeast : 0, spare});
-  Store* const larger = own_store(execution, size + room);
+  const int64_t extra = std::max({as_integer(more), expected, expected == 0 ? kLeast : 0, spare});
+  Store* const larger = writable_store(execution, size + extra);
   copy_bits(execution, integer_cell(larger->begin), from, to);
 
   const auto* const old = std::bit_cast<Store*>(store.word);
@@ -146,36 +147,37 @@ Cell grow_bits(Execution& execution, Cell store, Cell from, Cell to, Cell more) 
   return integer_cell(std::bit_cast<int64_t>(larger));
 }
 
-// Both ends may be pages that are not mapped yet.
-Cell copy_bits(Execution& execution, Cell place, Cell from, Cell to) {
+// The estimate allows for pages at both ends that are not mapped yet.
+Cell copy_bits(Execution& execution, Cell address, Cell from, Cell to) {
   constexpr int64_t kBetweenPolls = int64_t{8} * 32 << 10;
   const int64_t count = as_integer(to) - as_integer(from);
-  const int64_t bits_a_nanosecond = (place.word | from.word) % 8 == 0 ? 16 : 2;
+  const int64_t bits_a_nanosecond = (address.word | from.word) % 8 == 0 ? 16 : 2;
   for (int64_t done = 0; done < count; done += kBetweenPolls) {
     const int64_t some = std::min(kBetweenPolls, count - done);
-    move_bits(as_integer(place) + done, as_integer(from) + done, some);
+    move_bits(as_integer(address) + done, as_integer(from) + done, some);
     execution.work(costs::kCopiedUnit * (some / bits_a_nanosecond));
   }
   return {};
 }
 
-// Little-endian, the bits that are left over come last and weigh most.
-Cell read_bits(Execution&, Cell place, Cell format) {
+// In a little-endian number, the bits that fill no whole byte come last and are the most
+// significant.
+Cell read_bits(Execution&, Cell address, Cell format) {
   const int64_t size = as_integer(format) >> PELEMAY_FORMAT_SHIFT;
   uint64_t word = 0;
   const int64_t step = (format.word & PELEMAY_LITTLE) != 0 ? 8 : 64;
   for (int64_t done = 0; done < size; done += step)
-    word |= read_in_order(as_integer(place) + done, std::min(step, size - done)) << done;
+    word |= read_in_order(as_integer(address) + done, std::min(step, size - done)) << done;
   if ((format.word & PELEMAY_SIGNED) == 0 || size == 0) return {0, word};
   const int64_t value = static_cast<int64_t>(word << (64 - size)) >> (64 - size);
   return {value >> 63, static_cast<uint64_t>(value)};
 }
 
-Cell write_bits(Execution&, Cell place, Cell format, Cell word) {
+Cell write_bits(Execution&, Cell address, Cell format, Cell word) {
   const int64_t size = as_integer(format) >> PELEMAY_FORMAT_SHIFT;
   const int64_t step = (format.word & PELEMAY_LITTLE) != 0 ? 8 : 64;
   for (int64_t done = 0; done < size; done += step)
-    write_in_order(as_integer(place) + done, std::min(step, size - done), word.word >> done);
+    write_in_order(as_integer(address) + done, std::min(step, size - done), word.word >> done);
   return {};
 }
 

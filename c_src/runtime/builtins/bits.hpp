@@ -1,4 +1,4 @@
-// Bitstrings and arrays, as program_abi.h lays them out.
+// These functions work on bitstrings and arrays, as program_abi.h lays them out.
 #pragma once
 
 #include "runtime/builtins/builtins.hpp"
@@ -6,12 +6,12 @@
 namespace pelemay::runtime {
 
 struct Store : PelemayStore {
-  // The term whose first bit is at `begin`, as memory holds it, if there is one; and its last
-  // place.
+  // If the store shows a term, `term` is that term as a kept cell, whose bits are from `begin` to
+  // `end`.
   std::optional<Cell> term;
   int64_t end = 0;
   std::optional<size_t> buffer;
-  // A buffer may move when it becomes a term, while its parts keep their old places.
+  // A buffer may move when it becomes a term, while its parts keep their old addresses.
   int64_t moved_by = 0;
 };
 
@@ -19,15 +19,15 @@ inline const PelemayBits& bits_of(Cell object) {
   return *reinterpret_cast<const PelemayBits*>(cells_of(object));
 }
 
-inline int64_t place_of(const void* byte) { return std::bit_cast<int64_t>(byte) * 8; }
-inline uint8_t* byte_at(int64_t place) { return std::bit_cast<uint8_t*>(place >> 3); }
+inline int64_t bit_address(const void* byte) { return std::bit_cast<int64_t>(byte) * 8; }
+inline uint8_t* byte_at(int64_t address) { return std::bit_cast<uint8_t*>(address >> 3); }
 
-// bits.cpp. It writes no byte past the last that it must.
-void move_bits(int64_t place, int64_t from, int64_t count);
-// As `builtins::open_bits`, but bails out where the VM would append to it much faster.
+// `move_bits` writes no byte past the last one that it must.
+void move_bits(int64_t address, int64_t from, int64_t count);
+// This is like `builtins::open_bits`, but bails out where the VM would append much faster.
 Cell open_bits_to_append(Execution& execution, Cell value);
 
-// arrays.cpp. Empty for anything but a `Pelemay.Array`, whose data goes through `open`.
+// `open_array` returns nothing unless the value is a `Pelemay.Array`. It gives the data to `open`.
 std::optional<Cell> open_array(Execution& execution, Cell value, Cell (*open)(Execution&, Cell));
 
 }  // namespace pelemay::runtime

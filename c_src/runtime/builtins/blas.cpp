@@ -9,7 +9,7 @@
 namespace pelemay::runtime {
 namespace {
 
-// As in cblas.h.
+// These constants and types follow cblas.h.
 constexpr int kRowMajor = 101;
 constexpr int kAsItIs = 111;
 constexpr int kTransposed = 112;
@@ -24,7 +24,8 @@ Gemv* gemv = nullptr;
 Gemm* gemm = nullptr;
 std::atomic<bool> is_loaded = false;
 
-// A build with no threads has no locks either, so two products at once may take one buffer.
+// A build of OpenBLAS with no threads has no locks either, so two products at once may take one
+// buffer.
 bool has_locks = false;
 std::mutex one_product;
 
@@ -59,7 +60,7 @@ bool Tile::advance(const Turn& turn) noexcept {
   const auto& [depth, row_count, column_count, rows, columns, result] = product_;
   const int64_t height = std::min(kSide, row_count - row_);
   const int64_t width = std::min(kSide, column_count - column_);
-  // About 100 microseconds, of arithmetic or of reading memory.
+  // A step takes about 100 microseconds, whether arithmetic or memory bounds it.
   const int64_t most = std::min((1 << 21) / (height * width), (1 << 17) / (height + width));
   do {
     const int64_t step = std::min(most, depth - done_);

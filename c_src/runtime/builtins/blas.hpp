@@ -1,4 +1,5 @@
-// Products of matrices by OpenBLAS, in tiles that are short enough to be suspended between.
+// OpenBLAS multiplies matrices here, in tiles that are short enough for a call to suspend between
+// them.
 #pragma once
 
 #include <memory>
@@ -7,13 +8,15 @@
 
 namespace pelemay::runtime {
 
-// Looks for the library, once, and has it start no threads of its own. Not for a scheduler.
+// `load_blas` looks for the library once, and has it start no threads. A scheduler must not call
+// it.
 void load_blas();
 bool has_blas();
 
 double dot_by_blas(const double* a, const double* b, int count);
 
-// The dot product of each of `rows` with each of `columns`, which all have `depth` elements.
+// The result is the dot product of each of `rows` with each of `columns`, which all have `depth`
+// elements.
 struct MatrixProduct {
   int64_t depth = 0;
   int64_t row_count = 0;
@@ -34,7 +37,7 @@ class Tile : public Task {
   MatrixProduct product_;
   int64_t row_;
   int64_t column_;
-  int64_t done_ = 0;  // of the depth
+  int64_t done_ = 0;  // how much of the depth has been added up
 };
 
 }  // namespace pelemay::runtime

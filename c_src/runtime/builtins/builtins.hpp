@@ -1,5 +1,8 @@
-// The runtime calls of program_abi.h, and what they share. Operands and results are loose cells,
-// which hold no handles, unless a comment says otherwise.
+// The builtins are the functions behind the runtime calls of program_abi.h. This header declares
+// them and what they share.
+//
+// A kept cell is one that memory may hold, with a handle for any term that can move. A loose cell
+// holds the term itself. Operands and results are loose, unless a comment says otherwise.
 #pragma once
 
 #include <optional>
@@ -32,7 +35,7 @@ inline Cell* new_object(Execution& execution, int64_t count) {
   return header + 1;
 }
 
-// These three also take a handle, and `uncons` may give them.
+// `uncons`, `is_empty_list` and `unbox` also take kept cells, and `uncons` may return them.
 struct Uncons {
   bool is_cell;
   Cell first;
@@ -66,7 +69,7 @@ inline bool is_empty_list(const Execution& execution, Cell value) {
 
 Cell unbox_portably(ErlNifEnv* env, Term term);
 
-// As an integer of 64 bits or a float, if it is one.
+// `unbox` turns a term into an integer of 64 bits or a float, if it is one.
 [[gnu::always_inline]] inline Cell unbox(Execution& execution, Cell value) {
   value = execution.loosen(value);
   if (value.tag != PELEMAY_TERM) return value;
@@ -86,16 +89,17 @@ inline bool is_wide_integer(Execution& execution, Cell value) {
          (value.tag == PELEMAY_TERM && enif_is_number(execution.env, value.word) != 0);
 }
 
-// reading.cpp
+// `size_of_tuple` returns nothing for a value that is no tuple.
 std::optional<int64_t> size_of_tuple(Execution& execution, Cell value);
 
-// comparing.cpp. These count their time but cannot pause, and so bail out on a very large value.
+// These comparisons count their time but cannot suspend, and so bail out on a very large value.
 bool are_same(Execution& execution, Cell a, Cell b);
-// As `are_same`, but never with two different zeros.
+// `are_interchangeable` is like `are_same`, but is never true of two different zeros.
 bool are_interchangeable(Execution& execution, Cell a, Cell b);
 int order_of(Execution& execution, Cell a, Cell b);
 
-// hashing.cpp. Likewise. Values that are the same have the same hash, in whichever form they are.
+// `hash_of` cannot suspend either. Values that are the same have the same hash, in whichever form
+// they are.
 uint64_t hash_of(Execution& execution, Cell value);
 
 inline uint64_t mix(uint64_t hash, uint64_t word) {
@@ -112,12 +116,12 @@ inline uint64_t hash_of_number(Execution& execution, Cell number) {
   return mix(number.tag, number.word ^ number.word >> 32);
 }
 
-// lists.cpp. A run is cells side by side, after a header and before a link to [].
+// A run is list elements side by side, after a header and before a link. A new one links to [].
 std::span<Cell> new_run(Execution& execution, int64_t count);
 std::span<Cell> gather(Execution& execution, Cell list);
 Cell list_of(std::span<Cell> gathered);
 
-// building.cpp. Neither takes a handle, and the second may pause.
+// These two make a term of a loose cell. Only `any_term` may suspend.
 Term small_term(Execution& execution, Cell value);
 Term any_term(Execution& execution, Cell value);
 

@@ -1,4 +1,4 @@
-// Term order and `===`, for numbers, terms and objects in any mix. They also take handles.
+// This file has term order and `===`, for numbers, terms, objects and handles in any mix.
 #include <cmath>
 
 #include "runtime/builtins/term_cost.hpp"
@@ -12,8 +12,8 @@ int order_of_numbers(Number a, Number b) {
   return (a > b ? 1 : 0) - (a < b ? 1 : 0);
 }
 
-// What `differ` gives for the first parts of two tuples or two lists for which it is not 0. Empty
-// if the two are not both of one of those types.
+// `by_parts` compares two tuples or two lists part by part, and returns the first result of
+// `differ` that is not 0. It returns nothing unless both values have one of those types.
 template <typename Differ>
 std::optional<int> by_parts(Execution& execution, Cell a, Cell b, const Differ& differ) {
   const auto left = size_of_tuple(execution, a);
@@ -38,7 +38,8 @@ std::optional<int> by_parts(Execution& execution, Cell a, Cell b, const Differ& 
   return moved ? std::optional(differ(a, b)) : std::nullopt;
 }
 
-// What an object is, against a term of another type, shows in any object of its own type.
+// An object compares with a term of another type just as any value of its type does, so a small
+// term can stand in for it.
 Term stand_in(Execution& execution, Cell value, Cell other) {
   const bool both_maps =
       value.tag == PELEMAY_OBJECT && (value.word & PELEMAY_RECORD) != 0 &&
@@ -86,7 +87,8 @@ bool same_within(const Walk& walk, Cell a, Cell b) {
                    stand_in(execution, b, a)) != 0;
 }
 
-// Of two values that the VM takes for the same, whether their zeros have the same signs too.
+// `zeros_agree` tells whether two values that the VM takes for the same also have zeros of the same
+// sign.
 bool zeros_agree(const Walk& walk, Cell a, Cell b) {
   Execution& execution = walk.execution;
   a = unbox(execution, a);

@@ -1,5 +1,5 @@
-// The hashes of keys, which may be numbers, terms, objects or handles. The VM's own hash is no use
-// for a term with parts: it cannot stop, and it visits a shared part once for each path to it.
+// This file hashes keys, which may be numbers, terms, objects or handles. The VM's own hash is no
+// use for a term with parts: it cannot stop, and it visits a shared part once for each path to it.
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -17,7 +17,8 @@ uint64_t hash_within(const Walk& walk, Cell value);
                                        : hash_within(walk.deeper(), part));
 }
 
-// Moves a list past some of the small integers that it starts with, and gives how many.
+// `add_small_integers` moves a list past some of the small integers at its front, and returns how
+// many.
 int64_t add_small_integers(Execution& execution, Term& list, uint64_t& hash) {
   constexpr int64_t kMost = 256;
   int64_t count = 0;
@@ -81,8 +82,8 @@ uint64_t hash_afresh(const Walk& walk, Cell value) {
   return hash_of_leaf(walk, small_term(execution, value));
 }
 
-// `value` is opened, and no number. A large term's hash is noted, since the VM would often have
-// recognised that term by its address alone.
+// `value` is unboxed, and is no number. A large term's hash is remembered, since the VM would often
+// have recognised that term by its address alone.
 uint64_t hash_within(const Walk& walk, Cell value) {
   constexpr int64_t kWorthNoting = 200;
   Execution& execution = walk.execution;

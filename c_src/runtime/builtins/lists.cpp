@@ -1,4 +1,5 @@
-// A list in memory is runs of cells side by side, each ending in a link to the rest.
+// These are the builtins for lists. A list in memory is runs of cells side by side, and each run
+// ends in a link to the rest.
 #include <algorithm>
 
 #include "runtime/builtins/builtins.hpp"
@@ -6,7 +7,8 @@
 namespace pelemay::runtime {
 namespace {
 
-// Calls `visit` on each element, which may be a handle, and may pause between them.
+// `for_each_element` calls `visit` on each element, which may be a handle. It may suspend between
+// them.
 template <typename Visit>
 void for_each_element(Execution& execution, Cell list, Visit visit) {
   constexpr int64_t kBetweenPolls = 512;
@@ -92,7 +94,7 @@ Cell end_list(Execution& execution, Cell first, Cell free, Cell rest) {
   return object_cell(std::bit_cast<Cell*>(first.word), PELEMAY_LIST);
 }
 
-// It cannot pause, since it serves in the middle of other operations.
+// `take` cannot suspend, since it serves in the middle of other operations.
 Cell take(Execution& execution, Cell list, Cell count) {
   int64_t size = 0;
   Uncons cell = uncons(execution, list);
@@ -113,7 +115,7 @@ Cell take(Execution& execution, Cell list, Cell count) {
   return list_of(cells);
 }
 
-// Also takes a handle.
+// `length` also takes a handle.
 Cell length(Execution& execution, Cell list) {
   int64_t count = 0;
   constexpr int64_t kBetweenPolls = 8192;
@@ -122,7 +124,8 @@ Cell length(Execution& execution, Cell list) {
     count += run;
     execution.work({run / 4 + 1, costs::kCountedCell.beam * run});
   }
-  // A few cells one at a time, and then a run of evenly spaced ones if there is one.
+  // The count takes a few cells one at a time, and then a run of evenly spaced ones if there is
+  // one.
   for (int few = 8; execution.facts.inline_terms && execution.loosen(list).tag == PELEMAY_TERM;) {
     Term rest = execution.loosen(list).word;
     int64_t found = 0;

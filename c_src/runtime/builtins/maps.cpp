@@ -1,4 +1,5 @@
-// A map is a term, a record on a term, or a table that may be on a term.
+// These are the builtins for maps. A map is a term, a record of changes to a term, or a table that
+// may add to a term.
 #include <algorithm>
 #include <utility>
 
@@ -18,12 +19,12 @@ constexpr Cell kNotFound = {PELEMAY_NOT_FOUND, 0};
 // The VM takes several times as long over a large map.
 bool is_large(const Table& table) { return table.entries().size() > kLargestSmallMap; }
 
-// A record's cells after its map.
+// A record's changes are the keys and values that follow its map.
 std::span<Cell> changes_of(Cell record) {
   return {cells_of(record) + 1, static_cast<size_t>(count_of(record) - 1)};
 }
 
-// Also takes handles.
+// `find_in_term` also takes handles.
 Cell find_in_term(Execution& execution, Cell map, Cell key) {
   const Term sought = small_term(execution, execution.loosen(key));
   const Term whole = execution.loosen(map).word;
@@ -60,7 +61,7 @@ Cell as_table(Execution& execution, Cell map) {
   return Table::create(execution, size == 0 ? Cell{} : execution.keep(map));
 }
 
-// What a visitor takes of each entry.
+// A visitor is the Elixir function that walks a map, and it takes one of these parts of each entry.
 enum class Part : uint8_t { Both, Key, Value };
 
 Part part_for(Cell visitor) {
@@ -68,7 +69,7 @@ Part part_for(Cell visitor) {
   return name == ":maps.keys" ? Part::Key : name == ":maps.values" ? Part::Value : Part::Both;
 }
 
-// The key, the value and the result are as memory holds them.
+// The key, the value and the result are kept cells.
 Cell part_of_entry(Execution& execution, Part part, Cell key, Cell value) {
   if (part != Part::Both) return part == Part::Key ? key : value;
   const std::span<Cell> fields = new_run(execution, 2);
@@ -101,7 +102,7 @@ Cell list_map(Execution& execution, Term map, Cell visitor) {
   return term_cell(parts);
 }
 
-// Only the keys become terms. The VM puts them in order, each with its place in the table.
+// Only the keys become terms. The VM puts them in order, each with its index in the table.
 Cell list_table(Execution& execution, const Table& table, Cell visitor) {
   const std::span<const Table::Entry> entries = table.entries();
   const Part part = part_for(visitor);
@@ -109,10 +110,10 @@ Cell list_table(Execution& execution, const Table& table, Cell visitor) {
   if (part == Part::Key) return in_order;
   const std::span<Cell> parts = gather(execution, in_order);
   for (Cell& each : parts) {
-    const Cell place = part == Part::Value
-                           ? each
-                           : builtins::field(execution, execution.loosen(each), integer_cell(1));
-    const uint64_t index = unbox(execution, place).word;
+    const Cell number = part == Part::Value
+                            ? each
+                            : builtins::field(execution, execution.loosen(each), integer_cell(1));
+    const uint64_t index = unbox(execution, number).word;
     if (index >= entries.size()) execution.bail_out(BailoutReason::MapOrder);
     each = part_of_entry(execution, part, entries[index].key, entries[index].value);
     execution.work(costs::kListedEntry);
@@ -154,7 +155,7 @@ Cell find(Execution& execution, Cell map, Cell key) {
   return map.tag == PELEMAY_TERM ? find_in_term(execution, map, key) : kNotFound;
 }
 
-// Also takes handles for the key and the value.
+// `put` also takes handles for the key and the value.
 Cell put(Execution& execution, Cell map, Cell key, Cell value) {
   // A number needs no handle, and a key that is there already needs none either.
   key = unbox(execution, key);
@@ -236,11 +237,11 @@ Cell add_to_group(Execution& execution, Cell map, Cell key, Cell member) {
               false);
     entry = &table.entries().back();
   }
-  Cell& room = std::bit_cast<Cell*>(entry->value.word)[1];
-  if (static_cast<uint64_t>(room.tag) == room.word)
-    room = grow_list(execution, {PELEMAY_INTEGER, room.word});
-  *std::bit_cast<Cell*>(room.tag) = member;
-  room.tag += sizeof(Cell);
+  Cell& ends = std::bit_cast<Cell*>(entry->value.word)[1];
+  if (static_cast<uint64_t>(ends.tag) == ends.word)
+    ends = grow_list(execution, {PELEMAY_INTEGER, ends.word});
+  *std::bit_cast<Cell*>(ends.tag) = member;
+  ends.tag += sizeof(Cell);
   execution.work(costs::kAddToGroup);
   return map;
 }

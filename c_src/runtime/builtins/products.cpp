@@ -1,4 +1,5 @@
-// The runtime call that `use_blas` calls. It gives [] wherever the program's own loops are the way.
+// `multiply` is the builtin that the `use_blas` pass calls. It returns [] wherever the program's
+// own loops should do the work.
 #include <cmath>
 #include <cstring>
 
@@ -34,7 +35,7 @@ std::optional<Vector> as_array_of_floats(Execution& execution, Cell value) {
   return Vector{byte_at(bits.from), (bits.to - bits.from) / format.size, format.size};
 }
 
-// 0 for anything but a list or an array of floats.
+// `length_of` returns 0 for anything but a list or an array of floats.
 int64_t length_of(Execution& execution, Cell row) {
   if (uncons(execution, row).is_cell) return as_integer(builtins::length(execution, row));
   const auto array = as_array_of_floats(execution, row);
@@ -70,8 +71,8 @@ Cell dot_in_place(Execution& execution, Cell first, Cell second) {
 }
 
 std::shared_ptr<double[]> new_matrix(int64_t size) {
-  return {new double[size], [size](const double* own) {
-            release_memory(size * sizeof(double), [own] { delete[] own; });
+  return {new double[size], [size](const double* matrix) {
+            release_memory(size * sizeof(double), [matrix] { delete[] matrix; });
           }};
 }
 
@@ -92,8 +93,8 @@ bool pack_array(Execution& execution, Cell row, std::span<double> to) {
   return true;
 }
 
-// Moves each list on by `count` elements, and gives whether those were all numbers. They go side by
-// side, since each cell may miss the cache.
+// `pack_lists` moves each list on by `count` elements, and returns whether those were all numbers.
+// The lists are read side by side, since each cell may miss the cache.
 bool pack_lists(Execution& execution, std::span<Cell> lists, double* to, size_t depth, size_t count,
                 bool& has_integers) {
   for (size_t i = 0; i < count; ++i) {
@@ -112,7 +113,7 @@ bool pack_lists(Execution& execution, std::span<Cell> lists, double* to, size_t 
   return true;
 }
 
-// Gives whether each row is just `depth` numbers.
+// `pack_all` returns whether each row is exactly `depth` numbers.
 bool pack_all(Execution& execution, std::span<Cell> rows, double* to, size_t depth,
               bool& has_integers) {
   constexpr size_t kSideBySide = 8;
@@ -157,11 +158,11 @@ void run_tiles(Execution& execution) {
 // Each packed row must be used several times, or packing takes as long as the dots would.
 Cell product_of(Execution& execution, std::span<Cell> rows, std::span<Cell> columns) {
   constexpr int64_t kLeastWork = 4096;
-  constexpr int64_t kAlwaysRoomFor = int64_t{1} << 22;
+  constexpr int64_t kAlwaysAffordable = int64_t{1} << 22;
   const int64_t depth = length_of(execution, rows[0]);
   const int64_t entries = std::ssize(rows) * std::ssize(columns);
   const int64_t packed = (std::ssize(rows) + std::ssize(columns)) * depth;
-  if (Wide{entries} * depth < kLeastWork || entries > std::max(kAlwaysRoomFor, 4 * packed) ||
+  if (Wide{entries} * depth < kLeastWork || entries > std::max(kAlwaysAffordable, 4 * packed) ||
       depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > execution.budget.limit() ||
       (columns.size() == 1 && !uncons(execution, rows[0]).is_cell))
     return kEmptyList;

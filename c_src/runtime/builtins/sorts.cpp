@@ -1,4 +1,4 @@
-// Stable sorts that pause as they go, and take their memory from the arena.
+// The `sort` builtin is stable, suspends as it goes, and takes its memory from the arena.
 #include <algorithm>
 #include <cmath>
 
@@ -7,7 +7,7 @@
 namespace pelemay::runtime {
 namespace {
 
-// Its rank rises with its key, if every key is a number.
+// An entry's rank rises with its key, if every key is a number.
 using Entry = Ranked;
 
 class Sorter {
@@ -43,7 +43,7 @@ class Sorter {
   [[nodiscard]] Cell element(size_t index) const { return cells_[index * stride_ + stride_ - 1]; }
   [[nodiscard]] bool descends() const { return (flags_ & PELEMAY_DESCENDING) != 0; }
 
-  // Gives whether every key is a number, and one word can stand for each.
+  // `rank` returns whether every key is a number, and one word can stand for each.
   bool rank() {
     constexpr int64_t kExactInFloats = int64_t{1} << 53;
     constexpr uint64_t kSign = uint64_t{1} << 63;
@@ -61,7 +61,6 @@ class Sorter {
     });
     if (!numbers || (floats && wide)) return false;
 
-    // The BEAM merges, at about this much for each comparison.
     execution_.work(costs::kMergeStep * std::ssize(entries_) * std::bit_width(entries_.size()));
     const uint64_t flip = descends() ? ~uint64_t{0} : 0;
     for_each_place(entries_.size(), 1, pacer_, [&](size_t i) {

@@ -50,7 +50,7 @@ void Table::grow(Execution& execution) {
   capacity_ = capacity_ == 0 ? kSearchedInOrder : capacity_ * (capacity_ < kSmall ? 4 : 2);
   entries_ = execution.arena.allocate_array<Entry>(capacity_);
   if (capacity_ > kSearchedInOrder) {
-    // A collision is a mispredicted branch, which a small table can afford the room to avoid.
+    // A collision is a mispredicted branch, which a small table can afford the memory to avoid.
     slot_count_ = capacity_ * (capacity_ <= kSmall ? 16 : 2);
     slots_ = execution.arena.allocate_array<uint32_t>(slot_count_);
     constexpr size_t kBetweenPolls = 4096;
@@ -60,19 +60,19 @@ void Table::grow(Execution& execution) {
       execution.work(costs::kCopiedUnit * static_cast<int64_t>(count));
     }
   }
-  for (size_t place = 0; place < old.size(); ++place) {
-    entries_[place] = old[place];
-    index(place);
+  for (size_t number = 0; number < old.size(); ++number) {
+    entries_[number] = old[number];
+    index(number);
     execution.work(costs::kMovedEntry);
   }
 }
 
-void Table::index(size_t place) {
+void Table::index(size_t number) {
   if (slots_ == nullptr) return;
   const size_t mask = slot_count_ - 1;
-  size_t slot = entries_[place].hash & mask;
+  size_t slot = entries_[number].hash & mask;
   while (slots_[slot] != 0) slot = (slot + 1) & mask;
-  slots_[slot] = static_cast<uint32_t>(place + 1);
+  slots_[slot] = static_cast<uint32_t>(number + 1);
 }
 
 }  // namespace pelemay::runtime

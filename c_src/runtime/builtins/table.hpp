@@ -1,5 +1,5 @@
-// A map that a program builds. It is updated in place, and its value carries a version, so that a
-// program that looks at an older one is found out and handed back.
+// A table is a map that a program builds. It is updated in place, and its value carries a version,
+// so a program that uses an older version is caught and bails out.
 #pragma once
 
 #include <algorithm>
@@ -11,28 +11,28 @@ namespace pelemay::runtime {
 class Table {
  public:
   struct Entry {
-    // As memory holds them.
+    // The key and the value are kept cells.
     Cell key;
     Cell value;
     uint64_t hash;
   };
 
-  // `base` is a term that holds the map's other keys, as memory holds it; or has no such tag.
+  // `base` is a handle to a map that holds the other keys. Any other cell means that there is none.
   static Cell create(Execution& execution, Cell base);
   static Table& of(Execution& execution, Cell map);
 
   [[nodiscard]] std::optional<Cell> base() const;
   [[nodiscard]] std::span<Entry> entries() const { return {entries_, count_}; }
 
-  // `key` is opened. The hash is for `add`.
-  struct Place {
+  // `find` takes an unboxed key. The hash in its result is for `add`.
+  struct Found {
     Entry* entry;
     uint64_t hash;
   };
-  Place find(Execution& execution, Cell key);
-  // Of a key that it lacks. May pause.
+  Found find(Execution& execution, Cell key);
+  // `add` takes a key that the table lacks, and may suspend.
   void add(Execution& execution, const Entry& entry, bool is_in_base);
-  // Gives the map's value after a change, and retires the one before.
+  // `next_version` returns the map's value after a change, and retires the value before.
   Cell next_version(Execution& execution);
 
   [[nodiscard]] size_t keys_beyond_base() const { return beyond_base_; }
@@ -44,7 +44,7 @@ class Table {
   [[nodiscard]] Cell value() const;
   Entry* search(Execution& execution, Cell key, uint64_t hash) const;
   void grow(Execution& execution);
-  void index(size_t place);
+  void index(size_t number);
 
   uint64_t version_ = 0;
   Cell base_{};
@@ -52,7 +52,7 @@ class Table {
   size_t count_ = 0;
   size_t capacity_ = 0;
   size_t beyond_base_ = 0;
-  // Each is 0, or one more than a place among the entries.
+  // A slot holds 0, or one more than the index of an entry.
   uint32_t* slots_ = nullptr;
   size_t slot_count_ = 0;
 
@@ -70,10 +70,10 @@ inline Cell Table::value() const {
                               version_ << kAddressBits};
 }
 
-[[gnu::always_inline]] inline Table::Place Table::find(Execution& execution, Cell key) {
+[[gnu::always_inline]] inline Table::Found Table::find(Execution& execution, Cell key) {
   const bool is_term = key.tag == PELEMAY_TERM;
-  if (const auto place = is_term ? execution.lookups.recall(name_, key.word) : std::nullopt)
-    return {entries_ + *place, 0};
+  if (const auto number = is_term ? execution.lookups.recall(name_, key.word) : std::nullopt)
+    return {entries_ + *number, 0};
   const uint64_t hash =
       key.tag == PELEMAY_INTEGER ? hash_of_number(execution, key) : hash_of(execution, key);
   Entry* const entry = search(execution, key, hash);
@@ -104,7 +104,8 @@ inline Cell Table::value() const {
   return nullptr;
 }
 
-// In building.cpp: a map from each of the table's keys to its place among the entries. May pause.
+// `map_of_indices` makes a map from each of the table's keys to the index of its entry. It may
+// suspend, and is in result_builder.cpp.
 Term map_of_indices(Execution& execution, const Table& table);
 
 }  // namespace pelemay::runtime

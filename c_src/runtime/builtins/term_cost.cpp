@@ -10,7 +10,7 @@ class CostEstimator {
   CostEstimator(Execution& execution, Use use, int64_t most)
       : execution_(execution), use_(use), left_(most) {}
 
-  // Gives whether the total is known, and still within its limit.
+  // `add` returns whether the total is known, and still within its limit.
   bool add(Term term, int depth) {
     constexpr int kMostLevels = 100;
     if (!take(use_ == Use::Copying ? costs::kPartCopiedByVm : costs::kWalkStep) ||

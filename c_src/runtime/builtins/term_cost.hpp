@@ -1,5 +1,5 @@
-// How long the VM takes over a term. Its functions can neither pause nor stop half way, so their
-// time must be known beforehand, or measured.
+// These functions tell how long the VM takes over a term. The VM's functions can neither suspend
+// nor stop half way, so their time must be known beforehand, or measured.
 #pragma once
 
 #include <algorithm>
@@ -14,8 +14,8 @@ enum class Use : uint8_t {
   Copying,  // for another thread
 };
 
-// In nanoseconds, about. Empty if that is more than `most`, or cannot be seen. It takes no longer
-// than `most` itself.
+// `cost_of` estimates the nanoseconds. It returns nothing if they are more than `most` or cannot be
+// seen, and it takes no longer than `most` itself.
 std::optional<int64_t> cost_of(Execution& execution, Term term, Use use, int64_t most);
 
 // Most keys are atoms, short strings or small tuples and lists of such, which can be told without a
@@ -39,8 +39,8 @@ std::optional<int64_t> cost_of(Execution& execution, Term term, Use use, int64_t
          std::ranges::all_of(InlineTerms::fields(term), is_leaf);
 }
 
-// Runs `work`, in which the VM may read all of `term` as it would for plain Elixir, and counts its
-// time. Only a term that is not light repays two looks at the clock.
+// `counted` runs `work`, in which the VM may read all of `term` as it would for plain Elixir, and
+// counts its time. Only a costly term repays two readings of the clock.
 template <typename Work>
 int counted(Execution& execution, Term term, const Work& work) {
   using Clock = std::chrono::steady_clock;
@@ -52,7 +52,7 @@ int counted(Execution& execution, Term term, const Work& work) {
   }
   const Clock::time_point start = Clock::now();
   const int result = work();
-  // This much makes a pause due. More may be time in which the thread did not run at all.
+  // This much makes a yield due. Any more may be time in which the thread did not run at all.
   constexpr int64_t kMostCounted = 128'000;
   const int64_t time =
       std::min<int64_t>(std::chrono::nanoseconds(Clock::now() - start).count(), kMostCounted);

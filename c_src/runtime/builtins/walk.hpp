@@ -1,17 +1,18 @@
+// A Walk is a position in a traversal of a value that cannot suspend. Each step is counted, and a
+// walk that takes too long bails out, since a value with shared parts can be small and still have
+// billions of paths.
 #pragma once
 
 #include "runtime/builtins/builtins.hpp"
 
 namespace pelemay::runtime {
 
-// A place in a walk over a value that cannot pause. Each step is counted, and a walk that takes too
-// long bails out: a value with shared parts can be small and still have billions of paths.
 class Walk {
  public:
   explicit Walk(Execution& walker)
       : execution(walker), deadline_(walker.builtin_time() + kLongest) {}
 
-  // Counts work that is about to be done, and that the BEAM would do too.
+  // `spend` counts work that is about to be done, and that the BEAM would do too.
   void spend(int64_t nanoseconds) const {
     execution.count({nanoseconds, nanoseconds});
     if (execution.builtin_time() > deadline_) execution.bail_out(BailoutReason::TooLarge);
@@ -25,8 +26,8 @@ class Walk {
     return part;
   }
 
-  // Puts a map's keys and values on `Execution::held`, and gives how many terms that is. A walk
-  // could not bail out from inside the map's iterator, which owns memory.
+  // `hold_entries` puts a map's keys and values on `Execution::held`, and returns how many terms
+  // that is. A walk could not bail out from inside the map's iterator, which owns memory.
   [[nodiscard]] size_t hold_entries(Term map) const {
     const int64_t size = as_integer(builtins::map_size(execution, term_cell(map)));
     spend(2 * costs::kWalkStep * size);

@@ -44,7 +44,7 @@ uint64_t size_of(ErlNifEnv* env, const SiteHandle& handle, Term input) {
       handle.terms.inline_terms && enif_inspect_binary(env, input, &binary) != 0)
     return binary.size;
 
-  // With nothing to walk, an integer may say how much there is to do. A large one is no count.
+  // If the site walks nothing, an integer may say how much there is to do. A large one is no count.
   int64_t value = 0;
   const bool counts =
       !handle.blocks && !handle.pace.driver && PortableTerms::get_integer(env, input, value);

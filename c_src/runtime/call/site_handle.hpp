@@ -1,4 +1,5 @@
-// A site as Elixir holds it: its kernels, its atoms, and the record of its calls.
+// A site handle is a site as Elixir holds it: its kernels, its settings, and the record of its
+// calls.
 #pragma once
 
 #include "jit/program.hpp"
@@ -12,12 +13,13 @@
 namespace pelemay::runtime {
 
 struct SiteHandle {
-  std::shared_ptr<Site> blocks;  // may be null
+  std::shared_ptr<Site> blocks;  // null if the site has no block kernel
   std::unique_ptr<Program> program;
-  std::shared_ptr<PartitionedProgram> partitioned;  // may be null
+  std::shared_ptr<PartitionedProgram> partitioned;  // null if its source cannot be partitioned
   std::shared_ptr<SiteDevice> device;               // null if the CPU is forced
   bool shares_work = false;
-  // Once a call has shown that threads should share its long Vectors, and not divide the site.
+  // This is set once a call has shown that threads should share its long vector loops in a parallel
+  // for, and should not partition the site.
   std::atomic<bool> uses_parallel_for = false;
   // If the profiling kernel seems slower than the BEAM, calls stay there until a specialised one is
   // ready.

@@ -12,7 +12,8 @@ namespace {
 
 Spares<Execution, 128> spare_executions;
 
-// So that each scheduler finds its last machine first.
+// Each thread starts its search of the spares at its own slot, and so finds its last execution
+// first.
 size_t thread_number() {
   static std::atomic<size_t> threads = 0;
   thread_local const size_t number = threads++;
@@ -139,7 +140,7 @@ void Execution::yield_if_due() {
     check_memory();
   }
   if (dirty_ ? now_->slice.used() <= kDirtySlice : !now_->slice.is_over()) return;
-  // Each pause copies all that is held, so a list that is half built should have few.
+  // Each suspension copies all that is held, so a list that is half built should have few of them.
   constexpr size_t kMuchHeld = 4096;
   dirty_ |= is_building && held.size() > kMuchHeld;
   suspend(dirty_ ? Stop::DirtyYield : Stop::Yield);
@@ -159,7 +160,7 @@ void Execution::move_to_dirty_scheduler() {
 
 Term Execution::upcall(Term what) {
   if (turn_ != nullptr) bail_out(BailoutReason::NotParallel);
-  // Each question hands over all that is held, so one for each element would take quadratic time.
+  // Each upcall hands over all that is held, so one for each element would take quadratic time.
   constexpr int64_t kFew = 512;
   constexpr int64_t kMostHandedOver = int64_t{1} << 19;
   if (handed_over_ > kMostHandedOver + spent()) bail_out(BailoutReason::TooManyUpcalls);

@@ -1,8 +1,8 @@
-// One run of a program: its stack, its memory, and its pauses.
+// An execution is one run of a program, with its fiber and its memory.
 //
-// A term that is not immediate moves at a pause. The program hands over its own as roots. A runtime
-// call that may pause must hold each of its own as a handle or on `held`, and own nothing else: a
-// killed caller's run is never unwound.
+// A term that is not immediate moves at a suspension. The program hands over its own terms as
+// roots. A builtin that may suspend must hold each of its terms as a handle or on `held`. It must
+// own nothing on the stack, since the fiber of a killed caller is never unwound.
 #pragma once
 
 #include <deque>
@@ -24,7 +24,7 @@
 
 namespace pelemay::runtime {
 
-// What a program needs to know about this VM's terms.
+// TermFacts is what a program needs to know about this VM's terms.
 struct TermFacts {
   bool inline_terms = false;
   bool zeros_are_distinct = false;
@@ -47,7 +47,7 @@ class Execution : public PelemayContext {
   Execution();
   ~Execution();
 
-  // From outside the program's stack. `entry` is a PelemayProgram.
+  // The functions up to `spent` are called from outside the fiber. `entry` is a PelemayProgram.
   void prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
                const Term* site_atoms);
   // `run` starts or resumes the program. If that ends, it has set `result` or `bailout`.
@@ -58,14 +58,15 @@ class Execution : public PelemayContext {
   // A task uses `take_turn` instead, which returns whether the program has ended. Its terms are in
   // an environment where they never move.
   bool take_turn(ErlNifEnv* task_env, const Turn& turn);
-  // The BEAM's nanoseconds for the work so far, as counted.
+  // `beam_time` is the BEAM's nanoseconds for the work so far, and `spent` is the fuel's part of
+  // it.
   [[nodiscard]] int64_t beam_time() const { return spent() + std::max<int64_t>(gained_, 0); }
   [[nodiscard]] int64_t spent() const { return spent_before_ + fuel_given_ - fuel; }
 
-  // From the program's stack.
+  // The remaining functions are called on the fiber.
   [[noreturn]] void bail_out(BailoutReason why);
   void poll();
-  // Counts a runtime call's own time, which takes the BEAM `beam` instead. Only `work` may pause.
+  // `count` and `work` both count a builtin's time, but only `work` may suspend.
   void count(costs::Cost cost) {
     builtin_time_ += cost.native;
     gained_ += cost.beam - cost.native;
@@ -74,16 +75,17 @@ class Execution : public PelemayContext {
     count(cost);
     if (builtin_time_ > kBuiltinTimeBetweenPolls) yield_if_due();
   }
-  // The runtime calls' time since the last look at the clock.
+  // `builtin_time` is the native time that builtins have counted since the clock was last read.
   [[nodiscard]] int64_t builtin_time() const { return builtin_time_; }
-  // A runtime call that cannot pause ends the program's fuel instead, so that the program polls.
+  // A builtin that cannot suspend empties the program's fuel instead, so that the program polls.
   void poll_soon_if_due() {
     if (builtin_time_ <= kBuiltinTimeBetweenPolls || fuel < 0) return;
     spent_before_ -= fuel + 1;
     fuel = -1;
   }
-  // As `work`, for a walk along `list`, which it gives as it is afterwards. A handle for each step
-  // would leave roots all along the list, and a garbage collection then interleaves its parts.
+  // `work_on` is `work` for a walk along `list`, which it returns as it is afterwards. A handle for
+  // each step would leave roots all along the list, and a garbage collection would then interleave
+  // its parts.
   Cell work_on(Cell list, costs::Cost cost) {
     held.push_back(list.tag == PELEMAY_TERM ? list.word : facts.empty_list);
     work(cost);
@@ -106,12 +108,12 @@ class Execution : public PelemayContext {
     if (facts.inline_terms) return InlineTerms::is_immediate(term);
     return term == facts.empty_list || enif_is_atom(env, term) != 0;
   }
-  // As memory holds it.
+  // `keep` returns a cell that memory may hold, with a handle for a term that can move.
   Cell keep(Cell value) {
     if (value.tag != PELEMAY_TERM || is_immediate(value.word)) return value;
     return {PELEMAY_HANDLE, handles.add(env, value.word)};
   }
-  // Also gives [] as its term.
+  // `loosen` undoes `keep`, and also turns the empty list's object into its term.
   [[nodiscard]] Cell loosen(Cell kept) const {
     if (is_object(kept, PELEMAY_EMPTY)) return term_cell(facts.empty_list);
     return kept.tag == PELEMAY_HANDLE ? term_cell(handles.at(kept.word)) : kept;
@@ -126,24 +128,24 @@ class Execution : public PelemayContext {
   Handles handles{*this};
   Lookups lookups;
   std::vector<Term> held;
-  // Of a list that is being divided: what no task has yet, and what no task has answered for.
-  // They are roots of their own, for the reason that `work_on` gives.
+  // While a list is partitioned, these are its part that no task has yet, and its part whose
+  // results have not been imported. They are roots, for the reason that `work_on` gives.
   Cell unassigned{}, unimported{};
   std::vector<uint64_t> paths_taken;
   bool may_suspend = false;
-  // Null on one thread.
+  // This is null on one thread.
   std::unique_ptr<ParallelState> parallel;
-  // For long Vectors. It outlasts the call, so that the next finds its workers still looking on.
+  // The tasks of a parallel for outlast the call, so that the next call finds their workers awake.
   std::optional<TaskGroup> loop_tasks;
   std::unique_ptr<Multiplication> multiplication;
   bool used_blas = false;
   int64_t spent_in_long_loops = 0;
   Stopwatch* stopwatch = nullptr;  // not for a task to use
-  // About how many bytes of terms its runtime calls have made. A task's are never collected.
+  // This is about how many bytes of terms the builtins have made. A task's are never collected.
   int64_t garbage_bytes = 0;
-  int64_t fields_copied = 0;  // of large tuples
+  int64_t fields_copied = 0;  // in copies of large tuples
 
-  // For building the result.
+  // The result builder uses these.
   struct Run {
     Cell* first;
     int64_t count;
@@ -156,7 +158,7 @@ class Execution : public PelemayContext {
   Cell result_in_memory{};  // of a task
 
  private:
-  // A full tank may outlast a short slice, and a small one has fast code read the clock too often.
+  // Much fuel may outlast a short slice, and little fuel has fast code read the clock too often.
   static constexpr int64_t kMuchFuel = 100'000;
   static constexpr int64_t kLittleFuel = 25'000;
   static constexpr int64_t kBuiltinTimeBetweenPolls = 20'000;
@@ -171,13 +173,13 @@ class Execution : public PelemayContext {
   Stop stop_ = Stop::Ended;
   bool dirty_ = false;
   uint64_t suspends_ = 0;
-  Term root_number_ = 0;  // the last field of that root, which no other root has
+  Term root_number_ = 0;  // the last field of the latest root, which no other root has
   size_t root_size_ = 0;
   int64_t fuel_given_ = 0;
   int64_t spent_before_ = 0;
   int64_t builtin_time_ = 0;
   int64_t gained_ = 0;
-  int64_t handed_over_ = 0;  // terms, at questions
+  int64_t handed_over_ = 0;  // the number of terms that upcalls have passed to the VM
 };
 
 }  // namespace pelemay::runtime

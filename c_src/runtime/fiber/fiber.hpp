@@ -1,3 +1,5 @@
+// A fiber is a guarded stack that work can leave at any depth, and come back to on another thread.
+// Work that never comes back is not unwound, so it must own nothing.
 #pragma once
 
 #include <cstddef>
@@ -7,24 +9,22 @@
 
 namespace pelemay::runtime {
 
-// A guarded stack that work can leave at any depth, and come back to on another thread. Work that
-// never comes back is not unwound, so it must own nothing.
 class Fiber {
  public:
-  // Throws std::bad_alloc if the node has its most stacks.
+  // The constructor throws std::bad_alloc if the node has too many fibers.
   Fiber();
   Fiber(const Fiber&) = delete;
   Fiber& operator=(const Fiber&) = delete;
   ~Fiber();
 
-  // From outside. `work` must end in `leave`.
+  // `prepare` and `enter` are called from outside the fiber. `work` must end in `leave`.
   void prepare(void (*work)(void*), void* argument) {
     argument_ = argument;
     inside_ = new_fiber(memory_ + kBytes, work);
   }
   void enter() { switch_stacks(argument_, &outside_, inside_); }
 
-  // From inside.
+  // `leave` is called on the fiber.
   void leave() { switch_stacks(nullptr, &inside_, outside_); }
 
  private:

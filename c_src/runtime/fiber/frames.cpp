@@ -49,7 +49,8 @@ char* Frames::grow(const char* top) {
   return memory_ + used;
 }
 
-// Takes the oldest. A 0 stands for a term that is not there, so any term will do for it.
+// `seal` moves the oldest terms into tuples. A 0 stands for an absent term, so any term will do for
+// it.
 void Frames::seal(ErlNifEnv* env, size_t count) {
   bytes_sealed_ += static_cast<int64_t>(count * sizeof(Term));
   std::replace(terms_.data(), terms_.data() + count, Term{0}, empty_list_);

@@ -1,5 +1,5 @@
-// The frames of a program's recursion, which are not on its stack. Their terms are kept apart, and
-// handed to the VM in tuples, each just once however often the program pauses.
+// Frames holds the frames of a program's recursion, which are not on its fiber. Their terms are
+// kept apart, and handed to the VM in tuples, each just once however often the program suspends.
 #pragma once
 
 #include <array>
@@ -16,19 +16,19 @@ class Frames {
   Frames& operator=(const Frames&) = delete;
   ~Frames() { drop(); }
 
-  // Fills in the context's fields.
+  // `start` fills in the context's fields.
   void start(Term empty_list);
-  // Keeps only a little memory.
+  // `shrink` frees all but a little memory.
   void shrink();
 
-  // Gives where `top` is now.
+  // `grow` returns the new address of `top`.
   char* grow(const char* top);
   void spill(ErlNifEnv* env) { seal(env, 2 * kPage); }
   void refill(ErlNifEnv* env, size_t count);
 
   [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
 
-  // The root that holds all the terms, and its return after a pause.
+  // These two make the root that holds all the terms, and take it back after a suspension.
   Term before_suspension(ErlNifEnv* env);
   void after_suspension(Term root) { sealed_ = root; }
 

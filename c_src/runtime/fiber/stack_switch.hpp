@@ -1,13 +1,15 @@
-// Moves the processor from one stack to another. Boost.Context does this too, but a Nerves system
-// does not have it; and with no call in it, this leaves the processor's guesses at returns intact.
+// These functions move the processor from one stack to another. Boost.Context does this too, but a
+// Nerves system does not have it. The switch has no call in it, and so leaves the prediction of
+// returns intact.
 #pragma once
 
 #include <cstdint>
 
 namespace pelemay::runtime {
 
-// Notes in `*from` where to go on, and goes on at `to`. If that is a new stack, its function gets
-// `argument`. Every register is lost, so the compiler saves those that it needs.
+// `switch_stacks` notes in `*from` where to continue, and continues at `to`. If that is a new
+// stack, its function gets `argument`. Every register is lost, so the compiler saves those that it
+// needs.
 [[gnu::always_inline]] inline void switch_stacks(void* argument, void** from, void* to) {
 #if defined(__x86_64__)
   asm volatile(
@@ -62,8 +64,8 @@ namespace pelemay::runtime {
 #endif
 }
 
-// A place to switch to, which starts `function` on the stack that ends at `top`. It must not
-// return.
+// `new_fiber` returns a target for `switch_stacks`, which starts `function` on the stack that ends
+// at `top`. That function must not return.
 inline void* new_fiber(char* top, void (*function)(void*)) {
 #if defined(__x86_64__)
   constexpr int kAddressAt = 0;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kBlockCells = int64_t{16} << 10;
 
-// Faulting a fresh page in costs more than filling it. These are 32 MiB at most.
+// Faulting a fresh page in costs more than filling it. These spares take 32 MiB at most.
 Spares<void, 128> spare_blocks;
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The memory of one call. Nothing in it moves, and it is freed only from its end.
+// An arena is the memory of one execution. Nothing in it moves, and it is freed only from its end.
 #pragma once
 
 #include <vector>
@@ -31,7 +31,8 @@ class Arena {
         allocate(static_cast<int64_t>(count * sizeof(Thing) / sizeof(Cell) + 1)));
   }
 
-  // Moves the end of the newest allocation, if `end` is that and there is room.
+  // `resize_newest` moves the end of the newest allocation, if `end` is that and the block has
+  // space.
   bool resize_newest(const Cell* end, int64_t by) {
     const bool can = end == top_ && by <= end_ - top_;
     if (can) top_ += by;

@@ -1,4 +1,4 @@
-// Counts the native memory of one call, and of all the node's calls together.
+// A budget counts the native memory of one call, and of all the node's calls together.
 #pragma once
 
 #include <algorithm>
@@ -10,7 +10,7 @@
 
 namespace pelemay::runtime {
 
-// The sizes of the calling process's heap, in bytes. A limit of 0 is none.
+// These are the size and the limit of the calling process's heap, in bytes. A limit of 0 is none.
 struct CallerHeap {
   size_t size = 0;
   size_t limit = 0;
@@ -23,7 +23,8 @@ class Budget {
   Budget& operator=(Budget&&) = delete;
   ~Budget() { give_back(used_); }
 
-  // Begins a call. With `bounds_garbage`, the call must stay in proportion to plain Elixir's.
+  // `start` begins a call. With `bounds_garbage`, its memory must stay in proportion to plain
+  // Elixir's.
   void start(size_t limit, bool bounds_garbage = false) {
     limit_ = limit;
     bounds_garbage_ = bounds_garbage;
@@ -32,7 +33,7 @@ class Budget {
   }
   [[nodiscard]] size_t limit() const { return limit_; }
 
-  // Throws std::bad_alloc past the call's limit, or past the node's.
+  // `take` throws std::bad_alloc past the call's limit, or past the node's.
   void take(size_t bytes);
   void give_back(size_t bytes);
   // An object that grows in many small parts tells its whole size here.
@@ -41,10 +42,10 @@ class Budget {
   // A call asks about its caller's heap only once it holds enough for that to matter.
   [[nodiscard]] bool needs_caller() const { return used_ > kLittle && !caller_; }
   void set_caller(CallerHeap heap) { caller_ = heap; }
-  // Gives why the call holds too much for that caller, if it does.
+  // `excess` returns the reason why the call holds too much for that caller, if it does.
   [[nodiscard]] BailoutReason excess() const;
 
-  // The most that the node's calls may hold together, unless one call's own limit is more.
+  // The node's calls may hold this much together, unless one call's own limit is more.
   static size_t node_limit();
 
  private:

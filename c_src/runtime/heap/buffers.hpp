@@ -1,5 +1,5 @@
-// The large binaries that a call is writing. One that is in its result becomes a term with no copy,
-// and from then on weighs on the caller's garbage collection as any binary does.
+// Buffers holds the large binaries that a call is writing. One that is in the result becomes a term
+// with no copy, and from then on counts towards the caller's garbage collection as any binary does.
 #pragma once
 
 #include <vector>
@@ -24,7 +24,7 @@ class Buffers {
   }
 
   void drop(size_t number);
-  // Gives it away as a binary of its first `bytes`.
+  // `to_term` gives a buffer away, as a binary of its first `bytes`.
   Term to_term(ErlNifEnv* env, size_t number, size_t bytes);
 
  private:

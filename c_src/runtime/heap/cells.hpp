@@ -1,4 +1,4 @@
-// The cells and objects of program_abi.h.
+// These functions make and read the cells and objects of program_abi.h.
 #pragma once
 
 #include <bit>
@@ -26,7 +26,7 @@ inline bool is_object(Cell cell, PelemayObjectTag tag) {
   return cell.tag == PELEMAY_OBJECT && (cell.word & PELEMAY_OBJECT_TAG_MASK) == tag;
 }
 
-// Above an address is the version of a table.
+// The bits above an address hold the version of a table.
 constexpr int kAddressBits = 48;
 
 inline Cell* cells_of(Cell object) {
@@ -44,17 +44,20 @@ inline bool is_link(Cell cell) { return (cell.tag & PELEMAY_LINK) != 0; }
 inline Cell link_to(Cell tail) { return {tail.tag + PELEMAY_LINK, tail.word}; }
 inline Cell target_of(Cell link) { return {link.tag - PELEMAY_LINK, link.word}; }
 
-// Before a run that only goes on with a list, and so is never built as a list of its own.
+// A sequel cell comes before a run that only continues a list, and so is never built as a list
+// itself.
 inline Cell sequel_cell(int64_t count) { return {count << PELEMAY_COUNT_SHIFT, 0}; }
 
-// Moves a list that is an object past some of its cells that are side by side, and gives how many.
-// A run that has used all its room has a link just where the cell before it says.
+// `skip_run` moves a list object past some cells that are side by side, and returns how many. A
+// full run has its link just where the cell before the run says.
 inline int64_t skip_run(Cell& list) {
   constexpr int64_t kLongest = 16 << 10;
   const Cell* const first = cells_of(list);
-  const int64_t room = count_of(list);
+  const int64_t capacity = count_of(list);
   int64_t count =
-      !is_link(first[1]) && room > 0 && room <= kLongest && is_link(first[room]) ? room : 1;
+      !is_link(first[1]) && capacity > 0 && capacity <= kLongest && is_link(first[capacity])
+          ? capacity
+          : 1;
   while (count < kLongest && !is_link(first[count])) ++count;
   list = is_link(first[count]) ? target_of(first[count]) : object_cell(first + count, PELEMAY_LIST);
   return count;

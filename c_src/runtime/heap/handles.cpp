@@ -36,7 +36,8 @@ void Handles::release(ErlNifEnv* env, uint64_t mark) {
   }
 }
 
-// A few go as a copy and come back, so that a long call does not end a page at every pause.
+// A few terms go as a copy and come back, so that a long call does not end a page at every
+// suspension.
 Term Handles::before_suspension(ErlNifEnv* env) {
   constexpr size_t kFew = 256;
   if (used() > kFew) seal(env, used());

@@ -1,5 +1,5 @@
-// Numbers for the terms that a call's memory refers to. Terms move at a pause, so each page of them
-// is handed to the VM as a tuple, and from then on is read in that tuple.
+// Handles are numbers for the terms that a call's memory refers to. Terms move at a suspension, so
+// each page of them is handed to the VM as a tuple, and from then on is read in that tuple.
 #pragma once
 
 #include <array>
@@ -31,12 +31,12 @@ class Handles {
   [[nodiscard]] uint64_t mark() const { return context_.next_handle; }
   void release(ErlNifEnv* env, uint64_t mark);
 
-  // Keeps those so far from being released, until `hold_none`.
+  // `hold_all` keeps the handles so far from being released, until `hold_none`.
   void hold_all() { held_ = mark(); }
   void hold_none() { held_ = 0; }
   [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
 
-  // The root that holds them all, and its return after a pause.
+  // These two make the root that holds all the terms, and take it back after a suspension.
   Term before_suspension(ErlNifEnv* env);
   void after_suspension(ErlNifEnv* env, Term root);
 

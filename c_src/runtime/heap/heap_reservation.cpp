@@ -34,7 +34,7 @@ class SizeEstimator {
     }
   }
 
-  // Its first elements stand for all.
+  // A list's first elements stand for all of them.
   double of_list(Cell list, int64_t length) {
     return sampled(length, kSamples / 2, [&](int64_t) {
       const Uncons cell = uncons(execution_, list);
@@ -56,7 +56,7 @@ class SizeEstimator {
     return sampled(count, kSamples, [&](int64_t i) { return each + words(first[i]); });
   }
 
-  // As far as it is an object.
+  // `length_of` counts only the part of the list that is an object.
   int64_t length_of(Cell list) {
     int64_t count = 0;
     while (is_object(list, PELEMAY_LIST)) {
@@ -99,7 +99,8 @@ int64_t footprint_of(Execution& execution, Cell value, std::optional<int64_t> le
 
 }  // namespace
 
-// With no room, a pause in the middle of building would have the VM copy the parts so far.
+// With no space on the heap, a suspension in the middle of building would have the VM copy the
+// parts so far.
 void reserve_heap_for(Execution& execution, Cell result, std::optional<int64_t> length) {
   constexpr int64_t kLongToBuild = int64_t{64} << 10;
   // A heap that cannot be allocated ends the VM, so an estimate must not ask for a vast one.

@@ -1,10 +1,11 @@
+// Large blocks of memory are freed on a thread that does nothing else, so that no free waits for a
+// compile.
 #pragma once
 
 #include "support/work_thread.hpp"
 
 namespace pelemay::runtime {
 
-// This thread only frees memory, so that no free waits for a compile.
 inline WorkThread& release_thread() {
   static WorkThread& thread = WorkThread::start();
   return thread;

@@ -1,5 +1,5 @@
-// Makes terms of a program's values. Terms that are made and not yet used wait on
-// `Execution::held`.
+// The result builder makes terms of a program's values. Terms that are made and not yet used wait
+// on `Execution::held`.
 #include <algorithm>
 #include <functional>
 
@@ -15,7 +15,7 @@ namespace {
 
 class TermMaker {
  public:
-  // For the `result`, what two values share, their terms do too. An object remembers its term by a
+  // In the Result, what two values share, their terms share too. An object remembers its term by a
   // handle, which is safe only once nothing will be released or changed.
   enum class Purpose : uint8_t { Result, Large, Small };
 
@@ -30,14 +30,14 @@ class TermMaker {
 
   Term make_map(std::span<const Table::Entry> entries,
                 const std::function<Cell(size_t)>& value_at) {
-    // Making a larger one cannot pause, so Elixir is asked to.
+    // The VM cannot suspend while it makes a map, so an upcall makes a larger one.
     constexpr size_t kLargestAtOnce = 512;
-    if (entries.size() > kLargestAtOnce) return ask_for_map(entries, value_at);
+    if (entries.size() > kLargestAtOnce) return map_by_upcall(entries, value_at);
     const size_t start = held_.size();
     for (const Table::Entry& entry : entries) hold(entry.key);
-    if (!are_light(std::span(held_).subspan(start))) {
+    if (!are_cheap(std::span(held_).subspan(start))) {
       held_.resize(start);
-      return ask_for_map(entries, value_at);
+      return map_by_upcall(entries, value_at);
     }
     for (size_t i = 0; i < entries.size(); ++i) hold(value_at(i));
     work(70 * std::ssize(entries));
@@ -52,13 +52,13 @@ class TermMaker {
 
  private:
   // The VM hashes or compares all the keys of a map in one call.
-  bool are_light(std::span<const Term> keys) {
-    constexpr int64_t kHeaviest = 100'000;
+  bool are_cheap(std::span<const Term> keys) {
+    constexpr int64_t kCostliest = 100'000;
     int64_t total = 0;
     for (const Term key : keys) {
-      const auto weight = cost_of(execution_, key, Use::Reading, kHeaviest - total);
-      if (!weight) return false;
-      total += *weight;
+      const auto cost = cost_of(execution_, key, Use::Reading, kCostliest - total);
+      if (!cost) return false;
+      total += *cost;
     }
     execution_.count({total, total});
     return true;
@@ -71,9 +71,10 @@ class TermMaker {
     return make_integer(execution_.env, execution_.facts.inline_terms, as_integer(value));
   }
 
-  // Most tuples and records hold no objects, and so are made with no pause and nothing held. For
-  // anything else this gives 0. They are too many to each have a handle, and small enough to be
-  // made again after a pause. So a header holds the term itself, under the number of pauses so far.
+  // Most tuples and records hold no objects, and so are made with no suspension and nothing held.
+  // `make_flat` returns 0 for anything else. They are too many to each have a handle, and small
+  // enough to be made again after a suspension. So a header holds the term itself, under the number
+  // of suspensions so far.
   [[gnu::always_inline]] Term make_flat(Cell object) {
     constexpr size_t kMostCells = 17;
     const bool is_tuple = is_object(object, PELEMAY_TUPLE);
@@ -98,7 +99,7 @@ class TermMaker {
     return term;
   }
 
-  // A map, and then keys with their values. An update keeps the map's tuple of keys.
+  // `terms` has a map, and then keys with their values. An update keeps the map's tuple of keys.
   Term updated(std::span<const Term> terms) {
     Term map = terms[0];
     for (size_t i = 1; i < terms.size(); i += 2) {
@@ -126,7 +127,7 @@ class TermMaker {
     execution_.count({nanoseconds});
   }
 
-  // Anything not on `held_` is stale afterwards.
+  // After `work`, any term that is not on `held_` is stale.
   void work(int64_t nanoseconds) {
     constexpr int64_t kLongestSmall = 200'000;
     count_time(nanoseconds);
@@ -210,7 +211,7 @@ class TermMaker {
         offset % 8, size);
   }
 
-  // Makes one term of all that the program has written in a store, for its parts to share.
+  // `share` makes one term of all that the program has written in a store, for its parts to share.
   void share(Store& store, int64_t part_size) {
     if (!store.buffer && (store.used < 0 || store.used - store.begin == part_size)) return;
     store.end = store.used < 0 ? store.limit : (store.used + 7) / 8 * 8;
@@ -221,7 +222,7 @@ class TermMaker {
     store.term = execution_.keep(term_cell(whole));
     if (ErlNifBinary binary;
         store.buffer && enif_inspect_binary(execution_.env, whole, &binary) != 0)
-      store.moved_by = place_of(binary.data) - store.begin;
+      store.moved_by = bit_address(binary.data) - store.begin;
   }
 
   Term copy_of(int64_t from, int64_t size) {
@@ -229,7 +230,7 @@ class TermMaker {
     if (size > kMostAtOnce) execution_.bail_out(BailoutReason::TooLarge);
     work(size / (from % 8 == 0 ? 32 : 2));
     Term copy = 0;
-    move_bits(place_of(enif_make_new_binary(execution_.env, (size + 7) / 8, &copy)), from, size);
+    move_bits(bit_address(enif_make_new_binary(execution_.env, (size + 7) / 8, &copy)), from, size);
     return copy;
   }
 
@@ -244,7 +245,7 @@ class TermMaker {
     encoded[4] = static_cast<uint8_t>(bytes >> 8);
     encoded[5] = static_cast<uint8_t>(bytes);
     encoded[6] = static_cast<uint8_t>(size % 8);
-    move_bits(place_of(&encoded[kHead]), from, size);
+    move_bits(bit_address(&encoded[kHead]), from, size);
     Term term = 0;
     if (enif_binary_to_term(execution_.env, encoded.data(), kHead + bytes, &term, 0) == 0)
       execution_.bail_out(BailoutReason::OutOfMemory);
@@ -259,7 +260,8 @@ class TermMaker {
                                    enif_make_int64(execution_.env, size)));
   }
 
-  // Gives whether they all were.
+  // `hold_small_integers` holds nothing, and returns false, unless all the cells are small
+  // integers.
   bool hold_small_integers(std::span<const Cell> cells) {
     constexpr size_t kWorthTrying = 16;
     if (!execution_.facts.inline_terms || cells.size() < kWorthTrying ||
@@ -277,7 +279,7 @@ class TermMaker {
     return are_small;
   }
 
-  // Gives how many the cells start with.
+  // `hold_floats` holds the floats that the cells start with, and returns how many.
   size_t hold_floats(std::span<const Cell> cells) {
     constexpr size_t kWorthTrying = 8;
     if (cells.size() < kWorthTrying || cells[0].tag != PELEMAY_FLOAT) return 0;
@@ -306,7 +308,7 @@ class TermMaker {
     }
   }
 
-  // All that is held is handed over at each pause.
+  // All that is held is handed over at each suspension, so an upcall makes a very large tuple.
   Term make_tuple(std::span<const Cell> fields) {
     if (fields.size() > kMostHeld) {
       return upcall("tuple", make_list_of(fields));
@@ -330,8 +332,7 @@ class TermMaker {
 
   Term make_table(const Table& table) {
     const std::span<const Table::Entry> entries = table.entries();
-    if (!table.base())
-      return make_map(entries, [entries](size_t place) { return entries[place].value; });
+    if (!table.base()) return make_map(entries, [entries](size_t i) { return entries[i].value; });
     hold(*table.base());
     for (const Table::Entry& entry : entries) {
       hold(entry.key);
@@ -345,12 +346,12 @@ class TermMaker {
     return pop();
   }
 
-  Term ask_for_map(std::span<const Table::Entry> entries,
-                   const std::function<Cell(size_t)>& value_at) {
+  Term map_by_upcall(std::span<const Table::Entry> entries,
+                     const std::function<Cell(size_t)>& value_at) {
     held_.push_back(execution_.facts.empty_list);
-    for (size_t place = 0; place < entries.size(); ++place) {
-      hold(entries[place].key);
-      const Term value = make(value_at(place));
+    for (size_t i = 0; i < entries.size(); ++i) {
+      hold(entries[i].key);
+      const Term value = make(value_at(i));
       const Term pair = enif_make_tuple2(execution_.env, pop(), value);
       held_.back() = enif_make_list_cell(execution_.env, pair, held_.back());
       work(90);
@@ -451,8 +452,8 @@ Term any_term(Execution& execution, Cell value) {
 }
 
 Term map_of_indices(Execution& execution, const Table& table) {
-  const auto place = [](size_t index) { return integer_cell(static_cast<int64_t>(index)); };
-  return TermMaker(execution, TermMaker::Purpose::Large).make_map(table.entries(), place);
+  const auto index_of = [](size_t index) { return integer_cell(static_cast<int64_t>(index)); };
+  return TermMaker(execution, TermMaker::Purpose::Large).make_map(table.entries(), index_of);
 }
 
 Cell builtins::finish(Execution& execution, Cell value) {

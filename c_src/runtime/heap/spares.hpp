@@ -1,3 +1,4 @@
+// Spares keeps a bounded number of objects that are costly to make again. It takes no lock.
 #pragma once
 
 #include <array>
@@ -5,11 +6,10 @@
 
 namespace pelemay::runtime {
 
-// Keeps a bounded number of things that are costly to make again. It takes no lock.
 template <typename Thing, size_t kSlots>
 class Spares {
  public:
-  // Null if there is none.
+  // `take` returns null if there is no spare. The search starts at the slot `near`.
   Thing* take(size_t near = 0) {
     for (size_t i = 0; i < kSlots; ++i) {
       std::atomic<Thing*>& slot = slots_[(near + i) % kSlots].thing;
@@ -19,7 +19,7 @@ class Spares {
     return nullptr;
   }
 
-  // Gives whether there was room.
+  // `keep` returns whether a slot was free.
   bool keep(Thing* thing, size_t near = 0) {
     for (size_t i = 0; i < kSlots; ++i) {
       std::atomic<Thing*>& slot = slots_[(near + i) % kSlots].thing;

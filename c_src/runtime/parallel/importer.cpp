@@ -5,8 +5,7 @@
 namespace pelemay::runtime {
 namespace {
 
-// All that it gives is as memory holds it. The header of an object that it has copied holds the
-// copy.
+// The importer returns kept cells. The header of an object that it has copied holds the copy.
 class Importer {
  public:
   Importer(Execution& caller, ProgramTask& task, TaskInput& captures)

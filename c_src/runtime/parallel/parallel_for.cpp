@@ -1,19 +1,19 @@
-// The runtime call that runs a long Vector. Unlike other tasks, these work in the caller's part
-// memory: they read its binaries, and each writes its part of the result.
+// `parallel_for` is the builtin that runs a long vector loop. Unlike other tasks, its tasks work in
+// the caller's own memory: they read its binaries, and each writes its part of the result.
 #include "runtime/builtins/builtins.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::runtime {
 namespace {
 
-// The rounds from `next` to `end`, a step at a time.
+// A stretch is the iterations from `next` to `end`, which run a step at a time.
 struct Stretch {
   const PelemayParallelFor& iterations;
   int64_t next;
   int64_t end;
 
-  // Gives whether there is more to do, which is not so after a check has failed. A step of a light
-  // loop is over too soon to repay a look at the clock.
+  // `run_a_while` returns whether there is more to do, which is not so after a check has failed.
+  // One step of a light loop is over too soon to repay reading the clock.
   bool run_a_while() {
     constexpr int64_t kWhileOnTheBeam = 1'000'000;
     for (const int64_t start = next; next < end;) {
@@ -51,7 +51,8 @@ int64_t iterations_of_a_task(int64_t count, int64_t step, int threads) {
   return std::clamp(share, step / 2, kMostSteps * step);
 }
 
-// It waits for every task, even after one has failed, since the program then writes there itself.
+// The caller waits for every task, even after one has failed, since the program then writes there
+// itself.
 int64_t run_in_task_group(Execution& execution, const PelemayParallelFor& iterations,
                           int64_t count) {
   ParallelState& parallel = *execution.parallel;

@@ -1,5 +1,5 @@
-// What a program that runs on many threads owns besides its machine. It is not on the program's
-// stack, which is never unwound.
+// The parallel state is what a program that runs on many threads owns besides its execution. It
+// cannot be on the fiber, which is never unwound.
 #pragma once
 
 #include <set>
@@ -12,7 +12,7 @@
 
 namespace pelemay::runtime {
 
-// The source that is being cut into tasks.
+// A partition is a source that is being split into tasks.
 struct Partition {
   enum class Tag : uint8_t { List, Range, Bits, Array };
 
@@ -24,42 +24,43 @@ struct Partition {
   ProgramTask* oldest = nullptr;  // from `await_task` until `take_task` has imported its result
   Tag tag = Tag::List;
   bool has_more = true;
-  Cell captures{};  // as memory holds it
+  Cell captures{};  // a kept cell
   RangeFields range;
   PelemayBits bits{};
   int64_t stride = 0;
   Cell array_type{};
 };
 
-// A product of matrices in hand, which has a task group even on one thread.
+// A multiplication is a product of matrices in progress. It has a task group even on one thread.
 struct Multiplication {
   MatrixProduct product;
   std::optional<TaskGroup> tasks;
 };
 
-// What the tasks of a Vector have in common.
+// The tasks of a parallel for have this in common.
 struct ParallelFor {
-  std::atomic<int64_t> failed_at = INT64_MAX;  // no round from there on is wanted
-  std::unique_ptr<Execution> orphan;           // of a killed caller
+  std::atomic<int64_t> failed_at = INT64_MAX;  // no later iteration is wanted
+  std::unique_ptr<Execution> orphan;           // the execution of a killed caller
 };
 
 struct ParallelState {
-  // A Vector of more rounds than this may be shared. Each takes a byte or more of what it reads.
+  // A loop of more iterations than this may be shared. Each takes a byte or more of what it reads.
   static constexpr int64_t kLeastShared = 4096;
 
-  // So that its `bytes` outlive the caller.
+  // `pin` makes a binary's `bytes` outlive the caller.
   void pin(Term binary, const uint8_t* bytes);
-  // Gives whether workers may still be in the machine's memory. The last of them then deletes it.
+  // `leave_to_workers` returns whether workers may still be in the execution's memory. The last of
+  // them then deletes it.
   bool leave_to_workers(Execution* execution);
 
-  std::shared_ptr<const PartitionedProgram> partitioned;  // null if the program is not divided
+  std::shared_ptr<const PartitionedProgram> partitioned;  // null if the program has no partition
   int threads = 1;
   bool is_forced = false;
 
   std::optional<Partition> partition;
   std::unique_ptr<ParallelSort> sort;
 
-  // The program's code, if its Vectors may be shared. All its binaries must then be pinned.
+  // This is the program's code, if its loops may be shared. All its binaries must then be pinned.
   std::shared_ptr<const Kernel> kernel;
   OwnedEnv pins{nullptr, enif_free_env};
   std::set<const uint8_t*> pinned;
@@ -68,7 +69,7 @@ struct ParallelState {
   bool was_used = false;
   bool respecialises = false;
   int64_t partitions = 0;
-  // The caller's time in passing tasks to and fro, and anyone's in running them.
+  // These are the caller's time in passing tasks to and fro, and all threads' time in running them.
   std::chrono::nanoseconds passing{};
   std::chrono::nanoseconds in_tasks{};
 };

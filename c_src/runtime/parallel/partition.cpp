@@ -1,4 +1,5 @@
-// The runtime calls with which a site's program cuts a source into tasks, and takes their results.
+// With these builtins, a site's program splits a source into tasks, and takes their results in
+// order.
 #include "compiler/ir/formats.hpp"
 #include "runtime/builtins/bits.hpp"
 #include "runtime/parallel/parallel_state.hpp"
@@ -67,7 +68,7 @@ Term next_of_list(Execution& execution, Partition& partition, TaskInput& task_in
                   int64_t& count) {
   Cell& list = execution.unassigned;
   const Term part = task_input.pack_elements(execution, list, count);
-  // It is looked at only when the task is the oldest.
+  // The original list is consulted only once this task is the oldest, and so is at its front.
   task_input.remember(execution.unimported, part);
   partition.has_more = uncons(execution, list).is_cell;
   if (!partition.has_more && !is_empty_list(execution, list))

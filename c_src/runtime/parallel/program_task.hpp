@@ -1,5 +1,5 @@
-// One part of a source on its way through a task's program. It has a machine and an environment of
-// its own, in which no term moves.
+// A program task runs one part of a source through a task's program. It has an execution and an
+// environment of its own, in which no term moves.
 #pragma once
 
 #include "jit/program.hpp"
@@ -7,17 +7,17 @@
 
 namespace pelemay::runtime {
 
-// A site's code for many threads.
+// A partitioned program is a site's code for many threads.
 struct PartitionedProgram {
-  std::vector<std::unique_ptr<Program>> programs;  // its own, and then those of its tasks
+  std::vector<std::unique_ptr<Program>> programs;  // the caller's, and then the tasks'
   std::vector<Term> atoms;
   TermFacts terms;
-  size_t memory_limit = 0;  // of a task
+  size_t memory_limit = 0;  // for each task
 };
 
 class ProgramTask : public Task {
  public:
-  // What the tasks of one source have in common.
+  // The tasks of one source have this in common.
   struct Shared {
     std::shared_ptr<const PartitionedProgram> partitioned;
     Program* program = nullptr;
@@ -33,7 +33,7 @@ class ProgramTask : public Task {
   TaskInput task_input;
   Term part = 0;
   std::chrono::nanoseconds packing{};
-  // Once it has ended: a machine with its result, or else why there is none.
+  // Once the task has ended, `execution` has its result, or else `bailout` says why there is none.
   Execution::Lease execution;
   BailoutReason bailout = BailoutReason::None;
   bool respecialises = false;

@@ -25,7 +25,7 @@ Term TaskInput::pack_elements(Execution& caller, Cell& list, int64_t& count) {
   return enif_make_list_from_array(env, made_.data(), made_.size());
 }
 
-// The caller counts the time too, so that it pauses between one task input and the next.
+// The caller counts the time too, so that it yields between one task input and the next.
 void TaskInput::add_cost(Execution& caller, int64_t nanoseconds) {
   cost_ += nanoseconds;
   caller.count({nanoseconds, nanoseconds});

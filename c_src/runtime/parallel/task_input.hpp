@@ -1,6 +1,6 @@
-// Copies of a caller's values, for other threads: the caller's own terms move, and go when it dies.
-// A task input also finds the original of a copy, so that results share what they would on one
-// thread.
+// A task input holds copies of a caller's values for other threads, since the caller's own terms
+// move, and go when it dies. It also finds the original of a copy, so that results share what they
+// would on one thread.
 #pragma once
 
 #include <unordered_map>
@@ -11,17 +11,18 @@ namespace pelemay::runtime {
 
 class TaskInput {
  public:
-  // These cannot pause, and so bail out on a value that is too large.
+  // These two cannot suspend, and so bail out on a value that is too large.
   Term pack(Execution& caller, Cell value);
-  // A list of up to `count` elements, past which it moves `list`. It lowers `count` to how many.
+  // `pack_elements` copies up to `count` elements, moves `list` past them, and sets `count` to how
+  // many.
   Term pack_elements(Execution& caller, Cell& list, int64_t& count);
-  // About the nanoseconds that they took.
+  // `cost` is about the nanoseconds that the copies took.
   [[nodiscard]] int64_t cost() const { return cost_; }
 
-  // Notes that the elements of `copy`, a list or a tuple, came from those of `original`, which the
-  // caller keeps up to date across its pauses.
+  // `remember` notes that the elements of `copy`, a list or a tuple, came from those of `original`.
+  // The caller keeps `original` up to date across its suspensions.
   void remember(const Cell& original, Term copy) { source_ = {&original, copy}; }
-  // As memory holds it. With `deep` it also looks inside the elements.
+  // `original_of` returns a kept cell. With `deep`, it also looks inside the elements.
   std::optional<Cell> original_of(Execution& caller, Term copy, bool deep);
 
   const OwnedEnv owner = new_env();

@@ -1,4 +1,4 @@
-// Small arguments and results, away from the hot path.
+// These functions read small arguments and make small results, away from the hot path.
 #pragma once
 
 #include <initializer_list>
@@ -23,7 +23,7 @@ Term make_text(ErlNifEnv* env, std::string_view text);
 Term make_flag(ErlNifEnv* env, bool flag);
 Term make_list(ErlNifEnv* env, const std::vector<Term>& terms);
 Term make_map(ErlNifEnv* env, std::initializer_list<std::pair<const char*, Term>> fields);
-// {:tag, value}
+// `make_tagged` returns {:tag, value}.
 Term make_tagged(ErlNifEnv* env, const char* tag, Term value);
 
 }  // namespace pelemay::runtime

@@ -1,3 +1,4 @@
+// These functions read a range, from its struct or from the {first, last, step} of a block call.
 #pragma once
 
 #include <optional>
@@ -28,7 +29,7 @@ struct RangeFields {
   }
 };
 
-// Both are empty unless the three fields are integers of 64 bits, and the step is not 0.
+// Both return nothing unless the three fields are integers of 64 bits, and the step is not 0.
 std::optional<RangeFields> read_range_tuple(ErlNifEnv* env, Term tuple);
 std::optional<RangeFields> read_range_struct(ErlNifEnv* env, Term map);
 

@@ -1,3 +1,4 @@
+// A resource is a C++ object that lives as long as a term refers to it.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +9,13 @@
 
 namespace pelemay::runtime {
 
-// Tells this copy of the library from any other that the VM has loaded. A copy is never unmapped,
-// so no other can get its addresses.
+// The identity tells this copy of the library from any other that the VM has loaded. A copy is
+// never unmapped, so no other can get its addresses.
 inline uintptr_t library_identity() {
-  static char own = 0;
-  return reinterpret_cast<uintptr_t>(&own);
+  static char marker = 0;
+  return reinterpret_cast<uintptr_t>(&marker);
 }
 
-// A C++ object that lives as long as a term that refers to it.
 template <typename Object>
 class Resource {
  public:
@@ -37,7 +37,7 @@ class Resource {
     return term;
   }
 
-  // Null for any other term.
+  // `get` returns null for any other term.
   static Object* get(ErlNifEnv* env, Term term) {
     void* slot = nullptr;
     return enif_get_resource(env, term, type_, &slot) != 0 ? *static_cast<Object**>(slot) : nullptr;

@@ -1,6 +1,6 @@
 defmodule Pelemay.Runtime.DeviceCall do
   @moduledoc false
-  # Runs a call on a device, and sleeps while the device works.
+  # A device call runs a site on a device, and its caller sleeps while the device works.
 
   require Logger
 
@@ -9,7 +9,7 @@ defmodule Pelemay.Runtime.DeviceCall do
   alias Pelemay.Runtime.SuspendedCall
   alias Pelemay.Site
 
-  @doc "Gives `:declined` if the CPU must take the call."
+  @doc "Returns `:declined` if the CPU must take the call."
   @spec run(Nif.handle(), [term(), ...], tuple() | nil, Site.keys()) :: term()
   def run(handle, inputs, ticket, keys) do
     attempt = fn ->

@@ -1,6 +1,7 @@
 defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
-  # What a site calls. It gives `{:ok, result}`, or `:hand_back` to have the original code run.
+  # A site's generated code calls this module, which enters the NIF and interprets its answers. The
+  # outcome is `{:ok, result}`, or `:hand_back` to have the original code run.
 
   alias Pelemay.Nif
   alias Pelemay.Jit.{Debugger, LoadedSite, Registry}
@@ -8,21 +9,21 @@ defmodule Pelemay.Runtime.Dispatch do
   alias Pelemay.Site
   alias Pelemay.Tools.{Profiler, Report}
 
-  @typedoc "The probe's verdict; `:unknown` with no probe, or `:forced` from a block that names its back end."
+  @typedoc "A size is the probe's verdict, `:unknown` with no probe, or `:forced` by a named back end."
   @type size :: :long | :short | :unknown | :forced
   @type outcome :: {:ok, term()} | :hand_back | timer()
 
-  @typedoc "Has the original code run, and then `timed/2` called."
+  @typedoc "A timer asks the site to run the original code, and then to call `timed/2`."
   @type timer :: {:time, Nif.handle() | Profiler, ticket :: tuple()}
 
-  @doc "For a site with vector code. `inputs` starts with its source."
+  @doc "Runs a site that has a block kernel. `inputs` starts with its source."
   @spec blocks(size(), Site.keys(), [term(), ...]) :: outcome()
   def blocks(size, keys, inputs), do: through_gate(:blocks, size, keys, inputs)
 
   @spec program(size(), Site.keys(), [term(), ...]) :: outcome()
   def program(size, keys, inputs), do: through_gate(:program, size, keys, inputs)
 
-  @doc "For a long input to a site that is resting from short ones."
+  @doc "Runs a long input of a site that is resting from short ones."
   @spec awake(Site.keys(), [term(), ...]) :: outcome()
   def awake(keys, inputs), do: native(:program, :unknown, keys, inputs)
 

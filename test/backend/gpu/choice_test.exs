@@ -1,5 +1,5 @@
 defmodule Pelemay.Backend.Gpu.ChoiceTest do
-  # Which back end runs, on machines with and without each.
+  # These tests check which back end runs, on machines with and without each.
   use ExUnit.Case
 
   alias Pelemay.Test.Vm

@@ -110,7 +110,7 @@ defmodule Pelemay.Backend.Gpu.PipelinesTest do
     assert_left_device(twins, :ends, [[1.0], 0], "no element")
   end
 
-  test "binaries, with segments of every sort" do
+  test "binaries, with segments of every kind" do
     twins =
       twins backend: device() do
         def mix(bytes) do

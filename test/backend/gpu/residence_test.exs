@@ -12,7 +12,7 @@ defmodule Pelemay.Backend.Gpu.ResidenceTest do
   defp there(list, type), do: list |> Array.from_list(type) |> Array.to_device(device())
   defp used, do: Enum.find(Pelemay.devices(), &(&1.backend == device())).memory_used
 
-  # For each test, since a site that one has made fail backs off.
+  # Each test has its own sites, since a site that has failed backs off.
   setup do
     code =
       quote do

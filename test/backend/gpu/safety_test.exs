@@ -60,7 +60,7 @@ defmodule Pelemay.Backend.Gpu.SafetyTest do
     assert Vm.run!(script) == "true"
   end
 
-  test "an input larger than the device's memory goes in pieces, and a lack of it is logged once" do
+  test "an input larger than the device's memory goes in parts, and a lack of it is logged once" do
     script = fn limit ->
       """
       Application.put_env(:pelemay, :device_memory_limit, #{limit})

@@ -67,7 +67,7 @@ defmodule Pelemay.Runtime.Builtins.LargeValuesTest do
     assert_reason(twins, :run, [closures.(100)], "differed only inside functions")
   end
 
-  test "long comparisons and lookups lead to pauses" do
+  test "long comparisons and lookups lead to yields" do
     module =
       module("""
       defpelemay backend: :cpu do

@@ -1,5 +1,5 @@
 defmodule Pelemay.Runtime.Builtins.OrderTest do
-  # What is evaluated, and in which order answers come.
+  # These tests check what is evaluated, and in which order answers come.
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins
 
@@ -92,7 +92,7 @@ defmodule Pelemay.Runtime.Builtins.OrderTest do
     assert Enum.count(paths, &(&1 == :native)) > 0.75 * length(paths)
   end
 
-  test "long sorts of every sort of key are stable" do
+  test "long sorts of every kind of key are stable" do
     twins = twins(do: def(run(l, order), do: Enum.sort_by(l, &elem(&1, 0), order)))
 
     keys = [

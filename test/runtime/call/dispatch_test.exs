@@ -17,7 +17,7 @@ defmodule Pelemay.Runtime.Call.DispatchTest do
     on_exit(fn -> Application.delete_env(:pelemay, :backend) end)
   end
 
-  # A lambda that no cache has seen.
+  # This compiles a lambda that no cache has seen.
   defp fresh(options) do
     step = System.unique_integer([:positive]) + 10_000
 

@@ -114,7 +114,7 @@ defmodule Pelemay.Runtime.Fiber.SchedulersTest do
     assert eventually(fn -> elem(Process.info(pid, :reductions), 1) > 20_000 end)
   end
 
-  # Whether the VM's threads use less than that each, on average, until `work` is done.
+  # This tells whether the VM's threads each use less than that, on average, until `work` is done.
   defp within?(ms, work) do
     Enum.any?(1..3, fn _ ->
       {before, _} = :erlang.statistics(:runtime)
@@ -123,7 +123,7 @@ defmodule Pelemay.Runtime.Fiber.SchedulersTest do
     end)
   end
 
-  # The thread's CPU time that nine in ten of the call's turns on a normal scheduler stay within.
+  # Nine in ten of the call's turns on a normal scheduler stay within the CPU time that this returns.
   defp typical_turn_us(module, function, source) do
     {caller, monitor} =
       spawn_monitor(fn -> receive(do: (:go -> apply(module, function, [source]))) end)

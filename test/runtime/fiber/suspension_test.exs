@@ -3,7 +3,7 @@ defmodule Pelemay.Runtime.Fiber.SuspensionTest do
   import Pelemay.Test.Twins
   import Pelemay.Test.Vm, only: [eventually: 1]
 
-  test "terms may move at every pause" do
+  test "terms may move at every suspension" do
     twins =
       twins do
         def run(rows, names) do

@@ -57,7 +57,7 @@ defmodule Pelemay.Runtime.Heap.HeapTest do
     end
   end
 
-  test "a process with a limit on its heap is given no room", %{twins: twins} do
+  test "a process with a limit on its heap is given no reservation", %{twins: twins} do
     limit = %{size: 100_000_000, kill: true}
 
     assert in_new_process([max_heap_size: limit], fn ->

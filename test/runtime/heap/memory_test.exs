@@ -80,7 +80,7 @@ defmodule Pelemay.Runtime.Heap.MemoryTest do
     end
   end
 
-  test "calls past the node's most paused ones run on the BEAM, until others end" do
+  test "calls past the node's most suspended ones run on the BEAM, until others end" do
     twins =
       twins backend: :cpu, threads: 1 do
         def program(n), do: Enum.count(1..n, &(rem(&1 * 31, 1009) > 500))

@@ -20,7 +20,7 @@ defmodule Pelemay.Runtime.Parallel.ParallelForTest do
     %{twins: twins}
   end
 
-  # A site shares its loop once its fitted program has run a long one.
+  # A site shares its loop once its specialised kernel has run a long one.
   defp assert_shared(twins, function, args) do
     assert_native_twice(twins, function, args)
     assert_parallel(twins, function, args)
@@ -44,7 +44,7 @@ defmodule Pelemay.Runtime.Parallel.ParallelForTest do
     assert_shared(twins, :blend, [floats, Array.slice(floats, 5..-1//1)])
   end
 
-  test "an element that fails in any piece runs alone, or raises", %{twins: twins} do
+  test "an element that fails in any task runs alone, or raises", %{twins: twins} do
     data = fn odd, places ->
       for i <- 1..150_000, into: "", do: if(i in places, do: odd, else: <<i / 4::float>>)
     end
@@ -83,7 +83,7 @@ defmodule Pelemay.Runtime.Parallel.ParallelForTest do
     assert_parallel(twins, :swap, [:rand.bytes(100_000), 3])
   end
 
-  test "a site that chooses for itself tries it, even with a body that it could divide" do
+  test "a site that chooses for itself tries it, even with a body that it could partition" do
     %{native: module} =
       twins threads: 2 do
         def run(data), do: for(<<x <- data>>, into: <<>>, do: <<mix(mix(mix(mix(x))))>>)

@@ -28,7 +28,7 @@ defmodule Pelemay.Runtime.Parallel.SteeringTest do
     assert parallel_calls(module) > 0
   end
 
-  test "a first call that goes on for long spreads by itself" do
+  test "a first call that goes on for long takes more threads by itself" do
     %{native: blocks} =
       twins([threads: 2], do: def(run(n), do: 1..n |> Enum.map(&rem(&1 * 31, 1009)) |> Enum.sum()))
 

@@ -24,7 +24,7 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
     assert_handed_back(twins, :scale, [integers ++ [nil]])
   end
 
-  test "maps, filters and nested pipelines, over every sort of source" do
+  test "maps, filters and nested pipelines, over every kind of source" do
     twins =
       twins @threads do
         def rows(source, k),
@@ -89,7 +89,7 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
     assert_handed_back(twins, :nearest, [[]])
   end
 
-  test "sorts are stable, and their keys and those of groups are worked out in pieces" do
+  test "sorts are stable, and their keys and those of groups are worked out in tasks" do
     twins =
       twins @threads do
         def sorted(list), do: Enum.sort(list, :desc)
@@ -164,7 +164,7 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
     assert_handed_back(twins, :folded, [slow ++ [:here | endless]])
   end
 
-  test "pieces widen, recurse deeply and outlast the caller's garbage collections" do
+  test "tasks widen, recurse deeply and outlast the caller's garbage collections" do
     twins =
       twins @threads do
         def run(list), do: Enum.map(list, fn {n, _} = pair -> {depth(n) * 2 ** 62, pair} end)
@@ -180,7 +180,7 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
     assert Pelemay.explain(twins.native) =~ ~r/threads: up to 3, which \d+ calls have used/
   end
 
-  test "a recursion through its own pipeline is not divided there" do
+  test "a recursion through its own pipeline is not partitioned there" do
     twins =
       twins @threads do
         def weigh(children) when is_list(children),

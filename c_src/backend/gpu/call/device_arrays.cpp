@@ -20,7 +20,7 @@ Term name_of(ErlNifEnv* env, Api api) {
   return enif_make_atom(env, kApiNames[static_cast<size_t>(api)]);
 }
 
-// Null if the back end is :auto, and there is no GPU.
+// `device_of` returns null if the back end is :auto and there is no GPU.
 Device* device_of(ErlNifEnv* env, Term settings) {
   const auto api = api_of(env, field(env, settings, "backend"));
   const size_t limit = count_field(env, settings, "device_memory_limit");
@@ -37,7 +37,7 @@ OnDevice required(ErlNifEnv* env, Term data) {
   return std::move(*found);
 }
 
-// Gives the answer for a lack of memory, if that is how it ends.
+// `on_a_stream` runs `work` on a stream's thread, and then returns `answer()`, or :no_memory.
 Term on_a_stream(ErlNifEnv* env, Device& device, const std::function<void(Stream&)>& work,
                  const std::function<Term()>& answer) {
   Stream& stream = device.next_stream();

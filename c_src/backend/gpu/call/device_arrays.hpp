@@ -1,4 +1,5 @@
-// Arrays on a device, as `Pelemay.Array.OnDevice` holds them, and the NIFs of devices.
+// This file has the arrays on a device, as `Pelemay.Array.OnDevice` holds them, and the functions
+// of `Pelemay.Nif` that find devices and move those arrays.
 #pragma once
 
 #include <optional>
@@ -15,15 +16,15 @@ struct OnDevice {
   Resident resident;
 };
 
-// These two take and give an array's `data`.
+// These two take and return the `data` of an array.
 std::optional<OnDevice> read_on_device(ErlNifEnv* env, Term data);
 Term make_on_device(ErlNifEnv* env, const OnDevice& bytes);
 
-// Empty for any atom but :cuda and :opencl.
+// `api_of` returns nothing for a back end that is no device's.
 std::optional<Api> api_of(ErlNifEnv* env, Term backend);
 Term describe_device(ErlNifEnv* env, const DeviceInfo& info);
 
-// They block, and throw.
+// These functions of the NIF block until the device has answered, and they throw.
 Term find_device(ErlNifEnv* env, const Term* argv);
 Term describe_devices(ErlNifEnv* env, const Term* argv);
 Term upload(ErlNifEnv* env, const Term* argv);

@@ -28,7 +28,7 @@ void add_structure(ErlNifEnv* env, Term term, RecordType& type) {
   for (int field = 0; field < size; ++field) add_structure(env, fields[field], type);
 }
 
-// Its PelemayElement, and its data.
+// `read_array` returns an array's PelemayElement and its data.
 std::optional<std::pair<int, Term>> read_array(ErlNifEnv* env, Term term) {
   const auto field = [&](const char* key) {
     Term value = term;
@@ -183,10 +183,10 @@ void DeviceInputs::read_bytes(ErlNifEnv* env, Term data, int64_t stride) {
     size = there->resident.bytes;
   } else {
     const auto extent = handle_.terms.sub_binaries.extent_of(data);
-    ErlNifEnv* const own = host->binaries.get();
+    ErlNifEnv* const home = host->binaries.get();
     ErlNifBinary binary;
     if (enif_is_binary(env, data) == 0 || (extent && !extent->aligned) ||
-        enif_inspect_binary(own, enif_make_copy(own, data), &binary) == 0)
+        enif_inspect_binary(home, enif_make_copy(home, data), &binary) == 0)
       refuse_device("a binary starts or ends at an odd bit");
     column.host = binary.data;
     size = binary.size;
@@ -207,10 +207,11 @@ void DeviceInputs::compare_lengths() {
   if (plan_.target && columns_.at(*plan_.target).length > 0)
     refuse_device("it collects into a binary or an array that is not empty");
   for (size_t source = 0; source < plan_.sources.size(); ++source) {
-    const Column own = column_of(plan_.sources[source]);
-    if (own.length == 0) refuse_device("a source is empty, or is no list, range, array or binary");
-    const auto driver = own.axis == 0 ? std::optional<size_t>(0) : plan_.second_driver;
-    if (!driver || own.length < column_of(plan_.sources[*driver]).length)
+    const Column column = column_of(plan_.sources[source]);
+    if (column.length == 0)
+      refuse_device("a source is empty, or is no list, range, array or binary");
+    const auto driver = column.axis == 0 ? std::optional<size_t>(0) : plan_.second_driver;
+    if (!driver || column.length < column_of(plan_.sources[*driver]).length)
       signature.short_sources |= 1U << source;
   }
 }

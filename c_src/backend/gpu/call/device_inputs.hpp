@@ -1,5 +1,5 @@
-// Reads a call's inputs for a device. A list is read twice: for its type, and then into records.
-// Throws Refusal for inputs that a device cannot take.
+// DeviceInputs reads a call's inputs for a device. It reads a list twice: first for its type, and
+// then into records. It throws Refusal for inputs that a device cannot take.
 #pragma once
 
 #include <deque>
@@ -12,7 +12,8 @@
 
 namespace pelemay::gpu {
 
-// What a device's threads read and write on the host. It outlives a caller that is killed.
+// HostData is what a device's threads read and write on the host. It outlives a caller that is
+// killed.
 struct HostData {
   OwnedEnv binaries = new_env();
   std::deque<HostBytes> lists;
@@ -24,16 +25,17 @@ class DeviceInputs {
   DeviceInputs(const SiteHandle& handle, const DevicePlan& plan)
       : atoms(handle.atoms), handle_(handle), plan_(plan) {}
 
-  // Until the slice is over, and gives whether all are read. `cursor` is its place in a list.
+  // `read` works until the slice is over, and returns whether it has read every input. The root is
+  // its position in a list.
   bool read(Activation& now);
-  // All but its kernel and its room.
+  // The workload still lacks its kernel and `allocate_output`.
   [[nodiscard]] Workload workload() const;
 
   DeviceSignature signature;
   AtomTable atoms;
   std::shared_ptr<HostData> host = std::make_shared<HostData>();
-  Device* device = nullptr;  // of the inputs that are on one
-  size_t bytes = 0;          // of the lists' records
+  Device* device = nullptr;  // the device of any resident inputs
+  size_t bytes = 0;          // the size of the lists' records
 
  private:
   enum class Pass : uint8_t { None, Survey, Fill };
@@ -52,7 +54,7 @@ class DeviceInputs {
 
   const SiteHandle& handle_;
   const DevicePlan& plan_;
-  std::vector<Column> columns_;  // by input. A binary's length is in bytes.
+  std::vector<Column> columns_;  // one for each input; a binary's length is in bytes
   std::vector<int64_t> captures_;
   size_t done_ = 0;
   Pass pass_ = Pass::None;

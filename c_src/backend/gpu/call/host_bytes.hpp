@@ -1,3 +1,4 @@
+// HostBytes is memory that any thread may fill and free, and that can become a binary with no copy.
 #pragma once
 
 #include <erl_nif.h>
@@ -9,7 +10,6 @@
 
 namespace pelemay::gpu {
 
-// Memory that any thread may fill and free, and that can become a binary with no copy.
 class HostBytes {
  public:
   explicit HostBytes(size_t size) {

@@ -1,4 +1,5 @@
-// The CUDA driver API. Each call has the types of its arguments as cuda.h declares them.
+// This driver uses the CUDA driver API. Each call has the types of its arguments as cuda.h declares
+// them.
 #include <array>
 
 #include "backend/gpu/driver/driver.hpp"

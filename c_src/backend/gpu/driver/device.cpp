@@ -40,7 +40,7 @@ const Staging& Stream::staging(Use use, size_t bytes) {
   return kept;
 }
 
-// A task of any sort makes a stream look for spares once it is idle again.
+// Any work, even none, makes a stream look for spares once it is idle again.
 Device::Device(Driver& opened, size_t memory_limit)
     : driver(opened), memory(opened, std::min(memory_limit, opened.info.memory), [this] {
         streams_[0]->thread.post([] {});
@@ -65,7 +65,7 @@ Resident Device::upload(Stream& stream, std::span<const uint8_t> bytes) {
   return resident;
 }
 
-// With no staging, so that data can be fetched from a device that is full.
+// `download` uses no staging area, so that data can be fetched from a device that is full.
 void Device::download(Stream& stream, const Resident& resident, uint8_t* to) const {
   if (resident.bytes == 0) return;
   const size_t most = std::min(launch_bytes(), resident.bytes);

@@ -1,4 +1,4 @@
-// An open device. It is never destroyed.
+// A Device is an open device, with its memory and its streams. It is never destroyed.
 #pragma once
 
 #include <array>
@@ -8,23 +8,26 @@
 
 namespace pelemay::gpu {
 
-// Device memory, and pinned host memory of the same size.
+// A staging area is device memory, and pinned host memory of the same size.
 struct Staging {
   Handle device;
   std::shared_ptr<uint8_t> host;
   size_t bytes = 0;
 };
 
-// A thread with a queue of its own. While one stream's kernel runs, the others' data is on its way.
+// A stream is a thread with a queue of its own. While one stream's kernel runs, the data of the
+// others is on its way.
 class Stream {
  public:
   Stream(Driver& driver, DeviceMemory& memory);
 
-  // On the stream's thread. The memory is freed when it has been idle for a while.
+  // Only the stream's thread may use these. The staging areas are freed once it has been idle for a
+  // while.
   enum class Use : uint8_t { Control, Input, Output };
   const Staging& staging(Use use, size_t bytes);
   Queue& queue();
-  // Lets no command of work that has failed land in the next work's memory.
+  // `drain_on_failure` runs `work`. If that throws, no command of it may land in the next work's
+  // memory.
   void drain_on_failure(const std::function<void()>& work);
 
   WorkThread& thread;
@@ -36,7 +39,7 @@ class Stream {
   std::array<Staging, 3> stagings_;
 };
 
-// Bytes in device memory.
+// A Resident is some bytes in device memory.
 struct Resident {
   Handle buffer;
   size_t offset = 0;
@@ -50,12 +53,12 @@ class Device {
   Device(Driver& opened, size_t memory_limit);
 
   [[nodiscard]] const DeviceInfo& info() const { return driver.info; }
-  // The most bytes that a launch takes in, or gives out.
+  // `launch_bytes` is the most that one launch takes in, or gives out.
   [[nodiscard]] size_t launch_bytes() const;
-  // In rotation.
+  // Work goes to the streams in rotation.
   Stream& next_stream() { return *streams_[turn_++ % kStreams]; }
 
-  // On that stream's thread.
+  // These two must run on that stream's thread.
   Resident upload(Stream& stream, std::span<const uint8_t> bytes);
   void download(Stream& stream, const Resident& resident, uint8_t* to) const;
 

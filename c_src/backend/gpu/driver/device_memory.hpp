@@ -1,4 +1,4 @@
-// Accounts for a device's memory.
+// DeviceMemory allocates a device's buffers, and keeps them within its limit.
 #pragma once
 
 #include <atomic>
@@ -15,17 +15,17 @@ class DeviceMemory {
   DeviceMemory(Driver& driver, size_t limit, std::function<void()> on_spare)
       : driver_(driver), limit_(limit), on_spare_(std::move(on_spare)) {}
 
-  // Not for a scheduler, though one may drop the buffer. Taking memory is slow, so a dropped buffer
-  // is a spare, until one of another size is wanted or the device is idle.
+  // A scheduler must not call `take`, though it may drop the buffer. Allocating is slow, so a
+  // dropped buffer stays as a spare, until one of another size is wanted or the device is idle.
   Handle take(size_t bytes);
   void free_spares();
 
   [[nodiscard]] size_t limit() const { return limit_; }
-  // Spares included.
+  // `held` includes the spares.
   [[nodiscard]] size_t held() const { return held_; }
 
-  // The VM does not know what its references to buffers weigh. This is true once they have about
-  // doubled, for the process that made the last to collect its garbage.
+  // The VM does not know the size of the buffers that its terms refer to. This returns true once
+  // they have about doubled, so that the process that made the last one collects its garbage.
   bool is_due_for_collection();
 
  private:

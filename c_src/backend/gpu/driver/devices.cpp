@@ -27,7 +27,7 @@ struct Found {
 };
 
 Found& find(Api api) {
-  // Never destroyed: a stream may be at work while the VM exits.
+  // These are never destroyed, since a stream may be at work while the VM exits.
   static auto& all = *new std::array<Found, 2>;
   Found& found = all[static_cast<size_t>(api)];
   if (found.drivers.empty()) {

@@ -1,5 +1,5 @@
-// What the runtime asks of CUDA or OpenCL. No scheduler calls any of it. A lack of memory is
-// std::bad_alloc, and any other failure InternalError.
+// A driver is what Pelemay asks of CUDA or OpenCL. No scheduler calls any of it. A lack of memory
+// throws std::bad_alloc, and any other failure throws InternalError.
 #pragma once
 
 #include <memory>
@@ -20,22 +20,22 @@ struct DeviceInfo {
   std::string name;
   bool is_gpu = false;
   size_t memory = 0;
-  // The threads of a group, and as many as run at once.
+  // `group` is the number of threads in a group, and `width` is how many run at once.
   int64_t group = 0;
   int64_t width = 0;
-  // All that decides a kernel's binary, besides its text.
+  // The identity has all that decides a kernel's binary, besides its source.
   std::string identity;
 };
 
-// A buffer or a kernel, as its API knows it. It is freed with its last copy.
+// A Handle is a buffer or a kernel, as its API knows it. It is freed with its last copy.
 using Handle = std::shared_ptr<void>;
 
-// Commands in order, for one thread. All but `finish` may return before they are done.
+// A queue runs commands in order, for one thread. All but `finish` may return before they are done.
 class Queue {
  public:
   virtual ~Queue() = default;
 
-  // Host memory that the device can reach by itself.
+  // `pin` returns host memory that the device can reach by itself.
   virtual std::shared_ptr<uint8_t> pin(size_t bytes) = 0;
   virtual void write(const Handle& to, size_t offset, const void* from, size_t bytes) = 0;
   virtual void read(const Handle& from, size_t offset, void* to, size_t bytes) = 0;
@@ -49,7 +49,7 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  // Before any of the others. It may complete `info`.
+  // `open` comes before any other method, and may complete `info`.
   virtual void open() = 0;
   virtual std::string compile(const std::string& source, bool fast_math) = 0;
   virtual Handle load(const std::string& binary) = 0;
@@ -59,7 +59,8 @@ class Driver {
   DeviceInfo info;
 };
 
-// One for each device that computes as IEEE 754 says. If there is none, they say what is missing.
+// These return a driver for each device that follows IEEE 754. If there is none, they throw what is
+// missing.
 using Drivers = std::vector<std::unique_ptr<Driver>>;
 Drivers find_cuda_devices();
 Drivers find_opencl_devices();

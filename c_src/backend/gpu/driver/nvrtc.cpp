@@ -57,7 +57,7 @@ std::string compile_with_nvrtc(const std::string& source, int architecture, bool
   Program program = nullptr;
   call("nvrtcCreateProgram", &program, source.c_str(), "kernel.cu", 0, nullptr, nullptr);
   const std::shared_ptr<void> owner(program,
-                                    [](Program own) { attempt("nvrtcDestroyProgram", &own); });
+                                    [](Program held) { attempt("nvrtcDestroyProgram", &held); });
 
   const std::string target = "--gpu-architecture=sm_" + std::to_string(architecture);
   std::vector options = {target.c_str(), fast_math ? "--fmad=true" : "--fmad=false", "-w"};

@@ -1,5 +1,5 @@
-// OpenCL 1.2, through the ICD loader. Each call has the types of its arguments as cl.h declares
-// them.
+// This driver uses OpenCL 1.2, through the ICD loader. Each call has the types of its arguments as
+// cl.h declares them.
 #include <algorithm>
 #include <mutex>
 
@@ -60,7 +60,7 @@ void call(const char* name, Arguments... arguments) {
   check(name, attempt(name, arguments...));
 }
 
-// For a function that gives its status in a last argument.
+// `make` is for a function that returns an object, and puts its status in a last argument.
 template <typename... Arguments>
 Object make(const char* name, Arguments... arguments) {
   int status = 0;
@@ -70,7 +70,7 @@ Object make(const char* name, Arguments... arguments) {
 }
 
 Handle owned(Object object, const char* release) {
-  return {object, [release](Object own) { attempt(release, own); }};
+  return {object, [release](Object held) { attempt(release, held); }};
 }
 
 template <typename... Subjects>
@@ -89,7 +89,7 @@ Number number_of(Object device, Query query) {
   return number;
 }
 
-// Empty if the lister finds none, which it reports as an error.
+// `list` returns no objects if the lister finds none, which OpenCL reports as an error.
 template <typename... Filters>
 std::vector<Object> list(const char* lister, Filters... filters) {
   unsigned count = 0;
@@ -114,8 +114,8 @@ class OpenClQueue : public Queue {
               "clReleaseMemObject");
     void* const memory = make("clEnqueueMapBuffer", queue_.get(), buffer.get(), 1U,
                               kMapToReadAndWrite, size_t{0}, bytes, 0U, nullptr, nullptr);
-    return {static_cast<uint8_t*>(memory), [buffer, queue = queue_](void* own) {
-              attempt("clEnqueueUnmapMemObject", queue.get(), buffer.get(), own, 0U, nullptr,
+    return {static_cast<uint8_t*>(memory), [buffer, queue = queue_](void* held) {
+              attempt("clEnqueueUnmapMemObject", queue.get(), buffer.get(), held, 0U, nullptr,
                       nullptr);
               attempt("clFinish", queue.get());
             }};
@@ -183,8 +183,8 @@ class OpenClDriver : public Driver {
     size_t size = 0;
     call("clGetProgramInfo", program.get(), kBinarySizes, sizeof(size), &size, nullptr);
     std::string binary(size, '\0');
-    char* place = binary.data();
-    call("clGetProgramInfo", program.get(), kBinaries, sizeof(place), &place, nullptr);
+    char* to = binary.data();
+    call("clGetProgramInfo", program.get(), kBinaries, sizeof(to), &to, nullptr);
     return binary;
   }
 

@@ -1,3 +1,6 @@
+// KeptProcessState undoes, at the end of its scope, what a driver has changed for the whole
+// process. As they start, PoCL takes over signals and sets environment variables, and NVRTC changes
+// the flags of signals and, before version 12, the limit of the stack.
 #pragma once
 
 #include <sys/resource.h>
@@ -9,9 +12,6 @@
 
 namespace pelemay::gpu {
 
-// Undoes, at the end of its scope, what a driver has changed for the whole process. As they start,
-// PoCL takes over signals and sets environment variables, and NVRTC changes the flags of signals
-// and, before version 12, the limit of the stack.
 class KeptProcessState {
  public:
   KeptProcessState();

@@ -46,7 +46,7 @@ std::shared_ptr<DeviceKernel> DeviceSite::kernel(Device& device, const DeviceSig
   if (const auto found = kernels_.find(key); found != kernels_.end()) return found->second;
   if (kernels_.size() == kMostKernels) return nullptr;
 
-  // Its last owner may be a scheduler, which must not call the driver.
+  // The kernel's last owner may be a scheduler, which must not call the driver.
   const std::shared_ptr<DeviceKernel> kernel(
       new DeviceKernel{&device, signature},
       [](DeviceKernel* unused) { device_thread().post([unused] { delete unused; }); });
@@ -77,7 +77,7 @@ void DeviceSite::finish(DeviceKernel& kernel) {
   kernel.finished.open();
 }
 
-// The text and the device decide the binary, so they are its key.
+// The source and the device decide the binary, so they are its key.
 void DeviceSite::compile(DeviceKernel& kernel, std::string* dump) {
   const DevicePlan& plan = plan_.value();
   if (dump != nullptr) *dump = "; after lowering\n" + print(plan.kernel) + "\n";

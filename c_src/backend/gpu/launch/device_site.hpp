@@ -1,4 +1,5 @@
-// A site's kernels for a device. A call on a device takes microseconds, so this may use locks.
+// A device site has a site's plan and kernels for a device. A call on a device takes microseconds,
+// so this may use locks.
 #pragma once
 
 #include <map>
@@ -16,7 +17,8 @@ struct DeviceKernel {
   DeviceSignature signature;
   Latch finished;
 
-  // Written before that opens. With no code, the device cannot run the site for these types.
+  // The rest is written before `finished` opens. With no code, the device cannot run the site for
+  // these types.
   Handle code;
   DeviceOutput output;
   int64_t instructions = 0;
@@ -38,23 +40,23 @@ class DeviceSite final : public runtime::SiteDevice,
 
   explicit DeviceSite(Settings settings) : settings_(std::move(settings)) {}
 
-  // Both are for the device thread. The first is for a back end that is forced.
+  // `use` is for a back end that is forced, and must run on the device thread.
   void use(Api api);
-  // For any thread: has the second done once, and gives whether it has found one.
   bool has_gpu() override;
-  // For any thread. The plan may be needed before that, for data that is on a device already.
+  // `planned` starts on the plan, which data that is on a device already may need before `has_gpu`
+  // does.
   Latch& planned();
 
-  // Once it is planned. With no plan, `why_not` says why.
+  // These two may be read once the site is planned. With no plan, `why_not` says why.
   [[nodiscard]] const std::optional<DevicePlan>& plan() const { return plan_; }
   [[nodiscard]] const std::string& why_not() const { return why_not_; }
   [[nodiscard]] bool is_planned() const { return planned_.is_open(); }
   [[nodiscard]] Device* device() const { return device_; }
 
-  // Has it compiled, if it is new. Null once the site has too many others.
+  // `kernel` starts on a kernel that is new. It returns null once the site has too many others.
   std::shared_ptr<DeviceKernel> kernel(Device& device, const DeviceSignature& signature);
   std::vector<std::shared_ptr<DeviceKernel>> kernels();
-  // Whether the device thread may have a task of this site's.
+  // `has_work` returns whether the device thread may be busy with this site.
   [[nodiscard]] bool has_work() const { return wants_gpu_ || is_planned(); }
 
   // The note says why the last call that was meant for the device went to the CPU.

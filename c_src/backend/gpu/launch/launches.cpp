@@ -91,7 +91,7 @@ void Launches::begin(Stream& stream) {
   take_turn(stream);
 }
 
-// A thread's sum has room for a block of terms. The second axis goes to the device whole.
+// A thread's sum can hold a block of terms. The second axis goes to the device whole.
 int64_t Launches::largest_part() const {
   const int64_t each =
       std::clamp<int64_t>(kFuel / workload_.kernel->instructions, 1, PELEMAY_MAX_BLOCK);

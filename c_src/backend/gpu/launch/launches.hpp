@@ -1,5 +1,5 @@
-// One call on a device, cut into launches. Each stream takes the next, and then queues again behind
-// the other calls.
+// Launches runs one call's work on a device, split into parts. Each stream launches the next part,
+// and then queues again behind the other calls.
 #pragma once
 
 #include <condition_variable>
@@ -10,7 +10,7 @@
 
 namespace pelemay::gpu {
 
-// The elements of one source. A range has neither `host` nor `resident`.
+// A column is the elements of one source. A range has neither `host` nor `resident`.
 struct Column {
   const uint8_t* host = nullptr;
   Resident resident;
@@ -25,7 +25,8 @@ struct Workload {
   std::vector<int64_t> captures;
   int64_t across = 1;  // 0 to have the kernel work it out
   bool stays_on_device = false;
-  // Gives room for the output, or null. It is called on a stream, and also owns the host's columns.
+  // This returns memory for the output, or null. It is called on a stream, and also owns the host's
+  // columns.
   std::function<uint8_t*(size_t bytes)> allocate_output;
 };
 
@@ -42,7 +43,7 @@ class Launches : public std::enable_shared_from_this<Launches> {
   // `fail` stops any further launch. Only the first failure is kept.
   void fail(Failure why);
 
-  // The rest is to be read once this is open.
+  // The fields after `ended` may be read once it is open.
   Latch ended;
   std::optional<Failure> failure;
   int64_t count = 0;

@@ -1,4 +1,4 @@
-// Puts together what the launches of a call give, in the order of their elements.
+// A result combiner puts together the outputs of a call's launches, in the order of their elements.
 #pragma once
 
 #include <span>
@@ -14,15 +14,16 @@ class ResultCombiner {
   ResultCombiner(const DeviceOutput& output, uint8_t* destination)
       : output_(output), destination_(destination) {}
 
-  // Where a launch's output goes as it is, in any order. Null if it must wait for its turn.
+  // `address_for` returns where a launch's output can be copied as it is, in any order. It returns
+  // null if the output must wait for its turn, and go to `take`.
   [[nodiscard]] uint8_t* address_for(int64_t first) const;
-  // The output of so many elements or threads. Fails where Elixir would raise.
+  // `take` combines the output of so many elements or threads. Only a sum can bail out.
   [[nodiscard]] Bailout take(const uint8_t* bytes, int64_t count);
 
-  // Of the bits so far, if some may be dropped.
+  // `bytes_kept` is the size of the bits so far, if some elements may be dropped.
   [[nodiscard]] size_t bytes_kept() const { return kept_; }
   [[nodiscard]] const runtime::Total& total() const { return total_; }
-  // The record of the best element. Null if there was none.
+  // `best` returns the record of the best element, or null if there was none.
   [[nodiscard]] const uint8_t* best(size_t which) const;
 
  private:

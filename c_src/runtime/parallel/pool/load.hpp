@@ -1,3 +1,5 @@
+// A Load is a long call's claim on a core. When such calls fill the cores, giving one of them more
+// threads only adds work.
 #pragma once
 
 #include <algorithm>
@@ -7,10 +9,9 @@
 
 namespace pelemay::runtime {
 
-// A long call's claim on a core. Where such calls fill the cores, splitting them only adds work.
 class Load {
  public:
-  // Counts this call, and gives how many of `wanted` threads the others leave to it.
+  // `claim` counts this call, and returns how many of `wanted` threads the other calls leave to it.
   int claim(int wanted, int cores) {
     const int others = claim_.acquire() ? decltype(claim_)::held() - 1 : cores;
     return others == 0 ? wanted : std::clamp(cores - others, 1, wanted);

@@ -1,3 +1,4 @@
+// A thread spins briefly before it sleeps, because waking it takes about as long as a short task.
 #pragma once
 
 #include <chrono>
@@ -5,8 +6,8 @@
 
 namespace pelemay::runtime {
 
-// Gives whether `holds` came true within about `patience`. A yield takes as long as handing a task
-// over, so it comes only every few microseconds.
+// `spin_until` returns whether `holds` came true within about `patience`. Yielding the core takes
+// as long as handing a task over, so that happens only every few microseconds.
 template <typename Test>
 bool spin_until(std::chrono::nanoseconds patience, const Test& holds) {
   using Clock = std::chrono::steady_clock;

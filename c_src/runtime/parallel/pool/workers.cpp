@@ -11,7 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = Turn::Clock;
 
-// Waking a thread takes about as long as a short task, so a worker first looks out for more.
+// An idle worker looks out for more work for this long before it sleeps.
 constexpr auto kLookout = 100us;
 constexpr auto kTurn = 1ms;
 
@@ -68,7 +68,7 @@ Workers::Invitations Workers::next() {
   return first;
 }
 
-// Gives whether it stopped only to let another task group have a turn.
+// `serve` returns whether it stopped only to let another task group have a turn.
 bool Workers::serve(TaskQueue& tasks) {
   const auto start = Clock::now();
   for (bool worked = true; worked;) {

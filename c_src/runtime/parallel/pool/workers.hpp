@@ -1,5 +1,5 @@
-// The node's one pool of threads. They serve the task groups in rotation, and sleep when there is
-// none.
+// The workers are the node's one pool of threads. They serve the task groups in rotation, and sleep
+// when there is none.
 #pragma once
 
 #include <condition_variable>
@@ -11,14 +11,14 @@ namespace pelemay::runtime {
 
 class Workers {
  public:
-  // Never destroyed. It starts a thread when none is idle, up to the helpers of the largest task
-  // group.
+  // The pool is never destroyed. It starts a thread when none is idle, up to as many as the largest
+  // task group can use.
   static Workers& instance();
 
   void invite(const std::shared_ptr<TaskQueue>& tasks);
 
  private:
-  // A worker moves their nodes, since it has no way to report a failed allocation.
+  // A worker only moves the nodes of this list, since it has no way to report a failed allocation.
   using Invitations = std::list<std::shared_ptr<TaskQueue>>;
 
   [[noreturn]] void work();
@@ -28,7 +28,7 @@ class Workers {
   std::mutex queue_;
   std::condition_variable invited_;
   Invitations invitations_;
-  std::atomic<int> waiting_ = 0;  // their number
+  std::atomic<int> waiting_ = 0;  // the number of invitations
   int threads_ = 0;
   std::atomic<int> idle_ = 0;
 };

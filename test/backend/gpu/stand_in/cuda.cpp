@@ -1,5 +1,6 @@
-// Stands in for the NVIDIA driver, as an sm_90 GPU that runs its kernels on the host. A stream's
-// commands wait until it is synchronised, and every call needs its context, as on a real one.
+// This stands in for the NVIDIA driver, as an sm_90 GPU that runs its kernels on the host. A
+// stream's commands wait until it is synchronised, and every call needs its context, as on a real
+// one.
 //
 // A file in the folder PELEMAY_STAND_IN makes it "broken", "slow", or "quick": then it remembers
 // each launch's output, which suits only a kernel over a range.

@@ -1,4 +1,4 @@
-// What CUDA gives a kernel, for the host's compiler. Threads run one after the other.
+// This is what CUDA gives a kernel, for the host's compiler. Threads run one after the other.
 #include <bit>
 #include <cmath>
 

@@ -1,4 +1,4 @@
-// Stands in for NVRTC. A kernel's "binary" is a library for the host. Where the real NVRTC is
+// This stands in for NVRTC. A kernel's "binary" is a library for the host. Where the real NVRTC is
 // installed, the kernel must compile for the GPU too.
 #include <dlfcn.h>
 #include <unistd.h>
