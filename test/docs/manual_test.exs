@@ -10,12 +10,12 @@ defmodule Pelemay.Docs.ManualTest do
   defp rows do
     [_, table] =
       Regex.run(
-        ~r/\| Sort \| Supported \| Example \|\n.*?\n(.*?)\n\n/s,
+        ~r/\| Kind \| Supported \| Example \|\n.*?\n(.*?)\n\n/s,
         File.read!("docs/what-compiles.md")
       )
 
     for row <- String.split(table, "\n") do
-      [_, _sort, supported, example, _] =
+      [_, _kind, supported, example, _] =
         row |> String.split(~r/(?<!\\)\|/) |> Enum.map(&String.replace(&1, "\\|", "|"))
 
       {supported, example |> String.trim() |> String.trim("`")}
@@ -67,7 +67,11 @@ defmodule Pelemay.Docs.ManualTest do
   end
 
   test "every link in the manual leads to a page" do
-    for page <- ["README.md", "CONTRIBUTING.md" | Path.wildcard("docs/*.{md,livemd}")],
+    for page <- [
+          "README.md",
+          "CONTRIBUTING.md",
+          "CHANGELOG.md" | Path.wildcard("docs/*.{md,livemd}")
+        ],
         [_, target] <- Regex.scan(~r/\]\((?!https?:)([^)#]+)/, File.read!(page)) do
       assert File.exists?(Path.join(Path.dirname(page), target)), "#{page} links to #{target}"
     end

@@ -36,8 +36,9 @@ defmodule Pelemay.Frontend.Codegen.Entries do
   end
 
   @doc """
-  `define` returns the definitions that replace the group's. Some may be unused. `entry_points` are as in
-  `Pelemay.Frontend.Sites.CallGraph`, and `escaping` as in `Pelemay.Frontend.Codegen.TailCalls`.
+  `define` returns the definitions that replace the group's. Some may be unused. `entry_points` are
+  as in `Pelemay.Frontend.Sites.CallGraph`, and `escaping` as in
+  `Pelemay.Frontend.Codegen.TailCalls`.
   """
   @spec define([Definitions.t()], [Offer.t(), ...], %{entry_points: ids, escaping: ids}) :: [
           Definitions.t()
