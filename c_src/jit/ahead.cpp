@@ -48,7 +48,7 @@ std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
   for (const auto& [name, signature] : read_names(order.profile)) {
     const size_t length = signature.profile.size();
     if (name != plan_name || signature.is_program() != is_program) continue;
-    if (length != 0 && !(is_program && length == plan.kernel.types.size())) continue;
+    if (length != 0 && !(is_program && length == plan.lines.size())) continue;
     is_named = true;
     add(signature);
   }

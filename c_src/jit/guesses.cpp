@@ -91,7 +91,7 @@ Signature specialised_throughout(const Plan& plan, uint32_t paths) {
                    Path::BitsTarget, Path::SmallInteger, Path::IntegerCell);
   return {.source = Source::Terms,
           .width = Width::Word,
-          .profile = std::vector(plan.kernel.types.size(), paths)};
+          .profile = std::vector(plan.lines.size(), paths)};
 }
 
 // Besides the profiling kernels, these are for lists, ranges and whole binaries of small numbers.

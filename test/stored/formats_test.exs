@@ -39,6 +39,20 @@ defmodule Pelemay.Stored.FormatsTest do
     assert length(built(site, line)) == length(built(site, "")) + 1
   end
 
+  test "every kernel that this build lists for a site is built from that list" do
+    module =
+      Twins.module("defpelemay backend: :cpu do def run(l), do: Enum.count(l, & &1.paid) end")
+
+    module.run([%{paid: true}])
+    Pelemay.await(module)
+    [%{site: site, status: {:native, handle, _}}] = Pelemay.Jit.Registry.sites(module)
+    {:ok, lines} = Pelemay.Nif.list_kernels(handle)
+    assert Enum.any?(lines, &(kernel(&1).paths != []))
+
+    built = built(site, Enum.map_join(lines, &"#{&1} #{Pelemay.Jit.Prebuilt.build()}\n"))
+    for line <- lines, do: assert(kernel(line) in built)
+  end
+
   defp built(site, profile) do
     {:ok, target} = Target.find()
     target = %{target | levels: Map.take(target.levels, ["baseline"])}
