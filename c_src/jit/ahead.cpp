@@ -31,16 +31,13 @@ std::optional<Signature> migrated(Signature old, const Plan& plan, size_t captur
   return old;
 }
 
-// `wanted` returns the guesses, and the signatures that the saved profile has for this plan. If it
-// has none, an older build may have known the plan by another name, so it gets all that those
-// saved.
+// `wanted` adds to the guesses in `all` the signatures that the saved profile has for this plan. If
+// there are none, older builds may have known the plan by another name, so it adds all of theirs.
 std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
-                              const std::vector<Signature>& guesses) {
-  std::vector<Signature> all;
+                              std::vector<Signature> all) {
   const auto add = [&all](const Signature& signature) {
     if (std::ranges::find(all, signature) == all.end()) all.push_back(signature);
   };
-  std::ranges::for_each(guesses, add);
 
   const std::string plan_name = name_of(plan);
   const bool is_program = count_instructions(plan.kernel.root, ir::Op::EachElement) == 0;

@@ -100,8 +100,7 @@ std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<H
   std::vector<Signature> likely = {{.source = Source::Terms, .width = Width::Word},
                                    {.source = Source::Terms, .width = Width::Double},
                                    specialised_throughout(plan, floats)};
-  const auto has_only_floats = [](const Hint& hint) { return hint.kinds == KindSet{Kind::Float}; };
-  if (std::ranges::none_of(hints, has_only_floats))
+  if (std::ranges::count(hints, KindSet{Kind::Float}, &Hint::kinds) == 0)
     likely.push_back(specialised_throughout(plan, 0));
   return likely;
 }

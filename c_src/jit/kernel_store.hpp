@@ -23,10 +23,7 @@ struct Kernel : LoadedCode {
   int lanes = 0;
 };
 
-struct PrebuiltKernel {
-  Signature signature;
-  std::shared_ptr<const Kernel> kernel;
-};
+using PrebuiltKernel = std::pair<Signature, std::shared_ptr<const Kernel>>;
 
 enum class Origin : uint8_t { Memory, Disk, Compiler, Prebuilt };
 

@@ -63,7 +63,7 @@ std::vector<PrebuiltKernel> load_prebuilt(const std::string& library, const std:
     plan.lines.resize(std::max(plan.lines.size(), instructions));
     if (!name->signature.profile.empty()) name->signature.profile.resize(plan.lines.size());
     if ((kernel->entry != nullptr) == (kernel->always == PELEMAY_DONE))
-      all.push_back({name->signature, kernel});
+      all.emplace_back(name->signature, kernel);
   }
   return all;
 } catch (const InternalError&) {

@@ -9,17 +9,12 @@ using Urgency = WorkThread::Urgency;
 
 void Site::preload(const std::vector<Signature>& guesses) {
   if (!store_.has_compiler()) return;
-  // Half of the variants stay free for the types that this run brings.
   for (const std::string& name : DiskCache(recipe_.cache_folder).names(recipe_.key)) {
     const auto signature = decode_signature(name);
+    // Half of the variants stay free for the types that this run brings.
     if (signature && count_ < kMaxVariants / 2) guess(*signature);
   }
   for (const Signature& signature : guesses) guess(signature);
-}
-
-const Variant* Site::guess(const Signature& signature) {
-  const std::lock_guard lock(changing_);
-  return find_or_guess(signature);
 }
 
 void Site::remember(std::string name, std::string note) {
@@ -33,8 +28,8 @@ const Variant* Site::want(const Signature& signature) {
   Variant* variant = find(signature);
   if (variant != nullptr && variant->state != Variant::State::Guessed) return variant;
 
+  variant = guess(signature);
   const std::lock_guard lock(changing_);
-  variant = find_or_guess(signature);
   if (variant != nullptr) promote(*variant);
   return variant;
 }
@@ -82,14 +77,15 @@ Variant* Site::find(const Signature& signature) const {
   return nullptr;
 }
 
-Variant* Site::find_or_guess(const Signature& signature) {
+Variant* Site::guess(const Signature& signature) {
+  const std::lock_guard lock(changing_);
   if (Variant* known = find(signature)) return known;
   const size_t index = count_.load();
   if (index == kMaxVariants) return nullptr;
   Variant& variant = *(variants_[index] = std::make_unique<Variant>());
   variant.signature = signature;
-  const auto prebuilt = std::ranges::find(recipe_.prebuilt, signature, &PrebuiltKernel::signature);
-  if (prebuilt != recipe_.prebuilt.end()) variant.found = {prebuilt->kernel, Origin::Prebuilt};
+  const auto prebuilt = std::ranges::find(recipe_.prebuilt, signature, &PrebuiltKernel::first);
+  if (prebuilt != recipe_.prebuilt.end()) variant.found = {prebuilt->second, Origin::Prebuilt};
   if (!variant.found.kernel && !store_.has_compiler())
     variant.fault = "it was not built ahead, and there is no compiler";
   if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Finished;
@@ -106,17 +102,17 @@ void Site::promote(Variant& variant) {
 }
 
 void Site::post(Variant& variant, Urgency urgency) {
-  compile_thread().post(urgency, [weak = weak_from_this(), &variant] {
-    const auto site = weak.lock();
-    if (site && !variant.finished()) site->finish_variant(variant);
-  });
+  const auto finish = [weak = weak_from_this(), &variant] {
+    if (const auto site = weak.lock(); site && !variant.finished()) site->finish_variant(variant);
+  };
+  compile_thread().post(finish, urgency);
 }
 
 void Site::finish_variant(Variant& variant) {
   const auto start = std::chrono::steady_clock::now();
   try {
     variant.found = store_.find_or_compile(recipe_, variant.signature);
-    compile_thread().post(Urgency::Guessed, [&disk = store_.disk_of(recipe_)] { disk.trim(); });
+    compile_thread().post([&disk = store_.disk_of(recipe_)] { disk.trim(); }, Urgency::Guessed);
   } catch (const std::exception& error) {
     variant.fault = error.what();
   }

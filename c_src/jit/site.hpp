@@ -45,7 +45,7 @@ class Site : public std::enable_shared_from_this<Site> {
   // `want` has a variant's kernel made, unless it is finished, and `guess` has it made once no
   // wanted kernel is waiting. Both return null if the site already has kMaxVariants others.
   const Variant* want(const Signature& signature);
-  const Variant* guess(const Signature& signature);
+  Variant* guess(const Signature& signature);
 
   // A note is data that the disk cache keeps beside the site's kernels. `recall` reads the disk,
   // and `remember` leaves the writing to the compile thread.
@@ -64,7 +64,6 @@ class Site : public std::enable_shared_from_this<Site> {
 
  private:
   [[nodiscard]] Variant* find(const Signature& signature) const;
-  Variant* find_or_guess(const Signature& signature);
   void promote(Variant& variant);
   void post(Variant& variant, WorkThread::Urgency urgency);
   void finish_variant(Variant& variant);

@@ -53,7 +53,7 @@ WorkThread& WorkThread::start(Work on_idle) {
   return *thread;
 }
 
-void WorkThread::post(Urgency urgency, Work work_item) {
+void WorkThread::post(Work work_item, Urgency urgency) {
   const std::lock_guard lock(queues_);
   (urgency == Urgency::Wanted ? wanted_ : guessed_).push_back(std::move(work_item));
   posted_.notify_one();

@@ -24,8 +24,7 @@ class WorkThread {
   static WorkThread& start(Work on_idle = {});
 
   // Items of one urgency run in order, and every wanted one before any guessed one.
-  void post(Urgency urgency, Work work_item);
-  void post(Work work_item) { post(Urgency::Wanted, std::move(work_item)); }
+  void post(Work work_item, Urgency urgency = Urgency::Wanted);
   // `run` posts `work_item`, waits for it, and rethrows what it threw.
   void run(const std::function<void()>& work_item);
 

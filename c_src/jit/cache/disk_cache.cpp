@@ -89,11 +89,8 @@ void DiskCache::write(const std::string& group, const std::string& name, std::st
   const File file{mkostemp(temporary.data(), O_CLOEXEC)};
   if (file.descriptor < 0) return;
   if (::write(file.descriptor, bytes.data(), bytes.size()) != std::ssize(bytes) ||
-      rename(temporary.c_str(), path.c_str()) != 0) {
+      rename(temporary.c_str(), path.c_str()) != 0)
     unlink(temporary.c_str());
-    return;
-  }
-
   allowance_ -= std::min(allowance_, size_on_disk(bytes.size()));
 }
 
