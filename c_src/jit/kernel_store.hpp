@@ -35,8 +35,8 @@ struct KernelEvent {
   std::string symbols;  // as in LoadedCode
 };
 
-// A Recipe is one plan of a site, with the settings under which its kernels are made.
-struct Recipe {
+// A CompileUnit is one plan of a site, with the settings under which its kernels are made.
+struct CompileUnit {
   size_t captures = 0;
   Plan plan;
   std::string key;  // from KernelStore::key_of
@@ -49,7 +49,7 @@ struct Recipe {
   std::vector<PrebuiltKernel> prebuilt;
 };
 
-void write_dump(const Recipe& recipe, const std::string& kernel, const std::string& text);
+void write_dump(const CompileUnit& unit, const std::string& kernel, const std::string& text);
 
 class KernelStore {
  public:
@@ -72,13 +72,13 @@ class KernelStore {
   [[nodiscard]] std::string key_of(const Plan& plan) const;
 
   // Only the compile thread may call these. `find_or_compile` throws if there can be no kernel.
-  Found find_or_compile(const Recipe& recipe, const Signature& signature);
-  DiskCache& disk_of(const Recipe& recipe);
+  Found find_or_compile(const CompileUnit& unit, const Signature& signature);
+  DiskCache& disk_of(const CompileUnit& unit);
 
  private:
-  Found load_or_compile(const Recipe& recipe, const Signature& signature,
+  Found load_or_compile(const CompileUnit& unit, const Signature& signature,
                         const std::string& symbol);
-  void dump(const Recipe& recipe, const Signature& signature);
+  void dump(const CompileUnit& unit, const Signature& signature);
 
   static constexpr size_t kIdleKernels = 256;
 

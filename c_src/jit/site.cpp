@@ -9,7 +9,7 @@ using Urgency = WorkThread::Urgency;
 
 void Site::preload(const std::vector<Signature>& guesses) {
   if (!store_.has_compiler()) return;
-  for (const std::string& name : DiskCache(recipe_.cache_folder).names(recipe_.key)) {
+  for (const std::string& name : DiskCache(unit_.cache_folder).names(unit_.key)) {
     const auto signature = decode_signature(name);
     // Half of the variants stay free for the types that this run brings.
     if (signature && count_ < kMaxVariants / 2) guess(*signature);
@@ -20,7 +20,7 @@ void Site::preload(const std::vector<Signature>& guesses) {
 void Site::remember(std::string name, std::string note) {
   compile_thread().post(
       [site = shared_from_this(), name = std::move(name), note = std::move(note)] {
-        site->store_.disk_of(site->recipe_).write(site->recipe_.key, name, note);
+        site->store_.disk_of(site->unit_).write(site->unit_.key, name, note);
       });
 }
 
@@ -41,7 +41,7 @@ Signature Site::covering(Signature specialised) const {
                                  [](uint32_t paths) { return std::popcount(paths); });
   };
   const Signature* best = nullptr;
-  for (const auto& [built, kernel] : recipe_.prebuilt) {
+  for (const auto& [built, kernel] : unit_.prebuilt) {
     const bool covers =
         built.source == specialised.source && built.width == specialised.width &&
         std::ranges::equal(built.profile, specialised.profile,
@@ -67,8 +67,7 @@ Variant* Site::find(const Signature& signature) const {
     bool equal = other.source == signature.source && other.elements == signature.elements &&
                  other.width == signature.width && other.lists_floats == signature.lists_floats &&
                  other.profile == signature.profile;
-    for (size_t i = 0; i < recipe_.captures; ++i)
-      equal &= other.captures[i] == signature.captures[i];
+    for (size_t i = 0; i < unit_.captures; ++i) equal &= other.captures[i] == signature.captures[i];
     return equal;
   };
   for (const auto& variant : variants()) {
@@ -84,8 +83,8 @@ Variant* Site::guess(const Signature& signature) {
   if (index == kMaxVariants) return nullptr;
   Variant& variant = *(variants_[index] = std::make_unique<Variant>());
   variant.signature = signature;
-  const auto prebuilt = std::ranges::find(recipe_.prebuilt, signature, &PrebuiltKernel::first);
-  if (prebuilt != recipe_.prebuilt.end()) variant.found = {prebuilt->second, Origin::Prebuilt};
+  const auto prebuilt = std::ranges::find(unit_.prebuilt, signature, &PrebuiltKernel::first);
+  if (prebuilt != unit_.prebuilt.end()) variant.found = {prebuilt->second, Origin::Prebuilt};
   if (!variant.found.kernel && !store_.has_compiler())
     variant.fault = "it was not built ahead, and there is no compiler";
   if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Finished;
@@ -111,19 +110,19 @@ void Site::post(Variant& variant, Urgency urgency) {
 void Site::finish_variant(Variant& variant) {
   const auto start = std::chrono::steady_clock::now();
   try {
-    variant.found = store_.find_or_compile(recipe_, variant.signature);
-    compile_thread().post([&disk = store_.disk_of(recipe_)] { disk.trim(); }, Urgency::Guessed);
+    variant.found = store_.find_or_compile(unit_, variant.signature);
+    compile_thread().post([&disk = store_.disk_of(unit_)] { disk.trim(); }, Urgency::Guessed);
   } catch (const std::exception& error) {
     variant.fault = error.what();
   }
   variant.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
-  if (const auto& [kernel, origin] = variant.found; kernel && recipe_.on_kernel) {
+  if (const auto& [kernel, origin] = variant.found; kernel && unit_.on_kernel) {
     const Signature& signature = variant.signature;
     const char* const kind = !signature.is_program()     ? "block"
                              : signature.profile.empty() ? "profiling"
                                                          : "specialised";
-    recipe_.on_kernel({origin, variant.took, kind + (" kernel " + encode(signature)) + recipe_.part,
-                       kernel->symbols});
+    unit_.on_kernel({origin, variant.took, kind + (" kernel " + encode(signature)) + unit_.part,
+                     kernel->symbols});
   }
   variant.state.store(Variant::State::Finished, std::memory_order_release);
 }

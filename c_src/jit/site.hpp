@@ -32,9 +32,9 @@ struct Variant {
 
 class Site : public std::enable_shared_from_this<Site> {
  public:
-  Site(KernelStore& store, Recipe recipe) : store_(store), recipe_(std::move(recipe)) {}
+  Site(KernelStore& store, CompileUnit unit) : store_(store), unit_(std::move(unit)) {}
 
-  [[nodiscard]] const Plan& plan() const { return recipe_.plan; }
+  [[nodiscard]] const Plan& plan() const { return unit_.plan; }
   [[nodiscard]] std::span<const std::unique_ptr<Variant>> variants() const {
     return {variants_.data(), count_.load(std::memory_order_acquire)};
   }
@@ -50,7 +50,7 @@ class Site : public std::enable_shared_from_this<Site> {
   // A note is data that the disk cache keeps beside the site's kernels. `recall` reads the disk,
   // and `remember` leaves the writing to the compile thread.
   [[nodiscard]] std::optional<std::string> recall(const std::string& name) const {
-    return DiskCache(recipe_.cache_folder).read(recipe_.key, name);
+    return DiskCache(unit_.cache_folder).read(unit_.key, name);
   }
   void remember(std::string name, std::string note);
 
@@ -69,7 +69,7 @@ class Site : public std::enable_shared_from_this<Site> {
   void finish_variant(Variant& variant);
 
   KernelStore& store_;
-  Recipe recipe_;
+  CompileUnit unit_;
   std::array<std::unique_ptr<Variant>, kMaxVariants> variants_;
   std::atomic<size_t> count_ = 0;
   // This is held to add a variant, and from marking one as wanted until its work is posted.

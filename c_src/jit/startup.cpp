@@ -20,7 +20,7 @@ std::string hash_of_file(const std::string& path) {
 
 // The first kernel takes the sine of a square, for mixed numbers. So it has checks, branches,
 // conversions and a call to libm, and makes LLVM create most of its statics.
-Recipe first_recipe() {
+CompileUnit first_unit() {
   constexpr ir::MathFn kSine = *ir::find_math("sin");
   ElixirBuilder out;
   out.open();
@@ -42,7 +42,7 @@ std::unique_ptr<KernelStore> start_kernel_store(const std::string& library, cons
     try {
       started = std::make_unique<KernelStore>(open_backend(library, cpu), vm,
                                               build + hash_of_file(library));
-      started->find_or_compile(first_recipe(), {.elements = kNumbers});
+      started->find_or_compile(first_unit(), {.elements = kNumbers});
     } catch (const std::exception& error) {
       // After a fault, LLVM is in no state to be freed.
       std::ignore = started.release();

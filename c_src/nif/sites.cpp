@@ -33,7 +33,7 @@ auto kernel_reporter(ErlNifEnv* env, std::string label) {
   };
 }
 
-Recipe read_recipe(ErlNifEnv* env, Term settings) {
+CompileUnit read_unit(ErlNifEnv* env, Term settings) {
   return {.cache_folder = text_field(env, settings, "cache_dir"),
           .dump_folder = text_field(env, settings, "dump_dir"),
           .dump_name = text_field(env, settings, "dump_name"),
@@ -147,18 +147,17 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
   handle->terms = terms;
   read_settings(env, *handle, settings);
 
-  const Recipe common = read_recipe(env, settings);
+  const CompileUnit common = read_unit(env, settings);
   const auto site_of = [&](Plan planned, size_t captures, const std::string& part) {
-    Recipe recipe = common;
-    recipe.captures = captures;
-    recipe.key = store.key_of(planned);
-    recipe.prebuilt =
-        load_prebuilt(text_field(env, settings, "prebuilt_library"),
-                      text_field(env, settings, "prebuilt_list"), planned, store.vm());
-    handle->prebuilt_kernels += recipe.prebuilt.size();
-    recipe.plan = std::move(planned);
-    recipe.part = part;
-    return std::make_shared<Site>(store, std::move(recipe));
+    CompileUnit unit = common;
+    unit.captures = captures;
+    unit.key = store.key_of(planned);
+    unit.prebuilt = load_prebuilt(text_field(env, settings, "prebuilt_library"),
+                                  text_field(env, settings, "prebuilt_list"), planned, store.vm());
+    handle->prebuilt_kernels += unit.prebuilt.size();
+    unit.plan = std::move(planned);
+    unit.part = part;
+    return std::make_shared<Site>(store, std::move(unit));
   };
   const auto program_of = [&](Plan planned, const std::string& part, bool likely) {
     auto program = std::make_unique<Program>(
@@ -175,7 +174,7 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
     site.options.disabled_passes.insert(read_text(env, pass, "pass"));
   Plans plans = plan_code(site);
   if (plans.multiplies) load_blas();
-  open_device_site(env, *handle, {.code = site, .vm = store.vm(), .recipe = common}, settings);
+  open_device_site(env, *handle, {.code = site, .vm = store.vm(), .unit = common}, settings);
   handle->pace = plans.pace;
   handle->shares_work = plans.shares_work;
   if (plans.blocks) {

@@ -12,10 +12,10 @@ namespace {
 
 Node share() { return map(source(), erlang("div", {integer(5040), erlang("*", {x(), x()})})); }
 
-Recipe recipe_of(const KernelStore& store, const Node& site, const Folder& cache) {
-  Recipe recipe{.plan = plan(site), .cache_folder = cache.path};
-  recipe.key = store.key_of(recipe.plan);
-  return recipe;
+CompileUnit unit_of(const KernelStore& store, const Node& site, const Folder& cache) {
+  CompileUnit unit{.plan = plan(site), .cache_folder = cache.path};
+  unit.key = store.key_of(unit.plan);
+  return unit;
 }
 
 int run(const Kernel& kernel, PelemayBlock& block) {
@@ -31,7 +31,7 @@ KernelStore new_store(const std::string& build, const VmFacts& vm = {}) {
 TEST_CASE("a kernel reports on its elements, and ignores the lanes past them") {
   const Folder cache;
   KernelStore store = new_store("build");
-  const auto kernel = store.find_or_compile(recipe_of(store, share(), cache), kIntegers).kernel;
+  const auto kernel = store.find_or_compile(unit_of(store, share(), cache), kIntegers).kernel;
 
   std::array<int64_t, 48> words{};
   std::array<int64_t, 48> out{};
@@ -51,7 +51,7 @@ TEST_CASE("a kernel reports on its elements, and ignores the lanes past them") {
 TEST_CASE("a kernel comes from memory, then the disk, and never from another build or VM") {
   const Folder cache;
   const auto origin = [&](KernelStore& store) {
-    return store.find_or_compile(recipe_of(store, share(), cache), kIntegers).origin;
+    return store.find_or_compile(unit_of(store, share(), cache), kIntegers).origin;
   };
   KernelStore first = new_store("build");
   CHECK(origin(first) == Origin::Compiler);
@@ -70,7 +70,7 @@ TEST_CASE("an evicted kernel is unloaded, and can be loaded again") {
   KernelStore store = new_store("build");
   const auto get = [&](int step) {
     const Node site = map(source(), erlang("+", {x(), integer(step)}));
-    return store.find_or_compile(recipe_of(store, site, cache), kIntegers);
+    return store.find_or_compile(unit_of(store, site, cache), kIntegers);
   };
   for (int step = 1; step <= 260; ++step) get(step);
 

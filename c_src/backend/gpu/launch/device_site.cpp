@@ -62,18 +62,18 @@ std::vector<std::shared_ptr<DeviceKernel>> DeviceSite::kernels() {
 }
 
 void DeviceSite::finish(DeviceKernel& kernel) {
-  const Recipe& recipe = settings_.recipe;
+  const CompileUnit& unit = settings_.unit;
   const auto start = std::chrono::steady_clock::now();
   std::string dump;
   try {
-    compile(kernel, recipe.dump_folder.empty() ? nullptr : &dump);
+    compile(kernel, unit.dump_folder.empty() ? nullptr : &dump);
   } catch (const std::exception& error) {
     kernel.why_not = error.what();
     kernel.is_fault = dynamic_cast<const Refusal*>(&error) == nullptr;
   }
   kernel.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
-  if (!dump.empty()) write_dump(recipe, "device-" + encode(kernel.signature), dump);
-  if (kernel.code && recipe.on_kernel) recipe.on_kernel({kernel.origin, kernel.took});
+  if (!dump.empty()) write_dump(unit, "device-" + encode(kernel.signature), dump);
+  if (kernel.code && unit.on_kernel) unit.on_kernel({kernel.origin, kernel.took});
   kernel.finished.open();
 }
 
@@ -88,7 +88,7 @@ void DeviceSite::compile(DeviceKernel& kernel, std::string* dump) {
   kernel.instructions = static_cast<int64_t>(count_instructions(typed.code.root));
 
   Driver& driver = kernel.device->driver;
-  DiskCache disk(settings_.recipe.cache_folder);
+  DiskCache disk(settings_.unit.cache_folder);
   const std::string key = hash_hex(driver.info.identity + "\n" + source);
   const auto stored = disk.read(key, "device");
   const std::string binary = stored ? *stored : driver.compile(source, plan.options.fast_math);

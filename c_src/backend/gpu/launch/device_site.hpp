@@ -35,7 +35,7 @@ class DeviceSite final : public runtime::SiteDevice,
     SiteCode code;
     VmFacts vm;
     size_t memory_limit = 0;
-    Recipe recipe;  // for its folders, its name and its listener
+    CompileUnit unit;  // for its folders, its name and its listener
   };
 
   explicit DeviceSite(Settings settings) : settings_(std::move(settings)) {}
