@@ -25,11 +25,11 @@ struct Kernel : LoadedCode {
 
 using PrebuiltKernel = std::pair<Signature, std::shared_ptr<const Kernel>>;
 
-enum class Origin : uint8_t { Memory, Disk, Compiler, Prebuilt };
+enum class Provenance : uint8_t { Memory, Disk, Compiler, Prebuilt };
 
 // A KernelEvent says that a kernel is ready. Only a CPU kernel's has a name and symbols.
 struct KernelEvent {
-  Origin origin;
+  Provenance provenance;
   std::chrono::microseconds took;
   std::string name;     // which of its site's kernels it is
   std::string symbols;  // as in LoadedCode
@@ -55,7 +55,7 @@ class KernelStore {
  public:
   struct Found {
     std::shared_ptr<const Kernel> kernel;
-    Origin origin = Origin::Memory;
+    Provenance provenance = Provenance::Memory;
   };
 
   // `build` identifies the builds of Pelemay, OTP and Elixir. If `backend` is null, the last

@@ -84,7 +84,7 @@ Variant* Site::guess(const Signature& signature) {
   Variant& variant = *(variants_[index] = std::make_unique<Variant>());
   variant.signature = signature;
   const auto prebuilt = std::ranges::find(unit_.prebuilt, signature, &PrebuiltKernel::first);
-  if (prebuilt != unit_.prebuilt.end()) variant.found = {prebuilt->second, Origin::Prebuilt};
+  if (prebuilt != unit_.prebuilt.end()) variant.found = {prebuilt->second, Provenance::Prebuilt};
   if (!variant.found.kernel && !store_.has_compiler())
     variant.fault = "it was not built ahead, and there is no compiler";
   if (variant.found.kernel || !store_.has_compiler()) variant.state = Variant::State::Finished;
@@ -116,12 +116,12 @@ void Site::finish_variant(Variant& variant) {
     variant.fault = error.what();
   }
   variant.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
-  if (const auto& [kernel, origin] = variant.found; kernel && unit_.on_kernel) {
+  if (const auto& [kernel, provenance] = variant.found; kernel && unit_.on_kernel) {
     const Signature& signature = variant.signature;
     const char* const kind = !signature.is_program()     ? "block"
                              : signature.profile.empty() ? "profiling"
                                                          : "specialised";
-    unit_.on_kernel({origin, variant.took, kind + (" kernel " + encode(signature)) + unit_.part,
+    unit_.on_kernel({provenance, variant.took, kind + (" kernel " + encode(signature)) + unit_.part,
                      kernel->symbols});
   }
   variant.state.store(Variant::State::Finished, std::memory_order_release);

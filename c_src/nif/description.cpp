@@ -7,12 +7,12 @@ namespace pelemay::nif {
 namespace {
 
 const char* state_of(const KernelStore::Found& found) {
-  constexpr std::array kOrigins = {"from_memory", "from_disk", "compiled", "prebuilt"};
-  const auto& [kernel, origin] = found;
+  constexpr std::array kProvenances = {"from_memory", "from_disk", "compiled", "prebuilt"};
+  const auto& [kernel, provenance] = found;
   if (!kernel) return "failed";
   if (Bailout::of_status(kernel->always).reason == BailoutReason::TooWide) return "always_too_wide";
   if (kernel->always != PELEMAY_DONE) return "always_hands_back";
-  return kOrigins[static_cast<size_t>(origin)];
+  return kProvenances[static_cast<size_t>(provenance)];
 }
 
 Term describe_kernel(ErlNifEnv* env, const Variant& variant, bool for_many_threads) {
@@ -54,10 +54,11 @@ Term describe_feedback(ErlNifEnv* env, const Feedback& feedback) {
 
 Term describe_kernel(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
   const bool finished = kernel.finished.is_open();
-  const char* const origin = finished && kernel.origin == Origin::Disk ? "from_disk" : "compiled";
+  const char* const provenance =
+      finished && kernel.provenance == Provenance::Disk ? "from_disk" : "compiled";
   return make_map(env, {{"inputs", make_text(env, pelemay::describe(kernel.signature))},
                         {"state", enif_make_atom(env, !finished     ? "compiling"
-                                                      : kernel.code ? origin
+                                                      : kernel.code ? provenance
                                                                     : "failed")},
                         {"microseconds", enif_make_int64(env, finished ? kernel.took.count() : 0)},
                         {"fault", make_text(env, finished ? kernel.why_not : "")}});

@@ -16,20 +16,21 @@ namespace {
 std::atomic<KernelStore*> started_store = nullptr;
 TermFacts terms;
 
-// The reporter sends {:kernel, label, origin, microseconds, name, symbols} to the process that
+// The reporter sends {:kernel, label, provenance, microseconds, name, symbols} to the process that
 // opens the site.
 auto kernel_reporter(ErlNifEnv* env, std::string label) {
   ErlNifPid listener;
   enif_self(env, &listener);
   return [listener, label = std::move(label)](const KernelEvent& event) {
-    constexpr std::array kOrigins = {"memory", "disk", "compiler"};
+    constexpr std::array kProvenances = {"memory", "disk", "compiler"};
     const OwnedEnv owner = new_env();
     ErlNifEnv* const home = owner.get();
-    enif_send(nullptr, &listener, home,
-              enif_make_tuple6(home, enif_make_atom(home, "kernel"), make_text(home, label),
-                               enif_make_atom(home, kOrigins[static_cast<size_t>(event.origin)]),
-                               enif_make_int64(home, event.took.count()),
-                               make_text(home, event.name), make_text(home, event.symbols)));
+    enif_send(
+        nullptr, &listener, home,
+        enif_make_tuple6(home, enif_make_atom(home, "kernel"), make_text(home, label),
+                         enif_make_atom(home, kProvenances[static_cast<size_t>(event.provenance)]),
+                         enif_make_int64(home, event.took.count()), make_text(home, event.name),
+                         make_text(home, event.symbols)));
   };
 }
 

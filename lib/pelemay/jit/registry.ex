@@ -151,10 +151,10 @@ defmodule Pelemay.Jit.Registry do
   def handle_info({:relink, module}, state),
     do: {:noreply, if(has_sites?(module), do: relink(state, module), else: state)}
 
-  def handle_info({:kernel, label, origin, microseconds, name, symbols}, state) do
+  def handle_info({:kernel, label, provenance, microseconds, name, symbols}, state) do
     # After a hot upgrade, the state may be from a version that had no map.
     PerfMap.add(state[:perf_map], label, name, symbols)
-    Events.kernel(label, origin, microseconds)
+    Events.kernel(label, provenance, microseconds)
     {:noreply, state}
   end
 

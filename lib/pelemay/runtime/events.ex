@@ -13,15 +13,15 @@ defmodule Pelemay.Runtime.Events do
 
   @doc "`kernel` emits its event from a new process, because no handler may hold up the registry."
   @spec kernel(binary(), :compiler | :disk | :memory, non_neg_integer()) :: :ok
-  def kernel(label, origin, microseconds) do
+  def kernel(label, provenance, microseconds) do
     if listened_to?() do
       time = %{duration: System.convert_time_unit(microseconds, :microsecond, :native)}
       site = :erlang.binary_to_term(label)
 
       spawn(fn ->
-        if origin == :compiler,
+        if provenance == :compiler,
           do: execute(:compile, time, site),
-          else: execute(:cache_hit, time, Map.put(site, :cache, origin))
+          else: execute(:cache_hit, time, Map.put(site, :cache, provenance))
       end)
     end
 

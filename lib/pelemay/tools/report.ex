@@ -33,7 +33,7 @@ defmodule Pelemay.Tools.Report do
     device: "the GPU is"
   }
 
-  @origins %{
+  @provenances %{
     compiled: "compiled in",
     from_disk: "loaded from the disk cache in",
     from_memory: "found in memory in"
@@ -207,17 +207,17 @@ defmodule Pelemay.Tools.Report do
   defp state(%{state: :always_hands_back}), do: "none, since the code does not take these types"
   defp state(%{state: :always_too_wide}), do: "none, since the code needs wider integers"
 
-  defp state(%{state: origin, lanes: lanes} = kernel) do
+  defp state(%{state: provenance, lanes: lanes} = kernel) do
     width = %{1 => "scalar", vector: "with vector loops"}[lanes] || "#{lanes} lanes"
 
-    "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{state(%{state: origin, microseconds: kernel.microseconds})}"
+    "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{state(%{state: provenance, microseconds: kernel.microseconds})}"
   end
 
   defp state(%{state: :prebuilt}), do: "built ahead"
 
-  defp state(%{state: origin, microseconds: microseconds}),
+  defp state(%{state: provenance, microseconds: microseconds}),
     do:
-      "#{Map.fetch!(@origins, origin)} #{:erlang.float_to_binary(microseconds / 1000, decimals: 1)} ms"
+      "#{Map.fetch!(@provenances, provenance)} #{:erlang.float_to_binary(microseconds / 1000, decimals: 1)} ms"
 
   defp calls(%{native_calls: native, handed_back: back} = description, site) do
     ["calls: #{native} native, #{back} handed back"] ++

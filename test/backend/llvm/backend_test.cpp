@@ -50,19 +50,19 @@ TEST_CASE("a kernel reports on its elements, and ignores the lanes past them") {
 
 TEST_CASE("a kernel comes from memory, then the disk, and never from another build or VM") {
   const Folder cache;
-  const auto origin = [&](KernelStore& store) {
-    return store.find_or_compile(unit_of(store, share(), cache), kIntegers).origin;
+  const auto provenance = [&](KernelStore& store) {
+    return store.find_or_compile(unit_of(store, share(), cache), kIntegers).provenance;
   };
   KernelStore first = new_store("build");
-  CHECK(origin(first) == Origin::Compiler);
-  CHECK(origin(first) == Origin::Memory);
+  CHECK(provenance(first) == Provenance::Compiler);
+  CHECK(provenance(first) == Provenance::Memory);
 
   KernelStore second = new_store("build");
-  CHECK(origin(second) == Origin::Disk);
+  CHECK(provenance(second) == Provenance::Disk);
   KernelStore other_build = new_store("other build");
-  CHECK(origin(other_build) == Origin::Compiler);
+  CHECK(provenance(other_build) == Provenance::Compiler);
   KernelStore other_vm = new_store("build", {.zeros_are_distinct = true});
-  CHECK(origin(other_vm) == Origin::Compiler);
+  CHECK(provenance(other_vm) == Provenance::Compiler);
 }
 
 TEST_CASE("an evicted kernel is unloaded, and can be loaded again") {
@@ -75,7 +75,7 @@ TEST_CASE("an evicted kernel is unloaded, and can be loaded again") {
   for (int step = 1; step <= 260; ++step) get(step);
 
   const KernelStore::Found again = get(1);
-  CHECK(again.origin == Origin::Disk);
+  CHECK(again.provenance == Provenance::Disk);
   std::array<int64_t, PELEMAY_MAX_LANES> words{41};
   PelemayBlock block{.count = 1, .words = words.data(), .out_words = words.data()};
   CHECK(run(*again.kernel, block) == PELEMAY_DONE);

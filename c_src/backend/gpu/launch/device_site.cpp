@@ -73,7 +73,7 @@ void DeviceSite::finish(DeviceKernel& kernel) {
   }
   kernel.took = duration_cast<std::chrono::microseconds>(std::chrono::steady_clock::now() - start);
   if (!dump.empty()) write_dump(unit, "device-" + encode(kernel.signature), dump);
-  if (kernel.code && unit.on_kernel) unit.on_kernel({kernel.origin, kernel.took});
+  if (kernel.code && unit.on_kernel) unit.on_kernel({kernel.provenance, kernel.took});
   kernel.finished.open();
 }
 
@@ -93,7 +93,7 @@ void DeviceSite::compile(DeviceKernel& kernel, std::string* dump) {
   const auto stored = disk.read(key, "device");
   const std::string binary = stored ? *stored : driver.compile(source, plan.options.fast_math);
   kernel.code = driver.load(binary);
-  kernel.origin = stored ? Origin::Disk : Origin::Compiler;
+  kernel.provenance = stored ? Provenance::Disk : Provenance::Compiler;
   if (stored) return;
   disk.write(key, "device", binary);
   disk.trim();

@@ -24,7 +24,7 @@ struct DeviceKernel {
   int64_t instructions = 0;
   std::string why_not;
   bool is_fault = false;
-  Origin origin = Origin::Compiler;
+  Provenance provenance = Provenance::Compiler;
   std::chrono::microseconds took{};
 };
 
