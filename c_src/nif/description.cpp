@@ -41,15 +41,15 @@ Term describe_kernel(ErlNifEnv* env, const Variant& variant, bool for_many_threa
 
 Term describe_feedback(ErlNifEnv* env, const Feedback& feedback) {
   constexpr std::array kStrategies = {"beam", "one_thread", "many_threads", "device"};
-  std::vector<Term> lessons;
+  std::vector<Term> winners;
   for (int size = 0; size < Feedback::kSizes; ++size) {
-    if (const auto lesson = feedback.lesson(size)) {
-      lessons.push_back(
-          enif_make_tuple2(env, enif_make_atom(env, kStrategies[static_cast<size_t>(lesson->best)]),
-                           enif_make_int64(env, lesson->nanoseconds)));
+    if (const auto winner = feedback.winner(size)) {
+      winners.push_back(
+          enif_make_tuple2(env, enif_make_atom(env, kStrategies[static_cast<size_t>(winner->best)]),
+                           enif_make_int64(env, winner->nanoseconds)));
     }
   }
-  return make_list(env, lessons);
+  return make_list(env, winners);
 }
 
 Term describe_kernel(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
@@ -103,7 +103,7 @@ Term describe(ErlNifEnv* env, const Term* argv) {
        {"prebuilt", enif_make_uint64(env, handle.prebuilt_kernels)},
        {"threads",
         enif_make_int(env, handle.blocks || handle.program_uses_threads() ? handle.threads : 1)},
-       {"lessons", describe_feedback(env, handle.feedback)},
+       {"winners", describe_feedback(env, handle.feedback)},
        {"handed_back", enif_make_uint64(env, handle.handed_back.total())},
        {"profile_misses", enif_make_uint64(env, handle.profile_misses.total())},
        {"last_bailout", enif_make_atom(env, name_of(handle.last_bailout))},

@@ -61,7 +61,7 @@ defmodule Pelemay.Nif do
           prebuilt: non_neg_integer(),
           device: device() | nil,
           threads: pos_integer(),
-          lessons: [
+          winners: [
             {:beam | :one_thread | :many_threads | :device, nanoseconds :: non_neg_integer()}
           ],
           handed_back: non_neg_integer(),

@@ -244,10 +244,10 @@ void Feedback::start_native_trial(Record& record, Strategies possible) {
   }
 }
 
-std::optional<Feedback::Lesson> Feedback::lesson(int size) const {
+std::optional<Feedback::Winner> Feedback::winner(int size) const {
   const Record& record = records_[size];
   if (!record.is_decided) return std::nullopt;
-  return Lesson{record.best, static_cast<int64_t>(std::min<float>(record.nanoseconds, 1e18F))};
+  return Winner{record.best, static_cast<int64_t>(std::min<float>(record.nanoseconds, 1e18F))};
 }
 
 std::string Feedback::save() const {

@@ -73,8 +73,8 @@ class Feedback {
     int64_t outlasted = 0;
   };
 
-  // A Lesson is the outcome of a size's trials, with the recent time of the best strategy.
-  struct Lesson {
+  // A Winner is the outcome of a size's trials, with the recent time of the best strategy.
+  struct Winner {
     Strategy best;
     int64_t nanoseconds;
   };
@@ -94,7 +94,7 @@ class Feedback {
   void bar_device(int size, bool is_compiling);
 
   // A size that has had no trial has no result.
-  [[nodiscard]] std::optional<Lesson> lesson(int size) const;
+  [[nodiscard]] std::optional<Winner> winner(int size) const;
   [[nodiscard]] std::string save() const;
   // `load` ignores anything that `save` could not have written.
   void load(std::string_view saved);

@@ -115,7 +115,7 @@ defmodule Pelemay.Tools.Report do
       math(site, target, description) ++
       device(description) ++
       Enum.map(description.kernels, &(purpose(&1) <> kernel(&1, site))) ++
-      lessons(description.lessons) ++ calls(description, site)
+      winners(description.winners) ++ calls(description, site)
   end
 
   defp cpu(%{why_no_compiler: ""} = target),
@@ -159,8 +159,8 @@ defmodule Pelemay.Tools.Report do
 
   defp purpose(kernel), do: if(kernel.for_many_threads, do: "on many threads, ", else: "")
 
-  defp lessons(lessons) do
-    for {strategy, found} <- Enum.group_by(lessons, &elem(&1, 0), &elem(&1, 1)) do
+  defp winners(winners) do
+    for {strategy, found} <- Enum.group_by(winners, &elem(&1, 0), &elem(&1, 1)) do
       times =
         found
         |> Enum.min_max()

@@ -11,7 +11,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, size_t size) {
   Feedback feedback;
   feedback.load(text);
   for (int each = 0; each < Feedback::kSizes; ++each) {
-    if (!feedback.lesson(each)) continue;
+    if (!feedback.winner(each)) continue;
     for (int call = 0; call < 100; ++call) {
       const Feedback::Strategies all = {true, true, true};
       feedback.learn(each, {feedback.choose(each, all).strategy, 1000, 1000}, all);

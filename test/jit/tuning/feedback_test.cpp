@@ -48,7 +48,7 @@ double run(Feedback& feedback, int size, const Truth& truth, int calls,
   return static_cast<double>(total) / static_cast<double>(least);
 }
 
-Strategy best(const Feedback& feedback, int size) { return feedback.lesson(size).value().best; }
+Strategy best(const Feedback& feedback, int size) { return feedback.winner(size).value().best; }
 
 }  // namespace
 
@@ -65,7 +65,7 @@ TEST_CASE("each size finds its best strategy, and trials cost little") {
 TEST_CASE("a clear winner is timed on the BEAM only once it has saved enough for that") {
   Feedback feedback;
   CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 5000) == 1);
-  CHECK_FALSE(feedback.lesson(3).has_value());
+  CHECK_FALSE(feedback.winner(3).has_value());
   CHECK(run(feedback, 3, {{10'000, 20, 10'000}}, 100'000) < 1.02);
   CHECK(best(feedback, 3) == Strategy::OneThread);
 }
@@ -176,7 +176,7 @@ TEST_CASE("what was learned reads back, and damage is ignored") {
                            "5\n3 2 1 9 0 1", "5\n3 2 1 9 9 -1", "-5\n3 2 1 9 9 1"}) {
     Feedback damaged;
     damaged.load(text);
-    CHECK_FALSE(damaged.lesson(3).has_value());
+    CHECK_FALSE(damaged.winner(3).has_value());
   }
 }
 
