@@ -17,13 +17,13 @@ struct Ranked {
 // The sort tells its Pacer the estimated nanoseconds of each step, and the Pacer may suspend it.
 using Pacer = std::function<void(int64_t)>;
 
-// `for_each_place` calls `step` with each index below `count`. One call takes about `nanoseconds`.
+// `for_each_index` calls `step` with each index below `count`. One call takes about `nanoseconds`.
 template <typename Step>
-void for_each_place(size_t count, int64_t nanoseconds, const Pacer& pacer, const Step& step) {
+void for_each_index(size_t count, int64_t nanoseconds, const Pacer& pacer, const Step& step) {
   constexpr size_t kInAStep = 4096;
   for (size_t from = 0; from < count; from += kInAStep) {
     const size_t to = std::min(count, from + kInAStep);
-    for (size_t place = from; place < to; ++place) step(place);
+    for (size_t index = from; index < to; ++index) step(index);
     pacer(nanoseconds * static_cast<int64_t>(to - from));
   }
 }

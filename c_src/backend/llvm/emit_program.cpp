@@ -157,8 +157,8 @@ class ProgramEmitter {
           context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
         if (suspends(instruction))
           return call_with_roots(runtime_call, in, live_.roots_at(instruction));
-        return ir::burns_fuel(runtime_call) ? call_with_fuel(runtime_call, in)
-                                            : context_.call(runtime_call, in);
+        return ir::spends_fuel(runtime_call) ? call_with_fuel(runtime_call, in)
+                                             : context_.call(runtime_call, in);
       }
       default:
         if (instruction.calls_library()) return {library_call(instruction, in)};

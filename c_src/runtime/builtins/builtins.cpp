@@ -70,7 +70,7 @@ Cell guarded(PelemayContext* context, Word<kWords>... words) noexcept {
   execution.may_suspend = ir::kRuntimeCalls[kName].suspends;
   try {
     const Cell result = call(std::make_index_sequence<sizeof...(words) / 2>());
-    if constexpr (ir::burns_fuel(kName)) execution.poll_soon_if_due();
+    if constexpr (ir::spends_fuel(kName)) execution.poll_soon_if_due();
     return result;
     // NOLINTNEXTLINE(bugprone-empty-catch): a handler cannot be left by a jump.
   } catch (const std::exception&) {

@@ -50,7 +50,7 @@ class Sorter {
     bool numbers = true;
     bool floats = false;
     bool wide = false;
-    for_each_place(entries_.size(), 3, pacer_, [&](size_t i) {
+    for_each_index(entries_.size(), 3, pacer_, [&](size_t i) {
       const Cell number = unbox(execution_, key(i));
       numbers &= number.tag <= PELEMAY_FLOAT;
       floats |= number.tag == PELEMAY_FLOAT;
@@ -63,7 +63,7 @@ class Sorter {
 
     execution_.work(costs::kMergeStep * std::ssize(entries_) * std::bit_width(entries_.size()));
     const uint64_t flip = descends() ? ~uint64_t{0} : 0;
-    for_each_place(entries_.size(), 1, pacer_, [&](size_t i) {
+    for_each_index(entries_.size(), 1, pacer_, [&](size_t i) {
       const Cell number = {static_cast<int64_t>(spare_[i].rank), entries_[i].rank};
       uint64_t bits = number.word;
       if (floats) {
@@ -128,7 +128,7 @@ class Sorter {
 
   // Equal elements that cannot be told apart have only one order.
   void check_ties(bool ranked) {
-    for_each_place(entries_.size(), 2, pacer_, [&](size_t i) {
+    for_each_index(entries_.size(), 2, pacer_, [&](size_t i) {
       if (i == 0) return;
       const Entry& a = entries_[i - 1];
       const Entry& b = entries_[i];
@@ -141,7 +141,7 @@ class Sorter {
 
   Cell elements_in_order() {
     const std::span<Cell> sorted = new_run(execution_, std::ssize(entries_));
-    for_each_place(entries_.size(), 4, pacer_,
+    for_each_index(entries_.size(), 4, pacer_,
                    [&](size_t i) { sorted[i] = element(entries_[i].index); });
     return list_of(sorted);
   }

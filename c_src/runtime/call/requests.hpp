@@ -14,7 +14,7 @@ namespace pelemay::runtime {
 constexpr int64_t kWorthReserving = 4096;
 
 inline Term heap_reservation_request(ErlNifEnv* env, int64_t words) {
-  return make_tagged(env, "room", enif_make_int64(env, words));
+  return make_tagged(env, "reserve", enif_make_int64(env, words));
 }
 
 inline Term heap_size_request(ErlNifEnv* env) { return enif_make_atom(env, "heap"); }

@@ -19,14 +19,14 @@ defmodule Pelemay.Runtime.Heap do
   end
 
   @doc """
-  `make_room` reserves `words` on the caller's heap, which lacks that space. It may leave the heap
+  `reserve` reserves `words` on the caller's heap, which lacks that space. It may leave the heap
   as it is.
 
   A result that does not fit in the heap is built in fragments, and the collection that follows
-  copies all of it. Collecting first, into a heap with room, copies none of it.
+  copies all of it. Collecting first, into a heap with that space, copies none of it.
   """
-  @spec make_room(non_neg_integer()) :: :ok
-  def make_room(words) do
+  @spec reserve(non_neg_integer()) :: :ok
+  def reserve(words) do
     [garbage_collection_info: sizes, garbage_collection: settings] =
       Process.info(self(), [:garbage_collection_info, :garbage_collection])
 

@@ -17,7 +17,7 @@ defmodule Pelemay.Runtime.Upcalls do
   @spec answer(tuple() | :heap) :: term()
   def answer(:heap), do: Heap.sizes()
   def answer({:wait, awaited}), do: Nif.sleep(&Nif.wake(awaited, &1))
-  def answer({:room, words}), do: Heap.make_room(words)
+  def answer({:reserve, words}), do: Heap.reserve(words)
   def answer({:to_host, array}), do: Pelemay.Array.to_host(array)
   def answer({:map, pairs}), do: :maps.from_list(pairs)
   def answer({:tuple, elements}), do: List.to_tuple(elements)

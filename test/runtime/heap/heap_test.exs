@@ -61,7 +61,7 @@ defmodule Pelemay.Runtime.Heap.HeapTest do
     limit = %{size: 100_000_000, kill: true}
 
     assert in_new_process([max_heap_size: limit], fn ->
-             Pelemay.Runtime.Heap.make_room(1_000_000)
+             Pelemay.Runtime.Heap.reserve(1_000_000)
              size(:heap_block_size)
            end) < 10_000
 

@@ -29,7 +29,7 @@ struct SortTask : Task {
 void split(Bucket whole, std::vector<Bucket>& buckets, Ranked* sorted, const Pacer& pacer) {
   const int top = std::bit_width(differing_bits(whole.entries, pacer));
   const auto copy = [&](size_t at) { sorted[whole.start + at] = whole.entries[at]; };
-  if (top == 0) return for_each_place(whole.entries.size(), 1, pacer, copy);
+  if (top == 0) return for_each_index(whole.entries.size(), 1, pacer, copy);
 
   const int bits = std::min(top, kLongestDigit);
   DigitEnds ends;
