@@ -59,9 +59,8 @@ std::vector<Signature> wanted(const Plan& plan, const AheadOrder& order,
 
 void build_all(Backend& backend, const Plan& plan, const AheadOrder& order,
                const std::vector<Signature>& guesses, AheadBuild& build) {
-  const std::string plan_name = name_of(plan);
   for (const Signature& signature : wanted(plan, order, guesses)) {
-    const KernelName name{plan_name, signature};
+    const KernelName name{name_of(plan), signature};
     try {
       const TypedKernel typed = specialise(plan, signature, order.vm);
       const Kernel kernel{{}, typed.results, typed.always, backend.lanes(typed.code)};

@@ -8,6 +8,8 @@
 
 namespace pelemay {
 
+using enum Provenance;
+
 KernelStore::KernelStore(std::unique_ptr<Backend> backend, const VmFacts& vm,
                          const std::string& build, std::string why_no_compiler)
     : backend_(std::move(backend)),
@@ -24,7 +26,7 @@ KernelStore::Found KernelStore::find_or_compile(const CompileUnit& unit,
                                                 const Signature& signature) {
   if (!unit.dump_folder.empty()) dump(unit, signature);
   const std::string symbol = KernelName{unit.key, signature}.symbol();
-  if (auto kernel = memory_.find(symbol)) return {std::move(kernel), Provenance::Memory};
+  if (auto kernel = memory_.find(symbol)) return {std::move(kernel), Memory};
 
   Found found = load_or_compile(unit, signature, symbol);
   memory_.insert(symbol, found.kernel);
@@ -40,16 +42,14 @@ KernelStore::Found KernelStore::load_or_compile(const CompileUnit& unit, const S
                                                 const std::string& symbol) {
   const TypedKernel typed = specialise(unit.plan, signature, vm_);
   if (typed.always != PELEMAY_DONE)
-    return {std::make_shared<Kernel>(Kernel{{}, typed.results, typed.always}),
-            Provenance::Compiler};
+    return {std::make_shared<Kernel>(Kernel{{}, typed.results, typed.always}), Compiler};
 
   const auto stored = disk_of(unit).read(unit.key, encode(signature));
   const std::string object = stored ? *stored : backend_->compile(typed.code, symbol, nullptr);
   Kernel kernel{backend_->load(object, symbol), typed.results, PELEMAY_DONE,
                 backend_->lanes(typed.code)};
   if (!stored) disk_of(unit).write(unit.key, encode(signature), object);
-  return {std::make_shared<Kernel>(std::move(kernel)),
-          stored ? Provenance::Disk : Provenance::Compiler};
+  return {std::make_shared<Kernel>(std::move(kernel)), stored ? Disk : Compiler};
 }
 
 // `dump` compiles the kernel by itself, so that a cached kernel is dumped too, and so are the steps

@@ -54,11 +54,11 @@ Term describe_feedback(ErlNifEnv* env, const Feedback& feedback) {
 
 Term describe_kernel(ErlNifEnv* env, const gpu::DeviceKernel& kernel) {
   const bool finished = kernel.finished.is_open();
-  const char* const provenance =
+  const char* const ready =
       finished && kernel.provenance == Provenance::Disk ? "from_disk" : "compiled";
   return make_map(env, {{"inputs", make_text(env, pelemay::describe(kernel.signature))},
                         {"state", enif_make_atom(env, !finished     ? "compiling"
-                                                      : kernel.code ? provenance
+                                                      : kernel.code ? ready
                                                                     : "failed")},
                         {"microseconds", enif_make_int64(env, finished ? kernel.took.count() : 0)},
                         {"fault", make_text(env, finished ? kernel.why_not : "")}});

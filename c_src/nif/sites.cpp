@@ -22,15 +22,14 @@ auto kernel_reporter(ErlNifEnv* env, std::string label) {
   ErlNifPid listener;
   enif_self(env, &listener);
   return [listener, label = std::move(label)](const KernelEvent& event) {
-    constexpr std::array kProvenances = {"memory", "disk", "compiler"};
+    constexpr std::array kNames = {"memory", "disk", "compiler"};
     const OwnedEnv owner = new_env();
     ErlNifEnv* const home = owner.get();
-    enif_send(
-        nullptr, &listener, home,
-        enif_make_tuple6(home, enif_make_atom(home, "kernel"), make_text(home, label),
-                         enif_make_atom(home, kProvenances[static_cast<size_t>(event.provenance)]),
-                         enif_make_int64(home, event.took.count()), make_text(home, event.name),
-                         make_text(home, event.symbols)));
+    enif_send(nullptr, &listener, home,
+              enif_make_tuple6(home, enif_make_atom(home, "kernel"), make_text(home, label),
+                               enif_make_atom(home, kNames[static_cast<size_t>(event.provenance)]),
+                               enif_make_int64(home, event.took.count()),
+                               make_text(home, event.name), make_text(home, event.symbols)));
   };
 }
 

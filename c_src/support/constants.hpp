@@ -3,7 +3,7 @@
 
 namespace pelemay {
 
-#define CONSTANT(name, value) constexpr auto name = value;
+#define CONSTANT(name, value) constexpr auto name = (value);
 #include "support/constants.def"
 #undef CONSTANT
 

@@ -207,17 +207,19 @@ defmodule Pelemay.Tools.Report do
   defp state(%{state: :always_hands_back}), do: "none, since the code does not take these types"
   defp state(%{state: :always_too_wide}), do: "none, since the code needs wider integers"
 
-  defp state(%{state: provenance, lanes: lanes} = kernel) do
+  defp state(%{lanes: lanes} = kernel) do
     width = %{1 => "scalar", vector: "with vector loops"}[lanes] || "#{lanes} lanes"
 
-    "#{kernel.results && "gives #{kernel.results}, "}#{width}, #{state(%{state: provenance, microseconds: kernel.microseconds})}"
+    results = kernel.results && "gives #{kernel.results}, "
+    "#{results}#{width}, #{state(Map.take(kernel, [:state, :microseconds]))}"
   end
 
   defp state(%{state: :prebuilt}), do: "built ahead"
 
-  defp state(%{state: provenance, microseconds: microseconds}),
-    do:
-      "#{Map.fetch!(@provenances, provenance)} #{:erlang.float_to_binary(microseconds / 1000, decimals: 1)} ms"
+  defp state(%{state: provenance, microseconds: microseconds}) do
+    milliseconds = :erlang.float_to_binary(microseconds / 1000, decimals: 1)
+    "#{Map.fetch!(@provenances, provenance)} #{milliseconds} ms"
+  end
 
   defp calls(%{native_calls: native, handed_back: back} = description, site) do
     ["calls: #{native} native, #{back} handed back"] ++
