@@ -32,6 +32,7 @@ Function informed(const Function& function, Specialisation& specialisation) {
 constexpr auto kPasses = std::to_array<Pass>({
     {"demanded_bits", kCpu, Optional, plain<demanded_bits>},
     {"specialise_types", kCpu, Required, specialise_types},
+    {"promote_variables", kEvery, Required, plain<promote_variables>},
     {"drop_zero_sign_checks", kEvery, Optional, plain<drop_zero_sign_checks>},
     // A carried value that nothing reads would tie a loop's iterations together.
     {"remove_dead_code", kEvery, Required, plain<remove_dead_code>},
@@ -48,7 +49,10 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"fold_shift_registers", kSpecialisedKernel, Optional, plain<fold_shift_registers>},
     {"run_in_lanes", kSpecialisedKernel, Optional, plain<run_in_lanes>},
     {"if_convert", kSpecialisedKernel, Optional, plain<if_convert>},
+    {"speculate_filters", kSpecialisedKernel, Optional, plain<speculate_filters>},
+    {"prefetch_lists", kSpecialisedKernel, Optional, plain<prefetch_lists>},
     {"simplify_pow", kEvery, Optional, informed<simplify_pow>},
+    {"if_convert_block", kBlockKernel, Required, plain<if_convert_block>},
     {"remove_dead_code", kSpecialisedKernel, Required, plain<remove_dead_code>},
 });
 
@@ -65,9 +69,9 @@ void check(std::string_view step, const Function& function, size_t most_instruct
 
 std::span<const Pass> all_passes() { return kPasses; }
 
-// The driver runs the first few itself, as it plans a site.
+// The first few are steps of the driver, or of another pass.
 std::vector<std::string_view> optional_passes() {
-  std::vector<std::string_view> names = {"use_blas"};
+  std::vector<std::string_view> names = {"use_blas", "infer_loop_ranges"};
   for (const Pass& pass : kPasses) {
     if (pass.need != Required) names.push_back(pass.name);
   }

@@ -7,7 +7,7 @@
 namespace pelemay::cpu {
 namespace {
 
-// The code around these is laid out of the way, and gets no registers.
+// The code around these calls is laid out of the way, and gets no registers.
 constexpr std::array kSeldomCalled = {pelemay_key_place,    pelemay_grow_list,
                                       pelemay_grow_frames,  pelemay_spill_terms,
                                       pelemay_refill_terms, pelemay_grow_bits};
@@ -18,12 +18,8 @@ Context::Context(const LlvmBuilder& out, Ref pointer)
     : out_(out),
       pointer_(pointer),
       word_(out.scalar(ir::Type::I64)),
-      runtime_calls_(
-          out.load(LLVMTypeOf(pointer), field(offsetof(PelemayContext, runtime_calls)))) {}
-
-Ref Context::field(size_t offset) const {
-  return out_.at(out_.integer_type(8), pointer_, out_.word(static_cast<int64_t>(offset)));
-}
+      runtime_calls_(out.load(LLVMTypeOf(pointer),
+                              out.field(pointer, offsetof(PelemayContext, runtime_calls)))) {}
 
 Ref Context::address(Ref bits, int64_t words) const {
   return out_.at(word_, LLVMBuildIntToPtr(out_, bits, LLVMTypeOf(pointer_), ""), out_.word(words));
@@ -40,13 +36,8 @@ Refs Context::call(PelemayRuntimeCall runtime_call, Refs arguments) const {
   Ref callee =
       out_.load(LLVMTypeOf(pointer_), out_.at(word_, runtime_calls_, out_.word(runtime_call)));
   Ref result = LLVMBuildCall2(out_, type, callee, arguments.data(), arguments.size(), "");
-  if (std::ranges::count(kSeldomCalled, runtime_call) > 0) {
-    constexpr std::string_view kCold = "cold";
-    LLVMAddCallSiteAttribute(
-        result, LLVMAttributeFunctionIndex,
-        LLVMCreateEnumAttribute(LLVMGetTypeContext(word_),
-                                LLVMGetEnumAttributeKindForName(kCold.data(), kCold.size()), 0));
-  }
+  if (std::ranges::count(kSeldomCalled, runtime_call) > 0)
+    LLVMAddCallSiteAttribute(result, LLVMAttributeFunctionIndex, attribute(result, "cold"));
   return {LLVMBuildExtractValue(out_, result, 0, ""), LLVMBuildExtractValue(out_, result, 1, "")};
 }
 

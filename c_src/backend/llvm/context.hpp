@@ -1,4 +1,4 @@
-// A program's PelemayContext, as its code sees it.
+// A Context emits a program's uses of its PelemayContext.
 #pragma once
 
 #include "backend/llvm/llvm_builder.hpp"
@@ -10,16 +10,16 @@ class Context {
  public:
   Context(const LlvmBuilder& out, Ref pointer);
 
-  [[nodiscard]] Ref get(size_t offset) const { return out_.load(word_, field(offset)); }
-  void set(size_t offset, Ref value) const { out_.store(value, field(offset)); }
-  // So many words after an address that is held as a word.
+  [[nodiscard]] Ref get(size_t offset) const {
+    return out_.load(word_, out_.field(pointer_, offset));
+  }
+  void set(size_t offset, Ref value) const { out_.store(value, out_.field(pointer_, offset)); }
+  // This gives a pointer to so many words after an address that is held as a word.
   [[nodiscard]] Ref address(Ref bits, int64_t words) const;
-  // Gives the result's tag and word.
+  // This gives the result's tag and word.
   Refs call(PelemayRuntimeCall runtime_call, Refs arguments) const;
 
  private:
-  [[nodiscard]] Ref field(size_t offset) const;
-
   const LlvmBuilder& out_;
   Ref pointer_;
   LLVMTypeRef word_;

@@ -57,23 +57,12 @@ constexpr const char* kPassesForVectors =
 constexpr size_t kProgramFrame = size_t{384} << 10;
 constexpr size_t kBlockFrame = size_t{192} << 10;
 
-bool has(const ir::Function& program, ir::Op op) {
-  bool found = false;
-  walk(program.root, [&](const ir::Instruction& each) { found |= each.op == op; });
-  return found;
-}
-
-bool is_program(const ir::Function& kernel) {
-  return std::ranges::find(kernel.root.body, ir::Op::EachElement, &ir::Instruction::op) ==
-         kernel.root.body.end();
-}
+bool is_program(const ir::Function& kernel) { return !contains(kernel.root, ir::Op::EachElement); }
 
 bool is_profiling(const ir::Function& program) {
-  bool found = false;
-  walk(program.root, [&](const ir::Instruction& each) {
-    found |= each.op == ir::Op::Context && each.immediate == offsetof(PelemayContext, profile);
+  return any_of(program.root, [](const ir::Instruction& each) {
+    return each.op == ir::Op::Context && each.immediate == offsetof(PelemayContext, profile);
   });
-  return found;
 }
 
 thread_local bool inside_llvm = false;
@@ -147,13 +136,13 @@ class CpuBackend : public Backend {
     constexpr size_t kMostDivisions = 64;
     const size_t divisions = count_instructions(kernel.root, ir::Op::Quot) +
                              count_instructions(kernel.root, ir::Op::Rem);
-    bool has_i128 = false;
-    walk(kernel.root, [&](const ir::Instruction& each) {
-      for (const ir::Value value : each.results)
-        has_i128 |= kernel.type_of(value) == ir::Type::I128;
+    const bool has_i128 = any_of(kernel.root, [&](const ir::Instruction& each) {
+      return !each.results.empty() && kernel.type_of(each.result()) == ir::Type::I128;
     });
     if (is_program(kernel))
-      return has(kernel, ir::Op::Vector) || has(kernel, ir::Op::LaneLoop) ? vector_bits() / 64 : 1;
+      return contains(kernel.root, ir::Op::Vector) || contains(kernel.root, ir::Op::LaneLoop)
+                 ? vector_bits() / 64
+                 : 1;
     if (has_i128 || divisions > kMostDivisions) return 1;
     return vector_bits() / 64 * (count_instructions(kernel.root) > kLongKernel ? 1 : 2);
   }
@@ -278,7 +267,7 @@ class CpuBackend : public Backend {
       return false;
     if (is_program(kernel) && !is_profiling(kernel) && !run(kPassesForSpecialisedPrograms))
       return false;
-    if (has(kernel, ir::Op::Vector) && !run(kPassesForVectors)) return false;
+    if (contains(kernel.root, ir::Op::Vector) && !run(kPassesForVectors)) return false;
     return !release_lanes(module) || (run(kFirstPass) && run(for_blocks));
   }
 

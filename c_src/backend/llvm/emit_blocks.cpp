@@ -15,19 +15,6 @@ using ir::Op;
 using ir::Region;
 using ir::Type;
 
-// Both sides of a cheap branch run under masks. A costly side is skipped when no lane takes it.
-bool worth_skipping(const Region& region, const ir::Function& kernel) {
-  constexpr int kCostly = 40;
-  int cost = 0;
-  walk(region, [&](const Instruction& each) {
-    const bool slow =
-        each.calls_library() || each.op == Op::Contains ||
-        ((each.op == Op::Quot || each.op == Op::Rem) && kernel.type_of(each.result()) != Type::F64);
-    cost += slow ? kCostly : 1;
-  });
-  return cost >= kCostly;
-}
-
 class KernelEmitter {
  public:
   KernelEmitter(Ref function, const ir::Function& kernel, unsigned lanes, const VectorMaths& maths)
@@ -42,7 +29,7 @@ class KernelEmitter {
   void emit() {
     captures_ = pointer(offsetof(PelemayBlock, captures));
     body(kernel_.root);
-    LLVMBuildRet(out_, status(PELEMAY_DONE));
+    LLVMBuildRet(out_, out_.status({}));
   }
 
  private:
@@ -70,7 +57,7 @@ class KernelEmitter {
         return emit_contains(out_, out_.at(word, captures_, values_[instruction.operands[0].id]),
                              in[1], mask_);
       case Op::EachElement: each_element(instruction.regions[0]); break;
-      case Op::If: branch(instruction, in[0]); break;
+      case Op::Masked: masked(instruction, in[0]); break;
       case Op::Check: fail(LLVMBuildNot(out_, in[0], ""), instruction.bailout()); break;
       case Op::Emit: out_.store(in[0], out_.at(word, out_words_, index_)); break;
       case Op::EmitKind:
@@ -105,7 +92,7 @@ class KernelEmitter {
     out_kinds_ = pointer(offsetof(PelemayBlock, out_kinds));
     start_sums(region);
 
-    // Positive in the lanes that hold an element.
+    // This is positive in the lanes that hold an element.
     Ref left = out_.variable(LLVMBuildSub(out_, out_.spread(count), out_.indices(), ""));
     Ref index = out_.variable(out_.word(0));
     const auto advance = [&](Ref variable, Ref by) {
@@ -124,34 +111,23 @@ class KernelEmitter {
     finish_sums();
   }
 
-  void branch(const Instruction& instruction, Ref test) {
-    const Refs then = arm(instruction.regions[0], test);
-    const Refs otherwise = arm(instruction.regions[1], LLVMBuildNot(out_, test, ""));
-    for (size_t i = 0; i < then.size(); ++i) {
-      values_[instruction.results[i].id] = out_.select(test, then[i], otherwise[i]);
-    }
-  }
-
-  Refs arm(const Region& region, Ref taken) {
-    Ref outer = std::exchange(mask_, LLVMBuildAnd(out_, mask_, taken, ""));
-    Refs outputs = worth_skipping(region, kernel_) ? body_if_any_lane(region) : body(region);
-    mask_ = outer;
-    return outputs;
-  }
-
-  Refs body_if_any_lane(const Region& region) {
+  // The region is skipped when no lane is active in it.
+  void masked(const Instruction& instruction, Ref active) {
     leave_if_failed();
-    Refs slots;
-    for (const ir::Value value : region.outputs) {
-      slots.push_back(out_.variable(LLVMConstNull(out_.type(kernel_.type_of(value)))));
-    }
-    out_.if_then(out_.any(mask_), [&] {
-      const Refs outputs = body(region);
+    Ref outer = std::exchange(mask_, LLVMBuildAnd(out_, mask_, active, ""));
+    const auto run = [&] {
+      Refs outputs = body(instruction.regions[0]);
       leave_if_failed();
-      for (size_t i = 0; i < slots.size(); ++i) out_.store(outputs[i], slots[i]);
+      return outputs;
+    };
+    const Refs results = out_.choose(out_.any(mask_), run, [&] {
+      Refs zeros;
+      for (const ir::Value value : instruction.results)
+        zeros.push_back(LLVMConstNull(out_.type(kernel_.type_of(value))));
+      return zeros;
     });
-    for (Ref& slot : slots) slot = out_.get(slot);
-    return slots;
+    for (size_t i = 0; i < results.size(); ++i) values_[instruction.results[i].id] = results[i];
+    mask_ = outer;
   }
 
   // Each mask takes a register until it is tested. Overflows that a wider kernel will take need no
@@ -175,10 +151,10 @@ class KernelEmitter {
     Ref any = failures_[0].second;
     for (const auto& [bailout, lanes] : failures_) any = LLVMBuildOr(out_, any, lanes, "");
     out_.if_rarely(out_.any(any), [&] {
-      Ref first = status(failures_.back().first.status());
+      Ref first = out_.status(failures_.back().first);
       for (size_t i = failures_.size() - 1; i-- > 0;) {
         const auto& [bailout, lanes] = failures_[i];
-        first = LLVMBuildSelect(out_, out_.any(lanes), status(bailout.status()), first, "");
+        first = LLVMBuildSelect(out_, out_.any(lanes), out_.status(bailout), first, "");
       }
       LLVMBuildRet(out_, first);
     });
@@ -246,12 +222,7 @@ class KernelEmitter {
   }
 
   [[nodiscard]] LLVMTypeRef byte() const { return out_.integer_type(8); }
-  [[nodiscard]] Ref status(int32_t value) const {
-    return LLVMConstInt(out_.integer_type(32), value, 0);
-  }
-  [[nodiscard]] Ref field(size_t offset) const {
-    return out_.at(byte(), block_, out_.word(static_cast<int64_t>(offset)));
-  }
+  [[nodiscard]] Ref field(size_t offset) const { return out_.field(block_, offset); }
   [[nodiscard]] Ref pointer(size_t offset) const {
     return out_.load(LLVMTypeOf(block_), field(offset));
   }
@@ -264,7 +235,7 @@ class KernelEmitter {
   const VectorMaths& maths_;
   Ref block_;
   unsigned lanes_;
-  Refs values_;  // scalars for what was computed before the loop
+  Refs values_;  // What was computed before the loop is a scalar.
 
   Ref mask_;
   Ref index_ = nullptr;

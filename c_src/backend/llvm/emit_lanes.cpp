@@ -1,9 +1,9 @@
 #include "backend/llvm/emit_lanes.hpp"
 
 #include <map>
-#include <set>
 
 #include "backend/llvm/operations.hpp"
+#include "compiler/analysis/definitions.hpp"
 
 namespace pelemay::cpu {
 namespace {
@@ -12,14 +12,8 @@ using ir::Instruction;
 using ir::Op;
 using ir::Type;
 
-// Bounds the time between two polls.
+// This bounds the time between two polls.
 constexpr int kMostIterations = 1 << 13;
-// With fewer lanes than this left, an iteration of them all takes longer than an iteration of each.
-constexpr int kLeastLanes = 3;
-
-unsigned attribute_kind(std::string_view name) {
-  return LLVMGetEnumAttributeKindForName(name.data(), name.size());
-}
 
 // Several registers of lanes take turns, so that each has work while another waits for a result.
 class LaneEmitter {
@@ -32,6 +26,7 @@ class LaneEmitter {
         outer_(std::move(outer)),
         word_(out_.scalar(Type::I64)),
         scratch_(LLVMGetParam(function, 0)),
+        least_lanes_(LLVMGetParam(function, 2)),
         parts_(ir::kBitsInAllLanes / vector_bits) {
     const auto bits = static_cast<unsigned>(lanes.immediate);
     out_.set_count(vector_bits / bits, bits);
@@ -49,7 +44,7 @@ class LaneEmitter {
       out_.store(LLVMBuildAdd(out_, out_.get(total), busy, ""), total);
       out_.store(LLVMBuildAdd(out_, out_.get(iterations), out_.word(1), ""), iterations);
       return LLVMBuildAnd(
-          out_, LLVMBuildICmp(out_, LLVMIntSGE, busy, out_.word(kLeastLanes), ""),
+          out_, LLVMBuildICmp(out_, LLVMIntSGE, busy, least_lanes_, ""),
           LLVMBuildICmp(out_, LLVMIntSLT, out_.get(iterations), out_.word(kMostIterations), ""),
           "");
     };
@@ -90,7 +85,7 @@ class LaneEmitter {
     }
   }
 
-  // Gives how many lanes finished it.
+  // This gives how many lanes finished the iteration.
   Ref run_iteration(const Part& part) {
     std::map<ir::Value, Ref> values = outer_;
     std::map<Wide, Ref> next;
@@ -130,21 +125,16 @@ class LaneEmitter {
   std::map<ir::Value, Ref> outer_;
   LLVMTypeRef word_;
   Ref scratch_;
+  Ref least_lanes_;
   std::vector<Part> parts_;
 };
 
 }  // namespace
 
 Ref emit_lanes(const LlvmBuilder& out, const ir::Function& program, const Instruction& lanes,
-               Refs operands, unsigned vector_bits, const std::function<Ref(ir::Value)>& outer) {
-  std::set<ir::Value> own;
+               Refs operands, unsigned vector_bits, const OuterValue& outer) {
   std::map<ir::Value, Ref> values;
-  for (const Instruction& each : lanes.regions[0].body) {
-    for (const ir::Value value : each.operands) {
-      if (!own.contains(value)) values[value] = outer(value);
-    }
-    own.insert(each.results.begin(), each.results.end());
-  }
+  for (const ir::Value value : free_values(lanes)) values[value] = outer(value);
 
   const size_t first_outer = operands.size();
   for (const auto& [value, scalar] : values) operands.push_back(scalar);
@@ -154,18 +144,15 @@ Ref emit_lanes(const LlvmBuilder& out, const ir::Function& program, const Instru
   Ref function = LLVMAddFunction(
       LLVMGetGlobalParent(LLVMGetBasicBlockParent(LLVMGetInsertBlock(out))), "lanes", type);
   LLVMSetLinkage(function, LLVMInternalLinkage);
-  for (const std::string_view name : {"noinline", "optnone"}) {
-    LLVMAddAttributeAtIndex(
-        function, LLVMAttributeFunctionIndex,
-        LLVMCreateEnumAttribute(LLVMGetTypeContext(type), attribute_kind(name), 0));
-  }
+  for (const std::string_view name : {"noinline", "optnone"})
+    LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, attribute(function, name));
 
   for (size_t index = first_outer; auto& [value, scalar] : values) {
     if (LLVMIsConstant(scalar) == 0) scalar = LLVMGetParam(function, index);
     ++index;
   }
   LaneEmitter(function, program, lanes, vector_bits, values).emit();
-  return LLVMBuildCall2(out, type, function, operands.data(), operands.size(), "");
+  return out.call(function, operands);
 }
 
 bool release_lanes(LLVMModuleRef module) {

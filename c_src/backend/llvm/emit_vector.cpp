@@ -1,12 +1,11 @@
 #include "backend/llvm/emit_vector.hpp"
 
 #include <map>
-#include <set>
 
 #include "backend/llvm/bytes.hpp"
 #include "backend/llvm/operations.hpp"
 #include "backend/llvm/vector_checks.hpp"
-#include "pelemay/program_abi.h"
+#include "compiler/analysis/definitions.hpp"
 
 namespace pelemay::cpu {
 namespace {
@@ -20,25 +19,30 @@ class IterationEmitter {
   IterationEmitter(const LlvmBuilder& out, const VectorLoop& loop)
       : out_(out), loop_(loop), checks_(out) {}
 
-  Ref emit(Ref from, Ref to) {
+  Refs emit(Ref from, Ref to, const Refs& carried) {
     Ref next = out_.variable(from);
     LLVMBasicBlockRef preheader = LLVMGetInsertBlock(out_);
     out_.while_do([&] { return out_.compare(LLVMIntSLT, out_.get(next), to); },
                   [&] {
                     index_ = out_.get(next);
-                    body(loop_.iteration);
+                    define(loop_.vector.parameters, out_.get(carried));
+                    out_.store(body(loop_.vector.regions[0]), carried);
                     out_.store(LLVMBuildNSWAdd(out_, index_, out_.word(1), ""), next);
                   });
-    return checks_.all_held(preheader);
+    Refs results = out_.get(carried);
+    results.push_back(checks_.all_held(preheader));
+    return results;
   }
 
  private:
   Refs body(const ir::Region& region) {
-    for (const Instruction& instruction : region.body) {
-      const Refs results = step(instruction, read(instruction.operands));
-      for (size_t i = 0; i < results.size(); ++i) values_[instruction.results[i]] = results[i];
-    }
+    for (const Instruction& each : region.body)
+      define(each.results, step(each, read(each.operands)));
     return read(region.outputs);
+  }
+
+  void define(const ir::Values& values, const Refs& refs) {
+    for (size_t i = 0; i < refs.size(); ++i) values_[values[i]] = refs[i];
   }
 
   Refs read(const ir::Values& values) {
@@ -56,8 +60,6 @@ class IterationEmitter {
             in[0], [&] { return body(instruction.regions[0]); },
             [&] { return body(instruction.regions[1]); });
       case Op::Index: return {index_};
-      case Op::Get: return {out_.get(in[0])};
-      case Op::Set: out_.store(in[1], in[0]); return {};
       case Op::Check: checks_.require(in[0]); return {};
       case Op::LoadBytes: return {load_bytes(out_, in[0], in[1], format)};
       case Op::StoreBytes: store_bytes(out_, in[0], in[1], format, in[2]); return {};
@@ -78,30 +80,17 @@ class IterationEmitter {
   Ref index_ = nullptr;
 };
 
-std::set<ir::Value> outer_values(const ir::Region& iteration) {
-  std::set<ir::Value> used(iteration.outputs.begin(), iteration.outputs.end());
-  walk(iteration, [&](const Instruction& each) {
-    used.insert(each.operands.begin(), each.operands.end());
-    for (const ir::Region& side : each.regions)
-      used.insert(side.outputs.begin(), side.outputs.end());
-  });
-  walk(iteration, [&](const Instruction& each) {
-    for (const ir::Value own : each.results) used.erase(own);
-  });
-  return used;
-}
-
 }  // namespace
 
-Ref emit_loop(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to) {
-  return IterationEmitter(out, loop).emit(from, to);
+Refs emit_loop(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to, Refs initial) {
+  return IterationEmitter(out, loop).emit(from, to, out.variables(std::move(initial)));
 }
 
 OutlinedLoop outline_loop(const LlvmBuilder& out, const VectorLoop& loop) {
   LLVMTypeRef word = out.scalar(Type::I64);
   std::map<ir::Value, Ref> passed;
   std::vector fields = {LLVMArrayType2(out.integer_type(8), sizeof(PelemayParallelFor))};
-  for (const ir::Value value : outer_values(loop.iteration)) {
+  for (const ir::Value value : free_values(loop.vector)) {
     passed[value] = loop.outer(value);
     fields.push_back(LLVMTypeOf(passed[value]));
   }
@@ -123,9 +112,9 @@ OutlinedLoop outline_loop(const LlvmBuilder& out, const VectorLoop& loop) {
     ref = inner.load(LLVMTypeOf(ref),
                      LLVMBuildStructGEP2(inner, record, LLVMGetParam(code, 0), field, ""));
   }
-  const VectorLoop own{loop.program, loop.iteration, loop.maths,
+  const VectorLoop own{loop.program, loop.vector, loop.maths,
                        [&](ir::Value value) { return passed.at(value); }};
-  Ref held = emit_loop(inner, own, LLVMGetParam(code, 1), LLVMGetParam(code, 2));
+  Ref held = emit_loop(inner, own, LLVMGetParam(code, 1), LLVMGetParam(code, 2), {})[0];
   LLVMBuildRet(inner, LLVMBuildZExt(inner, held, word, ""));
   return {code, address};
 }

@@ -1,4 +1,4 @@
-// A Vector, as a loop with no branch and no exit, which is what LLVM's vectoriser takes.
+// A Vector becomes a loop with no branch and no exit, which is what LLVM's vectoriser takes.
 #pragma once
 
 #include "backend/llvm/llvm_builder.hpp"
@@ -8,21 +8,20 @@ namespace pelemay::cpu {
 
 struct VectorLoop {
   const ir::Function& program;
-  const ir::Region& iteration;
+  const ir::Instruction& vector;
   const VectorMaths& maths;
-  // The code of a value from before the loop, or a variable's slot.
-  std::function<Ref(ir::Value)> outer;
+  OuterValue outer;
 };
 
-// Gives whether every check held.
-Ref emit_loop(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to);
+// This gives the last values that the loop carries, and then whether every check held.
+Refs emit_loop(const LlvmBuilder& out, const VectorLoop& loop, Ref from, Ref to, Refs initial);
 
-// The same as a function of its own, for a loop that sets no variable.
 struct OutlinedLoop {
   Ref code;     // as in PelemayParallelFor
-  Ref address;  // of a PelemayParallelFor that is left to fill in, with what the code reads behind
-                // it
+  Ref address;  // of a PelemayParallelFor to fill in, which the loop's outer values follow
 };
+
+// This makes a function of its own for a loop that carries nothing.
 OutlinedLoop outline_loop(const LlvmBuilder& out, const VectorLoop& loop);
 
 }  // namespace pelemay::cpu

@@ -4,6 +4,15 @@
 
 namespace pelemay::cpu {
 
+unsigned attribute_kind(std::string_view name) {
+  return LLVMGetEnumAttributeKindForName(name.data(), name.size());
+}
+
+LLVMAttributeRef attribute(Ref any_value, std::string_view name) {
+  return LLVMCreateEnumAttribute(LLVMGetTypeContext(LLVMTypeOf(any_value)), attribute_kind(name),
+                                 0);
+}
+
 LlvmBuilder::LlvmBuilder(Ref function)
     : function_(function),
       module_(LLVMGetGlobalParent(function)),
@@ -56,6 +65,10 @@ Ref LlvmBuilder::real(double value) const {
   return spread(LLVMConstReal(scalar(ir::Type::F64), value));
 }
 
+Ref LlvmBuilder::status(Bailout bailout) const {
+  return LLVMConstInt(integer_type(32), bailout.status(), 0);
+}
+
 Ref LlvmBuilder::spread(Ref value) const {
   if (count_ == 1 || LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind) return value;
   if (LLVMTypeOf(value) == integer_type(1) || LLVMTypeOf(value) == integer_type(64))
@@ -103,8 +116,12 @@ Ref LlvmBuilder::intrinsic(std::string_view name, std::vector<LLVMTypeRef> overl
   const std::string full = "llvm." + std::string(name);
   const unsigned id = LLVMLookupIntrinsicID(full.data(), full.size());
   if (id == 0) throw InternalError("LLVM has no " + full);
-  Ref callee = LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size());
-  return LLVMBuildCall2(*this, LLVMGlobalGetValueType(callee), callee, arguments.data(),
+  return call(LLVMGetIntrinsicDeclaration(module_, id, overloads.data(), overloads.size()),
+              std::move(arguments));
+}
+
+Ref LlvmBuilder::call(Ref function, Refs arguments) const {
+  return LLVMBuildCall2(*this, LLVMGlobalGetValueType(function), function, arguments.data(),
                         arguments.size(), "");
 }
 
@@ -118,15 +135,11 @@ Ref LlvmBuilder::library_function(const std::string& symbol, LLVMTypeRef type, s
 
 Ref LlvmBuilder::library_call(std::string_view name, Refs arguments) const {
   Ref callee = library_function(std::string(name), LLVMTypeOf(arguments[0]), arguments.size());
-  Ref call = LLVMBuildCall2(*this, LLVMGlobalGetValueType(callee), callee, arguments.data(),
-                            arguments.size(), "");
+  Ref result = call(callee, std::move(arguments));
   // Its only effect is on errno, so a call may leave a loop. A zero for `memory` means none.
-  for (const std::string_view attribute : {"nobuiltin", "memory", "nounwind", "willreturn"}) {
-    const unsigned kind = LLVMGetEnumAttributeKindForName(attribute.data(), attribute.size());
-    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
-                             LLVMCreateEnumAttribute(context_, kind, 0));
-  }
-  return call;
+  for (const std::string_view each : {"nobuiltin", "memory", "nounwind", "willreturn"})
+    LLVMAddCallSiteAttribute(result, LLVMAttributeFunctionIndex, attribute(result, each));
+  return result;
 }
 
 Ref LlvmBuilder::load(LLVMTypeRef type, Ref address) const {
@@ -139,14 +152,32 @@ void LlvmBuilder::store(Ref value, Ref address) const {
   LLVMSetAlignment(LLVMBuildStore(*this, value, address), 1);
 }
 
+void LlvmBuilder::store(const Refs& values, const Refs& addresses) const {
+  for (size_t i = 0; i < values.size(); ++i) store(values[i], addresses[i]);
+}
+
 void LlvmBuilder::prefetch(Ref address) const {
-  // For reading, into every level, as data.
+  // The flags ask for a read, into every level of the cache, of data.
   const auto flag = [this](int value) { return LLVMConstInt(integer_type(32), value, 0); };
   std::ignore = intrinsic("prefetch", {address, flag(0), flag(3), flag(1)});
 }
 
 Ref LlvmBuilder::at(LLVMTypeRef element, Ref base, Ref index) const {
   return LLVMBuildGEP2(*this, element, base, &index, 1, "");
+}
+
+Ref LlvmBuilder::field(Ref base, size_t offset) const {
+  return at(integer_type(8), base, word(static_cast<int64_t>(offset)));
+}
+
+Refs LlvmBuilder::variables(Refs initial) const {
+  for (Ref& each : initial) each = variable(each);
+  return initial;
+}
+
+Refs LlvmBuilder::get(Refs variables) const {
+  for (Ref& each : variables) each = get(each);
+  return variables;
 }
 
 Ref LlvmBuilder::slot(LLVMTypeRef type) const { return LLVMBuildAlloca(slots_.get(), type, ""); }
@@ -190,31 +221,26 @@ void LlvmBuilder::if_rarely(Ref test, const std::function<void()>& then) const {
       LLVMMetadataAsValue(context_, LLVMMDNodeInContext2(context_, parts.data(), parts.size())));
 }
 
-void LlvmBuilder::if_else(Ref test, const std::function<void()>& then,
-                          const std::function<void()>& otherwise) const {
-  const std::array sides = {new_block("then"), new_block("else")};
+Refs LlvmBuilder::choose(Ref test, const std::function<Refs()>& then,
+                         const std::function<Refs()>& otherwise) const {
+  std::array sides = {new_block("then"), new_block("else")};
   LLVMBasicBlockRef after = new_block("after");
   LLVMBuildCondBr(*this, test, sides[0], sides[1]);
+  std::array<Refs, 2> outputs;
   for (size_t side = 0; side < sides.size(); ++side) {
     LLVMPositionBuilderAtEnd(*this, sides[side]);
-    (side == 0 ? then : otherwise)();
+    outputs[side] = (side == 0 ? then : otherwise)();
+    sides[side] = LLVMGetInsertBlock(*this);
     LLVMBuildBr(*this, after);
   }
   LLVMPositionBuilderAtEnd(*this, after);
-}
-
-Refs LlvmBuilder::choose(Ref test, const std::function<Refs()>& then,
-                         const std::function<Refs()>& otherwise) const {
-  Refs slots;
-  const auto keep = [&](const Refs& values) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (i == slots.size()) slots.push_back(slot(LLVMTypeOf(values[i])));
-      store(values[i], slots[i]);
-    }
-  };
-  if_else(test, [&] { keep(then()); }, [&] { keep(otherwise()); });
-  for (Ref& each : slots) each = get(each);
-  return slots;
+  Refs phis;
+  for (size_t i = 0; i < outputs[0].size(); ++i) {
+    std::array incoming = {outputs[0][i], outputs[1][i]};
+    phis.push_back(LLVMBuildPhi(*this, LLVMTypeOf(incoming[0]), ""));
+    LLVMAddIncoming(phis.back(), incoming.data(), sides.data(), sides.size());
+  }
+  return phis;
 }
 
 void LlvmBuilder::while_do(const std::function<Ref()>& test,

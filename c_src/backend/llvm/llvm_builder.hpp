@@ -1,5 +1,5 @@
-// Builds LLVM instructions that work on all the lanes of a vector at once. With one lane, as
-// outside the loop over the block, values are plain scalars.
+// An LlvmBuilder builds LLVM instructions that work on all the lanes of a vector at once. With one
+// lane, as in a program or before a block's loop, values are plain scalars.
 #pragma once
 
 #include <functional>
@@ -13,12 +13,17 @@ namespace pelemay::cpu {
 
 using Ref = LLVMValueRef;
 using Refs = std::vector<Ref>;
+// This gives the code of a value from before a loop that is emitted by itself.
+using OuterValue = std::function<Ref(ir::Value)>;
+
+LLVMAttributeRef attribute(Ref any_value, std::string_view name);
+unsigned attribute_kind(std::string_view name);
 
 class LlvmBuilder {
  public:
   explicit LlvmBuilder(Ref function);
 
-  // So that a Lanes can be passed to the C API's LLVMBuild functions.
+  // This lets it be passed to the C API's LLVMBuild functions.
   operator LLVMBuilderRef() const { return builder_.get(); }
 
   [[nodiscard]] unsigned count() const { return count_; }
@@ -37,9 +42,10 @@ class LlvmBuilder {
   [[nodiscard]] Ref scalar_constant(ir::Type type, Wide immediate) const;
   [[nodiscard]] Ref word(int64_t value) const { return scalar_constant(ir::Type::I64, value); }
   [[nodiscard]] Ref real(double value) const;
-  // A scalar in every lane; a vector as it is.
+  [[nodiscard]] Ref status(Bailout bailout) const;
+  // This puts a scalar in every lane, and leaves a vector as it is.
   [[nodiscard]] Ref spread(Ref value) const;
-  // 0, 1, 2, ...
+  // Each lane of this has its own number.
   [[nodiscard]] Ref indices() const;
 
   // A Bool in a vector is 64 equal bits a lane, as vector units without mask registers have it.
@@ -47,7 +53,7 @@ class LlvmBuilder {
   [[nodiscard]] Ref compare(LLVMIntPredicate predicate, Ref a, Ref b) const;
   [[nodiscard]] Ref compare(LLVMRealPredicate predicate, Ref a, Ref b) const;
   [[nodiscard]] Ref select(Ref mask, Ref a, Ref b) const;
-  // One bit a lane, as an integer.
+  // This gives an integer with one bit for each lane.
   [[nodiscard]] Ref bits(Ref mask) const;
   [[nodiscard]] Ref any(Ref mask) const;
 
@@ -56,30 +62,34 @@ class LlvmBuilder {
   [[nodiscard]] Ref intrinsic(std::string_view name, const Refs& arguments) const {
     return intrinsic(name, {LLVMTypeOf(arguments[0])}, arguments);
   }
-  // A call to libm that LLVM may neither fold nor replace.
+  Ref call(Ref function, Refs arguments) const;
+  // LLVM may neither fold nor replace this call to libm.
   [[nodiscard]] Ref library_call(std::string_view name, Refs arguments) const;
   Ref library_function(const std::string& symbol, LLVMTypeRef type, size_t arity) const;
 
   // Memory needs only its element's alignment.
   [[nodiscard]] Ref load(LLVMTypeRef type, Ref address) const;
   void store(Ref value, Ref address) const;
+  void store(const Refs& values, const Refs& addresses) const;
   void prefetch(Ref address) const;
   [[nodiscard]] Ref at(LLVMTypeRef element, Ref base, Ref index) const;
 
-  // A stack slot that starts as `initial`. LLVM turns these into registers and phis.
+  [[nodiscard]] Ref field(Ref base, size_t offset) const;
+
+  // A variable is a stack slot, which LLVM turns into registers and phis.
+  [[nodiscard]] Refs variables(Refs initial) const;
   [[nodiscard]] Ref variable(Ref initial) const;
-  // One that is set to `constant` just once, when the function starts.
+  // This variable is set to `constant` just once, when the function starts.
   [[nodiscard]] Ref lasting_variable(Ref constant) const;
   [[nodiscard]] Ref slot(LLVMTypeRef type) const;
   [[nodiscard]] Ref get(Ref variable) const;
+  [[nodiscard]] Refs get(Refs variables) const;
 
   [[nodiscard]] LLVMBasicBlockRef new_block(const char* name) const;
   void if_then(Ref test, const std::function<void()>& then) const;
-  // As `if_then`, with the code out of the way.
+  // This is `if_then` with the code laid out of the way.
   void if_rarely(Ref test, const std::function<void()>& then) const;
-  void if_else(Ref test, const std::function<void()>& then,
-               const std::function<void()>& otherwise) const;
-  // As `if_else`, and gives the values of the side that was taken.
+  // This branches, and gives the values of the side that was taken.
   Refs choose(Ref test, const std::function<Refs()>& then,
               const std::function<Refs()>& otherwise) const;
   void while_do(const std::function<Ref()>& test, const std::function<void()>& body) const;

@@ -20,17 +20,14 @@ Recursions::Recursions(const LlvmBuilder& out, const Context& context)
       top_(out.variable(context.get(offsetof(PelemayContext, frames)))),
       end_(out.variable(context.get(offsetof(PelemayContext, frames_end)))) {}
 
-void Recursions::recursion(bool recurs, const std::function<void()>& body) {
-  open_.push_back({recurs ? out_.new_block("recursion") : nullptr, {}});
-  if (recurs) {
-    push({}, 0);
-    LLVMBuildBr(out_, open_.back().start);
-    LLVMPositionBuilderAtEnd(out_, open_.back().start);
-  }
+void Recursions::recursion(const std::function<void()>& body) {
+  open_.push_back({out_.new_block("recursion"), {}});
+  push({}, 0);
+  LLVMBuildBr(out_, open_.back().start);
+  LLVMPositionBuilderAtEnd(out_, open_.back().start);
   body();
   const std::vector<LLVMBasicBlockRef> returns = std::move(open_.back().returns);
   open_.pop_back();
-  if (!recurs) return;
 
   LLVMBasicBlockRef after = out_.new_block("after");
   Ref label = out_.load(out_.scalar(ir::Type::I64), context_.address(out_.get(top_), -1));

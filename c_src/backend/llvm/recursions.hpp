@@ -1,6 +1,6 @@
-// Recursion with no call: a Recur saves its variables in a frame and jumps back to the start, and
-// the end jumps to wherever the top frame says. So depth costs no stack, and a pause is as in a
-// loop.
+// A recursion makes no calls. A Recur saves its live values in a frame and jumps back to the start,
+// and the end jumps to wherever the top frame says. So depth costs no stack, and the program can
+// suspend as it does in a loop.
 #pragma once
 
 #include "backend/llvm/context.hpp"
@@ -11,9 +11,9 @@ class Recursions {
  public:
   Recursions(const LlvmBuilder& out, const Context& context);
 
-  // `body` makes the region's code. With no Recur to it, that is all.
-  void recursion(bool recurs, const std::function<void()>& body);
-  // `plain` and `terms` are variables.
+  // `body` makes the region's code.
+  void recursion(const std::function<void()>& body);
+  // `plain` and `terms` are the slots to save.
   void recur(size_t levels, const Refs& plain, const Refs& terms);
 
  private:

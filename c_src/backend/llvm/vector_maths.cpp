@@ -14,7 +14,7 @@ Ref lane_numbers(const LlvmBuilder& out, unsigned first, unsigned count) {
 
 }  // namespace
 
-// Within 1 ULP, but for those that are much faster within 3.5, and for erfc.
+// Each function is within 1 ULP, except for erfc and those that are much faster within 3.5.
 std::string VectorMaths::symbol(ir::MathFn fn) const {
   constexpr std::array kRough = {"sin", "cos", "tan", "log"};
   const std::string name(name_of(fn));
@@ -48,11 +48,8 @@ Ref VectorMaths::call(const LlvmBuilder& out, ir::MathFn fn, const Refs& operand
 
 // The vectoriser passes over a call that is no builtin, and needs the other function declared.
 void VectorMaths::offer_to_vectoriser(const LlvmBuilder& out, Ref call, ir::MathFn fn) const {
-  constexpr std::string_view kNoBuiltin = "nobuiltin";
   constexpr std::string_view kVariant = "vector-function-abi-variant";
-  LLVMRemoveCallSiteEnumAttribute(
-      call, LLVMAttributeFunctionIndex,
-      LLVMGetEnumAttributeKindForName(kNoBuiltin.data(), kNoBuiltin.size()));
+  LLVMRemoveCallSiteEnumAttribute(call, LLVMAttributeFunctionIndex, attribute_kind("nobuiltin"));
   out.library_function(symbol(fn), LLVMVectorType(LLVMTypeOf(call), lanes_), arity_of(fn));
   const std::string variant = "_ZGV_LLVM_N" + std::to_string(lanes_) +
                               std::string(arity_of(fn), 'v') + "_" + std::string(name_of(fn)) +

@@ -1,4 +1,5 @@
-// SLEEF's vector maths, for `math: :fast`. It is found at run time; without it, libm serves.
+// VectorMaths emits calls to SLEEF, for `math: :fast`. SLEEF is found at run time, and without it
+// libm serves.
 #pragma once
 
 #include <optional>
@@ -20,7 +21,8 @@ class VectorMaths {
   [[nodiscard]] bool serves(const ir::Instruction& instruction) const {
     return lanes_ > 0 && instruction.has(ir::kApproximate);
   }
-  // On all the lanes of `out`. With one lane, it is a call to libm that LLVM's vectoriser may swap.
+  // This covers all the lanes of `out`. With one lane, it calls libm, which LLVM's vectoriser may
+  // swap.
   [[nodiscard]] Ref call(const LlvmBuilder& out, ir::MathFn fn, const Refs& operands) const;
 
  private:

@@ -1,64 +1,78 @@
 #include "compiler/analysis/liveness.hpp"
 
-namespace pelemay::cpu {
+#include <algorithm>
+#include <ranges>
 
-using ir::Op;
+#include "compiler/analysis/definitions.hpp"
+#include "compiler/ir/runtime_calls.hpp"
+#include "compiler/refusals.hpp"
 
-Liveness::Liveness(const ir::Function& program) : program_(program) {
-  scan(program.root);
-  for (const auto& [recur, recursion] : targets_) {
-    const int start = places_.at(recursion);
-    const int place = places_.at(recur);
-    ir::Values& frame = frames_[recur];
-    for (const auto& [value, span] : spans_) {
-      if (start < span.from && span.from < place && place < span.to) frame.push_back(value);
-    }
-    in_frames_.insert(frame.begin(), frame.end());
-    recurring_.insert(recursion);
+namespace pelemay::ir {
+
+Liveness::Liveness(const Function& program) : program_(program) {
+  Live live;
+  scan(program.root, live);
+}
+
+// The scan goes backwards. `live` holds what is live after the code, and then what is live before.
+void Liveness::scan(const Region& region, Live& live) {
+  use(region.outputs, live);
+  for (const Instruction& instruction : region.body | std::views::reverse) scan(instruction, live);
+}
+
+void Liveness::scan(const Instruction& instruction, Live& live) {
+  const Op op = instruction.op;
+  const auto& regions = instruction.regions;
+  for (const Value result : instruction.results) live.erase(result);
+
+  // What a region captures, it needs again each time that it runs.
+  if (op == Op::Recursion)
+    outside_.push_back(live), outside_.back().merge(free_values(instruction));
+  if (!regions.empty() && op != Op::If && op != Op::Masked) use(free_values(instruction), live);
+
+  if (op == Op::If || op == Op::Loop) {
+    Live second = live;
+    scan(regions[1], second);
+    if (op == Op::Loop) note_roots(instruction, second), use(instruction.parameters, live);
+    scan(regions[0], live);
+    live.merge(second);
+  } else if (op == Op::Masked || op == Op::Recursion) {
+    scan(regions[0], live);
+  } else if (op == Op::Recur) {
+    Values& frame = frames_[&instruction];
+    std::ranges::set_difference(live,
+                                outside_.rbegin()[static_cast<ptrdiff_t>(instruction.immediate)],
+                                std::back_inserter(frame));
+    saved_.insert(frame.begin(), frame.end());
+    cost_ += frame.size();
+    note_roots(instruction, live);
+  } else if (op == Op::Vector ||
+             (op == Op::RuntimeCall && kRuntimeCalls.at(instruction.immediate).suspends)) {
+    note_roots(instruction, live);
+  }
+
+  if (op == Op::Recursion) outside_.pop_back();
+  for (const Value parameter : instruction.parameters) live.erase(parameter);
+  use(instruction.operands, live);
+}
+
+// Outside a Recursion only terms matter.
+template <typename Range>
+void Liveness::use(const Range& values, Live& live) const {
+  for (const Value value : values) {
+    if (!outside_.empty() || program_.type_of(value) == Type::Ref) live.insert(value);
   }
 }
 
-ir::Values Liveness::roots_at(const ir::Instruction& instruction) const {
-  const int place = places_.at(&instruction);
-  ir::Values live;
-  for (const auto& [value, span] : spans_) {
-    if (span.from < place && place < span.to && program_.type_of(value) == ir::Type::Ref)
-      live.push_back(value);
-  }
-  return live;
+// Each point saves and restores every live value, so the code could be quadratic in the program.
+void Liveness::note_roots(const Instruction& point, const Live& live) {
+  constexpr size_t kMostSaves = 50'000;
+  Values& roots = roots_[&point];
+  std::ranges::copy_if(live, std::back_inserter(roots),
+                       [this](Value value) { return program_.type_of(value) == Type::Ref; });
+  saved_.insert(roots.begin(), roots.end());
+  most_roots_ = std::max(most_roots_, roots.size());
+  if ((cost_ += roots.size()) > kMostSaves) refuse_size(point.location.line);
 }
 
-void Liveness::scan(const ir::Region& region) {
-  for (const ir::Instruction& instruction : region.body) {
-    const int start = places_[&instruction] = ++place_;
-    use(instruction.operands);
-    if (instruction.op == Op::Recur)
-      targets_[&instruction] =
-          open_.at(open_.size() - 1 - static_cast<size_t>(instruction.immediate));
-    if (instruction.op == Op::Recursion) open_.push_back(&instruction);
-    for (const ir::Region& inner : instruction.regions) scan(inner);
-    if (instruction.op == Op::Recursion) open_.pop_back();
-
-    ++place_;
-    // What a loop uses from outside, its next iteration uses too.
-    if (instruction.op == Op::Loop || instruction.op == Op::Recursion) {
-      for (auto& [value, span] : spans_) {
-        if (span.from < start && span.to > start) span.to = place_;
-      }
-    }
-    for (const ir::Value result : instruction.results) {
-      if (program_.type_of(result) == ir::Type::Ref || !open_.empty())
-        spans_[result] = {place_, place_};
-    }
-  }
-  ++place_;
-  use(region.outputs);
-}
-
-void Liveness::use(const ir::Values& values) {
-  for (const ir::Value value : values) {
-    if (const auto found = spans_.find(value); found != spans_.end()) found->second.to = place_;
-  }
-}
-
-}  // namespace pelemay::cpu
+}  // namespace pelemay::ir

@@ -1,3 +1,4 @@
+// Liveness analysis finds the values that a program still needs where it may suspend or recur.
 #pragma once
 
 #include <map>
@@ -5,44 +6,39 @@
 
 #include "compiler/ir/ir.hpp"
 
-namespace pelemay::cpu {
+namespace pelemay::ir {
 
-// Which values a program still needs where it may pause or recur.
 class Liveness {
  public:
-  explicit Liveness(const ir::Function& program);
+  explicit Liveness(const Function& program);
 
-  // The terms to hand to the VM across a runtime call's call, or each time that a region starts
-  // again.
-  [[nodiscard]] ir::Values roots_at(const ir::Instruction& instruction) const;
-  // What a Recur must keep in its frame.
-  [[nodiscard]] const ir::Values& frame_of(const ir::Instruction& recur) const {
+  // The roots are the terms that the VM must be given, since it may move them. They are those
+  // across a runtime call, a Vector or a Recur, and those at the start of a Loop's body.
+  [[nodiscard]] const Values& roots_at(const Instruction& point) const { return roots_.at(&point); }
+  // A Recur overwrites the values of its Recursion, so it saves the live ones in a frame.
+  [[nodiscard]] const Values& frame_of(const Instruction& recur) const {
     return frames_.at(&recur);
   }
-  [[nodiscard]] bool is_in_a_frame(ir::Value value) const { return in_frames_.contains(value); }
-  [[nodiscard]] bool recurs(const ir::Instruction& recursion) const {
-    return recurring_.contains(&recursion);
-  }
+  // A value that is a root or in a frame can change under the code, so it must be kept in memory.
+  [[nodiscard]] bool is_saved(Value value) const { return saved_.contains(value); }
+  [[nodiscard]] size_t most_roots() const { return most_roots_; }
 
  private:
-  // Places count instructions in the order that they are written.
-  struct Span {
-    int from = 0;
-    int to = 0;
-  };
+  using Live = std::set<Value>;
 
-  void scan(const ir::Region& region);
-  void use(const ir::Values& values);
+  void scan(const Region& region, Live& live);
+  void scan(const Instruction& instruction, Live& live);
+  template <typename Range>
+  void use(const Range& values, Live& live) const;
+  void note_roots(const Instruction& point, const Live& live);
 
-  const ir::Function& program_;
-  std::map<ir::Value, Span> spans_;  // of terms, and of all that is in a Recursion
-  std::map<const ir::Instruction*, int> places_;
-  std::vector<const ir::Instruction*> open_;
-  std::map<const ir::Instruction*, const ir::Instruction*> targets_;
-  std::set<const ir::Instruction*> recurring_;
-  std::map<const ir::Instruction*, ir::Values> frames_;
-  std::set<ir::Value> in_frames_;
-  int place_ = 0;
+  const Function& program_;
+  std::vector<Live> outside_;  // for each open Recursion, the values that it uses and leaves alone
+  std::map<const Instruction*, Values> roots_;
+  std::map<const Instruction*, Values> frames_;
+  std::set<Value> saved_;
+  size_t most_roots_ = 0;
+  size_t cost_ = 0;
 };
 
-}  // namespace pelemay::cpu
+}  // namespace pelemay::ir

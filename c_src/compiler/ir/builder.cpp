@@ -72,7 +72,7 @@ Values Builder::append(Instruction instruction, const std::vector<Type>& results
 
 // Inlining, fusion and specialising can each multiply code, so this bounds every pass's time.
 Value Builder::new_value(Type type) {
-  constexpr size_t kMostValues = 100'000;
+  constexpr size_t kMostValues = 150'000;
   if (facts_.size() == kMostValues) refuse_size(location_.line);
   function_.types.push_back(type);
   facts_.emplace_back();

@@ -86,6 +86,12 @@ struct Instruction {
   }
   [[nodiscard]] bool calls_library() const { return op == Op::Math && is_library_call(math()); }
 
+  // It can speculate if it is quick, and has no effect that would have to be undone.
+  [[nodiscard]] bool can_speculate() const {
+    return !calls_library() &&
+           (info(op).effect != Effect::Ordered || op == Op::If || op == Op::Spend);
+  }
+
   // These give the initial and the next value of each parameter.
   [[nodiscard]] std::span<const Value> initial() const {
     return std::span(operands).last(parameters.size());

@@ -11,12 +11,11 @@ namespace pelemay::ir {
 enum Level : uint8_t {
   kElixir = 1,   // Values are terms, and any operation on them may raise.
   kTyped = 2,    // Values are unboxed, and whatever would raise is a Check.
-  kSsa = 4,      // Mutable variables are gone, and loops carry their values.
+  kSsa = 4,      // Loops carry their values, and only a Recursion has variables.
   kMachine = 8,  // Every integer has a representation.
 
-  kBeforeSsa = kElixir | kTyped | kSsa | kMachine,
   kWithInts = kTyped | kSsa,
-  kFromSsa = kSsa | kMachine | kTyped,
+  kFromSsa = kSsa | kMachine,
   kFromTyped = kTyped | kFromSsa,
   kAnyLevel = kElixir | kFromTyped,
 };

@@ -4,8 +4,8 @@ namespace pelemay::ir {
 
 void Rewriter::copy(const Instruction& instruction) {
   const Op op = instruction.op;
-  if (op == Op::Loop) return copy_loop(instruction);
   Values operands = renamed(instruction.operands);
+  if (op == Op::Loop) return copy_loop(instruction, operands);
   if (op == Op::If) {
     const auto arm = [&](size_t side) {
       return [&, side] { return rewrite_body(instruction.regions[side]); };
@@ -33,17 +33,16 @@ void Rewriter::copy(const Instruction& instruction) {
 }
 
 // A value that the loop never changes is not carried, so it becomes an invariant.
-void Rewriter::copy_loop(const Instruction& loop) {
+void Rewriter::copy_loop(const Instruction& loop, const Values& first) {
   Values parameters;
   Values initial;
   Values next;
   Values results;
   for (size_t i = 0; i < loop.parameters.size(); ++i) {
-    const Value first = renamed(loop.operands[i]);
-    rename({loop.parameters[i], loop.results[i]}, {first, first});
+    rename({loop.parameters[i], loop.results[i]}, {first[i], first[i]});
     if (loop.next()[i] == loop.parameters[i] || loop.next()[i] == loop.operands[i]) continue;
     parameters.push_back(loop.parameters[i]);
-    initial.push_back(first);
+    initial.push_back(first[i]);
     next.push_back(loop.next()[i]);
     results.push_back(loop.results[i]);
   }

@@ -26,6 +26,7 @@ class Rewriter {
 
   // This copies the instruction, and calls `rewrite` on those in its regions.
   void copy(const Instruction& instruction);
+  void copy_loop(const Instruction& loop, const Values& first);
   // This rewrites the region's instructions into the open region, and gives its new outputs.
   Values rewrite_body(const Region& region);
 
@@ -40,8 +41,6 @@ class Rewriter {
   Builder& out_;
 
  private:
-  void copy_loop(const Instruction& loop);
-
   Builder own_;
   Lookup outside_;
   Values renamed_;

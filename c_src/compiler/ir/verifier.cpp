@@ -10,7 +10,9 @@ namespace {
 class Verifier {
  public:
   explicit Verifier(const Function& function)
-      : function_(function), states_(function.types.size(), State::Undefined) {}
+      : function_(function),
+        states_(function.types.size(), State::Undefined),
+        has_recursion_(contains(function.root, Op::Recursion)) {}
 
   void region(const Region& region) {
     for (const Instruction& each : region.body) instruction(each);
@@ -34,6 +36,8 @@ class Verifier {
     require((row.levels & function_.level) != 0, "is not allowed at this level");
     require((instruction.flags & ~row.traits) == 0, "has a flag that it does not take");
     require(row.immediate != Immediate::None || instruction.immediate == 0, "has an immediate");
+    if (instruction.op == Op::Set && (function_.level & kFromSsa) != 0)
+      require(has_recursion_, "is only for a Recursion at this level");
     const size_t outputs = check_regions(instruction);
     const size_t arrow = row.signature.find("->");
     std::optional<Type> a;
@@ -120,6 +124,7 @@ class Verifier {
 
   const Function& function_;
   std::vector<State> states_;
+  bool has_recursion_;
   Op current_ = Op::Const;
 };
 

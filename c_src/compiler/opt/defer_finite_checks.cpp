@@ -1,8 +1,16 @@
+// Check elimination drops the finiteness check of a float whose infinity or NaN would surely reach
+// a later check. The bailout then has the line of the later one.
+//
+//     %1 = Mul %0 %0
+//     Check (IsFinite %1)                %1 = Mul %0 %0
+//     %2 = Add %1 %0            =>       %2 = Add %1 %0
+//     Check (IsFinite %2)                Check (IsFinite %2)
 #include <algorithm>
 #include <map>
 #include <ranges>
 #include <set>
 
+#include "compiler/analysis/definitions.hpp"
 #include "compiler/opt/passes.hpp"
 
 namespace pelemay {
@@ -10,7 +18,7 @@ namespace {
 
 using namespace ir;
 
-// The operands whose infinity or NaN makes the result infinite or NaN too.
+// These are the operands whose infinity or NaN makes the result infinite or NaN too.
 Values infecting_operands(const Instruction& instruction) {
   switch (instruction.op) {
     case Op::Add:
@@ -34,29 +42,28 @@ bool may_not_end(const Instruction& instruction) {
 
 class Deferral {
  public:
-  explicit Deferral(const Function& function) : function_(function) {
-    walk(function.root, [this](const Instruction& instruction) {
-      if (instruction.op == Op::IsFinite) tested_[instruction.result()] = &instruction;
-    });
-  }
+  explicit Deferral(const Function& function) : function_(function), definitions_(function) {}
 
   // `caught` holds the values that fail a later check if they are not finite. What a branch adds
   // to it holds only for the elements that take the branch, so each branch gets a copy.
   void region(Region& region, std::set<Value> caught) {
     std::vector<Instruction> kept;
     for (Instruction& instruction : region.body | std::views::reverse) {
-      if (instruction.op == Op::Check && tested_.contains(instruction.operands[0])) {
-        const Instruction& test = *tested_.at(instruction.operands[0]);
+      if (instruction.op == Op::Check &&
+          definitions_.of(instruction.operands[0]).op == Op::IsFinite) {
+        const Instruction& test = definitions_.of(instruction.operands[0]);
         if (!caught.insert(test.operands[0]).second && test.immediate == 0) continue;
       }
       // A loop may never end, or leave a later check far behind.
       if (may_not_end(instruction)) caught.clear();
       for (Region& inner : instruction.regions) {
         std::set<Value> inherited = caught;
-        for (size_t i = 0; i < instruction.results.size(); ++i) {
-          if (caught.contains(instruction.results[i])) inherited.insert(inner.outputs[i]);
+        // The total of each of a Vector's reductions is tested after it.
+        for (size_t i = 0; i < inner.outputs.size(); ++i) {
+          if (instruction.op == Op::Vector ||
+              (instruction.op == Op::If && caught.contains(instruction.results[i])))
+            inherited.insert(inner.outputs[i]);
         }
-        if (instruction.op == Op::Vector) catch_sums(inner, inherited);
         this->region(inner, std::move(inherited));
       }
       for (const Value operand : caught_by(instruction, caught)) caught.insert(operand);
@@ -66,14 +73,6 @@ class Deferral {
   }
 
  private:
-  // A Vector sets only its sums, and a float's is tested afterwards.
-  void catch_sums(const Region& vector, std::set<Value>& caught) const {
-    for (const Instruction& each : vector.body) {
-      if (each.op == Op::Set && function_.type_of(each.operands[1]) == Type::F64)
-        caught.insert(each.operands[1]);
-    }
-  }
-
   [[nodiscard]] Values caught_by(const Instruction& instruction,
                                  const std::set<Value>& caught) const {
     // The runtime checks a float sum when the block is done.
@@ -87,10 +86,11 @@ class Deferral {
   }
 
   const Function& function_;
-  std::map<Value, const Instruction*> tested_;  // each IsFinite, by its result
+  Definitions definitions_;
 };
 
-// A guard has no checks, but a chain of tests: each new one, and all before it.
+// A guard has no checks, but a chain of Ands, each of a new test and all those before it. This
+// drops the earlier tests that the new one implies.
 void shorten_guards(Function& function) {
   std::map<Value, std::set<Value>> infected_by;
   std::set<Value> joined;
@@ -98,8 +98,8 @@ void shorten_guards(Function& function) {
     if (each.op == Op::And) joined.insert(each.operands.begin(), each.operands.end());
   });
   std::set<Value> in_guards;
-  std::map<Value, std::set<Value>>
-      tests_only;  // the floats, for a Bool that is nothing but tests of them
+  // This has the floats of each Bool that is nothing but tests of them.
+  std::map<Value, std::set<Value>> tests_only;
   walk(function.root, [&](Instruction& each) {
     if (each.results.size() != 1) return;
     const Value result = each.result();

@@ -1,7 +1,13 @@
+// Demanded-bits analysis marks the arithmetic whose result is only used under a mask of up to 64
+// bits. Such an operation can wrap, so a hash never needs a wider integer.
+//
+//     %2 = Mul %0 %1                     %2 = Mul[32] %0 %1
+//     %3 = And %2 (2^32 - 1)     =>      %3 = And %2 (2^32 - 1)
 #include <algorithm>
 #include <map>
 #include <ranges>
 
+#include "compiler/analysis/definitions.hpp"
 #include "compiler/opt/passes.hpp"
 
 namespace pelemay {
@@ -21,14 +27,7 @@ struct Demand {
 
 class Wrapping {
  public:
-  explicit Wrapping(const Function& function) {
-    walk(function.root, [&](const Instruction& each) {
-      if (each.op == Op::Const && function.type_of(each.result()) == Type::Int)
-        literals_[each.result()] = each.immediate;
-      if (each.op == Op::Box && literals_.contains(each.operands[0]))
-        literals_[each.result()] = literals_[each.operands[0]];
-    });
-  }
+  explicit Wrapping(const Function& function) : function_(function), definitions_(function) {}
 
   void region(Region& region) {
     for (const Value value : region.outputs) demand(value, {kAllBits});
@@ -83,9 +82,9 @@ class Wrapping {
   }
 
   [[nodiscard]] std::optional<Wide> natural_literal(Value value) const {
-    const auto found = literals_.find(value);
-    return found != literals_.end() && found->second >= 0 ? std::optional(found->second)
-                                                          : std::nullopt;
+    if (definitions_.of(value).op == Op::Box) value = definitions_.of(value).operands[0];
+    const auto constant = definitions_.constant(value);
+    return function_.type_of(value) == Type::Int && constant >= 0 ? constant : std::nullopt;
   }
 
   void demand(Value value, Demand more) {
@@ -93,7 +92,8 @@ class Wrapping {
     so_far = {std::max(so_far.bits, more.bits), so_far.sign || more.sign};
   }
 
-  std::map<Value, Wide> literals_;
+  const Function& function_;
+  Definitions definitions_;
   std::map<Value, Demand> demands_;
 };
 

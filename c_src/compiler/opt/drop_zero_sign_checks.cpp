@@ -1,4 +1,10 @@
-// Keeps `:math.exp(-x * x)` native at x = 0.0 on a VM where the sign of -(0.0) is not settled.
+// Some releases of OTP give either zero for -(0.0), so native code checks for it. This backward
+// demand analysis drops the check where a zero's sign cannot reach the result, which keeps
+// `:math.exp(-x * x)` native at x = 0.0.
+//
+//     %1 = Neg %0
+//     Check[zero_sign] (IsNotMinusZero %1)       =>       %1 = Neg %0
+//     %2 = Math[exp] %1                                   %2 = Math[exp] %1
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -13,15 +19,9 @@ using namespace ir;
 
 class SignAnalysis {
  public:
-  explicit SignAnalysis(const Function& function) {
-    walk(function.root, [&](const Instruction& instruction) {
-      if (instruction.op == Op::Const && function.type_of(instruction.result()) == Type::F64 &&
-          to_double(instruction.immediate) != 0.0) {
-        nonzero_.insert(instruction.result());
-      }
-    });
-    region(function.root);
-  }
+  explicit SignAnalysis(const Function& function) : definitions(function) { region(function.root); }
+
+  Definitions definitions;
 
   [[nodiscard]] bool matters(Value value) const { return matters_.contains(value); }
 
@@ -29,8 +29,9 @@ class SignAnalysis {
   void region(const Region& region) {
     for (const Instruction& instruction : region.body | std::views::reverse) {
       for (const Region& inner : instruction.regions) {
-        for (size_t i = 0; i < instruction.results.size(); ++i) {
-          if (matters(instruction.results[i])) matters_.insert(inner.outputs[i]);
+        for (size_t i = 0; i < inner.outputs.size(); ++i) {
+          if (instruction.op != Op::If || matters(instruction.results[i]))
+            matters_.insert(inner.outputs[i]);
         }
         this->region(inner);
       }
@@ -54,8 +55,9 @@ class SignAnalysis {
       case Op::Add:
       case Op::Sub:
         return matters(instruction.result()) &&
-               std::ranges::none_of(instruction.operands,
-                                    [this](Value operand) { return nonzero_.contains(operand); });
+               std::ranges::none_of(instruction.operands, [this](Value operand) {
+                 return to_double(definitions.constant(operand).value_or(0)) != 0;
+               });
       case Op::Mul:
       case Op::Div:
       case Op::Neg:
@@ -67,7 +69,6 @@ class SignAnalysis {
     }
   }
 
-  std::set<Value> nonzero_;
   std::set<Value> matters_;
 };
 
@@ -75,17 +76,16 @@ class SignAnalysis {
 
 Function drop_zero_sign_checks(const Function& function) {
   const SignAnalysis signs(function);
-  const Definitions definitions(function);
   Function dropped = function;
-  walk(dropped.root, [&](Instruction& owner) {
-    for (Region& region : owner.regions) {
-      std::erase_if(region.body, [&](const Instruction& instruction) {
-        if (instruction.op != Op::Check) return false;
-        const Instruction& test = definitions.of(instruction.operands[0]);
-        return test.op == Op::IsNotMinusZero && !signs.matters(test.operands[0]);
-      });
-    }
-  });
+  const auto drop_from = [&signs](Region& region) {
+    std::erase_if(region.body, [&signs](const Instruction& instruction) {
+      if (instruction.op != Op::Check) return false;
+      const Instruction& test = signs.definitions.of(instruction.operands[0]);
+      return test.op == Op::IsNotMinusZero && !signs.matters(test.operands[0]);
+    });
+  };
+  drop_from(dropped.root);
+  walk(dropped.root, [&](Instruction& owner) { std::ranges::for_each(owner.regions, drop_from); });
   return dropped;
 }
 

@@ -1,3 +1,9 @@
+// These two passes run only under `math: :fast`. `approximate_maths` lets a back end use another
+// maths library and regroup a sum. `fuse_products` is floating-point contraction.
+//
+//     %1 = Math[sin] %0                  %1 = Math.approximate[sin] %0
+//     %2 = Mul %1 %1             =>      %3 = ExactMulAdd %1 %1 %0
+//     %3 = Add %2 %0
 #include <map>
 
 #include "compiler/ir/rewriter.hpp"

@@ -1,3 +1,10 @@
+// Dead code elimination, by mark and sweep, keeps only what an effect needs. It is optimistic, so a
+// carried value that feeds only itself goes too. Typed code alone may have it, because an unused
+// operation on terms may still raise.
+//
+//     %2 = Mul %0 %1
+//     %3 = Add %0 %1       =>       %2 = Add %0 %1
+//     Emit %3                       Emit %2
 #include <algorithm>
 #include <ranges>
 
@@ -10,66 +17,75 @@ using namespace ir;
 
 class Sweep {
  public:
-  explicit Sweep(const Function& function)
-      : live_(function.types.size()), read_(function.types.size()) {
-    walk(function.root, [this](const Instruction& each) {
-      if (each.op == Op::Get) read_[each.operands[0].id] = true;
-    });
-  }
-
-  void region(Region& region) {
-    mark(region.outputs);
-    std::vector<Instruction> kept;
-    for (Instruction& instruction : region.body | std::views::reverse) {
-      if (!needed(instruction)) continue;
-      mark(instruction.operands);
-      kept.push_back(std::move(instruction));
+  explicit Sweep(Function& function) : live_(function.types.size()) {
+    // Marks reach a loop's start from its end only on the next time through.
+    for (size_t before = SIZE_MAX; before != marks_;) {
+      before = marks_;
+      visit(function.root);
     }
-    std::ranges::reverse(kept);
-    region.body = std::move(kept);
+    sweeps_ = true;
+    visit(function.root);
   }
 
  private:
-  bool needed(Instruction& instruction) {
-    if (instruction.op == Op::Set) return read_[instruction.operands[0].id];
-    if (instruction.op == Op::Variable) return read_[instruction.result().id];
-    if (instruction.op == Op::If) drop_unused_results(instruction);
-    for (Region& inner : instruction.regions) region(inner);
-
-    if (std::ranges::any_of(instruction.results, [this](Value v) { return live_[v.id]; })) {
-      return true;
+  // This gives whether anything in the region is needed.
+  bool visit(Region& region) {
+    std::vector<bool> kept;
+    for (Instruction& each : region.body | std::views::reverse) kept.push_back(visit(each));
+    if (sweeps_) {
+      const Instruction* const last = region.body.data() + region.body.size() - 1;
+      std::erase_if(region.body, [&](const Instruction& each) { return !kept[last - &each]; });
     }
-    if (instruction.op != Op::If)
-      return info(instruction.op).effect == Effect::Fails ||
-             info(instruction.op).effect == Effect::Ordered;
-    return !instruction.regions[0].body.empty() || !instruction.regions[1].body.empty();
+    return std::ranges::count(kept, true) > 0;
   }
 
-  void drop_unused_results(Instruction& branch) const {
-    for (auto at = std::ssize(branch.results) - 1; at >= 0; --at) {
-      if (live_[branch.results.begin()[at].id]) continue;
-      branch.results.erase(branch.results.begin() + at);
-      for (Region& side : branch.regions) side.outputs.erase(side.outputs.begin() + at);
+  bool visit(Instruction& instruction) {
+    const bool chooses = instruction.op == Op::If || instruction.op == Op::Masked;
+    const size_t fixed = instruction.operands.size() - instruction.parameters.size();
+    const size_t outputs = instruction.regions.empty() ? 0 : instruction.next().size();
+    for (size_t i = outputs; i-- > 0;) visit_output(instruction, i, fixed);
+    if (instruction.op == Op::Loop) mark(instruction.regions[0].outputs[0]);
+
+    const Effect effect = info(instruction.op).effect;
+    bool needed = !chooses && (effect == Effect::Fails || effect == Effect::Ordered);
+    for (Region& inner : instruction.regions) needed |= visit(inner);
+    for (const Value result : instruction.results) needed |= live_[result.id];
+    for (size_t i = 0; needed && i < fixed; ++i) mark(instruction.operands[i]);
+    return needed;
+  }
+
+  void visit_output(Instruction& owner, size_t index, size_t fixed) {
+    const bool carries = info(owner.op).has(kCarries);
+    const auto sides = std::span(owner.regions).last(carries ? 1 : owner.regions.size());
+    if (live_[owner.results[index].id] || (carries && live_[owner.parameters[index].id])) {
+      for (const Region& side : sides) mark(side.outputs[index]);
+      if (carries) mark(owner.operands[fixed + index]);
+    } else if (sweeps_) {
+      const auto erase = [](Values& values, size_t at) {
+        values.erase(values.begin() + static_cast<ptrdiff_t>(at));
+      };
+      for (Region& side : sides) erase(side.outputs, index);
+      erase(owner.results, index);
+      if (carries) erase(owner.parameters, index);
+      if (carries) erase(owner.operands, fixed + index);
     }
   }
 
-  void mark(const Values& values) {
-    for (const Value value : values) live_[value.id] = true;
+  void mark(Value value) {
+    marks_ += live_[value.id] ? 0 : 1;
+    live_[value.id] = true;
   }
 
   std::vector<bool> live_;
-  std::vector<bool> read_;  // variables
+  size_t marks_ = 0;
+  bool sweeps_ = false;
 };
 
 }  // namespace
 
 Function remove_dead_code(const Function& function) {
   Function swept = function;
-  // Dropping a read may leave its variable unread.
-  for (size_t before = 0; before != count_instructions(swept.root);) {
-    before = count_instructions(swept.root);
-    Sweep(swept).region(swept.root);
-  }
+  const Sweep sweep(swept);
   return swept;
 }
 

@@ -130,8 +130,10 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
           tag: [1..99, &abs/1],
           tag: [1..99, Enum.to_list(1..500_000)],
           tally: [1..99]
-        ] do
-      assert_native_twice(twins, function, args)
+        ],
+        _ <- 1..2 do
+      Pelemay.await(twins.native)
+      assert_native(twins, function, args)
     end
 
     assert parallel_calls(twins.native) == 0

@@ -92,13 +92,9 @@ class SourceEmitter {
       line("const " + declaration(instruction.result()) + " = " + text + ";");
     };
     switch (instruction.op) {
-      case Op::EachElement: return each_element(instruction.regions[0]);
+      case Op::EachElement: return repeat(instruction, &SourceEmitter::each_element);
       case Op::If: return branch(instruction, in[0]);
-      case Op::Loop: return loop(instruction);
-      case Op::Recursion: return body(instruction.regions[0]);
-      case Op::Variable: return line(declaration(instruction.result()) + " = " + in[0] + ";");
-      case Op::Get: return define(in[0]);
-      case Op::Set: return line(in[0] + " = " + in[1] + ";");
+      case Op::Loop: return repeat(instruction, &SourceEmitter::loop);
       case Op::Spend: return;
       case Op::Check: return fail("!" + in[0], instruction.bailout().reason);
       case Op::Capture:
@@ -121,8 +117,28 @@ class SourceEmitter {
     }
   }
 
-  void each_element(const Region& region) {
-    const bool loops = count_instructions(region, Op::Loop) > 0;
+  // The values that a loop carries are variables around it.
+  void repeat(const Instruction& owner, void (SourceEmitter::*emit_loop)(const Instruction&)) {
+    assign(owner.parameters, owner.operands, true);
+    (this->*emit_loop)(owner);
+    assign(owner.results, owner.parameters, true);
+  }
+
+  // One next value may be another's parameter, so they all go through temporaries, which borrow the
+  // names of the loop's results.
+  void iteration(const Instruction& owner) {
+    body(owner.regions.back());
+    assign(owner.results, owner.next(), true);
+    assign(owner.parameters, owner.results, false);
+  }
+
+  void assign(const ir::Values& targets, const ir::Values& values, bool declares) {
+    for (size_t i = 0; i < targets.size(); ++i)
+      line((declares ? declaration(targets[i]) : name(targets[i])) + " = " + name(values[i]) + ";");
+  }
+
+  void each_element(const Instruction& owner) {
+    const bool loops = contains(owner.regions[0], Op::Loop);
     const string head = loops ? "for (i64 at = THREAD; at < count && status == 0; at += THREADS) "
                               : "UNROLL for (i64 at = THREAD; at < count; at += THREADS) ";
     block(head, [&] {
@@ -133,7 +149,7 @@ class SourceEmitter {
       line("const i64 index1 = index2 - index0 * across;");
       if (output_.is_for_each_element())
         line("GLOBAL u8* const own = output + at * " + to_string(output_.bytes) + ";");
-      body(region);
+      iteration(owner);
     });
   }
 
@@ -143,8 +159,7 @@ class SourceEmitter {
       const Region& arm = instruction.regions[side];
       block(side == 0 ? "if (" + test + ") " : "else ", [&] {
         body(arm);
-        for (size_t i = 0; i < arm.outputs.size(); ++i)
-          line(name(instruction.results[i]) + " = " + name(arm.outputs[i]) + ";");
+        assign(instruction.results, arm.outputs, false);
       });
     }
   }
@@ -157,7 +172,7 @@ class SourceEmitter {
       line("if (!" + name(test.outputs[0]) + " || status != 0) break;");
       line("fuel -= " + to_string(cost) + ";");
       fail("fuel < 0", BailoutReason::Overdue);
-      body(instruction.regions[1]);
+      iteration(instruction);
     });
   }
 

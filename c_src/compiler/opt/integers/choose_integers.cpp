@@ -1,3 +1,17 @@
+// Range analysis and representation selection give each integer an interval, and the cheapest
+// machine type that holds it. An operation gets an overflow check only if its interval does not
+// fit.
+//
+//     %1:int = And %0 255:int              %1:i64 = And %0 255:i64
+//     %2:int = Mul %1 %1           =>      %2:i64 = Mul %1 %1
+//     %3:int = Mul %0 %2                   %3:i64 = Mul %0 %2
+//                                          Check[too_wide] (that %3 did not overflow)
+//
+// A value that a loop carries starts with the interval of its initial value. The pass runs again,
+// with wider intervals, until every next value stays within its own.
+#include <utility>
+
+#include "compiler/analysis/definitions.hpp"
 #include "compiler/ir/rewriter.hpp"
 #include "compiler/opt/integers/integer_builder.hpp"
 #include "compiler/opt/passes.hpp"
@@ -7,24 +21,38 @@ namespace {
 
 using namespace ir;
 
-bool divides(const Function& function) {
-  bool found = false;
-  walk(function.root, [&found](const Instruction& each) {
-    found |= each.op == Op::Quot || each.op == Op::Rem || each.op == Op::Div;
-  });
-  return found;
-}
+// Widening takes bigger steps in later attempts, so that the last one cannot fail.
+struct CarriedRanges {
+  static constexpr int kRoundingAttempts = 2;
+  static constexpr int kLastAttempt = 5;
+
+  // This widens the parameter's range to hold `seen`, and notes whether that was needed.
+  void cover(Value parameter, Range seen) {
+    Range& range = of.try_emplace(parameter, seen).first->second;
+    if (attempt == kLastAttempt) range = kAnyRange;
+    if (seen.within(range)) return;
+    const Range wider = attempt < kRoundingAttempts ? result_range(Op::Or, range, seen) : kAnyRange;
+    if (seen.low < range.low) range.low = seen.is_natural() ? 0 : wider.low;
+    if (seen.high > range.high) range.high = wider.high;
+    have_grown = true;
+  }
+
+  int attempt = 0;
+  bool have_grown = false;
+  std::map<Value, Range> of;
+};
 
 class IntegerChoice : public Rewriter {
  public:
-  IntegerChoice(const Function& function, const Signature& signature)
+  IntegerChoice(const Function& function, const Signature& signature, CarriedRanges& carried)
       : Rewriter(function),
-        integers_(out_, signature.width, divides(function)),
-        chosen_(function.types.size()) {
+        definitions_(function),
+        integers_(out_, signature.width,
+                  contains(function.root, Op::Quot) || contains(function.root, Op::Rem) ||
+                      contains(function.root, Op::Div)),
+        chosen_(function.types.size()),
+        carried_(carried) {
     integers_.is_program = signature.is_program();
-    walk(function.root, [this](const Instruction& each) {
-      if (each.op == Op::Math) maths_[each.result()] = &each;
-    });
   }
 
  private:
@@ -42,12 +70,16 @@ class IntegerChoice : public Rewriter {
       integers_.in_vector = true;
       copy(instruction);
       integers_.in_vector = false;
+    } else if (info(instruction.op).has(kCarries)) {
+      repeat(instruction);
+    } else if (instruction.op == Op::Variable && is_integer(instruction.result())) {
+      rename(instruction.results,
+             {out_.variable(integers_.as(integers_.word_type({kAnyRange}), of(operands[0])))});
+    } else if (instruction.op == Op::Set && is_integer(operands[0])) {
+      out_.set(renamed(operands[0]),
+               integers_.as(integers_.word_type({kAnyRange}), of(operands[1])));
     } else if (instruction.op == Op::Select && is_integer(operands[1])) {
       merge(instruction, [&] { return Values{operands[1]}; }, [&] { return Values{operands[2]}; });
-    } else if (instruction.op == Op::Variable && is_integer(instruction.result())) {
-      rename(instruction.results, {out_.variable(integers_.in_variable(of(operands[0])))});
-    } else if (instruction.op == Op::Set && is_integer(operands[0])) {
-      out_.set(renamed(operands[0]), integers_.in_variable(of(operands[1])));
     } else if (!instruction.results.empty() && is_integer(instruction.result())) {
       chosen_[instruction.result().id] = define(instruction);
     } else if (!operands.empty() && is_integer(operands[0])) {
@@ -79,13 +111,54 @@ class IntegerChoice : public Rewriter {
     }
   }
 
+  void repeat(const Instruction& owner) {
+    const Values& parameters = owner.parameters;
+    std::vector<Type> types;
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      const Value parameter = parameters[i];
+      if (is_integer(parameter)) carried_.cover(parameter, of(owner.operands[i]).range);
+      types.push_back(is_integer(parameter) ? integers_.word_type({carried_.of[parameter]})
+                                            : source_.type_of(parameter));
+    }
+    std::vector<Builder::Body> bodies;
+    for (const Region& region : owner.regions) {
+      bodies.emplace_back([&](const Values& now) {
+        receive(parameters, parameters, now);
+        const Values outputs = rewrite_body(region);
+        return &region == &owner.regions.back() ? pass(region.outputs, parameters, types) : outputs;
+      });
+    }
+    receive(owner.results, parameters,
+            out_.carry(owner.op, pass(owner.operands, parameters, types), bodies));
+  }
+
+  // This gives the new values to carry in `parameters`.
+  Values pass(const Values& old, const Values& parameters, const std::vector<Type>& types) {
+    Values now = renamed(old);
+    for (size_t i = 0; i < old.size(); ++i) {
+      if (!is_integer(old[i])) continue;
+      carried_.cover(parameters[i], of(old[i]).range);
+      now[i] = integers_.as(types[i], of(old[i]));
+    }
+    return now;
+  }
+
+  void receive(const Values& old, const Values& parameters, const Values& now) {
+    rename(old, now);
+    for (size_t i = 0; i < old.size(); ++i) {
+      if (!is_integer(old[i])) continue;
+      const Range bounds = IntegerBuilder::limit(out_.type_of(now[i]));
+      chosen_[old[i].id] = {clamp(carried_.of[parameters[i]], bounds), now[i]};
+    }
+  }
+
   // A conversion cuts the fraction off by itself, and rounding is that after adding almost a half.
   Value uncut(Value whole) {
-    const auto found = maths_.find(whole);
-    if (found == maths_.end()) return renamed(whole);
-    const Value real = renamed(found->second->operands[0]);
-    if (found->second->math() == MathFn::Trunc) return real;
-    if (found->second->math() != MathFn::Round) return renamed(whole);
+    const Instruction& math = definitions_.of(whole);
+    if (math.op != Op::Math) return renamed(whole);
+    const Value real = renamed(math.operands[0]);
+    if (math.math() == MathFn::Trunc) return real;
+    if (math.math() != MathFn::Round) return renamed(whole);
     const Value half = out_.apply(Op::CopySign, {out_.real(0x1.fffffffffffffp-2), real});
     return out_.apply(Op::Add, {real, half});
   }
@@ -106,8 +179,8 @@ class IntegerChoice : public Rewriter {
     }
   }
 
-  // An If or a Select. Each arm rewrites its code and gives its old values; the two sides of an
-  // integer result are then converted to one representation, each inside its own arm.
+  // This rewrites an If or a Select. Each arm rewrites its code and gives its old values. The two
+  // sides of an integer result are then converted to one representation, each inside its own arm.
   void merge(const Instruction& choice, const Builder::Arm& then, const Builder::Arm& otherwise) {
     const Value test = renamed(choice.operands[0]);
     const Values& results = choice.results;
@@ -150,15 +223,24 @@ class IntegerChoice : public Rewriter {
   [[nodiscard]] bool is_integer(Value old) const { return source_.type_of(old) == Type::Int; }
   [[nodiscard]] const Integer& of(Value old) const { return chosen_[old.id]; }
 
+  Definitions definitions_;
   IntegerBuilder integers_;
   std::vector<Integer> chosen_;
-  std::map<Value, const Instruction*> maths_;
+  CarriedRanges& carried_;
 };
 
 }  // namespace
 
 Function choose_integers(const Function& function, const Specialisation& specialisation) {
-  return IntegerChoice(function, specialisation.signature).run(kMachine);
+  // Each attempt takes as long as the first, which only small code that will run often repays.
+  constexpr size_t kMostInstructions = 4000;
+  const bool infers = specialisation.options.runs("infer_loop_ranges") &&
+                      specialisation.kind != kProfilingKernel &&
+                      count_instructions(function.root) <= kMostInstructions;
+  for (CarriedRanges carried{infers ? 0 : CarriedRanges::kLastAttempt};; ++carried.attempt) {
+    Function chosen = IntegerChoice(function, specialisation.signature, carried).run(kMachine);
+    if (!std::exchange(carried.have_grown, false)) return chosen;
+  }
 }
 
 }  // namespace pelemay

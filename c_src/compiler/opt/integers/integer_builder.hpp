@@ -40,11 +40,10 @@ class IntegerBuilder {
   bool is_program = false;
 
   Value as(Type type, const Integer& a);
-  // A variable's range is not inferred, so it has the widest type that the width allows.
-  Value in_variable(const Integer& a) { return as(word_type({kAnyRange}), a); }
   Value to_float(const Integer& a);
   // The representation that holds both with no check, where there is one.
   [[nodiscard]] Type common_type(const Integer& a, const Integer& b) const;
+  [[nodiscard]] Type word_type(std::initializer_list<Range> ranges) const;
   static Range limit(Type type);
 
   Integer arithmetic(ir::Op op, const Integer& a, const Integer& b);
@@ -53,7 +52,6 @@ class IntegerBuilder {
 
  private:
   [[nodiscard]] bool is_float(const Integer& a) const;
-  [[nodiscard]] Type word_type(std::initializer_list<Range> ranges) const;
   [[nodiscard]] bool prefers_floats(ir::Op op, const Integer& a, const Integer& b,
                                     Range result) const;
 

@@ -1,297 +1,265 @@
 #include "compiler/opt/lanes/lane_iteration.hpp"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
+#include "compiler/analysis/outcomes.hpp"
+#include "compiler/opt/branches/if_converter.hpp"
 #include "compiler/opt/passes.hpp"
 
-namespace pelemay {
+namespace pelemay::ir {
 namespace {
-
-using namespace ir;
 
 struct Unfit {};
 
-class Walker {
+// A lane whose check fails only stops, and scalar code then takes over, so no check has a reason.
+constexpr BailoutReason kStops = BailoutReason::None;
+
+class LaneConverter : public IfConverter {
  public:
-  // `read` gives what a variable holds at the start of the round, or a value from before the loop.
-  Walker(Builder& out, const Function& source, const Instruction& loop, bool narrow,
-         std::function<Value(Value)> read)
-      : out_(out),
-        source_(source),
-        goes_on_(loop.regions[0].body.at(0).operands.at(0)),
-        narrow_(narrow),
-        read_(std::move(read)),
-        taken_(out.truth(true)) {
-    for (const Instruction& each : source.root.body) {
-      if (each.op == Op::Const) constants_[each.result()] = each.immediate;
-    }
-    body(loop.regions[1]);
-    require(get(goes_on_));
-    if (sum_) require(out_.apply(Op::IsFinite, {*sum_}));
-    if (outside_) require(out_.apply(Op::LessEqual, {word(0), *outside_}));
-    std::erase_if(held, [this](const auto& each) { return own_.contains(each.first); });
+  // `read` gives a parameter of the loop, or a value from before it.
+  LaneConverter(Builder& out, const InnerLoop& inner, bool is_narrow, const Lookup& read)
+      : IfConverter(inner.source, out,
+                    [&out, inner, read](Value old) {
+                      const auto constant = inner.definitions.constant(old);
+                      return constant ? out.constant(inner.source.type_of(old), *constant)
+                                      : read(old);
+                    }),
+        definitions_(inner.definitions),
+        is_narrow_(is_narrow),
+        outcomes_(inner.definitions) {
+    const Instruction& loop = inner.loop;
+    const Value test = loop.regions[0].outputs[0];
+    goes_on_ = loop.next().at(std::ranges::find(loop.parameters, test) - loop.parameters.begin());
+    outcomes_.assume(test, true);
+    rewrite_body(loop.regions[1]);
+    stop_unless(decided(goes_on_));
+    outcomes_.assume(goes_on_, true);
+    for (size_t i = 0; i < loop.parameters.size(); ++i)
+      next[loop.parameters[i]] = decided(loop.next()[i]);
+    if (sum_) stop_unless(out_.apply(Op::IsFinite, {*sum_}));
+    if (outside_) stop_unless(out_.apply(Op::LessEqual, {out_.word(0), *outside_}));
   }
 
-  std::map<Value, Value> held;  // by the variables from before the loop that it sets
+  std::map<Value, Value> next;  // by the loop's parameters
   Wide spent = 0;
   bool needs_words = false;
+  bool divides = false;
 
  private:
-  Values body(const Region& region) {
-    for (const Instruction& instruction : region.body) step(instruction);
-    return of(region.outputs);
+  void rewrite(const Instruction& instruction) override {
+    if (instruction.op == Op::If) return branch(instruction);
+    if (instruction.op == Op::Check) return check(instruction);
+    if (instruction.op == Op::Spend && instruction.operands.empty())
+      return IfConverter::rewrite(instruction);
+    const Value result = compute(instruction);
+    rename(instruction.results, {result});
   }
 
-  void step(const Instruction& instruction) {
-    const Values& old = instruction.operands;
-    switch (instruction.op) {
-      case Op::If: return branch(instruction);
-      case Op::Spend: spent += out_.constant_of(taken_) ? instruction.immediate : 0; return;
-      case Op::Variable:
-        own_.insert(instruction.result());
-        held[instruction.result()] = of(old[0]);
-        return;
-      case Op::Get: values_[instruction.result()] = get(old[0]); return;
-      case Op::Set: held[old[0]] = of(old[1]); return;
-      case Op::Check:
-        if (finite_.contains(old[0]) && out_.constant_of(taken_)) {
-          // One test will do for all: the sum is not finite if any is not, and seldom otherwise.
-          sum_ = sum_ ? out_.apply(Op::Add, {*sum_, finite_[old[0]]}) : finite_[old[0]];
-          return;
-        }
-        if (!narrow_ || instruction.bailout().reason != BailoutReason::TooWide ||
-            constants_.contains(old[0]))
-          require(of(old[0]));
-        return;
-      default: values_[instruction.result()] = compute(instruction);
+  void spend(Wide nanoseconds) override { spent += nanoseconds; }
+
+  // A side that leaves the loop or the kernel is left to the scalar code.
+  void branch(const Instruction& instruction) {
+    const Value test = decided(instruction.operands[0]);
+    std::array sides = {outcomes_, outcomes_};
+    const auto leaves = [&](size_t side) {
+      sides[side].assume(instruction.operands[0], side == 0);
+      return sides[side].of(goes_on_) == false ||
+             std::ranges::any_of(instruction.regions[side].body, [this](const Instruction& each) {
+               return each.op == Op::RuntimeCall ||
+                      (each.op == Op::Check && definitions_.constant(each.operands[0]));
+             });
+    };
+    const bool then_leaves = leaves(0);
+    if (then_leaves == leaves(1) || out_.constant_of(test)) {
+      open_.push_back(&instruction);
+      convert(instruction, test);
+      return open_.pop_back();
+    }
+    stop_unless(then_leaves ? out_.negated(test) : test);
+    outcomes_ = sides[then_leaves ? 1 : 0];
+    follow(instruction, !then_leaves);
+  }
+
+  Values rewrite_side(const Region& side) override {
+    const Outcomes outer = outcomes_;
+    outcomes_.assume(open_.back()->operands[0], mask_.back().second);
+    const Values outputs = rewrite_body(side);
+    outcomes_ = outer;
+    return outputs;
+  }
+
+  void check(const Instruction& instruction) {
+    const Instruction& test = definitions_.of(instruction.operands[0]);
+    if (test.op == Op::IsFinite && test.immediate == 0 && mask_.empty()) {
+      // One test will do for all: the sum is not finite if any term is not, and seldom otherwise.
+      const Value term = renamed(test.operands[0]);
+      sum_ = sum_ ? out_.apply(Op::Add, {*sum_, term}) : term;
+    } else if (!is_narrow_ || instruction.bailout().reason != BailoutReason::TooWide ||
+               test.op == Op::Const) {
+      stop_unless(renamed(instruction.operands[0]));
     }
   }
 
   Value compute(const Instruction& instruction) {
     const Op op = instruction.op;
-    if (info(op).effect != Effect::None || instruction.calls_library() || op == Op::IsAligned ||
+    if (!info(op).is_pure() || instruction.calls_library() || op == Op::IsAligned ||
         op == Op::HasRoom)
       throw Unfit{};
     const Type type = source_.type_of(instruction.result());
-    const Values in = of(instruction.operands);
-    if (op == Op::Quot || op == Op::Rem) {
-      const Wide divisor = out_.constant_of(in[1]).value_or(0);
-      if (divisor <= 0 || (divisor & (divisor - 1)) != 0) throw Unfit{};
-    }
-
+    Values in;
+    for (const Value operand : instruction.operands) in.push_back(decided(operand));
     constexpr std::array kNarrow = {Op::Add,   Op::Sub,    Op::And,          Op::Or,
                                     Op::Xor,   Op::Not,    Op::Less,         Op::LessEqual,
                                     Op::Equal, Op::Select, Op::AddOverflows, Op::SubOverflows,
                                     Op::Filter};
-    needs_words |= std::ranges::find(kNarrow, op) == kNarrow.end() || type == Type::F64;
+    needs_words |= std::ranges::count(kNarrow, op) == 0 || type == Type::F64;
+    if (type == Type::I128) throw Unfit{};
 
+    const auto divisor = static_cast<uint64_t>(out_.constant_of(in.back()).value_or(0));
+    if ((op == Op::Quot || op == Op::Rem) && !std::has_single_bit(divisor)) return divide(op, in);
     const Value result = out_.make(op, type, in, instruction.attributes());
-    if (op == Op::IsFinite && instruction.immediate == 0) finite_[instruction.result()] = in[0];
-    // Negative outside the window. A lane that leaves it on a side not taken only stops early.
-    if (narrow_ && (op == Op::Add || op == Op::Sub)) {
-      const Value shifted = out_.apply(Op::Sub, {result, word(-kLaneWindow)});
+    // This is negative outside the window. A lane that leaves it on a side not taken only stops
+    // early.
+    if (is_narrow_ && (op == Op::Add || op == Op::Sub)) {
+      const Value shifted = out_.apply(Op::Sub, {result, out_.word(-kLaneWindow)});
       outside_ = outside_ ? out_.apply(Op::Or, {*outside_, shifted}) : shifted;
     }
     return result;
   }
 
-  [[nodiscard]] bool goes_on_in(const Region& region) const {
-    bool found = false;
-    walk(region, [&](const Instruction& each) {
-      found |= each.op == Op::Set && each.operands[0] == goes_on_;
-    });
-    return found;
-  }
-
-  [[nodiscard]] bool fails(const Region& region) const {
-    return std::ranges::any_of(region.body, [this](const Instruction& each) {
-      return each.op == Op::RuntimeCall ||
-             (each.op == Op::Check && constants_.contains(each.operands[0]));
-    });
-  }
-
-  // The way out of the loop is left to the code that runs one element at a time.
-  void branch(const Instruction& instruction) {
-    const Value test = of(instruction.operands[0]);
-    const auto& sides = instruction.regions;
-    const auto only = [&](bool way) {
-      require(way ? test : out_.negated(test));
-      const Values outputs = body(sides[way ? 0 : 1]);
-      for (size_t i = 0; i < outputs.size(); ++i) values_[instruction.results[i]] = outputs[i];
-    };
-    if (const auto known = out_.constant_of(test)) return only(*known != 0);
-    if (fails(sides[0]) != fails(sides[1])) return only(fails(sides[1]));
-    const auto ends = [&](size_t side) {
-      return !goes_on_in(sides[side]) && sets_outer_variable(sides[side]);
-    };
-    if (ends(0) != ends(1)) return only(ends(1));
-
-    const Value outer = taken_;
-    const std::map<Value, Value> before = held;
-    taken_ = out_.both(outer, test);
-    const Values then = body(sides[0]);
-    const std::map<Value, Value> after_then = std::exchange(held, before);
-    taken_ = out_.both(outer, out_.negated(test));
-    const Values otherwise = body(sides[1]);
-    taken_ = outer;
-
-    for (auto& [variable, value] : held) {
-      if (!after_then.contains(variable) && !own_.contains(variable))
-        value = out_.select(test, read_(variable), value);
+  // No vector unit divides integers. Below 2^51, a quotient of doubles is further from the next
+  // whole number than rounding can move it, so cutting off its fraction gives the exact one.
+  Value divide(Op op, const Values& in) {
+    divides = true;
+    Values reals;
+    for (const Value operand : in) {
+      const Value shifted = out_.apply(Op::Sub, {operand, out_.word(-power_of_two(50))});
+      const Value beyond = out_.apply(Op::And, {shifted, out_.word(-power_of_two(51))});
+      stop_unless(out_.apply(Op::Equal, {beyond, out_.word(0)}));
+      reals.push_back(out_.make(Op::ConvertSmall, Type::F64, {operand}));
     }
-    for (const auto& [variable, value] : after_then) {
-      if (!own_.contains(variable) || before.contains(variable))
-        held[variable] = out_.select(test, value, get(variable));
-    }
-    for (size_t i = 0; i < then.size(); ++i)
-      values_[instruction.results[i]] = out_.select(test, then[i], otherwise[i]);
+    Value result = out_.math(MathFn::Trunc, {out_.apply(Op::Div, reals)});
+    if (op == Op::Rem)
+      result = out_.apply(Op::ExactMulAdd, {result, out_.apply(Op::Neg, {reals[1]}), reals[0]});
+    return out_.make(Op::ConvertSmall, Type::I64, {result});
   }
 
-  [[nodiscard]] bool sets_outer_variable(const Region& region) const {
-    std::set<Value> own = own_;
-    bool found = false;
-    walk(region, [&](const Instruction& each) {
-      if (each.op == Op::Variable) own.insert(each.result());
-      found |= each.op == Op::Set && !own.contains(each.operands[0]);
-    });
-    return found;
+  // A test that has been checked, or that masks the code in hand, is a constant there.
+  Value decided(Value old) {
+    const auto outcome = source_.type_of(old) == Type::Bool ? outcomes_.of(old) : std::nullopt;
+    return outcome ? out_.truth(*outcome) : renamed(old);
   }
 
-  void require(Value holds) {
-    const Value needed = out_.either(out_.negated(taken_), holds);
-    if (out_.constant_of(needed) == 0) throw Unfit{};
-    out_.check(needed, BailoutReason::Unsupported);
+  void stop_unless(Value holds) {
+    if (mask_.empty() && out_.constant_of(holds) == 0) throw Unfit{};
+    require(holds, kStops);
   }
 
-  Value word(Wide value) { return out_.constant(Type::I64, value); }
-  Value get(Value variable) { return held.contains(variable) ? held[variable] : read_(variable); }
-
-  Value of(Value old) {
-    if (constants_.contains(old)) return out_.constant(source_.type_of(old), constants_[old]);
-    return values_.contains(old) ? values_[old] : read_(old);
-  }
-
-  Values of(const Values& old) {
-    Values now;
-    for (const Value value : old) now.push_back(of(value));
-    return now;
-  }
-
-  Builder& out_;
-  const Function& source_;
-  Value goes_on_;
-  bool narrow_;
-  std::function<Value(Value)> read_;
-  Value taken_;
+  const Definitions& definitions_;
+  bool is_narrow_;
+  Value goes_on_;      // the old value that says whether there is another iteration
+  Outcomes outcomes_;  // of the old tests, in the code in hand
+  std::vector<const Instruction*> open_;  // the branches that are being converted
   std::optional<Value> outside_;
   std::optional<Value> sum_;
-  std::map<Value, Value> finite_;  // the float, by the old result of its IsFinite
-  std::map<Value, Wide> constants_;
-  std::map<Value, Value> values_;
-  std::set<Value> own_;
 };
 
-// Among what is left of the round once it has no checks for an overflow of 64 bits.
-bool has_wide_constant(const Function& source, const Instruction& loop, LaneIteration plan) {
+// The constants that matter are those that are left once the checks for overflow have gone.
+bool has_wide_constant(const InnerLoop& inner, LaneIteration plan) {
   Builder out;
   plan.lane_bits = 32;
-  std::vector<Region> iteration;
-  iteration.push_back(make_lane_iteration(out, source, loop, plan, [&](Value old) {
-    return out.make(Op::Input, source.type_of(old), {}, old.id);
-  }));
-  out.nest(Op::LaneLoop, {}, std::move(iteration[0]));
-  return std::ranges::any_of(remove_dead_code(out.finish()).root.body, [](const Instruction& each) {
+  out.nest(Op::LaneLoop, {}, make_lane_iteration(out, inner, plan, [&](Value old) {
+             return out.make(Op::Column, inner.source.type_of(old), {}, kMostColumns + old.id);
+           }));
+  return any_of(remove_dead_code(out.finish()).root, [](const Instruction& each) {
     return each.op == Op::Const && (each.immediate < -kLaneWindow || each.immediate >= kLaneWindow);
   });
 }
 
-// False if a variable that was taken for a constant is none.
-bool note_constants(LaneIteration& plan, const Function& source, const Builder& out,
-                    const Walker& walker) {
-  for (const auto& [variable, value] : walker.held) {
-    const auto constant = out.constant_of(value);
-    if (plan.constants.contains(variable) && constant != plan.constants[variable]) return false;
-    if (constant && source.type_of(variable) != Type::F64 && source.type_of(variable) != Type::Ref)
-      plan.constants[variable] = *constant;
-  }
-  return true;
-}
-
-void choose_columns(LaneIteration& plan, const Walker& walker, const std::map<Value, Value>& read,
-                    const std::function<bool(Value)>& varies) {
-  for (const auto& [variable, value] : walker.held) {
-    if (!plan.constants.contains(variable) &&
-        (!read.contains(variable) || read.at(variable) != value))
-      plan.columns.push_back(variable);
-  }
-  plan.changed = plan.columns.size();
-  for (const auto& [old, value] : read) {
-    if (std::ranges::find(plan.columns, old) == plan.columns.end())
-      (varies(old) ? plan.columns : plan.shared).push_back(old);
-  }
-}
-
 }  // namespace
 
-// Each constant that it finds may settle a branch, and so show another.
-std::optional<LaneIteration> plan_lane_iteration(const Function& source, const Instruction& loop,
+// Each constant that it finds may decide a branch, and so show another.
+std::optional<LaneIteration> plan_lane_iteration(const InnerLoop& inner,
                                                  const std::function<bool(Value)>& varies) try {
-  const Region& test = loop.regions[0];
-  if (test.body.size() != 1 || test.body[0].op != Op::Get) return std::nullopt;
+  const Values& parameters = inner.loop.parameters;
+  if (std::ranges::count(parameters, inner.loop.regions[0].outputs[0]) == 0 ||
+      !inner.loop.regions[0].body.empty())
+    return std::nullopt;
+  const auto has = [&](const Values& values, Type type) {
+    return std::ranges::any_of(values,
+                               [&](Value each) { return inner.source.type_of(each) == type; });
+  };
 
   for (LaneIteration plan;;) {
     Builder out;
     std::map<Value, Value> read;
-    const Walker walker(out, source, loop, false, [&](Value old) {
-      const Type type = source.type_of(old);
+    const LaneConverter converter(out, inner, false, [&](Value old) {
+      const Type type = inner.source.type_of(old);
       if (plan.constants.contains(old)) return out.constant(type, plan.constants[old]);
-      return read[old] = out.make(Op::Column, type, {}, old.id);
+      return read.try_emplace(old, out.parameter(type)).first->second;
     });
 
     const size_t known = plan.constants.size();
-    if (!note_constants(plan, source, out, walker)) return std::nullopt;
+    for (const auto& [parameter, value] : converter.next) {
+      const auto constant = out.constant_of(value);
+      if (plan.constants.contains(parameter) && constant != plan.constants[parameter])
+        throw Unfit{};
+      if (constant && !has({parameter}, Type::F64) && !has({parameter}, Type::Ref))
+        plan.constants[parameter] = *constant;
+    }
     if (plan.constants.size() > known) continue;
 
-    choose_columns(plan, walker, read, varies);
+    for (const auto& [parameter, value] : converter.next) {
+      if (!plan.constants.contains(parameter) && read[parameter] != value)
+        plan.columns.push_back(parameter);
+    }
+    plan.changed = plan.columns.size();
+    std::set<Value> used;
+    for (const Value column : plan.columns) used.insert(converter.next.at(column));
+    const Function code = out.finish();
+    walk(code.root,
+         [&](const Instruction& each) { used.insert(each.operands.begin(), each.operands.end()); });
+    for (const auto& [old, value] : read) {
+      if (std::ranges::count(plan.columns, old) == 0 && used.contains(value))
+        (varies(old) ? plan.columns : plan.shared).push_back(old);
+    }
 
-    const auto has = [&](const Values& values, Type type) {
-      return std::ranges::any_of(values,
-                                 [&](Value value) { return source.type_of(value) == type; });
-    };
     const auto any_is = [&](Type type) {
       return has(plan.columns, type) || has(plan.shared, type);
     };
     if (plan.changed == 0 || plan.columns.size() > kMostColumns || any_is(Type::Ref) ||
         any_is(Type::I128))
       return std::nullopt;
-    if (std::ranges::count(out.finish().types, Type::I128) > 0) return std::nullopt;
-    plan.lane_bits =
-        walker.needs_words || any_is(Type::F64) || has_wide_constant(source, loop, plan) ? 64 : 32;
-    plan.spent = walker.spent;
+    const bool is_wide =
+        converter.needs_words || any_is(Type::F64) || has_wide_constant(inner, plan);
+    plan.lane_bits = is_wide ? 64 : 32;
+    if (converter.divides) plan.least_lanes = 8;
+    plan.spent = converter.spent;
     return plan;
   }
 } catch (const Unfit&) {
   return std::nullopt;
 }
 
-Region make_lane_iteration(Builder& out, const Function& source, const Instruction& loop,
-                           const LaneIteration& plan, const std::function<Value(Value)>& shared) {
-  out.open();
-  const Walker walker(out, source, loop, plan.lane_bits == 32, [&](Value old) {
-    if (plan.constants.contains(old))
-      return out.constant(source.type_of(old), plan.constants.at(old));
+Region make_lane_iteration(Builder& out, const InnerLoop& inner, const LaneIteration& plan,
+                           const Rewriter::Lookup& shared) {
+  const auto read = [&](Value old) {
+    const Type type = inner.source.type_of(old);
     const auto column = std::ranges::find(plan.columns, old);
-    return column == plan.columns.end()
-               ? shared(old)
-               : out.make(Op::Column, source.type_of(old), {}, column - plan.columns.begin());
-  });
+    if (column != plan.columns.end())
+      return out.make(Op::Column, type, {}, column - plan.columns.begin());
+    if (std::ranges::count(plan.shared, old) > 0) return shared(old);
+    // Any other value only passes through.
+    return out.constant(type, plan.constants.contains(old) ? plan.constants.at(old) : 0);
+  };
+  out.open();
+  const LaneConverter converter(out, inner, plan.lane_bits == 32, read);
   for (size_t i = 0; i < plan.changed; ++i) {
-    out.make(Op::Column, source.type_of(plan.columns[i]), {}, i);
-    out.effect(Op::SetColumn, {walker.held.at(plan.columns[i])}, i);
+    read(plan.columns[i]);
+    out.effect(Op::SetColumn, {converter.next.at(plan.columns[i])}, i);
   }
-  return out.close({out.constant(Type::I64, 0)});
+  return out.close();
 }
 
-}  // namespace pelemay
+}  // namespace pelemay::ir

@@ -1,37 +1,44 @@
-// An iteration of a tail recursion over numbers that goes on to another, as code with no branch.
+// A lane iteration is one iteration of an inner loop that goes on to another, as code with no
+// branch. Each lane of a LaneLoop runs it for a different element.
 #pragma once
 
 #include <map>
 #include <optional>
 
-#include "compiler/ir/builder.hpp"
+#include "compiler/analysis/definitions.hpp"
+#include "compiler/ir/rewriter.hpp"
 
-namespace pelemay {
+namespace pelemay::ir {
 
 struct LaneIteration {
-  // What it reads that differs between elements: first the variables that it changes, then other
-  // variables and values.
-  ir::Values columns;
+  // The columns are the values that differ between lanes. The first `changed` of them are
+  // parameters of the loop that an iteration changes.
+  Values columns;
   size_t changed = 0;
-  // Variables that hold these constants in all such rounds.
-  std::map<ir::Value, Wide> constants;
-  // The values that are the same for every element.
-  ir::Values shared;
-  // With 32, every integer must be within kLaneWindow.
-  int lane_bits = 64;
+  std::map<Value, Wide> constants;  // the parameters that are constant in all such iterations
+  Values shared;                    // the values that are the same in every lane
+  int lane_bits = 64;               // With 32, every integer must be within kLaneWindow.
+  // With fewer lanes than this at work, scalar code is faster. It overlaps the divisions of one
+  // element, so a loop that divides needs more.
+  int least_lanes = 3;
   Wide spent = 0;
 };
 
 constexpr Wide kLaneWindow = Wide{1} << 30;
 
-// Empty unless `loop` is such a recursion. `varies` tells whether a value differs between elements.
-std::optional<LaneIteration> plan_lane_iteration(const ir::Function& source,
-                                                 const ir::Instruction& loop,
-                                                 const std::function<bool(ir::Value)>& varies);
+struct InnerLoop {
+  const Function& source;
+  const Definitions& definitions;
+  const Instruction& loop;
+};
 
-// Makes the region of a Lanes. `shared` gives the new value of one of the plan's.
-ir::Region make_lane_iteration(ir::Builder& out, const ir::Function& source,
-                               const ir::Instruction& loop, const LaneIteration& plan,
-                               const std::function<ir::Value(ir::Value)>& shared);
+// This is empty unless the loop only computes with numbers, and its test is a Bool that it carries.
+// `varies` tells whether a value from before the loop differs between elements.
+std::optional<LaneIteration> plan_lane_iteration(const InnerLoop& inner,
+                                                 const std::function<bool(Value)>& varies);
 
-}  // namespace pelemay
+// This makes the region of a LaneLoop. `shared` gives the new value of one of the plan's.
+Region make_lane_iteration(Builder& out, const InnerLoop& inner, const LaneIteration& plan,
+                           const Rewriter::Lookup& shared);
+
+}  // namespace pelemay::ir

@@ -1,3 +1,10 @@
+// A loop with a fixed number of iterations that only shifts, masks and XORs is a linear map over
+// GF(2), as in a CRC, a parity or a reversal of bits. This pass finds the map by symbolic
+// execution, and writes it out as terms that do not wait for each other.
+//
+//     %1 = Loop %0 (eight times) {         %1 = If (%0 has at most 32 bits) {
+//       (shift, and XOR if odd)     =>       (%0 >> 8, XOR a constant for each low bit that is set)
+//     }                                    } { (the loop) }
 #include <algorithm>
 #include <utility>
 
@@ -11,7 +18,7 @@ namespace {
 using namespace ir;
 using namespace linear;
 
-// One input's share of a word: the bits that only move, and what each of the others flips.
+// This is one input's share of a word: the bits that only move, and what each of the others flips.
 struct Share {
   int shift = 0;
   int64_t moved = 0;
@@ -37,103 +44,65 @@ Share share_of(const Word& word, size_t input) {
 
 class Folding : public Rewriter {
  public:
-  explicit Folding(const Function& function) : Rewriter(function) { search(function.root, {}); }
+  explicit Folding(const Function& function) : Rewriter(function), definitions_(function) {}
 
  private:
-  void search(const Region& region, std::map<Value, Wide> constants) {
-    for (const Instruction& each : region.body) {
-      if (each.op == Op::Loop || each.op == Op::Recursion) {
-        auto outcome = evaluate(source_, each, constants);
-        if (outcome && pays(*outcome)) outcomes_[&each] = std::move(*outcome);
+  void rewrite(const Instruction& loop) override {
+    const auto summary = loop.op == Op::Loop ? evaluate(source_, definitions_, loop) : std::nullopt;
+    if (!summary || !pays(loop, *summary)) return copy(loop);
+    const Values inputs = renamed(summary->inputs);
+    Value all = out_.word(0);
+    for (const Value input : inputs) all = out_.apply(Op::Or, {all, input});
+    const auto at_once = [&] {
+      out_.effect(Op::Spend, {}, summary->spent);
+      Values results;
+      for (const Word& formulas : summary->results) {
+        const bool is_bool = source_.type_of(loop.results[results.size()]) == Type::Bool;
+        results.push_back(is_bool ? out_.truth(formulas[0][kOne]) : written_out(formulas, inputs));
       }
-      forget_what_is_set(each, constants);
-      for (const Region& inner : each.regions) {
-        if (!outcomes_.contains(&each)) search(inner, constants);
-      }
-      note(each, constants);
-    }
-  }
-
-  // A Recur may set any variable.
-  void forget_what_is_set(const Instruction& owner, std::map<Value, Wide>& constants) const {
-    const auto forget = [&](const Instruction& each) {
-      if (each.op == Op::Set) constants.erase(each.operands[0]);
-      if (each.op == Op::Recur)
-        std::erase_if(constants,
-                      [this](const auto& entry) { return variables_.contains(entry.first); });
+      return results;
     };
-    forget(owner);
-    for (const Region& inner : owner.regions) walk(inner, forget);
+    rename(loop.results,
+           out_.branch(out_.apply(Op::Equal, {shifted(all, -kInputBits), out_.word(0)}), at_once,
+                       [&] { return copy(loop), renamed(loop.results); }));
   }
 
-  void note(const Instruction& each, std::map<Value, Wide>& constants) {
-    if (each.op == Op::Const) constants[each.result()] = each.immediate;
-    if (each.op != Op::Set && each.op != Op::Variable) return;
-    const Value variable = each.op == Op::Set ? each.operands[0] : each.result();
-    variables_.insert(variable);
-    if (constants.contains(each.operands.back()))
-      constants[variable] = constants.at(each.operands.back());
-  }
-
-  [[nodiscard]] bool pays(const Outcome& outcome) const {
+  [[nodiscard]] bool pays(const Instruction& loop, const Summary& summary) const {
     constexpr int kLeastIterations = 3;
-    const auto is_short = [&](const auto& each) {
-      const auto& [variable, word] = each;
+    bool is_short = summary.iterations >= kLeastIterations;
+    for (size_t i = 0; i < loop.results.size(); ++i) {
       size_t flips = 0;
       for (size_t input = 0; input < kMostInputs; ++input)
-        flips += share_of(word, input).flips.size();
-      return source_.type_of(variable) == Type::I64
-                 ? std::cmp_less_equal(flips, 2 * outcome.iterations + 2)
-                 : is_known(word[0]);
-    };
-    return outcome.iterations >= kLeastIterations && std::ranges::all_of(outcome.held, is_short);
-  }
-
-  void rewrite(const Instruction& instruction) override {
-    if (!outcomes_.contains(&instruction)) return copy(instruction);
-    const Outcome& outcome = outcomes_.at(&instruction);
-    Values inputs;
-    Value all = word(0);
-    for (const auto& [value, is_variable] : outcome.inputs) {
-      inputs.push_back(is_variable ? out_.get(renamed(value)) : renamed(value));
-      all = out_.apply(Op::Or, {all, inputs.back()});
+        flips += share_of(summary.results[i], input).flips.size();
+      const bool is_bool = source_.type_of(loop.results[i]) == Type::Bool;
+      is_short &= std::cmp_less_equal(flips, 2 * summary.iterations + 2) &&
+                  (!is_bool || is_known(summary.results[i][0]));
     }
-    const auto at_once = [&] {
-      out_.effect(Op::Spend, {}, outcome.spent);
-      for (const auto& [variable, formulas] : outcome.held) {
-        out_.set(renamed(variable), source_.type_of(variable) == Type::Bool
-                                        ? out_.truth(formulas[0][kOne])
-                                        : written_out(formulas, inputs));
-      }
-      return Values{};
-    };
-    out_.branch(out_.apply(Op::Equal, {shifted(all, -kInputBits), word(0)}), at_once,
-                [&] { return copy(instruction), Values{}; });
+    return is_short;
   }
 
   Value written_out(const Word& formulas, const Values& inputs) {
-    Values terms = {word(column(formulas, kOne))};
+    Values terms = {out_.word(column(formulas, kOne))};
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Share share = share_of(formulas, i);
-      terms.push_back(shifted(out_.apply(Op::And, {inputs[i], word(share.moved)}), share.shift));
+      terms.push_back(
+          shifted(out_.apply(Op::And, {inputs[i], out_.word(share.moved)}), share.shift));
       for (const auto& [bit, flips] : share.flips) {
         const Value everywhere = shifted(shifted(inputs[i], kBits - 1 - bit), 1 - kBits);
-        terms.push_back(out_.apply(Op::And, {everywhere, word(flips)}));
+        terms.push_back(out_.apply(Op::And, {everywhere, out_.word(flips)}));
       }
     }
-    // As a tree, so that the XORs do not wait for each other.
+    // The XORs form a tree, so that they do not wait for each other.
     for (size_t next = 0; next + 1 < terms.size(); next += 2)
       terms.push_back(out_.apply(Op::Xor, {terms[next], terms[next + 1]}));
     return terms.back();
   }
 
-  Value word(Wide value) { return out_.constant(Type::I64, value); }
   Value shifted(Value value, int left) {
-    return out_.apply(left < 0 ? Op::Shr : Op::Shl, {value, word(std::abs(left))});
+    return out_.apply(left < 0 ? Op::Shr : Op::Shl, {value, out_.word(std::abs(left))});
   }
 
-  std::set<Value> variables_;
-  std::map<const Instruction*, Outcome> outcomes_;
+  Definitions definitions_;
 };
 
 }  // namespace

@@ -18,7 +18,8 @@ Bit product(const Bit& a, const Bit& b) {
   return a == b ? a : Bit{};
 }
 
-// Of the loop's counter; or a test of one bit, such as `(x &&& 0x80) > 0`.
+// Arithmetic has a formula if at most one bit is unknown, as for a loop's counter or for a test
+// such as `(x &&& 0x80) > 0`.
 Word on_numbers(Op op, const Word& a, const Word& b) {
   Bit open;
   for (const Word* word : {&a, &b}) {
@@ -40,6 +41,8 @@ Word on_numbers(Op op, const Word& a, const Word& b) {
       case Op::Sub: return word_of(left - y);
       case Op::Mul: return word_of(left * y);
       case Op::MayOverflow: return word_of(Wide{x} * y != static_cast<int64_t>(left * y) ? 1 : 0);
+      case Op::AddOverflows: return word_of(Wide{x} + y != static_cast<int64_t>(left + y) ? 1 : 0);
+      case Op::SubOverflows: return word_of(Wide{x} - y != static_cast<int64_t>(left - y) ? 1 : 0);
       case Op::Less: return word_of(x < y ? 1 : 0);
       case Op::LessEqual: return word_of(x <= y ? 1 : 0);
       default: throw NotLinear{};

@@ -1,4 +1,5 @@
-// Words whose every bit is an XOR of bits of a few inputs, and perhaps of 1.
+// These are affine formulas over GF(2): each bit of a word is an XOR of bits of a few inputs, and
+// perhaps of 1.
 #pragma once
 
 #include <bitset>
@@ -10,14 +11,14 @@ namespace pelemay::linear {
 constexpr int kBits = 64;
 constexpr int kInputBits = 32;
 constexpr size_t kMostInputs = 2;
-// The term after those of the inputs' bits.
+// The term for the constant 1 comes after those for the inputs' bits.
 constexpr size_t kOne = kMostInputs * kInputBits;
 
 using Bit = std::bitset<kOne + 1>;
-// A Bool is in the lowest.
+// A Bool is the lowest bit of its word.
 using Word = std::array<Bit, kBits>;
 
-// Thrown for a result that has no such formula.
+// This is thrown for a result that has no such formula.
 struct NotLinear {};
 
 Word word_of(uint64_t value);
@@ -25,7 +26,7 @@ Word input_word(size_t number);
 
 bool is_known(Bit bit);
 int64_t known(const Word& word);
-// The bits of the word whose formula has that term.
+// This gives the bits of the word whose formulas have that term.
 int64_t column(const Word& word, size_t term);
 
 Word chosen(const Bit& test, const Word& a, Word b);

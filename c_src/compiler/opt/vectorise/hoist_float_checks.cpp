@@ -1,6 +1,12 @@
-// A Vector on narrow integers often cannot fail its checks on floats: a 16-bit sample times a
-// moderate gain is finite and small. Each value gets a bound on its size, which is worked out
-// before the loop by the same steps. Rounding keeps order, so no value passes its bound.
+// Check hoisting with loop versioning removes a Vector's checks on floats where its inputs are too
+// small to fail them: a 16-bit sample times a moderate gain is finite and small. Each value gets a
+// bound on its magnitude, which the same steps work out before the loop. Rounding keeps order, so
+// no value passes its bound.
+//
+//     Vector {                           %b = Mul 65536:f64 (Abs %gain)
+//       %1 = Mul %sample %gain           If (IsFinite %b) {
+//       Check (IsFinite %1)       =>       Vector { %1 = Mul %sample %gain }
+//     }                                  } { (the Vector with its checks) }
 #include <map>
 #include <set>
 
@@ -26,7 +32,7 @@ class Bounding : public Rewriter {
 
   // The version with every check is for a gain so large that the bounds prove nothing.
   void vector(const Instruction& loop) {
-    inside_.clear();
+    inside_ = {loop.parameters.begin(), loop.parameters.end()};
     bounds_.clear();
     std::set<Value> provable;
     Value all_hold = out_.truth(true);
@@ -50,7 +56,7 @@ class Bounding : public Rewriter {
     rename(loop.results, out_.branch(all_hold, version(provable), version({})));
   }
 
-  // Of a Bool, it is a test before the loop that holds only if the Bool always does.
+  // A Bool's bound is a test before the loop that holds only if the Bool always does.
   std::optional<Value> bound_of(const Instruction& each) {
     constexpr int kWidestInteger = 24;
     if (each.op == Op::LoadBytes) {
@@ -58,7 +64,7 @@ class Bounding : public Rewriter {
       if (format.size > kWidestInteger) return std::nullopt;
       return out_.real(static_cast<double>(power_of_two(format.size)));
     }
-    if (each.operands.empty() || each.op == Op::Get || each.op == Op::Variable) return std::nullopt;
+    if (each.operands.empty()) return std::nullopt;
     const Value last = each.operands.back();
     const auto a = size_of(each.operands[each.op == Op::Select ? 1 : 0]);
     const auto b = size_of(last);

@@ -3,235 +3,196 @@
 #include <algorithm>
 
 namespace pelemay::vectorise {
-
 namespace {
 
 bool is_scalar_call(const Instruction& each) {
   return each.calls_library() && !each.has(kApproximate);
 }
 
-// Of a branch that only takes one of two values.
-Instruction as_a_choice(const Instruction& branch, const Known& test) {
+// This gives the Select that a branch amounts to, if it only takes one of two values.
+Instruction as_select(const Instruction& branch, const Known& test) {
   Instruction choice{.op = Op::Select, .operands = branch.operands, .results = branch.results};
   for (const Region& side : branch.regions) {
-    const auto is_work = [](const Instruction& each) { return each.op != Op::Spend; };
-    if (side.outputs.size() != 1 || std::ranges::any_of(side.body, is_work))
-      throw Unfit{test.variable};
+    if (side.outputs.size() != 1 || count_instructions(side, Op::Spend) < side.body.size())
+      throw Unfit{test.parameter};
     choice.operands.push_back(side.outputs[0]);
   }
   return choice;
 }
 
-// With `masks_sets`, what else does not fit may be on a way that is guessed not to be taken.
-bool fits_under_a_mask(const Region& region, bool masks_sets) {
-  bool fits = true;
-  walk(region, [&](const Instruction& each) {
-    const Effect effect = info(each.op).effect;
-    fits &= masks_sets
-                ? each.op != Op::Variable && each.op != Op::Store && each.op != Op::LoadBytes &&
-                      each.op != Op::StoreBytes
-                : !is_scalar_call(each) && (effect == Effect::None || effect == Effect::Fails ||
-                                            each.op == Op::If || each.op == Op::Spend);
+bool can_be_masked(const Region& side, bool masks_calls) {
+  return !any_of(side, [&](const Instruction& each) {
+    if (masks_calls)
+      return each.op == Op::Store || each.op == Op::LoadBytes || each.op == Op::StoreBytes;
+    return is_scalar_call(each) || !(info(each.op).is_pure() || each.op == Op::Check ||
+                                     each.op == Op::If || each.op == Op::Spend);
   });
-  return fits;
 }
 
 }  // namespace
 
-void Iteration::go_through(const Instruction& loop) {
-  walk(loop.regions[1], [this](const Instruction& each) {
-    if (each.op != Op::Set) return;
-    destinations_[each.operands[1]] = each.operands[0];
-    if (!guesses_.no_sums.contains(each.operands[0])) may_be_sums_.insert(each.operands[0]);
-  });
-  in_test_ = true;
-  require(body(loop.regions[0])[0]);
-  in_test_ = false;
-  body(loop.regions[1]);
-  bool sums = false;
-  for (const auto& [variable, last] : held_) {
-    if (last.as == As::Varying || (last.as != As::Invariant && last.variable != variable))
-      throw Unfit{};
-    if (last.as == As::Reduction && looked_at_.contains(variable)) throw Unfit{};
-    sums |= last.as == As::Reduction;
-    if (last.as == As::Invariant) assume(same(start_of(variable), last.value));
+Iteration::Iteration(const Function& source, Builder& out, Lookup outside, const Instruction& loop,
+                     Assumptions& assumptions, const std::optional<Strides>& strides)
+    : IfConverter(source, out, std::move(outside)),
+      loop_(loop),
+      assumptions_(assumptions),
+      strides_(strides.value_or(Strides{})),
+      learning_(!strides),
+      fits_(out.truth(true)) {
+  for (size_t i = 0; i < loop.parameters.size(); ++i) {
+    const Value parameter = loop.parameters[i];
+    const Type type = source.type_of(parameter);
+    const bool moves =
+        learning_ ? type == Type::I64 || type == Type::Int : strides_.contains(parameter);
+    known_[parameter] = {moves ? As::Induction : As::Invariant, renamed(parameter), parameter, 0,
+                         true};
+    note_destination(loop.next()[i], parameter, loop.regions[1]);
   }
-  if (written_.empty() && (!sums || bounds_.empty())) throw Unfit{};
-  check_the_tests_of_sums();
+  rewrite_body(loop.regions[0]);
+  check(of(loop.regions[0].outputs[0]));
+  in_test_ = false;
+  rewrite_body(loop.regions[1]);
+
+  for (size_t i = 0; i < loop.parameters.size(); ++i) {
+    const Known& next = next_[loop.parameters[i]] = of(loop.next()[i]);
+    if (next.parameter != loop.parameters[i]) use(next);
+  }
+  bool reduces = false;
+  for (const auto& [parameter, next] : next_) {
+    if (next.as == As::Invariant) assume(same(renamed(parameter), next.value));
+    if (next.as != As::Invariant && next.parameter != parameter) throw Unfit{};
+    if (next.as == As::Reduction && used_.contains(parameter)) throw Unfit{};
+    reduces |= next.as == As::Reduction;
+  }
+  if (written_.empty() && (!reduces || bounds_.empty())) throw Unfit{};
+  for (size_t i = 0; i < omitted_tests_.size(); ++i) {
+    const Value parameter = omitted_tests_[i].parameter;
+    if (!next_[parameter].catches.contains(i)) throw Unfit{parameter};
+  }
   check_the_end_mark();
+}
+
+void Iteration::note_destination(Value old, Value parameter, const Region& region) {
+  destinations_[old] = parameter;
+  for (const Instruction& each : region.body) {
+    const auto result = std::ranges::find(each.results, old);
+    if (each.op != Op::If || result == each.results.end()) continue;
+    for (const Region& side : each.regions)
+      note_destination(side.outputs[result - each.results.begin()], parameter, side);
+  }
 }
 
 Iteration::Strides Iteration::strides() const {
   Strides all;
-  for (const auto& [variable, last] : held_) {
-    if (last.as == As::Induction && last.offset != 0) all[variable] = last.offset;
+  for (const auto& [parameter, next] : next_) {
+    if (next.as == As::Induction && next.offset != 0) all[parameter] = next.offset;
   }
   return all;
 }
 
-// For any use of a value but as part of a sum.
-void Iteration::look_at(const Known& known) {
-  if (known.as == As::Reduction || known.as == As::Comparing) throw Unfit{known.variable};
-  if (known.loaded_from) read_.insert(*known.loaded_from);
-  if (known.variable != Value{}) looked_at_.insert(known.variable);
-}
-
-std::vector<Known> Iteration::body(const Region& region) {
-  for (const Instruction& instruction : region.body) step(instruction);
-  std::vector<Known> outputs;
-  for (const Value value : region.outputs) outputs.push_back(of(value));
-  return outputs;
-}
-
-void Iteration::step(const Instruction& instruction) {
+void Iteration::rewrite(const Instruction& instruction) {
   std::vector<Known> in;
   for (const Value operand : instruction.operands) in.push_back(of(operand));
-  const auto define = [&](const Known& known) { known_[instruction.result()] = known; };
   switch (instruction.op) {
     case Op::If: return branch(instruction, in[0]);
-    case Op::Spend: spent_ += masked_ ? 0 : instruction.immediate; return;
-    case Op::Variable: own_[instruction.result()] = in[0]; return;
-    case Op::Get: return define(get(instruction.operands[0]));
-    case Op::Set: return set(instruction.operands[0], in[1]);
-    case Op::Check: return require(in[0]);
-    case Op::Load: return define(load(instruction, in[0]));
+    case Op::Spend: return IfConverter::rewrite(instruction);
+    case Op::Check: return check(in[0]);
+    case Op::Load: known_[instruction.result()] = load(instruction, in[0]); return;
     case Op::Store: return store(instruction, in[0], in[1]);
     case Op::LoadBytes:
     case Op::StoreBytes: return access(instruction, in);
     default:
-      if (info(instruction.op).effect != Effect::None || is_scalar_call(instruction)) throw Unfit{};
+      if (!info(instruction.op).is_pure() || is_scalar_call(instruction)) throw Unfit{};
       Known result = compute(instruction, in);
       result.congruent = congruent_to(instruction, in);
-      define(result);
+      known_[instruction.result()] = result;
   }
 }
 
 Known Iteration::compute(const Instruction& instruction, std::vector<Known> in) {
   const Op op = instruction.op;
-  const Type type = source_.type_of(instruction.result());
+  const Known holds = {As::Invariant, out_.truth(true)};
   if (const auto counter = as_counter(instruction, in)) return *counter;
-  if (const auto sum = as_sum(instruction, in)) return *sum;
-  if (op == Op::Equal && is_at_the_end_mark(in[0], in[1])) return {As::Invariant, out_.truth(true)};
-  for (const Known& each : in) look_at(each);
+  if (const auto reduction = as_reduction(instruction, in)) return *reduction;
+  if (op == Op::Equal && is_at_the_end_mark(in[0], in[1])) return holds;
+  for (const Known& each : in) use(each);
   if (op == Op::Add && in[0].as == As::Induction && in[1].as == As::Invariant) {
     if (const auto by = out_.constant_of(in[1].value); by && *by > 0 && *by < INT32_MAX) {
       in[0].offset += *by;
-      in[0].is_as_read = false;
+      in[0].is_parameter = false;
       return in[0];
     }
   }
   if (op == Op::HasRoom && in[0].as == As::Induction && in[1].as != As::Varying) {
     if (!learning_ && in[1].as == As::Induction) throw Unfit{};
-    bounds_.push_back({in[0].variable, in[0].offset + instruction.immediate, in[1].value});
-    return {As::Invariant, out_.truth(true)};
+    bounds_.push_back({in[0].parameter, in[0].offset + instruction.immediate, in[1].value});
+    return holds;
   }
   if (op == Op::IsAligned && (in[0].as == As::Induction || in[0].congruent)) {
     assume(out_.apply(op, {in[0].as == As::Induction ? first_place(in[0]) : *in[0].congruent}));
-    return {As::Invariant, out_.truth(true)};
+    return holds;
   }
 
-  // A variable that turns out to move makes the second time through fail.
-  const auto stays = [this](const Known& each) {
+  // If a parameter that is taken to stay turns out to move, the second analysis fails.
+  const bool is_invariant = std::ranges::all_of(in, [this](const Known& each) {
     return each.as == As::Invariant || (learning_ && each.as == As::Induction && !varies(each));
-  };
-  Values operands;
-  if (std::ranges::all_of(in, stays)) {
-    for (const Known& each : in)
-      operands.push_back(each.as == As::Induction ? start_of(each.variable) : each.value);
-    return {As::Invariant, out_.make(op, type, operands, instruction.attributes())};
-  }
-  for (const Known& each : in) operands.push_back(prepared(each));
-  Known result;
-  in_vector([&] { result.value = out_.make(op, type, operands, instruction.attributes()); });
-  return result;
-}
-
-void Iteration::branch(const Instruction& instruction, Known test) {
-  const auto take = [&](bool way) {
-    const std::vector<Known> outputs = body(instruction.regions[way ? 0 : 1]);
-    for (size_t i = 0; i < outputs.size(); ++i) known_[instruction.results[i]] = outputs[i];
-  };
-  if (test.as == As::Comparing) return step(as_a_choice(instruction, test));
-  if (test.as == As::Induction) test = {As::Invariant, start_of(test.variable)};
-  if (test.as == As::Invariant) return take(guess(test.value));
-
-  // A side that does more than compute is for the rounds that run one by one.
-  const bool then_fits = fits_under_a_mask(instruction.regions[0], guesses_.masks_sets);
-  const bool else_fits = fits_under_a_mask(instruction.regions[1], guesses_.masks_sets);
-  if (!then_fits || !else_fits) {
-    if (!then_fits && !else_fits) throw Unfit{};
-    if (writes(instruction.regions[then_fits ? 1 : 0])) throw Unfit{};
-    in_vector([&] {
-      out_.check(then_fits ? test.value : out_.negated(test.value), BailoutReason::Unsupported);
-    });
-    return take(then_fits);
-  }
-  both_sides(instruction, test.value);
-}
-
-void Iteration::both_sides(const Instruction& instruction, Value test) {
-  std::map<Value, std::array<Known, 2>> variables;
-  for (const Region& region : instruction.regions) {
-    walk(region, [&](const Instruction& each) {
-      if (each.op == Op::Set) variables[each.operands[0]].fill(get(each.operands[0]));
-    });
-  }
-
-  const std::optional<Value> outer = masked_;
-  std::array<std::vector<Known>, 2> outputs;
-  std::array<size_t, 2> tests{};
-  for (size_t side = 0; side < outputs.size(); ++side) {
-    tests[side] = tested_sums_.size();
-    in_vector([&] {
-      const Value taken = side == 0 ? test : out_.negated(test);
-      masked_ = outer ? out_.both(*outer, taken) : taken;
-    });
-    for (const auto& [variable, sides] : variables) set(variable, sides[side]);
-    outputs[side] = body(instruction.regions[side]);
-    for (auto& [variable, sides] : variables) sides[side] = get(variable);
-  }
-  masked_ = outer;
-  for (size_t i = 0; i < instruction.results.size(); ++i)
-    known_[instruction.results[i]] = chosen(test, outputs[0][i], outputs[1][i], tests);
-  for (const auto& [variable, sides] : variables) {
-    // Such as the kind of a sum, which is the same once it has a term.
-    const bool stays =
-        !own_.contains(variable) && sides[0].as == As::Invariant && sides[1].as == As::Invariant;
-    if (stays) assume(same(sides[0].value, sides[1].value));
-    set(variable, stays ? sides[0] : chosen(test, sides[0], sides[1], tests));
-  }
-}
-
-void Iteration::set(Value variable, const Known& known) {
-  if (known.variable != variable && !own_.contains(variable)) look_at(known);
-  (own_.contains(variable) ? own_ : held_)[variable] = known;
-}
-
-bool Iteration::writes(const Region& region) {
-  bool found = false;
-  walk(region, [&](const Instruction& each) { found |= each.op == Op::StoreBytes; });
-  return found;
-}
-
-bool Iteration::guess(Value test) {
-  if (const auto known = out_.constant_of(test)) return *known != 0;
-  if (!guessed_.contains(test)) {
-    if (guessed_.size() == guesses_.ways.size()) guesses_.ways.push_back(true);
-    const bool way = guesses_.ways[guessed_.size()];
-    guessed_[test] = way;
-    assume(way ? test : out_.negated(test));
-  }
-  return guessed_[test];
-}
-
-void Iteration::require(const Known& holds) {
-  if ((holds.as == As::Invariant || holds.as == As::Induction) && !masked_)
-    return assume(holds.as == As::Induction ? start_of(holds.variable) : holds.value);
-  const Value value = prepared(holds);
-  in_vector([&] {
-    out_.check(masked_ ? out_.either(out_.negated(*masked_), value) : value,
-               BailoutReason::Unsupported);
   });
+  Values operands;
+  for (const Known& each : in) operands.push_back(is_invariant ? each.value : in_vector(each));
+  const auto make = [&] {
+    return out_.make(op, source_.type_of(instruction.result()), operands, instruction.attributes());
+  };
+  return is_invariant ? Known{As::Invariant, make()} : Known{As::Varying, in_vector(make)};
+}
+
+// An invariant branch is unswitched. If only one side of another can be masked, an iteration that
+// takes the other side ends the chunk.
+void Iteration::branch(const Instruction& instruction, const Known& test) {
+  if (test.as == As::Comparing) return rewrite(as_select(instruction, test));
+  if (test.as == As::Invariant) return follow(instruction, assumed_outcome(test.value));
+
+  const bool then_fits = can_be_masked(instruction.regions[0], assumptions_.masks_calls);
+  const bool else_fits = can_be_masked(instruction.regions[1], assumptions_.masks_calls);
+  if (then_fits && else_fits) return convert(instruction, test.value);
+  if (then_fits == else_fits || contains(instruction.regions[then_fits ? 1 : 0], Op::StoreBytes))
+    throw Unfit{};
+  check(
+      {As::Varying, then_fits ? test.value : in_vector([&] { return out_.negated(test.value); })});
+  follow(instruction, then_fits);
+}
+
+void Iteration::merge(const Instruction& branch, Value test, const Values&, const Values&) {
+  for (size_t i = 0; i < branch.results.size(); ++i) {
+    const Known a = of(branch.regions[0].outputs[i]);
+    const Known b = of(branch.regions[1].outputs[i]);
+    // The kind of a sum, for one, is the same on both sides once the sum has a term.
+    const bool stays =
+        destinations_.contains(branch.results[i]) && a.as == As::Invariant && b.as == As::Invariant;
+    if (stays) assume(same(a.value, b.value));
+    known_[branch.results[i]] = stays ? a : chosen(test, a, b);
+  }
+}
+
+void Iteration::forward(const Values& results, const Values& outputs) {
+  for (size_t i = 0; i < results.size(); ++i) known_[results[i]] = of(outputs[i]);
+}
+
+bool Iteration::assumed_outcome(Value test) {
+  if (const auto known = out_.constant_of(test)) return *known != 0;
+  if (!assumed_.contains(test)) {
+    if (assumed_.size() == assumptions_.outcomes.size()) assumptions_.outcomes.push_back(true);
+    const bool outcome = assumptions_.outcomes[assumed_.size()];
+    assumed_[test] = outcome;
+    assume(outcome ? test : out_.negated(test));
+  }
+  return assumed_[test];
+}
+
+// A failed check only ends the chunk, and scalar code then finds the reason.
+void Iteration::check(const Known& holds) {
+  if (holds.as == As::Invariant && mask_.empty()) return assume(holds.value);
+  const Value value = in_vector(holds);
+  in_vector([&] { return require(value, BailoutReason::None), value; });
 }
 
 void Iteration::assume(Value holds) {
@@ -250,25 +211,15 @@ Value Iteration::same(Value a, Value b) {
   return out_.apply(Op::Equal, {bits(a), bits(b)});
 }
 
+// This notes any use of a value other than as a part of a reduction.
+void Iteration::use(const Known& known) {
+  if (known.as == As::Reduction || known.as == As::Comparing) throw Unfit{known.parameter};
+  if (known.loaded_from) read_.insert(*known.loaded_from);
+  used_.insert(known.parameter);
+}
+
 Known Iteration::of(Value old) {
-  const auto found = known_.find(old);
-  if (found != known_.end()) return found->second;
-  return {As::Invariant, own_.contains(old) ? Value{} : outside_(old)};
-}
-
-Known Iteration::get(Value variable) {
-  if (own_.contains(variable)) return own_[variable];
-  if (held_.contains(variable)) return held_[variable];
-  const Type type = source_.type_of(variable);
-  const bool moves =
-      learning_ ? type == Type::I64 || type == Type::Int : strides_.contains(variable);
-  return {moves ? As::Induction : As::Invariant, moves ? Value{} : start_of(variable), variable, 0,
-          true};
-}
-
-Value Iteration::start_of(Value variable) {
-  if (!starts_.contains(variable)) starts_[variable] = out_.get(outside_(variable));
-  return starts_[variable];
+  return known_.contains(old) ? known_[old] : Known{As::Invariant, renamed(old)};
 }
 
 Value Iteration::narrowed(Value integer, Format format) {
@@ -279,34 +230,32 @@ Value Iteration::narrowed(Value integer, Format format) {
                    format.code());
 }
 
-// As an operand in the Vector.
-Value Iteration::prepared(const Known& known) {
-  look_at(known);
+// This gives the value as an operand in the Vector.
+Value Iteration::in_vector(const Known& known) {
+  use(known);
   if (known.as == As::Varying) return known.value;
+  const Type type = out_.type_of(known.value);
   if (known.as == As::Invariant) {
-    if (out_.type_of(known.value) != Type::Int || out_.constant_of(known.value)) return known.value;
-    guesses_.met_integers = true;
-    return guesses_.small_integers ? narrowed(known.value, {16, true}) : known.value;
+    if (type != Type::Int || out_.constant_of(known.value)) return known.value;
+    assumptions_.met_integers = true;
+    return assumptions_.small_integers ? narrowed(known.value, {16, true}) : known.value;
   }
 
-  const Type type = source_.type_of(known.variable);
-  const Value start =
-      type == Type::Int ? narrowed(start_of(known.variable), kCounter) : start_of(known.variable);
-  Value value;
-  in_vector([&] {
+  const Value start = type == Type::Int ? narrowed(known.value, kCounter) : known.value;
+  return in_vector([&] {
     Value index = out_.make(Op::Index, Type::I64);
     if (type == Type::Int) index = out_.make(Op::Convert, type, {index}, Format{kIndexBits}.code());
-    const Value moved = out_.apply(Op::Mul, {index, out_.constant(type, stride(known.variable))});
-    value = out_.apply(Op::Add,
-                       {start, out_.apply(Op::Add, {moved, out_.constant(type, known.offset)})});
+    const Value moved = out_.apply(Op::Mul, {index, out_.constant(type, stride(known.parameter))});
+    return out_.apply(Op::Add,
+                      {start, out_.apply(Op::Add, {moved, out_.constant(type, known.offset)})});
   });
-  return value;
 }
 
-void Iteration::in_vector(const std::function<void()>& work) {
+Value Iteration::in_vector(const std::function<Value()>& work) {
   out_.open(std::move(vector_));
-  work();
+  const Value value = work();
   vector_ = out_.close();
+  return value;
 }
 
 }  // namespace pelemay::vectorise

@@ -1,134 +1,144 @@
-// One round of a loop over bitstrings or a range, as `plan_chunk` sees it.
+// An Iteration analyses one iteration of a loop, to run many of them as one Vector: a chunk. It
+// sorts the values that the loop carries into invariants, induction variables and reductions.
 #pragma once
 
 #include <map>
 #include <set>
 
 #include "compiler/ir/formats.hpp"
-#include "compiler/opt/vectorise/chunk.hpp"
+#include "compiler/opt/branches/if_converter.hpp"
 
 namespace pelemay::vectorise {
 
 using namespace ir;
 
+// A version of the loop takes these for granted, and tests them before each chunk.
+struct Assumptions {
+  // These are the outcomes of the invariant branches, in the order that they are met. An Iteration
+  // adds `true` for each one that is missing.
+  std::vector<bool> outcomes;
+  // Invariant integers are taken to have 16 bits. `met_integers` says whether there were any.
+  bool small_integers = true;
+  bool met_integers = false;
+  bool reassociates = false;  // whether a sum of floats may be regrouped
+  // Whether a side that makes calls is masked, in the hope that an invariant branch skips them.
+  bool masks_calls = false;
+  std::set<Value> no_reductions;  // the parameters that are added to, but have other uses too
+};
+
 using Address = std::pair<Value, Wide>;  // with an offset in words
 
-// How the terms of a sum are joined.
 enum class Fold : uint8_t { Add, Xor, Or, Least, Greatest };
 
-// Of a value in round `k`, counted from the start of the chunk.
+// This describes an old value in any iteration of the chunk.
 struct Known {
   enum class As : uint8_t {
-    Invariant,  // `value`
-    Induction,  // what `variable` holds at the start of the round, plus `offset`
-    Varying,    // `value`, in the Vector
-    Reduction,  // what `variable` holds at the start of the round, plus `value` in the Vector
-    Comparing,  // whether a term passes the sum in `variable`, which only a choice of them may use
+    Invariant,  // It is `value`.
+    Induction,  // It is `parameter` plus `offset`.
+    Varying,    // It is `value`, which is in the Vector.
+    Reduction,  // It is `parameter` joined by `fold` with `value`, which is in the Vector.
+    Comparing,  // It compares a term with `parameter`, and only a choice of the two may use it.
   };
   As as = As::Varying;
   Value value;
-  Value variable;
+  Value parameter;
   Wide offset = 0;
-  bool is_as_read = false;  // from `variable`, so that it may start a sum
+  bool is_parameter = false;  // It is the parameter itself, so it may start a reduction.
   Fold fold = Fold::Add;
-  // A word that is whole bytes away from this in every iteration.
+  // This invariant word is a whole number of bytes away from it in every iteration.
   std::optional<Value> congruent;
   std::optional<Address> loaded_from;
-  // Of a sum: the finiteness tests, by number, whose failure would leave it infinite too.
+  // A reduction is infinite if any of these omitted tests, by number, would have failed.
   std::set<size_t> catches;
 };
 using As = Known::As;
 
+// This is thrown for a loop that this version cannot take.
 struct Unfit {
-  std::optional<Value> no_sum;  // a variable that was wrongly taken for one
+  std::optional<Value> no_reduction;  // a parameter that was wrongly taken for one
 };
 
-// Goes through an iteration twice. The first time it takes every variable to be moving, and learns
-// the strides. The second time it makes the Vector's region, and puts invariant code in front of
-// it.
-class Iteration {
+// A loop is analysed twice. The first Iteration has no strides, takes every integer parameter for
+// an induction variable, and learns the strides. The second makes the Vector's region, and puts the
+// invariant code in the open region of `out`.
+class Iteration : public IfConverter {
  public:
   using Strides = std::map<Value, Wide>;
-  using Outside = std::function<Value(Value)>;
 
-  Iteration(Builder& out, const Function& source, Outside outside, Guesses& guesses,
-            Strides strides, bool learning)
-      : out_(out),
-        source_(source),
-        outside_(std::move(outside)),
-        guesses_(guesses),
-        strides_(std::move(strides)),
-        learning_(learning),
-        fits_(out.truth(true)) {}
+  // `outside` gives the new values from before the loop, and the parameters at the chunk's start.
+  Iteration(const Function& source, Builder& out, Lookup outside, const Instruction& loop,
+            Assumptions& assumptions, const std::optional<Strides>& strides);
 
-  void go_through(const Instruction& loop);
   [[nodiscard]] Strides strides() const;
+  // This Bool says whether the assumptions hold.
   [[nodiscard]] Value fits() const { return fits_; }
 
-  Value run();
+  // This runs a chunk. It gives the parameters after it, and then how many more iterations than one
+  // must run in scalar code before the next chunk.
+  Values emit_chunk();
 
  private:
-  // The variable's place, plus `bits`, must not pass `to`. For a counter, they are plain numbers.
+  // The parameter plus `bits` must not pass `to`. They are places in a bitstring, or a counter's
+  // plain numbers.
   struct Bound {
-    Value variable;
+    Value parameter;
     Wide bits;
     Value to;
   };
 
-  // The word in which a binary accumulator's store notes how much of it is used. Each append
-  // compares it with the accumulator's end, and moves it on.
+  // A binary accumulator's store notes how much of it is used in this word. Each append compares it
+  // with the accumulator's end, and moves it on.
   struct EndMark {
     Address address;
-    Value variable;
+    Value parameter;
     Known holds;
   };
 
-  void look_at(const Known& known);
-  std::vector<Known> body(const Region& region);
-  void step(const Instruction& instruction);
+  // A finiteness test of a reduction is left out, because the chunk's total is tested.
+  struct OmittedTest {
+    Value parameter;
+    Mask mask;
+  };
+
+  // iteration.cpp
+  void note_destination(Value old, Value parameter, const Region& region);
+  void rewrite(const Instruction& instruction) override;
+  void spend(Wide nanoseconds) override { spent_ += nanoseconds; }
+  void merge(const Instruction& branch, Value test, const Values&, const Values&) override;
+  void forward(const Values& results, const Values& outputs) override;
   Known compute(const Instruction& instruction, std::vector<Known> in);
-  void branch(const Instruction& instruction, Known test);
-  void both_sides(const Instruction& instruction, Value test);
-  static bool writes(const Region& region);
-  bool guess(Value test);
-  void require(const Known& holds);
+  void branch(const Instruction& instruction, const Known& test);
+  bool assumed_outcome(Value test);
+  void check(const Known& holds);
   void assume(Value holds);
   Value same(Value a, Value b);
+  void use(const Known& known);
   Known of(Value old);
-  Known get(Value variable);
-  void set(Value variable, const Known& known);
-  Value start_of(Value variable);
-  [[nodiscard]] Wide stride(Value variable) const { return learning_ ? 8 : strides_.at(variable); }
-
+  [[nodiscard]] Wide stride(Value parameter) const {
+    return learning_ ? 8 : strides_.at(parameter);
+  }
   Value narrowed(Value integer, Format format);
-  Value prepared(const Known& known);
-  void in_vector(const std::function<void()>& work);
+  Value in_vector(const Known& known);
+  Value in_vector(const std::function<Value()>& work);
 
-  // iteration_counters.cpp
+  // inductions.cpp
   std::optional<Known> as_counter(const Instruction& instruction, const std::vector<Known>& in);
   [[nodiscard]] bool varies(const Known& known) const {
     return known.as == As::Varying ||
-           (known.as == As::Induction && counters_.contains(known.variable));
+           (known.as == As::Induction && counters_.contains(known.parameter));
   }
-  Value word_of_start(Value variable);
+  Value advanced(Value parameter, Value count);
 
-  // iteration_running.cpp
-  [[nodiscard]] Wide iterations_of_a_step() const;
-  void advance(Value count);
-
-  // iteration_sums.cpp
-  std::map<Value, Value> start_partial_sums();
-  Value total(Value variable, Value part);
+  // reductions.cpp
   std::optional<Value> terms_of(const Known& known);
-  Value join(Fold fold, Value a, Value b, int order = 0);
-  std::optional<size_t> side_of_sum(const std::vector<Known>& in);
-  std::optional<Known> as_sum(const Instruction& instruction, const std::vector<Known>& in);
+  Value join(Fold fold, Value a, Value b);
+  std::optional<size_t> side_of_reduction(const std::vector<Known>& in);
+  std::optional<Known> as_reduction(const Instruction& instruction, const std::vector<Known>& in);
   std::optional<Known> with_term(Fold fold, const std::vector<Known>& in);
-  // The sides of the branch made the finiteness tests from `tests[0]` and from `tests[1]` on.
-  Known chosen(Value test, const Known& a, const Known& b, std::array<size_t, 2> tests);
-  void check_the_tests_of_sums();
+  Known chosen(Value test, const Known& a, const Known& b);
+  void carry_reduction(Instruction& vector, Value parameter);
 
-  // iteration_memory.cpp
+  // accesses.cpp
   void access(const Instruction& instruction, const std::vector<Known>& in);
   std::optional<Value> field_of_element(const Instruction& load, const std::vector<Known>& in);
   Value first_place(const Known& place);
@@ -139,36 +149,33 @@ class Iteration {
   bool is_at_the_end_mark(const Known& mark, const Known& place);
   void check_the_end_mark() const;
 
-  // The logarithms of the most rounds in a step, and in a chunk. One with sums has a single step.
+  // emit_chunk.cpp
+  Values run_vector(Value count, Wide step);
+
+  // These are the logarithms of the most iterations between two polls, and in a chunk.
   static constexpr int kStepBits = 14;
   static constexpr int kIndexBits = 24;
-  // With an index added, it still fits a lane of 32 bits.
+  // With an index added, a counter still fits a lane of 32 bits.
   static constexpr Format kCounter = {30, true};
 
-  Builder& out_;
-  const Function& source_;
-  Outside outside_;
-  Guesses& guesses_;
+  const Instruction& loop_;
+  Assumptions& assumptions_;
   Strides strides_;
   bool learning_;
-  bool in_test_ = false;
+  bool in_test_ = true;
 
   std::map<Value, Known> known_;
-  std::map<Value, Known> held_;  // by the variables from before the loop that the round has set
-  std::map<Value, Known> own_;   // by its own
-  std::map<Value, Value> starts_;
-  std::map<Value, bool> guessed_;
-  std::map<Value, Values> compared_;  // the old operands of each result that is Comparing
+  std::map<Value, Known> next_;  // by the loop's parameters
+  std::map<Value, bool> assumed_;
+  std::map<Value, Values> compared_;     // the old operands of each result that is Comparing
+  std::map<Value, Value> destinations_;  // the parameter that an old value becomes
   std::vector<Bound> bounds_;
   std::set<Value> written_;
   std::set<Value> counters_;
-  std::map<Value, Value> destinations_;  // the variable that an old value is put in
-  std::set<Value> may_be_sums_;
-  std::set<Value> looked_at_;
-  std::vector<Value> tested_sums_;  // the variable, for each finiteness test that was left out
+  std::set<Value> used_;  // the parameters that are used other than as a reduction
+  std::vector<OmittedTest> omitted_tests_;
   std::set<Address> read_;
   std::optional<EndMark> end_mark_;
-  std::optional<Value> masked_;  // in the Vector, whether an iteration takes this branch
   Value fits_;
   Region vector_;
   Wide spent_ = 0;
