@@ -19,7 +19,7 @@ MEMORY_SANITIZERS = address,undefined,fuzzer-no-link
 WITH_ERTS = -DERTS_INCLUDE_DIR="$$(elixir -e 'IO.write(:code.root_dir())')/usr/include"
 JOBS = $(shell nproc)
 
-.PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir trials fuzz bench \
+.PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir golden trials fuzz bench \
   fuzz-decoders sanitize survival soak gpu-bench gpu-bundle package lint format compile configure-cpp
 .NOTPARALLEL:
 
@@ -41,6 +41,10 @@ test-cpp: configure-cpp
 	$(CPP_BUILD)/pelemay_tests
 	@# ThreadSanitizer cannot map its shadow memory where addresses are very random.
 	setarch -R $(CPP_BUILD)/pelemay_thread_tests '[parallel]'
+
+golden: configure-cpp
+	cmake --build $(CPP_BUILD) --parallel $(JOBS) --target pelemay_tests
+	PELEMAY_UPDATE_GOLDEN=1 $(CPP_BUILD)/pelemay_tests '[golden]'
 
 test-elixir: compile
 	@scripts/install-packages $(TEST_PACKAGES)

@@ -5,7 +5,7 @@ add_executable(pelemay_tests ${tests})
 target_include_directories(pelemay_tests PRIVATE test)
 target_link_libraries(pelemay_tests PRIVATE pelemay_runtime Catch2::Catch2)
 target_compile_options(pelemay_tests PRIVATE -O0)
-target_compile_definitions(pelemay_tests PRIVATE
+target_compile_definitions(pelemay_tests PRIVATE PELEMAY_TEST_FOLDER="${CMAKE_SOURCE_DIR}/test"
                            PELEMAY_CPU_LIBRARY="$<TARGET_FILE:pelemay_cpu>")
 add_dependencies(pelemay_tests pelemay_cpu)
 

@@ -1,33 +1,35 @@
 #include <catch2/catch.hpp>
 
-#include "compiler/ir/builder.hpp"
 #include "compiler/opt/linear/evaluation.hpp"
 #include "compiler/opt/passes.hpp"
 #include "support/code.hpp"
+#include "support/ir_text.hpp"
 
 using namespace pelemay;
 using namespace pelemay::ir;
 
 namespace {
 
-// Eight rounds of `state = if odd, do: join(state >>> 1, 0xA001), else: state >>> 1`.
-Function shift_register(Op join, bool has_fixed_iterations = true) {
-  Builder out;
-  const auto word = [&](Wide value) { return out.constant(Type::I64, value); };
-  const Value state = out.variable(out.make(Op::Capture, Type::I64));
-  const Value left =
-      out.variable(has_fixed_iterations ? word(8) : out.make(Op::Capture, Type::I64, {}, 1));
-  out.open();
-  Region test = out.close({out.apply(Op::Less, {word(0), out.get(left)})});
-  out.open();
-  const Value old = out.get(state);
-  const Value half = out.apply(Op::Shr, {old, word(1)});
-  out.set(state, half);
-  out.when(out.apply(Op::Equal, {out.apply(Op::And, {old, word(1)}), word(1)}),
-           [&] { out.set(state, out.apply(join, {half, word(0xA001)})); });
-  out.set(left, out.apply(Op::Sub, {out.get(left), word(1)}));
-  out.loop(std::move(test), out.close());
-  return out.finish();
+// This is `state = if odd, do: join(state >>> 1, 0xA001), else: state >>> 1`, `count` times.
+Function shift_register(const std::string& join, const std::string& count = "8:i64") {
+  return test::parse(R"(
+    %start:i64 = Capture
+    %unknown:i64 = Capture[1]
+    %last:i64 %none:i64 = Loop %start )" +
+                         count + R"( as %state:i64 %left:i64 {
+      %more:bool = Less 0:i64 %left
+      output %more
+    } {
+      %half:i64 = Shr %state 1:i64
+      %low:i64 = And %state 1:i64
+      %odd:bool = Equal %low 1:i64
+      %joined:i64 = )" + join +
+                         R"( %half 40961:i64
+      %next:i64 = Select %odd %joined %half
+      %fewer:i64 = Sub %left 1:i64
+      output %next %fewer
+    })",
+                     kMachine);
 }
 
 bool is_folded(const Function& function) {
@@ -36,11 +38,11 @@ bool is_folded(const Function& function) {
 
 }  // namespace
 
-TEST_CASE("only a linear loop with fixed rounds is folded") {
-  CHECK(is_folded(shift_register(Op::Xor)));
-  CHECK_FALSE(is_folded(shift_register(Op::Or)));
-  CHECK_FALSE(is_folded(shift_register(Op::Add)));
-  CHECK_FALSE(is_folded(shift_register(Op::Xor, false)));
+TEST_CASE("only a linear loop with a fixed number of iterations is folded") {
+  CHECK(is_folded(shift_register("Xor")));
+  CHECK_FALSE(is_folded(shift_register("Or")));
+  CHECK_FALSE(is_folded(shift_register("Add")));
+  CHECK_FALSE(is_folded(shift_register("Xor", "%unknown")));
 }
 
 TEST_CASE("a test of one bit has a formula, and a test of two has none") {

@@ -1,0 +1,70 @@
+// Each file in golden/ is named for a pass, and holds some IR and what the pass makes of it. Its
+// first line gives the IR's level and the kernel's signature. `make golden` rewrites what follows
+// "; gives".
+#include <catch2/catch.hpp>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "compiler/opt/blas/use_blas.hpp"
+#include "compiler/pipeline.hpp"
+#include "support/ir_text.hpp"
+
+using namespace pelemay;
+using namespace pelemay::test;
+namespace fs = std::filesystem;
+
+namespace {
+
+constexpr std::string_view kGives = "; gives\n";
+
+fs::path golden_folder() { return fs::path(PELEMAY_TEST_FOLDER) / "compiler/golden"; }
+
+ir::Function run_pass(const std::string& name, const ir::Function& input,
+                      const std::string& signature) {
+  if (name == "use_blas") return use_blas(input).value_or(input);
+  Specialisation specialisation{decode_signature(signature).value_or(Signature{}),
+                                {.pow_is_tight = true}};
+  specialisation.kind = specialisation.signature.is_program() ? kSpecialisedKernel : kBlockKernel;
+  const auto pass = std::ranges::find(all_passes(), name, &Pass::name);
+  REQUIRE(pass != all_passes().end());
+  return pass->run(input, specialisation);
+}
+
+}  // namespace
+
+TEST_CASE("every pass has a golden file", "[golden]") {
+  for (const Pass& pass : all_passes()) {
+    INFO(pass.name);
+    CHECK(fs::exists(golden_folder() / (std::string(pass.name) + ".ir")));
+  }
+}
+
+TEST_CASE("each pass changes its golden input into the expected IR", "[golden]") {
+  const std::map<std::string, ir::Level> levels = {
+      {"elixir", ir::kElixir}, {"typed", ir::kTyped}, {"ssa", ir::kSsa}, {"machine", ir::kMachine}};
+  for (const fs::path& file : fs::directory_iterator(golden_folder())) {
+    INFO(file.filename());
+    std::ostringstream whole;
+    whole << std::ifstream(file).rdbuf();
+    const std::string text = whole.str();
+    const std::string before = text.substr(0, text.find(kGives));
+    std::string level;
+    std::string signature;
+    std::istringstream(before.substr(1)) >> level >> signature;
+
+    const ir::Function input = parse(before, levels.at(level));
+    REQUIRE_NOTHROW(verify(input));
+    const ir::Function output = run_pass(file.stem().stem(), input, signature);
+    CHECK_NOTHROW(verify(output));
+    const std::string after = print_in_order_of_use(output);
+    CHECK(after != print_in_order_of_use(input));
+    const std::string expected = before + std::string(kGives) + after;
+    if (std::getenv("PELEMAY_UPDATE_GOLDEN") != nullptr) {
+      std::ofstream(file) << expected;
+    } else {
+      CHECK(text == expected);
+    }
+  }
+}
