@@ -50,6 +50,24 @@ defmodule Pelemay.Compiler.Opt.LanesTest do
     assert_handed_back(twins, :run, [Enum.to_list(900..990), 1.797e308])
   end
 
+  test "division and remainders of either sign, up to and past what a double holds" do
+    twins =
+      twins do
+        def run(list, k), do: Enum.reduce(list, [], &[euclid(&1, k, 0) | &2])
+        defp euclid(a, 0, sum), do: {a, sum}
+        defp euclid(a, b, sum), do: euclid(b, rem(a, b), sum + div(a, b) + div(b, 7))
+      end
+
+    :rand.seed(:exsss, 14)
+
+    for bits <- [20, 49, 50, 51, 54, 58], sign <- [1, -1] do
+      list = for _ <- 1..400, do: :rand.uniform(2 ** (bits + 1)) - 2 ** bits
+      edges = for by <- -2..2, edge <- [2 ** bits, -(2 ** bits)], do: edge + by
+      args = [edges ++ list, sign * (:rand.uniform(2 ** bits) + 1)]
+      if bits < 50, do: assert_in_lanes(twins, args), else: assert_native_twice(twins, :run, args)
+    end
+  end
+
   test "a loop that starts from the last one's result" do
     twins =
       twins do

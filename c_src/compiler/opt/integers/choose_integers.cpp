@@ -8,7 +8,8 @@
 //                                          Check[too_wide] (that %3 did not overflow)
 //
 // A value that a loop carries starts with the interval of its initial value. The pass runs again,
-// with wider intervals, until every next value stays within its own.
+// with widening, until every next value stays within its interval, and then once more to narrow
+// them.
 #include <utility>
 
 #include "compiler/analysis/definitions.hpp"
@@ -21,25 +22,24 @@ namespace {
 
 using namespace ir;
 
-// Widening takes bigger steps in later attempts, so that the last one cannot fail.
+// These are the ranges of the values that loops carry, from one attempt to the next.
 struct CarriedRanges {
-  static constexpr int kRoundingAttempts = 2;
   static constexpr int kLastAttempt = 5;
 
-  // This widens the parameter's range to hold `seen`, and notes whether that was needed.
-  void cover(Value parameter, Range seen) {
-    Range& range = of.try_emplace(parameter, seen).first->second;
-    if (attempt == kLastAttempt) range = kAnyRange;
-    if (seen.within(range)) return;
-    const Range wider = attempt < kRoundingAttempts ? result_range(Op::Or, range, seen) : kAnyRange;
-    if (seen.low < range.low) range.low = seen.is_natural() ? 0 : wider.low;
-    if (seen.high > range.high) range.high = wider.high;
-    have_grown = true;
+  // A bound that `value` passes is widened as far as it can go. In the last attempt, all are.
+  void cover(Value parameter, Range value) {
+    Range& range = assumed.try_emplace(parameter, value).first->second;
+    seen[parameter] = hull(seen.try_emplace(parameter, value).first->second, value);
+    if (attempt >= kLastAttempt) range = kAnyRange;
+    have_grown |= !value.within(range);
+    if (value.low < range.low) range.low = value.is_natural() ? 0 : kWideMin;
+    if (value.high > range.high) range.high = kWideMax;
   }
 
   int attempt = 0;
+  std::map<Value, Range> assumed;
+  std::map<Value, Range> seen;  // in this attempt
   bool have_grown = false;
-  std::map<Value, Range> of;
 };
 
 class IntegerChoice : public Rewriter {
@@ -117,7 +117,7 @@ class IntegerChoice : public Rewriter {
     for (size_t i = 0; i < parameters.size(); ++i) {
       const Value parameter = parameters[i];
       if (is_integer(parameter)) carried_.cover(parameter, of(owner.operands[i]).range);
-      types.push_back(is_integer(parameter) ? integers_.word_type({carried_.of[parameter]})
+      types.push_back(is_integer(parameter) ? integers_.word_type({carried_.assumed[parameter]})
                                             : source_.type_of(parameter));
     }
     std::vector<Builder::Body> bodies;
@@ -148,7 +148,7 @@ class IntegerChoice : public Rewriter {
     for (size_t i = 0; i < old.size(); ++i) {
       if (!is_integer(old[i])) continue;
       const Range bounds = IntegerBuilder::limit(out_.type_of(now[i]));
-      chosen_[old[i].id] = {clamp(carried_.of[parameters[i]], bounds), now[i]};
+      chosen_[old[i].id] = {clamp(carried_.assumed[parameters[i]], bounds), now[i]};
     }
   }
 
@@ -237,9 +237,13 @@ Function choose_integers(const Function& function, const Specialisation& special
   const bool infers = specialisation.options.runs("infer_loop_ranges") &&
                       specialisation.kind != kProfilingKernel &&
                       count_instructions(function.root) <= kMostInstructions;
-  for (CarriedRanges carried{infers ? 0 : CarriedRanges::kLastAttempt};; ++carried.attempt) {
+  bool may_narrow = infers;
+  for (CarriedRanges carried{infers ? 0 : CarriedRanges::kLastAttempt};;) {
     Function chosen = IntegerChoice(function, specialisation.signature, carried).run(kMachine);
-    if (!std::exchange(carried.have_grown, false)) return chosen;
+    const bool narrows =
+        !carried.have_grown && std::exchange(may_narrow, false) && carried.seen != carried.assumed;
+    if (!carried.have_grown && !narrows) return chosen;
+    carried = {carried.attempt + 1, narrows ? carried.seen : carried.assumed};
   }
 }
 
