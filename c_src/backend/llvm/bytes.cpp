@@ -9,7 +9,8 @@ Ref address_of(const LlvmBuilder& out, Ref place, Ref offset) {
   return LLVMBuildInBoundsGEP2(out, out.integer_type(8), first, &offset, 1, "");
 }
 
-// Between the host's byte order and the format's. LLVM swaps only an even number of bytes.
+// This converts between the host's byte order and the format's. LLVM swaps only an even number of
+// bytes.
 Ref reordered(const LlvmBuilder& out, Ref value, ir::Format format) {
   if (format.size == 8 || format.little == (std::endian::native == std::endian::little))
     return value;

@@ -5,7 +5,7 @@
 
 namespace pelemay::cpu {
 
-// An integer of whole bytes, `offset` bytes after an aligned place in a bitstring.
+// These access an integer of whole bytes, `offset` bytes after an aligned place in a bitstring.
 Ref load_bytes(const LlvmBuilder& out, Ref place, Ref offset, ir::Format format);
 void store_bytes(const LlvmBuilder& out, Ref place, Ref offset, ir::Format format, Ref word);
 

@@ -1,4 +1,4 @@
-// Compiles kernels with LLVM and links them into the process with ORC.
+// The CPU back end compiles kernels with LLVM, and links them into the process with ORC.
 #include <dlfcn.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/ErrorHandling.h>
@@ -32,28 +32,29 @@ constexpr const char* kPassesForMaskRegisters =
     "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm))";
 
-// A program tests the kind of a value just after it has branched on it. Threading joins the two.
+// A program tests the kind of a value just after it has branched on it. Jump threading joins the
+// two.
 constexpr const char* kPassesForPrograms =
     "function(early-cse<memssa>,sccp,jump-threading,adce,simplifycfg,"
     "instcombine<no-verify-fixpoint>,loop-mssa(loop-rotate),jump-threading,loop-mssa(licm),"
     "simplifycfg,adce)";
 
 // A loop's first iteration often has other kinds than the rest, as when a sum of floats starts at
-// 0.
+// 0, so it is peeled.
 constexpr const char* kPassesForSpecialisedPrograms =
     "function(loop-unroll<O3;no-partial;no-runtime;no-upperbound;peeling>,"
     "instcombine<no-verify-fixpoint>,simplifycfg,adce)";
 
-// Unlike a block, a Vector holds nothing that LLVM's vectoriser bails out on, and that knows best
-// how to pack narrow lanes.
+// Unlike a block, a Vector holds nothing that LLVM's vectoriser refuses, and the vectoriser knows
+// best how to pack narrow lanes.
 constexpr const char* kPassesForVectors =
     "function(loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,bdce,aggressive-"
     "instcombine,"
     "loop-vectorize,instcombine<no-verify-fixpoint>,simplifycfg,vector-combine,early-cse,"
     "loop-mssa(licm))";
 
-// The bytes of stack that a kernel may take. A program has 1 MiB of its own, which it shares with
-// the runtime calls, and a block may run on a dirty scheduler's 320 KiB.
+// These are the bytes of stack that a kernel may take. A program has 1 MiB of its own, which it
+// shares with the runtime calls, and a block may run on a dirty scheduler's 320 KiB.
 constexpr size_t kProgramFrame = size_t{384} << 10;
 constexpr size_t kBlockFrame = size_t{192} << 10;
 
@@ -129,8 +130,8 @@ class CpuBackend : public Backend {
             has_vector_maths_, "LLVM " LLVM_VERSION_STRING};
   }
 
-  // Two registers a value hide latency, until the kernel is so long that compiling it twice over
-  // costs more. No CPU has vectors of 128-bit integers, or divides vectors of integers.
+  // Two registers for each value hide latency, until the kernel is so long that compiling it twice
+  // over costs more. No CPU has vectors of 128-bit integers, or divides vectors of integers.
   [[nodiscard]] int lanes(const ir::Function& kernel) const override {
     constexpr size_t kLongKernel = 300;
     constexpr size_t kMostDivisions = 64;
@@ -254,7 +255,7 @@ class CpuBackend : public Backend {
     return module;
   }
 
-  // Gives false, and stops half way, once the module has grown too large to go on.
+  // This gives false, and stops half way, once the module has grown too large to go on.
   bool optimise(LLVMModuleRef module, const ir::Function& kernel) const {
     const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(
         LLVMCreatePassBuilderOptions());

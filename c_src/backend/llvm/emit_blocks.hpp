@@ -6,8 +6,8 @@
 
 namespace pelemay::cpu {
 
-// Makes `function` a PelemayKernel that takes `lanes` elements a step. The code is vector code from
-// the start: LLVM's own vectoriser bails out on checks, branches and calls.
+// This makes `function` a PelemayKernel that takes `lanes` elements a step. The code is vector code
+// from the start, because LLVM's own vectoriser refuses checks, branches and calls.
 void emit_blocks(LLVMValueRef function, const ir::Function& kernel, unsigned lanes,
                  const VectorMaths& maths);
 

@@ -6,7 +6,7 @@
 
 namespace pelemay::cpu {
 
-// Makes `function` a PelemayProgram: scalar code, with real branches and loops.
+// This makes `function` a PelemayProgram: scalar code, with real branches and loops.
 void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits,
                   const VectorMaths& maths);
 

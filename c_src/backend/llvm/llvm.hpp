@@ -1,4 +1,5 @@
-// Ownership and errors for LLVM's C API, which stays the same from one release to the next.
+// These wrap ownership and errors for LLVM's C API, which stays the same from one release to the
+// next.
 #pragma once
 
 #include <llvm-c/Core.h>

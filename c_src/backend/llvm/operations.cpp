@@ -52,7 +52,7 @@ Ref rounded(const LlvmBuilder& out, Ref real, unsigned bits) {
   return LLVMBuildFPCast(out, real, out.widen(out.float_type(bits)), "");
 }
 
-// By way of `bits`, since more vector units convert 32-bit integers than 64-bit ones.
+// This converts by way of `bits`, since more vector units convert 32-bit integers than 64-bit ones.
 Ref convert_narrow(const LlvmBuilder& out, Ref value, Type to, unsigned bits) {
   if (to == Type::F64) return LLVMBuildSIToFP(out, resized(out, value, bits), out.type(to), "");
   return resized(
@@ -68,7 +68,7 @@ Ref is_finite(const LlvmBuilder& out, Ref real) {
                      LLVMBuildFPCast(out, infinity, LLVMTypeOf(real), ""));
 }
 
-// From 128 bits is a slow call, and most such numbers fit a word.
+// Converting from 128 bits is a slow call, and most such numbers fit a word.
 Ref wide_to_float(const LlvmBuilder& out, Ref value) {
   Ref word = resized(out, value, 64);
   const auto from = [&](Ref integer) {
@@ -78,8 +78,8 @@ Ref wide_to_float(const LlvmBuilder& out, Ref value) {
                     from(value))[0];
 }
 
-// Half by half, each of which is exact. LLVM's own way is a slow call, which it also makes where a
-// branch should have skipped it.
+// This converts each half by itself, which is exact. LLVM's own way is a slow call, which it also
+// makes where a branch should have skipped it.
 Ref float_to_wide(const LlvmBuilder& out, Ref value) {
   const auto half = [&](Ref real) {
     Ref word = LLVMBuildFreeze(out, LLVMBuildFPToUI(out, real, out.type(Type::I64), ""), "");

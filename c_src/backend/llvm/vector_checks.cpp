@@ -27,7 +27,8 @@ void VectorChecks::require(Ref holds) {
   gather(failure != nullptr ? failure : LLVMBuildNot(out_, holds, ""));
 }
 
-// Null unless it bounds a float's magnitude, whose bits are in order, or a narrow integer.
+// This is null unless the comparison bounds a float's magnitude, whose bits are in order, or a
+// narrow integer.
 Ref VectorChecks::failure_of_comparison(Ref comparison) const {
   if (LLVMIsACmpInst(comparison) == nullptr) return nullptr;
   Ref left = LLVMGetOperand(comparison, 0);

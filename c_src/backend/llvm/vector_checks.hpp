@@ -1,6 +1,6 @@
-// The checks of a Vector. Each leaves a word that is negative where it fails, and these are
-// gathered with one OR a lane. Masks of several widths would cost more to pack than most kernels to
-// run.
+// VectorChecks emits the checks of a Vector. Each leaves a word that is negative where it fails,
+// and these are gathered with one OR for each lane. Masks of several widths would cost more to pack
+// than most kernels to run.
 #pragma once
 
 #include <map>
@@ -13,9 +13,9 @@ class VectorChecks {
  public:
   explicit VectorChecks(const LlvmBuilder& out) : out_(out) {}
 
-  // In the loop. `holds` is the code of any Bool.
+  // `require` is called in the loop, with the code of any Bool.
   void require(Ref holds);
-  // After the loop, whose `preheader` gets the code that starts them.
+  // `all_held` is called after the loop, and puts the code that clears the words in `preheader`.
   Ref all_held(LLVMBasicBlockRef preheader);
 
  private:

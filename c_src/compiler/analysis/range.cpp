@@ -47,7 +47,7 @@ Range product(Range a, Range b) {
   return {low, high};
 }
 
-// The least two's-complement range that holds both, which no bitwise operation leaves.
+// This gives the least two's-complement range that holds both, which no bitwise operation leaves.
 Range same_bits(Range a, Range b) {
   const Range both = hull(a, b);
   int bits = 0;

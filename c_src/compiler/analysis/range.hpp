@@ -1,4 +1,5 @@
-// Interval arithmetic. A bound that reaches the edge of 128 bits means "or beyond".
+// This is interval arithmetic on integers. A bound that reaches the edge of 128 bits means "or
+// beyond".
 #pragma once
 
 #include "compiler/ir/ops.hpp"
@@ -25,10 +26,10 @@ constexpr Range kWordRange = Range::signed_bits(63);
 constexpr Range kAnyRange = {kWideMin, kWideMax};
 
 Range hull(Range a, Range b);
-// The part of `range` that is left once values outside `limit` have failed a check.
+// This gives the part of `range` that is left once values outside `limit` have failed a check.
 Range clamp(Range range, Range limit);
 
-// The range of an operation's results. A unary operation ignores `b`.
+// This gives the range of an operation's results. A unary operation ignores `b`.
 Range result_range(ir::Op op, Range a, Range b);
 Range square_range(Range a);
 

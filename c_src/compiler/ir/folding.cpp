@@ -1,5 +1,5 @@
-// Constant folding on typed values. Floats fold only where IEEE 754 fixes the result, and have
-// no identities: x + 0.0 and x * 0.0 depend on the sign of x.
+// Constant folding works on typed values. Floats fold only where IEEE 754 fixes the result, and
+// have no identities: x + 0.0 and x * 0.0 depend on the sign of x.
 #include <cmath>
 
 #include "compiler/ir/builder.hpp"

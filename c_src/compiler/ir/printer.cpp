@@ -1,3 +1,4 @@
+// The printer writes a function as text. docs/ir.md explains the form.
 #include <charconv>
 #include <map>
 

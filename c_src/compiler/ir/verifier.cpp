@@ -1,3 +1,5 @@
+// The verifier holds each instruction to its row in ops.def, and checks that its values are in
+// scope.
 #include <algorithm>
 #include <optional>
 

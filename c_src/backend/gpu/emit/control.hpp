@@ -1,5 +1,5 @@
-// The calling convention of a device kernel. It takes the control words, a buffer for each source,
-// and one for its output. Each thread takes every so many elements of the launch.
+// This is the calling convention of a device kernel. It takes the control words, a buffer for each
+// source, and one for its output. Each thread takes every so many elements of the launch.
 #pragma once
 
 #include <array>
@@ -12,7 +12,7 @@ namespace pelemay::gpu {
 constexpr const char* kKernelName = "pelemay_kernel";
 constexpr size_t kKernelArguments = DevicePlan::kMostSources + 2;
 
-// The captures follow it.
+// The captures follow these words in the same buffer.
 struct Control {
   // The kernel sets these two. A launch with `across` of 0 only asks for it.
   int64_t status = 0;
@@ -20,7 +20,7 @@ struct Control {
 
   int64_t first = 0;
   int64_t count = 0;
-  // Where element 0 would be in each buffer, and where the launch's first output is.
+  // These say where element 0 would be in each buffer, and where the launch's first output is.
   std::array<int64_t, DevicePlan::kMostSources> origins{};
   int64_t output = 0;
   std::array<int64_t, DevicePlan::kMostSources> lengths{};

@@ -1,3 +1,4 @@
+// These write the expressions of a device kernel's source, over the functions in prelude/.
 #pragma once
 
 #include <string>
@@ -10,7 +11,7 @@ namespace pelemay::gpu {
 
 std::string_view type_name(ir::Type type);
 
-// The text of a constant or an effect-free operation on the named `operands`.
+// This gives the text of a constant or a pure operation on the named `operands`.
 std::string expression(const ir::Function& function, const ir::Instruction& instruction,
                        const std::vector<std::string>& in);
 

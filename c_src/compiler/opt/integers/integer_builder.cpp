@@ -10,7 +10,8 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-// Just under 2^51: the bound for ConvertSmall, for `float_quotient`, and for a block's sum.
+// This is just under 2^51, which is the bound for ConvertSmall, for `float_quotient`, and for a
+// block's sum.
 constexpr Wide kFloatLimit = power_of_two(51) - 16;
 static_assert(kFloatLimit * PELEMAY_MAX_BLOCK <= kWordRange.high);
 
@@ -62,7 +63,7 @@ Value IntegerBuilder::wrapped(const Integer& a) {
                                              : as(Type::I64, a);
 }
 
-// 0 for a whole word.
+// This gives the bits of the narrowest lane that holds the ranges, or 0 for a whole word.
 int IntegerBuilder::lane_bits(std::initializer_list<Range> ranges) const {
   for (const int bits : {16, 32}) {
     const auto is_within = [bits](Range range) {
@@ -89,7 +90,7 @@ Integer IntegerBuilder::from_float(Value whole, Value uncut) {
   fits_if(out_.apply(Op::Less, {size, out_.real(word ? 0x1p63 : 0x1p126)}));
   const auto as_word = [&] { return out_.make(Op::Convert, Type::I64, {uncut}); };
   if (word) return {kWordRange, as_word()};
-  // The other way takes longer.
+  // A conversion to 128 bits takes longer than one to a word.
   return {Range::signed_bits(126),
           out_.branch(
               out_.apply(Op::Less, {size, out_.real(0x1p63)}),
@@ -232,7 +233,7 @@ Value IntegerBuilder::word_operation(Op op, Value x, Value y) {
     return out_.apply(Op::Equal, {value, like(value, number)});
   };
   if (op == Op::Abs) return out_.apply(op, {x});
-  // So that it shares the division with a quotient beside it.
+  // A remainder by a constant is written with a quotient, so that it shares one that is beside it.
   if (const Wide by = out_.constant_of(y).value_or(0);
       op == Op::Rem && is_program && type == Type::I64 && by > 0 && !is_power_of_two({by, by}))
     return out_.apply(Op::Sub, {x, out_.apply(Op::Mul, {out_.apply(Op::Quot, {x, y}), y})});

@@ -1,6 +1,6 @@
-// Exact integer operations on machine values. Each result is right, or fails a Check with
-// BailoutReason::TooWide. Lanes that have failed or are masked hold anything, so nothing here
-// traps.
+// An IntegerBuilder makes exact integer operations on machine values. Each result is right, or
+// fails a Check with BailoutReason::TooWide. Lanes that have failed or are masked hold anything, so
+// nothing here traps.
 #pragma once
 
 #include "compiler/analysis/range.hpp"
@@ -30,7 +30,7 @@ class IntegerBuilder {
   [[nodiscard]] Integer from_input(Value word) const;
   Integer from_word(Value word, ir::Format format);
   Integer from_halves(Value high, Value low);
-  // `uncut` is that float, or one that becomes it when its fraction is cut off.
+  // `uncut` is `whole`, or one that becomes it when its fraction is cut off.
   Integer from_float(Value whole, Value uncut);
   Value wrapped(const Integer& a);
 
@@ -41,7 +41,7 @@ class IntegerBuilder {
 
   Value as(Type type, const Integer& a);
   Value to_float(const Integer& a);
-  // The representation that holds both with no check, where there is one.
+  // This gives the representation that holds both with no check, where there is one.
   [[nodiscard]] Type common_type(const Integer& a, const Integer& b) const;
   [[nodiscard]] Type word_type(std::initializer_list<Range> ranges) const;
   static Range limit(Type type);

@@ -1,4 +1,4 @@
-// What a device kernel computes with. Nothing here traps or is undefined: an element that has
+// A device kernel computes with these functions. Nothing here traps or is undefined: an element that has
 // failed a check goes on with whatever it holds.
 
 typedef unsigned char u8;
@@ -41,7 +41,7 @@ FUNCTION double real_of_bits16(i64 word) {
   return (word & 0x8000) != 0 ? -size : size;
 }
 
-// To the nearest, and a tie to the even one. A fraction that rounds up to 2 carries by itself.
+// This rounds to the nearest, and a tie to the even one. A fraction that rounds up to 2 carries by itself.
 FUNCTION i64 bits16_of_real(double x) {
   const i64 own = (bits_of_real(x) >> 52 & 2047) - 1023;
   const i64 exponent = own < -14 ? -14 : own > 15 ? 15 : own;
@@ -49,7 +49,7 @@ FUNCTION i64 bits16_of_real(double x) {
   return (bits_of_real(x) >> 48 & 0x8000) | (wrapping_add((exponent + 14) << 10, steps) & 0x7FFF);
 }
 
-// The low `bytes` of a word, in the other order.
+// This reverses the low `bytes` of a word.
 FUNCTION i64 reversed(i64 word, int bytes) {
   u64 result = 0;
   for (int i = 0; i < bytes; ++i) result = result << 8 | ((u64)word >> 8 * i & 255);
@@ -60,7 +60,7 @@ FUNCTION i64 with_sign(i64 word, int bytes) {
   return shift_right(shift_left(word, 64 - 8 * bytes), 64 - 8 * bytes);
 }
 
-// Little-endian, at any address.
+// These access little-endian words at any address.
 FUNCTION i64 load_bytes(GLOBAL const u8* place, int bytes) {
   u64 word = 0;
   for (int i = 0; i < bytes; ++i) word |= (u64)place[i] << 8 * i;

@@ -1,4 +1,4 @@
-// All that differs between CUDA and OpenCL C. The rest of a kernel's text is the same for both.
+// This is all that differs between CUDA and OpenCL C. The rest of a kernel's text is the same for both.
 
 #ifdef __OPENCL_VERSION__
 
