@@ -187,7 +187,8 @@ class BlockCall final : public Call {
   }
 
   void merge(BlockTask& task) {
-    if ((bailout_ = task.bailout)) return;
+    bailout_ = task.bailout;
+    if (bailout_) return;
     elements_ += task.elements;
     bailout_ = runner_.merge(task.runner, {.count = task.elements,
                                            .out_words = task.out_words.data(),
