@@ -94,7 +94,8 @@ Term describe(ErlNifEnv* env, const Term* argv) {
   }
   return make_map(
       env,
-      {{"native_calls", enif_make_uint64(env, handle.native_calls.total())},
+      {{"native_calls",
+        enif_make_uint64(env, handle.scalar_calls.total() + handle.vector_calls.total())},
        {"parallel_calls", enif_make_uint64(env, handle.parallel_calls.total())},
        {"vector_calls", enif_make_uint64(env, handle.vector_calls.total())},
        {"device_calls", enif_make_uint64(env, handle.device_calls.total())},

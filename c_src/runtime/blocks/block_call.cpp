@@ -72,8 +72,8 @@ class BlockCall final : public Call {
 
  private:
   Term succeed(const Activation& now) {
-    if (runner_.ran_vectors) handle.vector_calls.increment();
-    return attempt.succeed(now.env, now.root, elements_ * plan_.costs.beam, threads_);
+    return attempt.succeed(now.env, now.root, elements_ * plan_.costs.beam, threads_,
+                           runner_.ran_vectors);
   }
 
   // `work` and its parts return Ended when they need no suspension. If `work` does so with no

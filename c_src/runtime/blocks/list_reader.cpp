@@ -15,8 +15,9 @@ namespace {
 // `read_cells` reads any scalars, until the block has `stop` elements. It works on copies that stay
 // in registers, since a store to `kinds` might otherwise alias anything.
 template <typename Terms>
-void read_cells(ErlNifEnv* env, Term& list, AtomTable& atoms, int64_t stop, int64_t* words,
-                uint8_t* kinds, ListBlock& block) {
+[[gnu::always_inline]] inline void read_cells(ErlNifEnv* env, Term& list, AtomTable& atoms,
+                                              int64_t stop, int64_t* words, uint8_t* kinds,
+                                              ListBlock& block) {
   int64_t count = block.count;
   unsigned seen = 0;
   bool wide = false;
@@ -72,8 +73,11 @@ ListBlock read_block(ErlNifEnv* env, bool inline_terms, Term& list, AtomTable& a
   for (int64_t stretch = 16; block.count < most && !block.last && !block.odd; stretch *= 2) {
     if (inline_terms && block.count > 0) read_run(list, most, words, kinds, block);
     const int64_t stop = std::min(most, block.count + stretch);
-    (inline_terms ? read_cells<InlineTerms> : read_cells<PortableTerms>)(env, list, atoms, stop,
-                                                                         words, kinds, block);
+    if (inline_terms) {
+      read_cells<InlineTerms>(env, list, atoms, stop, words, kinds, block);
+    } else {
+      read_cells<PortableTerms>(env, list, atoms, stop, words, kinds, block);
+    }
   }
   block.odd |= block.last && enif_is_empty_list(env, list) == 0;
 

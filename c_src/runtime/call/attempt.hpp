@@ -77,8 +77,8 @@ class Attempt {
   // `is_provisional` says that the call ran code which is about to be replaced.
   Term bail_out(ErlNifEnv* env, BailoutReason why, int line = 0, bool is_provisional = false) const;
   // `work` is the BEAM's nanoseconds for the call, as native code counted them.
-  Term succeed(ErlNifEnv* env, Term result, int64_t work, int threads) {
-    handle_.native_calls.increment();
+  Term succeed(ErlNifEnv* env, Term result, int64_t work, int threads, bool ran_vectors) {
+    (ran_vectors ? handle_.vector_calls : handle_.scalar_calls).increment();
     handle_.feedback.note_work(work);
     handle_.backoff.succeeded();
     handle_.profitability.credit(static_cast<int64_t>(choice_.saving * static_cast<float>(work)));

@@ -41,7 +41,8 @@ struct SiteHandle {
   Profitability profitability;
   std::atomic<BailoutReason> last_bailout = BailoutReason::None;
   std::atomic<int> last_bailout_line = 0;
-  Counter native_calls;
+  // A native call counts in just one of these two, since an atomic addition slows a short call.
+  Counter scalar_calls;
   Counter vector_calls;
   Counter parallel_calls;
   Counter device_calls;

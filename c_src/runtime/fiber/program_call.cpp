@@ -154,7 +154,6 @@ class ProgramCall final : public Call {
 
   Term succeed(ErlNifEnv* env) {
     const Execution& done = *execution_;
-    if (done.vector_iterations > 0) handle.vector_calls.increment();
     if (done.used_blas) handle.blas_calls.increment();
     // Vector loops are so fast that a little other work, which a partition would share too, may
     // take longer than they do.
@@ -162,7 +161,7 @@ class ProgramCall final : public Call {
     if (!handle.uses_parallel_for && done.spent_in_long_loops > nearly_all)
       handle.uses_parallel_for = true;
     const int threads = done.parallel && done.parallel->was_used ? done.parallel->threads : 1;
-    return attempt.succeed(env, done.result, done.beam_time(), threads);
+    return attempt.succeed(env, done.result, done.beam_time(), threads, done.vector_iterations > 0);
   }
 
   Execution::Lease execution_;

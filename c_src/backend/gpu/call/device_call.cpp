@@ -93,7 +93,7 @@ class DeviceCall final : public Call {
   Term succeed(const Activation& now) {
     handle.device_calls.increment();
     if (ticket_) ticket_->finish(handle, 0);
-    const Term answer = attempt.succeed(now.env, now.root, 0, 1);
+    const Term answer = attempt.succeed(now.env, now.root, 0, 1, false);
     const bool is_due = launches_->result.buffer && kernel_->device->memory.is_due_for_collection();
     return is_due ? make_tagged(now.env, "collect", answer) : answer;
   }
