@@ -1,18 +1,18 @@
 #include "compiler/driver.hpp"
 
+#include <algorithm>
+
 #include "compiler/analysis/definitions.hpp"
-#include "compiler/lower/lower.hpp"
 #include "compiler/opt/blas/use_blas.hpp"
 #include "compiler/refusals.hpp"
+#include "support/costs.hpp"
 #include "support/errors.hpp"
 #include "support/hash.hpp"
 
 namespace pelemay {
 namespace {
 
-using ir::Function;
-using ir::Instruction;
-using ir::Op;
+using namespace ir;
 
 // Constants are not printed, so they get no origin: two plans that print alike must number alike.
 Plan plan_of(Function kernel, const SiteCode& site, const std::string& part) {
@@ -28,24 +28,24 @@ Plan plan_of(Function kernel, const SiteCode& site, const std::string& part) {
   return plan;
 }
 
-std::optional<Plan> plan_blocks(const Node& expression, SiteShape shape, const SiteCode& site) {
-  auto kernel = lower_for_blocks(expression, shape);
+std::optional<Plan> plan_blocks(const SiteTree& tree, const SiteCode& site) {
+  auto kernel = lower_for_blocks(tree, site.options.runs("unroll_recursion"));
   if (!kernel) return std::nullopt;
   const Costs costs = estimate_costs(*kernel, site.captures);
   const bool unrolls = contains(kernel->root, Op::TooDeep);
   if (unrolls && costs.native_worst > costs::kLongestUnrolledElement) return std::nullopt;
-  if (costs.native_worst > costs::kLongestElement) refuse_size(expression.line);
+  if (costs.native_worst > costs::kLongestElement) refuse_size(tree.code.line);
   Plan plan = plan_of(std::move(*kernel), site, "blocks");
   plan.sums = contains(plan.kernel.root, Op::Sum);
-  plan.lists_only = plan.sums && expression.children[0].children[0].form == Form::Input;
+  plan.lists_only = plan.sums && tree.code.children[0].children[0].form == Form::Input;
   plan.unrolls = unrolls;
   plan.costs = costs;
   return plan;
 }
 
-// This gives the status of a check that every element of a block reaches and fails.
+// `certain_bailout` returns the status of a check that every element of a block reaches and fails.
 int32_t certain_bailout(const Function& function) {
-  const ir::Definitions definitions(function);
+  const Definitions definitions(function);
   for (const Instruction& loop : function.root.body) {
     if (loop.op != Op::EachElement) continue;
     for (const Instruction& each : loop.regions[0].body) {
@@ -59,36 +59,31 @@ int32_t certain_bailout(const Function& function) {
 }  // namespace
 
 Plans plan_site(const SiteCode& site) {
-  const Node expression = decode_expression(site.expression);
+  const SiteTree tree = site.decode();
   if (site.captures > kMaxCaptures) {
-    throw Refusal(expression.line,
+    throw Refusal(tree.code.line,
                   "it uses more than " + std::to_string(kMaxCaptures) + " outer variables",
                   "Split it into several pipelines.");
   }
-  const SiteShape shape{1 + site.captures, site.atoms};
-  LoweredProgram lowered = lower_as_program(expression, shape, site.partitions_work);
+  LoweredProgram lowered = lower_as_program(tree, site.partitions_work);
   Plans plans{.pace = lowered.pace};
   const bool may_use_blas = site.options.fast_math && site.options.runs("use_blas");
   if (auto with_blas = may_use_blas ? use_blas(lowered.program) : std::nullopt) {
     lowered.program = std::move(*with_blas);
-    // Tiles use the threads better than tasks would.
+    // The tiles of a matrix product use the threads better than tasks would.
     lowered.partitioned.clear();
     plans.multiplies = true;
   }
   plans.program = plan_of(std::move(lowered.program), site, "program");
-  for (Function& each : lowered.partitioned) {
-    // A site that is too large to partition runs on one thread.
-    if (count_instructions(each.root) > kMaxInstructions) {
-      plans.partitioned.clear();
-      break;
-    }
-    plans.partitioned.push_back(
-        plan_of(std::move(each), site, std::to_string(plans.partitioned.size())));
-  }
+  // A site that is too large to partition runs on one thread.
+  const auto is_large = [](auto& each) { return count_instructions(each.root) > kMaxInstructions; };
+  if (std::ranges::any_of(lowered.partitioned, is_large)) lowered.partitioned.clear();
+  for (size_t i = 0; Function & each : lowered.partitioned)
+    plans.partitioned.push_back(plan_of(std::move(each), site, std::to_string(i++)));
   plans.shares_work = any_of(plans.program.kernel.root, [](const Instruction& each) {
     return each.calls(pelemay_sort) || each.calls(pelemay_multiply);
   });
-  plans.blocks = plan_blocks(expression, shape, site);
+  plans.blocks = plan_blocks(tree, site);
   return plans;
 }
 

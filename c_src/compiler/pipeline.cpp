@@ -71,7 +71,7 @@ std::span<const Pass> all_passes() { return kPasses; }
 
 // The first few are steps of the driver, or of another pass.
 std::vector<std::string_view> optional_passes() {
-  std::vector<std::string_view> names = {"use_blas", "infer_loop_ranges"};
+  std::vector<std::string_view> names = {"unroll_recursion", "use_blas", "infer_loop_ranges"};
   for (const Pass& pass : kPasses) {
     if (pass.need != Required) names.push_back(pass.name);
   }

@@ -8,8 +8,8 @@
 namespace pelemay {
 namespace {
 
-// Only for a better message, and a quicker one: whatever does not come down to the library is
-// refused anyway.
+// This list only gives a better message, and a quicker one. Any call that does not come down to the
+// library is refused anyway.
 bool has_side_effect(std::string_view name) {
   constexpr std::array kPrefixes = {"IO.",    "File.",      "Logger.",      "Process.",
                                     "Agent.", "GenServer.", "Enum.random/", ":erlang.send/",

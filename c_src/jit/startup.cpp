@@ -4,7 +4,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "compiler/lower/elixir_builder.hpp"
+#include "compiler/ir/builder.hpp"
 #include "jit/kernel_store.hpp"
 #include "support/hash.hpp"
 #include "support/work_thread.hpp"
@@ -22,7 +22,7 @@ std::string hash_of_file(const std::string& path) {
 // conversions and a call to libm, and makes LLVM create most of its statics.
 CompileUnit first_unit() {
   constexpr ir::MathFn kSine = *ir::find_math("sin");
-  ElixirBuilder out;
+  ir::Builder out;
   out.open();
   const ir::Value x = out.make(ir::Op::Element, ir::Type::Term);
   out.effect(ir::Op::Emit, {out.math(kSine, {out.apply(ir::Op::Mul, {x, x})})});

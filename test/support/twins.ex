@@ -157,6 +157,7 @@ defmodule Pelemay.Test.Twins do
   def assert_same(%__MODULE__{native: native, plain: plain}, function, args) do
     expected = outcome(plain, function, args)
     before = counts(native)
+    bailouts = last_bailouts(native)
     actual = outcome(native, function, args)
 
     assert bits(actual) == bits(expected), """
@@ -165,6 +166,14 @@ defmodule Pelemay.Test.Twins do
     got      #{brief(actual)}
     """
 
+    # A site may say that the code raises only if plain Elixir does.
+    if match?({:ok, _}, expected) do
+      blamed =
+        for {site, {:raises, _} = now} <- last_bailouts(native), now != bailouts[site], do: site
+
+      assert blamed == [], "#{call(function, args)} does not raise:\n#{Pelemay.explain(native)}"
+    end
+
     now = counts(native)
 
     cond do
@@ -172,6 +181,13 @@ defmodule Pelemay.Test.Twins do
       now.native_calls > before.native_calls -> :native
       true -> :not_tried
     end
+  end
+
+  defp last_bailouts(module) do
+    for {loaded, index} <- Enum.with_index(Registry.sites(module)),
+        %{last_bailout: reason, handed_back: count} <- [LoadedSite.describe(loaded)],
+        into: %{},
+        do: {index, {reason, count}}
   end
 
   def counts(module) do

@@ -116,18 +116,6 @@ bool CallGraph::is_simple_loop(const Node& definition) const {
          std::ranges::none_of(reached_.at(&definition), is_other_loop);
 }
 
-std::optional<std::pair<const Node*, const Node*>> CallGraph::only_tail_call(
-    const Node& definition) const {
-  std::vector<std::pair<const Node*, const Node*>> calls;
-  for (const Node& clause : definition.children) {
-    each_node(clause, [&](const Node& node) {
-      if (node.form == Form::Call && find(node.text) == &definition)
-        calls.emplace_back(&node, &clause);
-    });
-  }
-  return calls.size() == 1 && is_simple_loop(definition) ? std::optional(calls[0]) : std::nullopt;
-}
-
 ir::Use CallGraph::use_of(const Node& definition, size_t parameter) {
   ir::Use use = ir::Use::Any;
   for (const Node& clause : definition.children) {

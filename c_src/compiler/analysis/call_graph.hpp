@@ -1,8 +1,8 @@
-// Which of a site's functions are recursive, and where in them a call would be a tail call.
+// A CallGraph knows which of a site's functions are recursive, and which of their expressions are
+// in tail position. A group is a strongly connected component of the graph.
 #pragma once
 
 #include <map>
-#include <optional>
 #include <set>
 #include <span>
 
@@ -15,27 +15,26 @@ class CallGraph {
  public:
   explicit CallGraph(std::span<const Node> definitions);
 
-  // Null if the site has none of that name.
+  // `find` returns null if the site has no definition of that name.
   [[nodiscard]] const Node* find(const std::string& name) const;
-  // The same for all the functions that can reach each other. Null for one that is not recursive.
+  // `group_of` returns a member that stands for the group, or null if the function is not
+  // recursive.
   [[nodiscard]] const Node* group_of(const Node* definition) const;
 
-  // Whether it gives a recursive function's result, and is no branch or block.
+  // A result is an expression in tail position in a recursive function, other than a branch or
+  // block.
   [[nodiscard]] bool is_result(const Node& node) const { return results_.contains(&node); }
-  // Whether it is a call in `group`, with any elements put in front of its result.
+  // `ends_in_call` accepts a call in `group`, with any elements put in front of its result.
   [[nodiscard]] bool ends_in_call(const Node& node, const Node* group) const;
   [[nodiscard]] bool builds_lists(const Node* group) const {
     return list_builders_.contains(group);
   }
-  // Whether it only ever gives `[]`, or goes on to a call of itself; and puts an element in front
-  // of that in one or two places. Its elements can then go straight to whatever takes its list.
+  // A generator only ever returns `[]` or a call of itself, and puts an element in front of that
+  // call in one or two places. Its elements can go straight to whatever consumes its list.
   [[nodiscard]] bool is_generator(const Node& definition) const;
-  // Whether it is short, and its only recursion is tail calls to itself.
+  // A simple loop is short, and its only recursion is tail calls to itself.
   [[nodiscard]] bool is_simple_loop(const Node& definition) const;
-  // Its one call of itself, and the clause that makes it. Empty unless it is such a loop.
-  [[nodiscard]] std::optional<std::pair<const Node*, const Node*>> only_tail_call(
-      const Node& definition) const;
-
+  // `use_of` says whether the function matches a parameter as a bitstring, or appends to it.
   static ir::Use use_of(const Node& definition, size_t parameter);
 
  private:

@@ -15,7 +15,6 @@ bool is_arithmetic(const Instruction& instruction) {
   return info(instruction.op).has(kNumeric) && instruction.op != Op::Plus;
 }
 
-// Leaves out the time in libm, which native code spends too.
 int64_t beam_cost(const Region& region) {
   int64_t total = 0;
   for (const Instruction& instruction : region.body) {
@@ -60,7 +59,7 @@ int64_t cost_in_program(const Instruction& instruction) {
 
 }  // namespace
 
-int64_t beam_cost_of_own_work(const Region& region) {
+int64_t fuel_for(const Region& region) {
   int64_t total = 0;
   for (const Instruction& instruction : region.body) total += cost_in_program(instruction);
   return total;
@@ -69,9 +68,8 @@ int64_t beam_cost_of_own_work(const Region& region) {
 Costs estimate_costs(const Function& kernel, size_t captures) {
   Costs costs;
   costs.beam = beam_cost(kernel.root);
-  walk(kernel.root, [&costs](const Instruction& instruction) {
-    costs.native_worst += worst_native_cost(instruction);
-  });
+  walk(kernel.root,
+       [&](const Instruction& each) { costs.native_worst += worst_native_cost(each); });
   const int64_t entry = kNativeEntry + kNativeCapture * static_cast<int64_t>(captures);
   const int64_t saving = std::max<int64_t>(costs.beam - kNativeElement, 1);
   costs.least_elements =

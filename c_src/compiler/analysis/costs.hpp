@@ -1,4 +1,4 @@
-// Rough costs of a site, read off its IR before any type is known.
+// These functions estimate a site's costs from its IR, before any type is known.
 #pragma once
 
 #include <cstdint>
@@ -7,9 +7,9 @@
 
 namespace pelemay {
 
-// Of a block kernel.
+// Costs describe a block kernel.
 struct Costs {
-  // Nanoseconds an element: on the BEAM by the cheapest path, and natively at the very worst.
+  // These are an element's nanoseconds: on the BEAM by the cheapest path, and natively at worst.
   int64_t beam = 0;
   int64_t native_worst = 0;
   // Below this many elements, entering native code costs more than it saves.
@@ -18,8 +18,8 @@ struct Costs {
 
 Costs estimate_costs(const ir::Function& kernel, size_t captures);
 
-// The BEAM's nanoseconds for a program's region, without the regions inside it. A program counts
-// them as it goes, to know when to look at the clock and whether it was worth running.
-int64_t beam_cost_of_own_work(const ir::Region& region);
+// `fuel_for` returns the BEAM's nanoseconds for a region, without the regions inside it. A program
+// counts them as it goes, to know when to look at the clock and whether it was worth running.
+int64_t fuel_for(const ir::Region& region);
 
 }  // namespace pelemay

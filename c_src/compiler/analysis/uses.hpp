@@ -1,4 +1,5 @@
-// How a site's code uses its variables, which decides whether a pipeline can go on through one.
+// These analyses find how a site's code uses its variables, which decides whether a pipeline can
+// stay fused through one.
 #pragma once
 
 #include <set>
@@ -8,12 +9,12 @@
 
 namespace pelemay {
 
-// Whether `code` is sure to evaluate the variable just once. Without `with_lengths`, taking its
-// length does not count.
+// `uses_once` returns whether `code` is sure to evaluate the variable just once. Without
+// `with_lengths`, taking its length does not count.
 bool uses_once(std::span<const Node> code, const Node& variable, bool with_lengths);
 
-// The variables that a block binds and code after that block uses, as `a` in `b = (a = 1; 2); a`.
-// Each is the node in the pattern that binds it.
+// A variable leaks if a block binds it and later code uses it, as `a` does in `b = (a = 1; 2); a`.
+// `leaking_variables` returns the node in the pattern that binds each.
 std::set<const Node*> leaking_variables(const Node& site);
 
 }  // namespace pelemay

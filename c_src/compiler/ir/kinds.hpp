@@ -32,6 +32,10 @@ enum KnownAtom : uint8_t {
   kKnownAtoms
 };
 
+// The narrowest kernel takes integers of up to this many bits, which a double holds with some to
+// spare.
+constexpr int kNarrowInputBits = 50;
+
 class KindSet {
  public:
   constexpr KindSet() = default;

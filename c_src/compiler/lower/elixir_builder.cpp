@@ -6,29 +6,16 @@
 
 namespace pelemay {
 
-using ir::Value;
-using ir::Values;
-
-Value ElixirBuilder::input(int index) {
-  return remember(term(Op::Input, {}, index), Op::Input, index);
-}
-Value ElixirBuilder::atom(int index) {
-  return remember(term(Op::Atom, {}, index), Op::Atom, index);
-}
-
-Value ElixirBuilder::integer(Wide value) {
-  return remember(box(constant(ir::Type::Int, value)), Op::Const, value);
-}
+using namespace ir;
 
 Value ElixirBuilder::remember(Value value, Op op, Wide immediate) {
-  origins_[value] = {op, immediate};
+  known_[{value, op}] = immediate;
   return value;
 }
 
-std::optional<Wide> ElixirBuilder::origin(Value value, Op op) const {
-  const auto found = origins_.find(value);
-  if (found == origins_.end() || found->second.first != op) return std::nullopt;
-  return found->second.second;
+std::optional<Wide> ElixirBuilder::known(Value value, Op op) const {
+  const auto found = known_.find({value, op});
+  return found == known_.end() ? std::nullopt : std::optional(found->second);
 }
 
 Value ElixirBuilder::is_tuple_of(size_t size, Value value) {
@@ -41,17 +28,14 @@ Value ElixirBuilder::is_truthy(Value value) {
 }
 
 Value ElixirBuilder::range(Value first, Value last, Value step) {
-  const auto small = [this](Value end) {
-    const auto literal = integer_of(end);
-    return literal > INT32_MIN && literal < INT32_MAX ? literal : std::nullopt;
-  };
-  const auto from = small(first);
-  const auto to = small(last);
-  const Wide steps = from && to ? std::max(*to - *from, *from - *to) + 1 : kAnySteps;
+  const Wide from = integer_of(first).value_or(INT64_MAX);
+  const Wide to = integer_of(last).value_or(INT64_MAX);
+  const bool is_small = std::max(magnitude(from), magnitude(to)) < INT32_MAX;
+  const Wide steps = is_small ? std::max(to - from, from - to) + 1 : INT64_MAX;
   return remember(term(Op::Range, {first, last, step}), Op::Range, steps);
 }
 
-Values ElixirBuilder::parts_of_cell(Value list) {
+Values ElixirBuilder::uncons(Value list) {
   Values parts = {head(list), tail(list)};
   cells_[parts] = list;
   return parts;
@@ -62,23 +46,12 @@ Value ElixirBuilder::cons(Value first, Value rest) {
   return whole != cells_.end() ? whole->second : term(Op::Cons, {first, rest});
 }
 
-Value ElixirBuilder::lookup(Value map, Value key, const std::function<Value(Value)>& found,
-                            const Lazy& missing) {
-  const Value entry = term(Op::Lookup, {map, key});
-  return choose(is_true(field(entry, 0)), [&] { return found(field(entry, 1)); }, missing);
-}
-
-Value ElixirBuilder::fetch(Value map, Value key) {
-  return lookup(map, key, std::identity{}, [this] { return raise(); });
-}
-
 Value ElixirBuilder::calculate(Op op, Value a, Value b) {
   const auto x = integer_of(a);
   const auto y = integer_of(b);
-  const auto folded = x && y
-                          ? ir::fold(*this, op, ir::Type::Int,
-                                     {constant(ir::Type::Int, *x), constant(ir::Type::Int, *y)}, 0)
-                          : std::nullopt;
+  if (!x || !y) return apply(op, {a, b});
+  const Values operands = {constant(Type::Int, *x), constant(Type::Int, *y)};
+  const auto folded = fold(*this, op, Type::Int, operands, 0);
   const auto result = folded ? constant_of(*folded) : std::nullopt;
   return result ? integer(*result) : apply(op, {a, b});
 }
@@ -95,45 +68,51 @@ Value ElixirBuilder::view(Value bitstring) {
 
 Value ElixirBuilder::items(Value enumerable, std::string_view visitor) {
   note_driver(enumerable);
-  if (visitor.starts_with("Stream")) visitor = "Stream";
-  const auto* known = std::ranges::find(ir::kMapVisitors, visitor);
-  const Value items = term(Op::Items, {enumerable},
-                           known == ir::kMapVisitors.end() ? 0 : known - ir::kMapVisitors.begin());
+  const auto* found =
+      std::ranges::find(kMapVisitors, visitor.starts_with("Stream") ? "Stream" : visitor);
+  const Value items =
+      term(Op::Items, {enumerable}, found == kMapVisitors.end() ? 0 : found - kMapVisitors.begin());
   if (const auto steps = steps_of(enumerable)) return remember(items, Op::Range, *steps);
   const auto input = input_of(enumerable);
   return input ? remember(items, Op::Items, *input) : items;
 }
 
-Value ElixirBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {
+Value ElixirBuilder::choose(Value test, const Lazy<Value>& then, const Lazy<Value>& otherwise) {
   return branch(test, [&] { return Values{then()}; }, [&] { return Values{otherwise()}; })[0];
 }
 
-Value ElixirBuilder::pick(Value test, Value then, Value otherwise) {
-  return choose(test, [=] { return then; }, [=] { return otherwise; });
+void ElixirBuilder::if_else(Value test, const Work& then, const Work& otherwise) {
+  branch(test, [&] { return then(), Values{}; }, [&] { return otherwise(), Values{}; });
 }
 
-Value ElixirBuilder::raise_unless(Value test, const Lazy& then) {
+Value ElixirBuilder::raise_unless(Value test, const Lazy<Value>& then) {
   return choose(test, then, [this] { return raise(); });
 }
 
+void ElixirBuilder::raise_unless(Value test) {
+  if_else(test, [] {}, [this] { raise(); });
+}
+
 void ElixirBuilder::require(Value test, BailoutReason otherwise) {
-  either_way(test, [] {}, [&] { term(Op::BailOut, {}, otherwise); });
+  if_else(test, [] {}, [&] { bail_out(otherwise); });
 }
 
-void ElixirBuilder::either_way(Value test, const Work& then, const Work& otherwise) {
-  const auto arm = [](const Work& work) {
-    return [&work] {
-      work();
-      return Values{};
-    };
-  };
-  branch(test, arm(then), arm(otherwise));
+void ElixirBuilder::require_proper(Value rest) {
+  require(either(is_list(rest), either(is_range(rest), is_array(rest))), BailoutReason::NotAList);
 }
 
-void ElixirBuilder::repeat_while(const Lazy& test, const Work& body) {
+void ElixirBuilder::run_ahead(bool ahead, const Work& work) {
+  if (ahead == ahead_) return work();
+  effect(Op::RunAhead, {}, ahead_ = ahead);
+  work();
+  effect(Op::RunAhead, {}, ahead_ = !ahead);
+}
+
+// The test must not set a variable from outside it, because a Loop's test carries no values.
+void ElixirBuilder::repeat_while(const Lazy<Value>& test, const Work& body) {
   pace.nests |= loop_depth_++ > 0;
   open();
-  ir::Region head = close({test()});
+  Region head = close({test()});
   open();
   spend(costs::kIteration);
   body();

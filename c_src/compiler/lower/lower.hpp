@@ -1,34 +1,45 @@
-// Turns a site's code into IR over Elixir values: links its calls to their definitions, inlines its
-// functions, fuses its stages and compiles its patterns.
+// Lowering turns a site's code into IR over Elixir values. It links calls to their definitions,
+// inlines functions, fuses stages and compiles patterns. It throws Refusal for any code that is not
+// known to be pure.
 #pragma once
 
-#include "backend/gpu/lower/device_plan.hpp"
+#include <optional>
+
 #include "compiler/ast/ast.hpp"
-#include "compiler/lower/elixir_builder.hpp"
+#include "compiler/ir/ir.hpp"
 
 namespace pelemay {
 
-// `inputs` counts the source and the captures, and `atoms` the site's atom table.
-struct SiteShape {
-  size_t inputs = 0;
+class LoweringTarget;
+
+struct SiteTree {
+  Node code;
+  size_t inputs = 0;  // the source and the captures
   size_t atoms = 0;
 };
 
-// As the work for each element of a block, ending in one Emit or Sum. Empty unless the site maps
-// its source, and perhaps sums it, with operations that vector code has.
-std::optional<ir::Function> lower_for_blocks(const Node& site, SiteShape shape);
+// `lower_for` lowers a whole site, which ends by passing its result to the runtime call `finish`.
+ir::Function lower_for(LoweringTarget& target, const SiteTree& site);
+
+// `lower_for_blocks` returns the work for one element, which ends in an Emit or a Sum. It returns
+// nothing unless the site maps its source, and perhaps sums it, with operations that vector code
+// has.
+std::optional<ir::Function> lower_for_blocks(const SiteTree& site, bool unrolls);
+
+// A Pace says how a site's work grows with its inputs, which lowering learns on the way.
+struct Pace {
+  std::optional<int> driver;  // the first input that the site walks
+  bool nests = false;         // Loops nest, so a short input may be much work.
+  bool unrelated = false;     // The site may stop early, or makes its own elements.
+};
 
 struct LoweredProgram {
   ir::Function program;
   Pace pace;
-  // The program for many threads, and then its tasks. Empty if nothing in it is worth dividing.
+  // This holds the program for many threads and then its tasks, if any work is worth partitioning.
   std::vector<ir::Function> partitioned;
 };
 
-// Throws Refusal for anything that is not known to be pure.
-LoweredProgram lower_as_program(const Node& site, SiteShape shape, bool partitions_work);
-
-// Throws Refusal unless the site's elements can run side by side.
-DevicePlan lower_for_device(const Node& site, SiteShape shape);
+LoweredProgram lower_as_program(const SiteTree& site, bool partitions_work);
 
 }  // namespace pelemay

@@ -1,33 +1,22 @@
 #include "compiler/lower/outline.hpp"
 
-#include <set>
-
+#include "compiler/analysis/definitions.hpp"
 #include "compiler/ir/rewriter.hpp"
 
 namespace pelemay {
 namespace {
 
 using namespace ir;
-using Definitions = std::map<Value, const Instruction*>;
 
 class TaskMaker : public Rewriter {
  public:
-  TaskMaker(const Function& source, const Definitions& definitions)
-      : Rewriter(source), definitions_(definitions) {}
+  using Rewriter::Rewriter;
 
-  std::optional<Function> make(const Region& body) {
-    Values used = body.outputs;
-    walk(body, [&](const Instruction& each) {
-      known_.insert(each.results.begin(), each.results.end());
-      used.insert(used.end(), each.operands.begin(), each.operands.end());
-      for (const Region& inner : each.regions)
-        used.insert(used.end(), inner.outputs.begin(), inner.outputs.end());
-    });
+  std::optional<Function> make(const Instruction& task) {
     part_ = out_.make(Op::Input, Type::Term, {}, 0);
-    for (const Value value : used) bring_in(value);
-    if (tied_) return std::nullopt;
-
-    const Value result = out_.make(Op::Tuple, Type::Term, rewrite_body(body));
+    for (const Value value : free_values(task)) bring_in(value);
+    if (uses_state_) return std::nullopt;
+    const Value result = out_.make(Op::Tuple, Type::Term, rewrite_body(task.regions[0]));
     out_.make(Op::RuntimeCall, Type::Term, {result}, pelemay_finish_task);
     return out_.finish();
   }
@@ -40,59 +29,50 @@ class TaskMaker : public Rewriter {
     copy(instruction);
   }
 
-  // Constants stay constants, and a range has no form in memory.
+  // A constant is copied so that it stays one, and a range because it has no form in memory.
   void bring_in(Value value) {
-    if (!known_.insert(value).second) return;
-    const Instruction& definition = *definitions_.at(value);
+    if (renamed(value) != Value{}) return;
+    const Instruction& definition = definitions_.of(value);
     const Op op = definition.op;
     if (op == Op::Const || op == Op::Atom || op == Op::EmptyList || op == Op::Range ||
-        (op == Op::Box && definitions_.at(definition.operands[0])->op == Op::Const)) {
+        (op == Op::Box && definitions_.constant(definition.operands[0]))) {
       for (const Value operand : definition.operands) bring_in(operand);
       return copy(definition);
     }
-    tied_ |= op == Op::Variable || op == Op::ListStart || source_.type_of(value) != Type::Term;
-    const Value index =
-        out_.make(Op::Box, Type::Term, {out_.constant(Type::Int, std::ssize(captured))});
-    rename({value},
-           {out_.make(Op::Field, Type::Term, {out_.make(Op::Input, Type::Term, {}, 1), index})});
+    uses_state_ |=
+        op == Op::Variable || op == Op::ListStart || source_.type_of(value) != Type::Term;
+    const Value index = out_.constant(Type::Int, std::ssize(captured));
+    const Values operands = {out_.make(Op::Input, Type::Term, {}, 1),
+                             out_.make(Op::Box, Type::Term, {index})};
+    rename({value}, {out_.make(Op::Field, Type::Term, operands)});
     captured.push_back(value);
   }
 
-  const Definitions& definitions_;
-  std::set<Value> known_;
+  Definitions definitions_{source_};
   Value part_;
-  bool tied_ = false;
+  bool uses_state_ = false;
 };
 
 class Outliner : public Rewriter {
  public:
-  explicit Outliner(const Function& source) : Rewriter(source) {
-    walk(source.root, [this](const Instruction& each) {
-      for (const Value result : each.results) definitions_[result] = &each;
-    });
-  }
-
-  std::vector<std::optional<Function>> tasks;
+  Outliner(const Function& source, std::span<std::optional<Function>> tasks)
+      : Rewriter(source), tasks_(tasks) {}
 
  private:
   void rewrite(const Instruction& instruction) override {
     if (instruction.op != Op::Task) return copy(instruction);
-    TaskMaker maker(source_, definitions_);
-    const auto number = static_cast<size_t>(instruction.immediate);
-    tasks.resize(std::max(tasks.size(), number + 1));
-    tasks[number] = maker.make(instruction.regions[0]);
+    TaskMaker maker(source_);
+    tasks_[static_cast<size_t>(instruction.immediate)] = maker.make(instruction);
     rename(instruction.results, {out_.make(Op::Tuple, Type::Term, renamed(maker.captured))});
   }
 
-  Definitions definitions_;
+  std::span<std::optional<Function>> tasks_;
 };
 
 }  // namespace
 
-Outlined outline_tasks(const Function& lowered) {
-  Outliner outliner(lowered);
-  Function program = outliner.run();
-  return {std::move(program), std::move(outliner.tasks)};
+Function outline_tasks(const Function& lowered, std::span<std::optional<Function>> tasks) {
+  return Outliner(lowered, tasks).run();
 }
 
 }  // namespace pelemay

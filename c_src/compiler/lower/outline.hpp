@@ -1,17 +1,22 @@
+// Outlining is closure conversion for tasks. Each Task's region becomes a function, whose input 0
+// is its part of the source and whose input 1 is a tuple of the region's free values.
+//
+//     %c = Task[0] {          %c = Tuple %k            %part = Input
+//       %part = Element                                %k = Field (Input[1]) 0
+//       output (f %part %k)                            RuntimeCall[finish_task] (Tuple (f %part
+//       %k))
+//     }                       (the program)            (task 0)
 #pragma once
+
+#include <optional>
 
 #include "compiler/ir/ir.hpp"
 
 namespace pelemay {
 
-struct Outlined {
-  // Each Task has become the tuple of the values that its code takes from outside.
-  ir::Function program;
-  // By their numbers. Input 0 is the part, and input 1 that tuple. One is missing if it is tied to
-  // a recursion around it.
-  std::vector<std::optional<ir::Function>> tasks;
-};
-
-Outlined outline_tasks(const ir::Function& lowered);
+// `outline_tasks` returns the program, and puts each task in `tasks` by its number. A task is left
+// empty if it uses a variable from outside, as one inside a recursion may.
+ir::Function outline_tasks(const ir::Function& lowered,
+                           std::span<std::optional<ir::Function>> tasks);
 
 }  // namespace pelemay

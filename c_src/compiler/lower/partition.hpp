@@ -1,72 +1,48 @@
-// Lowers a site a second time, for many threads. Where stages keep no state from one element to the
-// next, they become a task: a program of its own, which runs on each part of their source. The
-// site's program then only takes the tasks' results, in order.
+// Partitioning is an ordered parallel map and reduce. Stateless stages become a task, which is a
+// program of its own that runs on each part of their source. The site's program then only combines
+// the tasks' results, in order. If anything goes wrong in a task, the call starts again on one
+// thread.
 //
-// Whatever goes wrong in a task, the call starts again on one thread.
+//     Loop { HasNext %cursor } {       %captures = Task[0] { <the loop, over one part> }
+//       Set %sum (Add %sum (f %x))     RuntimeCall[partition] %source %captures 0 0
+//     }                                Loop { RuntimeCall[await_task] } {
+//                                        Set %sum (Add %sum (RuntimeCall[take_task]))
+//                                      }
 #pragma once
 
-#include <set>
-
-#include "compiler/lower/partial.hpp"
+#include "compiler/lower/stage_order.hpp"
 
 namespace pelemay {
 
-// How the consumer of some stages shares in their tasks.
-struct Combiner {
-  enum class Tag : uint8_t {
-    Elements,  // it takes each one, and may fail on any
-    Batch,     // it takes something for each, and cannot fail
-    Answer,    // it takes one small value from a task
-  };
-
-  Tag tag;
-  const void* place;  // in the site's code
-  std::function<ir::Value(const Sequence&)> in_task;
-  std::function<void(ir::Value)> take;
-  ir::Values stops;
-};
-
-// What is known of the places where a site could be divided. It grows from one lowering to the
-// next.
-class Partitioner {
+class TaskTarget : public ProgramTarget {
  public:
-  [[nodiscard]] bool admits(const Sequence& source, const void* place) const {
-    return !open_ && place != nullptr && !refused_.contains(place) && !source.endless;
-  }
-  void partition(ElixirBuilder& out, const Sequence& source, const Combiner& combiner);
-  void note_endless_code() { ++endless_code_; }
+  // `refused` holds the code that is not worth partitioning. It grows with each lowering.
+  TaskTarget(StageOrder& order, std::set<const Node*>& refused)
+      : ProgramTarget(order), refused_(refused) {}
 
-  // The site's program and then its tasks, or nothing if it must be lowered again.
-  std::optional<std::vector<ir::Function>> separate(const ir::Function& lowered);
+  void fold(const Sequence& source, const Combiner& combiner, const Work& sequential) override;
+  void before_endless_code() override { ++endless_code_; }
+
+  // `separate` returns the site's program and then its tasks, or nothing if a task was refused and
+  // the site must be lowered again.
+  std::vector<ir::Function> separate(const ir::Function& lowered);
 
  private:
   struct Partition {
-    const void* place;
-    std::vector<const void*> stages;
+    const Node* consumer;
+    std::vector<const Node*> stages;
     bool pays_if_light;
   };
 
-  std::set<const void*> refused_;
+  // A task does not say which of its stages wait, so it follows the lowering for one thread.
+  bool checks_length(bool is_inner, bool multiplies) override {
+    return !multiplies && order_.checks_ranges[is_inner ? 1 : 0];
+  }
+
+  std::set<const Node*>& refused_;
   std::vector<Partition> partitions_;
-  bool open_ = false;
+  bool is_partitioning_ = false;
   int endless_code_ = 0;
 };
-
-// Makes the loop over tasks, and gives whether it did.
-bool partitioned(ElixirBuilder& out, const Sequence& source, const Combiner& combiner);
-
-// As `each`, for a consumer that cannot fail, and first works out `count` values from each element
-// with no state.
-void each_prepared(ElixirBuilder& out, const Sequence& source, const void* place, size_t count,
-                   const std::function<ir::Values(ir::Value)>& prepare,
-                   const std::function<void(const ir::Values&)>& take);
-
-// Of any sequence. One that has state of its own is made a list first.
-Split split_of(ElixirBuilder& out, const Sequence& sequence);
-Split split_of_list(ElixirBuilder& out, const Sequence& sequence);
-// The sequence of a stage with no state, which `staging` puts on top of `source` or of a part of
-// it.
-Sequence stateless(ElixirBuilder& out, const Sequence& source, const void* place,
-                   const std::function<Sequence(const Sequence&)>& staging);
 
 }  // namespace pelemay

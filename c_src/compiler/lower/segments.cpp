@@ -1,9 +1,8 @@
-// The segments of bitstrings: in expressions, in patterns and in generators.
+// This file lowers the segments of bitstrings: in expressions, in patterns and in generators.
 #include <algorithm>
 #include <charconv>
 #include <utility>
 
-#include "backend/gpu/lower/axes.hpp"
 #include "compiler/ir/formats.hpp"
 #include "compiler/lower/lowering.hpp"
 #include "compiler/refusals.hpp"
@@ -11,12 +10,7 @@
 namespace pelemay {
 namespace {
 
-using ir::Format;
-using ir::Op;
-using ir::Value;
-using ir::Values;
-using Nodes = Lowering::Nodes;
-using Work = ElixirBuilder::Work;
+using namespace ir;
 
 constexpr int kWidestInteger = 1024;
 
@@ -46,21 +40,21 @@ struct Segment {
   bool is_bits;
   Format format;
   uint16_t unit = 1;
-  std::optional<int64_t> bits;  // if its size is written out
+  std::optional<int64_t> bits;  // the size, if it is written out
 };
 
-// A number in parts of up to 64 bits, in their order in the bitstring. Each is shifted by `weight`.
+// A wide integer is read and written in pieces of up to 64 bits. `shift` is a piece's lowest bit.
 struct Piece {
   Format format;
-  int weight;
+  int shift;
 };
 
 std::vector<Piece> pieces_of(Format format, int bits) {
   std::vector<Piece> pieces;
-  for (int weight = 0; weight == 0 || weight < bits; weight += 64) {
-    pieces.push_back({format, weight});
-    pieces.back().format.size = std::min(64, bits - weight);
-    pieces.back().format.is_signed &= weight + 64 >= bits;
+  for (int shift = 0; shift == 0 || shift < bits; shift += 64) {
+    pieces.push_back({format, shift});
+    pieces.back().format.size = std::min(64, bits - shift);
+    pieces.back().format.is_signed &= shift + 64 >= bits;
   }
   if (!format.little) std::ranges::reverse(pieces);
   return pieces;
@@ -68,10 +62,10 @@ std::vector<Piece> pieces_of(Format format, int bits) {
 
 Value read_number(ElixirBuilder& out, Value view, Format format, int bits) {
   std::optional<Value> total;
-  for (auto [part, weight] : pieces_of(format, bits)) {
+  for (auto [part, shift] : pieces_of(format, bits)) {
     const Value size = out.integer(std::exchange(part.size, 0));
     Value number = out.term(Op::ReadBits, {view, size}, part.code());
-    if (weight > 0) number = out.apply(Op::Shl, {number, out.integer(weight)});
+    if (shift > 0) number = out.apply(Op::Shl, {number, out.integer(shift)});
     total = total ? out.add(*total, number) : number;
     view = out.skip_bits(view, size);
   }
@@ -85,10 +79,10 @@ Value fills_units(ElixirBuilder& out, Value bitstring, int unit) {
 }
 
 Value is_count(ElixirBuilder& out, Value size) {
-  return out.both(out.is_integer(size), out.negated(out.is_negative(size)));
+  return out.both(out.is_integer(size), out.is_natural(size));
 }
 
-// Of the segments at the start whose sizes are written out.
+// `count_and_size` measures the leading segments whose sizes are written out.
 std::pair<size_t, int64_t> count_and_size(Nodes segments) {
   size_t count = 0;
   int64_t size = 0;
@@ -102,7 +96,7 @@ std::pair<size_t, int64_t> count_and_size(Nodes segments) {
 
 }  // namespace
 
-// Every value comes first, since it may append to the same bitstring as this does.
+// All the values are evaluated first, because one may append to the same bitstring as this does.
 Value Lowering::bitstring(Nodes segments) {
   std::vector<std::pair<Value, Value>> operands;
   for (const Node& node : segments) {
@@ -124,42 +118,41 @@ Value Lowering::bitstring(Nodes segments) {
     const Segment segment(segments[i]);
     const auto [content, size] = operands[i];
     if (!segment.is_bits && segment.bits) {
-      for (const auto& [format, weight] :
-           pieces_of(segment.format, static_cast<int>(*segment.bits))) {
-        numbers.push_back(weight == 0 ? content
-                                      : out_.apply(Op::Shr, {content, out_.integer(weight)}));
+      for (const auto& [format, shift] : pieces_of(segment.format, *segment.bits)) {
+        numbers.push_back(shift > 0 ? out_.apply(Op::Shr, {content, out_.integer(shift)})
+                                    : content);
         numbers.push_back(out_.integer(format.code()));
       }
       continue;
     }
 
     write_numbers();
-    if (segment.is_bits) out_.require(out_.is(PELEMAY_IS_BITSTRING, content));
+    if (segment.is_bits) out_.raise_unless(out_.is(PELEMAY_IS_BITSTRING, content));
     if (segment.takes_rest()) {
-      out_.require(fills_units(out_, content, segment.unit));
+      out_.raise_unless(fills_units(out_, content, segment.unit));
       write(content);
       continue;
     }
-    out_.require(is_count(out_, size));
+    out_.raise_unless(is_count(out_, size));
     const Value bits = out_.multiply(size, out_.integer(segment.unit));
     if (segment.is_bits) {
       const Value view = out_.term(Op::View, {content});
-      out_.require(out_.has_bits(view, bits));
+      out_.raise_unless(out_.has_bits(view, bits));
       write(out_.take_bits(view, bits));
     } else {
       if (!writer) write(out_.term(Op::Pack));
-      writer = out_.term(Op::WriteBits, {writer.value_or(content), content, bits},
-                         segment.format.code());
+      writer = out_.term(Op::WriteBits, {*writer, content, bits}, segment.format.code());
     }
   }
   if (!writer) return out_.term(Op::Pack, numbers);
   write_numbers();
-  return out_.term(Op::Written, {writer.value_or(Value{})});
+  return out_.term(Op::Written, {*writer});
 }
 
-// `then` gets what is left, or no value if the last segment takes the rest.
+// `fits` tests that there are enough bits, and `matches` tests anything else. `then` is given the
+// view of what is left, or an empty Value if the last segment takes the rest.
 void Lowering::match_segments(Nodes segments, Value view, const Test& fits, const Test& matches,
-                              const Rest& then) {
+                              const Take& then) {
   if (segments.empty()) return then(view);
   const Segment first(segments[0]);
   if (first.takes_rest()) {
@@ -167,15 +160,15 @@ void Lowering::match_segments(Nodes segments, Value view, const Test& fits, cons
                 [&] { match({{&first.value, view}}, matches, [&] { then({}); }); });
   }
 
-  std::vector<Step> steps;
+  Steps steps;
   const auto take = [&](const Segment& segment, Value bits) {
     if (segment.is_bits) {
       steps.push_back({&segment.value, out_.take_bits(view, bits)});
     } else if (segment.value.form != Form::Wildcard || segment.format.real) {
       steps.push_back(
-          {&segment.value,
-           segment.bits ? read_number(out_, view, segment.format, static_cast<int>(*segment.bits))
-                        : out_.term(Op::ReadBits, {view, bits}, segment.format.code())});
+          {&segment.value, segment.bits
+                               ? read_number(out_, view, segment.format, *segment.bits)
+                               : out_.term(Op::ReadBits, {view, bits}, segment.format.code())});
     }
     view = out_.skip_bits(view, bits);
   };
@@ -207,54 +200,52 @@ int64_t Lowering::stride_of(const Node& generator) {
   return count == segments.size() ? size : 0;
 }
 
-// Bits that are too few for the pattern end it. If its sizes are not all written out, how far a
-// generator skips after any other mismatch depends on the release.
+// A generator ends where too few bits are left for its pattern. After any other mismatch it skips
+// one element, but only if the sizes are all written out: otherwise releases of OTP differ.
 void Lowering::generate_bits(const Node& generator, Value source, const Work& each_match) {
   const Nodes segments = generator.children[1].children;
-
-  const Test in_a_branch = [this](Value holds, const Work& next) { out_.when(holds, next); };
-  const auto match_element = [&](Value here) {
-    match_segments(
-        segments, here, [](Value, const Work& next) { next(); }, in_a_branch,
-        [&](Value) { each_match(); });
+  const auto new_cursor = [&] {
+    out_.raise_unless(out_.is(PELEMAY_IS_BITSTRING, source));
+    return out_.variable(out_.view(source));
   };
-  const int64_t stride = stride_of(generator);
-  if (stride > 0 && out_.axes != nullptr &&
-      out_.axes->spread(out_, source, stride, {match_element}))
-    return;
 
-  out_.require(out_.is(PELEMAY_IS_BITSTRING, source));
-  const Value cursor = out_.variable(out_.view(source));
-  if (stride > 0) {
-    const Value size = out_.integer(stride);
-    return out_.repeat_while([&] { return out_.has_bits(out_.get(cursor), size); },
-                             [&] {
-                               const Value here = out_.get(cursor);
-                               out_.advance(cursor, out_.skip_bits(here, size));
-                               out_.spend(costs::kFixedSizeElement);
-                               match_element(here);
-                             });
+  if (const int64_t stride = stride_of(generator); stride > 0) {
+    const auto match_element = [&](Value here) {
+      const auto known_to_fit = [](Value, const Work& next) { next(); };
+      match_segments(segments, here, known_to_fit, in_a_branch_, [&](Value) { each_match(); });
+    };
+    return out_.target.loop(source, stride, {match_element}, [&] {
+      const Value cursor = new_cursor();
+      const Value size = out_.integer(stride);
+      const auto goes_on = [&] { return out_.has_bits(out_.get(cursor), size); };
+      out_.repeat_while(goes_on, [&] {
+        const Value here = out_.get(cursor);
+        out_.advance(cursor, out_.skip_bits(here, size));
+        out_.spend(costs::kFixedSizeElement);
+        match_element(here);
+      });
+    });
   }
 
   const Test required = [this](Value holds, const Work& next) {
-    out_.require(holds);
+    out_.require(holds, BailoutReason::GeneratorMismatch);
     next();
   };
-  const Value matched = out_.variable(out_.boolean(true));
-  out_.repeat_while([&] { return out_.is_true(out_.get(matched)); },
-                    [&] {
-                      const Value here = out_.get(cursor);
-                      out_.set(matched, out_.boolean(false));
-                      match_segments(segments, here, in_a_branch, required, [&](Value rest) {
-                        if (rest == Value{})
-                          refuse_code(generator, "a generator whose last segment has no size");
-                        out_.require(out_.less(out_.bit_size(rest), out_.bit_size(here)));
-                        out_.advance(cursor, rest);
-                        out_.set(matched, out_.boolean(true));
-                        out_.spend(costs::kGeneratedElement);
-                        each_match();
-                      });
-                    });
+  const Value cursor = new_cursor();
+  const Value matched = out_.flag(true);
+  const auto iteration = [&] {
+    const Value here = out_.get(cursor);
+    out_.set_flag(matched, false);
+    match_segments(segments, here, in_a_branch_, required, [&](Value rest) {
+      if (rest == Value{}) refuse_code(generator, "a generator whose last segment has no size");
+      required(out_.less(out_.bit_size(rest), out_.bit_size(here)), [] {});
+      out_.advance(cursor, rest);
+      out_.set_flag(matched);
+      out_.spend(costs::kGeneratedElement);
+      each_match();
+    });
+  };
+  out_.repeat_while([&] { return out_.is_set(matched); }, iteration);
 }
 
 }  // namespace pelemay

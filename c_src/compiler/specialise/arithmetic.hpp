@@ -1,4 +1,4 @@
-// Elixir's arithmetic and comparisons on values of any mix of kinds.
+// Arithmetic builds Elixir's numeric operations and comparisons, for values of any mix of kinds.
 #pragma once
 
 #include "compiler/specialise/typed_builder.hpp"
@@ -12,23 +12,23 @@ class Arithmetic {
 
   Arithmetic(TypedBuilder& out, const VmFacts& vm) : out_(out), vm_(vm) {}
 
+  // These are in arithmetic.cpp.
   Typed add_sub_mul(ir::Op op, const Typed& a, const Typed& b);
-  void check_added_zero(const Typed& real, const Typed& zero, bool is_product);
-  Typed divide(const Typed& a, const Typed& b);
-  // Quot, Rem, the bitwise operations and the shifts.
+  void check_added_zero(const Typed& x, const Typed& zero, bool is_product);
+  // `on_floats` is for Div, Math and ToFloat, which turn their operands into floats.
+  Typed on_floats(const ir::Instruction& instruction, const std::vector<Typed>& operands);
+  // `on_integers` is for Quot, Rem, the bitwise operations and the shifts.
   Typed on_integers(ir::Op op, const Typed& a, const Typed& b);
-  // `how` is the immediate that demanded_bits gave it.
-  Typed wrapping(ir::Op op, const Typed& a, const Typed& b, ir::Attributes demand);
-  // Neg, Abs and Plus.
+  // `wrapping` is for an instruction of which `demanded_bits` found that only the low bits matter.
+  Typed wrapping(const ir::Instruction& instruction, const Typed& a, const Typed& b);
+  // `change_sign` is for Neg, Abs and Plus.
   Typed change_sign(ir::Op op, const Typed& a);
-  Typed math(ir::MathFn fn, const std::vector<Typed>& arguments);
-  Typed to_float(const Typed& a);
   Typed to_integer(const Typed& a);
 
-  // In round_decimal.cpp.
+  // This is in round_decimal.cpp.
   Typed round_decimal(ir::MathFn direction, const Typed& a, const Typed& places);
 
-  // In comparison.cpp. Each gives a Bool.
+  // These are in comparison.cpp. They take numbers and atoms, and return a Bool.
   Value compare(ir::Op op, const Typed& a, const Typed& b);
   Value same(const Typed& a, const Typed& b);
   Value in_range(const Typed& a, Value first, Value last, Value step);
@@ -36,16 +36,18 @@ class Arithmetic {
 
  private:
   Value is_integer(const Typed& a) { return out_.is({Kind::Integer}, a); }
+  Value is_float(const Typed& a) { return out_.is({Kind::Float}, a); }
   Value is_number(const Typed& a) { return out_.is(kNumbers, a); }
-  Value integer(const Typed& a) { return out_.payload(Kind::Integer, a); }
-  Value whole(Wide value) { return out_.constant(ir::Type::Int, value); }
+  Value integer(const Typed& a) { return out_.integer_of(a); }
+  Value real(const Typed& a) { return out_.payload(Kind::Float, a); }
+  Value is_zero(const Typed& a) { return out_.both(is_integer(a), out_.equals(integer(a), 0)); }
   Value as_float(const Typed& number);
   Typed finite(Value result);
+  Value not_minus_zero(Value x);
   Value signed_float(ir::Op op, Value x);
 
-  Value round_to_whole(ir::MathFn direction, Value x);
   Value round_to_places(ir::MathFn direction, Value x, Value places);
-  Value settle_zero(Value rounded, Value stays_signed);
+  Value with_sign_of_zero(Value rounded, Value stays_signed);
 
   Value compare_numbers(ir::Op op, const Typed& a, const Typed& b);
   Value order_kinds(ir::Op op, const Typed& a, const Typed& b);

@@ -1,4 +1,5 @@
-// Bitstrings and arrays. Reading is in bitstrings.cpp, and writing in bitstrings_writing.cpp.
+// Bitstrings builds the operations on bitstrings and arrays. A position in a bitstring is a bit
+// address: its byte's address times 8, plus its bit from the highest.
 #pragma once
 
 #include "compiler/ir/formats.hpp"
@@ -13,19 +14,18 @@ class Bitstrings {
 
   Bitstrings(TypedBuilder& out, Memory& memory, const VmFacts& vm);
 
-  // PELEMAY_IS_BINARY or PELEMAY_IS_BITSTRING, for what is no term.
+  // These read, and are in bitstrings.cpp. `is` tests a value that is no term for
+  // PELEMAY_IS_BINARY or PELEMAY_IS_BITSTRING. A count is an Int that is not negative.
   Value is(PelemayClass what, const Typed& value);
-  Value has_tag(Layout::Tag tag, const Typed& value);
-
-  // A count is an Int that is not negative.
   Typed view(const Typed& bitstring);
   Typed bit_size(const Typed& bitstring);
-  Value has_bits(const Typed& view, Value count);
-  Typed skip(const Typed& view, Value count);
-  Typed take(const Typed& view, Value count);
+  Typed has_bits(const Typed& view, Value count);
+  // `slice` is SkipBits or TakeBits.
+  Typed slice(ir::Op op, const Typed& view, Value count);
   Typed read(const Typed& view, Value count, ir::Format format);
+  Typed number_of(Value word, ir::Format format);
 
-  // From a cell with PELEMAY_ARRAY, and from a view.
+  // `array` takes a cell whose tag has PELEMAY_ARRAY.
   Typed array(const Memory::Cell& cell);
   Typed bytes(const Typed& view);
   Typed array_size(const Aggregate& array);
@@ -33,52 +33,44 @@ class Bitstrings {
   Typed first_element(const Aggregate& array);
   Typed skip_elements(const Aggregate& array, Value count);
 
+  // These write, and are in bitstrings_writing.cpp.
   Typed pack(const std::vector<std::pair<Typed, ir::Format>>& numbers);
   Typed writer(const Typed& target);
-  // `number` gives the value opened.
-  Typed write(const Typed& writer, const Typed& value, const TypedBuilder::Lazy& number);
+  // `number` is `value` opened as a number, which only an array's writer needs.
+  Typed write(const Typed& writer, const Typed& value, const Lazy<Typed>& number);
   Typed write_integer(const Typed& writer, const Typed& number, Value count, ir::Format format);
   Typed written(const Typed& writer);
-
-  // Between a number and its word in a bitstring or an array.
-  Typed number_of(Value word, ir::Format format);
   Value element_word(const Typed& number, ir::Format format);
 
  private:
-  // The key of a writer that is not of an array.
+  // A writer that is not of an array has this key.
   static constexpr int kPlainBits = PELEMAY_ELEMENT_TYPES;
 
-  // The fields of any of the layouts with a store. Each has as many as it needs.
+  // A Span has the fields of any layout with a store. Each layout uses as many as it needs.
   struct Span {
-    Value store;
-    Value from;
-    Value to;
-    Value limit;
-    Value type;
+    Value store, from, to, limit, type;
   };
 
   static int packed_size(const Aggregate& packed);
   Span span_of(const Aggregate& aggregate);
   Span span_of_object(Value object);
+  Span span_of_array(const Memory::Cell& cell);
   Typed aggregate(Layout::Tag tag, std::vector<int> keys, const Span& span);
   Typed with_view(const Typed& view, const std::function<Typed(Span)>& then);
-  Value to_word(Value count);
   Value size_of(const Span& span) { return out_.apply(ir::Op::Sub, {span.to, span.from}); }
-  Value element_size(const Layout& layout, const Span& span);
-  Value has_room(Value from, Value to, Value count);
-  Value by_alignment(Value place, const std::function<Value()>& aligned,
-                     const std::function<Value()>& unaligned);
-
-  Value load(Value place, ir::Format format);
-  Value load_anywhere(Value place, ir::Format format);
+  Value element_size(const Aggregate& array);
+  Value fits(Value from, Value to, Value count);
+  // `sized_format` returns the code of a format whose size is known only at run time.
+  Value sized_format(ir::Format format, Value count);
+  Value load(Value at, ir::Format format);
+  Value load_anywhere(Value at, ir::Format format);
 
   Value word_of(const Typed& number, ir::Format format);
-
-  void store(Value place, const Aggregate& packed);
-  void store_anywhere(Value place, ir::Format format, Value word);
-  Value materialise(const Aggregate& aggregate);
+  void store(Value at, const Aggregate& packed);
+  void store_anywhere(Value at, ir::Format format, Value word);
+  Value materialise(const Aggregate& bits);
   Typed claim(std::vector<int> keys, Span span);
-  Typed append(const Aggregate& writer, Value count, const std::function<void(Value place)>& fill);
+  Typed append(const Aggregate& writer, Value count, const std::function<void(Value at)>& fill);
   Typed write_bitstring(const Aggregate& writer, const Typed& value);
 
   TypedBuilder& out_;

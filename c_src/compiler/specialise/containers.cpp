@@ -1,47 +1,32 @@
-// Tests, comparisons, tuples and maps. Lists and ranges are in data_lists.cpp.
+// This file builds the tests and comparisons of any values, and the operations on tuples and maps.
 #include "compiler/specialise/containers.hpp"
 
-#include <algorithm>
 #include <map>
 
 #include "compiler/specialise/type_switch.hpp"
 
 namespace pelemay {
 
-using ir::Op;
-using ir::Type;
-using ir::Value;
-using ir::Values;
+using namespace ir;
 using Tag = Layout::Tag;
 
-namespace {
-
-bool has_class(Tag tag, PelemayClass what) {
-  return tag == Tag::Tuple ? what == PELEMAY_IS_TUPLE
-                           : (tag == Tag::Range || tag == Tag::Record) && what == PELEMAY_IS_MAP;
-}
-
-}  // namespace
-
 Value Containers::is(PelemayClass what, const Typed& value) {
-  Value holds = memory_.and_then(out_.is({Kind::Term}, value),
-                                 [&] { return memory_.term_is(what, memory_.bits_of(value)); });
+  Value holds = memory_.term_is(what, value);
   if (what == PELEMAY_IS_BINARY || what == PELEMAY_IS_BITSTRING)
     return out_.either(holds, bits_.is(what, value));
-  if (what <= PELEMAY_IS_MAP) {
-    constexpr std::array kTags = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
-    const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_TAG_MASK};
-    const Value has_tag =
-        memory_.masked_equals(out_.payload(Kind::Object, value), mask, kTags[what]);
-    holds = out_.either(holds, out_.both(out_.is({Kind::Object}, value), has_tag));
-  }
-  for (const Aggregate& aggregate : value.aggregates) {
-    if (has_class(aggregate.layout.tag, what)) holds = out_.either(holds, aggregate.test);
-    if (aggregate.layout.tag != Tag::Window || what > PELEMAY_IS_EMPTY) continue;
-    const Value empty = out_.apply(
-        Op::Equal, {out_.payload(Kind::Integer, aggregate.fields[1]), out_.constant(Type::Int, 0)});
-    holds = out_.either(
-        holds, out_.both(aggregate.test, what == PELEMAY_IS_EMPTY ? empty : out_.negated(empty)));
+  if (what > PELEMAY_IS_MAP) return holds;
+
+  constexpr std::array kTags = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
+  const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_TAG_MASK};
+  holds = out_.either(holds, memory_.object_is(kTags[what], value, mask));
+  for (const auto& [layout, test, fields] : value.aggregates) {
+    const bool is_map = layout.tag == Tag::Range || layout.tag == Tag::Record;
+    if (what == PELEMAY_IS_MAP ? is_map : what == PELEMAY_IS_TUPLE && layout.tag == Tag::Tuple)
+      holds = out_.either(holds, test);
+    if (layout.tag != Tag::Window || what > PELEMAY_IS_EMPTY) continue;
+    const Value empty = out_.equals(out_.integer_of(fields[1]), 0);
+    const Value fits = what == PELEMAY_IS_EMPTY ? empty : out_.negated(empty);
+    holds = out_.either(holds, out_.both(test, fits));
   }
   return holds;
 }
@@ -49,15 +34,13 @@ Value Containers::is(PelemayClass what, const Typed& value) {
 Value Containers::is_kind(KindSet kinds, const Typed& value, const Opener& number) {
   if (kNumbers.covers(kinds)) return out_.is(kinds, number(0));
   if (kinds == kAtoms) return out_.either(out_.is(kAtoms, value), is(PELEMAY_IS_ATOM, value));
-  const auto is_exactly = [&](bool truth) {
-    return same_as_atom(value, memory_.boolean(out_.truth(truth)));
-  };
   if (!value.kinds.has(Kind::Term)) return out_.is(kinds, value);
-  return out_.either(is_exactly(true), is_exactly(false));
+  const auto is_just = [&](bool x) { return same_as_atom(value, out_.boolean(out_.truth(x))); };
+  return out_.either(is_just(true), is_just(false));
 }
 
 Value Containers::same_as_atom(const Typed& value, const Typed& atom) {
-  const Value as_term = memory_.and_then(out_.is({Kind::Term}, value), [&] {
+  const Value as_term = out_.and_then(out_.is({Kind::Term}, value), [&] {
     return out_.apply(Op::Equal, {memory_.bits_of(value), memory_.atom_bits(atom)});
   });
   return out_.either(arithmetic_.same(value, atom), as_term);
@@ -72,199 +55,143 @@ Value Containers::compare(Op op, const Typed& a, const Typed& b, const Opener& n
   const Typed x = number(0);
   const Typed y = number(1);
   const auto as_numbers = [&] {
-    Typed left = x;
-    Typed right = y;
-    left.kinds = x.kinds & kNumbers;
-    right.kinds = y.kinds & kNumbers;
-    return Values{op == Op::Same ? arithmetic_.same(left, right)
-                                 : arithmetic_.compare(op, left, right)};
+    return arithmetic_.compare(op, x.narrowed(kNumbers), y.narrowed(kNumbers));
   };
-  const auto otherwise = [&] {
+  return out_.choose_value(out_.both(out_.is(kNumbers, x), out_.is(kNumbers, y)), as_numbers, [&] {
     // A number comes before every other term.
-    if (!kNumbers.covers(a.kinds) && !kNumbers.covers(b.kinds))
-      return Values{compare_others(op, a, b)};
-    return Values{out_.truth(!equality && kNumbers.covers(a.kinds))};
-  };
-  return out_.branch(out_.both(out_.is(kNumbers, x), out_.is(kNumbers, y)), as_numbers,
-                     otherwise)[0];
+    if (kNumbers.covers(a.kinds) || kNumbers.covers(b.kinds))
+      return out_.truth(!equality && kNumbers.covers(a.kinds));
+    const std::vector cells = {memory_.loose(a), memory_.loose(b)};
+    if (op == Op::Same) return out_.equals(memory_.call(pelemay_same, cells).word, 1);
+    return out_.with(op, memory_.call(pelemay_compare, cells).word, 0);
+  });
 }
 
-Value Containers::compare_others(Op op, const Typed& a, const Typed& b) {
-  const std::vector cells = {memory_.loose(a), memory_.loose(b)};
-  if (op == Op::Same) return memory_.equals(memory_.call(pelemay_same, cells).word, 1);
-  return out_.apply(op, {memory_.call(pelemay_compare, cells).word, memory_.word(0)});
-}
-
-// So that a parameter is not a term in a loop's first iteration and something else in the others.
-Typed Containers::unboxed(const Typed& value, ir::Use use) {
-  const auto of_term = [&] {
-    const Value bits = memory_.bits_of(value);
-    if (use != ir::Use::MatchesBits) return memory_.as_word_or_term(bits);
-    return out_.choose(
-        memory_.term_is(PELEMAY_IS_BITSTRING, bits),
-        [&] {
-          return memory_.path(Memory::Path::BitsTarget,
-                              [&] { return bits_.view(memory_.term(bits)); });
-        },
-        [&] { return memory_.path(Memory::Path::TermCell, [&] { return memory_.term(bits); }); });
-  };
-  Typed others = value;
-  others.kinds = value.kinds & (kScalars | KindSet{Kind::Object, Kind::Aggregate});
-  if (use != ir::Use::Any && out_.constant_of(bits_.has_tag(Tag::Packed, value)) == 1)
+// Without this, a variable would hold a term in a loop's first iteration and a number or a view in
+// the others, and each iteration would test which.
+Typed Containers::unboxed(const Typed& value, Use use) {
+  if (use != Use::Any && out_.constant_of(out_.has_tag(Tag::Packed, value)) == 1)
     return bits_.view(value);
-  return TypeSwitch(out_, value).when(Kind::Term, of_term).otherwise([&] { return others; });
-}
-
-Typed Containers::tuple(std::vector<Typed> fields) {
-  const size_t size = fields.size();
-  return out_.aggregate({Tag::Tuple, size, {}}, std::move(fields));
+  const auto of_term = [&](const Typed& term) {
+    if (use != Use::MatchesBits) return memory_.as_word_or_term(memory_.bits_of(term));
+    const auto view = memory_.on_path(Memory::Path::BitsTarget, [&] { return bits_.view(term); });
+    return out_.choose(memory_.term_is(PELEMAY_IS_BITSTRING, term), view,
+                       memory_.on_path(Memory::Path::TermCell, term));
+  };
+  const Typed others = value.narrowed(kScalars | KindSet{Kind::Object, Kind::Aggregate});
+  return TypeSwitch(out_, value).when({Kind::Term}, of_term).otherwise(others);
 }
 
 Typed Containers::tuple_size(const Typed& tuple) {
-  const auto of_object = [&] {
-    const Value header = memory_.load(memory_.address_of(out_.payload(Kind::Object, tuple)), -2);
-    return memory_.integer(out_.apply(Op::Shr, {header, memory_.word(PELEMAY_COUNT_SHIFT)}));
+  const auto of_object = [&](const Typed& object) {
+    const Value header = memory_.load(memory_.address_of(object), -2);
+    return out_.integer_of_word(out_.with(Op::Shr, header, PELEMAY_COUNT_SHIFT));
   };
   return TypeSwitch(out_, tuple)
-      .when(Tag::Tuple,
-            [&](const Aggregate& aggregate) {
-              return out_.only(Kind::Integer, out_.constant(Type::Int, aggregate.layout.size));
-            })
-      .when(Kind::Term, [&] { return memory_.term_tuple_size(memory_.bits_of(tuple)); })
-      .when(Kind::Object, of_object)
+      .when(Tag::Tuple, [&](auto& known) { return out_.integer(out_.whole(known.layout.size)); })
+      .when({Kind::Term},
+            [&](auto& term) { return memory_.term_tuple_size(memory_.bits_of(term)); })
+      .when({Kind::Object}, of_object)
       .choose();
 }
 
 Typed Containers::field(const Typed& tuple, Value index) {
-  const Value place = out_.make(Op::Convert, Type::I64, {index});
-  const auto of_shape = [&](const Aggregate& aggregate) {
-    const std::function<Typed(size_t)> from = [&](size_t at) {
-      if (at == aggregate.fields.size()) return Typed{};
-      return out_.choose(
-          memory_.equals(place, at), [&] { return aggregate.fields[at]; },
-          [&] { return from(at + 1); });
-    };
-    return from(0);
+  const Value at = out_.to_word(index);
+  const std::function<Typed(const Aggregate&, size_t)> from = [&](const Aggregate& all, size_t i) {
+    if (i == all.fields.size()) return Typed{};
+    return out_.choose(out_.equals(at, i), all.fields[i], [&] { return from(all, i + 1); });
   };
-  const auto of_object = [&] {
-    const Value first = memory_.address_of(out_.payload(Kind::Object, tuple));
-    return memory_.from_kept(memory_.load_cell(memory_.indexed(first, place, 4)));
+  const auto of_object = [&](const Typed& object) {
+    return memory_.from_kept(memory_.load_cell(memory_.indexed(memory_.address_of(object), at, 4)));
   };
   return TypeSwitch(out_, tuple)
-      .when(Tag::Tuple, of_shape)
-      .when(Kind::Term, [&] { return memory_.term_field(memory_.bits_of(tuple), place); })
-      .when(Kind::Object, of_object)
+      .when(Tag::Tuple, [&](const Aggregate& all) { return from(all, 0); })
+      .when({Kind::Term}, [&](auto& term) { return memory_.term_field(memory_.bits_of(term), at); })
+      .when({Kind::Object}, of_object)
       .choose();
 }
 
 // A tuple that is held as its fields stays so, and any other is copied.
 Typed Containers::with_field(const Typed& tuple, const Typed& index, const Typed& value) {
-  const Value place = out_.make(Op::Convert, Type::I64, {out_.payload(Kind::Integer, index)});
-  const auto of_shape = [&](const Aggregate& aggregate) {
-    std::vector<Typed> fields;
-    for (const Typed& old : aggregate.fields) {
-      fields.push_back(out_.choose(
-          memory_.equals(place, std::ssize(fields)), [&] { return value; }, [&] { return old; }));
-    }
-    return out_.aggregate(aggregate.layout, std::move(fields));
+  const Value at = out_.to_word(out_.integer_of(index));
+  const auto replaced = [&](Aggregate all) {
+    for (size_t i = 0; i < all.fields.size(); ++i)
+      all.fields[i] = out_.choose(out_.equals(at, i), value, all.fields[i]);
+    return out_.aggregate(all);
   };
-  const auto of_kind = [&](Kind kind) {
-    return [&, kind] {
-      const std::vector cells = {memory_.loose(out_.only(kind, out_.payload(kind, tuple))),
-                                 memory_.plain(place), memory_.loose(value)};
-      return memory_.object(memory_.call(pelemay_with_field, cells).word);
-    };
+  const auto copied = [&](const Typed& whole) {
+    const std::vector cells = {memory_.loose(whole), memory_.plain(at), memory_.loose(value)};
+    return out_.object(memory_.call(pelemay_with_field, cells).word);
   };
-  return TypeSwitch(out_, tuple)
-      .when(Tag::Tuple, of_shape)
-      .when(Kind::Term, of_kind(Kind::Term))
-      .when(Kind::Object, of_kind(Kind::Object))
-      .choose();
+  return TypeSwitch(out_, tuple).when(Tag::Tuple, replaced).when(kCompounds, copied).choose();
 }
 
 Typed Containers::entry(bool found, const Typed& value) {
-  return tuple({memory_.boolean(out_.truth(found)), value});
+  return out_.aggregate(Tag::Tuple, {out_.boolean(out_.truth(found)), value});
 }
 
 Typed Containers::lookup(const Typed& map, const Typed& key) {
   const auto found = [this](const Typed& value) { return entry(true, value); };
-  const auto missing = [this] { return entry(false, {}); };
-  const auto in_object = [&] {
-    const Memory::Cell whole = {memory_.word(PELEMAY_OBJECT), out_.payload(Kind::Object, map)};
-    const Memory::Cell cell = memory_.call(pelemay_find, {whole, memory_.loose(key)});
-    return out_.choose(memory_.equals(cell.tag, PELEMAY_NOT_FOUND), missing,
+  const Typed missing = entry(false, {});
+  const auto in_object = [&](const Typed& object) {
+    const Memory::Cell cell =
+        memory_.call(pelemay_find, {memory_.loose(object), memory_.loose(key)});
+    return out_.choose(out_.equals(cell.tag, PELEMAY_NOT_FOUND), missing,
                        [&] { return found(memory_.from_loose(cell)); });
   };
   return TypeSwitch(out_, map)
       .when(Tag::Record, [&](const Aggregate& record) { return lookup_in_record(record, key, 0); })
-      .when(Tag::Range, [&](const Aggregate&) { return out_.bail_out(); })
-      .when(Kind::Term, [&] { return memory_.term_lookup(map, key, found, missing); })
-      .when(Kind::Object, in_object)
+      .when(Tag::Range, [&](const Aggregate&) { return out_.bail_out(BailoutReason::StoredRange); })
+      .when({Kind::Term},
+            [&](auto& term) { return memory_.term_lookup(term, key, found, missing); })
+      .when({Kind::Object}, in_object)
       .otherwise(missing);
 }
 
 Typed Containers::lookup_in_record(const Aggregate& record, const Typed& key, size_t from) {
   if (from == record.layout.keys.size()) return lookup(record.fields[0], key);
-  const Typed own = out_.only(Kind::Atom, memory_.word(record.layout.keys[from]));
+  const Typed changed = out_.only(Kind::Atom, out_.word(record.layout.keys[from]));
   return out_.choose(
-      same_as_atom(key, own), [&] { return entry(true, record.fields[from + 1]); },
+      same_as_atom(key, changed), [&] { return entry(true, record.fields[from + 1]); },
       [&] { return lookup_in_record(record, key, from + 1); });
 }
 
 Typed Containers::update(const Typed& map, std::span<const Typed> changes) {
-  const auto record = [&](const Typed& base, std::map<int, Typed> values) {
-    for (size_t i = 0; i < changes.size(); i += 2) {
-      values[static_cast<int>(out_.constant_of(out_.payload(Kind::Atom, changes[i])).value())] =
-          changes[i + 1];
-    }
-    Layout layout{Tag::Record, values.size() + 1, {}};
-    std::vector<Typed> fields = {base};
+  const auto changed = [&](const Aggregate& old) {
+    std::map<Wide, Typed> values;
+    for (size_t i = 0; const int key : old.layout.keys) values[key] = old.fields[++i];
+    for (size_t i = 0; i < changes.size(); i += 2)
+      values[out_.constant_of(out_.payload(Kind::Atom, changes[i])).value()] = changes[i + 1];
+    std::vector<int> keys;
+    std::vector fields = {old.fields[0]};
     for (const auto& [key, value] : values) {
-      layout.keys.push_back(key);
+      keys.push_back(static_cast<int>(key));
       fields.push_back(value);
     }
-    return out_.aggregate(layout, fields);
+    return out_.aggregate(Tag::Record, fields, keys);
   };
-  const auto of_record = [&](const Aggregate& old) {
-    std::map<int, Typed> values;
-    for (size_t i = 0; i < old.layout.keys.size(); ++i)
-      values[old.layout.keys[i]] = old.fields[i + 1];
-    return record(old.fields[0], values);
-  };
-  const auto of_kind = [&](Kind kind) {
-    return [&, kind] { return record(out_.only(kind, out_.payload(kind, map)), {}); };
-  };
-  return TypeSwitch(out_, map)
-      .when(Tag::Record, of_record)
-      .when(Kind::Term, of_kind(Kind::Term))
-      .when(Kind::Object, of_kind(Kind::Object))
-      .choose();
+  const auto of_map = [&](const Typed& base) { return changed({.fields = {base}}); };
+  return TypeSwitch(out_, map).when(Tag::Record, changed).when(kCompounds, of_map).choose();
 }
 
 Typed Containers::runtime_call(PelemayRuntimeCall runtime_call,
                                const std::vector<Typed>& operands) {
-  const auto call = [&] {
+  const auto call = [&](const std::vector<Typed>& values) {
     std::vector<Memory::Cell> cells;
-    cells.reserve(operands.size());
-    for (const Typed& operand : operands) cells.push_back(memory_.loose(operand));
-    return memory_.call(runtime_call, cells);
+    for (const Typed& value : values) cells.push_back(memory_.loose(value));
+    return memory_.call(runtime_call, cells).word;
   };
   switch (runtime_call) {
     case pelemay_length:
       return TypeSwitch(out_, operands[0])
           .when(Tag::Window, [](const Aggregate& window) { return window.fields[1]; })
           .when(Tag::Array, [this](const Aggregate& array) { return bits_.array_size(array); })
-          .otherwise([&] {
-            Typed list = operands[0];
-            list.kinds = list.kinds & kCompounds;
-            list.aggregates.clear();
-            return memory_.integer(memory_.call(runtime_call, {memory_.loose(list)}).word);
-          });
-
+          .otherwise(
+              [&] { return out_.integer_of_word(call({operands[0].narrowed(kCompounds)})); });
     case pelemay_with_field: return with_field(operands[0], operands[1], operands[2]);
     case pelemay_await_task:
-    case pelemay_map_size: return memory_.integer(call().word);
-    default: return memory_.object(call().word);
+    case pelemay_map_size: return out_.integer_of_word(call(operands));
+    default: return out_.object(call(operands));
   }
 }
 

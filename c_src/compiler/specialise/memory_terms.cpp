@@ -1,4 +1,4 @@
-// The reading of terms, by term_layout.h or through runtime calls.
+// This file builds the code that reads the VM's terms, by term_layout.h or through runtime calls.
 #include <cstddef>
 
 #include "compiler/ir/formats.hpp"
@@ -8,9 +8,7 @@
 
 namespace pelemay {
 
-using ir::Op;
-using ir::Type;
-using ir::Value;
+using namespace ir;
 
 Typed Memory::term(Value bits) {
   return out_.only(Kind::Term, out_.make(Op::RefOfBits, Type::Ref, {bits}));
@@ -20,149 +18,133 @@ Value Memory::bits_of(const Typed& value) {
   return out_.make(Op::BitsOfRef, Type::I64, {out_.payload(Kind::Term, value)});
 }
 
-// Of a boolean or an atom of the site.
+// The value must be a boolean or an atom of the site's table.
 Value Memory::atom_bits(const Typed& value) {
-  Typed atoms = value;
-  atoms.kinds = value.kinds & kAtoms;
-  return load(indexed(context(offsetof(PelemayContext, atoms)), out_.word_of(atoms), 3));
+  const Value index = out_.word_of(value.narrowed(kAtoms));
+  return load(indexed(context(offsetof(PelemayContext, atoms)), index, 3));
 }
 
-Value Memory::header_has(Value bits, Wide mask, Value tag) {
-  return and_then(masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG), [&] {
-    const Value header = load(offset(bits, word(-PELEMAY_BOXED_TAG)));
-    return out_.apply(Op::Equal, {out_.apply(Op::And, {header, word(mask)}), tag});
-  });
+Value Memory::boxed_address(Value bits) { return out_.with(Op::Add, bits, -PELEMAY_BOXED_TAG); }
+
+Value Memory::term_is(PelemayClass what, const Typed& value) {
+  return out_.and_then(out_.is({Kind::Term}, value),
+                       [&] { return bits_are(what, bits_of(value)); });
 }
 
-Value Memory::term_is(PelemayClass what, Value bits) {
+Value Memory::bits_are(PelemayClass what, Value bits) {
   if (what == PELEMAY_IS_EMPTY)
-    return out_.apply(Op::Equal, {bits, context(offsetof(PelemayContext, empty_list))});
-  if (!portable_ && what == PELEMAY_IS_CELL)
-    return masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_CELL_TAG);
-  if (!portable_ && what == PELEMAY_IS_TUPLE)
-    return header_has(bits, PELEMAY_SUBTAG_MASK, word(PELEMAY_TUPLE_SUBTAG));
-  if (!portable_ && what == PELEMAY_IS_MAP) {
-    const Value header = context(offsetof(PelemayContext, small_map_header));
-    return header_has(bits, PELEMAY_SUBTAG_MASK,
-                      out_.apply(Op::And, {header, word(PELEMAY_SUBTAG_MASK)}));
-  }
-  return equals(call(pelemay_is, {of_term(bits), plain(word(what))}).word, 1);
+    return out_.equal(bits, context(offsetof(PelemayContext, empty_list)));
+  if (portable_ || what > PELEMAY_IS_MAP)
+    return out_.equals(call(pelemay_is, {of_term(bits), plain(out_.word(what))}).word, 1);
+  if (what == PELEMAY_IS_CELL)
+    return out_.masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_CELL_TAG);
+
+  const auto subtag_of = [&](Value header) {
+    return out_.with(Op::And, header, PELEMAY_SUBTAG_MASK);
+  };
+  const Value wanted = what == PELEMAY_IS_TUPLE
+                           ? out_.word(PELEMAY_TUPLE_SUBTAG)
+                           : subtag_of(context(offsetof(PelemayContext, small_map_header)));
+  return out_.and_then(out_.masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG),
+                       [&] { return out_.equal(subtag_of(load(boxed_address(bits))), wanted); });
 }
 
-Typed Memory::part_of_cell(PelemayRuntimeCall part, Value bits) {
-  if (portable_) return term(call(part, {of_term(bits)}).word);
-  const Value cell = offset(bits, word(-PELEMAY_CELL_TAG));
+Typed Memory::part_of_cell(PelemayRuntimeCall part, const Typed& list) {
+  if (portable_) return term(call(part, {loose(list)}).word);
+  const Value cell = out_.with(Op::Add, bits_of(list), -PELEMAY_CELL_TAG);
   return term(part == pelemay_head ? load(cell) : out_.make(Op::LoadTail, Type::I64, {cell}));
 }
 
 Typed Memory::term_tuple_size(Value bits) {
-  if (portable_) return integer(call(pelemay_tuple_size, {of_term(bits)}).word);
-  const Value header = load(offset(bits, word(-PELEMAY_BOXED_TAG)));
-  return integer(out_.apply(Op::Shr, {header, word(PELEMAY_SIZE_SHIFT)}));
+  if (portable_) return out_.integer_of_word(call(pelemay_tuple_size, {of_term(bits)}).word);
+  return out_.integer_of_word(out_.with(Op::Shr, load(boxed_address(bits)), PELEMAY_SIZE_SHIFT));
 }
 
 Typed Memory::term_field(Value bits, Value index) {
   if (portable_) return term(call(pelemay_field, {of_term(bits), plain(index)}).word);
-  return term(load(indexed(offset(bits, word(-PELEMAY_BOXED_TAG)), index, 3), 1));
+  return term(load(indexed(boxed_address(bits), index, 3), 1));
 }
 
-// An atom is looked for where it was in the last map. Equal structs need not share their keys.
+// An inline cache holds the index at which the last map had the atom. It checks the key there,
+// because equal structs need not share their tuple of keys.
 Typed Memory::term_lookup(const Typed& map, const Typed& key,
                           const std::function<Typed(const Typed&)>& found,
-                          const std::function<Typed()>& missing) {
+                          const Lazy<Typed>& missing) {
   const Value bits = bits_of(map);
   const auto by_runtime_call = [&] { return call(pelemay_find, {of_term(bits), loose(key)}); };
   const auto answer = [&](const Cell& cell) {
-    return out_.choose(
-        equals(cell.tag, PELEMAY_NOT_FOUND), [&] { return path(Path::MissingKey, missing); },
-        [&] { return found(term(cell.word)); });
+    return out_.choose(out_.equals(cell.tag, PELEMAY_NOT_FOUND), on_path(Path::MissingKey, missing),
+                       [&] { return found(term(cell.word)); });
   };
   if (portable_ || key.kinds != KindSet{Kind::Atom}) return answer(by_runtime_call());
 
-  const Value last_place = out_.lasting_variable(word(0));
-  const Value place = out_.get(last_place);
-  const Value words = offset(bits, word(-PELEMAY_BOXED_TAG));
+  const Value cache = out_.lasting_variable(out_.word(0));
+  const Value index = out_.get(cache);
+  const Value words = boxed_address(bits);
   const Value size = out_.make(Op::SmallMapSize, Type::I64, {out_.payload(Kind::Term, map)});
-  const Value in_bounds = out_.apply(Op::Less, {place, size});
-  const Value is_there = and_then(in_bounds, [&] {
-    return out_.apply(Op::Equal, {bits_of(term_field(load(words, PELEMAY_SMALL_MAP_KEYS), place)),
-                                  atom_bits(key)});
+  const Value is_there = out_.and_then(out_.less(index, size), [&] {
+    const Value there = bits_of(term_field(load(words, PELEMAY_SMALL_MAP_KEYS), index));
+    return out_.equal(there, atom_bits(key));
   });
-  return answer(choose(
-      is_there, [&] { return of_term(load(indexed(words, place, 3), PELEMAY_SMALL_MAP_VALUES)); },
-      [&] {
-        out_.set(last_place, call(pelemay_key_place, {of_term(bits), loose(key)}).word);
-        return by_runtime_call();
-      }));
+  const auto hit = [&] {
+    return of_term(load(indexed(words, index, 3), PELEMAY_SMALL_MAP_VALUES));
+  };
+  return answer(choose(is_there, hit, [&] {
+    out_.set(cache, call(pelemay_key_place, {of_term(bits), loose(key)}).word);
+    return by_runtime_call();
+  }));
 }
 
-// `other` is for what is no number, and for a bignum unless those are opened too.
-Typed Memory::open_term(Value bits, bool wide, const TypedBuilder::Lazy& other) {
-  const auto on = [this](Path which, const TypedBuilder::Lazy& then) {
-    return [=, this] { return path(which, then); };
+// `other` is for a term that is no number, and for a bignum unless `wide` is set.
+Typed Memory::open_term(Value bits, bool wide, const Lazy<Typed>& other) {
+  const auto big_if = [&](const Lazy<Value>& test) {
+    const auto big = [&] { return wide_integer(call(pelemay_halves, {of_term(bits)})); };
+    return wide ? out_.choose(test(), on_path(Path::BigInteger, big), other) : other();
   };
-  const auto big =
-      on(Path::BigInteger, [&] { return wide_integer(call(pelemay_halves, {of_term(bits)})); });
   if (portable_) {
-    return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers, [&] {
-      return out_.choose(wide ? term_is(PELEMAY_IS_INTEGER, bits) : out_.truth(false), big, other);
-    });
+    return by_tag(call(pelemay_open, {of_term(bits)}), kNumbers,
+                  [&] { return big_if([&] { return bits_are(PELEMAY_IS_INTEGER, bits); }); });
   }
 
   const auto boxed = [&] {
-    const Value address = offset(bits, word(-PELEMAY_BOXED_TAG));
+    const Value address = boxed_address(bits);
     const Value header = load(address);
-    const auto real = on(Path::Float, [&] {
+    const auto real = [&] {
       return out_.only(Kind::Float, out_.make(Op::Load, Type::F64, {address}, 1));
-    });
-
-    return out_.choose(equals(header, PELEMAY_FLOAT_HEADER), real, [&] {
-      return out_.choose(wide ? masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SUBTAG)
-                              : out_.truth(false),
-                         big, other);
+    };
+    return out_.choose(out_.equals(header, PELEMAY_FLOAT_HEADER), on_path(Path::Float, real), [&] {
+      return big_if(
+          [&] { return out_.masked_equals(header, PELEMAY_BIGNUM_MASK, PELEMAY_BIGNUM_SUBTAG); });
     });
   };
-  const auto small = on(Path::SmallInteger, [&] {
-    const Value number = out_.apply(Op::Shr, {bits, word(PELEMAY_SMALL_SHIFT)});
-    return out_.only(Kind::Integer, out_.make(Op::Convert, Type::Int, {number},
-                                              ir::Format{64 - PELEMAY_SMALL_SHIFT, true}.code()));
+  const auto small = on_path(Path::SmallInteger, [&] {
+    const Format format{64 - PELEMAY_SMALL_SHIFT, true};
+    return out_.integer_of_word(out_.with(Op::Shr, bits, PELEMAY_SMALL_SHIFT), format.code());
   });
-  const Value is_small = masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG);
-  const Value is_boxed = masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG);
+  const Value is_small = out_.masked_equals(bits, PELEMAY_SMALL_TAG, PELEMAY_SMALL_TAG);
+  const Value is_boxed = out_.masked_equals(bits, PELEMAY_PRIMARY_MASK, PELEMAY_BOXED_TAG);
   if (has_path(Path::Float))
     return out_.choose(is_boxed, boxed, [&] { return out_.choose(is_small, small, other); });
   return out_.choose(is_small, small, [&] { return out_.choose(is_boxed, boxed, other); });
 }
 
 Typed Memory::as_word_or_term(Value bits) {
-  return open_term(bits, false, [&] { return path(Path::TermCell, [&] { return term(bits); }); });
+  return open_term(bits, false, on_path(Path::TermCell, [&] { return term(bits); }));
 }
 
 Typed Memory::opened(const Typed& value) {
   if (kScalars.covers(value.kinds)) return value;
-  const auto as = [&](Kind kind) {
-    return [&, kind] { return out_.only(kind, out_.payload(kind, value)); };
+  const Typed no_number = out_.only(Kind::Atom, out_.word(0));
+  const auto open = [&](const Typed& alone) {
+    return open_term(bits_of(alone), true, on_path(Path::NoNumber, no_number));
   };
+  const auto big =
+      on_path(Path::WideObject, [&] { return wide_integer(load_cell(address_of(value))); });
   return TypeSwitch(out_, value)
-      .when(Kind::Term,
-            [&] {
-              return open_term(bits_of(value), true, [&] {
-                return path(Path::NoNumber, [&] { return out_.only(Kind::Atom, word(0)); });
-              });
-            })
-      .when(Kind::Float, as(Kind::Float))
-      .when(Kind::Integer, as(Kind::Integer))
-      .otherwise([&] {
-        const Value is_big =
-            masked_equals(out_.payload(Kind::Object, value), PELEMAY_OBJECT_TAG_MASK, PELEMAY_BIG);
-        const auto big = [&] {
-          return wide_integer(load_cell(address_of(out_.payload(Kind::Object, value))));
-        };
-        return out_.choose(
-            out_.both(out_.is({Kind::Object}, value), is_big),
-            [&] { return path(Path::WideObject, big); },
-            [&] { return out_.only(Kind::Atom, word(0)); });
-      });
+      .when({Kind::Term}, open)
+      .when({Kind::Float}, std::identity{})
+      .when({Kind::Integer}, std::identity{})
+      .otherwise([&] { return out_.choose(object_is(PELEMAY_BIG, value), big, no_number); });
 }
 
 }  // namespace pelemay

@@ -2,11 +2,13 @@
 
 #include "compiler/analysis/costs.hpp"
 #include "compiler/refusals.hpp"
+#include "compiler/specialise/type_switch.hpp"
 #include "support/errors.hpp"
 
 namespace pelemay {
 
 using namespace ir;
+using Tag = Layout::Tag;
 
 ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisation& specialisation,
                                        Shapes& shapes)
@@ -16,9 +18,8 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
       containers_(out_, memory_, arithmetic_, bits_),
       shapes_(shapes) {
   walk(source.root, [this](const Instruction& each) {
-    if (info(each.op).has(kNumeric) || each.op == Op::Less || each.op == Op::LessEqual) {
-      used_as_number_.insert(each.operands.begin(), each.operands.end());
-    }
+    if (!info(each.op).has(kNumeric) && each.op != Op::Less && each.op != Op::LessEqual) return;
+    for (const Value operand : each.operands) numbers_[operand] = {};
   });
 }
 
@@ -45,26 +46,25 @@ Typed ProgramSpecialiser::specialise_other(const Instruction& instruction, const
     case Op::Set: set(old[0], in[1], !instruction.has(kHoldsNothingNewer)); return {};
 
     case Op::IsKind:
-      return boolean(
-          containers_.is_kind(KindSet::from_bits(static_cast<unsigned>(immediate)), in[0], opener));
+      return boolean(containers_.is_kind(KindSet::from_bits(immediate), in[0], opener));
     case Op::Is: return boolean(containers_.is(static_cast<PelemayClass>(immediate), in[0]));
-    case Op::IsRange: return boolean(containers_.is_range(in[0]));
+    case Op::IsRange: return boolean(out_.has_tag(Tag::Range, in[0]));
     case Op::HasNext: return boolean(containers_.has_next(in[0]));
     case Op::Same:
     case Op::Equal:
     case Op::Less:
     case Op::LessEqual: return boolean(containers_.compare(instruction.op, in[0], in[1], opener));
 
-    case Op::Tuple: return containers_.tuple(in);
+    case Op::Tuple: return out_.aggregate(Tag::Tuple, in);
     case Op::TupleSize: return containers_.tuple_size(in[0]);
-    case Op::Field: return containers_.field(in[0], out_.payload(Kind::Integer, opener(1)));
+    case Op::Field: return containers_.field(in[0], out_.integer_of(opener(1)));
     case Op::Lookup: return containers_.lookup(in[0], in[1]);
     case Op::Update: return containers_.update(in[0], std::span(in).subspan(1));
     case Op::Range: return containers_.range(opener(0), opener(1), opener(2));
     case Op::RangeField: return containers_.range_field(in[0], static_cast<size_t>(immediate));
-    case Op::EmptyList: return containers_.empty_list();
+    case Op::EmptyList: return out_.object(out_.word(PELEMAY_EMPTY));
     case Op::Cons: return containers_.cons(in[0], in[1]);
-    case Op::Window: return containers_.window(in[0], opener(1));
+    case Op::Window: return containers_.window(in[0], out_.integer_of(opener(1)));
     case Op::Items: return containers_.items(in[0], static_cast<int>(immediate));
     case Op::Head: return containers_.head(in[0]);
     case Op::Tail: return containers_.tail(in[0]);
@@ -85,31 +85,35 @@ Typed ProgramSpecialiser::specialise_other(const Instruction& instruction, const
 
 Typed ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Operands& in) {
   const Values& old = instruction.operands;
-  const auto count = [&] { return out_.payload(Kind::Integer, number(old.back())); };
+  const auto count = [&] { return out_.integer_of(number(old.back())); };
   const Format format = Format::of_code(instruction.immediate);
   switch (instruction.op) {
-    case Op::IsArray: return boolean(bits_.has_tag(Layout::Tag::Array, in[0]));
-    case Op::SkipElements: return containers_.skip_elements(in[0], count());
+    case Op::IsArray: return boolean(out_.has_tag(Tag::Array, in[0]));
+    case Op::SkipElements: {
+      const auto skip = [&](const Aggregate& array) { return bits_.skip_elements(array, count()); };
+      return TypeSwitch(out_, in[0]).when(Tag::Array, skip).choose();
+    }
     case Op::View: {
       Typed view = bits_.view(in[0]);
-      if (instruction.has(kBinaryOnly)) out_.assume(bits_.is(PELEMAY_IS_BINARY, view));
+      if (instruction.has(kBinaryOnly))
+        out_.check(bits_.is(PELEMAY_IS_BINARY, view), BailoutReason::OddBits);
       return view;
     }
     case Op::BitSize: return bits_.bit_size(in[0]);
-    case Op::HasBits: return boolean(bits_.has_bits(in[0], count()));
-    case Op::SkipBits: return bits_.skip(in[0], count());
-    case Op::TakeBits: return bits_.take(in[0], count());
+    case Op::HasBits: return bits_.has_bits(in[0], count());
+    case Op::SkipBits:
+    case Op::TakeBits: return bits_.slice(instruction.op, in[0], count());
     case Op::ReadBits: return bits_.read(in[0], count(), format);
     case Op::Bytes: return bits_.bytes(in[0]);
     case Op::Writer: return bits_.writer(in[0]);
-    case Op::IsWriter: return boolean(bits_.has_tag(Layout::Tag::Writer, in[0]));
+    case Op::IsWriter: return boolean(out_.has_tag(Tag::Writer, in[0]));
     case Op::Write: return bits_.write(in[0], in[1], [&] { return number(old[1]); });
     case Op::WriteBits: return bits_.write_integer(in[0], number(old[1]), count(), format);
     case Op::Written: return bits_.written(in[0]);
     case Op::Pack: {
       std::vector<std::pair<Typed, Format>> numbers;
       for (size_t i = 0; i < in.size(); i += 2) {
-        const Wide code = out_.constant_of(out_.payload(Kind::Integer, in[i + 1])).value_or(0);
+        const Wide code = out_.constant_of(out_.integer_of(in[i + 1])).value_or(0);
         numbers.emplace_back(number(old[i]), Format::of_code(code));
       }
       return bits_.pack(numbers);
@@ -118,17 +122,17 @@ Typed ProgramSpecialiser::on_bitstrings(const Instruction& instruction, const Op
   }
 }
 
-// Opened where it is defined, a value is opened once, and outside any loop that only uses it.
+// A value is opened where it is defined, so that happens once, and outside any loop that uses it.
 void ProgramSpecialiser::defined(Value old) {
-  if (used_as_number_.contains(old)) numbers_[old] = memory_.opened(values_[old.id]);
+  if (numbers_.contains(old)) numbers_[old] = memory_.opened(values_[old.id]);
 }
 
 Typed ProgramSpecialiser::number(Value old) {
-  return used_as_number_.contains(old) ? numbers_.at(old) : memory_.opened(values_[old.id]);
+  return numbers_.contains(old) ? numbers_.at(old) : memory_.opened(values_[old.id]);
 }
 
 void ProgramSpecialiser::begin_region(const Region& region) {
-  out_.effect(Op::Spend, {}, beam_cost_of_own_work(region));
+  out_.effect(Op::Spend, {}, fuel_for(region));
 }
 
 void ProgramSpecialiser::declare(Value old, const Typed& first) {
@@ -171,9 +175,10 @@ void ProgramSpecialiser::recursion(const Region& body) {
   out_.nest(Op::Recursion, {}, out_.close());
 }
 
-// What an iteration allocates is freed at its end, unless something outside the loop may hold it.
+// An iteration's allocations are released at its end, unless a variable or a list from outside the
+// loop may hold one.
 void ProgramSpecialiser::loop(const Instruction& instruction) {
-  const int allocations = memory_.allocations();
+  const int allocations = memory_.allocations;
   escapes_.push_back(false);
   out_.open();
   Region test = out_.close({out_.payload(Kind::Boolean, region(instruction.regions[0]))});
@@ -181,10 +186,10 @@ void ProgramSpecialiser::loop(const Instruction& instruction) {
   region(instruction.regions[1]);
   Region body = out_.close();
 
-  if (!escapes_.back() && memory_.allocations() > allocations) {
+  if (!escapes_.back() && memory_.allocations > allocations) {
     const Memory::Cell mark = memory_.call(pelemay_mark, {});
     out_.open(std::move(body));
-    memory_.call(pelemay_release, {memory_.plain(mark.tag), memory_.plain(mark.word)});
+    memory_.call_on_words(pelemay_release, {mark.tag, mark.word});
     body = out_.close();
   }
   escapes_.pop_back();

@@ -9,8 +9,9 @@ constexpr int kDeepest = 3;
 constexpr size_t kMostLayouts = 3;
 constexpr size_t kMostFields = 24;
 
-// The first sorts cannot be objects, or would be slow as objects.
-bool has_room(const Shape& shape, const Layout& layout, int depth) {
+// The layouts up to Writer are always kept, because they cannot be objects or would be slow as
+// such.
+bool keeps(const Shape& shape, const Layout& layout, int depth) {
   return layout.tag <= Layout::Tag::Writer ||
          (depth < kDeepest && shape.layouts.size() < kMostLayouts && layout.size <= kMostFields);
 }
@@ -22,8 +23,8 @@ size_t Shape::alternatives() const {
 }
 
 const std::vector<Shape>* Shape::fields_of(const Layout& layout) const {
-  for (const auto& [own, fields] : layouts) {
-    if (own == layout) return &fields;
+  for (const auto& [held, fields] : layouts) {
+    if (held == layout) return &fields;
   }
   return nullptr;
 }
@@ -38,17 +39,16 @@ bool Shape::may_hold(Kind kind) const {
 Shape widen(Shape shape, const Shape& other, int depth) {
   shape.kinds = shape.kinds | (other.kinds & (kScalars | KindSet{Kind::Term, Kind::Object}));
   for (const auto& [layout, fields] : other.layouts) {
-    if (shape.fields_of(layout) == nullptr && !has_room(shape, layout, depth)) {
+    if (shape.fields_of(layout) == nullptr && !keeps(shape, layout, depth)) {
       shape.kinds = shape.kinds | KindSet{Kind::Object};
       continue;
     }
-    auto own =
-        std::ranges::find_if(shape.layouts, [&](const auto& each) { return each.first >= layout; });
-    if (own == shape.layouts.end() || own->first != layout) {
-      own = shape.layouts.emplace(own, layout, std::vector<Shape>(layout.size));
-    }
+    auto held =
+        std::ranges::find_if(shape.layouts, [&](auto& each) { return each.first >= layout; });
+    if (held == shape.layouts.end() || held->first != layout)
+      held = shape.layouts.emplace(held, layout, std::vector<Shape>(layout.size));
     for (size_t i = 0; i < fields.size(); ++i)
-      own->second[i] = widen(own->second[i], fields[i], depth + 1);
+      held->second[i] = widen(held->second[i], fields[i], depth + 1);
     shape.kinds = shape.kinds | KindSet{Kind::Aggregate};
   }
   return shape;

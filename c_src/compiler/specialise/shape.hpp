@@ -1,4 +1,5 @@
-// What a value may be, apart from which typed values hold it.
+// A Shape is the static type of a value: the kinds that it may have, and the layouts of the
+// aggregates that it may be. Shapes form the lattice of type inference.
 #pragma once
 
 #include <utility>
@@ -12,10 +13,10 @@ struct Layout {
   enum class Tag : uint8_t {
     Range,   // first, last, step
     Window,  // a list, and how many of its elements
-    // The next three have a store, and then places and other words.
-    Array,   // store, from, to, type. Its key is its type, if that is known.
+    // The next three point into a store, by bit addresses.
+    Array,   // store, from, to, type. If the type is known, it is the key instead.
     Bits,    // store, from, to
-    Writer,  // store, from, to, limit, type. Likewise, or kPlainBits.
+    Writer,  // store, from, to, limit, type. Its key is as for an Array, or kPlainBits.
     Tuple,
     Record,  // a map, and then the new value of each of `keys`
     Packed,  // a bitstring, as a word for each Format among `keys`
@@ -23,7 +24,7 @@ struct Layout {
 
   Tag tag = Tag::Tuple;
   size_t size = 0;
-  std::vector<int> keys;  // of a record: atoms, in rising order
+  std::vector<int> keys;  // A record's are atoms, in rising order.
 
   auto operator<=>(const Layout&) const = default;
 };
@@ -38,9 +39,11 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
-// The shape that covers both. It has a bounded number of layouts, and past that has Object.
+// `widen` returns a shape that covers both. To keep the lattice finite, it has only a few layouts,
+// and Object stands for any others.
 Shape widen(Shape shape, const Shape& other, int depth = 0);
-// The shape of the same values, with their tuples and maps in memory.
+// `without_fields` returns the shape that the same values have with their tuples and maps in
+// memory.
 Shape without_fields(const Shape& shape);
 
 }  // namespace pelemay

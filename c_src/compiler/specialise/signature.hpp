@@ -1,4 +1,4 @@
-// What one kernel of a site is specialised for.
+// A Signature is what one kernel of a site is specialised for.
 #pragma once
 
 #include <array>
@@ -23,18 +23,18 @@ constexpr CaptureType capture_type(Kind kind) {
   return static_cast<CaptureType>(static_cast<int>(kind) + 1);
 }
 
-// How far integers may grow. A block that fails at one width runs again at the next.
+// A Width says how far integers may grow. A block that fails at one width runs again at the next.
 enum class Width : uint8_t {
-  Narrow,  // inputs within kNarrowInputBits; products and quotients are exact in doubles
+  Narrow,  // Inputs have kNarrowInputBits, so products and quotients are exact in doubles.
   Word,    // 64 bits
   Double,  // 128 bits, one element at a time
 };
-constexpr int kNarrowInputBits = 50;
 
 enum class Source : uint8_t {
   List,
   Range,
-  // A program, which has no other types in its signature. It reads terms by their tags, or not.
+  // These two mark a program, which has no other types in its signature. The first reads terms by
+  // their tags, and the second through runtime calls.
   Terms,
   PortableTerms,
 };
@@ -45,11 +45,11 @@ struct Signature {
   Width width = Width::Narrow;
   std::array<CaptureType, kMaxCaptures> captures{};
 
-  // Of a kernel for a task of a sum, which leaves its floats for the caller to add in order.
+  // A kernel for a task of a sum lists its floats, so that the caller can add them in order.
   bool lists_floats = false;
 
-  // For each instruction of a program, the paths that it needs. Empty for the profiling kernel,
-  // which has them all and notes which it takes.
+  // The profile has the paths that each instruction of a program needs. It is empty for the
+  // profiling kernel, which has them all and notes which it takes.
   std::vector<uint32_t> profile;
 
   [[nodiscard]] bool is_program() const {
@@ -58,7 +58,8 @@ struct Signature {
   bool operator==(const Signature&) const = default;
 };
 
-// A short name that is safe in a path, and its inverse. One with `profile` cannot be read back.
+// `encode` returns a short name that is safe in a path. `decode_signature` is its inverse, except
+// for a signature with a profile.
 std::string encode(const Signature& signature);
 std::optional<Signature> decode_signature(std::string_view text);
 

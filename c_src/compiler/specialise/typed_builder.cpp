@@ -6,9 +6,7 @@
 namespace pelemay {
 namespace {
 
-using ir::Op;
-using ir::Type;
-using ir::Value;
+using namespace ir;
 
 size_t at(Kind kind) { return static_cast<size_t>(kind); }
 
@@ -17,7 +15,7 @@ Type payload_type(Kind kind) {
   return kTypes[at(kind)];
 }
 
-// Counts those of the fields too, at every level.
+// `count_fields` counts the fields of fields too, at every level.
 size_t count_fields(const std::vector<Typed>& fields) {
   size_t count = fields.size();
   for (const Typed& field : fields) {
@@ -31,58 +29,54 @@ size_t count_fields(const std::vector<Typed>& fields) {
 Shape shape_of(const Typed& value) {
   Shape shape{value.kinds};
   for (const Aggregate& each : value.aggregates) {
-    std::vector<Shape>& fields =
-        shape.layouts.emplace_back(each.layout, std::vector<Shape>{}).second;
+    auto& fields = shape.layouts.emplace_back(each.layout, std::vector<Shape>{}).second;
     for (const Typed& field : each.fields) fields.push_back(shape_of(field));
   }
   return shape;
 }
 
-Typed TypedBuilder::only(Kind kind, Value payload) {
-  Typed parts{{kind}, {}, {}};
-  parts.tests[at(kind)] = truth(true);
-  parts.payloads[at(kind)] = payload;
-  return parts;
+Value TypedBuilder::choose_value(Value test, const Lazy<Value>& then,
+                                 const Lazy<Value>& otherwise) {
+  return branch(test, [&] { return Values{then()}; }, [&] { return Values{otherwise()}; })[0];
 }
 
-// A value that holds another twice would double its parts at each level, so a large one keeps its
-// own fields in memory.
-Typed TypedBuilder::aggregate(Layout layout, std::vector<Typed> fields) {
+Typed TypedBuilder::only(Kind kind, Value payload) {
+  Typed typed{{kind}, {}, {}};
+  typed.tests[at(kind)] = truth(true);
+  typed.payloads[at(kind)] = payload;
+  return typed;
+}
+
+// A value that holds another twice would double in size at each level, so a large aggregate has its
+// fields materialised.
+Typed TypedBuilder::aggregate(Layout::Tag tag, std::vector<Typed> fields, std::vector<int> keys) {
   constexpr size_t kMostInnerFields = 256;
   if (count_fields(fields) - fields.size() > kMostInnerFields) {
     for (Typed& field : fields) {
       const Shape flat = without_fields(shape_of(field));
-      const ir::Values values = flatten(flat, field);
+      const Values values = flatten(flat, field);
       std::span<const Value> rest = values;
       field = unflatten(flat, rest);
     }
   }
-  Typed parts{{Kind::Aggregate}};
-  parts.aggregates.push_back({std::move(layout), truth(true), std::move(fields)});
-  return parts;
+  Layout layout{tag, fields.size(), std::move(keys)};
+  return {{Kind::Aggregate}, {}, {}, {{std::move(layout), truth(true), std::move(fields)}}};
 }
 
-Typed TypedBuilder::from_word(KindSet kinds, Value word, Value kind) {
-  const auto small = [this](Wide value) { return constant(Type::I64, value); };
-  Typed parts{kinds, {}, {}};
+Typed TypedBuilder::from_word(KindSet kinds, Value bits, Value kind) {
+  Typed typed{kinds, {}, {}};
   for (const Kind each : kScalarKinds) {
     if (!kinds.has(each)) continue;
-    const Value test = kinds.size() == 1 ? truth(true) : apply(Op::Equal, {kind, small(at(each))});
-    Value& payload = parts.payloads[at(each)];
-    parts.tests[at(each)] = test;
-    switch (each) {
-      case Kind::Integer:
-        payload = make(Op::Convert, Type::Int, {select(test, word, small(0))});
-        break;
-      case Kind::Float:
-        // An integer's word would read as a subnormal, which is slow to compute with.
-        payload = make(Op::Bitcast, Type::F64, {select(test, word, small(0))});
-        break;
-      case Kind::Boolean: payload = apply(Op::Equal, {word, small(kTrueAtom)}); break;
-      default: payload = word;
-    }
+    const Value test = typed.tests[at(each)] =
+        kinds.size() == 1 ? truth(true) : equals(kind, at(each));
+    Value& payload = typed.payloads[at(each)] = bits;
+    // An absent number is 0. An integer's word would read as a subnormal, which is slow.
+    if (kNumbers.has(each)) payload = select(test, bits, word(0));
+    if (each == Kind::Integer) payload = make(Op::Convert, Type::Int, {payload});
+    if (each == Kind::Float) payload = make(Op::Bitcast, Type::F64, {payload});
+    if (each == Kind::Boolean) payload = equals(bits, kTrueAtom);
   }
-  return parts;
+  return typed;
 }
 
 Value TypedBuilder::is(KindSet kinds, const Typed& value) {
@@ -94,6 +88,17 @@ Value TypedBuilder::is(KindSet kinds, const Typed& value) {
   return any;
 }
 
+Value TypedBuilder::has_tag(Layout::Tag tag, const Typed& value) {
+  Value holds = truth(false);
+  size_t count = 0;
+  for (const Aggregate& each : value.aggregates) {
+    if (each.layout.tag != tag) continue;
+    holds = either(holds, each.test);
+    ++count;
+  }
+  return count > 0 && count == shape_of(value).alternatives() ? truth(true) : holds;
+}
+
 Value TypedBuilder::payload(Kind kind, const Typed& value) {
   return value.kinds.has(kind) ? value.payloads[at(kind)] : constant(payload_type(kind), 0);
 }
@@ -102,40 +107,36 @@ Value TypedBuilder::word_of(const Typed& value) {
   std::optional<Value> chosen;
   for (const Kind kind : kScalarKinds) {
     if (!value.kinds.has(kind)) continue;
-    Value word = payload(kind, value);
-    if (kind == Kind::Integer) word = make(Op::Convert, Type::I64, {word});
-    if (kind == Kind::Float) word = make(Op::Bitcast, Type::I64, {word});
-    if (kind == Kind::Boolean) {
-      word = select(word, constant(Type::I64, kTrueAtom), constant(Type::I64, kFalseAtom));
-    }
-    chosen = chosen ? select(is({kind}, value), word, *chosen) : word;
+    Value bits = payload(kind, value);
+    if (kind == Kind::Integer) bits = to_word(bits);
+    if (kind == Kind::Float) bits = bits_of_float(bits);
+    if (kind == Kind::Boolean) bits = select(bits, word(kTrueAtom), word(kFalseAtom));
+    chosen = chosen ? select(is({kind}, value), bits, *chosen) : bits;
   }
-  return chosen.value_or(constant(Type::I64, 0));
+  return chosen.value_or(word(0));
 }
 
 Value TypedBuilder::kind_of(const Typed& value) {
-  Value chosen = constant(Type::I64, at(value.kinds.first()));
-  for (const Kind kind : kScalarKinds) {
-    chosen = select(is({kind}, value), constant(Type::I64, at(kind)), chosen);
-  }
+  Value chosen = word(at(value.kinds.first()));
+  for (const Kind kind : kScalarKinds) chosen = select(is({kind}, value), word(at(kind)), chosen);
   return chosen;
 }
 
-Typed TypedBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) {
+Typed TypedBuilder::choose(Value test, const Lazy<Typed>& then, const Lazy<Typed>& otherwise) {
   if (const auto known = outcome_of(test)) return *known ? then() : otherwise();
 
-  // What each side yields is only known once both are built.
+  // The shape of the result is known only once both sides are built, so their outputs come last.
   struct Side {
     Typed value;
     std::optional<Value> guard_ok;
-    ir::Region region;
+    Region region;
   };
   const std::optional<Value> guard_before = guard_ok_;
-  const auto build = [&](bool holds, const Lazy& arm) {
+  const auto build = [&](bool holds, const Lazy<Typed>& arm) {
     Side side;
     side.region = side_of(test, holds, [&] {
       side.value = arm();
-      return ir::Values{};
+      return Values{};
     });
     side.guard_ok = std::exchange(guard_ok_, guard_before);
     return side;
@@ -146,12 +147,12 @@ Typed TypedBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) 
   const Shape shape = widen(widen({}, shape_of(first.value)), shape_of(second.value));
   const auto finish = [&](Side& side) {
     open(std::move(side.region));
-    ir::Values outputs = flatten(shape, side.value);
+    Values outputs = flatten(shape, side.value);
     if (side.guard_ok) outputs.push_back(*side.guard_ok);
     return close(std::move(outputs));
   };
-  ir::Region then_region = finish(first);
-  const ir::Values results = join(test, std::move(then_region), finish(second));
+  Region then_region = finish(first);
+  const Values results = join(test, std::move(then_region), finish(second));
 
   std::span<const Value> rest = results;
   Typed merged = unflatten(shape, rest);
@@ -159,9 +160,9 @@ Typed TypedBuilder::choose(Value test, const Lazy& then, const Lazy& otherwise) 
   return merged;
 }
 
-ir::Values TypedBuilder::flatten(const Shape& shape, const Typed& whole) {
+Values TypedBuilder::flatten(const Shape& shape, const Typed& whole) {
   const Typed value = without_other_layouts(shape, whole);
-  ir::Values values;
+  Values values;
   const Value absent = truth(shape.alternatives() == 1);
   for (const Kind kind : kKinds) {
     if (!shape.kinds.has(kind)) continue;
@@ -170,11 +171,11 @@ ir::Values TypedBuilder::flatten(const Shape& shape, const Typed& whole) {
     values.push_back(payload(kind, value));
   }
   for (const auto& [layout, fields] : shape.layouts) {
-    const auto own = std::ranges::find(value.aggregates, layout, &Aggregate::layout);
-    const bool has = own != value.aggregates.end();
-    values.push_back(has && shape.alternatives() > 1 ? own->test : absent);
+    const auto held = std::ranges::find(value.aggregates, layout, &Aggregate::layout);
+    const bool has = held != value.aggregates.end();
+    values.push_back(has && shape.alternatives() > 1 ? held->test : absent);
     for (size_t i = 0; i < fields.size(); ++i) {
-      const ir::Values inner = flatten(fields[i], has ? own->fields[i] : Typed{});
+      const Values inner = flatten(fields[i], has ? held->fields[i] : Typed{});
       values.insert(values.end(), inner.begin(), inner.end());
     }
   }
@@ -191,20 +192,21 @@ Typed TypedBuilder::unflatten(const Shape& shape, std::span<const Value>& values
     const Value test = next();
     return shape.alternatives() == 1 ? truth(true) : test;
   };
-  Typed parts{shape.kinds};
+  Typed typed{shape.kinds};
   for (const Kind kind : kKinds) {
     if (!shape.kinds.has(kind)) continue;
-    parts.tests[at(kind)] = next_test();
-    parts.payloads[at(kind)] = next();
+    typed.tests[at(kind)] = next_test();
+    typed.payloads[at(kind)] = next();
   }
   for (const auto& [layout, fields] : shape.layouts) {
     Aggregate each{layout, next_test(), {}};
     for (const Shape& field : fields) each.fields.push_back(unflatten(field, values));
-    parts.aggregates.push_back(std::move(each));
+    typed.aggregates.push_back(std::move(each));
   }
-  return parts;
+  return typed;
 }
 
+// `without_other_layouts` materialises each aggregate for which `shape` has no layout.
 Typed TypedBuilder::without_other_layouts(const Shape& shape, Typed value) {
   for (const Aggregate& each : std::exchange(value.aggregates, {})) {
     if (shape.fields_of(each.layout) != nullptr) {
@@ -213,9 +215,8 @@ Typed TypedBuilder::without_other_layouts(const Shape& shape, Typed value) {
     }
     const bool had_object = value.kinds.has(Kind::Object);
     const Value before = payload(Kind::Object, value);
-    value.payloads[at(Kind::Object)] = branch(
-        each.test, [&] { return ir::Values{materialise(each)}; },
-        [&] { return ir::Values{before}; })[0];
+    value.payloads[at(Kind::Object)] =
+        choose_value(each.test, [&] { return materialise(each); }, before);
     Value& test = value.tests[at(Kind::Object)];
     test = had_object ? either(test, each.test) : each.test;
     value.kinds = value.kinds | KindSet{Kind::Object};
@@ -223,24 +224,24 @@ Typed TypedBuilder::without_other_layouts(const Shape& shape, Typed value) {
   return value;
 }
 
-void TypedBuilder::require(Value holds) {
+void TypedBuilder::raise_unless(Value holds) {
   if (guard_ok_) {
     guard_ok_ = both(*guard_ok_, holds);
   } else {
-    check(holds, BailoutReason::Raises);
+    check(holds, reason_to_raise);
   }
 }
 
 Typed TypedBuilder::raise() {
-  require(truth(false));
+  raise_unless(truth(false));
   return {};
 }
 
-Typed TypedBuilder::raise_unless(Value holds, const Lazy& then) {
+Typed TypedBuilder::raise_unless(Value holds, const Lazy<Typed>& then) {
   return choose(holds, then, [this] { return raise(); });
 }
 
-Value TypedBuilder::guard(const Lazy& test) {
+Value TypedBuilder::guard(const Lazy<Typed>& test) {
   const std::optional<Value> outer = std::exchange(guard_ok_, truth(true));
   const Value passed = payload(Kind::Boolean, test());
   return both(passed, std::exchange(guard_ok_, outer).value_or(truth(true)));

@@ -96,6 +96,17 @@ TEST_CASE("tail calls are a loop, and only other calls need frames") {
   CHECK(count(down(plus(x(), call("down", {less_one()}))), Op::Recur) == 1);
 }
 
+TEST_CASE("unrolling makes as many iterations as a narrow integer can need, unless it is off") {
+  const Node step = call("digits", {erlang("div", {x(), integer(1000)})});
+  const Node digits = definition(
+      "digits", {clause({integer(0)}, integer(0)), clause({x()}, plus(step, integer(1)))});
+  const Node site = {Form::Site, 1, "", {map(source(), call("digits", {x()})), digits}};
+  SiteCode code = {.expression = serialise(site), .atoms = kKnownAtoms};
+  CHECK(count(plan_site(code).blocks.value().kernel, Op::Quot) == 7);
+  code.options.disabled_passes = {"unroll_recursion"};
+  CHECK_FALSE(plan_site(code).blocks.has_value());
+}
+
 TEST_CASE("masked arithmetic wraps") {
   const Node cube = times(times(x(), x()), x());
   const auto checks = [](const Node& body) {

@@ -1,5 +1,5 @@
 defmodule Pelemay.Compiler.Lower.LibraryTest do
-  # The corners where a function of Enum or Stream is more than a walk over its elements.
+  # These tests cover the corners where a function of Enum or Stream is more than a walk over its elements.
   use ExUnit.Case, async: true
   import Pelemay.Test.Twins
 

@@ -33,7 +33,7 @@ TEST_CASE("a loop frees what it allocates, unless that leaves the loop") {
   CHECK(count(profiling(map(source(), sorted)), pelemay_release) == 0);
 }
 
-TEST_CASE("a fitted program has only the paths that it is given") {
+TEST_CASE("a specialised kernel has only the paths that it is given") {
   const Plan plan = plans(stage("Enum.count", source(), positive())).program;
   Signature nothing_seen = kProfiling;
   nothing_seen.profile.resize(plan.kernel.types.size());
@@ -62,7 +62,7 @@ TEST_CASE("a site's gains pay for its losses, up to a point") {
   CHECK(losses_until_overdrawn(INT64_MAX) == 25101);
 }
 
-TEST_CASE("a tuple that holds another twice, level upon level, is not held as all of its parts") {
+TEST_CASE("a tuple that holds another twice, level upon level, is not held as all of its fields") {
   Node pairs = x();
   for (int level = 0; level < 40; ++level) pairs = invoke(fn(tuple({x(), x()})), pairs);
   const TypedKernel kernel = specialise(plans(map(source(), pairs)).program, kProfiling, {});

@@ -132,7 +132,7 @@ defmodule Pelemay.Compiler.Specialise.DataTest do
     assert_handed_back(twins, :spread, [[]])
   end
 
-  test "a fitted program gives way on data that it has not seen, and is fitted again" do
+  test "a specialised kernel bails out on data that it has not seen, and is specialised again" do
     twins = twins(do: def(run(l), do: Enum.reduce(l, 0, &(&2 + &1.n))))
     for n <- [1, 1.5, 2 ** 62], do: assert_native_twice(twins, :run, [List.duplicate(%{n: n}, 9)])
     text = Pelemay.explain(twins.native)

@@ -64,7 +64,7 @@ class Additions {
   }
 
   Value variable_;
-  std::map<Value, int> sums_;  // the variable's value, and how many terms were added to it
+  std::map<Value, int> sums_;  // each partial sum, with the terms that it has gained
   std::set<Value> raises_;
 };
 

@@ -1,11 +1,11 @@
 #include "backend/gpu/lower/device_form.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 #include <utility>
 
 #include "backend/gpu/lower/additive.hpp"
+#include "compiler/analysis/definitions.hpp"
 #include "compiler/ir/rewriter.hpp"
 #include "compiler/refusals.hpp"
 
@@ -25,7 +25,6 @@ class KernelForm : public Rewriter {
  public:
   KernelForm(const Function& lowered, DevicePlan& plan) : Rewriter(lowered), plan_(plan) {
     walk(lowered.root, [this](const Instruction& each) {
-      for (const Value result : each.results) definitions_[result] = &each;
       if (each.op == Op::EachElement) axes_.push_back(&each);
     });
     if (axes_.empty()) refuse_device("it walks no input");
@@ -43,14 +42,13 @@ class KernelForm : public Rewriter {
   }
 
  private:
-  [[nodiscard]] const Instruction& of(Value value) const { return *definitions_.at(value); }
+  [[nodiscard]] const Instruction& of(Value value) const { return definitions_.of(value); }
   [[nodiscard]] const Region& innermost() const { return axes_.back()->regions[0]; }
 
   void find_sum(Value variable) {
     const Values& start = of(variable).operands;
     const auto is_zero = [this](const Instruction& boxed) {
-      return boxed.op == Op::Box && of(boxed.operands[0]).op == Op::Const &&
-             of(boxed.operands[0]).immediate == 0 &&
+      return boxed.op == Op::Box && definitions_.constant(boxed.operands[0]) == 0 &&
              source_.type_of(boxed.operands[0]) != Type::Bool;
     };
     const auto additions = additions_to(variable, innermost());
@@ -62,7 +60,8 @@ class KernelForm : public Rewriter {
     dropped_.insert(variable);
   }
 
-  // Gives the one instruction that appends to it.
+  // `drop_list` leaves a list out of the kernel, and returns the one instruction that appends to
+  // it.
   const Instruction& drop_list(Value list) {
     const Instruction& end = of(list);
     if (end.op != Op::ListEnd || of(end.operands[1]).op != Op::EmptyList) refuse_result();
@@ -91,9 +90,8 @@ class KernelForm : public Rewriter {
     const Op op = instruction.op;
     if (has_ended_) return check_after_the_loop(instruction);
     if (op == Op::EachElement) return axis(instruction);
-    if (&instruction == row_append_ ||
-        (!instruction.results.empty() && dropped_.contains(instruction.result())))
-      return;
+    const auto is_dropped = [this](Value value) { return dropped_.contains(value); };
+    if (&instruction == row_append_ || std::ranges::any_of(instruction.results, is_dropped)) return;
 
     const bool emits = &instruction == append_ || op == Op::Emit;
     if (emits && (open_axes_ < axes_.size() || loops_ > 0))
@@ -101,29 +99,27 @@ class KernelForm : public Rewriter {
     if (op == Op::Best && open_axes_ < axes_.size()) refuse_state();
     if (emits) return out_.effect(Op::Emit, {renamed(instruction.operands.back())});
 
-    for (const Value operand : instruction.operands) {
-      if (dropped_.contains(operand)) refuse_state();
-    }
-    if (op == Op::Variable || op == Op::ListStart) own_.insert(instruction.result());
-    if ((op == Op::Set || op == Op::ListAppend) && !own_.contains(instruction.operands[0]))
+    if (std::ranges::any_of(instruction.operands, is_dropped)) refuse_state();
+    if (op == Op::Variable || op == Op::ListStart) local_.insert(instruction.result());
+    if ((op == Op::Set || op == Op::ListAppend) && !local_.contains(instruction.operands[0]))
       refuse_state();
     loops_ += op == Op::Loop ? 1 : 0;
     copy(instruction);
     loops_ -= op == Op::Loop ? 1 : 0;
   }
 
-  // Each pair of elements runs the code of the first axis for itself.
+  // Two axes become one EachElement, so each pair of elements repeats the code of the first axis.
   void axis(const Instruction& instruction) {
     const bool is_first = open_axes_++ == 0;
     if (!is_first && out_.depth() != 2) refuse_device("its inner loop is in a branch");
     if (is_first) out_.open();
-    std::set<Value> outer = std::exchange(own_, {});
+    std::set<Value> outer = std::exchange(local_, {});
     if (sum_ && open_axes_ == axes_.size()) {
       sum_of_element(*sum_);
     } else {
       rewrite_body(instruction.regions[0]);
     }
-    own_ = std::move(outer);
+    local_ = std::move(outer);
     --open_axes_;
     if (!is_first) return;
 
@@ -133,7 +129,7 @@ class KernelForm : public Rewriter {
 
   void sum_of_element(Value sum) {
     dropped_.erase(sum);
-    own_.insert(sum);
+    local_.insert(sum);
     copy(of(sum));
     rewrite_body(innermost());
     out_.effect(Op::Sum, {out_.get(renamed(sum))});
@@ -149,10 +145,10 @@ class KernelForm : public Rewriter {
   }
 
   DevicePlan& plan_;
-  std::map<Value, const Instruction*> definitions_;
+  Definitions definitions_{source_};
   std::vector<const Instruction*> axes_;
-  std::set<Value> dropped_;  // what gathers the results
-  std::set<Value> own_;      // the variables and lists of the element in hand
+  std::set<Value> dropped_;  // the lists and the sum that combined the results
+  std::set<Value> local_;    // the variables and lists that belong to one element
   std::optional<Value> sum_;
   const Instruction* append_ = nullptr;
   const Instruction* row_append_ = nullptr;
@@ -163,12 +159,10 @@ class KernelForm : public Rewriter {
 
 }  // namespace
 
-DevicePlan form_device_kernel(const Function& lowered, DevicePlan plan,
-                              std::optional<ir::Value> combined) {
+void form_device_kernel(const Function& lowered, DevicePlan& plan, std::optional<Value> combined) {
   KernelForm form(lowered, plan);
   form.find_combiner(combined);
   plan.kernel = form.run();
-  return plan;
 }
 
 }  // namespace pelemay

@@ -1,4 +1,5 @@
-// A site as a device runs it: the same code for each element, and one way to gather what they give.
+// A DevicePlan is a site as a device runs it: the same code for each element, and a rule for
+// combining the results.
 #pragma once
 
 #include <optional>
@@ -12,12 +13,12 @@ namespace pelemay {
 struct DevicePlan {
   static constexpr size_t kMostSources = 4;
 
-  // An input whose elements the device reads. With two axes, as in `for a <- as, b <- bs`, it runs
-  // once for each pair.
+  // A Source is an input whose elements the device reads. With two axes, as in
+  // `for a <- as, b <- bs`, the kernel runs once for each pair.
   struct Source {
     size_t input = 0;
     int axis = 0;
-    int64_t bytes = 0;  // of each element, if it is the binary of a generator
+    int64_t bytes = 0;  // the size of an element, if the input is the binary of a generator
   };
 
   enum class Combine : uint8_t {
@@ -29,16 +30,16 @@ struct DevicePlan {
   };
 
   ir::Function kernel;
-  // The first one drives axis 0, and the others of an axis are zipped with its driver.
+  // The first source drives axis 0. The other sources of an axis are zipped with its driver.
   std::vector<Source> sources;
   bool has_second_axis = false;
-  // Empty if that axis is a range which the kernel works out.
+  // The second axis has no driver if it is a range that the kernel computes.
   std::optional<size_t> second_driver;
 
   Combine combine = Combine::List;
   std::optional<size_t> target;  // the input to collect Bits into, unless that is <<>>
-  bool adds_once = false;        // for each element, so that floats can be added in order later
-  bool has_formula = false;      // for a range, which Elixir would not walk
+  bool adds_once = false;        // An element adds one term, so the host can add floats in order.
+  bool has_formula = false;      // Elixir would not walk the source if it were a range.
   Options options;
 };
 

@@ -1,4 +1,5 @@
-// A device kernel's values in memory: its captures, the elements of its sources, and its output.
+// DeviceData builds a device kernel's accesses to memory: its captures, the elements of its
+// sources, and its output.
 #pragma once
 
 #include "backend/gpu/lower/device_plan.hpp"
@@ -16,16 +17,17 @@ class DeviceData {
              const DeviceSignature& signature)
       : out_(out), bits_(bits), plan_(plan), signature_(signature) {}
 
-  // Has no kinds for a list, an array or a binary, which can only be a source or the target.
+  // `input` has no kinds for a list, an array or a binary, which can only be a source or the
+  // target.
   Typed input(size_t number);
   Typed element(size_t source);
   Value index(int axis) { return out_.make(ir::Op::Index, ir::Type::I64, {}, axis); }
 
-  // Of an element of a binary, by a constant count.
+  // These take a view of a binary's element, and a count that must be constant.
   Typed skip(const Typed& view, Value count);
   Typed read(const Typed& view, Value count, ir::Format format);
 
-  // The words of a record, and then the kinds of its leaves.
+  // A Record has the word and the kind of each leaf.
   struct Record {
     RecordType type;
     ir::Values words;
@@ -34,7 +36,7 @@ class DeviceData {
   Record record_of(const Typed& value);
   void put(const Record& record, int64_t offset);
   void put(Value value, int64_t offset, ir::Format format = kWord);
-  // Gives how many bytes that is.
+  // `put_bits` returns how many bytes it wrote.
   int64_t put_bits(const Typed& value);
 
   static constexpr ir::Format kWord = {64, true, true};
@@ -43,7 +45,6 @@ class DeviceData {
  private:
   using Leaf = std::function<Typed(size_t leaf)>;
 
-  Value word(Wide value) { return out_.constant(ir::Type::I64, value); }
   Value capture(size_t input, size_t number);
   Value fetch(size_t source, int64_t offset, ir::Format format);
   Typed unfold(const RecordType& type, const Leaf& leaf);

@@ -1,7 +1,7 @@
 #include "backend/gpu/specialise/device_kernel.hpp"
 
+#include "backend/gpu/lower/device_target.hpp"
 #include "backend/gpu/specialise/device_specialiser.hpp"
-#include "compiler/lower/lower.hpp"
 #include "compiler/opt/passes.hpp"
 #include "compiler/refusals.hpp"
 
@@ -10,7 +10,8 @@ namespace {
 
 using ir::Op;
 
-// A device has no runtime calls, and its own :math rounds differently. Its fmod is exact.
+// A device has no runtime calls, and its maths library rounds differently, except for the exact
+// fmod.
 void check_for_device(const ir::Function& function, bool fast_math) {
   walk(function.root, [&](const ir::Instruction& each) {
     if (each.op == Op::Recur) refuse_device("it has a recursion that is no loop");
@@ -26,8 +27,7 @@ void check_for_device(const ir::Function& function, bool fast_math) {
 }  // namespace
 
 DevicePlan plan_for_device(const SiteCode& site) {
-  DevicePlan plan =
-      lower_for_device(decode_expression(site.expression), {1 + site.captures, site.atoms});
+  DevicePlan plan = lower_for_device(site.decode());
   inspect("lowering for a device", plan.kernel);
   if (site.options.runs("demanded_bits")) plan.kernel = demanded_bits(plan.kernel);
   plan.options = site.options;

@@ -1,4 +1,5 @@
-// These take a site to the IR of a device kernel. Both throw Refusal or InternalError.
+// These two functions are the driver for a device kernel, as those of compiler/driver.hpp are for
+// the CPU. Both throw Refusal or InternalError.
 #pragma once
 
 #include "backend/gpu/lower/device_plan.hpp"

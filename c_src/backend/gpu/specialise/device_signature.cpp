@@ -8,23 +8,23 @@
 namespace pelemay {
 namespace {
 
-std::string describe(const RecordType& record, size_t& place, size_t& leaf) {
-  const int size = record.structure.at(place++);
+std::string describe(const RecordType& record, size_t& next_size, size_t& leaf) {
+  const int size = record.structure.at(next_size++);
   if (size == RecordType::kLeaf) return to_string(record.leaves.at(leaf++));
   std::string text = "{";
   for (int field = 0; field < size; ++field)
-    text += (field > 0 ? ", " : "") + describe(record, place, leaf);
+    text += (field > 0 ? ", " : "") + describe(record, next_size, leaf);
   return text + "}";
 }
 
 std::string describe(const InputType& input) {
-  size_t place = 0;
+  size_t next_size = 0;
   size_t leaf = 0;
   const auto format = ir::Format::of_element(input.element);
 
   switch (input.tag) {
-    case InputType::Tag::Value: return describe(input.record, place, leaf);
-    case InputType::Tag::List: return "list of " + describe(input.record, place, leaf);
+    case InputType::Tag::Value: return describe(input.record, next_size, leaf);
+    case InputType::Tag::List: return "list of " + describe(input.record, next_size, leaf);
     case InputType::Tag::Array:
       return "array of " + (format.letter() + std::to_string(format.size));
     case InputType::Tag::Range: return "range";

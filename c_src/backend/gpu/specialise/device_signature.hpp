@@ -1,4 +1,5 @@
-// What one device kernel of a site is specialised for, and how its data is laid out.
+// A DeviceSignature is what one device kernel of a site is specialised for. The other types here
+// say how its data is laid out.
 #pragma once
 
 #include <string>
@@ -8,14 +9,14 @@
 
 namespace pelemay {
 
-// A number or an atom, or a tuple of these at any depth. In memory it is a word for each leaf. If
+// A record is a number, an atom, or a tuple of records. In memory it is a word for each leaf. If
 // any leaf has several kinds, or the record may be left out, a byte for each leaf's kind follows,
-// and then one that says whether it is kept.
+// and then one that says whether the record is kept.
 struct RecordType {
   static constexpr int kLeaf = -1;
   static constexpr size_t kMostLeaves = 32;
 
-  std::vector<int> structure;  // each tuple's size comes before its fields
+  std::vector<int> structure;  // Each tuple's size comes before its fields.
   std::vector<KindSet> leaves;
   bool may_be_dropped = false;
 
@@ -31,10 +32,10 @@ struct InputType {
   enum class Tag : uint8_t { Value, Range, List, Array, Binary };
 
   Tag tag = Tag::Value;
-  RecordType record;  // of a value, or of a list's elements
+  RecordType record;  // the type of a value, or of a list's elements
   int element = 0;    // an array's PelemayElement
 
-  // Among the captures: a value has its leaves, and a range its first, last and step.
+  // Among the captures, a value has a word for each leaf, and a range has its first, last and step.
   [[nodiscard]] size_t words() const {
     return tag == Tag::Range ? 3 : tag == Tag::Value ? record.leaves.size() : 0;
   }
@@ -42,24 +43,24 @@ struct InputType {
 
 struct DeviceSignature {
   std::vector<InputType> inputs;
-  unsigned short_sources = 0;  // a bit for each that may end before its axis does
+  unsigned short_sources = 0;  // a bit for each source that may end before its axis does
   Width width = Width::Narrow;
 };
 
-// A short name that is safe in a path.
+// `encode` returns a short name that is safe in a path.
 std::string encode(const DeviceSignature& signature);
-// For a user: "list of float, integer".
+// `describe` returns a text for users, such as "list of float, integer".
 std::string describe(const DeviceSignature& signature);
 
-// What a kernel writes.
+// A DeviceOutput says what a kernel writes.
 struct DeviceOutput {
   enum class Tag : uint8_t {
-    // For each element.
+    // These are written for each element.
     Records,
-    Bits,   // `bytes`, of which the last says whether the others are kept if `may_be_dropped`
+    Bits,   // With `may_be_dropped`, the last of `bytes` says whether the others are kept.
     Terms,  // records of a sum that is added in order
-    // For each thread.
-    Limbs,  // of a sum of integers
+    // These are written for each thread.
+    Limbs,  // the limbs of a sum of integers
     Real,   // a sum of floats
     Best,   // for each of `greatest`: the element's number or -1, its key, and its record
   };

@@ -1,6 +1,7 @@
 #include "backend/gpu/specialise/device_specialiser.hpp"
 
 #include <algorithm>
+
 #include "backend/gpu/specialise/device_data.hpp"
 #include "compiler/refusals.hpp"
 #include "compiler/specialise/program_specialiser.hpp"
@@ -23,7 +24,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
   DeviceOutput output;
 
  private:
-  // A thread's best element so far, in variables.
+  // A Best has the variables that hold a thread's best element so far.
   struct Best {
     Value number;
     Value key;
@@ -32,7 +33,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
 
   Typed specialise_other(const Instruction& instruction, const Operands& in) override {
     const Wide immediate = instruction.immediate;
-    const auto count = [&] { return out_.payload(Kind::Integer, in.at(1)); };
+    const auto count = [&] { return out_.integer_of(in.at(1)); };
     switch (instruction.op) {
       case Op::Input: return device_.input(static_cast<size_t>(immediate));
       case Op::Items:
@@ -46,10 +47,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
                            : out_.make(Op::HasElement, Type::Bool, {}, immediate));
       case Op::Index:
         return bits_.number_of(device_.index(static_cast<int>(immediate)), {kNarrowInputBits});
-      case Op::Across:
-        out_.effect(Op::Across,
-                    {out_.make(Op::Convert, Type::I64, {out_.payload(Kind::Integer, in[0])})});
-        return {};
+      case Op::Across: out_.effect(Op::Across, {out_.to_word(out_.integer_of(in[0]))}); return {};
       case Op::Set:
         latest_.erase(instruction.operands[0]);
         if (out_.depth() == element_depth_) latest_[instruction.operands[0]] = in[1];
@@ -58,7 +56,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
         return out_.depth() == element_depth_ && latest_.contains(instruction.operands[0])
                    ? latest_[instruction.operands[0]]
                    : ProgramSpecialiser::specialise_other(instruction, in);
-        // So the only views are of a generator's element, which is as long as its pattern.
+      // With these refused, the only views are of a generator's element, which fits its pattern.
       case Op::View:
       case Op::TakeBits:
       case Op::Writer: refuse_device("its elements need binaries of their own");
@@ -67,17 +65,15 @@ class DeviceSpecialiser : public ProgramSpecialiser {
       case Op::ReadBits: return device_.read(in[0], count(), Format::of_code(immediate));
       case Op::Emit: emit(in[0]); return {};
       case Op::Sum: sum(in[0]); return {};
-      case Op::Best: compete(in[0], in[1], instruction.has(kGreatest)); return {};
+      case Op::Best: keep_best(in[0], in[1], instruction.has(kGreatest)); return {};
       default: return ProgramSpecialiser::specialise_other(instruction, in);
     }
   }
 
-  Value word(Wide value) { return out_.constant(Type::I64, value); }
-
   void each_element(const Region& body) {
     out_.open();
     element_depth_ = out_.depth();
-    kept_ = out_.variable(word(0));
+    kept_ = out_.variable(out_.word(0));
     region(body);
     if (output.record.may_be_dropped) {
       const int64_t at = output.tag == Output::Bits ? output.bytes - 1 : output.record.kept_at();
@@ -89,7 +85,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
 
   void emit(const Typed& value) {
     const bool may_be_dropped = out_.depth() > element_depth_;
-    out_.set(kept_, word(1));
+    out_.set(kept_, out_.word(1));
     if (plan_.combine == DevicePlan::Combine::Bits) {
       output = {Output::Bits, {.may_be_dropped = may_be_dropped}};
       output.bytes = device_.put_bits(value) + (may_be_dropped ? 1 : 0);
@@ -115,25 +111,25 @@ class DeviceSpecialiser : public ProgramSpecialiser {
     output.tag = Output::Terms;
   }
 
-  void compete(const Typed& key, const Typed& value, bool greatest) {
+  void keep_best(const Typed& key, const Typed& value, bool greatest) {
     output.has_float_keys = key.kinds == KindSet{Kind::Float};
     if (!output.has_float_keys && key.kinds != KindSet{Kind::Integer})
       refuse_device("it compares more than integers, or than floats");
-    const Value own = output.has_float_keys ? out_.payload(Kind::Float, key) : out_.word_of(key);
+    const Value number = output.has_float_keys ? out_.payload(Kind::Float, key) : out_.word_of(key);
     const DeviceData::Record record = device_.record_of(value);
 
-    Best best{out_.lasting_variable(word(-1)),
-              out_.lasting_variable(out_.constant(out_.type_of(own), 0)), record};
+    Best best{out_.lasting_variable(out_.word(-1)),
+              out_.lasting_variable(out_.constant(out_.type_of(number), 0)), record};
     for (Values* values : {&best.record.words, &best.record.kinds}) {
-      for (Value& each : *values) each = out_.lasting_variable(word(0));
+      for (Value& each : *values) each = out_.lasting_variable(out_.word(0));
     }
     const Value so_far = out_.get(best.key);
-    const Value wins =
-        out_.either(out_.apply(Op::Less, {out_.get(best.number), word(0)}),
-                    out_.apply(Op::Less, greatest ? Values{so_far, own} : Values{own, so_far}));
+    const Value wins = out_.either(
+        out_.with(Op::Less, out_.get(best.number), 0),
+        out_.apply(Op::Less, greatest ? Values{so_far, number} : Values{number, so_far}));
     out_.when(wins, [&] {
       out_.set(best.number, device_.index(kBothAxes));
-      out_.set(best.key, own);
+      out_.set(best.key, number);
       for (size_t leaf = 0; leaf < record.words.size(); ++leaf) {
         out_.set(best.record.words[leaf], record.words[leaf]);
         out_.set(best.record.kinds[leaf], record.kinds[leaf]);
@@ -146,8 +142,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
   void put_best(Best best) {
     const Value key = out_.get(best.key);
     device_.put(out_.get(best.number), output.bytes);
-    device_.put(output.has_float_keys ? out_.make(Op::Bitcast, Type::I64, {key}) : key,
-                output.bytes + 8);
+    device_.put(output.has_float_keys ? out_.bits_of_float(key) : key, output.bytes + 8);
     for (Values* values : {&best.record.words, &best.record.kinds}) {
       for (Value& each : *values) each = out_.get(each);
     }
@@ -163,7 +158,7 @@ class DeviceSpecialiser : public ProgramSpecialiser {
   size_t element_depth_ = 0;
   Value kept_;
   std::vector<Best> bests_;
-  // What was last put in a variable, which has fewer kinds than all that it ever holds.
+  // This has each variable's latest value, which may have fewer kinds than its shape.
   std::map<Value, Typed> latest_;
 };
 

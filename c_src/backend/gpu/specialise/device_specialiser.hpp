@@ -1,3 +1,4 @@
+// A device kernel is typed as a program is, except that the type of every input is known.
 #pragma once
 
 #include "backend/gpu/lower/device_plan.hpp"
@@ -6,8 +7,8 @@
 
 namespace pelemay {
 
-// As `specialise_program`, with every input's type known. Sets `output`, but for the size of a sum
-// of integers. Throws Refusal.
+// `specialise_for_device` sets `output`, but for the size of a sum of integers. It throws Refusal
+// for code that a device cannot run.
 ir::Function specialise_for_device(const ir::Function& kernel, const DevicePlan& plan,
                                    const DeviceSignature& signature, const VmFacts& vm,
                                    DeviceOutput& output);

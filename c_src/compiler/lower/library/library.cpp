@@ -3,21 +3,20 @@
 #include <utility>
 
 #include "compiler/refusals.hpp"
-#include "support/errors.hpp"
 
 namespace pelemay {
 
-using ir::Value;
+using namespace ir;
 
 const Library& library() {
-  // Never destroyed: the compile thread may still be reading it while the VM exits.
+  // The library is never destroyed, because the compile thread may be reading it as the VM exits.
   static const Library* const all = [] {
     auto* library = new Library;
-    for (const auto part : {define_binaries, define_data, define_folds, define_logic, define_maps,
-                            define_numbers, define_searches, define_slices, define_sorts,
-                            define_stages, define_zips, define_aliases}) {
+    // The aliases come last, because they copy other definitions.
+    for (const auto part :
+         {define_binaries, define_data, define_folds, define_logic, define_maps, define_numbers,
+          define_searches, define_slices, define_sorts, define_stages, define_zips, define_aliases})
       part(*library);
-    }
     return library;
   }();
   return *all;
@@ -28,39 +27,45 @@ void define(Library& library, const std::string& name, std::initializer_list<int
   for (const int arity : arities) library[name + "/" + std::to_string(arity)] = definition;
 }
 
-Partial stage(const Arguments& call, const Sequence& source, std::function<void(const Sink&)> run) {
+Sequence stage(const Arguments& call, const Sequence& source,
+               std::function<void(const Sink&)> run) {
   const bool eager = !call.is_lazy();
-  return {Sequence{std::move(run), eager, eager || source.must_run, !eager && source.endless}};
+  return {std::move(run), eager, eager || source.must_run, !eager && source.endless};
+}
+
+Partial as_list(Sequence source) {
+  source.eager = source.must_run = true;
+  source.endless = false;
+  return {std::move(source)};
 }
 
 Value stop_flag(ElixirBuilder& out) {
   out.pace.unrelated = true;
-  return out.variable(out.boolean(false));
+  return out.flag();
 }
 
-Sink stopping(const Sink& sink, Value flag, std::function<void(Value)> take) {
+Sink stopping(const Sink& sink, Value flag, Take take) {
   Sink result{std::move(take), sink.stops};
   result.stops.push_back(flag);
   return result;
 }
 
-std::string_view Arguments::name() const {
-  return std::string_view(call_->text).substr(0, call_->text.rfind('/'));
-}
-
 Value Arguments::integer(size_t index) const {
   const Value number = value(index);
-  out_->require(out_->is_integer(number));
+  out_->raise_unless(out_->is_integer(number));
   return number;
 }
 
-Value Arguments::items(size_t index) const {
+Value Arguments::items(size_t index, bool may_stop) const {
   const auto* pipeline = all_->at(index).as<Sequence>();
   if (pipeline == nullptr) return out_->items(value(index), name());
   if (pipeline->endless) refuse("an endless stream");
-  const bool outer = std::exchange(out_->runs_ahead, out_->runs_ahead || !pipeline->eager);
-  const Value list = collect(*out_, *pipeline, out_->empty_list());
-  out_->runs_ahead = outer;
+  const bool outer =
+      std::exchange(out_->collects_stream, out_->collects_stream || !pipeline->eager);
+  Value list;
+  out_->run_ahead(out_->is_ahead() || (!pipeline->eager && (may_stop || is_lazy())),
+                  [&] { list = collect(*out_, *pipeline); });
+  out_->collects_stream = outer;
   return list;
 }
 
@@ -76,11 +81,13 @@ const Closure& Arguments::function(size_t index, size_t arity) const {
   return *found;
 }
 
-Value Arguments::call(size_t index, const ir::Values& arguments) const {
-  const Value result =
-      force(*out_, function(index, arguments.size()).call(written_list(arguments)));
-  out_->set_line(call_->line);
-  return result;
+Value Arguments::call(size_t index, const Values& arguments) const {
+  const Partials all(arguments.begin(), arguments.end());
+  return force(*out_, function(index, all.size()).call(all));
+}
+
+Partial Arguments::pass_to(const std::string& definition) const {
+  return library().at(definition)(*out_, *this);
 }
 
 void Arguments::refuse(const std::string& with_what) const {

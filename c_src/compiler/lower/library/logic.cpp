@@ -1,87 +1,81 @@
-// Comparisons, boolean operators and type guards.
+// This file defines comparisons, boolean operators and type guards.
 #include "compiler/lower/library/library.hpp"
 
 namespace pelemay {
 namespace {
 
-using ir::Op;
-using ir::Value;
+using namespace ir;
 
-enum class Order : uint8_t { AsWritten, Swapped };
-enum class Sense : uint8_t { Holds, Fails };
+enum class Sense : uint8_t { Plain, Swapped, Negated };
 
-Definition comparison(Op op, Order order, Sense sense) {
-  return binary([=](ElixirBuilder& out, Value a, Value b) {
-    const Value holds = order == Order::Swapped ? out.apply(op, {b, a}) : out.apply(op, {a, b});
-    return out.box(sense == Sense::Fails ? out.negated(holds) : holds);
+Definition comparison(Op op, Sense how = Sense::Plain) {
+  return strict<2>([=](ElixirBuilder& out, Value a, Value b) {
+    const Value holds = out.apply(op, how == Sense::Swapped ? Values{b, a} : Values{a, b});
+    return out.box(how == Sense::Negated ? out.negated(holds) : holds);
   });
 }
 
-Value on_booleans(ElixirBuilder& out, Op op, Value a, Value b) {
-  return out.raise_unless(out.both(out.is({Kind::Boolean}, a), out.is({Kind::Boolean}, b)),
-                          [&] { return out.box(out.apply(op, {out.is_true(a), out.is_true(b)})); });
+// `not` is Xor with no second argument, for which true stands.
+Definition on_booleans(Op op) {
+  return [op](ElixirBuilder& out, const Arguments& call) {
+    const Value a = call.value(0);
+    const Value b = call.size() > 1 ? call.value(1) : out.boolean(true);
+    const auto result = [&] { return out.box(out.apply(op, {out.is_true(a), out.is_true(b)})); };
+    return out.raise_unless(out.both(out.is_boolean(a), out.is_boolean(b)), result);
+  };
 }
 
-Definition type_guard(KindSet kinds) {
-  return unary([=](ElixirBuilder& out, Value term) { return out.box(out.is(kinds, term)); });
+// `what` is a KindSet or a PelemayClass.
+Definition type_guard(auto what) {
+  return strict<1>([=](ElixirBuilder& out, Value term) { return out.box(out.is(what, term)); });
+}
+
+Partial is_function(ElixirBuilder& out, const Arguments& call) {
+  const auto* known = call[0].as<Closure>();
+  if (call.size() == 1)
+    return known != nullptr ? out.boolean(true) : type_guard(PELEMAY_IS_FUNCTION)(out, call);
+  const auto arity = out.integer_of(call.value(1));
+  if (known == nullptr || arity < 0)
+    call.refuse("what may not be a function that is written in place");
+  return out.boolean(arity == known->arity);
 }
 
 }  // namespace
 
 void define_logic(Library& library) {
-  library[":erlang.</2"] = comparison(Op::Less, Order::AsWritten, Sense::Holds);
-  library[":erlang.>/2"] = comparison(Op::Less, Order::Swapped, Sense::Holds);
-  library[":erlang.=</2"] = comparison(Op::LessEqual, Order::AsWritten, Sense::Holds);
-  library[":erlang.>=/2"] = comparison(Op::LessEqual, Order::Swapped, Sense::Holds);
-  library[":erlang.==/2"] = comparison(Op::Equal, Order::AsWritten, Sense::Holds);
-  library[":erlang./=/2"] = comparison(Op::Equal, Order::AsWritten, Sense::Fails);
-  library[":erlang.=:=/2"] = comparison(Op::Same, Order::AsWritten, Sense::Holds);
-  library[":erlang.=/=/2"] = comparison(Op::Same, Order::AsWritten, Sense::Fails);
+  library[":erlang.</2"] = comparison(Op::Less);
+  library[":erlang.>/2"] = comparison(Op::Less, Sense::Swapped);
+  library[":erlang.=</2"] = comparison(Op::LessEqual);
+  library[":erlang.>=/2"] = comparison(Op::LessEqual, Sense::Swapped);
+  library[":erlang.==/2"] = comparison(Op::Equal);
+  library[":erlang./=/2"] = comparison(Op::Equal, Sense::Negated);
+  library[":erlang.=:=/2"] = comparison(Op::Same);
+  library[":erlang.=/=/2"] = comparison(Op::Same, Sense::Negated);
 
-  // Of two that compare equal, such as 1 and 1.0, both give the first.
-  library[":erlang.min/2"] = binary([](ElixirBuilder& out, Value a, Value b) {
-    return out.pick(out.apply(Op::Less, {b, a}), b, a);
-  });
-  library[":erlang.max/2"] = binary([](ElixirBuilder& out, Value a, Value b) {
-    return out.pick(out.apply(Op::Less, {a, b}), b, a);
-  });
+  // Both functions return the first of two values that compare equal, such as 1 and 1.0.
+  library[":erlang.min/2"] = strict<2>(
+      [](ElixirBuilder& out, Value a, Value b) { return out.choose(out.less(b, a), b, a); });
+  library[":erlang.max/2"] = strict<2>(&ElixirBuilder::larger);
 
-  library[":erlang.not/1"] = unary([](ElixirBuilder& out, Value a) {
-    return on_booleans(out, Op::Xor, a, out.atom(kTrueAtom));
-  });
-  for (const auto& [name, op] : {std::pair{"and", Op::And}, {"or", Op::Or}, {"xor", Op::Xor}}) {
-    library[std::string(":erlang.") + name + "/2"] =
-        binary([op](ElixirBuilder& out, Value a, Value b) { return on_booleans(out, op, a, b); });
-  }
+  library[":erlang.and/2"] = on_booleans(Op::And);
+  library[":erlang.or/2"] = on_booleans(Op::Or);
+  library[":erlang.xor/2"] = library[":erlang.not/1"] = on_booleans(Op::Xor);
 
-  library[":erlang.is_integer/1"] = type_guard({Kind::Integer});
-  library[":erlang.is_float/1"] = type_guard({Kind::Float});
+  library[":erlang.is_integer/1"] = type_guard(KindSet{Kind::Integer});
+  library[":erlang.is_float/1"] = type_guard(KindSet{Kind::Float});
   library[":erlang.is_number/1"] = type_guard(kNumbers);
-  library[":erlang.is_boolean/1"] = type_guard({Kind::Boolean});
+  library[":erlang.is_boolean/1"] = type_guard(KindSet{Kind::Boolean});
   library[":erlang.is_atom/1"] = type_guard(kAtoms);
-  define(library, ":erlang.is_function", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
-    const auto* known = call[0].as<Closure>();
-    if (call.size() == 1)
-      return Partial{known != nullptr ? out.boolean(true)
-                                      : out.box(out.is(PELEMAY_IS_FUNCTION, call.value(0)))};
-    const auto arity = out.integer_of(call.value(1));
-    if (known == nullptr || arity < 0)
-      call.refuse("what may not be a function that is written in place");
-    return Partial{out.boolean(arity == known->arity)};
-  });
+  library[":erlang.is_tuple/1"] = type_guard(PELEMAY_IS_TUPLE);
+  library[":erlang.is_map/1"] = type_guard(PELEMAY_IS_MAP);
+  library[":erlang.is_binary/1"] = type_guard(PELEMAY_IS_BINARY);
+  library[":erlang.is_bitstring/1"] = type_guard(PELEMAY_IS_BITSTRING);
+  library[":erlang.is_pid/1"] = type_guard(PELEMAY_IS_PID);
+  library[":erlang.is_port/1"] = type_guard(PELEMAY_IS_PORT);
+  library[":erlang.is_reference/1"] = type_guard(PELEMAY_IS_REFERENCE);
   library[":erlang.is_list/1"] =
-      unary([](ElixirBuilder& out, Value term) { return out.box(out.is_list(term)); });
-  for (const auto& [name, what] : {std::pair{"tuple", PELEMAY_IS_TUPLE},
-                                   {"map", PELEMAY_IS_MAP},
-                                   {"binary", PELEMAY_IS_BINARY},
-                                   {"bitstring", PELEMAY_IS_BITSTRING},
-
-                                   {"pid", PELEMAY_IS_PID},
-                                   {"port", PELEMAY_IS_PORT},
-                                   {"reference", PELEMAY_IS_REFERENCE}}) {
-    library[std::string(":erlang.is_") + name + "/1"] =
-        unary([what](ElixirBuilder& out, Value term) { return out.box(out.is(what, term)); });
-  }
+      strict<1>([](ElixirBuilder& out, Value term) { return out.box(out.is_list(term)); });
+  define(library, ":erlang.is_function", {1, 2}, is_function);
 }
 
 }  // namespace pelemay

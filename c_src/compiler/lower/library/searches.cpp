@@ -1,68 +1,63 @@
-// The functions of Enum that stop at the first element that they look for.
+// This file defines the functions of Enum that stop at the first element that they look for.
 #include "compiler/lower/library/library.hpp"
 
 namespace pelemay {
 namespace {
 
-using ir::Op;
-using ir::Value;
-using ir::Values;
+using namespace ir;
 
-// Stops at the first element for which `test` gives a truthy value, and has `answer` from both.
-// With a `place`, neither keeps any state.
-Value search(ElixirBuilder& out, const Sequence& source, Value otherwise,
-             const std::function<Value(Value)>& test,
+// `search` stops at the first element for which `test` returns a truthy verdict, and returns the
+// `answer` for both. If there is `code`, neither function has state, so tasks may search a part
+// each.
+Value search(ElixirBuilder& out, const Sequence& source, Value otherwise, const Transform& test,
              const std::function<Value(Value element, Value verdict)>& answer,
-             const void* place = nullptr) {
+             const Node* code = nullptr) {
   const Value result = out.variable(otherwise);
   const Value found = stop_flag(out);
-  const auto settle = [&](Value holds, const ElixirBuilder::Lazy& what) {
+  const auto found_if = [&](Value holds, const Lazy<Value>& what) {
     out.when(holds, [&] {
       out.set(result, what());
-      out.set(found, out.boolean(true));
+      out.set_flag(found);
     });
   };
-  const Combiner first = {
-      Combiner::Tag::Answer,
-      place,
-      [&](const Sequence& part) {
-        return search(out, part, out.empty_list(), test, [&](Value x, Value verdict) {
-          return out.cons(answer(x, verdict), out.empty_list());
-        });
-      },
-      [&](Value list) { settle(out.is(PELEMAY_IS_CELL, list), [&] { return out.head(list); }); },
-      {found}};
+  // A task's result is a list of its answer, or [] if it found none.
+  const auto in_task = [&](const Sequence& part) {
+    return search(out, part, out.empty_list(), test,
+                  [&](Value x, Value v) { return out.cons(answer(x, v), out.empty_list()); });
+  };
+  const auto take = [&](Value list) {
+    found_if(out.is(PELEMAY_IS_CELL, list), [&] { return out.head(list); });
+  };
+  const auto look_at = [&](Value x) {
+    const Value verdict = test(x);
+    found_if(out.is_truthy(verdict), [&] { return answer(x, verdict); });
+  };
 
-  // An eager stage goes on to its end, so it cannot be in tasks that are cancelled.
+  // An eager stage goes on to its end, so it cannot be in tasks that may be cancelled.
   Sequence searched = source;
   if (source.must_run) searched.split = [&] { return split_of_list(out, source); };
-  if (!partitioned(out, searched, first)) {
-    each(out, source, stopping({}, found, [&](Value x) {
-           const Value verdict = test(x);
-           settle(out.is_truthy(verdict), [&] { return answer(x, verdict); });
-         }));
-  }
+  out.target.fold(searched, {Combiner::Tag::Answer, code, in_task, take, {found}},
+                  [&] { each(out, source, {look_at, {found}}); });
   return out.get(result);
 }
 
 Definition quantifier(bool sought) {
   return [sought](ElixirBuilder& out, const Arguments& call) {
     const auto test = [&](Value x) {
-      const Value holds = out.is_truthy(call.size() == 1 ? x : call.call(1, {x}));
+      const Value holds = out.is_truthy(call.call_if_given(1, x));
       return out.box(sought ? holds : out.negated(holds));
     };
-    return Partial{search(
-        out, call.sequence(0), out.boolean(!sought), test,
-        [&](Value, Value) { return out.boolean(sought); }, call.place())};
+    const auto answer = [&](Value, Value) { return out.boolean(sought); };
+    return search(out, call.sequence(0), out.boolean(!sought), test, answer, call.code());
   };
 }
 
-Definition find(bool gives_verdict) {
-  return [gives_verdict](ElixirBuilder& out, const Arguments& call) {
+Definition find(bool returns_verdict) {
+  return [returns_verdict](ElixirBuilder& out, const Arguments& call) {
     const Value otherwise = call.size() == 3 ? call.value(1) : out.atom(kNilAtom);
-    return Partial{search(
-        out, call.sequence(0), otherwise, [&](Value x) { return call.call(call.size() - 1, {x}); },
-        [=](Value x, Value verdict) { return gives_verdict ? verdict : x; }, call.place())};
+    const auto test = [&](Value x) { return call.call(call.size() - 1, {x}); };
+    const auto answer = [=](Value x, Value verdict) { return returns_verdict ? verdict : x; };
+    return search(out, call.sequence(0), otherwise, test, answer, call.code());
   };
 }
 
@@ -72,58 +67,60 @@ Partial find_index(ElixirBuilder& out, const Arguments& call) {
     out.increment(index, 1);
     return call.call(1, {x});
   };
-  return {search(out, call.sequence(0), out.atom(kNilAtom), test,
-                 [&](Value, Value) { return out.get(index); })};
+  const auto answer = [&](Value, Value) { return out.get(index); };
+  return search(out, call.sequence(0), out.atom(kNilAtom), test, answer);
 }
 
 Value in_range(ElixirBuilder& out, Value element, Value first, Value last, Value step) {
   return out.and_then(out.is_integer(element), [&] {
     const auto ordered = [&](Value a, Value b) { return out.apply(Op::LessEqual, {a, b}); };
     const Value falls = out.is_negative(step);
-    const Value within = out.both(ordered(out.pick(falls, last, first), element),
-                                  ordered(element, out.pick(falls, first, last)));
+    const Value within = out.both(ordered(out.choose(falls, last, first), element),
+                                  ordered(element, out.choose(falls, first, last)));
     return out.both(within, out.is_zero(out.apply(Op::Rem, {out.subtract(element, first), step})));
   });
 }
 
 // `test` is Member, or ListMember if the collection must be a list.
-Value contains(ElixirBuilder& out, const Arguments& call, Op test) {
+Value member(ElixirBuilder& out, const Arguments& call, Op test) {
   const Value element = call.value(1);
-  if (const auto* written = call[0].as<WrittenList>()) {
+  if (const auto* written = call[0].as<Partials>()) {
     Value found = out.truth(false);
     for (const Value each : force_each(out, *written))
       found = out.either(found, out.same(element, each));
     return out.box(found);
   }
 
-  const auto* collection = call[0].as<Value>();
-  const auto input = collection != nullptr ? out.input_of(*collection) : std::nullopt;
-  if (input && out.for_blocks) return out.box(out.apply(test, {element}, *input));
-  if (collection != nullptr && test == Op::ListMember) out.require(out.is_list(*collection));
-
-  const auto of_range = [&](Value range) {
-    return out.box(
-        in_range(out, element, out.first_of(range), out.limit_of(range), out.step_of(range)));
+  const auto of_range = [&](Value r) {
+    return out.box(in_range(out, element, out.first_of(r), out.limit_of(r), out.step_of(r)));
   };
-  return unless_range(out, call, of_range, [&](const Sequence& source) {
-    const bool was_unrelated = out.pace.unrelated;
-    const Value found = search(
-        out, source, out.boolean(false), [&](Value x) { return out.box(out.same(x, element)); },
-        [](Value, Value verdict) { return verdict; });
+  // The search is short beside the site's own loop, so it leaves the site's pace as it was.
+  const auto of_others = [&, was_unrelated = out.pace.unrelated](const Sequence& source) {
+    const auto is_it = [&](Value x) { return out.box(out.same(x, element)); };
+    const Value found =
+        search(out, source, out.boolean(false), is_it, [](Value, Value v) { return v; });
     out.pace.unrelated = was_unrelated;
     return found;
-  });
+  };
+  const auto* collection = call[0].as<Value>();
+  const auto sequential = [&] {
+    if (collection != nullptr && test == Op::ListMember) out.raise_unless(out.is_list(*collection));
+    return unless_range(out, call, of_range, of_others);
+  };
+  const auto input = collection != nullptr ? out.input_of(*collection) : std::nullopt;
+  return input ? out.target.member(test, element, *input, sequential) : sequential();
 }
 
-// What a falling range with no step does depends on the release, so it is handed back.
 Value step_of_new_range(ElixirBuilder& out, const Values& fields) {
   Value valid = out.truth(true);
   for (const Value field : fields) valid = out.both(valid, out.is_integer(field));
-  const Value step = fields.size() > 2 ? fields[2] : out.integer(1);
-  const Value moves = fields.size() > 2 ? out.negated(out.is_zero(step))
-                                        : out.apply(Op::LessEqual, {fields.at(0), fields.at(1)});
-  out.require(out.both(valid, moves));
-  return step;
+  if (fields.size() > 2) {
+    out.raise_unless(out.both(valid, out.negated(out.is_zero(fields[2]))));
+    return fields[2];
+  }
+  out.raise_unless(valid);
+  out.require(out.apply(Op::LessEqual, {fields.at(0), fields.at(1)}), BailoutReason::FallingRange);
+  return out.integer(1);
 }
 
 }  // namespace
@@ -140,18 +137,17 @@ void define_searches(Library& library) {
   library["Enum.find_index/2"] = find_index;
 
   library["Enum.member?/2"] = [](ElixirBuilder& out, const Arguments& call) {
-    return Partial{contains(out, call, Op::Member)};
+    return member(out, call, Op::Member);
   };
   library[":lists.member/2"] = [](ElixirBuilder& out, const Arguments& call) {
-    const auto* pipeline = call[1].as<Sequence>();
-    if (pipeline != nullptr && !pipeline->eager) call.refuse("a stream");
-    return Partial{contains(out, call.with({call[1], call[0]}), Op::ListMember)};
+    if (call.is_pipeline(1) && !call[1].is_eager()) call.refuse("a stream");
+    return member(out, call.with({call[1], call[0]}), Op::ListMember);
   };
   define(library, "Range.new", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     Values fields;
     for (size_t i = 0; i < call.size(); ++i) fields.push_back(call.value(i));
     out.pace.unrelated = true;
-    return Partial{out.range(fields[0], fields[1], step_of_new_range(out, fields))};
+    return out.range(fields[0], fields[1], step_of_new_range(out, fields));
   });
 }
 

@@ -1,73 +1,68 @@
-// The functions of Enum and Stream that pick elements by their place. On a list that exists they
-// give its own tail or a window onto it, and on a range they count instead of walking.
+// This file defines the functions of Enum and Stream that pick elements by their position. On a
+// list that exists they return its own tail or a window onto it, and on a range they compute its
+// ends.
 #include "compiler/lower/library/library.hpp"
 
 namespace pelemay {
 namespace {
 
-using ir::Op;
-using ir::Value;
-using Test = std::function<Value(Value)>;
+using namespace ir;
 
-// Whether to go by the elements as they come, which cannot count from the end.
+// `streams` decides whether to take the elements as they come, which cannot count from the end.
 bool streams(ElixirBuilder& out, const Arguments& call) {
   const auto* count = call[1].as<Value>();
   const bool from_end = count != nullptr && out.integer_of(*count).value_or(0) < 0;
-  return !from_end && (call.is_lazy() || call[0].as<Sequence>() != nullptr);
+  return !from_end && (call.is_lazy() || call.is_pipeline(0));
 }
 
-Value natural(ElixirBuilder& out, const Arguments& call, size_t index) {
-  const Value count = call.integer(index);
-  out.require(out.negated(out.is_negative(count)));
+Value count_from_start(ElixirBuilder& out, const Arguments& call) {
+  const Value count = call.integer(1);
+  out.require(out.is_natural(count), BailoutReason::NegativeCount);
   return count;
 }
 
-// What is left after the elements that pass `test`.
-Value skip_while(ElixirBuilder& out, Value items, const Test& test) {
+// `skip_while` returns what is left of `items` when `goes_on` is false. `step` may move the cursor.
+Value skip_while(ElixirBuilder& out, Value items, const Lazy<Value>& goes_on, const Take& step) {
   const Value cursor = out.variable(items);
-  const auto goes_on = [&] {
-    const Value here = out.get(cursor);
-    return out.and_then(out.has_next(here), [&] { return test(out.head(here)); });
-  };
-  out.repeat_while(goes_on, [&] { out.advance(cursor, out.tail(out.get(cursor))); });
+  const auto has_next = [&] { return out.has_next(out.get(cursor)); };
+  out.repeat_while([&] { return out.and_then(has_next(), goes_on); }, [&] { step(cursor); });
   const Value rest = out.get(cursor);
-  out.require(out.is_items(rest));
+  out.require_proper(rest);
   return rest;
 }
 
-// A test that passes so many times.
-Test countdown(ElixirBuilder& out, Value count) {
-  return [&out, left = out.variable(count)](Value) {
+Value skip_in_list(ElixirBuilder& out, Value list, Value count) {
+  const Value left = out.variable(count);
+  const auto goes_on = [&] { return out.is_positive(out.get(left)); };
+  return skip_while(out, list, goes_on, [&](Value cursor) {
     out.increment(left, -1);
-    return out.negated(out.is_negative(out.get(left)));
-  };
+    out.advance(cursor, out.tail(out.get(cursor)));
+  });
 }
 
 Value skip(ElixirBuilder& out, Value items, Value count) {
   const auto in_range = [&] {
     const Value step = out.step_of(items);
-    const Value first = out.add(out.first_of(items), out.apply(Op::Mul, {count, step}));
+    const Value first = out.add(out.first_of(items), out.multiply(count, step));
     return out.term(Op::Range, {first, out.limit_of(items), step});
   };
   const auto in_array = [&] {
     const Value size = out.runtime_call(pelemay_length, {items});
-    return out.term(Op::SkipElements, {items, out.pick(out.less(size, count), size, count)});
+    return out.term(Op::SkipElements, {items, out.choose(out.less(size, count), size, count)});
   };
-  return out.choose(out.is_range(items), in_range, [&] {
-    return out.choose(out.is_array(items), in_array,
-                      [&] { return skip_while(out, items, countdown(out, count)); });
-  });
+  const auto in_list = [&] { return skip_in_list(out, items, count); };
+  return out.choose(out.is_range(items), in_range,
+                    [&] { return out.choose(out.is_array(items), in_array, in_list); });
 }
 
-// A negative index counts from the end, and may still be negative afterwards.
-Value place(ElixirBuilder& out, Value items, Value index) {
-  return out.choose(
-      out.is_negative(index), [&] { return out.add(index, size_of(out, items)); },
-      [=] { return index; });
+// A negative index counts from the end, and its position may still be negative.
+Value position(ElixirBuilder& out, Value items, Value index) {
+  const auto from_end = [&] { return out.add(index, size_of(out, items)); };
+  return out.choose(out.is_negative(index), from_end, index);
 }
 
-Partial first_few(ElixirBuilder& out, const Arguments& call, const Sequence& source, Value count) {
-  Partial result = stage(call, source, [=, &out](const Sink& sink) {
+Sequence first_few(ElixirBuilder& out, const Arguments& call, const Sequence& source, Value count) {
+  return stage(call, {.must_run = source.must_run}, [=, &out](const Sink& sink) {
     const Value left = out.variable(count);
     const Value done = stop_flag(out);
     out.set(done, out.box(out.negated(out.is_positive(count))));
@@ -77,129 +72,130 @@ Partial first_few(ElixirBuilder& out, const Arguments& call, const Sequence& sou
            sink.take(x);
          }));
   });
-  std::get<Sequence>(result.is).endless = false;
-  return result;
 }
 
-Partial after(ElixirBuilder& out, const Arguments& call, const Sequence& source,
-              const std::function<Test()>& new_test) {
-  return stage(call, source, [=, &out](const Sink& sink) {
-    const Test test = new_test();
-    const Value dropping = out.variable(out.boolean(true));
-    each(out, source,
-         {[&](Value x) {
-            const Value drops =
-                out.and_then(out.is_true(out.get(dropping)), [&] { return test(x); });
-            out.set(dropping, out.box(drops));
-            out.when(out.negated(drops), [&] { sink.take(x); });
-          },
-          sink.stops});
-  });
+// `dropping` leaves out the first elements for which a test holds. `new_test` makes its state.
+Partial dropping(ElixirBuilder& out, const Arguments& call,
+                 const std::function<Transform()>& new_test) {
+  const Sequence source = call.sequence(0);
+  return {stage(call, source, [=, &out](const Sink& sink) {
+    const Transform test = new_test();
+    const Value at_start = out.flag(true);
+    const auto take = [&](Value x) {
+      const Value drops = out.and_then(out.is_set(at_start), [&] { return test(x); });
+      out.set(at_start, out.box(drops));
+      out.when(out.negated(drops), [&] { sink.take(x); });
+    };
+    each(out, source, {take, sink.stops});
+  })};
 }
 
 Partial take(ElixirBuilder& out, const Arguments& call) {
-  if (streams(out, call)) return first_few(out, call, call.sequence(0), natural(out, call, 1));
+  if (streams(out, call))
+    return {first_few(out, call, call.sequence(0), count_from_start(out, call))};
   const Value items = call.items(0);
   const Value count = call.integer(1);
-  const Value from_end = out.is_negative(count);
-  const Value rest = out.choose(
-      from_end,
-      [&] { return skip(out, items, out.larger(place(out, items, count), out.integer(0))); },
-      [=] { return items; });
-  return first_few(out, call, walk(out, rest), out.apply(Op::Abs, {count}));
+  const auto last_few = [&] {
+    return skip(out, items, out.larger(position(out, items, count), out.integer(0)));
+  };
+  const Value rest = out.choose(out.is_negative(count), last_few, items);
+  return {first_few(out, call, walk(out, rest), out.apply(Op::Abs, {count}))};
 }
 
 Partial drop(ElixirBuilder& out, const Arguments& call) {
   if (streams(out, call)) {
-    const Value count = natural(out, call, 1);
-    return after(out, call, call.sequence(0), [=, &out] { return countdown(out, count); });
+    return dropping(out, call, [&out, count = count_from_start(out, call)] {
+      return [&out, left = out.variable(count)](Value) {
+        out.increment(left, -1);
+        return out.is_natural(out.get(left));
+      };
+    });
   }
   const Value items = call.items(0);
   const Value count = call.integer(1);
   const auto all_but_last = [&] {
-    return first_few(out, call, walk(out, items), place(out, items, count));
+    return first_few(out, call, walk(out, items), position(out, items, count));
   };
-  if (call.is_lazy()) return all_but_last();
-  return {out.choose(
-      out.is_negative(count), [&] { return force(out, all_but_last()); },
-      [&] { return to_list(out, skip(out, items, count)); })};
+  if (call.is_lazy()) return {all_but_last()};
+  return out.choose(
+      out.is_negative(count), [&] { return collect(out, all_but_last()); },
+      [&] { return to_list(out, skip(out, items, count)); });
 }
 
 Partial take_while(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written[0], {written.function(1, 1)}});
   const Sequence source = call.sequence(0);
-  Partial result = stage(call, source, [=, &out](const Sink& sink) {
+  return {stage(call, {.must_run = source.must_run}, [=, &out](const Sink& sink) {
     const Value done = stop_flag(out);
     each(out, source, stopping(sink, done, [&](Value x) {
-           out.either_way(
-               out.is_truthy(call.call(1, {x})), [&] { sink.take(x); },
-               [&] { out.set(done, out.boolean(true)); });
+           const Value passes = out.is_truthy(call.call(1, {x}));
+           out.if_else(passes, [&] { sink.take(x); }, [&] { out.set_flag(done); });
          }));
-  });
-  std::get<Sequence>(result.is).endless = false;
-  return result;
+  })};
 }
 
 Partial drop_while(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written[0], {written.function(1, 1)}});
-  const Test test = [call, &out](Value x) { return out.is_truthy(call.call(1, {x})); };
-  if (streams(out, call)) return after(out, call, call.sequence(0), [test] { return Test(test); });
-  out.pace.unrelated = true;
-  return {to_list(out, skip_while(out, call.items(0), test))};
+  const auto test = [call, &out](Value x) { return out.is_truthy(call.call(1, {x})); };
+  if (streams(out, call)) return dropping(out, call, [test] { return test; });
+  const Value items = call.items(0);
+  const Value done = stop_flag(out);
+  const auto step = [&](Value cursor) {
+    const Value here = out.get(cursor);
+    const auto advance = [&] { out.advance(cursor, out.tail(here)); };
+    out.if_else(test(out.head(here)), advance, [&] { out.set_flag(done); });
+  };
+  return to_list(out, skip_while(out, items, [&] { return still_wanted(out, {done}); }, step));
 }
 
 Partial at(ElixirBuilder& out, const Arguments& call) {
-  const Value otherwise = call.value_or(2, out.atom(kNilAtom));
-  const auto* pipeline = call[0].as<Sequence>();
-  if (pipeline != nullptr && !pipeline->eager && streams(out, call)) {
+  const Value otherwise = call.value_or_nil(2);
+  if (!call[0].is_eager() && streams(out, call)) {
     const Value result = out.variable(otherwise);
-    const Value wanted = out.add(natural(out, call, 1), out.integer(1));
+    const Value wanted = out.add(count_from_start(out, call), out.integer(1));
     const Value left = out.variable(wanted);
-    each(out, *first_few(out, call, *pipeline, wanted).as<Sequence>(), {[&](Value x) {
-           out.increment(left, -1);
-           out.when(out.is_zero(out.get(left)), [&] { out.set(result, x); });
-         }});
-    return {out.get(result)};
+    each(out, first_few(out, call, call.sequence(0), wanted), [&](Value x) {
+      out.increment(left, -1);
+      out.when(out.is_zero(out.get(left)), [&] { out.set(result, x); });
+    });
+    return out.get(result);
   }
 
   const Value items = call.items(0);
-  const Value index = place(out, items, call.integer(1));
-  return {out.choose(
-      out.is_negative(index), [=] { return otherwise; },
-      [&] {
-        const Value rest = skip(out, items, index);
-        return out.choose(
-            out.has_next(rest), [&] { return out.head(rest); }, [=] { return otherwise; });
-      })};
-}
-
-// Releases differ on a start before the first element, so that is handed back.
-Partial window(ElixirBuilder& out, const Arguments& call, Value items, Value first, Value count) {
-  out.require(out.negated(out.is_negative(first)));
-  return first_few(out, call, walk(out, skip(out, items, first)), count);
+  const Value index = position(out, items, call.integer(1));
+  return out.choose(out.is_negative(index), otherwise, [&] {
+    const Value rest = skip(out, items, index);
+    return out.choose(out.has_next(rest), [&] { return out.head(rest); }, otherwise);
+  });
 }
 
 Partial slice(ElixirBuilder& out, const Arguments& call) {
-  const Value items = call.items(0);
+  const Value items = call.items(0, true);
+  // Releases of Elixir differ on a start before the first element.
+  const auto window = [&](Value first, Value count) {
+    out.require(out.is_natural(first), BailoutReason::OddSlice);
+    return first_few(out, call, walk(out, skip(out, items, first)), count);
+  };
   if (call.size() == 3) {
-    const Value first = place(out, items, call.integer(1));
-    return window(out, call, items, first, natural(out, call, 2));
+    const Value first = position(out, items, call.integer(1));
+    const Value count = call.integer(2);
+    out.raise_unless(out.is_natural(count));
+    return {window(first, count)};
   }
-  const Value range = out.items(call.value(1), "unknown");
-  out.require(out.and_then(out.is_range(range),
-                           [&] { return out.same(out.step_of(range), out.integer(1)); }));
+  const Value range = out.items(call.value(1), "");
+  const auto is_dense = [&] { return out.same(out.step_of(range), out.integer(1)); };
+  out.require(out.and_then(out.is_range(range), is_dense), BailoutReason::OddSlice);
   const Value start = out.first_of(range);
   const Value last = out.limit_of(range);
   const auto between = [&] {
     // Elixir counts the elements for a falling range, and so raises on an improper list.
     out.when(out.less(last, start), [&] { size_of(out, items); });
-    const Value first = place(out, items, start);
-    const Value count = out.add(out.subtract(place(out, items, last), first), out.integer(1));
-    return force(out, window(out, call, items, first, count));
+    const Value first = position(out, items, start);
+    const Value count = out.add(out.subtract(position(out, items, last), first), out.integer(1));
+    return collect(out, window(first, count));
   };
-  return {out.choose(
-      out.both(out.negated(out.is_negative(start)), out.same(last, out.integer(-1))),
-      [&] { return to_list(out, skip(out, items, start)); }, between)};
+  const Value is_suffix = out.both(out.is_natural(start), out.same(last, out.integer(-1)));
+  return out.choose(is_suffix, [&] { return to_list(out, skip(out, items, start)); }, between);
 }
 
 struct Chunking {
@@ -208,91 +204,87 @@ struct Chunking {
   Value leftover;
 };
 
-// Gives the elements after the last whole chunk, padded, unless there are none or they are
-// unwanted.
+// `last_chunk` pads the elements that are left after the last whole chunk.
 Value last_chunk(ElixirBuilder& out, const Chunking& how, Value rest) {
   const Value missing = out.subtract(how.count, size_of(out, rest));
-  out.require(out.is_list(how.leftover));
+  out.require(out.is_list(how.leftover), BailoutReason::OddLeftover);
   return collect(out, walk(out, rest), out.runtime_call(pelemay_take, {how.leftover, missing}));
 }
 
+// The chunks of a list are windows onto it, so they need no copy.
 void windows(ElixirBuilder& out, Value list, const Chunking& how, const Sink& sink) {
   const Value cursor = out.variable(list);
   const Value left = out.variable(size_of(out, list));
   const Value discards = out.same(how.leftover, out.atom(kDiscardAtom));
-  const Value least = out.pick(discards, how.count, out.integer(1));
+  const Value least = out.choose(discards, how.count, out.integer(1));
   const auto goes_on = [&] {
     return out.both(still_wanted(out, sink.stops), out.negated(out.less(out.get(left), least)));
   };
   out.repeat_while(goes_on, [&] {
     const Value here = out.get(cursor);
-    const Value partial = out.less(out.get(left), how.count);
-    const Value chunk = out.choose(
-        partial, [&] { return last_chunk(out, how, here); },
-        [&] { return out.term(Op::Window, {here, how.count}); });
-    out.set(left, out.pick(partial, out.integer(0), out.subtract(out.get(left), how.step)));
-    out.advance(cursor, skip_while(out, here, countdown(out, how.step)));
+    const Value is_short = out.less(out.get(left), how.count);
+    const auto whole = [&] { return out.term(Op::Window, {here, how.count}); };
+    const Value chunk = out.choose(is_short, [&] { return last_chunk(out, how, here); }, whole);
+    out.set(left, out.choose(is_short, out.integer(0), out.subtract(out.get(left), how.step)));
+    out.advance(cursor, skip_in_list(out, here, how.step));
     out.spend(costs::kChunk);
     sink.take(chunk);
   });
 }
 
-// For a stream, whose elements may not be evaluated before they are wanted.
+// The chunks of a stream are buffered, because no element may be computed before it is wanted.
 void buffered_chunks(ElixirBuilder& out, const Sequence& source, const Chunking& how,
                      const Sink& sink) {
   const Value newest_first = out.variable(out.empty_list());
   const Value held = out.variable(out.integer(0));  // negative while elements are being skipped
-  each(out, source,
-       {[&](Value x) {
-          out.increment(held, 1);
-          out.when(out.is_positive(out.get(held)),
-                   [&] { out.set(newest_first, out.cons(x, out.get(newest_first))); });
-          out.when(out.same(out.get(held), how.count), [&] {
-            const Value all = out.get(newest_first);
-            out.set(held, out.subtract(how.count, how.step));
-            out.set(newest_first, out.runtime_call(pelemay_take, {all, out.get(held)}));
-            sink.take(out.runtime_call(pelemay_reverse, {all}));
-          });
-        },
-        sink.stops});
+  const auto holds_any = [&] { return out.is_positive(out.get(held)); };
+  const auto take = [&](Value x) {
+    out.increment(held, 1);
+    out.when(holds_any(), [&] { out.set(newest_first, out.cons(x, out.get(newest_first))); });
+    out.when(out.same(out.get(held), how.count), [&] {
+      const Value all = out.get(newest_first);
+      out.set(held, out.subtract(how.count, how.step));
+      out.set(newest_first, out.runtime_call(pelemay_take, {all, out.get(held)}));
+      sink.take(out.runtime_call(pelemay_reverse, {all}));
+    });
+  };
+  each(out, source, {take, sink.stops});
 
   const Value pads = out.negated(out.same(how.leftover, out.atom(kDiscardAtom)));
-  out.when(
-      out.both(still_wanted(out, sink.stops), out.both(pads, out.is_positive(out.get(held)))), [&] {
-        sink.take(last_chunk(out, how, out.runtime_call(pelemay_reverse, {out.get(newest_first)})));
-      });
+  out.when(out.both(still_wanted(out, sink.stops), out.both(pads, holds_any())), [&] {
+    sink.take(last_chunk(out, how, out.runtime_call(pelemay_reverse, {out.get(newest_first)})));
+  });
 }
 
 Partial chunk_every(ElixirBuilder& out, const Arguments& call) {
   const Value count = call.integer(1);
   const Chunking how{count, call.size() > 2 ? call.integer(2) : count,
-                     call.value_or(3, out.empty_list())};
-  out.require(out.both(out.is_positive(how.count), out.is_positive(how.step)));
+                     call.size() > 3 ? call.value(3) : out.empty_list()};
+  out.raise_unless(out.both(out.is_positive(how.count), out.is_positive(how.step)));
   if (call.is_lazy()) {
     const Sequence source = call.sequence(0);
-    return stage(call, source,
-                 [=, &out](const Sink& sink) { buffered_chunks(out, source, how, sink); });
+    return {
+        stage(call, source, [=, &out](auto& sink) { buffered_chunks(out, source, how, sink); })};
   }
   const Value list = to_list(out, call.items(0));
-  return stage(call, {}, [=, &out](const Sink& sink) { windows(out, list, how, sink); });
+  return {stage(call, {}, [=, &out](const Sink& sink) { windows(out, list, how, sink); })};
 }
 
 }  // namespace
 
 Value size_of(ElixirBuilder& out, Value items) {
   const auto of_range = [&] {
-    const Value steps = out.apply(
-        Op::Quot, {out.subtract(out.limit_of(items), out.first_of(items)), out.step_of(items)});
-    return out.pick(out.has_next(items), out.add(steps, out.integer(1)), out.integer(0));
+    const Value span = out.subtract(out.limit_of(items), out.first_of(items));
+    const Value steps = out.apply(Op::Quot, {span, out.step_of(items)});
+    return out.choose(out.has_next(items), out.add(steps, out.integer(1)), out.integer(0));
   };
-  return out.choose(out.is_range(items), of_range,
-                    [&] { return out.runtime_call(pelemay_length, {items}); });
+  const auto of_others = [&] { return out.runtime_call(pelemay_length, {items}); };
+  return out.choose(out.is_range(items), of_range, of_others);
 }
 
 Value to_list(ElixirBuilder& out, Value items) {
-  return out.choose(
-      out.either(out.is_range(items), out.is_array(items)),
-      [&] { return collect(out, walk(out, items), out.empty_list()); }, [=] { return items; });
+  const auto copied = [&] { return collect(out, walk(out, items)); };
+  return out.choose(out.either(out.is_range(items), out.is_array(items)), copied, items);
 }
 
 void define_slices(Library& library) {
@@ -307,11 +299,10 @@ void define_slices(Library& library) {
   define(library, "Enum.slice", {2, 3}, slice);
 
   library["Enum.to_list/1"] = [](ElixirBuilder& out, const Arguments& call) {
-    if (call[0].as<Sequence>() == nullptr) return Partial{to_list(out, call.items(0))};
-    return into(out, call.sequence(0), {WrittenList{}});
+    return call.is_pipeline(0) ? as_list(call.sequence(0)) : to_list(out, call.items(0));
   };
   library["Enum.reverse/1"] = [](ElixirBuilder& out, const Arguments& call) {
-    return Partial{out.runtime_call(pelemay_reverse, {to_list(out, call.items(0))})};
+    return out.runtime_call(pelemay_reverse, {to_list(out, call.items(0))});
   };
 }
 

@@ -1,6 +1,8 @@
 #include "compiler/opt/blas/dot_loop.hpp"
 
+#include <map>
 #include <stdexcept>
+
 #include "compiler/ir/kinds.hpp"
 #include "pelemay/program_abi.h"
 
@@ -11,16 +13,16 @@ using namespace ir;
 
 struct Symbol {
   enum class As : uint8_t {
-    Truth,  // these three have a `number`
+    Truth,  // These three have a `number`.
     Integer,
     Atom,
     Tuple,
-    Cursor,  // these have a `variable` from before the loop
+    Cursor,  // These four have a `variable` from before the loop.
     Head,
     Tail,
     Start,
-    Product,  // of the heads of `variable` and `other`
-    Sum,      // of a Start and a Product, which are its fields
+    Product,  // This multiplies the heads of `variable` and `other`.
+    Sum,      // This adds a Start and a Product, which are its fields.
   };
   As as = As::Truth;
   Wide number = 0;
@@ -32,7 +34,7 @@ using As = Symbol::As;
 
 struct IsNoDot {};
 
-// Runs an iteration in which both enumerables have an element.
+// An Iteration runs the loop once on symbols, as if both enumerables had an element.
 class Iteration {
  public:
   explicit Iteration(const Definitions& definitions) : definitions_(definitions) {}
@@ -56,7 +58,7 @@ class Iteration {
 
   Symbol of(Value value) {
     if (symbols_.contains(value)) return symbols_[value];
-    const Instruction& definition = *definitions_.at(value);
+    const Instruction& definition = definitions_.of(value);
     if (definition.op != Op::Const && definition.op != Op::Box && definition.op != Op::Atom)
       throw IsNoDot{};
     return evaluate(definition);
@@ -65,9 +67,9 @@ class Iteration {
   Symbol get(Value variable) {
     if (symbols_.contains(variable)) return symbols_[variable];
     if (changed.contains(variable)) return changed[variable];
-    const Values& first = definitions_.at(variable)->operands;
+    const Values& first = definitions_.of(variable).operands;
     if (first.empty()) throw IsNoDot{};
-    const Instruction& start = *definitions_.at(first[0]);
+    const Instruction& start = definitions_.of(first[0]);
     const bool is_stop_flag = start.op == Op::Atom && start.immediate == kFalseAtom;
     if (is_stop_flag) return evaluate(start);
     return {start.op == Op::Items ? As::Cursor : As::Start, 0, variable};
@@ -76,6 +78,7 @@ class Iteration {
   Symbol evaluate(const Instruction& each) {
     const Values& old = each.operands;
     switch (each.op) {
+      case Op::RunAhead:
       case Op::Spend: return {};
       case Op::Get: return get(old[0]);
       case Op::Set: return (symbols_.contains(old[0]) ? symbols_ : changed)[old[0]] = of(old[1]);
@@ -135,7 +138,7 @@ std::optional<DotLoop> as_dot_loop(const Instruction& loop, const Definitions& d
     for (Value& cursor : dot.enumerables) {
       const Symbol& moved = iteration.changed.at(cursor);
       if (moved.as != As::Tail || moved.variable != cursor) return std::nullopt;
-      cursor = definitions.at(definitions.at(cursor)->operands[0])->operands[0];
+      cursor = definitions.of(definitions.of(cursor).operands[0]).operands[0];
     }
     return dot;
   }

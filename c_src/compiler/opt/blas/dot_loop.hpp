@@ -1,21 +1,17 @@
+// This analysis recognises a dot product by symbolic execution of one iteration, so it does not
+// matter which functions of Enum the loop came from.
 #pragma once
 
-#include <map>
-#include <optional>
-
-#include "compiler/ir/ir.hpp"
+#include "compiler/analysis/definitions.hpp"
 
 namespace pelemay {
 
-using Definitions = std::map<ir::Value, const ir::Instruction*>;
-
-// A loop that only adds the products of two enumerables' elements to the variable `sum`.
+// A DotLoop only adds the products of two enumerables' elements to the variable `sum`.
 struct DotLoop {
   std::array<ir::Value, 2> enumerables;
   ir::Value sum;
 };
 
-// By what an iteration does, so it does not matter which functions of Enum the loop came from.
-std::optional<DotLoop> as_dot_loop(const ir::Instruction& loop, const Definitions& definitions);
+std::optional<DotLoop> as_dot_loop(const ir::Instruction& loop, const ir::Definitions& definitions);
 
 }  // namespace pelemay

@@ -13,20 +13,15 @@ using namespace ir;
 struct Product {
   const Instruction* dot;
   Value sum;
-  const Instruction* outermost;  // the loop that it is worked out before
-  Values factors;                // the matrices first, and the outer one first of those
+  const Instruction* outermost;  // the loop before which the product is computed
+  Values factors;                // Any matrices come first, the outer before the inner.
   int matrices = 0;
-  Value table, next;  // in the new code
+  Value table, next;  // These are values of the new code.
 };
 
 class Search {
  public:
-  explicit Search(const Function& program) {
-    walk(program.root, [this](const Instruction& each) {
-      for (const Value result : each.results) definitions_[result] = &each;
-    });
-    region(program.root, {});
-  }
+  explicit Search(const Function& program) : definitions_(program) { region(program.root, {}); }
 
   std::vector<Product> products;
 
@@ -60,25 +55,20 @@ class Search {
     return product;
   }
 
-  // The enumerable that `loop` walks to its end, if `row` is its element.
+  // `matrix_of` returns the enumerable that `loop` walks to its end, if `row` is its element.
   [[nodiscard]] std::optional<Value> matrix_of(Value row, const Instruction& loop) const {
     const auto& test = loop.regions[0].body;
-    const Instruction& head = *definitions_.at(row);
+    const Instruction& head = definitions_.of(row);
     if (test.size() != 2 || test[1].op != Op::HasNext || head.op != Op::Head ||
-        definitions_.at(head.operands[0])->op != Op::Get ||
-        definitions_.at(head.operands[0])->operands != test[0].operands)
+        definitions_.of(head.operands[0]).op != Op::Get ||
+        definitions_.of(head.operands[0]).operands != test[0].operands)
       return std::nullopt;
-    const Instruction& items =
-        *definitions_.at(definitions_.at(test[0].operands[0])->operands.at(0));
+    const Instruction& items = definitions_.of(definitions_.of(test[0].operands[0]).operands.at(0));
     return items.op == Op::Items ? items.operands[0] : items.result();
   }
 
-  static bool is_defined_in(const Instruction& loop, Value value) {
-    bool found = false;
-    walk(loop.regions[1], [&](const Instruction& each) {
-      found |= std::ranges::find(each.results, value) != each.results.end();
-    });
-    return found;
+  [[nodiscard]] bool is_defined_in(const Instruction& loop, Value value) const {
+    return any_of(loop.regions[1], [&](auto& each) { return &each == &definitions_.of(value); });
   }
 
   Definitions definitions_;
@@ -99,9 +89,9 @@ class Insertion : public Rewriter {
 
     const auto from_table = [&] {
       const Value sum = renamed(product->sum);
-      const Value place = out_.get(product->next);
-      out_.set(sum, term(Op::Add, {out_.get(sum), term(Op::Field, {product->table, place})}));
-      out_.set(product->next, term(Op::Add, {place, integer(1)}));
+      const Value index = out_.get(product->next);
+      out_.set(sum, term(Op::Add, {out_.get(sum), term(Op::Field, {product->table, index})}));
+      out_.set(product->next, term(Op::Add, {index, integer(1)}));
       return Values{};
     };
     out_.branch(out_.apply(Op::Is, {product->table}, PELEMAY_IS_TUPLE), from_table, [&] {

@@ -1,3 +1,13 @@
+// `use_blas` is idiom recognition for matrix products, under `math: :fast`. Where loops over one or
+// two matrices take dot products of their rows, one runtime call computes them all first. Each dot
+// product's loop stays, in case that call declines.
+//
+//     Loop {                          %table = RuntimeCall[multiply] %rows %vector 1
+//       %row = Head %rows             Loop {
+//       Loop { <a dot product> }        If (Is[tuple] %table) { Set %sum (Add %sum (Field %table
+//       %i)) }
+//     }                                 { Loop { <the dot product> } }
+//                                     }
 #pragma once
 
 #include <optional>
@@ -6,9 +16,7 @@
 
 namespace pelemay {
 
-// For a program over Elixir values. Where loops over one or two matrices take dot products of their
-// rows, it has a runtime call work them all out first. Each dot's own loop is left for when that
-// runtime call declines. Empty if the program has no dot product.
+// The program is at the Elixir level. There is no result if it has no dot product.
 std::optional<ir::Function> use_blas(const ir::Function& program);
 
 }  // namespace pelemay

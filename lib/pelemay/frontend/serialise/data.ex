@@ -35,8 +35,11 @@ defmodule Pelemay.Frontend.Serialise.Data do
 
   defp written(list, wire, _varies?) when is_list(list) do
     case Enum.split(list, -1) do
-      {front, [{:|, _, [last, tail]}]} -> cells(front ++ [last], tail, wire)
-      _proper -> branch(:list, "", Expression.parts(list), wire)
+      {front, [{:|, meta, [last, tail]}]} ->
+        at_line(meta, wire, &cells(front ++ [last], tail, &1))
+
+      _proper ->
+        branch(:list, "", Expression.parts(list), wire)
     end
   end
 
