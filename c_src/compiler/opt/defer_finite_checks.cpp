@@ -44,44 +44,53 @@ class Deferral {
  public:
   explicit Deferral(const Function& function) : function_(function), definitions_(function) {}
 
-  // `caught` holds the values that fail a later check if they are not finite. What a branch adds
-  // to it holds only for the elements that take the branch, so each branch gets a copy.
-  void region(Region& region, std::set<Value> caught) {
+  // `caught` has each value that fails a later check if it is not finite, with that check's
+  // operand. What a branch adds holds only for the elements that take it, so each branch gets a
+  // copy.
+  void region(Region& region, std::map<Value, Value> caught) {
     std::vector<Instruction> kept;
     for (Instruction& instruction : region.body | std::views::reverse) {
       if (instruction.op == Op::Check &&
           definitions_.of(instruction.operands[0]).op == Op::IsFinite) {
         const Instruction& test = definitions_.of(instruction.operands[0]);
-        if (!caught.insert(test.operands[0]).second && test.immediate == 0) continue;
+        const auto [later, is_last] = caught.try_emplace(test.operands[0], test.result());
+        if (!is_last && test.immediate == 0) {
+          if (instruction.bailout().reason != BailoutReason::Raises)
+            inherited_reasons[later->second] = instruction.immediate;
+          continue;
+        }
       }
       // A loop may never end, or leave a later check far behind.
       if (may_not_end(instruction)) caught.clear();
       for (Region& inner : instruction.regions) {
-        std::set<Value> inherited = caught;
+        std::map<Value, Value> inherited = caught;
         // The total of each of a Vector's reductions is tested after it.
         for (size_t i = 0; i < inner.outputs.size(); ++i) {
-          if (instruction.op == Op::Vector ||
-              (instruction.op == Op::If && caught.contains(instruction.results[i])))
-            inherited.insert(inner.outputs[i]);
+          if (instruction.op == Op::Vector) inherited.try_emplace(inner.outputs[i]);
+          if (instruction.op == Op::If && caught.contains(instruction.results[i]))
+            inherited.try_emplace(inner.outputs[i], caught.at(instruction.results[i]));
         }
         this->region(inner, std::move(inherited));
       }
-      for (const Value operand : caught_by(instruction, caught)) caught.insert(operand);
+      const auto later = caught.find(instruction.results.empty() ? Value{} : instruction.result());
+      for (const Value operand : caught_by(instruction, later != caught.end()))
+        caught.try_emplace(operand, later != caught.end() ? later->second : Value{});
       kept.push_back(std::move(instruction));
     }
     region.body.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
   }
 
+  // A check that stands for a limit of native code too can no longer say that the code raises.
+  std::map<Value, Wide> inherited_reasons;
+
  private:
-  [[nodiscard]] Values caught_by(const Instruction& instruction,
-                                 const std::set<Value>& caught) const {
+  [[nodiscard]] Values caught_by(const Instruction& instruction, bool checked) const {
     // The runtime checks a float sum when the block is done.
     if (instruction.op == Op::Sum && function_.type_of(instruction.operands[0]) == Type::F64) {
       return instruction.operands;
     }
     if (instruction.op == Op::Convert && function_.type_of(instruction.result()) == Type::Int)
       return instruction.operands;
-    const bool checked = instruction.results.size() == 1 && caught.contains(instruction.result());
     return checked ? infecting_operands(instruction) : Values{};
   }
 
@@ -133,7 +142,13 @@ void shorten_guards(Function& function) {
 Function defer_finite_checks(const Function& function) {
   Function deferred = function;
   shorten_guards(deferred);
-  Deferral(function).region(deferred.root, {});
+  Deferral deferral(function);
+  deferral.region(deferred.root, {});
+  walk(deferred.root, [&](Instruction& each) {
+    if (each.op != Op::Check || each.bailout().reason != BailoutReason::Raises) return;
+    const auto reason = deferral.inherited_reasons.find(each.operands[0]);
+    if (reason != deferral.inherited_reasons.end()) each.immediate = reason->second;
+  });
   return deferred;
 }
 

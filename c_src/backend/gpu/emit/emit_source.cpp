@@ -1,7 +1,6 @@
 #include "backend/gpu/emit/emit_source.hpp"
 
 #include <map>
-
 #include <numeric>
 
 #include "backend/gpu/emit/control.hpp"
