@@ -48,6 +48,30 @@ defmodule Pelemay.Linker.LinkingTest do
     assert_native_twice(caller(other), :run, [[1, 2, 3]])
   end
 
+  test "a hand-back in linked code has the line of the user's call", %{other: other} = context do
+    install(
+      context,
+      String.duplicate("\n", 40) <> "def f(x), do: g(x) + 1\ndefp g(x), do: div(9, x)"
+    )
+
+    module =
+      module("""
+      defpelemay backend: :cpu do
+        def run(pairs) do
+          Enum.map(pairs, fn {a, b} ->
+            first = #{inspect(other)}.f(a)
+            first * #{inspect(other)}.f(b)
+          end)
+        end
+      end
+      """)
+
+    for {pair, line} <- [{{0, 1}, 4}, {{1, 0}, 5}] do
+      assert_raise ArithmeticError, fn -> module.run([pair]) end
+      assert Pelemay.explain(module) =~ "sample.ex:#{line}: the last was handed back because"
+    end
+  end
+
   test "new code takes effect on the next call", %{other: other} = context do
     install(context, "def f(x), do: x * 2")
     list = Enum.to_list(1..100)
