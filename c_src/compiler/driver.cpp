@@ -66,7 +66,7 @@ Plans plan_site(const SiteCode& site) {
                   "Split it into several pipelines.");
   }
   LoweredProgram lowered = lower_as_program(tree, site.partitions_work);
-  Plans plans{.pace = lowered.pace};
+  Plans plans{.growth = lowered.growth};
   const bool may_use_blas = site.options.fast_math && site.options.runs("use_blas");
   if (auto with_blas = may_use_blas ? use_blas(lowered.program) : std::nullopt) {
     lowered.program = std::move(*with_blas);

@@ -49,7 +49,7 @@ struct Plan {
 struct Plans {
   std::optional<Plan> blocks;
   Plan program;
-  Pace pace;
+  Growth growth;
   std::vector<Plan> partitioned;  // as in LoweredProgram
   bool shares_work = false;       // It sorts or multiplies matrices, which threads can share.
   bool multiplies = false;

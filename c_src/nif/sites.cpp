@@ -123,12 +123,12 @@ Term start(ErlNifEnv* env, const Term* argv) {
 Term check(ErlNifEnv* env, const Term* argv) {
   const Plans plans = plan_code(read_code(env, argv[0]));
   const auto& blocks = plans.blocks;
-  const Pace& pace = plans.pace;
-  const bool by_driver = pace.driver && !pace.unrelated;
-  const char* way = blocks ? "blocks" : !by_driver ? "unrelated" : pace.nests ? "nested" : "linear";
+  const Growth& growth = plans.growth;
+  const bool by_driver = growth.driver && !growth.unrelated;
+  const char* of_program = !by_driver ? "unrelated" : growth.nests ? "nested" : "linear";
   return make_map(
-      env, {{"way", enif_make_atom(env, way)},
-            {"driver", enif_make_int(env, blocks ? 0 : pace.driver.value_or(0))},
+      env, {{"class", enif_make_atom(env, blocks ? "blocks" : of_program)},
+            {"driver", enif_make_int(env, blocks ? 0 : growth.driver.value_or(0))},
             {"least_elements", enif_make_int(env, blocks ? blocks->costs.least_elements : 0)}});
 }
 
@@ -175,7 +175,7 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
   Plans plans = plan_code(site);
   if (plans.multiplies) load_blas();
   open_device_site(env, *handle, {.code = site, .vm = store.vm(), .unit = common}, settings);
-  handle->pace = plans.pace;
+  handle->growth = plans.growth;
   handle->shares_work = plans.shares_work;
   if (plans.blocks) {
     handle->blocks = site_of(std::move(*plans.blocks), handle->captures, "");

@@ -17,7 +17,7 @@ defmodule Pelemay.Linker do
           code: Site.code(),
           constants: [term()],
           versions: %{module() => binary()},
-          pace: Site.pace()
+          growth: Site.growth()
         }
 
   @typedoc """
@@ -50,9 +50,9 @@ defmodule Pelemay.Linker do
 
   defp go_on(%{code: %{remote: remote}} = state, reach) do
     case Nif.check(state.code) do
-      {:ok, pace} ->
+      {:ok, growth} ->
         versions = for {module, {:ok, beam}} <- state.beams, into: %{}, do: {module, beam.md5}
-        {:ok, %{code: state.code, constants: state.constants, versions: versions, pace: pace}}
+        {:ok, %{code: state.code, constants: state.constants, versions: versions, growth: growth}}
 
       {:refused, %{missing: name} = refusal}
       when is_map_key(remote, name) and reach != :nothing ->

@@ -101,7 +101,7 @@ defmodule Pelemay.Nif do
   def start(_settings), do: missing()
 
   @doc "Tells whether the code can be compiled and, if so, how to judge when that pays."
-  @spec check(Site.code()) :: outcome(Site.pace())
+  @spec check(Site.code()) :: outcome(Site.growth())
   def check(_code), do: missing()
 
   @doc "Makes a site, and starts on its likely kernels."

@@ -45,8 +45,8 @@ defmodule Pelemay.Site do
   one iterates over that input, a `:nested` one also over what it holds, and the input does not
   tell the work of an `:unrelated` one.
   """
-  @type pace :: %{
-          way: :blocks | :linear | :nested | :unrelated,
+  @type growth :: %{
+          class: :blocks | :linear | :nested | :unrelated,
           driver: non_neg_integer(),
           least_elements: non_neg_integer()
         }
@@ -66,7 +66,7 @@ defmodule Pelemay.Site do
           keys: keys() | nil,
           capture_names: [String.t()],
           hints: [Pelemay.Frontend.Sites.SpecHints.hint()],
-          pace: pace() | nil,
+          growth: growth() | nil,
           links: boolean(),
           source_is_range: boolean()
         }
@@ -78,7 +78,7 @@ defmodule Pelemay.Site do
                 :refusal,
                 :code,
                 :keys,
-                :pace,
+                :growth,
                 math: :exact,
                 capture_names: [],
                 hints: [],

@@ -114,7 +114,7 @@ defmodule Pelemay.Frontend.SitesTest do
     assert_native(twins, :linked, [[%{a: 1}, %{}]])
 
     sites = Map.new(twins.native.__pelemay_sites__(), &{elem(&1.function, 0), &1})
-    assert {sites.numbers.pace.way, sites.written.pace.way} == {:blocks, :blocks}
+    assert {sites.numbers.growth.class, sites.written.growth.class} == {:blocks, :blocks}
     assert sites.written.stages == ["Enum.map/2"]
     assert sites.fed.stages == ["Enum.map/2", "Enum.member?/2"]
     refute Enum.any?(Map.drop(sites, [:captured, :linked]), &elem(&1, 1).links)

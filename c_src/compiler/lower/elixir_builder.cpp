@@ -58,7 +58,7 @@ Value ElixirBuilder::calculate(Op op, Value a, Value b) {
 
 void ElixirBuilder::note_driver(Value source) {
   const auto index = input_of(source);
-  if (index && loop_depth_ == 0 && !pace.driver) pace.driver = static_cast<int>(*index);
+  if (index && loop_depth_ == 0 && !growth.driver) growth.driver = static_cast<int>(*index);
 }
 
 Value ElixirBuilder::view(Value bitstring) {
@@ -110,7 +110,7 @@ void ElixirBuilder::run_ahead(bool ahead, const Work& work) {
 
 // The test must not set a variable from outside it, because a Loop's test carries no values.
 void ElixirBuilder::repeat_while(const Lazy<Value>& test, const Work& body) {
-  pace.nests |= loop_depth_++ > 0;
+  growth.nests |= loop_depth_++ > 0;
   open();
   Region head = close({test()});
   open();

@@ -123,7 +123,7 @@ class ElixirBuilder : public ir::Builder {
   void spend(costs::Nanoseconds time) { effect(Op::Spend, {}, time); }
 
   LoweringTarget& target;
-  Pace pace;
+  Growth growth;
   bool in_guard = false;
   bool collects_stream = false;  // The code is of a lazy stream that is being run to its end.
 

@@ -18,7 +18,7 @@ LoweredProgram lower_as_program(const SiteTree& site, bool partitions_work) {
   for (bool again = true; again;) {
     order.checks_ranges = {};
     ProgramTarget target(order);
-    lowered = {lower_for(target, site), target.out.pace};
+    lowered = {lower_for(target, site), target.out.growth};
     again = target.must_lower_again;
   }
 

@@ -26,8 +26,8 @@ ir::Function lower_for(LoweringTarget& target, const SiteTree& site);
 // has.
 std::optional<ir::Function> lower_for_blocks(const SiteTree& site, bool unrolls);
 
-// A Pace says how a site's work grows with its inputs, which lowering learns on the way.
-struct Pace {
+// A Growth says how a site's work grows with its inputs, which lowering learns on the way.
+struct Growth {
   std::optional<int> driver;  // the first input that the site walks
   bool nests = false;         // Loops nest, so a short input may be much work.
   bool unrelated = false;     // The site may stop early, or makes its own elements.
@@ -35,7 +35,7 @@ struct Pace {
 
 struct LoweredProgram {
   ir::Function program;
-  Pace pace;
+  Growth growth;
   // This holds the program for many threads and then its tasks, if any work is worth partitioning.
   std::vector<ir::Function> partitioned;
 };

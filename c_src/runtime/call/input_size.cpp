@@ -8,7 +8,7 @@ namespace {
 // Counting must stay cheap next to the site's calls, which may not walk the list to its end.
 int64_t most_cells(const SiteHandle& handle) {
   constexpr int64_t kNanosecondsACell = 512;
-  const int64_t most = handle.pace.unrelated ? 64 : 1 << 15;
+  const int64_t most = handle.growth.unrelated ? 64 : 1 << 15;
   return std::bit_floor<uint64_t>(
       std::clamp<int64_t>(handle.feedback.longest() / kNanosecondsACell, 32, most));
 }
@@ -47,7 +47,7 @@ uint64_t size_of(ErlNifEnv* env, const SiteHandle& handle, Term input) {
   // If the site walks nothing, an integer may say how much there is to do. A large one is no count.
   int64_t value = 0;
   const bool counts =
-      !handle.blocks && !handle.pace.driver && PortableTerms::get_integer(env, input, value);
+      !handle.blocks && !handle.growth.driver && PortableTerms::get_integer(env, input, value);
   return counts && value > 0 && value <= UINT32_MAX ? value : 0;
 }
 

@@ -24,7 +24,7 @@ struct SiteHandle {
   // If the profiling kernel seems slower than the BEAM, calls stay there until a specialised one is
   // ready.
   std::atomic<bool> is_profiling_too_slow = false;
-  Pace pace;
+  Growth growth;
   std::vector<Term> atoms;
   size_t captures = 0;
   size_t prebuilt_kernels = 0;

@@ -46,7 +46,7 @@ defmodule Mix.Tasks.Pelemay.Suggest do
     end
   end
 
-  defp worth(%Site{pace: %{way: :blocks}}), do: " (vector code)"
-  defp worth(%Site{pace: %{way: :nested}}), do: " (nested loops)"
+  defp worth(%Site{growth: %{class: :blocks}}), do: " (vector code)"
+  defp worth(%Site{growth: %{class: :nested}}), do: " (nested loops)"
   defp worth(_site), do: ""
 end

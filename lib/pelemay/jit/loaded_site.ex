@@ -197,7 +197,7 @@ defmodule Pelemay.Jit.LoadedSite do
   defp for_calls(handle, []), do: handle
 
   defp for_calls(handle, link),
-    do: {handle, link.pace, link.constants, Map.to_list(link.versions)}
+    do: {handle, link.growth, link.constants, Map.to_list(link.versions)}
 
   defp gate(%{status: {:native, _, _}, backend: :auto}), do: :auto
   defp gate(%{status: {:native, _, _}}), do: :forced

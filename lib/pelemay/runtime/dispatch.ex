@@ -50,7 +50,7 @@ defmodule Pelemay.Runtime.Dispatch do
   defp native(way, size, {_gate, handle_key, _module} = keys, inputs) do
     outcome =
       case :persistent_term.get(handle_key, nil) do
-        {_handle, _pace, _constants, _versions} = link -> linked(link, size, keys, inputs)
+        {_handle, _growth, _constants, _versions} = link -> linked(link, size, keys, inputs)
         handle -> run(way, handle, size, keys, inputs)
       end
 
@@ -66,14 +66,14 @@ defmodule Pelemay.Runtime.Dispatch do
   defp run(_program, handle, size, keys, inputs),
     do: handle |> Nif.run_program(inputs) |> interpret(handle, size, keys, inputs)
 
-  defp linked({handle, pace, constants, versions}, size, {_, _, module} = keys, inputs) do
+  defp linked({handle, growth, constants, versions}, size, {_, _, module} = keys, inputs) do
     cond do
-      pace.way == :blocks and size != :forced and
-          Probe.size(pace.least_elements, hd(inputs)) != :long ->
+      growth.class == :blocks and size != :forced and
+          Probe.size(growth.least_elements, hd(inputs)) != :long ->
         :hand_back
 
       current?(versions) ->
-        run(pace.way, handle, size, keys, inputs ++ constants)
+        run(growth.class, handle, size, keys, inputs ++ constants)
 
       size == :forced ->
         Registry.sites(module)

@@ -74,10 +74,10 @@ defmodule Pelemay.Tools.Profiler do
   @spec native_call(Site.keys(), [term(), ...], Nif.timing()) ::
           {:time, module(), tuple()} | nil
   def native_call(keys, inputs, timing) do
-    with %Site{pace: pace} = site <- Site.find(keys) do
+    with %Site{growth: growth} = site <- Site.find(keys) do
       sums = %{
         parallel_calls: min(timing.threads - 1, 1),
-        elements: elements(Enum.at(inputs, pace.driver)),
+        elements: elements(Enum.at(inputs, growth.driver)),
         beam: timing.work
       }
 

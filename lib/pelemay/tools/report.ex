@@ -172,8 +172,8 @@ defmodule Pelemay.Tools.Report do
     end
   end
 
-  defp sizes(%{backend: :auto, site: %{pace: %{way: :blocks} = pace}}),
-    do: "from #{pace.least_elements} elements"
+  defp sizes(%{backend: :auto, site: %{growth: %{class: :blocks} = growth}}),
+    do: "from #{growth.least_elements} elements"
 
   defp sizes(%{backend: :auto}), do: "for as long as that pays"
   defp sizes(_forced), do: "at every size"

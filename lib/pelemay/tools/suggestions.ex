@@ -42,7 +42,7 @@ defmodule Pelemay.Tools.Suggestions do
 
   defp linked(%Site{refusal: nil, links: true} = site) do
     case Linker.link(site.code, :all) do
-      {:ok, link} -> %{site | pace: link.pace}
+      {:ok, link} -> %{site | growth: link.growth}
       _ -> nil
     end
   end

@@ -43,10 +43,10 @@ TEST_CASE("a specialised kernel has only the paths that it is given") {
 }
 
 TEST_CASE("lowering tells how the work depends on the input") {
-  const Pace linear = plans(stage("Enum.filter", capture(1), positive()), 1).pace;
+  const Growth linear = plans(stage("Enum.filter", capture(1), positive()), 1).growth;
   CHECK((linear.driver == 1 && !linear.nests && !linear.unrelated));
-  CHECK(plans(map(source(), sum(x()))).pace.nests);
-  CHECK(plans(stage("Enum.find", source(), positive())).pace.unrelated);
+  CHECK(plans(map(source(), sum(x()))).growth.nests);
+  CHECK(plans(stage("Enum.find", source(), positive())).growth.unrelated);
 }
 
 TEST_CASE("a site's gains pay for its losses, up to a point") {

@@ -54,7 +54,7 @@ Partial sequence_of_integers(ElixirBuilder& out, const Arguments& call) {
   const Value first = call.integer(0);
   const Value last = call.integer(1);
   out.raise_unless(out.negated(out.less(out.add(last, out.integer(1)), first)));
-  out.pace.unrelated = true;
+  out.growth.unrelated = true;
   return as_list(walk(out, out.range(first, last, out.integer(1))));
 }
 

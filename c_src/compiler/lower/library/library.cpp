@@ -40,7 +40,7 @@ Partial as_list(Sequence source) {
 }
 
 Value stop_flag(ElixirBuilder& out) {
-  out.pace.unrelated = true;
+  out.growth.unrelated = true;
   return out.flag();
 }
 

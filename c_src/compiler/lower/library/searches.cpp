@@ -94,12 +94,12 @@ Value member(ElixirBuilder& out, const Arguments& call, Op test) {
   const auto of_range = [&](Value r) {
     return out.box(in_range(out, element, out.first_of(r), out.limit_of(r), out.step_of(r)));
   };
-  // The search is short beside the site's own loop, so it leaves the site's pace as it was.
-  const auto of_others = [&, was_unrelated = out.pace.unrelated](const Sequence& source) {
+  // The search is short beside the site's own loop, so it leaves the site's growth as it was.
+  const auto of_others = [&, was_unrelated = out.growth.unrelated](const Sequence& source) {
     const auto is_it = [&](Value x) { return out.box(out.same(x, element)); };
     const Value found =
         search(out, source, out.boolean(false), is_it, [](Value, Value v) { return v; });
-    out.pace.unrelated = was_unrelated;
+    out.growth.unrelated = was_unrelated;
     return found;
   };
   const auto* collection = call[0].as<Value>();
@@ -146,7 +146,7 @@ void define_searches(Library& library) {
   define(library, "Range.new", {2, 3}, [](ElixirBuilder& out, const Arguments& call) {
     Values fields;
     for (size_t i = 0; i < call.size(); ++i) fields.push_back(call.value(i));
-    out.pace.unrelated = true;
+    out.growth.unrelated = true;
     return out.range(fields[0], fields[1], step_of_new_range(out, fields));
   });
 }

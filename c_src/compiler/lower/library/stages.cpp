@@ -132,7 +132,7 @@ Partial concat_lazily(ElixirBuilder& out, const Arguments& call) {
 // `Stream.iterate/2` calls its function only when the next element is wanted.
 Partial iterate(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written.value(0), {written.function(1, 1)}});
-  out.pace.unrelated = true;
+  out.growth.unrelated = true;
   const auto run = [call, &out](const Sink& sink) {
     const Value state = out.variable(call.value(0));
     const auto goes_on = [&] { return still_wanted(out, sink.stops); };

@@ -69,7 +69,7 @@ Sequence zip_list(ElixirBuilder& out, const Arguments& call,
     return zip_all(out, call.with(*written),
                    [=](const Values& row) { return combine({Partials(row.begin(), row.end())}); });
   }
-  out.pace.nests = true;
+  out.growth.nests = true;
   const Value rows = out.runtime_call(pelemay_transpose, {to_list(out, call.items(0))});
   return stage(call, {}, [=, &out](const Sink& sink) {
     walk(out, rows).run({[&](Value row) { sink.take(combine(row)); }, sink.stops});

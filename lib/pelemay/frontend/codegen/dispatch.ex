@@ -89,12 +89,12 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
 
   defp attempt(%{site: site, inputs: inputs}, variable, meta) do
     size = variable.(:size)
-    %{way: way, driver: driver, least_elements: least} = site.pace
+    %{class: class, driver: driver, least_elements: least} = site.growth
     {gate, _, _} = site.keys
     keys = {:{}, [], Tuple.to_list(site.keys)}
 
     run =
-      &call(Dispatch, if(way == :blocks, do: :blocks, else: :program), [&1, keys, inputs], meta)
+      &call(Dispatch, if(class == :blocks, do: :blocks, else: :program), [&1, keys, inputs], meta)
 
     probe = fn least, run ->
       choice(
@@ -109,7 +109,7 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
       choice(call(:persistent_term, :get, [gate, :closed], meta), branches, meta)
     end
 
-    case way do
+    case class do
       _ when site.backend not in [nil, :auto] -> run.(:forced)
       :blocks -> probe.(least, run.(size))
       :linear -> probe.(@least_for_a_program, by_gate.(:beam, size))
@@ -160,7 +160,7 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
 
   # If the first stage maps a list, unrolling it pays for the probe.
   defp original(
-         %{site: %{pace: %{way: :blocks}, source_is_range: false, backend: backend}} = offer
+         %{site: %{growth: %{class: :blocks}, source_is_range: false, backend: backend}} = offer
        )
        when backend in [nil, :auto] do
     source = offer.source

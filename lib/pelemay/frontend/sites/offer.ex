@@ -37,7 +37,7 @@ defmodule Pelemay.Frontend.Sites.Offer do
     site = %{blank | line: line || blank.line, stages: Enum.map(stages, &elem(&1, 0))}
 
     with {:ok, code, inputs} <- Expression.encode(candidate.code, candidate.source, context),
-         {:ok, pace, links} <- check(code, context.links) do
+         {:ok, growth, links} <- check(code, context.links) do
       range? =
         Enum.any?(candidate.before, fn {variable, value} ->
           variable == candidate.source and Syntax.range?(value)
@@ -47,7 +47,7 @@ defmodule Pelemay.Frontend.Sites.Offer do
         site
         | code: if(links, do: code, else: %{code | remote: %{}}),
           links: links,
-          pace: pace,
+          growth: growth,
           source_is_range: range?,
           capture_names: Enum.map(tl(inputs), &name/1),
           hints: Enum.map(inputs, &hint(&1, candidate.before, context))
@@ -73,13 +73,13 @@ defmodule Pelemay.Frontend.Sites.Offer do
   defp check(code, links) do
     case Linker.link(code, if(links, do: :standard, else: :nothing)) do
       {:ok, link} ->
-        {:ok, link.pace, link.code != code}
+        {:ok, link.growth, link.code != code}
 
       {:refused, refusal, _modules} ->
         {:refused, refusal}
 
       {:error, _} when links ->
-        {:ok, %{way: :unrelated, driver: 0, least_elements: Probe.longest()}, true}
+        {:ok, %{class: :unrelated, driver: 0, least_elements: Probe.longest()}, true}
 
       {:error, reason} ->
         {:refused, %{line: 0, reason: reason, way_out: ""}}
