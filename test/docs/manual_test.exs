@@ -66,6 +66,21 @@ defmodule Pelemay.Docs.ManualTest do
     assert output =~ "The two answers are the same" and not (output =~ "DIFFER")
   end
 
+  @tag :tmp_dir
+  test "the walkthrough shows the IR that its example really has", %{tmp_dir: folder} do
+    System.put_env("PELEMAY_DUMP_DIR", folder)
+    on_exit(fn -> System.delete_env("PELEMAY_DUMP_DIR") end)
+    assert {2.5, _} = Code.eval_string(hd(code_in("docs/walkthrough.md")))
+    dump = File.read!(hd(Path.wildcard("#{folder}/*.l2n.txt")))
+    assert [_, _, _] = steps = Regex.scan(~r/```ir\n(.*?)```/s, File.read!("docs/walkthrough.md"))
+    for [_, ir] <- steps, do: assert(dump =~ ir)
+  end
+
+  test "the architecture page lists every pass that can be turned off" do
+    {:ok, %{passes: [_ | _] = passes}} = Pelemay.Jit.Cpu.start()
+    for pass <- passes, do: assert(File.read!("docs/architecture.md") =~ "\n| `#{pass}` |")
+  end
+
   test "every link in the manual leads to a page" do
     for page <- [
           "README.md",
