@@ -46,6 +46,20 @@ defmodule Pelemay.Jit.DisabledPassesTest do
     assert [_other] = cache_keys(folder) -- [key]
   end
 
+  test "without unroll_recursion, a site that had a block kernel runs its program" do
+    System.put_env("PELEMAY_DISABLE_PASSES", "unroll_recursion")
+
+    twins =
+      twins do
+        def run(list), do: Enum.map(list, &digits(&1, 0))
+        defp digits(0, count), do: count
+        defp digits(n, count), do: digits(div(n, 10), count + 1)
+      end
+
+    assert_native_twice(twins, :run, [[0, 7, 1234]])
+    refute Pelemay.explain(twins.native) =~ "kernel for"
+  end
+
   test "a name that is no optional pass is logged once, and changes nothing", %{tmp_dir: folder} do
     log =
       capture_log(fn ->

@@ -262,7 +262,9 @@ class BlockCall final : public Call {
 }  // namespace
 
 Term start_block_call(ErlNifEnv* env, SiteHandle& handle, const Term* argv, bool tries_device) {
-  if (!handle.blocks || handle.backoff.skips()) return hand_back;
+  // A site that was compiled for blocks has none if `unroll_recursion` is off when it is loaded.
+  if (!handle.blocks) return enif_make_atom(env, "odd");
+  if (handle.backoff.skips()) return hand_back;
   if (tries_device && handle.forces_device) return Attempt(handle).redirect(env, "blocks");
   // An atom stands for a source that is no list or range, of which this call's feedback knows
   // nothing.
