@@ -3,11 +3,10 @@
 //
 //     case result do           If (Is[tuple] %result and Same (TupleSize %result) 2) {
 //       {:ok, x} -> a            %tag = Field %result 0
-//       {:error, _} -> b         If (Same %tag :ok) { Set %value a; Set %done true }
-//       _ -> c                   If (Not %done and Same %tag :error) { Set %value b; Set %done true
-//       }
+//       {:error, _} -> b         If (Same %tag :ok) { Set %r a; Set %done true }
+//       _ -> c                   If (Not %done and Same %tag :error) { Set %r b; Set %done true }
 //     end                      }
-//                              If (Not %done) { Set %value c }
+//                              If (Not %done) { Set %r c }
 //
 // Clauses that take nothing apart become nested Ifs with no variables, which vector code can run.
 // A failure to match has the line of the `case`, the match or the function, as it does in Elixir.

@@ -1,4 +1,4 @@
-// Pipelines are fused as push streams (fold/build fusion). A stage is no list but a Sequence, which
+// Pipelines are fused as push streams (fold/build fusion). A stage is a Sequence, not a list: it
 // can build a loop around whatever code consumes an element. Each stage wraps its consumer's code
 // in its own, so a whole pipeline becomes one loop with no list between its stages.
 //

@@ -1,11 +1,11 @@
 // Outlining is closure conversion for tasks. Each Task's region becomes a function, whose input 0
 // is its part of the source and whose input 1 is a tuple of the region's free values.
 //
-//     %c = Task[0] {          %c = Tuple %k            %part = Input
-//       %part = Element                                %k = Field (Input[1]) 0
-//       output (f %part %k)                            RuntimeCall[finish_task] (Tuple (f %part
-//       %k))
-//     }                       (the program)            (task 0)
+//     %c = Task[0] {            %c = Tuple %k       %part = Input
+//       %part = Element                             %k = Field (Input[1]) 0
+//       output (f %part %k)                         %r = Tuple (f %part %k)
+//     }                                             RuntimeCall[finish_task] %r
+//     (before)                  (the program)       (task 0)
 #pragma once
 
 #include <optional>

@@ -7,7 +7,7 @@
 //     defp gcd(a, b), do: gcd(b, rem(a, b))         Loop { output %goes_on } {
 //                                                     Set %goes_on false
 //                                                     If (Same %b 0) { Set %result %a } {
-//                                                       Set %a %b; Set %b (Rem %a %b)
+//                                                       %r = Rem %a %b; Set %a %b; Set %b %r
 //                                                       Set %goes_on true
 //                                                 } } }
 #include <algorithm>

@@ -3,12 +3,11 @@
 // across the elements like any others. Interval analysis of one lowered iteration finds how many
 // there are. An element that needs more reaches a TooDeep, which sends its call to the program.
 //
-//     defp sum(0, s), do: s                           If (Same %n 0) { output %s } {
-//     defp sum(n, s),                                   %n1 = Quot %n 10
-//       do: sum(div(n, 10), s + rem(n, 10))             %s1 = Add %s (Rem %n 10)
-//                                                       If (Same %n1 0) { output %s1 } { ...
-//                                                       TooDeep }
-//                                                     }
+//     defp sum(0, s), do: s                     If (Same %n 0) { output %s } {
+//     defp sum(n, s),                             %n1 = Quot %n 10
+//       do: sum(div(n, 10), s + rem(n, 10))       %s1 = Add %s (Rem %n 10)
+//                                                 If (Same %n1 0) { output %s1 } { ... TooDeep }
+//                                               }
 //
 // If an iteration has several tail calls, nesting would double the code at each level. So each
 // becomes a TailCall value, and one copy of the next iteration follows them all (a trampoline).

@@ -50,16 +50,7 @@ class Deferral {
   void region(Region& region, std::map<Value, Value> caught) {
     std::vector<Instruction> kept;
     for (Instruction& instruction : region.body | std::views::reverse) {
-      if (instruction.op == Op::Check &&
-          definitions_.of(instruction.operands[0]).op == Op::IsFinite) {
-        const Instruction& test = definitions_.of(instruction.operands[0]);
-        const auto [later, is_last] = caught.try_emplace(test.operands[0], test.result());
-        if (!is_last && test.immediate == 0) {
-          if (instruction.bailout().reason != BailoutReason::Raises)
-            inherited_reasons[later->second] = instruction.immediate;
-          continue;
-        }
-      }
+      if (instruction.op == Op::Check && is_redundant(instruction, caught)) continue;
       // A loop may never end, or leave a later check far behind.
       if (may_not_end(instruction)) caught.clear();
       for (Region& inner : instruction.regions) {
@@ -84,6 +75,16 @@ class Deferral {
   std::map<Value, Wide> inherited_reasons;
 
  private:
+  bool is_redundant(const Instruction& check, std::map<Value, Value>& caught) {
+    const Instruction& test = definitions_.of(check.operands[0]);
+    if (test.op != Op::IsFinite) return false;
+    const auto [later, is_last] = caught.try_emplace(test.operands[0], test.result());
+    if (is_last || test.immediate != 0) return false;
+    if (check.bailout().reason != BailoutReason::Raises)
+      inherited_reasons[later->second] = check.immediate;
+    return true;
+  }
+
   [[nodiscard]] Values caught_by(const Instruction& instruction, bool checked) const {
     // The runtime checks a float sum when the block is done.
     if (instruction.op == Op::Sum && function_.type_of(instruction.operands[0]) == Type::F64) {

@@ -166,7 +166,7 @@ Typed Bitstrings::read(const Typed& view, Value count, Format format) {
 Typed Bitstrings::array(const Memory::Cell& cell) {
   const Span span = span_of_array(cell);
   return memory_.array_path(span.type,
-                            [&](auto keys) { return aggregate(Tag::Array, keys, span); });
+                            [&](const auto& keys) { return aggregate(Tag::Array, keys, span); });
 }
 
 Typed Bitstrings::bytes(const Typed& view) {

@@ -137,7 +137,7 @@ Partial take_while(ElixirBuilder& out, const Arguments& written) {
 Partial drop_while(ElixirBuilder& out, const Arguments& written) {
   const Arguments call = written.with({written[0], {written.function(1, 1)}});
   const auto test = [call, &out](Value x) { return out.is_truthy(call.call(1, {x})); };
-  if (streams(out, call)) return dropping(out, call, [test] { return test; });
+  if (streams(out, call)) return dropping(out, call, [test] { return Transform(test); });
   const Value items = call.items(0);
   const Value done = stop_flag(out);
   const auto step = [&](Value cursor) {

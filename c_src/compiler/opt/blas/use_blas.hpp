@@ -2,12 +2,12 @@
 // two matrices take dot products of their rows, one runtime call computes them all first. Each dot
 // product's loop stays, in case that call declines.
 //
-//     Loop {                          %table = RuntimeCall[multiply] %rows %vector 1
-//       %row = Head %rows             Loop {
-//       Loop { <a dot product> }        If (Is[tuple] %table) { Set %sum (Add %sum (Field %table
-//       %i)) }
-//     }                                 { Loop { <the dot product> } }
-//                                     }
+//     Loop {                         %table = RuntimeCall[multiply] %rows %vector 1
+//       %row = Head %rows            Loop {
+//       Loop { <a dot product> }       If (Is[tuple] %table) {
+//     }                                  Set %sum (Add %sum (Field %table %next))
+//                                      } { Loop { <the dot product> } }
+//                                    }
 #pragma once
 
 #include <optional>
