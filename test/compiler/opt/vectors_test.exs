@@ -180,10 +180,11 @@ defmodule Pelemay.Compiler.Opt.VectorsTest do
           do: for(<<x::signed-32 <- data>>, reduce: k + 1, do: (s -> if(x < s, do: x, else: s)))
       end
 
+    # One byte must pass the filter of `flags`, or its profile has no path for the reduction.
     for function <- [:parity, :flags, :peak, :trough],
         n <- [200, 100_003],
         k <- [0, -(2 ** 55), 2 ** 55],
-        do: assert_vectorised(twins, function, [:rand.bytes(n), k])
+        do: assert_vectorised(twins, function, [<<255>> <> :rand.bytes(n - 1), k])
   end
 
   test "floats are added in their order, and an overflow on the way raises" do
