@@ -39,7 +39,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"approximate_maths", kEvery, FastMath, plain<approximate_maths>},
     {"vectorise_loops", kSpecialisedKernel, Optional, informed<vectorise_loops>},
     // A conversion to an integer counts as a check, so it must be live, and not yet be a float.
-    {"defer_finite_checks", kEvery, Optional, plain<defer_finite_checks>},
+    {"defer_finite_checks", kEvery, Optional, informed<defer_finite_checks>},
     {"fuse_products", kEvery, FastMath, plain<fuse_products>},
     {"choose_integers", kEvery, Required, informed<choose_integers>},
     // Each overflow check must be under its operation's branch before the operation moves.

@@ -42,7 +42,8 @@ bool may_not_end(const Instruction& instruction) {
 
 class Deferral {
  public:
-  explicit Deferral(const Function& function) : function_(function), definitions_(function) {}
+  Deferral(const Function& function, Width width)
+      : function_(function), definitions_(function), is_widest_(width == Width::Double) {}
 
   // `caught` has each value that fails a later check if it is not finite, with that check's
   // operand. What a branch adds holds only for the elements that take it, so each branch gets a
@@ -90,13 +91,17 @@ class Deferral {
     if (instruction.op == Op::Sum && function_.type_of(instruction.operands[0]) == Type::F64) {
       return instruction.operands;
     }
-    if (instruction.op == Op::Convert && function_.type_of(instruction.result()) == Type::Int)
+    // A conversion to an integer fails as too wide, and the widest kernel then finds the true
+    // reason.
+    if (!is_widest_ && instruction.op == Op::Convert &&
+        function_.type_of(instruction.result()) == Type::Int)
       return instruction.operands;
     return checked ? infecting_operands(instruction) : Values{};
   }
 
   const Function& function_;
   Definitions definitions_;
+  bool is_widest_;
 };
 
 // A guard has no checks, but a chain of Ands, each of a new test and all those before it. This
@@ -140,10 +145,10 @@ void shorten_guards(Function& function) {
 
 }  // namespace
 
-Function defer_finite_checks(const Function& function) {
+Function defer_finite_checks(const Function& function, const Specialisation& specialisation) {
   Function deferred = function;
   shorten_guards(deferred);
-  Deferral deferral(function);
+  Deferral deferral(function, specialisation.signature.width);
   deferral.region(deferred.root, {});
   walk(deferred.root, [&](Instruction& each) {
     if (each.op != Op::Check || each.bailout().reason != BailoutReason::Raises) return;

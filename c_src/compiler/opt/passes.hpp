@@ -11,7 +11,8 @@ ir::Function drop_zero_sign_checks(const ir::Function& function);
 ir::Function remove_dead_code(const ir::Function& function);
 ir::Function approximate_maths(const ir::Function& function);
 ir::Function vectorise_loops(const ir::Function& function, const Specialisation& specialisation);
-ir::Function defer_finite_checks(const ir::Function& function);
+ir::Function defer_finite_checks(const ir::Function& function,
+                                 const Specialisation& specialisation);
 ir::Function fuse_products(const ir::Function& function);
 ir::Function choose_integers(const ir::Function& function, const Specialisation& specialisation);
 ir::Function hoist_invariants(const ir::Function& function);

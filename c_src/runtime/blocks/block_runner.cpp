@@ -29,7 +29,7 @@ Bailout BlockRunner::merge(const BlockRunner& task, const PelemayBlock& terms) {
   if (!site_->plan().sums) return {};
   if (!task.results.has(Kind::Float)) return total.add(task.total), Bailout{};
   if (!task.signature.lists_floats) return {BailoutReason::NotParallel};
-  return total.absorb(terms, kNumbers);
+  return add_to_total(terms, kNumbers);
 }
 
 Bailout BlockRunner::run(PelemayBlock& block) {
@@ -48,10 +48,15 @@ Bailout BlockRunner::run(PelemayBlock& block) {
   results = results | kinds;
   ran_vectors |= kernel_->lanes > 1;
   if (site_->plan().sums && !(signature.lists_floats && kinds.has(Kind::Float)))
-    return total.absorb(block, kinds);
+    return add_to_total(block, kinds);
   if (kinds.size() == 1)
     std::fill_n(block.out_kinds, block.count, static_cast<uint8_t>(kinds.first()));
   return {};
+}
+
+// The plan's last instruction is its Sum.
+Bailout BlockRunner::add_to_total(const PelemayBlock& block, KindSet kinds) {
+  return {total.absorb(block, kinds).reason, static_cast<uint32_t>(site_->plan().lines.size() - 1)};
 }
 
 Bailout BlockRunner::find_kernel() {

@@ -38,6 +38,7 @@ class BlockRunner {
 
  private:
   void widen(Width width);
+  Bailout add_to_total(const PelemayBlock& block, KindSet kinds);
   Bailout find_kernel();
 
   Site* site_;

@@ -18,8 +18,20 @@ defmodule Pelemay.Runtime.Call.BailoutReasonsTest do
 
       zeros = List.duplicate(0, 5000)
       assert_reason(twins, [zeros ++ [2 ** 62, 2 ** 62, 2 ** 62, 0.5]], "more than 64 bits when")
-      assert_reason(twins, [zeros ++ [1.0e308, 1.0e308]], "the code raises")
+      assert_reason(twins, [zeros ++ [1.0e308, 1.0e308]], ~r/:\d+: the last .* the code raises/)
     end
+  end
+
+  test "an infinity that is made an integer raises, and is not too wide" do
+    twins =
+      twins do
+        def run(list, by), do: Enum.map(list, &trunc(&1 / by))
+        def packed(data, by), do: for(<<x::16 <- data>>, into: <<>>, do: <<trunc(x / by)::16>>)
+      end
+
+    assert_handed_back(twins, :run, [[1, 2], 0])
+    assert_handed_back(twins, :packed, [<<1::16, 2::16>>, 0])
+    assert [_, _] = Regex.scan(~r/because the code raises/, Pelemay.explain(twins.native))
   end
 
   test "a source is blamed for what is wrong with it" do
