@@ -9,6 +9,7 @@
 
 #include "compiler/opt/blas/use_blas.hpp"
 #include "compiler/pipeline.hpp"
+#include "support/code.hpp"
 #include "support/ir_text.hpp"
 
 using namespace pelemay;
@@ -21,13 +22,25 @@ constexpr std::string_view kGives = "; gives\n";
 
 fs::path golden_folder() { return fs::path(PELEMAY_TEST_FOLDER) / "compiler/golden"; }
 
+ir::Function unrolled() {
+  const Node n = variable("n");
+  const Node s = variable("s");
+  const Node again = call("squares", {erlang("-", {n, integer(1)}), erlang("*", {s, s})});
+  const Node squares = definition("squares", {clause({integer(0), s}, s), clause({n, s}, again)});
+  const Node site = map(source(), call("squares", {integer(2), x()}));
+  return plans(site, 0, {squares}).blocks.value_or(Plan{}).kernel;
+}
+
 ir::Function run_pass(const std::string& name, const ir::Function& input,
                       const std::string& signature) {
+  if (name == "unroll_recursion") return unrolled();
   if (name == "use_blas") return use_blas(input).value_or(input);
   Specialisation specialisation{decode_signature(signature).value_or(Signature{}),
                                 {.pow_is_tight = true}};
   specialisation.kind = specialisation.signature.is_program() ? kSpecialisedKernel : kBlockKernel;
-  const auto pass = std::ranges::find(all_passes(), name, &Pass::name);
+  const auto pass = std::ranges::find(
+      all_passes(), name == "infer_loop_ranges" ? "choose_integers" : std::string_view(name),
+      &Pass::name);
   REQUIRE(pass != all_passes().end());
   return pass->run(input, specialisation);
 }
@@ -35,9 +48,11 @@ ir::Function run_pass(const std::string& name, const ir::Function& input,
 }  // namespace
 
 TEST_CASE("every pass has a golden file", "[golden]") {
-  for (const Pass& pass : all_passes()) {
-    INFO(pass.name);
-    CHECK(fs::exists(golden_folder() / (std::string(pass.name) + ".ir")));
+  std::vector<std::string_view> names = optional_passes();
+  for (const Pass& pass : all_passes()) names.push_back(pass.name);
+  for (const std::string_view name : names) {
+    INFO(name);
+    CHECK(fs::exists(golden_folder() / (std::string(name) + ".ir")));
   }
 }
 

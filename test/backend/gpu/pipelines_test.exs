@@ -133,7 +133,7 @@ defmodule Pelemay.Backend.Gpu.PipelinesTest do
       twins,
       :halves,
       [<<0x3C00::16, 0x7C00::16>>],
-      "the last call to leave the device"
+      "NaN or infinite"
     )
 
     assert_on_device(twins, :loud, [binary_part(:rand.bytes(600_000), 3, 599_990)])
