@@ -23,17 +23,23 @@ class Prefetching : public Rewriter {
   using Rewriter::Rewriter;
 
  private:
-  // A list inside an element lies in the gap that the outer walk has fetched.
+  // Only a loop that looks inside its elements repays the test of the gap. A list inside an element
+  // lies in the gap that the outer walk has fetched.
   void rewrite(const Instruction& instruction) override {
     const Walk outer = walk_;
-    if (instruction.op == Op::Loop)
-      walk_ = outer == Walk::Started || outer == Walk::Inside ? Walk::Inside : Walk::Possible;
+    if (instruction.op == Op::Loop) {
+      const bool looks_inside = any_of(instruction.regions[1], [](const Instruction& each) {
+        return each.op == Op::Loop || each.calls(pelemay_find);
+      });
+      const bool is_inside = outer == Walk::Fetching || outer == Walk::Inside;
+      walk_ = is_inside ? Walk::Inside : looks_inside ? Walk::Candidate : Walk::Plain;
+    }
     copy(instruction);
     if (instruction.op == Op::Loop) walk_ = outer;
-    if (instruction.op != Op::LoadTail || (walk_ != Walk::Possible && walk_ != Walk::Started))
-      return;
-    walk_ = Walk::Started;
-    fetch(renamed(instruction.operands[0]), renamed(instruction.result()));
+    if (instruction.op == Op::LoadTail && (walk_ == Walk::Candidate || walk_ == Walk::Fetching)) {
+      walk_ = Walk::Fetching;
+      fetch(renamed(instruction.operands[0]), renamed(instruction.result()));
+    }
   }
 
   void fetch(Value cell, Value tail) {
@@ -46,7 +52,7 @@ class Prefetching : public Rewriter {
     out_.when(is_gap, [&] { out_.effect(Op::Prefetch, {plus(cell, kPage), plus(tail, kPage)}); });
   }
 
-  enum class Walk : uint8_t { NoLoop, Possible, Started, Inside } walk_ = Walk::NoLoop;
+  enum class Walk : uint8_t { Plain, Candidate, Fetching, Inside } walk_ = Walk::Plain;
 };
 
 }  // namespace

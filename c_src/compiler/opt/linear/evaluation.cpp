@@ -32,6 +32,10 @@ class Evaluation {
                                   : calculate(each.op, in[0], in.back())};
   }
 
+  void define(const Values& values, const Words& words) {
+    for (size_t i = 0; i < values.size(); ++i) words_[values[i]] = words[i];
+  }
+
   Summary summary;
 
  private:
@@ -48,10 +52,6 @@ class Evaluation {
     const Words others = body(each.regions[1]);
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = chosen(test, outputs[i], others[i]);
     return outputs;
-  }
-
-  void define(const Values& values, const Words& words) {
-    for (size_t i = 0; i < values.size(); ++i) words_[values[i]] = words[i];
   }
 
   // A value from before the loop is a constant, or becomes an input.
@@ -86,9 +86,12 @@ class Evaluation {
 }  // namespace
 
 std::optional<Summary> evaluate(const Function& source, const Definitions& definitions,
-                                const Instruction& loop) try {
+                                std::span<const Instruction> code) try {
   Evaluation evaluation(source, definitions);
-  evaluation.summary.results = evaluation.step(loop);
+  for (const Instruction& each : code.first(code.size() - 1))
+    evaluation.define(each.results, evaluation.step(each));
+  evaluation.summary.spent = 0;
+  evaluation.summary.results = evaluation.step(code.back());
   return std::move(evaluation.summary);
 } catch (const NotLinear&) {
   return std::nullopt;

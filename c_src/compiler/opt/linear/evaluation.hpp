@@ -14,9 +14,9 @@ struct Summary {
   int iterations = 0;
 };
 
-// This is empty unless the loop's iterations are fixed, none of its checks can fail, and all that
-// it computes has formulas.
+// `code` ends in the loop. This is empty unless the loop's iterations are fixed, none of its checks
+// can fail, and all that it computes has formulas.
 std::optional<Summary> evaluate(const ir::Function& source, const ir::Definitions& definitions,
-                                const ir::Instruction& loop);
+                                std::span<const ir::Instruction> code);
 
 }  // namespace pelemay::linear

@@ -44,19 +44,49 @@ Share share_of(const Word& word, size_t input) {
 
 class Folding : public Rewriter {
  public:
-  explicit Folding(const Function& function) : Rewriter(function), definitions_(function) {}
+  explicit Folding(const Function& function) : Rewriter(function), definitions_(function) {
+    search(function.root);
+  }
 
  private:
+  void search(const Region& region) {
+    for (size_t end = 1; const Instruction& each : region.body) {
+      const std::span<const Instruction> code = std::span(region.body).first(end++);
+      const auto summary =
+          each.op == Op::Loop ? evaluate(source_, definitions_, code.last(1)) : std::nullopt;
+      if (summary && pays(each, *summary))
+        summaries_[&each] = with_peeled_iteration(code, *summary);
+      for (const Region& inner : each.regions) search(inner);
+    }
+  }
+
+  // Lowering peels a recursion's first iteration. The shortest run of code before the loop that has
+  // a choice in it, and needs no more inputs, takes that iteration in.
+  [[nodiscard]] Summary with_peeled_iteration(std::span<const Instruction> code,
+                                              const Summary& alone) const {
+    constexpr size_t kLongestRun = 24;
+    bool chooses = false;
+    for (size_t length = 2; length <= std::min(code.size(), kLongestRun); ++length) {
+      const Op first = code.last(length)[0].op;
+      chooses |= first == Op::If || first == Op::Select;
+      const auto longer =
+          chooses ? evaluate(source_, definitions_, code.last(length)) : std::nullopt;
+      if (longer && longer->inputs.size() <= alone.inputs.size() && pays(code.back(), *longer))
+        return *longer;
+    }
+    return alone;
+  }
+
   void rewrite(const Instruction& loop) override {
-    const auto summary = loop.op == Op::Loop ? evaluate(source_, definitions_, loop) : std::nullopt;
-    if (!summary || !pays(loop, *summary)) return copy(loop);
-    const Values inputs = renamed(summary->inputs);
+    if (!summaries_.contains(&loop)) return copy(loop);
+    const Summary& summary = summaries_.at(&loop);
+    const Values inputs = renamed(summary.inputs);
     Value all = out_.word(0);
     for (const Value input : inputs) all = out_.apply(Op::Or, {all, input});
     const auto at_once = [&] {
-      out_.effect(Op::Spend, {}, summary->spent);
+      out_.effect(Op::Spend, {}, summary.spent);
       Values results;
-      for (const Word& formulas : summary->results) {
+      for (const Word& formulas : summary.results) {
         const bool is_bool = source_.type_of(loop.results[results.size()]) == Type::Bool;
         results.push_back(is_bool ? out_.truth(formulas[0][kOne]) : written_out(formulas, inputs));
       }
@@ -103,6 +133,7 @@ class Folding : public Rewriter {
   }
 
   Definitions definitions_;
+  std::map<const Instruction*, Summary> summaries_;
 };
 
 }  // namespace
