@@ -88,7 +88,8 @@ Function run_passes(Function function, Specialisation& specialisation, std::stri
   const bool is_program = specialisation.signature.is_program();
   for (const Pass& pass : kPasses) {
     const bool is_wanted = options.runs(pass.name) && (pass.need != FastMath || options.fast_math);
-    if ((pass.kinds & specialisation.kind) == 0 || (pass.need != Required && !is_wanted)) continue;
+    if ((pass.kernels & specialisation.kernel) == 0 || (pass.need != Required && !is_wanted))
+      continue;
     const Function before = std::exchange(function, pass.run(function, specialisation));
     if (dump != nullptr && print(function) != print(before)) inspect(pass.name, function, dump);
     check(pass.name, function, is_program ? kMaxTypedProgramInstructions : kMaxInstructions);

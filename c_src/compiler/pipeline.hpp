@@ -16,8 +16,8 @@ namespace pelemay {
 constexpr size_t kMaxInstructions = 12'000;
 constexpr size_t kMaxTypedProgramInstructions = 40'000;
 
-// A kernel is of one of these kinds, and a pass runs for a set of them.
-enum KernelKind : uint8_t {
+// A kernel is of one of these classes, and a pass runs for a set of them.
+enum KernelClass : uint8_t {
   kBlockKernel = 1,
   kProfilingKernel = 2,
   kSpecialisedKernel = 4,
@@ -29,7 +29,7 @@ struct Specialisation {
   Signature signature;
   VmFacts vm;
   Options options;
-  KernelKind kind = kBlockKernel;
+  KernelClass kernel = kBlockKernel;
   KindSet results;  // which `specialise_types` sets for a block kernel
 };
 
@@ -37,7 +37,7 @@ struct Pass {
   enum class Need : uint8_t { Required, Optional, FastMath };
 
   std::string_view name;
-  int kinds;
+  int kernels;
   Need need;
   ir::Function (*run)(const ir::Function&, Specialisation&);
 };
@@ -50,7 +50,7 @@ std::vector<std::string_view> optional_passes();
 // This verifies a function, and refuses one that is too large. A `dump` gets its text.
 void inspect(std::string_view step, const ir::Function& function, std::string* dump = nullptr);
 
-// This runs the passes for the kernel's kind. A `dump` gets the IR after each one that changed it.
+// This runs the passes for the kernel's class. A `dump` gets the IR after each one that changed it.
 ir::Function run_passes(ir::Function function, Specialisation& specialisation, std::string* dump);
 
 }  // namespace pelemay

@@ -37,7 +37,7 @@ ir::Function run_pass(const std::string& name, const ir::Function& input,
   if (name == "use_blas") return use_blas(input).value_or(input);
   Specialisation specialisation{decode_signature(signature).value_or(Signature{}),
                                 {.pow_is_tight = true}};
-  specialisation.kind = specialisation.signature.is_program() ? kSpecialisedKernel : kBlockKernel;
+  specialisation.kernel = specialisation.signature.is_program() ? kSpecialisedKernel : kBlockKernel;
   const auto pass = std::ranges::find(
       all_passes(), name == "infer_loop_ranges" ? "choose_integers" : std::string_view(name),
       &Pass::name);

@@ -32,7 +32,7 @@ Value Builder::make(Op op, Type type, Values operands, Attributes attributes) {
 }
 
 Value Builder::apply(Op op, Values operands, Attributes attributes) {
-  const Type type = info(op).signature.ends_with("bool") ? Type::Bool : type_of(operands.back());
+  const Type type = info(op).types.ends_with("bool") ? Type::Bool : type_of(operands.back());
   return make(op, type, std::move(operands), attributes);
 }
 

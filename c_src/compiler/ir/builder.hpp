@@ -24,7 +24,7 @@ class Builder {
   Value word(Wide value) { return constant(Type::I64, value); }
 
   Value make(Op op, Type type, Values operands = {}, Attributes attributes = {});
-  // This is `make` for an operation whose signature gives a Bool, or its last operand's type.
+  // This is `make` for an operation whose row gives a Bool, or its last operand's type.
   Value apply(Op op, Values operands, Attributes attributes = {});
   Value math(MathFn fn, Values operands) { return apply(Op::Math, std::move(operands), fn); }
   Value both(Value a, Value b) { return apply(Op::And, {a, b}); }

@@ -70,14 +70,14 @@ inline constexpr auto kFlagNames =
 constexpr int operator|(Trait trait, Flag flag) { return +trait | +flag; }
 
 enum class Op : uint8_t {
-#define OP(name, signature, effect, levels, immediate, traits) name,
+#define OP(name, types, effect, levels, immediate, traits) name,
 #include "compiler/ir/ops.def"
 #undef OP
 };
 
 struct OpInfo {
   std::string_view name;
-  std::string_view signature;
+  std::string_view types;
   Effect effect;
   Level levels;
   Immediate immediate;
@@ -88,8 +88,8 @@ struct OpInfo {
 };
 
 inline constexpr std::array kOps = {
-#define OP(name, signature, effect, levels, immediate, traits) \
-  OpInfo{#name, signature, Effect::effect, levels, Immediate::immediate, traits},
+#define OP(name, types, effect, levels, immediate, traits) \
+  OpInfo{#name, types, Effect::effect, levels, Immediate::immediate, traits},
 #include "compiler/ir/ops.def"
 #undef OP
 };

@@ -41,13 +41,13 @@ class Verifier {
     if (instruction.op == Op::Set && (function_.level & kFromSsa) != 0)
       require(has_recursion_, "is only for a Recursion at this level");
     const size_t outputs = check_regions(instruction);
-    const size_t arrow = row.signature.find("->");
+    const size_t arrow = row.types.find("->");
     std::optional<Type> a;
-    match(row.signature.substr(0, arrow), instruction.operands, a);
-    match(row.signature.substr(arrow + 2), std::span(instruction.results).subspan(outputs), a);
+    match(row.types.substr(0, arrow), instruction.operands, a);
+    match(row.types.substr(arrow + 2), std::span(instruction.results).subspan(outputs), a);
   }
 
-  // This gives how many results come from the regions. The signature has the rest.
+  // This gives how many results come from the regions. The row has the rest.
   [[nodiscard]] size_t check_regions(const Instruction& instruction) const {
     const OpInfo& row = info(instruction.op);
     const size_t regions = row.has(kTwoRegions) ? 2 : row.has(kOneRegion) ? 1 : 0;
@@ -72,7 +72,7 @@ class Verifier {
     return outputs.size();
   }
 
-  // `words` is one side of a signature, and `a` is the type that its variable has been given.
+  // `words` is one side of a row's types, and `a` is the type that its variable has been given.
   void match(std::string_view words, std::span<const Value> values, std::optional<Type>& a) const {
     size_t next = 0;
     for (size_t from = 0; from < words.size();) {
@@ -85,7 +85,7 @@ class Verifier {
         const Type type = function_.type_of(values[next]);
         if (word == "a" && !a) a = type;
         require(word == "a" ? type == a : word == "any" || word == name_of(type),
-                "does not fit its signature");
+                "has the wrong types");
       }
     }
     require(next == values.size(), "has too many operands or results");

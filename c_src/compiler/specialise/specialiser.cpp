@@ -5,7 +5,7 @@ namespace pelemay {
 using namespace ir;
 
 Function specialise_types(const Function& function, Specialisation& specialisation) {
-  return (specialisation.kind == kBlockKernel ? specialise_block : specialise_program)(
+  return (specialisation.kernel == kBlockKernel ? specialise_block : specialise_program)(
       function, specialisation);
 }
 

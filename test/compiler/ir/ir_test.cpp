@@ -32,7 +32,7 @@ TEST_CASE("the builder folds nothing that could change an answer") {
 TEST_CASE("the verifier finds a value out of scope, and mixed types") {
   Builder out;
   const Value word = out.make(Op::Capture, Type::I64);
-  const char* fault = "does not fit its signature";
+  const char* fault = "has the wrong types";
   SECTION("types") { out.make(Op::Add, Type::I64, {word, out.real(1)}); }
   SECTION("scope") {
     Value inner;

@@ -147,6 +147,18 @@ defmodule Pelemay.Compiler.Opt.VectorsTest do
     assert_handed_back(twins, :volts, [:binary.copy(<<3>>, 99), 0.0])
   end
 
+  test "a sum that starts as an integer and becomes a float, beside a count" do
+    twins =
+      twins do
+        def run(audio) do
+          samples = for <<sample::little-signed-16 <- audio>>, do: sample / 32_768
+          {samples |> Enum.map(&(&1 * &1)) |> Enum.sum(), length(samples)}
+        end
+      end
+
+    assert_vectorised(twins, :run, [:rand.bytes(4000)])
+  end
+
   test "each field of a pixel or a frame" do
     twins =
       twins do

@@ -235,7 +235,7 @@ Function choose_integers(const Function& function, const Specialisation& special
   // Each attempt takes as long as the first, which only small code that will run often repays.
   constexpr size_t kMostInstructions = 4000;
   const bool infers = specialisation.options.runs("infer_loop_ranges") &&
-                      specialisation.kind != kProfilingKernel &&
+                      specialisation.kernel != kProfilingKernel &&
                       count_instructions(function.root) <= kMostInstructions;
   bool may_narrow = infers;
   for (CarriedRanges carried{infers ? 0 : CarriedRanges::kLastAttempt};;) {

@@ -112,6 +112,10 @@ void Iteration::rewrite(const Instruction& instruction) {
 Known Iteration::compute(const Instruction& instruction, std::vector<Known> in) {
   const Op op = instruction.op;
   const Known holds = {As::Invariant, out_.truth(true)};
+  // An invariant choice of a carried value is unswitched, as for a sum that starts as an integer.
+  if (op == Op::Select && in[0].as == As::Invariant &&
+      (in[1].parameter != Value{} || in[2].parameter != Value{}))
+    return in[assumed_outcome(in[0].value) ? 1 : 2];
   if (const auto counter = as_counter(instruction, in)) return *counter;
   if (const auto reduction = as_reduction(instruction, in)) return *reduction;
   if (op == Op::Equal && is_at_the_end_mark(in[0], in[1])) return holds;
