@@ -3,6 +3,7 @@
 
 namespace pelemay {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a declared name takes no parentheses.
 #define CONSTANT(name, value) constexpr auto name = (value);
 #include "support/constants.def"
 #undef CONSTANT

@@ -75,7 +75,7 @@ TEST_CASE("each pass changes its golden input into the expected IR", "[golden]")
     CHECK_NOTHROW(verify(output));
     const std::string after = print_in_order_of_use(output);
     CHECK(after != print_in_order_of_use(input));
-    const std::string expected = before + std::string(kGives) + after;
+    const std::string expected = std::string(before).append(kGives).append(after);
     if (std::getenv("PELEMAY_UPDATE_GOLDEN") != nullptr) {
       std::ofstream(file) << expected;
     } else {

@@ -78,7 +78,7 @@ class ProgramEmitter {
       out_.store(read({instruction.operands[1]})[0], slots_[instruction.operands[0].id]);
       return {};
     }
-    const Refs in = read(instruction.operands);
+    Refs in = read(instruction.operands);
     switch (instruction.op) {
       case Op::Const:
         return {

@@ -72,7 +72,8 @@ void Liveness::note_roots(const Instruction& point, const Live& live) {
                        [this](Value value) { return program_.type_of(value) == Type::Ref; });
   saved_.insert(roots.begin(), roots.end());
   most_roots_ = std::max(most_roots_, roots.size());
-  if ((cost_ += roots.size()) > kMostSaves) refuse_size(point.location.line);
+  cost_ += roots.size();
+  if (cost_ > kMostSaves) refuse_size(point.location.line);
 }
 
 }  // namespace pelemay::ir

@@ -177,6 +177,38 @@ bool has_wide_constant(const InnerLoop& inner, LaneIteration plan) {
   });
 }
 
+// This notes the parameters that an iteration leaves constant, and says whether one is new.
+bool learn_constants(LaneIteration& plan, const InnerLoop& inner, const LaneConverter& converter,
+                     const Builder& out) {
+  const size_t known = plan.constants.size();
+  for (const auto& [parameter, value] : converter.next) {
+    const auto constant = out.constant_of(value);
+    if (plan.constants.contains(parameter) && constant != plan.constants[parameter]) throw Unfit{};
+    const Type type = inner.source.type_of(parameter);
+    if (constant && type != Type::F64 && type != Type::Ref) plan.constants[parameter] = *constant;
+  }
+  return plan.constants.size() > known;
+}
+
+// The parameters that an iteration changes are the first columns. Any other value that `code`
+// reads is a column if it differs between lanes, and is shared if it does not.
+void choose_columns(LaneIteration& plan, const LaneConverter& converter, const Function& code,
+                    std::map<Value, Value>& read, const std::function<bool(Value)>& varies) {
+  for (const auto& [parameter, value] : converter.next) {
+    if (!plan.constants.contains(parameter) && read[parameter] != value)
+      plan.columns.push_back(parameter);
+  }
+  plan.changed = plan.columns.size();
+  std::set<Value> used;
+  for (const Value column : plan.columns) used.insert(converter.next.at(column));
+  walk(code.root,
+       [&](const Instruction& each) { used.insert(each.operands.begin(), each.operands.end()); });
+  for (const auto& [old, value] : read) {
+    if (std::ranges::count(plan.columns, old) == 0 && used.contains(value))
+      (varies(old) ? plan.columns : plan.shared).push_back(old);
+  }
+}
+
 }  // namespace
 
 // Each constant that it finds may decide a branch, and so show another.
@@ -200,30 +232,8 @@ std::optional<LaneIteration> plan_lane_iteration(const InnerLoop& inner,
       return read.try_emplace(old, out.parameter(type)).first->second;
     });
 
-    const size_t known = plan.constants.size();
-    for (const auto& [parameter, value] : converter.next) {
-      const auto constant = out.constant_of(value);
-      if (plan.constants.contains(parameter) && constant != plan.constants[parameter])
-        throw Unfit{};
-      if (constant && !has({parameter}, Type::F64) && !has({parameter}, Type::Ref))
-        plan.constants[parameter] = *constant;
-    }
-    if (plan.constants.size() > known) continue;
-
-    for (const auto& [parameter, value] : converter.next) {
-      if (!plan.constants.contains(parameter) && read[parameter] != value)
-        plan.columns.push_back(parameter);
-    }
-    plan.changed = plan.columns.size();
-    std::set<Value> used;
-    for (const Value column : plan.columns) used.insert(converter.next.at(column));
-    const Function code = out.finish();
-    walk(code.root,
-         [&](const Instruction& each) { used.insert(each.operands.begin(), each.operands.end()); });
-    for (const auto& [old, value] : read) {
-      if (std::ranges::count(plan.columns, old) == 0 && used.contains(value))
-        (varies(old) ? plan.columns : plan.shared).push_back(old);
-    }
+    if (learn_constants(plan, inner, converter, out)) continue;
+    choose_columns(plan, converter, out.finish(), read, varies);
 
     const auto any_is = [&](Type type) {
       return has(plan.columns, type) || has(plan.shared, type);

@@ -140,7 +140,7 @@ class LaneRunner : public Rewriter {
   Values resume(const Batch& batch) {
     constexpr int kRestAfterAMiss = 4096;
     const Instruction& loop = batch.inner.loop;
-    const Values fresh = renamed(loop.operands);
+    Values fresh = renamed(loop.operands);
     const auto [words, fits] = start_of(batch, renaming());
     const Value lane = out_.get(batch.used);
     const auto column = [&](size_t index) {

@@ -18,6 +18,21 @@ Bit product(const Bit& a, const Bit& b) {
   return a == b ? a : Bit{};
 }
 
+uint64_t evaluate(Op op, int64_t x, int64_t y) {
+  const auto left = static_cast<uint64_t>(x);
+  switch (op) {
+    case Op::Add: return left + y;
+    case Op::Sub: return left - y;
+    case Op::Mul: return left * y;
+    case Op::MayOverflow: return Wide{x} * y != static_cast<int64_t>(left * y) ? 1 : 0;
+    case Op::AddOverflows: return Wide{x} + y != static_cast<int64_t>(left + y) ? 1 : 0;
+    case Op::SubOverflows: return Wide{x} - y != static_cast<int64_t>(left - y) ? 1 : 0;
+    case Op::Less: return x < y ? 1 : 0;
+    case Op::LessEqual: return x <= y ? 1 : 0;
+    default: throw NotLinear{};
+  }
+}
+
 // Arithmetic has a formula if at most one bit is unknown, as for a loop's counter or for a test
 // such as `(x &&& 0x80) > 0`.
 Word on_numbers(Op op, const Word& a, const Word& b) {
@@ -33,20 +48,7 @@ Word on_numbers(Op op, const Word& a, const Word& b) {
       for (Bit& bit : word) bit = is_known(bit) ? bit : Bit{}.set(kOne, is_set);
       return known(word);
     };
-    const int64_t x = value(a);
-    const int64_t y = value(b);
-    const auto left = static_cast<uint64_t>(x);
-    switch (op) {
-      case Op::Add: return word_of(left + y);
-      case Op::Sub: return word_of(left - y);
-      case Op::Mul: return word_of(left * y);
-      case Op::MayOverflow: return word_of(Wide{x} * y != static_cast<int64_t>(left * y) ? 1 : 0);
-      case Op::AddOverflows: return word_of(Wide{x} + y != static_cast<int64_t>(left + y) ? 1 : 0);
-      case Op::SubOverflows: return word_of(Wide{x} - y != static_cast<int64_t>(left - y) ? 1 : 0);
-      case Op::Less: return word_of(x < y ? 1 : 0);
-      case Op::LessEqual: return word_of(x <= y ? 1 : 0);
-      default: throw NotLinear{};
-    }
+    return word_of(evaluate(op, value(a), value(b)));
   };
   return chosen(open, result_if(true), result_if(false));
 }

@@ -20,6 +20,11 @@ Instruction as_select(const Instruction& branch, const Known& test) {
   return choice;
 }
 
+// An invariant choice of a carried value is unswitched, as for a sum that starts as an integer.
+bool chooses_carried_value(const std::vector<Known>& in) {
+  return in[0].as == As::Invariant && (in[1].parameter != Value{} || in[2].parameter != Value{});
+}
+
 bool can_be_masked(const Region& side, bool masks_calls) {
   return !any_of(side, [&](const Instruction& each) {
     if (masks_calls)
@@ -111,10 +116,8 @@ void Iteration::rewrite(const Instruction& instruction) {
 
 Known Iteration::compute(const Instruction& instruction, std::vector<Known> in) {
   const Op op = instruction.op;
-  const Known holds = {As::Invariant, out_.truth(true)};
-  // An invariant choice of a carried value is unswitched, as for a sum that starts as an integer.
-  if (op == Op::Select && in[0].as == As::Invariant &&
-      (in[1].parameter != Value{} || in[2].parameter != Value{}))
+  Known holds = {As::Invariant, out_.truth(true)};
+  if (op == Op::Select && chooses_carried_value(in))
     return in[assumed_outcome(in[0].value) ? 1 : 2];
   if (const auto counter = as_counter(instruction, in)) return *counter;
   if (const auto reduction = as_reduction(instruction, in)) return *reduction;
