@@ -255,14 +255,14 @@ class ProgramEmitter {
     return out_.choose(out_.compare(LLVMIntSLE, count, step), at_once, in_steps);
   }
 
+  // The count is fixed, since a loop over the lines would mispredict where elements vary in size.
   void prefetch(Ref from, Ref to) {
-    constexpr int kLine = 64;
-    Ref next = out_.variable(from);
-    out_.while_do([&] { return out_.compare(LLVMIntSLT, out_.get(next), to); },
-                  [&] {
-                    out_.prefetch(context_.address(out_.get(next), 0));
-                    out_.store(LLVMBuildAdd(out_, out_.get(next), out_.word(kLine), ""), next);
-                  });
+    constexpr int kPoints = 16;
+    Ref step = LLVMBuildUDiv(out_, LLVMBuildSub(out_, to, from, ""), out_.word(kPoints), "");
+    for (int point = 0; point < kPoints; ++point) {
+      out_.prefetch(context_.address(from, 0));
+      from = LLVMBuildAdd(out_, from, step, "");
+    }
   }
 
   Ref small_map_size(Ref term) {

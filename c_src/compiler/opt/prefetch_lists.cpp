@@ -1,7 +1,7 @@
 // Software prefetching asks for the memory that a walk over a list will reach soon. A garbage
 // collection lays the parts of each element out between the list's cells. Where those parts are
 // large, a loop reads too few of the cache lines for the processor to see the pattern by itself. So
-// each step fetches the lines between its cell and the next, one page ahead.
+// each step fetches lines between its cell and the next, one page ahead.
 //
 //     %1 = LoadTail %0        =>        %1 = LoadTail %0
 //                                       If (the gap from %0 to %1 is a few lines, up to a page) {
