@@ -50,7 +50,8 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"run_in_lanes", kSpecialisedKernel, Optional, plain<run_in_lanes>},
     {"if_convert", kSpecialisedKernel, Optional, plain<if_convert>},
     {"speculate_filters", kSpecialisedKernel, Optional, plain<speculate_filters>},
-    {"prefetch_lists", kSpecialisedKernel, Optional, plain<prefetch_lists>},
+    // This pass is cheap, and a profiling kernel serves every call until the other one is compiled.
+    {"prefetch_lists", kProfilingKernel | kSpecialisedKernel, Optional, plain<prefetch_lists>},
     {"simplify_pow", kEvery, Optional, informed<simplify_pow>},
     {"if_convert_block", kBlockKernel, Required, plain<if_convert_block>},
     {"remove_dead_code", kSpecialisedKernel, Required, plain<remove_dead_code>},
