@@ -57,6 +57,10 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"remove_dead_code", kSpecialisedKernel, Required, plain<remove_dead_code>},
 });
 
+void add_to_dump(std::string_view step, const Function& function, std::string& dump) {
+  dump += "; after " + std::string(step) + "\n" + print(function) + "\n";
+}
+
 void check(std::string_view step, const Function& function, size_t most_instructions) {
   try {
     verify(function);
@@ -80,7 +84,7 @@ std::vector<std::string_view> optional_passes() {
 }
 
 void inspect(std::string_view step, const Function& function, std::string* dump) {
-  if (dump != nullptr) *dump += "; after " + std::string(step) + "\n" + print(function) + "\n";
+  if (dump != nullptr) add_to_dump(step, function, *dump);
   check(step, function, function.level == ir::kElixir ? kMaxInstructions : SIZE_MAX);
 }
 
@@ -92,7 +96,8 @@ Function run_passes(Function function, Specialisation& specialisation, std::stri
     if ((pass.kernels & specialisation.kernel) == 0 || (pass.need != Required && !is_wanted))
       continue;
     const Function before = std::exchange(function, pass.run(function, specialisation));
-    if (dump != nullptr && print(function) != print(before)) inspect(pass.name, function, dump);
+    if (dump != nullptr && print(function) != print(before))
+      add_to_dump(pass.name, function, *dump);
     check(pass.name, function, is_program ? kMaxTypedProgramInstructions : kMaxInstructions);
   }
   return function;

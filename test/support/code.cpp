@@ -40,6 +40,9 @@ Node erlang(const std::string& name, std::vector<Node> arguments) {
   return call(":erlang." + name, std::move(arguments));
 }
 
+Node times(Node a, Node b) { return erlang("*", {std::move(a), std::move(b)}); }
+Node plus(Node a, Node b) { return erlang("+", {std::move(a), std::move(b)}); }
+
 Node map(Node input, Node body) { return stage("Enum.map", std::move(input), std::move(body)); }
 
 Node stage(const std::string& name, Node input, Node body) {

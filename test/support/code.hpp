@@ -17,6 +17,8 @@ Node source();
 Node capture(int number);  // from 1
 Node call(const std::string& name, std::vector<Node> arguments);
 Node erlang(const std::string& name, std::vector<Node> arguments);
+Node times(Node a, Node b);
+Node plus(Node a, Node b);
 Node map(Node input, Node body);
 Node stage(const std::string& name, Node input, Node body);
 Node variable(const std::string& name);

@@ -26,14 +26,19 @@ void Liveness::scan(const Instruction& instruction, Live& live) {
   for (const Value result : instruction.results) live.erase(result);
 
   // What a region captures, it needs again each time that it runs.
-  if (op == Op::Recursion)
-    outside_.push_back(live), outside_.back().merge(free_values(instruction));
+  if (op == Op::Recursion) {
+    outside_.push_back(live);
+    outside_.back().merge(free_values(instruction));
+  }
   if (!regions.empty() && op != Op::If && op != Op::Masked) use(free_values(instruction), live);
 
   if (op == Op::If || op == Op::Loop) {
     Live second = live;
     scan(regions[1], second);
-    if (op == Op::Loop) note_roots(instruction, second), use(instruction.parameters, live);
+    if (op == Op::Loop) {
+      note_roots(instruction, second);
+      use(instruction.parameters, live);
+    }
     scan(regions[0], live);
     live.merge(second);
   } else if (op == Op::Masked || op == Op::Recursion) {

@@ -9,8 +9,6 @@ using ir::Op;
 
 namespace {
 
-Node times(Node a, Node b) { return erlang("*", {std::move(a), std::move(b)}); }
-Node plus(Node a, Node b) { return erlang("+", {std::move(a), std::move(b)}); }
 Node less_one() { return erlang("-", {x(), integer(1)}); }
 
 ir::Function over_floats(const Node& body, std::vector<Node> definitions) {

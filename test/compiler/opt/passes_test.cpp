@@ -9,9 +9,6 @@ using ir::Op;
 
 namespace {
 
-Node times(Node a, Node b) { return erlang("*", {std::move(a), std::move(b)}); }
-Node plus(Node a, Node b) { return erlang("+", {std::move(a), std::move(b)}); }
-
 bool uses(const ir::Function& function, ir::Type type) {
   bool found = false;
   walk(function.root, [&](const ir::Instruction& each) {
