@@ -60,7 +60,8 @@ defmodule Pelemay.Fuzz.ModulesTest do
   defp native_calls(text, backend) do
     twins = %Twins{
       plain: module("import Pelemay, only: []\n" <> text),
-      native: module("defpelemay backend: #{inspect(backend)}, threads: 1 do\n#{text}end")
+      native: module("defpelemay backend: #{inspect(backend)}, threads: 1 do\n#{text}end"),
+      rescues: text =~ "rescue:"
     }
 
     for _ <- 1..8 do

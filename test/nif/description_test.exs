@@ -26,18 +26,21 @@ defmodule Pelemay.Nif.DescriptionTest do
   test "only a call that runs a vector loop counts as a vector call" do
     twins =
       twins([backend: :cpu],
-        do: def(run(bytes), do: for(<<x <- bytes>>, into: <<>>, do: <<x + 1>>))
+        do: def(run(bytes), do: for(<<x <- bytes>>, into: <<>>, do: <<x + 3>>))
       )
 
-    assert_native(twins, :run, [<<>>])
-    assert description(twins.native).vector_calls == 0
+    long = :binary.copy(<<1, 2, 3>>, 10_000)
 
-    for _ <- 1..2 do
-      assert_native(twins, :run, [:binary.copy(<<1, 2, 3>>, 10_000)])
+    # These calls outlast the profiling kernel, also if the cache has a profile for this code.
+    for _ <- 1..5, bytes <- [<<>>, long] do
+      assert_native(twins, :run, [bytes])
       Pelemay.await(twins.native)
     end
 
-    assert_native(twins, :run, [:binary.copy(<<1, 2, 3>>, 10_000)])
-    assert description(twins.native).vector_calls in 1..2
+    before = description(twins.native).vector_calls
+    assert_native(twins, :run, [<<>>])
+    assert description(twins.native).vector_calls == before
+    assert_native(twins, :run, [long])
+    assert description(twins.native).vector_calls == before + 1
   end
 end

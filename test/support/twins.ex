@@ -9,7 +9,7 @@ defmodule Pelemay.Test.Twins do
   import ExUnit.Assertions
   alias Pelemay.Jit.{LoadedSite, Registry}
 
-  defstruct [:native, :plain]
+  defstruct [:native, :plain, rescues: false]
 
   defmacro twins(options \\ [backend: :cpu], do: body) do
     quote do: unquote(__MODULE__).compile(unquote(Macro.escape(body)), unquote(options))
@@ -154,7 +154,7 @@ defmodule Pelemay.Test.Twins do
   end
 
   @doc "`assert_same` asserts the same outcome to the bit, and returns where the call ran."
-  def assert_same(%__MODULE__{native: native, plain: plain}, function, args) do
+  def assert_same(%__MODULE__{native: native, plain: plain} = twins, function, args) do
     expected = outcome(plain, function, args)
     before = counts(native)
     bailouts = last_bailouts(native)
@@ -166,8 +166,8 @@ defmodule Pelemay.Test.Twins do
     got      #{brief(actual)}
     """
 
-    # A site may say that the code raises only if plain Elixir does.
-    if match?({:ok, _}, expected) do
+    # A site may say that the code raises only if plain Elixir does, which a `rescue` would hide.
+    if match?({:ok, _}, expected) and not twins.rescues do
       blamed =
         for {site, {:raises, _} = now} <- last_bailouts(native), now != bailouts[site], do: site
 
