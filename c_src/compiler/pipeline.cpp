@@ -45,6 +45,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     // Each overflow check must be under its operation's branch before the operation moves.
     {"hoist_invariants", kEvery, Optional, plain<hoist_invariants>},
     {"remove_dead_code", kEvery, Required, plain<remove_dead_code>},
+    {"update_in_place", kProfilingKernel | kSpecialisedKernel, Optional, plain<update_in_place>},
     {"hoist_float_checks", kSpecialisedKernel, Optional, plain<hoist_float_checks>},
     {"fold_shift_registers", kSpecialisedKernel, Optional, plain<fold_shift_registers>},
     {"run_in_lanes", kSpecialisedKernel, Optional, plain<run_in_lanes>},

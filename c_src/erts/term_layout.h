@@ -1,5 +1,5 @@
 // This is the layout of ERTS's terms on 64-bit OTP 25 to 29, following erl_term.h. Terms are read
-// this way only after `inline_terms_work` has checked these facts against enif_*.
+// and written this way only after `inline_terms_work` has checked these facts against enif_*.
 #pragma once
 
 enum {
@@ -10,6 +10,9 @@ enum {
 
   PELEMAY_SMALL_TAG = 0xF,
   PELEMAY_SMALL_SHIFT = 4,
+  PELEMAY_ATOM_MASK = 0x3F,
+  PELEMAY_ATOM_TAG = 0xB,
+  PELEMAY_NIL = 0x3B,  // []
 
   // A header has a subtag in its low bits, and a size above them.
   PELEMAY_SUBTAG_MASK = 0x3F,

@@ -6,21 +6,6 @@
 namespace pelemay::inline erts {
 namespace {
 
-// `shift_and_tag` changes nothing if a value would lose bits. Its loops have no branch, so that
-// both are vectorised.
-#if defined(__x86_64__) && defined(__GLIBC__)
-__attribute__((target_clones("avx2", "default")))
-#endif
-bool shift_and_tag(std::span<Term> values) {
-  Term spread = 0;
-#pragma GCC unroll 4
-  for (const Term value : values) spread |= value + (Term{1} << (63 - PELEMAY_SMALL_SHIFT));
-  if (spread >> (64 - PELEMAY_SMALL_SHIFT) != 0) return false;
-#pragma GCC unroll 4
-  for (Term& value : values) value = value << PELEMAY_SMALL_SHIFT | PELEMAY_SMALL_TAG;
-  return true;
-}
-
 bool is_known_release() {
   ErlNifSysInfo system;
   enif_system_info(&system, sizeof(system));
@@ -39,9 +24,8 @@ bool agree_on_number(ErlNifEnv* env, Term term) {
   int64_t expected = 0;
   int64_t found = 0;
   const bool big = is_integer(env, term) && !InlineTerms::get_integer(env, term, found);
-  const bool immediate = InlineTerms::is_immediate(term);
-  if (InlineTerms::is_bignum(term) != big || (enif_is_atom(env, term) != 0 && !immediate))
-    return false;
+  const bool atom = (term & PELEMAY_ATOM_MASK) == PELEMAY_ATOM_TAG;
+  if (InlineTerms::is_bignum(term) != big || (enif_is_atom(env, term) != 0) != atom) return false;
 
   if (big && !agree_on_digits(env, term)) return false;
 
@@ -49,10 +33,9 @@ bool agree_on_number(ErlNifEnv* env, Term term) {
   if (InlineTerms::get_integer(env, term, found) && (!integer || found != expected)) return false;
   if (integer) {
     // Only a small integer is the same word each time that it is made.
-    Term made = expected;
     const bool small = enif_make_int64(env, expected) == term;
-    if (InlineTerms::make_all_small({&made, 1}) != small) return false;
-    return !small || (made == term && InlineTerms::make_integer(env, expected) == term);
+    return InlineTerms::is_small(expected) == small &&
+           (!small || InlineTerms::small(expected) == term);
   }
 
   const bool real = PortableTerms::get_float_bits(env, term, expected);
@@ -136,10 +119,8 @@ bool is_opaque(ErlNifEnv* env, Term term) {
          !is_bitstring(env, term);
 }
 
-bool InlineTerms::make_all_small(std::span<Term> integers) { return shift_and_tag(integers); }
-
 bool inline_terms_work(ErlNifEnv* env, Term samples) {
-  return is_known_release() && agree(env, samples);
+  return is_known_release() && enif_make_list(env, 0) == kNil && agree(env, samples);
 }
 
 }  // namespace pelemay::inline erts

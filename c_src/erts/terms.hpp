@@ -1,6 +1,6 @@
 // There are two ways to read a term: PortableTerms calls enif_*, and InlineTerms reads ERTS's tags
 // itself. Reading a list through enif_* costs more than most kernels do, so the second is the usual
-// one. It never writes to the heap.
+// one. heap.hpp writes terms likewise.
 //
 // The namespace is inline, since every part of the runtime uses `Term`.
 #pragma once
@@ -19,6 +19,8 @@ namespace pelemay::inline erts {
 
 using Term = ERL_NIF_TERM;
 static_assert(sizeof(Term) == sizeof(int64_t), "Pelemay needs a 64-bit VM");
+
+constexpr Term kNil = PELEMAY_NIL;
 
 // Past this size the VM keeps a map as a tree, in the order of its keys' hashes.
 constexpr size_t kLargestSmallMap = 32;
@@ -94,6 +96,21 @@ struct InlineTerms {
     return value << PELEMAY_SMALL_SHIFT >> PELEMAY_SMALL_SHIFT == value;
   }
 
+  static constexpr Term small(int64_t value) {
+    return value << PELEMAY_SMALL_SHIFT | PELEMAY_SMALL_TAG;
+  }
+  static bool is_small_integer(Term term) {
+    return (term & PELEMAY_SMALL_TAG) == PELEMAY_SMALL_TAG;
+  }
+  static int64_t value_of(Term small) { return static_cast<int64_t>(small) >> PELEMAY_SMALL_SHIFT; }
+  static double real_of(Term real) { return std::bit_cast<double>(words(real)[1]); }
+
+  static const Term* words(Term pointer) {
+    return std::bit_cast<const Term*>(pointer & ~Term{PELEMAY_PRIMARY_MASK});
+  }
+  static Term head(Term cell) { return words(cell)[0]; }
+  static Term tail(Term cell) { return words(cell)[1]; }
+
   static bool uncons(ErlNifEnv*, Term list, Term& head, Term& tail) {
     if (!is_cell(list)) return false;
     head = words(list)[0];
@@ -102,8 +119,8 @@ struct InlineTerms {
   }
 
   static bool get_integer(ErlNifEnv*, Term term, int64_t& value) {
-    value = static_cast<int64_t>(term) >> PELEMAY_SMALL_SHIFT;
-    return (term & PELEMAY_SMALL_TAG) == PELEMAY_SMALL_TAG;
+    value = value_of(term);
+    return is_small_integer(term);
   }
 
   static bool get_float_bits(ErlNifEnv*, Term term, int64_t& bits) {
@@ -113,12 +130,8 @@ struct InlineTerms {
   }
 
   static Term make_integer(ErlNifEnv* env, int64_t value) {
-    return is_small(value) ? value << PELEMAY_SMALL_SHIFT | PELEMAY_SMALL_TAG
-                           : enif_make_int64(env, value);
+    return is_small(value) ? small(value) : enif_make_int64(env, value);
   }
-
-  // `make_all_small` turns integers into terms in place, or else declines and changes nothing.
-  static bool make_all_small(std::span<Term> integers);
 
   // For a term that is not boxed, `header_of` returns a word that is no header at all.
   static Term header_of(Term term) {
@@ -176,10 +189,6 @@ struct InlineTerms {
   }
 
  private:
-  static const Term* words(Term pointer) {
-    return std::bit_cast<const Term*>(pointer & ~Term{PELEMAY_PRIMARY_MASK});
-  }
-
   // `opaque` hides where a value came from, so that the compiler does not swap it for an equal one.
   static Term opaque(Term term) {
     asm("" : "+r"(term));

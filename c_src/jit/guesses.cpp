@@ -86,9 +86,9 @@ std::vector<Signature> all_likely_blocks(const Plan& plan, const std::vector<Hin
 
 Signature specialised_throughout(const Plan& plan, uint32_t paths) {
   using Path = Memory::Path;
-  paths |= bits_of(Path::NoNumber, Path::TermCell, Path::HandleCell, Path::ObjectCell, Path::List,
-                   Path::Enumerated, Path::EnumeratedRange, Path::MissingKey, Path::Aligned,
-                   Path::BitsTarget, Path::SmallInteger, Path::IntegerCell);
+  paths |=
+      bits_of(Path::NoNumber, Path::OtherTerm, Path::List, Path::Enumerated, Path::EnumeratedRange,
+              Path::MissingKey, Path::Aligned, Path::BitsTarget, Path::SmallInteger);
   return {.source = Source::Terms,
           .width = Width::Word,
           .profile = std::vector(plan.lines.size(), paths)};
@@ -96,7 +96,7 @@ Signature specialised_throughout(const Plan& plan, uint32_t paths) {
 
 // Besides the profiling kernels, these are for lists, ranges and whole binaries of small numbers.
 std::vector<Signature> all_likely_programs(const Plan& plan, const std::vector<Hint>& hints) {
-  const uint32_t floats = bits_of(Memory::Path::Float, Memory::Path::FloatCell);
+  const uint32_t floats = bits_of(Memory::Path::Float);
   std::vector<Signature> likely = {{.source = Source::Terms, .width = Width::Word},
                                    {.source = Source::Terms, .width = Width::Double},
                                    specialised_throughout(plan, floats)};

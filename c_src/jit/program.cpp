@@ -45,8 +45,8 @@ bool Program::is_being_specialised() const {
 }
 
 bool Program::learn(std::span<const uint64_t> profile, Width width) {
-  // Four variants stay free for the profiling kernels: two widths, and two ways to read terms.
-  constexpr size_t kMostVariants = kMaxVariants - 4;
+  // A variant stays free for the profiling kernel of each width.
+  constexpr size_t kMostVariants = kMaxVariants - 2;
   const std::unique_lock lock(learning_, std::try_to_lock);
   if (!lock) return true;
   seen_.resize(profile.size());

@@ -9,7 +9,7 @@ namespace pelemay {
 
 class Program {
  public:
-  Program(std::shared_ptr<Site> site, Source source) : site_(std::move(site)), source_(source) {}
+  explicit Program(std::shared_ptr<Site> site) : site_(std::move(site)) {}
 
   [[nodiscard]] Site& site() const { return *site_; }
   [[nodiscard]] size_t instructions() const { return site_->plan().lines.size(); }
@@ -33,12 +33,11 @@ class Program {
  private:
   static size_t at(Width width) { return width == Width::Word ? 0 : 1; }
 
-  [[nodiscard]] Signature signature(Width width, std::vector<uint32_t> profile = {}) const {
-    return {.source = source_, .width = width, .profile = std::move(profile)};
+  static Signature signature(Width width, std::vector<uint32_t> profile = {}) {
+    return {.source = Source::Terms, .width = width, .profile = std::move(profile)};
   }
 
   std::shared_ptr<Site> site_;
-  Source source_;
   // A profile from an earlier start may have more paths than this run needs. So after this many
   // more calls, the profiling kernel runs once.
   std::atomic<int> calls_on_saved_profile_ = 0;

@@ -62,6 +62,7 @@ void read_settings(ErlNifEnv* env, SiteHandle& handle, Term settings) {
   handle.forces_threads = flag_field(env, settings, "forces_threads");
   handle.memory_limit = count_field(env, settings, "memory_limit");
   handle.terms.inline_terms &= flag_field(env, settings, "inline_terms");
+  handle.terms.is_stressed = flag_field(env, settings, "stress");
   if (!handle.terms.inline_terms) handle.terms.sub_binaries = {};
 }
 
@@ -92,8 +93,8 @@ Term start(ErlNifEnv* env, const Term* argv) {
   const Term settings = argv[0];
   if (started_store == nullptr) {
     const VmFacts vm = read_vm_facts(env, settings);
-    terms = {inline_terms_work(env, field(env, settings, "samples")), vm.zeros_are_distinct,
-             enif_make_list(env, 0)};
+    terms = {inline_terms_work(env, field(env, settings, "samples")) && heap_writing_works(env),
+             vm.zeros_are_distinct};
     if (terms.inline_terms) {
       terms.small_map_header = InlineTerms::header_of(enif_make_new_map(env));
       terms.sub_binaries = {env, list_field(env, settings, "sub_binaries")};
@@ -160,10 +161,8 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
     return std::make_shared<Site>(store, std::move(unit));
   };
   const auto program_of = [&](Plan planned, const std::string& part, bool likely) {
-    auto program = std::make_unique<Program>(
-        site_of(std::move(planned), 0, part),
-        handle->terms.inline_terms ? Source::Terms : Source::PortableTerms);
-    program->preload(likely);
+    auto program = std::make_unique<Program>(site_of(std::move(planned), 0, part));
+    if (handle->terms.inline_terms) program->preload(likely);
     return program;
   };
 
@@ -185,7 +184,7 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
   handle->program =
       program_of(std::move(plans.program), "", !plans.blocks || plans.blocks->unrolls);
   if (!plans.partitioned.empty()) {
-    // A worker cannot ask about the caller's heap, so work that needs more stays on one thread.
+    // Nothing collects a task's garbage, so work that makes more stays on one thread.
     constexpr size_t kMostInATask = size_t{16} << 20;
     const size_t share =
         std::min(handle->memory_limit / TaskQueue::capacity(handle->threads), kMostInATask);

@@ -68,8 +68,6 @@ constexpr Nanoseconds kUpcall = 600;
 constexpr Nanoseconds kBlockCompile = 50'000'000;
 constexpr Nanoseconds kElementTerm = 10;      // to read a block's element and make its result
 constexpr Nanoseconds kElementHandOver = 20;  // to pass a list's element to a block task
-constexpr Nanoseconds kFreshWord = 3;         // of a result, in a page that must be faulted in
-constexpr Nanoseconds kCollectedWord = 6;     // for the BEAM, as it builds a long result
 
 // A builtin counts its native time, to know when to yield, and the BEAM's time for the same work.
 struct Cost {
@@ -88,7 +86,8 @@ constexpr Cost kTakenElement = {4, 8};
 constexpr Cost kNewColumn = {10, 20};
 constexpr Cost kTransposedElement = {4, 25};
 constexpr Cost kTupleCopy = {10, 10};
-constexpr Cost kCopiedField = {4, 1};
+constexpr Cost kNewRange = {60, 10};
+constexpr Cost kSortedElement = {4, 0};
 constexpr Cost kSort = {150, 0};
 constexpr Cost kSortComparison = {25, 20};
 constexpr Cost kMergeStep = {0, 8};  // each comparison that a radix sort spares the BEAM
@@ -100,7 +99,9 @@ constexpr Cost kFindInTable = {12, 10};
 constexpr Cost kFindInLargeTable = {12, 30};
 constexpr Cost kPutInTable = {14, 16};
 constexpr Cost kPutInLargeTable = {14, 70};
-constexpr Cost kNewTable = {100, 0};
+constexpr Cost kPutInMap = {30, 25};
+constexpr Cost kKeyOfNewMap = {70, 0};
+constexpr Cost kNewBinary = {100, 0};
 constexpr Cost kNewEntry = {30, 0};
 constexpr Cost kMovedEntry = {20, 20};  // into a larger table, or into a task input's index
 constexpr Cost kMapListing = {60, 30};
@@ -118,7 +119,6 @@ constexpr Cost kDotElement = {1, 20};
 constexpr Cost kPackedRow = {50, 0};
 constexpr Cost kPackedFloat = {1, 0};
 constexpr Cost kPackedNumber = {2, 0};
-constexpr Cost kImportedRun = {10, 0};
 constexpr Cost kWrittenCell = {4, 0};  // from a task's result, or from a product
 
 // Native code and the BEAM take the same time for these steps of a walk over a value.

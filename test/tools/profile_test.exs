@@ -16,7 +16,7 @@ defmodule Pelemay.Tools.ProfileTest do
     File.write!(script, """
     defmodule #{name} do
       import Pelemay
-      defpelemay threads: 1 do
+      defpelemay backend: :cpu, threads: 1 do
         def shares(list), do: Enum.map(list, &div(1000, &1))
         def noisy(list), do: Enum.map(list, &send(self(), &1))
       end

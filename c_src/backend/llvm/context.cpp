@@ -8,9 +8,10 @@ namespace pelemay::cpu {
 namespace {
 
 // The code around these calls is laid out of the way, and gets no registers.
-constexpr std::array kSeldomCalled = {pelemay_key_place,    pelemay_grow_list,
-                                      pelemay_grow_frames,  pelemay_spill_terms,
-                                      pelemay_refill_terms, pelemay_grow_bits};
+constexpr std::array kSeldomCalled = {
+    pelemay_key_place,    pelemay_grow_heap, pelemay_new_segment, pelemay_join_segments,
+    pelemay_update_map,   pelemay_big,       pelemay_grow_frames, pelemay_spill_terms,
+    pelemay_refill_terms, pelemay_grow_bits};
 
 }  // namespace
 
@@ -30,9 +31,9 @@ Refs Context::call(PelemayRuntimeCall runtime_call, Refs arguments) const {
   std::vector<LLVMTypeRef> parameters;
   for (Ref argument : arguments) parameters.push_back(LLVMTypeOf(argument));
   std::array pair = {word_, word_};
-  LLVMTypeRef cell =
+  LLVMTypeRef both =
       LLVMStructTypeInContext(LLVMGetTypeContext(word_), pair.data(), pair.size(), 0);
-  LLVMTypeRef type = LLVMFunctionType(cell, parameters.data(), parameters.size(), 0);
+  LLVMTypeRef type = LLVMFunctionType(both, parameters.data(), parameters.size(), 0);
   Ref callee =
       out_.load(LLVMTypeOf(pointer_), out_.at(word_, runtime_calls_, out_.word(runtime_call)));
   Ref result = LLVMBuildCall2(out_, type, callee, arguments.data(), arguments.size(), "");

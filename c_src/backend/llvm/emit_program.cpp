@@ -19,6 +19,8 @@ using ir::Op;
 using ir::Region;
 using ir::Type;
 
+constexpr int64_t kTop = offsetof(PelemayContext, heap_top);
+
 class ProgramEmitter {
  public:
   ProgramEmitter(Ref function, const ir::Function& program, unsigned vector_bits,
@@ -29,7 +31,8 @@ class ProgramEmitter {
         maths_(maths),
         live_(program),
         context_(out_, LLVMGetParam(function, 0)),
-        recursions_(out_, context_),
+        recursions_(out_, context_,
+                    [this](auto callee, const Refs& all) { return call(callee, all); }),
         word_(out_.scalar(Type::I64)),
         values_(program.types.size()),
         slots_(program.types.size()) {}
@@ -38,8 +41,10 @@ class ProgramEmitter {
     roots_ = out_.slot(LLVMArrayType2(word_, live_.most_roots() + 1));
     context_.set(offsetof(PelemayContext, roots), roots_);
     fuel_ = out_.variable(context_.get(offsetof(PelemayContext, fuel)));
+    if (contains(program_.root, Op::Allocate)) top_ = out_.variable(context_.get(kTop));
+    atoms_ = context_.get(offsetof(PelemayContext, atoms));
     body(program_.root);
-    LLVMBuildRet(out_, out_.status({}));
+    leave({});
   }
 
  private:
@@ -99,7 +104,13 @@ class ProgramEmitter {
       case Op::StoreBytes:
         store_bytes(out_, in[0], in[1], ir::Format::of_code(immediate), in[2]);
         return {};
-      case Op::SetContext: context_.set(immediate, in[0]); return {};
+      case Op::SetContext:
+        if (immediate == kTop && top_ != nullptr) return out_.store(in[0], top_), Refs{};
+        context_.set(immediate, in[0]);
+        return {};
+      case Op::Allocate: return {allocate(instruction, in[0])};
+      case Op::CopyWords: copy_words(in[0], in[1], in[2]); return {};
+      case Op::AtomBits: return {atom_bits(in[0])};
       case Op::Scratch:
         return {LLVMBuildPtrToInt(out_, out_.slot(LLVMArrayType2(word_, immediate)), word_, "")};
       case Op::Prefetch: prefetch(in[0], in[1]); return {};
@@ -112,13 +123,15 @@ class ProgramEmitter {
       case Op::IsFinite:
         if (immediate != 0) break;
         return {is_finite(in[0])};
-      case Op::Context: return {context_.get(immediate)};
+      case Op::Context:
+        return {immediate == kTop && top_ != nullptr ? out_.get(top_) : context_.get(immediate)};
       case Op::Load:
         return {out_.load(out_.scalar(program_.type_of(instruction.result())),
                           context_.address(in[0], immediate))};
       case Op::SmallMapSize: return {small_map_size(in[0])};
       case Op::LoadTail: return {out_.load(word_, context_.address(in[0], 1))};
       case Op::Store: out_.store(in[1], context_.address(in[0], immediate)); return {};
+      case Op::Anchor:
       case Op::BitsOfRef:
       case Op::RefOfBits: return {in[0]};
       case Op::RuntimeCall: return runtime_call(instruction, in);
@@ -127,6 +140,49 @@ class ProgramEmitter {
     }
     return {emit_operation(out_, instruction, program_.type_of(instruction.operands.at(0)),
                            program_.type_of(instruction.result()), in, nullptr)};
+  }
+
+  // Older terms may point to the newest, so the VM must know of those even after a bailout.
+  void leave(Bailout why) {
+    if (top_ != nullptr) context_.set(kTop, out_.get(top_));
+    LLVMBuildRet(out_, out_.status(why));
+  }
+
+  Ref allocate(const Instruction& instruction, Ref words) {
+    Ref bytes = LLVMBuildShl(out_, words, out_.word(3), "");
+    const auto next = [&] { return LLVMBuildAdd(out_, out_.get(top_), bytes, ""); };
+    Ref end = context_.get(offsetof(PelemayContext, heap_end));
+    out_.if_rarely(out_.compare(LLVMIntUGT, next(), end), [&] {
+      note_origin(instruction);
+      call(pelemay_grow_heap, {words});
+    });
+    Ref address = out_.get(top_);
+    out_.store(next(), top_);
+    return address;
+  }
+
+  // The last four words overlap those before them, so that no step is shorter than a vector.
+  void copy_words(Ref to, Ref from, Ref count) {
+    constexpr int kStep = 4;
+    const auto copy = [&](Ref index) {
+      const auto at = [&](Ref base) { return out_.at(word_, context_.address(base, 0), index); };
+      out_.store(out_.load(LLVMVectorType(word_, kStep), at(from)), at(to));
+    };
+    Ref last = LLVMBuildSub(out_, count, out_.word(kStep), "");
+    Ref done = out_.variable(out_.word(0));
+    out_.while_do([&] { return out_.compare(LLVMIntSLT, out_.get(done), last); },
+                  [&] {
+                    copy(out_.get(done));
+                    out_.store(LLVMBuildAdd(out_, out_.get(done), out_.word(kStep), ""), done);
+                  });
+    copy(last);
+  }
+
+  // The table never changes, so LLVM may merge and move these loads.
+  Ref atom_bits(Ref index) {
+    Ref load = out_.load(word_, out_.at(word_, context_.address(atoms_, 0), index));
+    mark(load, "invariant.load");
+    return load;
   }
 
   // A comparison with infinity would go through an integer register, in twice as many steps.
@@ -187,11 +243,11 @@ class ProgramEmitter {
     LLVMBasicBlockRef before = LLVMGetInsertBlock(out_);
     out_.if_rarely(LLVMBuildNot(out_, holds, ""), [&] {
       end_speculation();
-      LLVMBuildRet(out_, out_.status(otherwise));
+      leave(otherwise);
     });
     // LLVM would branch on each operand, and one of them is the mask of a converted branch.
     if (LLVMIsABinaryOperator(holds) != nullptr && LLVMGetInstructionOpcode(holds) == LLVMOr)
-      mark_unpredictable(LLVMGetBasicBlockTerminator(before));
+      mark(LLVMGetBasicBlockTerminator(before), "unpredictable");
   }
 
   // The poll is at the start of the body, so an iteration that ends the loop can jump straight out.
@@ -247,10 +303,8 @@ class ProgramEmitter {
       out_.store(outlined.code, out_.field(outlined.address, offsetof(PelemayParallelFor, code)));
       out_.store(step, out_.field(outlined.address, offsetof(PelemayParallelFor, step)));
       out_.store(in[1], out_.field(outlined.address, offsetof(PelemayParallelFor, cost)));
-      Ref tag = out_.word(PELEMAY_INTEGER);
       Ref address = LLVMBuildPtrToInt(out_, outlined.address, word_, "");
-      return Refs{
-          call_with_roots(pelemay_parallel_for, {tag, address, tag, count}, instruction)[1]};
+      return Refs{call_with_roots(pelemay_parallel_for, {address, count}, instruction)[0]};
     };
     return out_.choose(out_.compare(LLVMIntSLE, count, step), at_once, in_steps);
   }
@@ -302,14 +356,15 @@ class ProgramEmitter {
     return out_.get(result);
   }
 
+  void note_origin(const Instruction& instruction) {
+    context_.set(offsetof(PelemayContext, origin), out_.word(instruction.location.origin));
+  }
+
   Refs runtime_call(const Instruction& instruction, const Refs& arguments) {
     const auto callee = static_cast<PelemayRuntimeCall>(instruction.immediate);
-    context_.set(offsetof(PelemayContext, origin), out_.word(instruction.location.origin));
-    if (ir::kRuntimeCalls.at(callee).suspends)
-      return call_with_roots(callee, arguments, instruction);
-    // A task's caller counts its work from the fuel that it has left.
-    const bool needs_fuel = ir::spends_fuel(callee) || callee == pelemay_finish_task;
-    return needs_fuel ? call_with_fuel(callee, arguments) : context_.call(callee, arguments);
+    note_origin(instruction);
+    return ir::kRuntimeCalls.at(callee).suspends ? call_with_roots(callee, arguments, instruction)
+                                                 : call(callee, arguments);
   }
 
   void poll(const Instruction& point) {
@@ -317,10 +372,12 @@ class ProgramEmitter {
                    [&] { call_with_roots(pelemay_poll, {}, point); });
   }
 
-  Refs call_with_fuel(PelemayRuntimeCall callee, const Refs& arguments) {
+  Refs call(PelemayRuntimeCall callee, const Refs& arguments) {
     context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
+    if (top_ != nullptr) context_.set(kTop, out_.get(top_));
     Refs results = context_.call(callee, arguments);
     out_.store(context_.get(offsetof(PelemayContext, fuel)), fuel_);
+    if (top_ != nullptr) out_.store(context_.get(kTop), top_);
     return results;
   }
 
@@ -329,7 +386,7 @@ class ProgramEmitter {
     const auto root = [&](size_t index) { return out_.field(roots_, index * sizeof(uint64_t)); };
     for (size_t i = 0; i < live.size(); ++i) out_.store(out_.get(slots_[live[i].id]), root(i));
     context_.set(offsetof(PelemayContext, root_count), out_.word(std::ssize(live)));
-    Refs results = call_with_fuel(callee, arguments);
+    Refs results = call(callee, arguments);
     for (size_t i = 0; i < live.size(); ++i)
       out_.store(out_.load(word_, root(i)), slots_[live[i].id]);
     return results;
@@ -347,6 +404,8 @@ class ProgramEmitter {
   Refs slots_;  // of the values that are kept in memory
   Ref roots_ = nullptr;
   Ref fuel_ = nullptr;
+  Ref top_ = nullptr;  // of the heap, if the code allocates by itself
+  Ref atoms_ = nullptr;
   std::optional<Speculation> speculation_;
 };
 

@@ -173,10 +173,9 @@ Ref in_any_order(Ref sum) {
   return sum;
 }
 
-void mark_unpredictable(Ref choice) {
-  constexpr std::string_view kName = "unpredictable";
-  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(choice));
-  LLVMSetMetadata(choice, LLVMGetMDKindIDInContext(context, kName.data(), kName.size()),
+void mark(Ref instruction, std::string_view property) {
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(instruction));
+  LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(context, property.data(), property.size()),
                   LLVMMetadataAsValue(context, LLVMMDNodeInContext2(context, nullptr, 0)));
 }
 
@@ -187,7 +186,7 @@ Ref emit_operation(const LlvmBuilder& out, const ir::Instruction& instruction, T
     case Op::Select: {
       Ref chosen = out.select(operands[0], operands[1], operands[2]);
       if (instruction.has(ir::kUnpredictable) && LLVMIsASelectInst(chosen) != nullptr)
-        mark_unpredictable(chosen);
+        mark(chosen, "unpredictable");
       return chosen;
     }
     case Op::Convert:

@@ -13,8 +13,9 @@ Ref emit_operation(const LlvmBuilder& out, const ir::Instruction& instruction, i
 // This lets LLVM regroup the floats of a sum, and gives it.
 Ref in_any_order(Ref sum);
 
-// This keeps LLVM from turning a select, or a branch on several tests, into more branches.
-void mark_unpredictable(Ref choice);
+// This attaches metadata that has no operands. "unpredictable" keeps LLVM from turning a select, or
+// a branch on several tests, into more branches.
+void mark(Ref instruction, std::string_view property);
 
 // This tests whether each lane's word is in `table`, which holds its length and then its words.
 Ref emit_contains(const LlvmBuilder& out, Ref table, Ref words, Ref mask);

@@ -14,9 +14,10 @@ int64_t words_of(Ref variable) {
 
 }  // namespace
 
-Recursions::Recursions(const LlvmBuilder& out, const Context& context)
+Recursions::Recursions(const LlvmBuilder& out, const Context& context, Call call)
     : out_(out),
       context_(context),
+      call_(std::move(call)),
       top_(out.variable(context.get(offsetof(PelemayContext, frames)))),
       end_(out.variable(context.get(offsetof(PelemayContext, frames_end)))) {}
 
@@ -54,8 +55,7 @@ void Recursions::recur(size_t levels, const Refs& plain, const Refs& terms) {
 
 void Recursions::push(const Refs& variables, size_t label) {
   out_.if_rarely(out_.compare(LLVMIntUGT, out_.get(top_), out_.get(end_)), [&] {
-    const Refs grown =
-        context_.call(pelemay_grow_frames, {out_.word(PELEMAY_INTEGER), out_.get(top_)});
+    const Refs grown = call_(pelemay_grow_frames, {out_.get(top_)});
     out_.store(grown[0], top_);
     out_.store(grown[1], end_);
   });
@@ -84,7 +84,7 @@ void Recursions::push_terms(const Refs& variables) {
   if (variables.empty()) return;
   const auto top = [this] { return context_.get(offsetof(PelemayContext, saved_top)); };
   out_.if_rarely(out_.compare(LLVMIntUGT, top(), context_.get(offsetof(PelemayContext, saved_end))),
-                 [&] { context_.call(pelemay_spill_terms, {}); });
+                 [&] { call_(pelemay_spill_terms, {}); });
   Ref first = top();
   for (size_t i = 0; i < variables.size(); ++i)
     out_.store(out_.get(variables[i]), context_.address(first, static_cast<int64_t>(i)));
@@ -99,10 +99,8 @@ void Recursions::pop_terms(const Refs& variables) {
                         out_.word(kWordBytes * std::ssize(variables)), "");
   };
   out_.if_rarely(
-      out_.compare(LLVMIntULT, lowest(), context_.get(offsetof(PelemayContext, saved_begin))), [&] {
-        context_.call(pelemay_refill_terms,
-                      {out_.word(PELEMAY_INTEGER), out_.word(std::ssize(variables))});
-      });
+      out_.compare(LLVMIntULT, lowest(), context_.get(offsetof(PelemayContext, saved_begin))),
+      [&] { call_(pelemay_refill_terms, {out_.word(std::ssize(variables))}); });
   Ref first = lowest();
   for (size_t i = 0; i < variables.size(); ++i)
     out_.store(out_.load(LLVMTypeOf(first), context_.address(first, static_cast<int64_t>(i))),

@@ -9,7 +9,9 @@ namespace pelemay::cpu {
 
 class Recursions {
  public:
-  Recursions(const LlvmBuilder& out, const Context& context);
+  using Call = std::function<Refs(PelemayRuntimeCall, const Refs&)>;
+
+  Recursions(const LlvmBuilder& out, const Context& context, Call call);
 
   // `body` makes the region's code.
   void recursion(const std::function<void()>& body);
@@ -29,6 +31,7 @@ class Recursions {
 
   const LlvmBuilder& out_;
   const Context& context_;
+  Call call_;
   Ref top_;
   Ref end_;
   std::vector<Open> open_;

@@ -85,10 +85,11 @@ std::vector<Type> Builder::types_of(const Values& values) const {
   return types;
 }
 
-std::pair<Value, Value> Builder::call(PelemayRuntimeCall runtime_call, Values operands) {
-  const Values cell =
-      append({Op::RuntimeCall, std::move(operands), runtime_call}, {Type::I64, Type::I64});
-  return {cell[0], cell[1]};
+std::pair<Value, Value> Builder::call(PelemayRuntimeCall runtime_call, Values operands,
+                                      Type first) {
+  const Values pair =
+      append({Op::RuntimeCall, std::move(operands), runtime_call}, {first, Type::I64});
+  return {pair[0], pair[1]};
 }
 
 Value Builder::lasting_variable(Value constant) {

@@ -38,8 +38,9 @@ class Builder {
   // This adds an instruction as it is, with new results of the given types.
   Values append(Instruction instruction, const std::vector<Type>& results);
 
-  // A typed RuntimeCall takes a tag and a word for each operand, and gives those of its result.
-  std::pair<Value, Value> call(PelemayRuntimeCall runtime_call, Values operands);
+  // A typed RuntimeCall gives two words, and the first is a Ref if it is a term.
+  std::pair<Value, Value> call(PelemayRuntimeCall runtime_call, Values operands,
+                               Type first = Type::I64);
 
   Value variable(Value first) { return make(Op::Variable, type_of(first), {first}); }
   // This variable is declared at the top level, so it keeps its value between runs of this code.

@@ -17,13 +17,12 @@ enum class Kind : uint8_t {
   Atom,  // an atom of the site's table that is no boolean
   // The remaining kinds occur only in programs.
   Term,       // a term of the VM, which may be a number or an atom until it is unboxed
-  Object,     // a list, tuple or map in the call's arena
   Aggregate,  // a list, tuple or map that is held as its fields
 };
 inline constexpr std::array kScalarKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom};
 // A value of one of these kinds has a single IR value for its payload.
-inline constexpr std::array kKinds = {Kind::Integer, Kind::Float, Kind::Boolean,
-                                      Kind::Atom,    Kind::Term,  Kind::Object};
+inline constexpr std::array kKinds = {Kind::Integer, Kind::Float, Kind::Boolean, Kind::Atom,
+                                      Kind::Term};
 
 enum KnownAtom : uint8_t {
 #define KNOWN_ATOM(enumerator, atom) enumerator,

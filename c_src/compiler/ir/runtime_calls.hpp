@@ -22,15 +22,6 @@ inline constexpr std::array kRuntimeCalls = {
 #undef PELEMAY_RUNTIME_CALL_INFO
 };
 
-// `spends_fuel` is true of a runtime call that cannot suspend, but whose time depends on its
-// operands. The program lends it the fuel, and the call empties that once a yield is due.
-constexpr bool spends_fuel(PelemayRuntimeCall runtime_call) {
-  return runtime_call == pelemay_same || runtime_call == pelemay_compare ||
-         runtime_call == pelemay_find || runtime_call == pelemay_take ||
-         runtime_call == pelemay_with_field || runtime_call == pelemay_open_bits ||
-         runtime_call == pelemay_open_target;
-}
-
 #define MAP_VISITORS(...) \
   inline constexpr auto kMapVisitors = std::to_array<std::string_view>({__VA_ARGS__});
 #include "compiler/ir/map_visitors.def"

@@ -78,6 +78,7 @@ class ElixirBuilder : public ir::Builder {
   Value cons(Value first, Value rest);
   Value head(Value items) { return term(Op::Head, {items}); }
   Value tail(Value items) { return term(Op::Tail, {items}); }
+  Value reverse(Value list) { return runtime_call(pelemay_reverse, {list, empty_list()}); }
   // These three build a list forwards.
   Value start_list() { return term(Op::ListStart); }
   void append_to(Value list, Value element) { effect(Op::ListAppend, {list, element}); }

@@ -101,7 +101,6 @@ Partial Lowering::form(const Node& node) {
     }
     case Form::Cons: {
       const Values parts = values(children);
-      out_.require(out_.is_list(parts[1]), BailoutReason::ImproperList);
       return out_.cons(parts[0], parts[1]);
     }
     default: throw InternalError("the serialised site has a pattern for an expression");

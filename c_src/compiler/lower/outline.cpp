@@ -17,7 +17,7 @@ class TaskMaker : public Rewriter {
     for (const Value value : free_values(task)) bring_in(value);
     if (uses_state_) return std::nullopt;
     const Value result = out_.make(Op::Tuple, Type::Term, rewrite_body(task.regions[0]));
-    out_.make(Op::RuntimeCall, Type::Term, {result}, pelemay_finish_task);
+    out_.make(Op::RuntimeCall, Type::Term, {result}, pelemay_finish);
     return out_.finish();
   }
 
@@ -29,7 +29,7 @@ class TaskMaker : public Rewriter {
     copy(instruction);
   }
 
-  // A constant is copied so that it stays one, and a range because it has no form in memory.
+  // A constant is copied so that it stays one, and a range so that its fields stay known.
   void bring_in(Value value) {
     if (renamed(value) != Value{}) return;
     const Instruction& definition = definitions_.of(value);

@@ -132,10 +132,7 @@ Value Lowering::enter(const Node& definition, Partials arguments, const Sink* si
   out_.repeat_while([&] { return out_.is_set(entry.goes_on); }, iteration);
 
   out_.when(builds_list ? out_.is_set(entry.appended) : out_.truth(false), [&] {
-    const Value tail = out_.get(entry.result);
-    const AtLine of_function(out_, definition.children[0].line);
-    out_.require(out_.is_list(tail), BailoutReason::ImproperList);
-    out_.set(entry.result, out_.term(Op::ListEnd, {entry.list, tail}));
+    out_.set(entry.result, out_.term(Op::ListEnd, {entry.list, out_.get(entry.result)}));
   });
   out_.nest(Op::Recursion, {}, out_.close());
   scope_.entries.pop_back();

@@ -23,6 +23,7 @@ ir::Function if_convert(const ir::Function& function);
 ir::Function speculate_filters(const ir::Function& function);
 ir::Function simplify_pow(const ir::Function& function, const Specialisation& specialisation);
 ir::Function prefetch_lists(const ir::Function& function);
+ir::Function update_in_place(const ir::Function& function);
 ir::Function if_convert_block(const ir::Function& function);
 
 }  // namespace pelemay

@@ -16,9 +16,9 @@ Bitstrings::Bitstrings(TypedBuilder& out, Memory& memory, const VmFacts& vm)
   memory.materialise_bits = [this](const Aggregate& bits) { return materialise(bits); };
 }
 
-// The store is held as an object, so that a loop does not release the memory that it is in.
 Typed Bitstrings::aggregate(Tag tag, std::vector<int> keys, const Span& span) {
-  std::vector fields = {out_.object(span.store), out_.raw(span.from), out_.raw(span.to)};
+  std::vector fields = {out_.term(span.owner), out_.raw(span.store), out_.raw(span.from),
+                        out_.raw(span.to)};
   if (tag == Tag::Writer) fields.push_back(out_.raw(span.limit));
   if (tag != Tag::Bits && keys.empty()) fields.push_back(out_.raw(span.type));
   return out_.aggregate(tag, std::move(fields), std::move(keys));
@@ -29,19 +29,16 @@ Bitstrings::Span Bitstrings::span_of(const Aggregate& aggregate) {
   const auto word = [&](size_t index) {
     return out_.payload(Kind::Atom, aggregate.fields[std::min(index, aggregate.fields.size() - 1)]);
   };
-  return {out_.payload(Kind::Object, aggregate.fields[0]), word(1), word(2), word(3), word(4)};
+  return {
+      out_.payload(Kind::Term, aggregate.fields[0]), word(1), word(2), word(3), word(4), word(5)};
 }
 
-Bitstrings::Span Bitstrings::span_of_object(Value object) {
-  const Value address = memory_.address_of(object);
-  const Memory::Cell ends = memory_.load_cell(address);
-  return {memory_.load(address, 2), ends.tag, ends.word};
-}
-
-Bitstrings::Span Bitstrings::span_of_array(const Memory::Cell& cell) {
-  Span span = span_of_object(cell.word);
-  span.type = out_.with(Op::Sub, cell.tag, PELEMAY_ARRAY);
-  return span;
+Bitstrings::Span Bitstrings::span_of(const Memory::Pair& opened) {
+  return {.owner = opened.first,
+          .store = memory_.result(0),
+          .from = memory_.result(1),
+          .to = memory_.result(2),
+          .type = out_.with(Op::Sub, opened.second, PELEMAY_ARRAY)};
 }
 
 int Bitstrings::packed_size(const Aggregate& packed) {
@@ -51,39 +48,35 @@ int Bitstrings::packed_size(const Aggregate& packed) {
 }
 
 Value Bitstrings::is(PelemayClass what, const Typed& value) {
-  const Value is_object = memory_.object_is(PELEMAY_BITS, value);
-  const Value is_bits = out_.either(
-      is_object, out_.either(out_.has_tag(Tag::Bits, value), out_.has_tag(Tag::Packed, value)));
+  const Value is_bits =
+      out_.either(out_.has_tag(Tag::Bits, value), out_.has_tag(Tag::Packed, value));
   if (what == PELEMAY_IS_BITSTRING) return is_bits;
   return out_.and_then(is_bits, [&] {
-    const Typed size = bit_size(value.narrowed({Kind::Object, Kind::Aggregate}));
+    const Typed size = bit_size(value.narrowed({Kind::Aggregate}));
     return out_.apply(Op::IsAligned, {out_.to_word(out_.integer_of(size))});
   });
 }
 
 Typed Bitstrings::view(const Typed& bitstring) {
-  const auto of = [this](Value object) { return aggregate(Tag::Bits, {}, span_of_object(object)); };
+  const auto of = [this](const Span& span) { return aggregate(Tag::Bits, {}, span); };
   const auto of_term = [&](const Typed& term) {
-    return of(memory_.call(pelemay_open_bits, {memory_.loose(term)}).word);
+    return of(span_of(memory_.call_for_term(pelemay_open_bits, {out_.payload(Kind::Term, term)})));
   };
   return TypeSwitch(out_, bitstring)
       .when(Tag::Bits, [&](const Aggregate& bits) { return out_.aggregate(bits); })
-      .when(Tag::Packed, [&](const Aggregate& packed) { return of(materialise(packed)); })
-      .when({Kind::Object}, [&](const Typed& bits) { return of(out_.payload(Kind::Object, bits)); })
+      .when(Tag::Packed, [&](const Aggregate& packed) { return of(spill(packed)); })
       .when({Kind::Term}, of_term)
       .choose();
 }
 
 Typed Bitstrings::bit_size(const Typed& bitstring) {
-  const auto of_view = [&](const Span& span) { return number_of(size_of(span), kSize); };
   const auto of_term = [&](const Typed& term) {
-    return number_of(memory_.call(pelemay_bit_size, {memory_.loose(term)}).word, kSize);
+    return number_of(memory_.call(pelemay_bit_size, {out_.payload(Kind::Term, term)}).first, kSize);
   };
   return TypeSwitch(out_, bitstring)
-      .when(Tag::Bits, [&](const Aggregate& bits) { return of_view(span_of(bits)); })
+      .when(Tag::Bits, [&](auto& bits) { return number_of(size_of(span_of(bits)), kSize); })
       .when(Tag::Packed,
             [&](auto& packed) { return out_.integer(out_.whole(packed_size(packed))); })
-      .when({Kind::Object}, [&](const Typed& object) { return with_view(view(object), of_view); })
       .when({Kind::Term}, of_term)
       .choose();
 }
@@ -125,7 +118,7 @@ Value Bitstrings::load(Value at, Format format) {
 Value Bitstrings::load_anywhere(Value at, Format format) {
   format.real = false;
   if (format.size > 56 || (format.little && format.size > 8))
-    return memory_.call_on_words(pelemay_read_bits, {at, out_.word(format.code())}).word;
+    return memory_.call(pelemay_read_bits, {at, out_.word(format.code())}).first;
 
   const int whole = (format.size + 7) / 8 * 8;
   const Value first = out_.with(Op::Shl, load(out_.with(Op::And, at, ~7), {whole}), 8);
@@ -148,14 +141,16 @@ Typed Bitstrings::number_of(Value word, Format format) {
 Typed Bitstrings::read(const Typed& view, Value count, Format format) {
   return with_view(view, [&](Span span) {
     const auto known = out_.constant_of(count);
+    const auto from = [&] { return anchored(span.from, span); };
     if (!known || *known == 0 || *known > 64) {
       const Value code = sized_format(format, count);
-      return memory_.wide_integer(memory_.call_on_words(pelemay_read_bits, {span.from, code}));
+      const auto [low, high] = memory_.call(pelemay_read_bits, {from(), code});
+      return memory_.wide_integer(high, low);
     }
     format.size = static_cast<int>(*known);
-    if (format.size % 8 != 0) return number_of(load_anywhere(span.from, format), format);
-    const auto aligned = [&] { return out_.raw(load(span.from, format)); };
-    const auto unaligned = [&] { return out_.raw(load_anywhere(span.from, format)); };
+    if (format.size % 8 != 0) return number_of(load_anywhere(from(), format), format);
+    const auto aligned = [&] { return out_.raw(load(from(), format)); };
+    const auto unaligned = [&] { return out_.raw(load_anywhere(from(), format)); };
     const Typed word = out_.choose(out_.apply(Op::IsAligned, {span.from}),
                                    memory_.on_path(Memory::Path::Aligned, aligned),
                                    memory_.on_path(Memory::Path::Unaligned, unaligned));
@@ -163,8 +158,8 @@ Typed Bitstrings::read(const Typed& view, Value count, Format format) {
   });
 }
 
-Typed Bitstrings::array(const Memory::Cell& cell) {
-  const Span span = span_of_array(cell);
+Typed Bitstrings::array(const Memory::Pair& opened) {
+  const Span span = span_of(opened);
   return memory_.array_path(span.type,
                             [&](const auto& keys) { return aggregate(Tag::Array, keys, span); });
 }
@@ -194,18 +189,15 @@ Typed Bitstrings::first_element(const Aggregate& array) {
   const Span span = span_of(array);
   if (!array.layout.keys.empty()) {
     const Format format = Format::of_element(array.layout.keys[0]);
-    return number_of(load(span.from, format), format);
+    return number_of(load(anchored(span.from, span), format), format);
   }
   // This has no paths, so that a specialised kernel need not have seen each kind of number.
-  const Memory::Cell cell = memory_.call_on_words(pelemay_read_element, {span.from, span.type});
-  const auto real = [&] { return out_.float_of_bits(cell.word); };
-  const auto small = [&] { return out_.integer_of_word(cell.word); };
-  const auto big = [&] {
-    return memory_.wide_integer(memory_.load_cell(memory_.address_of(cell.word)));
-  };
-  return out_.choose(out_.equals(cell.tag, PELEMAY_FLOAT), real, [&] {
-    return out_.choose(out_.equals(cell.tag, PELEMAY_INTEGER), small, big);
-  });
+  const Memory::Pair words =
+      memory_.call(pelemay_read_element, {anchored(span.from, span), span.type});
+  return out_.choose(
+      out_.with(Op::Less, span.type, PELEMAY_FLOAT_ELEMENT),
+      [&] { return memory_.wide_integer(words.second, words.first); },
+      [&] { return out_.float_of_bits(words.first); });
 }
 
 Typed Bitstrings::skip_elements(const Aggregate& array, Value count) {

@@ -25,8 +25,8 @@ class Bitstrings {
   Typed read(const Typed& view, Value count, ir::Format format);
   Typed number_of(Value word, ir::Format format);
 
-  // `array` takes a cell whose tag has PELEMAY_ARRAY.
-  Typed array(const Memory::Cell& cell);
+  // `array` takes the results of a runtime call that has opened one.
+  Typed array(const Memory::Pair& opened);
   Typed bytes(const Typed& view);
   Typed array_size(const Aggregate& array);
   Value has_element(const Aggregate& array);
@@ -48,13 +48,16 @@ class Bitstrings {
 
   // A Span has the fields of any layout with a store. Each layout uses as many as it needs.
   struct Span {
-    Value store, from, to, limit, type;
+    Value owner, store, from, to, limit, type;
   };
 
   static int packed_size(const Aggregate& packed);
   Span span_of(const Aggregate& aggregate);
-  Span span_of_object(Value object);
-  Span span_of_array(const Memory::Cell& cell);
+  Span span_of(const Memory::Pair& opened);
+  // Every access goes through `anchored`, or the collector could free the bits under it.
+  Value anchored(Value address, const Span& span) {
+    return out_.make(ir::Op::Anchor, ir::Type::I64, {address, span.owner});
+  }
   Typed aggregate(Layout::Tag tag, std::vector<int> keys, const Span& span);
   Typed with_view(const Typed& view, const std::function<Typed(Span)>& then);
   Value size_of(const Span& span) { return out_.apply(ir::Op::Sub, {span.to, span.from}); }
@@ -68,9 +71,11 @@ class Bitstrings {
   Value word_of(const Typed& number, ir::Format format);
   void store(Value at, const Aggregate& packed);
   void store_anywhere(Value at, ir::Format format, Value word);
+  Span spill(const Aggregate& packed);
   Value materialise(const Aggregate& bits);
   Typed claim(std::vector<int> keys, Span span);
-  Typed append(const Aggregate& writer, Value count, const std::function<void(Value at)>& fill);
+  // `fill` writes at the end of the span that it is given.
+  Typed append(const Aggregate& writer, Value count, const std::function<void(const Span&)>& fill);
   Typed write_bitstring(const Aggregate& writer, const Typed& value);
 
   TypedBuilder& out_;

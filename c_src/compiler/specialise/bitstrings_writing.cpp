@@ -9,7 +9,6 @@ namespace pelemay {
 using namespace ir;
 using Tag = Layout::Tag;
 
-constexpr int kBegin = offsetof(PelemayStore, begin) / sizeof(int64_t);
 constexpr int kUsed = offsetof(PelemayStore, used) / sizeof(int64_t);
 constexpr int kLimit = offsetof(PelemayStore, limit) / sizeof(int64_t);
 
@@ -58,7 +57,7 @@ Typed Bitstrings::pack(const std::vector<std::pair<Typed, Format>>& numbers) {
 // This may overwrite the 8 bytes from the number's first, because nothing is there yet.
 void Bitstrings::store_anywhere(Value at, Format format, Value word) {
   if (format.size > 56 || format.little) {
-    memory_.call_on_words(pelemay_write_bits, {at, out_.word(format.code()), word});
+    memory_.call(pelemay_write_bits, {at, out_.word(format.code()), word});
     return;
   }
   const Value byte = out_.with(Op::And, at, ~7);
@@ -93,24 +92,29 @@ void Bitstrings::store(Value at, const Aggregate& packed) {
       [&] { return store_all(true); }, [&] { return store_all(false); });
 }
 
+// `spill` puts a packed bitstring in memory.
+Bitstrings::Span Bitstrings::spill(const Aggregate& packed) {
+  const Span span =
+      span_of(memory_.call_for_term(pelemay_new_bits, {out_.word(packed_size(packed))}));
+  store(span.from, packed);
+  return span;
+}
+
 Value Bitstrings::materialise(const Aggregate& bits) {
-  if (bits.layout.tag == Tag::Bits) {
-    const Span span = span_of(bits);
-    out_.check(out_.negated(out_.equals(span.store, 0)), BailoutReason::FailedGuard);
-    return memory_.new_object(PELEMAY_BITS, {{span.from, span.to}, {span.store, span.store}});
-  }
-  const Value object = memory_.call_on_words(pelemay_new_bits, {out_.word(packed_size(bits))}).word;
-  store(span_of_object(object).from, bits);
-  return object;
+  const Span span = bits.layout.tag == Tag::Bits ? span_of(bits) : spill(bits);
+  out_.check(out_.negated(out_.equals(span.store, 0)), BailoutReason::FailedGuard);
+  return memory_.call_for_term(pelemay_bits_term, {span.owner, span.store, span.from, span.to})
+      .first;
 }
 
 // `claim` takes the right to append in place, if these bits end where their store does.
 Typed Bitstrings::claim(std::vector<int> keys, Span span) {
+  const Value store = anchored(span.store, span);
   const auto take = [&] {
-    out_.effect(Op::Store, {span.store, out_.word(-1)}, kUsed);
-    return memory_.load(span.store, kLimit);
+    out_.effect(Op::Store, {store, out_.word(-1)}, kUsed);
+    return memory_.load(store, kLimit);
   };
-  const Value is_at_end = out_.equal(memory_.load(span.store, kUsed), span.to);
+  const Value is_at_end = out_.equal(memory_.load(store, kUsed), span.to);
   span.limit = out_.choose_value(is_at_end, take, out_.word(0));
   return aggregate(Tag::Writer, std::move(keys), span);
 }
@@ -118,53 +122,59 @@ Typed Bitstrings::claim(std::vector<int> keys, Span span) {
 Typed Bitstrings::writer(const Typed& target) {
   const auto of_packed = [&](const Aggregate& packed) {
     const Value nothing = out_.word(0);
-    Typed empty = aggregate(Tag::Writer, {kPlainBits}, {nothing, nothing, nothing, nothing});
+    Typed empty = aggregate(Tag::Writer, {kPlainBits},
+                            {memory_.empty_list(), nothing, nothing, nothing, nothing});
     if (packed.fields.empty()) return empty;
     return write_bitstring(empty.aggregates[0], out_.aggregate(packed));
   };
-  const auto opened = [&](const Typed& value) {
-    const Memory::Cell cell = memory_.call(pelemay_open_target, {memory_.loose(value)});
-    const Span span = span_of_array(cell);
+  const auto of_term = [&](const Typed& value) {
+    const Memory::Pair opened = memory_.call_for_term(pelemay_open_target, {memory_.stored(value)});
+    const Span span = span_of(opened);
     const auto of_type = [&](std::vector<int> keys) { return claim(std::move(keys), span); };
     const auto of_bits =
         memory_.on_path(Memory::Path::BitsTarget, [&] { return of_type({kPlainBits}); });
-    return out_.choose(out_.equals(cell.tag, PELEMAY_OBJECT), of_bits,
+    return out_.choose(out_.equals(opened.second, PELEMAY_BITS), of_bits,
                        [&] { return memory_.array_path(span.type, of_type); });
   };
+  const auto of_map = [&](const Aggregate& map) { return of_term(out_.aggregate(map)); };
   return TypeSwitch(out_, target)
       .when(Tag::Bits, [&](const Aggregate& bits) { return claim({kPlainBits}, span_of(bits)); })
       .when(Tag::Packed, of_packed)
-      .when(kCompounds, opened)
-      .when(Tag::Record, [&](const Aggregate& record) { return opened(out_.aggregate(record)); })
+      .when({Kind::Term}, of_term)
+      .when(Tag::Record, of_map)
       .otherwise([this] { return out_.bail_out(BailoutReason::OddTarget); });
 }
 
 Typed Bitstrings::append(const Aggregate& writer, Value count,
-                         const std::function<void(Value at)>& fill) {
+                         const std::function<void(const Span&)>& fill) {
   const Span span = span_of(writer);
-  const auto as_it_is = [&] { return Values{span.store, span.from, span.to, span.limit}; };
-  const auto grown = [&] {
-    const Value store =
-        memory_.call_on_words(pelemay_grow_bits, {span.store, span.from, span.to, count}).word;
-    const Value begin = memory_.load(store, kBegin);
-    return Values{store, begin, out_.plus(begin, size_of(span)), memory_.load(store, kLimit)};
+  const auto as_it_is = [&] {
+    return Values{span.owner, span.store, span.from, span.to, span.limit};
   };
-  const Values now = out_.branch(fits(span.to, span.limit, count), as_it_is, grown);
-  fill(now[2]);
-  return aggregate(Tag::Writer, writer.layout.keys,
-                   {now[0], now[1], out_.plus(now[2], count), now[3], span.type});
+  const auto grown = [&] {
+    const Span larger =
+        span_of(memory_.call_for_term(pelemay_grow_bits, {span.owner, span.from, span.to, count}));
+    return Values{larger.owner, larger.store, larger.from, larger.to,
+                  memory_.load(larger.store, kLimit)};
+  };
+  const Values parts = out_.branch(fits(span.to, span.limit, count), as_it_is, grown);
+  Span now = {parts[0], parts[1], parts[2], parts[3], parts[4], span.type};
+  fill(now);
+  now.to = out_.plus(now.to, count);
+  return aggregate(Tag::Writer, writer.layout.keys, now);
 }
 
 Typed Bitstrings::write_bitstring(const Aggregate& writer, const Typed& value) {
   const auto of_packed = [&](const Aggregate& packed) {
-    return append(writer, out_.word(packed_size(packed)), [&](Value at) { store(at, packed); });
+    return append(writer, out_.word(packed_size(packed)),
+                  [&](const Span& end) { store(anchored(end.to, end), packed); });
   };
   const auto of_others = [&] {
     Typed rest = value;
     std::erase_if(rest.aggregates, [](auto& each) { return each.layout.tag == Tag::Packed; });
     return with_view(view(rest), [&](Span span) {
-      return append(writer, size_of(span), [&](Value at) {
-        memory_.call_on_words(pelemay_copy_bits, {at, span.from, span.to});
+      return append(writer, size_of(span), [&](const Span& end) {
+        memory_.call(pelemay_copy_bits, {end.owner, end.to, span.owner, span.from, span.to});
       });
     });
   };
@@ -179,14 +189,15 @@ Typed Bitstrings::write(const Typed& writer, const Typed& value, const Lazy<Type
     const std::vector<int>& keys = known.layout.keys;
     if (keys == std::vector{kPlainBits}) return write_bitstring(known, value);
     const Typed opened = number();
-    return append(known, element_size(known), [&](Value at) {
+    return append(known, element_size(known), [&](const Span& end) {
       if (keys.empty()) {
-        memory_.call(pelemay_write_element, {memory_.plain(at), memory_.plain(span_of(known).type),
-                                             memory_.loose(opened)});
+        const Value term = memory_.stored(opened);
+        memory_.call(pelemay_write_element, {anchored(end.to, end), end.type, term});
         return;
       }
       const Format format = Format::of_element(keys[0]);
-      out_.effect(Op::StoreBytes, {at, out_.word(0), element_word(opened, format)},
+      out_.effect(Op::StoreBytes,
+                  {anchored(end.to, end), out_.word(0), element_word(opened, format)},
                   Format{format.size, false, format.little}.code());
     });
   };
@@ -197,7 +208,9 @@ Typed Bitstrings::write_integer(const Typed& writer, const Typed& number, Value 
                                 Format format) {
   const Value code = sized_format(format, count);
   const Value word = word_of(number, format);
-  const auto fill = [&](Value at) { memory_.call_on_words(pelemay_write_bits, {at, code, word}); };
+  const auto fill = [&](const Span& end) {
+    memory_.call(pelemay_write_bits, {anchored(end.to, end), code, word});
+  };
   const auto of_writer = [&](auto& known) { return append(known, out_.to_word(count), fill); };
   return TypeSwitch(out_, writer).when(Tag::Writer, of_writer).choose();
 }
@@ -209,7 +222,7 @@ Typed Bitstrings::written(const Typed& writer) {
     const auto empty = [&] { return view(pack({})); };
     return out_.choose(out_.equals(span.store, 0), empty, [&] {
       out_.when(out_.negated(out_.equals(span.limit, 0)),
-                [&] { out_.effect(Op::Store, {span.store, span.to}, kUsed); });
+                [&] { out_.effect(Op::Store, {anchored(span.store, span), span.to}, kUsed); });
       return aggregate(Tag::Bits, {}, span);
     });
   };

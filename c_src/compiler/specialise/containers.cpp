@@ -16,11 +16,9 @@ Value Containers::is(PelemayClass what, const Typed& value) {
     return out_.either(holds, bits_.is(what, value));
   if (what > PELEMAY_IS_MAP) return holds;
 
-  constexpr std::array kTags = {PELEMAY_LIST, PELEMAY_EMPTY, PELEMAY_TUPLE, PELEMAY_RECORD};
-  const int mask = what == PELEMAY_IS_MAP ? int{PELEMAY_RECORD} : int{PELEMAY_OBJECT_TAG_MASK};
-  holds = out_.either(holds, memory_.object_is(kTags[what], value, mask));
   for (const auto& [layout, test, fields] : value.aggregates) {
-    const bool is_map = layout.tag == Tag::Range || layout.tag == Tag::Record;
+    const bool is_map =
+        layout.tag == Tag::Range || layout.tag == Tag::Record || layout.tag == Tag::Map;
     if (what == PELEMAY_IS_MAP ? is_map : what == PELEMAY_IS_TUPLE && layout.tag == Tag::Tuple)
       holds = out_.either(holds, test);
     if (layout.tag != Tag::Window || what > PELEMAY_IS_EMPTY) continue;
@@ -61,9 +59,9 @@ Value Containers::compare(Op op, const Typed& a, const Typed& b, const Opener& n
     // A number comes before every other term.
     if (kNumbers.covers(a.kinds) || kNumbers.covers(b.kinds))
       return out_.truth(!equality && kNumbers.covers(a.kinds));
-    const std::vector cells = {memory_.loose(a), memory_.loose(b)};
-    if (op == Op::Same) return out_.equals(memory_.call(pelemay_same, cells).word, 1);
-    return out_.with(op, memory_.call(pelemay_compare, cells).word, 0);
+    const Values terms = {memory_.stored(a), memory_.stored(b)};
+    if (op == Op::Same) return out_.equals(memory_.call(pelemay_same, terms).first, 1);
+    return out_.with(op, memory_.call(pelemay_compare, terms).first, 0);
   });
 }
 
@@ -73,25 +71,19 @@ Typed Containers::unboxed(const Typed& value, Use use) {
   if (use != Use::Any && out_.constant_of(out_.has_tag(Tag::Packed, value)) == 1)
     return bits_.view(value);
   const auto of_term = [&](const Typed& term) {
-    if (use != Use::MatchesBits) return memory_.as_word_or_term(memory_.bits_of(term));
+    if (use != Use::MatchesBits) return memory_.as_word_or_term(term);
     const auto view = memory_.on_path(Memory::Path::BitsTarget, [&] { return bits_.view(term); });
     return out_.choose(memory_.term_is(PELEMAY_IS_BITSTRING, term), view,
-                       memory_.on_path(Memory::Path::TermCell, term));
+                       memory_.on_path(Memory::Path::OtherTerm, term));
   };
-  const Typed others = value.narrowed(kScalars | KindSet{Kind::Object, Kind::Aggregate});
+  const Typed others = value.narrowed(kScalars | KindSet{Kind::Aggregate});
   return TypeSwitch(out_, value).when({Kind::Term}, of_term).otherwise(others);
 }
 
 Typed Containers::tuple_size(const Typed& tuple) {
-  const auto of_object = [&](const Typed& object) {
-    const Value header = memory_.load(memory_.address_of(object), -2);
-    return out_.integer_of_word(out_.with(Op::Shr, header, PELEMAY_COUNT_SHIFT));
-  };
   return TypeSwitch(out_, tuple)
       .when(Tag::Tuple, [&](auto& known) { return out_.integer(out_.whole(known.layout.size)); })
-      .when({Kind::Term},
-            [&](auto& term) { return memory_.term_tuple_size(memory_.bits_of(term)); })
-      .when({Kind::Object}, of_object)
+      .when({Kind::Term}, [&](auto& term) { return memory_.term_tuple_size(term); })
       .choose();
 }
 
@@ -101,29 +93,25 @@ Typed Containers::field(const Typed& tuple, Value index) {
     if (i == all.fields.size()) return Typed{};
     return out_.choose(out_.equals(at, i), all.fields[i], [&] { return from(all, i + 1); });
   };
-  const auto of_object = [&](const Typed& object) {
-    return memory_.from_kept(memory_.load_cell(memory_.indexed(memory_.address_of(object), at, 4)));
-  };
   return TypeSwitch(out_, tuple)
       .when(Tag::Tuple, [&](const Aggregate& all) { return from(all, 0); })
-      .when({Kind::Term}, [&](auto& term) { return memory_.term_field(memory_.bits_of(term), at); })
-      .when({Kind::Object}, of_object)
+      .when({Kind::Term}, [&](auto& term) { return memory_.term_field(term, at); })
       .choose();
 }
 
 // A tuple that is held as its fields stays so, and any other is copied.
 Typed Containers::with_field(const Typed& tuple, const Typed& index, const Typed& value) {
-  const Value at = out_.to_word(out_.integer_of(index));
+  const Value at = out_.to_word(out_.integer_of(memory_.opened(index)));
   const auto replaced = [&](Aggregate all) {
     for (size_t i = 0; i < all.fields.size(); ++i)
       all.fields[i] = out_.choose(out_.equals(at, i), value, all.fields[i]);
     return out_.aggregate(all);
   };
-  const auto copied = [&](const Typed& whole) {
-    const std::vector cells = {memory_.loose(whole), memory_.plain(at), memory_.loose(value)};
-    return out_.object(memory_.call(pelemay_with_field, cells).word);
+  const auto copied = [&](const Typed& term) {
+    const Values operands = {out_.payload(Kind::Term, term), at, memory_.stored(value)};
+    return out_.term(memory_.call_for_term(pelemay_with_field, operands).first);
   };
-  return TypeSwitch(out_, tuple).when(Tag::Tuple, replaced).when(kCompounds, copied).choose();
+  return TypeSwitch(out_, tuple).when(Tag::Tuple, replaced).when({Kind::Term}, copied).choose();
 }
 
 Typed Containers::entry(bool found, const Typed& value) {
@@ -131,20 +119,26 @@ Typed Containers::entry(bool found, const Typed& value) {
 }
 
 Typed Containers::lookup(const Typed& map, const Typed& key) {
-  const auto found = [this](const Typed& value) { return entry(true, value); };
   const Typed missing = entry(false, {});
-  const auto in_object = [&](const Typed& object) {
-    const Memory::Cell cell =
-        memory_.call(pelemay_find, {memory_.loose(object), memory_.loose(key)});
-    return out_.choose(out_.equals(cell.tag, PELEMAY_NOT_FOUND), missing,
-                       [&] { return found(memory_.from_loose(cell)); });
+  const auto answer = [&](Value ref, const Lazy<Typed>& otherwise) {
+    const Typed value = out_.term(ref);
+    return out_.choose(out_.equals(memory_.bits_of(value), 0), otherwise,
+                       [&] { return entry(true, value); });
+  };
+  const auto in_term = [&](const Typed& term) {
+    return answer(memory_.term_lookup(term, key),
+                  memory_.on_path(Memory::Path::MissingKey, missing));
+  };
+  const auto in_map = [&](const Aggregate& held) {
+    Values operands = holder_and_state(out_.aggregate(held));
+    operands.push_back(memory_.stored(key));
+    return answer(memory_.call_for_term(pelemay_find, operands).first, missing);
   };
   return TypeSwitch(out_, map)
       .when(Tag::Record, [&](const Aggregate& record) { return lookup_in_record(record, key, 0); })
-      .when(Tag::Range, [&](const Aggregate&) { return out_.bail_out(BailoutReason::StoredRange); })
-      .when({Kind::Term},
-            [&](auto& term) { return memory_.term_lookup(term, key, found, missing); })
-      .when({Kind::Object}, in_object)
+      .when(Tag::Range, [&](auto& range) { return in_term(out_.term(out_.materialise(range))); })
+      .when(Tag::Map, in_map)
+      .when({Kind::Term}, in_term)
       .otherwise(missing);
 }
 
@@ -170,28 +164,66 @@ Typed Containers::update(const Typed& map, std::span<const Typed> changes) {
     }
     return out_.aggregate(Tag::Record, fields, keys);
   };
-  const auto of_map = [&](const Typed& base) { return changed({.fields = {base}}); };
-  return TypeSwitch(out_, map).when(Tag::Record, changed).when(kCompounds, of_map).choose();
+  const auto of_term = [&](const Typed& base) { return changed({.fields = {base}}); };
+  const auto of_map = [&](const Aggregate& held) {
+    Typed result = out_.aggregate(held);
+    for (size_t i = 0; i < changes.size(); i += 2)
+      result = runtime_call(pelemay_put, {result, changes[i], changes[i + 1]});
+    return result;
+  };
+  return TypeSwitch(out_, map)
+      .when(Tag::Record, changed)
+      .when(Tag::Map, of_map)
+      .when(Tag::Range, [&](auto& range) { return of_term(out_.term(out_.materialise(range))); })
+      .when({Kind::Term}, of_term)
+      .choose();
+}
+
+// The runtime call raises if the value is no map.
+Values Containers::holder_and_state(const Typed& map) {
+  Typed others = map;
+  std::erase_if(others.aggregates, [](auto& each) { return each.layout.tag == Tag::Map; });
+  const auto plain = [&] { return Values{memory_.stored(others), out_.word(PELEMAY_PLAIN_MAP)}; };
+  for (const auto& [layout, test, fields] : map.aggregates) {
+    if (layout.tag != Tag::Map) continue;
+    Values held = {out_.payload(Kind::Term, fields[0]), out_.payload(Kind::Atom, fields[1])};
+    return out_.branch(out_.has_tag(Tag::Map, map), [&] { return held; }, plain);
+  }
+  return plain();
+}
+
+Typed Containers::map_from(PelemayRuntimeCall runtime_call, Values operands) {
+  const auto [holder, state] = memory_.call_for_term(runtime_call, std::move(operands));
+  return out_.aggregate(Tag::Map, {out_.term(holder), out_.raw(state)});
 }
 
 Typed Containers::runtime_call(PelemayRuntimeCall runtime_call,
                                const std::vector<Typed>& operands) {
-  const auto call = [&](const std::vector<Typed>& values) {
-    std::vector<Memory::Cell> cells;
-    for (const Typed& value : values) cells.push_back(memory_.loose(value));
-    return memory_.call(runtime_call, cells).word;
+  const auto with_terms = [&](Values first, size_t from) {
+    for (const Typed& each : std::span(operands).subspan(from))
+      first.push_back(memory_.stored(each));
+    return first;
+  };
+  const auto number = [&](const Values& words) {
+    return out_.integer_of_word(memory_.call(runtime_call, words).first, Format{56}.code());
   };
   switch (runtime_call) {
     case pelemay_length:
       return TypeSwitch(out_, operands[0])
           .when(Tag::Window, [](const Aggregate& window) { return window.fields[1]; })
           .when(Tag::Array, [this](const Aggregate& array) { return bits_.array_size(array); })
-          .otherwise(
-              [&] { return out_.integer_of_word(call({operands[0].narrowed(kCompounds)})); });
+          .when({Kind::Term}, [&](auto& list) { return number({out_.payload(Kind::Term, list)}); })
+          .otherwise([this] { return out_.bail_out(BailoutReason::NotAList); });
     case pelemay_with_field: return with_field(operands[0], operands[1], operands[2]);
-    case pelemay_await_task:
-    case pelemay_map_size: return out_.integer_of_word(call(operands));
-    default: return out_.object(call(operands));
+    case pelemay_await_task: return number({});
+    case pelemay_map_size: return number(holder_and_state(operands[0]));
+    case pelemay_new_map: return map_from(runtime_call, {});
+    case pelemay_put:
+    case pelemay_count_key:
+    case pelemay_add_to_group:
+    case pelemay_end_groups:
+      return map_from(runtime_call, with_terms(holder_and_state(operands[0]), 1));
+    default: return out_.term(memory_.call_for_term(runtime_call, with_terms({}, 0)).first);
   }
 }
 

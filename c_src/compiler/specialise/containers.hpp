@@ -1,5 +1,5 @@
 // Containers builds the operations on Elixir's lists, tuples, maps and ranges. A program may hold
-// one as a term of the VM, as an object in its arena, or as an aggregate.
+// one as a term of the VM or as an aggregate.
 #pragma once
 
 #include "compiler/specialise/arithmetic.hpp"
@@ -39,9 +39,11 @@ class Containers {
   Typed head(const Typed& items);
   Typed tail(const Typed& items);
 
+  // These are the variables of a list that is built forwards.
   struct ListBuilder {
-    Value first;
-    Value free, last;  // variables
+    Value segment;      // a cell whose head is the segment before, and whose tail has the elements
+    Value last;         // the address of the segment's last cell
+    Value collections;  // the context's count when the segment began
   };
   ListBuilder start_list();
   void append(const ListBuilder& list, const Typed& element);
@@ -52,6 +54,10 @@ class Containers {
   Value same_as_atom(const Typed& value, const Typed& atom);
   Typed lookup_in_record(const Aggregate& record, const Typed& key, size_t from);
   Typed entry(bool found, const Typed& value);
+  // `holder_and_state` gives a map as the runtime calls take it, and `map_from` takes one back.
+  ir::Values holder_and_state(const Typed& map);
+  Typed map_from(PelemayRuntimeCall runtime_call, ir::Values operands);
+  void link(const ListBuilder& list, const Lazy<Value>& tail);
 
   TypedBuilder& out_;
   Memory& memory_;

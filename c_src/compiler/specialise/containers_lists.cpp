@@ -1,5 +1,6 @@
-// This file builds the operations on lists, windows and ranges. A list in the arena is a run of
-// cells, one for each element, and then a link to its tail.
+// This file builds the operations on lists, windows and ranges.
+#include <cstddef>
+
 #include "compiler/specialise/containers.hpp"
 #include "compiler/specialise/type_switch.hpp"
 
@@ -15,11 +16,9 @@ Typed Containers::range(const Typed& first, const Typed& last, const Typed& step
 
 // A window onto a window is one onto a copy, so that shapes do not nest without end.
 Typed Containers::window(const Typed& list, Value count) {
-  const auto copied = [this](const Aggregate& inner) {
-    return out_.object(out_.materialise(inner));
-  };
+  const auto copied = [this](const Aggregate& inner) { return out_.term(out_.materialise(inner)); };
   const Typed base =
-      TypeSwitch(out_, list).when(kCompounds, std::identity{}).when(Tag::Window, copied).choose();
+      TypeSwitch(out_, list).when({Kind::Term}, std::identity{}).when(Tag::Window, copied).choose();
   return out_.aggregate(Tag::Window, {base, out_.integer(count)});
 }
 
@@ -29,10 +28,8 @@ Typed Containers::range_field(const Typed& range, size_t index) {
 }
 
 Typed Containers::cons(const Typed& head, const Typed& tail) {
-  const Memory::Cell first = memory_.kept(head);
-  Memory::Cell link = memory_.kept(tail);
-  link.tag = out_.with(Op::Add, link.tag, PELEMAY_LINK);
-  return out_.object(memory_.new_object(PELEMAY_LIST, {first, link}));
+  const Value first = memory_.stored(head);
+  return out_.term(memory_.list_at(memory_.new_cell(first, memory_.stored(tail))));
 }
 
 Value Containers::has_next(const Typed& items) {
@@ -52,63 +49,45 @@ Value Containers::has_next(const Typed& items) {
 }
 
 Typed Containers::items(const Typed& enumerable, int visitor) {
-  const auto from_cell = [&](const Memory::Cell& cell) {
-    const auto as_range = memory_.on_path(Memory::Path::EnumeratedRange, [&] {
-      const auto part = [&](int index) {
-        return out_.integer_of_word(memory_.load_cell(memory_.address_of(cell.word), index).word);
-      };
-      return range(part(0), part(1), part(2));
-    });
-    const Value is_tuple = out_.both(out_.equals(cell.tag, PELEMAY_OBJECT),
-                                     memory_.object_is(PELEMAY_TUPLE, out_.object(cell.word)));
-    const auto as_list = [&] { return memory_.from_loose(cell, kCompounds); };
-    return out_.choose(
-        out_.with(Op::Less, cell.tag, PELEMAY_ARRAY),
-        [&] { return out_.choose(is_tuple, as_range, as_list); },
-        [&] { return bits_.array(cell); });
-  };
+  const auto as_range = memory_.on_path(Memory::Path::EnumeratedRange, [&] {
+    const auto part = [&](int index) { return out_.integer_of_word(memory_.result(index)); };
+    return range(part(0), part(1), part(2));
+  });
   const auto enumerated = [&](const Typed& source) {
     return memory_.on_path(Memory::Path::Enumerated, [&, source] {
-      return from_cell(memory_.call(pelemay_enumerate,
-                                    {memory_.loose(source), memory_.plain(out_.word(visitor))}));
+      const Memory::Pair opened =
+          memory_.call_for_term(pelemay_enumerate, {memory_.stored(source), out_.word(visitor)});
+      return out_.choose(out_.equals(opened.second, PELEMAY_LIST), out_.term(opened.first), [&] {
+        return out_.choose(out_.equals(opened.second, PELEMAY_RANGE), as_range,
+                           [&] { return bits_.array(opened); });
+      });
     });
   };
-  const auto of_compound = [&](const Typed& value) {
+  const auto of_term = [&](const Typed& value) {
     const Value is_list = out_.either(is(PELEMAY_IS_CELL, value), is(PELEMAY_IS_EMPTY, value));
     return out_.choose(is_list, memory_.on_path(Memory::Path::List, value), enumerated(value));
   };
   const auto itself = [this](const Aggregate& all) { return out_.aggregate(all); };
+  const auto of_map = [&](const Aggregate& map) { return enumerated(itself(map))(); };
   return TypeSwitch(out_, enumerable)
-      .when(kCompounds, of_compound)
+      .when({Kind::Term}, of_term)
       .when(Tag::Range, itself)
       .when(Tag::Window, itself)
-      .when(Tag::Record, [&](const Aggregate& record) { return enumerated(itself(record))(); })
+      .when(Tag::Record, of_map)
+      .when(Tag::Map, of_map)
       .otherwise([this] { return out_.bail_out(BailoutReason::OddSource); });
 }
 
 Typed Containers::head(const Typed& items) {
-  const auto of_object = [&](const Typed& object) {
-    return memory_.from_kept(memory_.load_cell(memory_.address_of(object)));
-  };
   return TypeSwitch(out_, items)
       .when(Tag::Array, [this](const Aggregate& array) { return bits_.first_element(array); })
-      .when({Kind::Term}, [this](auto& term) { return memory_.part_of_cell(pelemay_head, term); })
-      .when({Kind::Object}, of_object)
+      .when({Kind::Term}, [this](auto& term) { return memory_.term_head(term); })
       .when(Tag::Range, [](const Aggregate& range) { return range.fields[0]; })
       .when(Tag::Window, [this](const Aggregate& window) { return head(window.fields[0]); })
       .choose();
 }
 
 Typed Containers::tail(const Typed& items) {
-  const auto of_object = [&](const Typed& list) {
-    const Memory::Cell next = memory_.load_cell(memory_.address_of(list), 1);
-    const auto in_the_run = [&] {
-      return out_.object(out_.with(Op::Add, out_.payload(Kind::Object, list), sizeof(PelemayCell)));
-    };
-    return out_.choose(out_.with(Op::Less, next.tag, PELEMAY_LINK), in_the_run, [&] {
-      return memory_.from_kept({out_.with(Op::Sub, next.tag, PELEMAY_LINK), next.word}, kCompounds);
-    });
-  };
   const auto of_range = [&](Aggregate rest) {
     rest.fields[0] = arithmetic_.add_sub_mul(Op::Add, rest.fields[0], rest.fields[2]);
     return range(rest.fields[0], rest.fields[1], rest.fields[2]);
@@ -118,35 +97,51 @@ Typed Containers::tail(const Typed& items) {
   };
   return TypeSwitch(out_, items)
       .when(Tag::Array, [this](auto& array) { return bits_.skip_elements(array, out_.whole(1)); })
-      .when({Kind::Term}, [this](auto& term) { return memory_.part_of_cell(pelemay_tail, term); })
-      .when({Kind::Object}, of_object)
+      .when({Kind::Term}, [this](auto& term) { return memory_.term_tail(term); })
       .when(Tag::Range, of_range)
       .when(Tag::Window, of_window)
       .choose();
 }
 
 Containers::ListBuilder Containers::start_list() {
-  const auto [first, last] = memory_.call(pelemay_begin_list, {});
-  return {first, out_.variable(first), out_.variable(last)};
+  const Value cell = memory_.new_cell(memory_.empty_list(), memory_.empty_list());
+  return {out_.variable(memory_.list_at(cell)), out_.variable(cell),
+          out_.variable(memory_.context(offsetof(PelemayContext, collections)))};
+}
+
+// The last cell may be in the old generation after a collection, and must not then point to a newer
+// term. So the list goes on in a new segment. `tail` must not suspend.
+void Containers::link(const ListBuilder& list, const Lazy<Value>& tail) {
+  const Value now = memory_.context(offsetof(PelemayContext, collections));
+  out_.when(out_.negated(out_.equal(out_.get(list.collections), now)), [&] {
+    const auto [segment, cell] =
+        memory_.call_for_term(pelemay_new_segment, {out_.get(list.segment)});
+    out_.set(list.segment, segment);
+    out_.set(list.last, cell);
+    out_.set(list.collections, now);
+  });
+  const Value last = out_.get(list.last);
+  out_.effect(Op::Store, {last, tail()}, 1);
 }
 
 void Containers::append(const ListBuilder& list, const Typed& element) {
-  const Memory::Cell cell = memory_.kept(element);
-  out_.when(out_.apply(Op::Equal, {out_.get(list.free), out_.get(list.last)}), [&] {
-    const auto [free, last] = memory_.call_on_words(pelemay_grow_list, {out_.get(list.last)});
-    out_.set(list.free, free);
-    out_.set(list.last, last);
+  const Value head = memory_.stored(element);
+  link(list, [&] {
+    const Value cell = memory_.new_cell(head, memory_.empty_list());
+    out_.set(list.last, cell);
+    return memory_.list_at(cell);
   });
-  const Value free = out_.get(list.free);
-  memory_.store_cell(free, 0, cell);
-  out_.set(list.free, out_.with(Op::Add, free, sizeof(PelemayCell)));
 }
 
 Typed Containers::end_list(const ListBuilder& list, const Typed& tail) {
-  const std::vector cells = {memory_.plain(list.first), memory_.plain(out_.get(list.free)),
-                             memory_.loose(tail)};
-  const Memory::Cell cell = memory_.call(pelemay_end_list, cells);
-  return tail.kinds.has(Kind::Term) ? memory_.from_loose(cell, kCompounds) : out_.object(cell.word);
+  link(list, memory_.stored(tail));
+  const Typed segment = out_.term(out_.get(list.segment));
+  const Typed older = memory_.term_head(segment);
+  const Typed newest = memory_.term_tail(segment);
+  return out_.choose(memory_.term_is(PELEMAY_IS_EMPTY, older), newest, [&] {
+    const Values parts = {out_.payload(Kind::Term, older), out_.payload(Kind::Term, newest)};
+    return out_.term(memory_.call_for_term(pelemay_join_segments, parts).first);
+  });
 }
 
 }  // namespace pelemay

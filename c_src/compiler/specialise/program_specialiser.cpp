@@ -1,5 +1,8 @@
 #include "compiler/specialise/program_specialiser.hpp"
 
+#include <algorithm>
+#include <utility>
+
 #include "compiler/analysis/costs.hpp"
 #include "compiler/refusals.hpp"
 #include "compiler/specialise/type_switch.hpp"
@@ -26,6 +29,10 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
 std::optional<Function> ProgramSpecialiser::attempt() {
   Function typed = run();
   shapes_.values_made += typed.types.size();
+  if (std::exchange(shapes_.are_stale, false)) {
+    shapes_.of_variables.clear();
+    return std::nullopt;
+  }
   return shapes_held_ ? std::optional(std::move(typed)) : std::nullopt;
 }
 
@@ -35,11 +42,13 @@ Typed ProgramSpecialiser::specialise_other(const Instruction& instruction, const
   const Wide immediate = instruction.immediate;
   switch (instruction.op) {
     case Op::Input:
-      return memory_.term(
-          memory_.load(memory_.context(offsetof(PelemayContext, inputs)), immediate));
+      return memory_.term_at(memory_.context(offsetof(PelemayContext, inputs)), immediate);
     case Op::Loop: loop(instruction); return {};
     case Op::Recursion: recursion(instruction.regions[0]); return {};
-    case Op::Recur: out_.effect(Op::Recur, {}, immediate); return {};
+    case Op::Recur:
+      escapes_to(recursions_.rbegin()[static_cast<ptrdiff_t>(immediate)]);
+      out_.effect(Op::Recur, {}, immediate);
+      return {};
     case Op::Unbox: return containers_.unboxed(in[0], static_cast<Use>(immediate));
     case Op::Variable: declare(instruction.result(), in.empty() ? Typed{} : in[0]); return {};
     case Op::Get: return get(variables_.at(old[0]));
@@ -62,7 +71,7 @@ Typed ProgramSpecialiser::specialise_other(const Instruction& instruction, const
     case Op::Update: return containers_.update(in[0], std::span(in).subspan(1));
     case Op::Range: return containers_.range(opener(0), opener(1), opener(2));
     case Op::RangeField: return containers_.range_field(in[0], static_cast<size_t>(immediate));
-    case Op::EmptyList: return out_.object(out_.word(PELEMAY_EMPTY));
+    case Op::EmptyList: return out_.term(memory_.empty_list());
     case Op::Cons: return containers_.cons(in[0], in[1]);
     case Op::Window: return containers_.window(in[0], out_.integer_of(opener(1)));
     case Op::Items: return containers_.items(in[0], static_cast<int>(immediate));
@@ -157,12 +166,18 @@ void ProgramSpecialiser::set(Value old, const Typed& value, bool may_be_newer) {
   }
   const Values parts = out_.flatten(variable.shape, value);
   for (size_t i = 0; i < parts.size(); ++i) out_.set(variable.parts[i], parts[i]);
-  if (may_be_newer && variable.shape.may_hold(Kind::Object)) escapes_to(variable.depth);
+  if (may_be_newer && variable.shape.may_hold(Kind::Term)) escapes_to(variable.depth);
 }
 
 const Shape& ProgramSpecialiser::cover(Value variable, const Typed& value) {
+  // The nodes of a tree are stored in the end, and carrying a few levels of them only costs moves.
+  std::set<Layout>& stored = shapes_.stored[variable];
+  while (const auto layout = recursive_layout(without(stored, shape_of(value)))) {
+    stored.insert(*layout);
+    shapes_.are_stale = true;
+  }
   Shape& shape = shapes_.of_variables[variable];
-  return shape = widen(shape, shape_of(value));
+  return shape = widen(shape, without(stored, shape_of(value)));
 }
 
 void ProgramSpecialiser::escapes_to(size_t depth) {
@@ -170,26 +185,35 @@ void ProgramSpecialiser::escapes_to(size_t depth) {
 }
 
 void ProgramSpecialiser::recursion(const Region& body) {
+  recursions_.push_back(escapes_.size());
   out_.open();
   region(body);
+  recursions_.pop_back();
   out_.nest(Op::Recursion, {}, out_.close());
 }
 
-// An iteration's allocations are released at its end, unless a variable or a list from outside the
-// loop may hold one.
+// An iteration gives its words back to the heap at its end, unless a variable or a list from
+// outside the loop may hold one of its terms.
 void ProgramSpecialiser::loop(const Instruction& instruction) {
-  const int allocations = memory_.allocations;
+  constexpr size_t kTop = offsetof(PelemayContext, heap_top);
+  constexpr size_t kEpoch = offsetof(PelemayContext, epoch);
   escapes_.push_back(false);
   out_.open();
   Region test = out_.close({out_.payload(Kind::Boolean, region(instruction.regions[0]))});
+  const int allocations = memory_.allocations;
   out_.open();
   region(instruction.regions[1]);
   Region body = out_.close();
 
   if (!escapes_.back() && memory_.allocations > allocations) {
-    const Memory::Cell mark = memory_.call(pelemay_mark, {});
-    out_.open(std::move(body));
-    memory_.call_on_words(pelemay_release, {mark.tag, mark.word});
+    out_.open();
+    const Value top = memory_.context(kTop);
+    const Value epoch = memory_.context(kEpoch);
+    Region marked = out_.close();
+    std::ranges::move(body.body, std::back_inserter(marked.body));
+    out_.open(std::move(marked));
+    out_.when(out_.equal(memory_.context(kEpoch), epoch),
+              [&] { out_.effect(Op::SetContext, {top}, kTop); });
     body = out_.close();
   }
   escapes_.pop_back();

@@ -13,6 +13,9 @@ namespace pelemay {
 // The Shapes grow from one attempt to the next.
 struct Shapes {
   std::map<ir::Value, Shape> of_variables;  // by their old values
+  // A variable keeps these layouts in memory. Adding one makes every shape stale.
+  std::map<ir::Value, std::set<Layout>> stored;
+  bool are_stale = false;
   size_t values_made = 0;
 };
 
@@ -55,7 +58,8 @@ class ProgramSpecialiser : public Specialiser {
   std::map<ir::Value, Typed> numbers_;  // each value that arithmetic uses, opened as a number
   std::map<ir::Value, Variable> variables_;
   std::map<ir::Value, std::pair<Containers::ListBuilder, size_t>> lists_;  // with their depths
-  std::vector<bool> escapes_;  // for each open loop, whether an iteration's allocations escape
+  std::vector<bool> escapes_;       // for each open loop, whether an iteration's allocations escape
+  std::vector<size_t> recursions_;  // for each open Recursion, the number of loops around it
 };
 
 // `until_shapes_hold` repeats an attempt until it succeeds, and throws Refusal if that takes too

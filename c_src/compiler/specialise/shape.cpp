@@ -9,11 +9,23 @@ constexpr int kDeepest = 3;
 constexpr size_t kMostLayouts = 3;
 constexpr size_t kMostFields = 24;
 
-// The layouts up to Writer are always kept, because they cannot be objects or would be slow as
-// such.
+// The layouts up to Writer are always kept, because they cannot be terms or would be slow as such.
 bool keeps(const Shape& shape, const Layout& layout, int depth) {
   return layout.tag <= Layout::Tag::Writer ||
          (depth < kDeepest && shape.layouts.size() < kMostLayouts && layout.size <= kMostFields);
+}
+
+std::optional<Layout> recursive_layout(const Shape& shape, std::vector<Layout>& around) {
+  for (const auto& [layout, fields] : shape.layouts) {
+    if (layout.tag <= Layout::Tag::Writer) continue;
+    if (around.size() >= kDeepest && std::ranges::count(around, layout) > 0) return layout;
+    around.push_back(layout);
+    for (const Shape& field : fields) {
+      if (auto found = recursive_layout(field, around)) return found;
+    }
+    around.pop_back();
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -37,10 +49,10 @@ bool Shape::may_hold(Kind kind) const {
 }
 
 Shape widen(Shape shape, const Shape& other, int depth) {
-  shape.kinds = shape.kinds | (other.kinds & (kScalars | KindSet{Kind::Term, Kind::Object}));
+  shape.kinds = shape.kinds | (other.kinds & (kScalars | KindSet{Kind::Term}));
   for (const auto& [layout, fields] : other.layouts) {
     if (shape.fields_of(layout) == nullptr && !keeps(shape, layout, depth)) {
-      shape.kinds = shape.kinds | KindSet{Kind::Object};
+      shape.kinds = shape.kinds | KindSet{Kind::Term};
       continue;
     }
     auto held =
@@ -50,6 +62,22 @@ Shape widen(Shape shape, const Shape& other, int depth) {
     for (size_t i = 0; i < fields.size(); ++i)
       held->second[i] = widen(held->second[i], fields[i], depth + 1);
     shape.kinds = shape.kinds | KindSet{Kind::Aggregate};
+  }
+  return shape;
+}
+
+std::optional<Layout> recursive_layout(const Shape& shape) {
+  std::vector<Layout> around;
+  return recursive_layout(shape, around);
+}
+
+Shape without(const std::set<Layout>& stored, Shape shape) {
+  if (std::erase_if(shape.layouts, [&](auto& each) { return stored.contains(each.first); }) > 0) {
+    const KindSet others = shape.layouts.empty() ? shape.kinds & kScalars : shape.kinds;
+    shape.kinds = others | KindSet{Kind::Term};
+  }
+  for (auto& [layout, fields] : shape.layouts) {
+    for (Shape& field : fields) field = without(stored, std::move(field));
   }
   return shape;
 }

@@ -7,7 +7,7 @@
 namespace pelemay {
 namespace {
 
-constexpr std::string_view kSourceLetters = "lrtp";
+constexpr std::string_view kSourceLetters = "lrt";
 constexpr std::string_view kHexDigits = "0123456789abcdef";
 constexpr std::string_view kWidthLetters = "nwd";
 constexpr std::string_view kCaptureLetters = "-ifbalr";

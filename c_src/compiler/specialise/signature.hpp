@@ -33,10 +33,7 @@ enum class Width : uint8_t {
 enum class Source : uint8_t {
   List,
   Range,
-  // These two mark a program, which has no other types in its signature. The first reads terms by
-  // their tags, and the second through runtime calls.
-  Terms,
-  PortableTerms,
+  Terms,  // This marks a program, which has no other types in its signature.
 };
 
 struct Signature {
@@ -52,9 +49,7 @@ struct Signature {
   // profiling kernel, which has them all and notes which it takes.
   std::vector<uint32_t> profile;
 
-  [[nodiscard]] bool is_program() const {
-    return source == Source::Terms || source == Source::PortableTerms;
-  }
+  [[nodiscard]] bool is_program() const { return source == Source::Terms; }
   bool operator==(const Signature&) const = default;
 };
 

@@ -11,7 +11,7 @@ using namespace ir;
 size_t at(Kind kind) { return static_cast<size_t>(kind); }
 
 Type payload_type(Kind kind) {
-  constexpr std::array kTypes = {Type::Int, Type::F64, Type::Bool, Type::I64, Type::Ref, Type::I64};
+  constexpr std::array kTypes = {Type::Int, Type::F64, Type::Bool, Type::I64, Type::Ref};
   return kTypes[at(kind)];
 }
 
@@ -213,13 +213,13 @@ Typed TypedBuilder::without_other_layouts(const Shape& shape, Typed value) {
       value.aggregates.push_back(each);
       continue;
     }
-    const bool had_object = value.kinds.has(Kind::Object);
-    const Value before = payload(Kind::Object, value);
-    value.payloads[at(Kind::Object)] =
+    const bool had_term = value.kinds.has(Kind::Term);
+    const Value before = payload(Kind::Term, value);
+    value.payloads[at(Kind::Term)] =
         choose_value(each.test, [&] { return materialise(each); }, before);
-    Value& test = value.tests[at(Kind::Object)];
-    test = had_object ? either(test, each.test) : each.test;
-    value.kinds = value.kinds | KindSet{Kind::Object};
+    Value& test = value.tests[at(Kind::Term)];
+    test = had_term ? either(test, each.test) : each.test;
+    value.kinds = value.kinds | KindSet{Kind::Term};
   }
   return value;
 }

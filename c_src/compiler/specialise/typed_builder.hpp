@@ -29,8 +29,8 @@ struct Typed {
   // There are no kinds if the value never exists, because the code before it raises.
   KindSet kinds;
   std::array<ir::Value, kKinds.size()> tests;
-  // The payloads are an Int, an F64, a Bool, an atom's index, a Ref, and an object's tagged
-  // address. An integer that is absent is still in range.
+  // The payloads are an Int, an F64, a Bool, an atom's index and a Ref. An integer that is absent
+  // is still in range.
   std::array<ir::Value, kKinds.size()> payloads;
   // These are in the order of their layouts. If there are any, the kinds include Aggregate.
   std::vector<Aggregate> aggregates;
@@ -77,7 +77,7 @@ class TypedBuilder : public ir::Builder {
     return integer(make(Op::Convert, ir::Type::Int, {word}, format));
   }
   Typed float_of_bits(Value w) { return only(Kind::Float, make(Op::Bitcast, ir::Type::F64, {w})); }
-  Typed object(Value address) { return only(Kind::Object, address); }
+  Typed term(Value ref) { return only(Kind::Term, ref); }
   // An atom's payload is a plain word, so `raw` uses that kind to carry any word.
   Typed raw(Value word) { return only(Kind::Atom, word); }
   Typed aggregate(Layout::Tag tag, std::vector<Typed> fields, std::vector<int> keys = {});
@@ -101,7 +101,7 @@ class TypedBuilder : public ir::Builder {
   // inverse, and takes what it needs from the front of `values`.
   ir::Values flatten(const Shape& shape, const Typed& whole);
   Typed unflatten(const Shape& shape, std::span<const Value>& values);
-  // `materialise` puts an aggregate in memory, and returns its object.
+  // `materialise` makes a term of an aggregate, and returns its Ref.
   std::function<Value(const Aggregate&)> materialise;
 
   // Use these only where plain Elixir raises. In a guard they fail the guard.

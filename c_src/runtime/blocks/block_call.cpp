@@ -79,11 +79,11 @@ class BlockCall final : public Call {
   // `work` and its parts return Ended when they need no suspension. If `work` does so with no
   // bailout, the root is the result.
   Stop work(Activation& now) {
-    if (awaits_heap_size_) budget_.set_caller(read_caller_heap(now.env, now.reply));
+    if (awaits_heap_limit_) budget_.set_heap_limit(read_count(now.env, now.reply));
     if (!bailout_) bailout_ = {budget_.excess()};
     if (bailout_) return Stop::Ended;
-    awaits_heap_size_ = budget_.needs_caller();
-    if (awaits_heap_size_) return now.upcall(heap_size_request(now.env));
+    awaits_heap_limit_ = budget_.needs_heap_limit();
+    if (awaits_heap_limit_) return now.upcall(heap_limit_request(now.env));
 
     while (reading_ || tasks_) {
       if (!tasks_) {
@@ -205,33 +205,16 @@ class BlockCall final : public Call {
     now.slice.lengthen();
     attempt.stopwatch.enter(Phase::Building);
     if (plan_.sums) return now.root = runner_.total.to_term(now.env), Stop::Ended;
-    const Results::Format format{runner_.results, atoms_, handle.terms.inline_terms};
-    if (!has_tail_) {
-      if (const Stop stop = prepare_to_build(now); stop != Stop::Ended) return stop;
-      has_tail_ = true;
-      now.root = results_.build_tail(now.env, format, is_dirty_ ? nullptr : &now.slice);
-      if (is_dirty_) return Stop::Yield;
+    if (!std::exchange(is_building_, true)) {
+      now.root = enif_make_list(now.env, 0);
+      const int64_t each = kWordsOfACell + (runner_.results.has(Kind::Float) ? kWordsOfAFloat : 0);
+      const int64_t words = results_.size() * each;
+      if (words >= kWorthReserving &&
+          (!handle.terms.inline_terms || area_of(now.env).room() < words))
+        return now.upcall(heap_reservation_request(now.env, words));
     }
-    return results_.build_rest(now, format) ? Stop::Ended : Stop::Yield;
-  }
-
-  // The tail is built in one step, for which there must be time even if its pages have yet to be
-  // faulted in. With no space on the heap, a long tail takes about as long as the garbage
-  // collection that follows, which the VM also runs on a dirty scheduler.
-  Stop prepare_to_build(Activation& now) {
-    constexpr Slice::Duration kFreshWord{costs::kFreshWord};
-    const int64_t each = kWordsOfACell + (runner_.results.has(Kind::Float) ? kWordsOfAFloat : 0);
-    const int64_t words = results_.size() * each;
-    if (words < kWorthReserving || is_dirty_) return Stop::Ended;
-    const HeapSpace space = heap_space_for(now.env, words, handle.terms.inline_terms);
-    if (space == HeapSpace::Lacking && !std::exchange(has_reserved_, true))
-      return now.upcall(heap_reservation_request(now.env, words));
-
-    is_dirty_ = space != HeapSpace::Enough && words * kFreshWord > Slice::kLongest;
-    if (is_dirty_) return Stop::DirtyYield;
-    const int64_t in_tail = std::min(results_.size(), Results::kChunkSize);
-    const bool has_time = now.slice.used() + in_tail * kWordsOfACell * kFreshWord < Slice::kLongest;
-    return has_time || std::exchange(has_yielded_, true) ? Stop::Ended : Stop::Yield;
+    const Results::Format format{runner_.results, atoms_, handle.terms.inline_terms};
+    return results_.build(now, format) ? Stop::Ended : Stop::Yield;
   }
 
   const Plan& plan_ = handle.blocks->plan();
@@ -252,11 +235,8 @@ class BlockCall final : public Call {
   RangeFields range_;
   Wide left_in_range_ = 0;
   bool reading_ = true;
-  bool awaits_heap_size_ = false;
-  bool has_reserved_ = false;
-  bool has_yielded_ = false;
-  bool is_dirty_ = false;
-  bool has_tail_ = false;
+  bool awaits_heap_limit_ = false;
+  bool is_building_ = false;
 };
 
 }  // namespace

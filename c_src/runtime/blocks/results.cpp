@@ -1,14 +1,15 @@
 #include "runtime/blocks/results.hpp"
 
+#include <algorithm>
 #include <new>
 #include <span>
 
+#include "erts/heap.hpp"
 #include "runtime/heap/release_thread.hpp"
 
 namespace pelemay::runtime {
 
-// Each word is turned into a term in place. Pages that a short list never reaches are never
-// touched.
+// Pages that a short list never reaches are never touched.
 struct Results::Chunk {
   Chunk* previous;
   int64_t count;
@@ -23,31 +24,37 @@ static_assert(Results::kChunkSize % PELEMAY_MAX_BLOCK == 0);
 // Each scheduler keeps one chunk, so that most calls neither allocate nor fault pages in.
 thread_local void* spare_chunk = nullptr;
 
-Term make_float(ErlNifEnv* env, uint64_t word) {
-  return enif_make_double(env, std::bit_cast<double>(word));
+// This loop has no branch, so that it is vectorised.
+bool are_all_small(std::span<const uint64_t> words) {
+  uint64_t spread = 0;
+  for (const uint64_t word : words) spread |= word + (uint64_t{1} << (63 - PELEMAY_SMALL_SHIFT));
+  return spread >> (64 - PELEMAY_SMALL_SHIFT) == 0;
 }
 
-void make_terms(ErlNifEnv* env, std::span<uint64_t> words, const uint8_t* each_kind,
-                Results::Format format) {
-  const auto& [kinds, atoms, inline_terms] = format;
-  if (kinds == KindSet{Kind::Integer} && inline_terms && InlineTerms::make_all_small(words)) return;
-  if (kinds == KindSet{Kind::Float}) {
-    // A constant is one term on the BEAM, however often it is in the list.
-    uint64_t bits = 0;
-    Term last = 0;
-    for (uint64_t& word : words) {
-      if (last == 0 || word != bits) last = make_float(env, bits = word);
-      word = last;
+Term prepend(ErlNifEnv* env, std::span<const uint64_t> words, const uint8_t* each_kind,
+             const Results::Format& format, Term tail) {
+  const int64_t count = std::ssize(words);
+  const auto term_at = [&](int64_t i) {
+    const auto word = static_cast<int64_t>(words[i]);
+    switch (format.kinds.size() == 1 ? format.kinds.first() : static_cast<Kind>(each_kind[i])) {
+      case Kind::Float: return enif_make_double(env, std::bit_cast<double>(word));
+      case Kind::Integer: return make_integer(env, format.inline_terms, word);
+      default: return format.atoms.at(word);
     }
-    return;
+  };
+  if (!format.inline_terms) {
+    for (int64_t i = count; i-- > 0;) tail = enif_make_list_cell(env, term_at(i), tail);
+    return tail;
   }
-  for (uint64_t& word : words) {
-    switch (static_cast<Kind>(*each_kind++)) {
-      case Kind::Float: word = make_float(env, word); break;
-      case Kind::Integer: word = make_integer(env, inline_terms, static_cast<int64_t>(word)); break;
-      default: word = atoms.at(static_cast<int64_t>(word));
-    }
+  if (format.kinds == KindSet{Kind::Integer} && are_all_small(words)) {
+    return new_list(env, count, tail,
+                    [&](int64_t i) { return InlineTerms::small(static_cast<int64_t>(words[i])); });
   }
+  if (format.kinds != KindSet{Kind::Float}) return new_list(env, count, tail, term_at);
+  // A constant is one term on the BEAM, however often it is in the list.
+  if (std::ranges::adjacent_find(words, std::not_equal_to{}) == words.end())
+    return new_list(env, count, tail, [real = term_at(0)](int64_t) { return real; });
+  return new_floats(env, count, tail, [&](int64_t i) { return words[i]; });
 }
 
 }  // namespace
@@ -78,52 +85,22 @@ void Results::reserve(PelemayBlock& block, Budget& budget) {
   size_ += block.count;
 }
 
-// `fill_last` fills the last chunk with results from the end of the one before it.
-void Results::fill_last() {
-  Chunk* previous = last_->previous;
-  if (previous == nullptr) return;
-  const int64_t kept = previous->count = std::exchange(last_->count, kChunkSize);
-  const auto fill = [kept](auto& column, const auto& before) {
-    std::shift_right(column.begin(), column.end(), kChunkSize - kept);
-    std::copy(before.begin() + kept, before.end(), column.begin());
-  };
-  fill(last_->words, previous->words);
-  fill(last_->kinds, previous->kinds);
-}
-
 void Results::drop_last() {
   void* unused = std::exchange(spare_chunk, std::exchange(last_, last_->previous));
   if (unused != nullptr) enif_free(unused);
 }
 
-// `take_terms` turns a few of the last results into terms, and returns those.
-std::span<const Term> Results::take_terms(ErlNifEnv* env, const Format& format) {
+bool Results::build(Activation& now, const Format& format) {
   constexpr int64_t kAtOnce = 2048;
-  const int64_t count = std::min(last_->count, kAtOnce);
-  last_->count -= count;
-  const auto terms = std::span(last_->words).subspan(last_->count, count);
-  make_terms(env, terms, &last_->kinds[last_->count], format);
-  return terms;
-}
-
-Term Results::build_tail(ErlNifEnv* env, const Format& format, Slice* slice) {
-  if (last_ == nullptr) return enif_make_list(env, 0);
-  fill_last();
-  const int64_t end = last_->count;
-  do {
-    take_terms(env, format);
-  } while (last_->count > 0 && (slice == nullptr || !slice->is_over()));
-  return enif_make_list_from_array(env, last_->words.data() + last_->count, end - last_->count);
-}
-
-bool Results::build_rest(Activation& now, const Format& format) {
-  for (;;) {
-    if (last_ != nullptr && last_->count == 0) drop_last();
-    if (last_ == nullptr || now.slice.is_over()) return last_ == nullptr;
-    const std::span<const Term> terms = take_terms(now.env, format);
-    for (size_t i = terms.size(); i-- > 0;)
-      now.root = enif_make_list_cell(now.env, terms[i], now.root);
+  while (last_ != nullptr) {
+    const int64_t count = std::min(last_->count, kAtOnce);
+    const int64_t first = last_->count -= count;
+    now.root = prepend(now.env, std::span(last_->words).subspan(first, count), &last_->kinds[first],
+                       format, now.root);
+    if (first == 0) drop_last();
+    if (last_ != nullptr && now.slice.is_over()) return false;
   }
+  return true;
 }
 
 }  // namespace pelemay::runtime

@@ -2,7 +2,6 @@
 // end.
 #pragma once
 
-#include <span>
 #include <utility>
 
 #include "compiler/ir/kinds.hpp"
@@ -38,20 +37,13 @@ class Results {
   // results. Every chunk after the first is taken from `budget`.
   void reserve(PelemayBlock& block, Budget& budget);
 
-  // `build_tail` returns the list of the last results, up to a chunk of them, or fewer if `slice`
-  // ends first. One enif call makes a list several times faster than a call for each cell, but it
-  // takes no tail.
-  Term build_tail(ErlNifEnv* env, const Format& format, Slice* slice);
-
-  // `build_rest` puts the other results in front of the root until the slice is over, and returns
-  // whether it has finished.
-  bool build_rest(Activation& now, const Format& format);
+  // `build` puts the results in front of the root, from the last, until the slice is over. It
+  // returns whether it has finished.
+  bool build(Activation& now, const Format& format);
 
  private:
   struct Chunk;
 
-  std::span<const Term> take_terms(ErlNifEnv* env, const Format& format);
-  void fill_last();
   void drop_last();
 
   Chunk* last_ = nullptr;

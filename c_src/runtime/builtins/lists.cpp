@@ -1,208 +1,178 @@
-// These are the builtins for lists. A list in memory is runs of cells side by side, and each run
-// ends in a link to the rest.
+// These are the builtins for lists.
 #include <algorithm>
 
 #include "runtime/builtins/builtins.hpp"
+#include "runtime/terms/conversions.hpp"
 
 namespace pelemay::runtime {
 namespace {
 
-// `for_each_element` calls `visit` on each element, which may be a handle. It may suspend between
-// them.
-template <typename Visit>
-void for_each_element(Execution& execution, Cell list, Visit visit) {
-  constexpr int64_t kBetweenPolls = 512;
-  for (;;) {
-    int64_t count = 0;
-    for (; count < kBetweenPolls; ++count) {
-      const Uncons cell = uncons(execution, list);
-      if (!cell.is_cell) break;
-      visit(cell.first);
-      list = cell.rest;
-    }
-    const bool ended = count < kBetweenPolls;
-    if (ended && !is_empty_list(execution, list)) execution.bail_out(BailoutReason::NotAList);
-    list = execution.work_on(list, costs::kListStep * count);
-    if (ended) return;
+using T = InlineTerms;
+
+constexpr int64_t kBetweenPolls = 1024;
+
+// `skip` moves a list past up to `most` cells, and returns how many. It takes a few one at a time,
+// and then a run of evenly spaced ones if there is one.
+int64_t skip(Term& list, int64_t most) {
+  int64_t count = 0;
+  for (int64_t few = 8; count < most && T::is_cell(list);) {
+    for (const int64_t end = std::min(count + few, most); count < end && T::is_cell(list); ++count)
+      list = T::tail(list);
+    const int64_t run = T::skip_cells(list, most - count);
+    few = run > 0 ? 8 : 256;
+    count += run;
   }
+  return count;
 }
 
-// A column is mostly read many times, and a number is quicker to read in its cell than by a handle.
-[[gnu::always_inline]] inline Cell keep_unboxed(Execution& execution, Cell element) {
-  const Cell number = unbox(execution, element);
-  return number.tag <= PELEMAY_FLOAT ? number : execution.keep(element);
+void require_end(Execution& execution, Term rest) {
+  if (rest != kNil) execution.bail_out(BailoutReason::NotAList);
 }
 
-// The last cell is kept for the link. Until then it holds where its run starts, and how long the
-// list is when it gets there.
-Cell free_cells(const Cell* run, Cell* first, int64_t count, int64_t before = 0) {
-  first[count] = {std::bit_cast<int64_t>(run), static_cast<uint64_t>(before + count)};
-  return {std::bit_cast<int64_t>(first), std::bit_cast<uint64_t>(first + count)};
+// `copy_front` puts the first `count` elements of a list in front of a tail.
+Term copy_front(Execution& execution, Term list, int64_t count, Term tail) {
+  return new_list(execution.env, count, tail,
+                  [&](int64_t) { return T::head(std::exchange(list, T::tail(list))); });
+}
+
+// `append` copies a list of any length. A copy must not span a collection, so the list is first cut
+// into pieces, which are copied from the last.
+Term append(Execution& execution, Term front, Term back) {
+  Root result(execution, back);
+  Root pieces(execution, kNil);
+  for (Root rest(execution, front); T::is_cell(rest);) {
+    Term end = rest;
+    const int64_t count = skip(end, kBetweenPolls);
+    pieces = new_cell(execution.env, T::small(count), new_cell(execution.env, rest, pieces));
+    rest = end;
+    execution.work({count});
+  }
+  while (pieces != kNil) {
+    const int64_t count = T::value_of(T::head(pieces));
+    result = copy_front(execution, T::head(T::tail(pieces)), count, result);
+    pieces = T::tail(T::tail(pieces));
+    execution.work({2 * count});
+  }
+  return result;
+}
+
+// A column is mostly read many times, so each of its floats is copied next to its cell.
+Term next_column(Execution& execution, Root& rows, int64_t height) {
+  const auto piece = [&](int64_t first, int64_t count, Term tail) {
+    std::array<Term, kBetweenPolls> heads;
+    for (int64_t i = 0; i < count; ++i) {
+      Term* const row = slot_of(execution, rows, first + i);
+      T::uncons(nullptr, *row, heads[i], *row);
+    }
+    if (std::all_of(heads.begin(), heads.begin() + count, T::is_float))
+      return new_floats(execution.env, count, tail, [&](auto i) { return T::words(heads[i])[1]; });
+    return new_list(execution.env, count, tail, [&](int64_t i) { return heads[i]; });
+  };
+  return build_list(execution, height, costs::kTransposedElement, piece);
 }
 
 }  // namespace
 
-std::span<Cell> new_run(Execution& execution, int64_t count) {
-  Cell* const header = execution.arena.allocate(count + 2);
-  header[0] = header_cell(count);
-  header[count + 1] = link_to(kEmptyList);
-  return {header + 1, static_cast<size_t>(count)};
-}
-
-std::span<Cell> gather(Execution& execution, Cell list) {
-  list = execution.keep(list);
-  const std::span<Cell> cells = new_run(execution, as_integer(builtins::length(execution, list)));
-  for_each_element(execution, list, [&, next = cells.data()](Cell element) mutable {
-    *next++ = execution.keep(element);
-  });
-  return cells;
-}
-
-Cell list_of(std::span<Cell> gathered) {
-  return gathered.empty() ? kEmptyList : object_cell(gathered.data(), PELEMAY_LIST);
+int64_t gather(Execution& execution, Term list, Root& array) {
+  Root rest(execution, list);
+  int64_t count = 0;
+  while (T::is_cell(rest)) {
+    Term* const leaf = slot_of(execution, array, count);
+    Term next = rest;
+    int64_t some = 0;
+    while (some < TermArray::kLeaf && T::uncons(nullptr, next, leaf[some], next)) ++some;
+    rest = next;
+    count += some;
+    execution.work(costs::kListStep * some);
+  }
+  require_end(execution, rest);
+  return count;
 }
 
 namespace builtins {
 
-Cell begin_list(Execution& execution) {
-  constexpr int64_t kFirstRun = 6;
-  Cell* const first = new_run(execution, kFirstRun).data();
-  return free_cells(first, first, kFirstRun);
+Pair new_segment(Execution& execution, Term before) {
+  const Term segment = new_cell(execution.env, before, kNil);
+  return {segment, std::bit_cast<Word>(T::words(segment))};
 }
 
-Cell grow_list(Execution& execution, Cell last) {
-  constexpr int64_t kLongestRun = 4090;
-  Cell* const link = std::bit_cast<Cell*>(last.word);
-  const int64_t length = as_integer(*link);
-  const int64_t count = std::min(length + 8, kLongestRun);
-  execution.budget.note_object(length * sizeof(Cell));
-  if (execution.arena.resize_newest(link + 1, count)) {
-    auto* const run = std::bit_cast<Cell*>(link->tag);
-    run[-1].tag += count << PELEMAY_COUNT_SHIFT;
-    return free_cells(run, link, count, length);
-  }
-
-  Cell* const first = new_run(execution, count).data();
-  first[-1] = sequel_cell(count);
-  *link = link_to(object_cell(first, PELEMAY_LIST));
-  return free_cells(first, first, count, length);
-}
-
-Cell end_list(Execution& execution, Cell first, Cell free, Cell rest) {
-  if (first.word == free.word) return rest;
-  *std::bit_cast<Cell*>(free.word) = link_to(execution.keep(rest));
-  return object_cell(std::bit_cast<Cell*>(first.word), PELEMAY_LIST);
+Pair join_segments(Execution& execution, Term newest, Term rest) {
+  Root list(execution, rest);
+  for (Root segment(execution, newest); segment != kNil; segment = T::head(segment))
+    list = append(execution, T::tail(segment), list);
+  return Term{list};
 }
 
 // `take` cannot suspend, since it serves in the middle of other operations.
-Cell take(Execution& execution, Cell list, Cell count) {
-  int64_t size = 0;
-  Uncons cell = uncons(execution, list);
-  for (Cell rest = list; size < as_integer(count); cell = uncons(execution, rest = cell.rest)) {
-    if (!cell.is_cell && !is_empty_list(execution, rest))
-      execution.bail_out(BailoutReason::NotAList);
-    if (!cell.is_cell) break;
-    if (++size > kLongestCopiedChunk) execution.bail_out(BailoutReason::LongChunk);
-  }
-
-  const std::span<Cell> cells = new_run(execution, size);
-  for (Cell& element : cells) {
-    cell = uncons(execution, list);
-    element = execution.keep(cell.first);
-    list = cell.rest;
-  }
+Pair take(Execution& execution, Term list, Term count) {
+  const auto wanted = static_cast<int64_t>(
+      std::clamp<Wide>(integer_of(execution, count), 0, kLongestCopiedChunk + 1));
+  Term rest = list;
+  const int64_t size = skip(rest, wanted);
+  if (size < wanted) require_end(execution, rest);
+  if (size > kLongestCopiedChunk) execution.bail_out(BailoutReason::LongChunk);
   execution.count(costs::kTakenElement * size);
-  return list_of(cells);
+  return copy_front(execution, list, size, kNil);
 }
 
-// `length` also takes a handle.
-Cell length(Execution& execution, Cell list) {
-  int64_t count = 0;
-  constexpr int64_t kBetweenPolls = 8192;
-  while (is_object(list, PELEMAY_LIST)) {
-    const int64_t run = skip_run(list);
-    count += run;
-    execution.work({run / 4 + 1, costs::kCountedCell.beam * run});
+Pair length(Execution& execution, Term list) {
+  int64_t count = skip(list, kBetweenPolls);
+  execution.count(costs::kCountedCell * count);
+  while (T::is_cell(list)) {
+    const Root rest(execution, list);
+    execution.work();
+    const int64_t some = skip(list = rest, 8 * kBetweenPolls);
+    execution.count(costs::kCountedCell * some);
+    count += some;
   }
-  // The count takes a few cells one at a time, and then a run of evenly spaced ones if there is
-  // one.
-  for (int few = 8; execution.facts.inline_terms && execution.loosen(list).tag == PELEMAY_TERM;) {
-    Term rest = execution.loosen(list).word;
-    int64_t found = 0;
-    for (Term head = 0; found < few && InlineTerms::uncons(nullptr, rest, head, rest);) ++found;
-    if (found < few) {
-      if (rest != execution.facts.empty_list) execution.bail_out(BailoutReason::NotAList);
-      execution.count(costs::kCountedCell * found);
-      return integer_cell(count + found);
-    }
-    const int64_t run = InlineTerms::skip_cells(rest, kBetweenPolls);
-    few = run > 0 ? 8 : 256;
-    count += found + run;
-    list = execution.work_on(term_cell(rest), costs::kCountedCell * (found + run));
-  }
-  for_each_element(execution, list, [&count](Cell) { ++count; });
-  return integer_cell(count);
+  require_end(execution, list);
+  return count;
 }
 
-Cell reverse(Execution& execution, Cell list) {
-  list = execution.keep(list);
-  const std::span<Cell> cells = new_run(execution, as_integer(length(execution, list)));
-  for_each_element(execution, list, [&, next = cells.rbegin()](Cell element) mutable {
-    *next++ = execution.keep(element);
-  });
-  return list_of(cells);
+Pair reverse(Execution& execution, Term list, Term tail) {
+  for (;;) {
+    int64_t count = 0;
+    for (Term head = 0; count < kBetweenPolls && T::uncons(nullptr, list, head, list); ++count)
+      tail = new_cell(execution.env, head, tail);
+    execution.count(costs::kListStep * count);
+    if (!T::is_cell(list)) return require_end(execution, list), tail;
+    const Root rest(execution, list);
+    const Root reversed(execution, tail);
+    execution.work();
+    list = rest;
+    tail = reversed;
+  }
 }
 
-Cell transpose(Execution& execution, Cell lists) {
-  const std::span<Cell> rows = gather(execution, lists);
-  int64_t shortest = rows.empty() ? 0 : INT64_MAX;
-  for (const Cell row : rows) shortest = std::min(shortest, as_integer(length(execution, row)));
-
-  const std::span<Cell> columns = new_run(execution, shortest);
-  for (Cell& column : columns) {
-    column = list_of(new_run(execution, std::ssize(rows)));
-    execution.work(costs::kNewColumn);
+Pair transpose(Execution& execution, Term lists) {
+  Root rows(execution, kNil);
+  const int64_t height = gather(execution, lists, rows);
+  Word width = height == 0 ? 0 : UINT64_MAX;
+  for (int64_t row = 0; row < height; ++row) {
+    width = std::min(width, length(execution, TermArray::at(rows, row)).first);
+    execution.work();
   }
-  for (size_t row = 0; row < rows.size(); ++row) {
-    for_each_element(execution, rows[row], [&, column = size_t{0}](Cell element) mutable {
-      if (column < columns.size())
-        cells_of(columns[column++])[row] = keep_unboxed(execution, element);
-    });
-    execution.work(costs::kTransposedElement * shortest);
+  Root columns(execution, kNil);
+  for (Word made = 0; made < width; ++made) {
+    const Term column = next_column(execution, rows, height);
+    columns = new_cell(execution.env, column, columns);
+    execution.count(costs::kNewColumn);
   }
-  return list_of(columns);
+  return reverse(execution, columns, kNil);
 }
 
-Cell list_to_tuple(Execution& execution, Cell list) {
-  constexpr size_t kLargestTuple = (size_t{1} << 24) - 1;
-  const std::span<Cell> cells = gather(execution, list);
-  if (cells.size() > kLargestTuple) execution.bail_out(BailoutReason::Raises);
-  return object_cell(cells.data(), PELEMAY_TUPLE);
-}
-
-// A cell is twice a term's size and is never collected, so the BEAM copies a large tuple faster.
-Cell with_field(Execution& execution, Cell tuple, Cell index, Cell value) {
-  constexpr int64_t kLargestSmall = 32;
-  constexpr int64_t kMostAtOnce = int64_t{128} << 10;
-  constexpr int64_t kFewCopied = int64_t{32} << 10;
-  const int64_t size = size_of_tuple(execution, tuple).value_or(0);
-  if (index.tag != PELEMAY_INTEGER || index.word >= static_cast<uint64_t>(size))
-    execution.bail_out(BailoutReason::Raises);
-  if (size > kMostAtOnce) execution.bail_out(BailoutReason::TooLarge);
-  if (size > kLargestSmall) execution.fields_copied += size;
-  if (execution.fields_copied > kFewCopied + execution.spent() / costs::kCopiedField.native)
-    execution.bail_out(BailoutReason::TooManyCopies);
-
-  auto* const cells = new_object(execution, size);
-  if (tuple.tag == PELEMAY_OBJECT) {
-    std::copy_n(cells_of(tuple), size, cells);
-  } else {
-    std::ranges::transform(elements_of(execution.env, tuple.word), cells,
-                           [&](Term each) { return execution.keep(term_cell(each)); });
-  }
-  cells[index.word] = execution.keep(value);
-  execution.count(costs::kTupleCopy + costs::kCopiedField * size);
-  return object_cell(cells, PELEMAY_TUPLE);
+// The VM must fill a long tuple, which could not be done between two collections.
+Pair list_to_tuple(Execution& execution, Term list) {
+  constexpr int64_t kLargestTuple = (int64_t{1} << 24) - 1;
+  const Root whole(execution, list);
+  const auto size = static_cast<int64_t>(length(execution, list).first);
+  if (size > kLargestTuple) execution.bail_out(BailoutReason::Raises);
+  if (size > kLongestCopiedChunk)
+    return execution.upcall(make_tagged(execution.env, "tuple", whole));
+  execution.count(costs::kListStep * size);
+  list = whole;
+  return new_tuple(execution.env, size,
+                   [&](int64_t) { return T::head(std::exchange(list, T::tail(list))); });
 }
 
 }  // namespace builtins

@@ -1,5 +1,5 @@
-// `multiply` is the builtin that the `use_blas` pass calls. It returns [] wherever the program's
-// own loops should do the work.
+// `multiply` is the builtin that the `use_blas` pass calls. It returns the list of the product's
+// entries, or [] wherever the program's own loops should do the work.
 #include <cmath>
 #include <cstring>
 
@@ -15,51 +15,52 @@ namespace {
 constexpr int64_t kBetweenPolls = 4096;
 
 struct Vector {
+  Term owner;
   const uint8_t* bytes;
   int64_t size;
   int bits;
 };
 
-std::optional<Vector> as_array_of_floats(Execution& execution, Cell value) {
-  value = execution.loosen(value);
-  if (value.tag != PELEMAY_TERM || enif_is_map(execution.env, value.word) == 0) return std::nullopt;
-  const Cell data =
-      builtins::find(execution, value, term_cell(enif_make_atom(execution.env, "data")));
-  if (data.tag != PELEMAY_TERM || enif_is_binary(execution.env, data.word) == 0)
-    return std::nullopt;
-  const auto array = open_array(execution, value, builtins::open_bits);
+std::optional<Vector> as_array_of_floats(Execution& execution, Term value) {
+  const Term data = find_in_map(execution, value, enif_make_atom(execution.env, "data"));
+  if (data == 0 || enif_is_binary(execution.env, data) == 0) return std::nullopt;
+  const auto array = open_array(execution, value, view_of);
   if (!array) return std::nullopt;
-  const auto format = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY));
-  const PelemayBits& bits = bits_of({PELEMAY_OBJECT, array->word});
+  const auto format = ir::Format::of_element(array->opened - PELEMAY_ARRAY);
   if (!format.real) return std::nullopt;
-  return Vector{byte_at(bits.from), (bits.to - bits.from) / format.size, format.size};
+  return Vector{array->owner, byte_at(array->from), array->size() / format.size, format.size};
 }
 
 // `length_of` returns 0 for anything but a list or an array of floats.
-int64_t length_of(Execution& execution, Cell row) {
-  if (uncons(execution, row).is_cell) return as_integer(builtins::length(execution, row));
+int64_t length_of(Execution& execution, Term row) {
+  if (InlineTerms::is_cell(row))
+    return static_cast<int64_t>(builtins::length(execution, row).first);
   const auto array = as_array_of_floats(execution, row);
   return array ? array->size : 0;
 }
 
-Cell table_of(Execution& execution, std::span<const double> entries) {
-  const std::span<Cell> cells = new_run(execution, std::ssize(entries));
-  for (size_t i = 0; i < entries.size(); ++i) {
-    if (!std::isfinite(entries[i])) execution.bail_out(BailoutReason::BlasOverflow);
-    cells[i] = {PELEMAY_FLOAT, std::bit_cast<uint64_t>(entries[i])};
-    if (i % kBetweenPolls == kBetweenPolls - 1) execution.work(costs::kWrittenCell * kBetweenPolls);
-  }
+Term list_of(Execution& execution, std::span<const double> entries) {
+  execution.reserve((kWordsOfACell + kWordsOfAFloat) * std::ssize(entries));
+  const auto piece = [&](int64_t first, int64_t count, Term tail) {
+    const std::span<const double> some = entries.subspan(first, count);
+    if (!std::ranges::all_of(some, [](double entry) { return std::isfinite(entry); }))
+      execution.bail_out(BailoutReason::BlasOverflow);
+    return new_floats(execution.env, count, tail,
+                      [&](int64_t i) { return std::bit_cast<Word>(some[i]); });
+  };
   execution.used_blas = true;
-  return object_cell(cells.data(), PELEMAY_TUPLE);
+  return build_list(execution, std::ssize(entries), costs::kWrittenCell, piece);
 }
 
-Cell dot_in_place(Execution& execution, Cell first, Cell second) {
+Term dot_in_place(Execution& execution, Term first, Term second) {
   constexpr int64_t kLeast = 256;
   constexpr int64_t kStep = 16 * kBetweenPolls;
   const auto a = as_array_of_floats(execution, first);
   const auto b = as_array_of_floats(execution, second);
-  const int64_t size = a && b && a->bits == 64 && b->bits == 64 ? std::min(a->size, b->size) : 0;
-  if (size < kLeast) return kEmptyList;
+  if (!a || !b || a->bits != 64 || b->bits != 64 || std::min(a->size, b->size) < kLeast)
+    return kNil;
+  const Root owners(execution, new_cell(execution.env, a->owner, b->owner));
+  const int64_t size = std::min(a->size, b->size);
   double sum = 0;
   for (int64_t done = 0; done < size; done += kStep) {
     const int64_t some = std::min(kStep, size - done);
@@ -67,7 +68,7 @@ Cell dot_in_place(Execution& execution, Cell first, Cell second) {
                        reinterpret_cast<const double*>(b->bytes) + done, static_cast<int>(some));
     execution.work(costs::kDotElement * some);
   }
-  return table_of(execution, {&sum, 1});
+  return list_of(execution, {&sum, 1});
 }
 
 std::shared_ptr<double[]> new_matrix(int64_t size) {
@@ -76,8 +77,9 @@ std::shared_ptr<double[]> new_matrix(int64_t size) {
           }};
 }
 
-bool pack_array(Execution& execution, Cell row, std::span<double> to) {
-  const Vector array = as_array_of_floats(execution, row).value_or(Vector{});
+bool pack_array(Execution& execution, Term row, std::span<double> to) {
+  const Vector array = as_array_of_floats(execution, row).value_or(Vector{kNil});
+  const Root owner(execution, array.owner);
   execution.work(costs::kPackedRow + costs::kPackedFloat * (std::ssize(to) % kBetweenPolls));
   if (array.size != std::ssize(to)) return false;
   for (size_t i = 0; i < to.size(); ++i) {
@@ -93,45 +95,48 @@ bool pack_array(Execution& execution, Cell row, std::span<double> to) {
   return true;
 }
 
-// `pack_lists` moves each list on by `count` elements, and returns whether those were all numbers.
-// The lists are read side by side, since each cell may miss the cache.
-bool pack_lists(Execution& execution, std::span<Cell> lists, double* to, size_t depth, size_t count,
-                bool& has_integers) {
-  for (size_t i = 0; i < count; ++i) {
+// A Matrix is its rows in a term array.
+struct Matrix {
+  Root rows;
+  int64_t height = 0;
+  bool has_integers = false;
+};
+
+// `pack_lists` moves some rows of one leaf on by `count` elements, and returns whether those were
+// all numbers. The rows are read side by side, since each cell may miss the cache.
+bool pack_lists(std::span<Term> lists, double* to, int64_t depth, int64_t count, Matrix& matrix) {
+  for (int64_t i = 0; i < count; ++i) {
     for (size_t row = 0; row < lists.size(); ++row) {
-      const Uncons cell = uncons(execution, lists[row]);
-      const Cell number = cell.is_cell ? unbox(execution, cell.first) : kEmptyList;
-      if (number.tag > PELEMAY_FLOAT) return false;
-      has_integers |= number.tag == PELEMAY_INTEGER;
-      to[row * depth + i] =
-          number.tag == PELEMAY_FLOAT ? as_float(number) : static_cast<double>(as_integer(number));
-      lists[row] = cell.rest;
+      Term number = kNil;
+      InlineTerms::uncons(nullptr, lists[row], number, lists[row]);
+      const bool is_integer = InlineTerms::is_small_integer(number);
+      if (!is_integer && !InlineTerms::is_float(number)) return false;
+      matrix.has_integers |= is_integer;
+      to[row * depth + i] = is_integer ? static_cast<double>(InlineTerms::value_of(number))
+                                       : InlineTerms::real_of(number);
     }
   }
-  for (Cell& list : lists) list = execution.keep(list);
-  execution.work(costs::kPackedNumber * static_cast<int64_t>(count * lists.size()));
   return true;
 }
 
 // `pack_all` returns whether each row is exactly `depth` numbers.
-bool pack_all(Execution& execution, std::span<Cell> rows, double* to, size_t depth,
-              bool& has_integers) {
-  constexpr size_t kSideBySide = 8;
-  constexpr size_t kStep = kBetweenPolls / kSideBySide;
-  const bool are_lists = uncons(execution, rows[0]).is_cell;
-  while (!rows.empty()) {
-    const std::span<Cell> some = rows.first(are_lists ? std::min(kSideBySide, rows.size()) : 1);
-    if (!are_lists && !pack_array(execution, some[0], {to, depth})) return false;
-    for (size_t done = 0; are_lists && done < depth; done += kStep) {
-      if (!pack_lists(execution, some, to + done, depth, std::min(kStep, depth - done),
-                      has_integers))
-        return false;
-    }
-    if (are_lists &&
-        !std::ranges::all_of(some, [&](Cell end) { return is_empty_list(execution, end); }))
+bool pack_all(Execution& execution, Matrix& matrix, double* to, int64_t depth) {
+  constexpr int64_t kSideBySide = 8;
+  constexpr int64_t kStep = kBetweenPolls / kSideBySide;
+  const bool are_lists = InlineTerms::is_cell(TermArray::at(matrix.rows, 0));
+  for (int64_t row = 0; !are_lists && row < matrix.height; ++row) {
+    if (!pack_array(execution, TermArray::at(matrix.rows, row), std::span(to + row * depth, depth)))
       return false;
-    to += some.size() * depth;
-    rows = rows.subspan(some.size());
+  }
+  for (int64_t row = 0; are_lists && row < matrix.height; row += kSideBySide) {
+    const int64_t some = std::min(kSideBySide, matrix.height - row);
+    const auto lists = [&] { return std::span(slot_of(execution, matrix.rows, row), some); };
+    for (int64_t done = 0; done < depth; done += kStep) {
+      const int64_t count = std::min(kStep, depth - done);
+      if (!pack_lists(lists(), to + row * depth + done, depth, count, matrix)) return false;
+      execution.work(costs::kPackedNumber * count * some);
+    }
+    if (std::ranges::count(lists(), kNil) != some) return false;
   }
   return true;
 }
@@ -156,51 +161,51 @@ void run_tiles(Execution& execution) {
 }
 
 // Each packed row must be used several times, or packing takes as long as the dots would.
-Cell product_of(Execution& execution, std::span<Cell> rows, std::span<Cell> columns) {
+Term product_of(Execution& execution, Matrix& rows, Matrix& columns) {
   constexpr int64_t kLeastWork = 4096;
   constexpr int64_t kAlwaysAffordable = int64_t{1} << 22;
-  const int64_t depth = length_of(execution, rows[0]);
-  const int64_t entries = std::ssize(rows) * std::ssize(columns);
-  const int64_t packed = (std::ssize(rows) + std::ssize(columns)) * depth;
+  const int64_t depth = length_of(execution, TermArray::at(rows.rows, 0));
+  const int64_t entries = rows.height * columns.height;
+  const int64_t packed = (rows.height + columns.height) * depth;
   if (Wide{entries} * depth < kLeastWork || entries > std::max(kAlwaysAffordable, 4 * packed) ||
-      depth > INT32_MAX || Wide{packed + 3 * entries} * sizeof(double) > execution.budget.limit() ||
-      (columns.size() == 1 && !uncons(execution, rows[0]).is_cell))
-    return kEmptyList;
+      depth > INT32_MAX || Wide{packed + entries} * sizeof(double) > execution.budget.limit() ||
+      (columns.height == 1 && !InlineTerms::is_cell(TermArray::at(rows.rows, 0))))
+    return kNil;
 
   execution.multiplication = std::make_unique<Multiplication>();
   MatrixProduct& product = execution.multiplication->product;
   product = {depth,
-             std::ssize(rows),
-             std::ssize(columns),
-             new_matrix(std::ssize(rows) * depth),
-             new_matrix(std::ssize(columns) * depth),
+             rows.height,
+             columns.height,
+             new_matrix(rows.height * depth),
+             new_matrix(columns.height * depth),
              new_matrix(entries)};
   // A product of two integers must stay exact.
-  std::array<bool, 2> has_integers{};
-  if (!pack_all(execution, columns, product.columns.get(), depth, has_integers[0]) ||
-      !pack_all(execution, rows, product.rows.get(), depth, has_integers[1]) ||
-      (has_integers[0] && has_integers[1]))
-    return kEmptyList;
+  if (!pack_all(execution, columns, product.columns.get(), depth) ||
+      !pack_all(execution, rows, product.rows.get(), depth) ||
+      (rows.has_integers && columns.has_integers))
+    return kNil;
   run_tiles(execution);
   execution.count({0, costs::kDotElement.beam * entries * depth});
-  return table_of(execution, {product.result.get(), static_cast<size_t>(entries)});
+  return list_of(execution, {product.result.get(), static_cast<size_t>(entries)});
 }
 
 }  // namespace
 
-Cell builtins::multiply(Execution& execution, Cell first, Cell second, Cell matrices) {
-  if (!has_blas()) return kEmptyList;
-  if (matrices.word == 0) return dot_in_place(execution, first, second);
-  if (!uncons(execution, first).is_cell ||
-      (matrices.word == 2 && !uncons(execution, second).is_cell))
-    return kEmptyList;
+Pair builtins::multiply(Execution& execution, Term first, Term second, Term matrices) {
+  if (!has_blas()) return kNil;
+  const int64_t count = InlineTerms::value_of(matrices);
+  if (count == 0) return dot_in_place(execution, first, second);
+  if (!InlineTerms::is_cell(first) || (count == 2 && !InlineTerms::is_cell(second))) return kNil;
 
-  second = execution.keep(second);
-  const std::span<Cell> rows = gather(execution, first);
-  const Cell table = product_of(
-      execution, rows, matrices.word == 2 ? gather(execution, second) : std::span(&second, 1));
+  const Root other(execution, count == 2 ? second : new_cell(execution.env, second, kNil));
+  Matrix rows{{execution, kNil}};
+  Matrix columns{{execution, kNil}};
+  rows.height = gather(execution, first, rows.rows);
+  columns.height = gather(execution, other, columns.rows);
+  const Term entries = product_of(execution, rows, columns);
   execution.multiplication.reset();
-  return table;
+  return entries;
 }
 
 }  // namespace pelemay::runtime

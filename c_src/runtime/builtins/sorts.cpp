@@ -1,4 +1,4 @@
-// The `sort` builtin is stable, suspends as it goes, and takes its memory from the arena.
+// The `sort` builtin is stable, and suspends as it goes.
 #include <algorithm>
 #include <cmath>
 
@@ -12,15 +12,14 @@ using Entry = Ranked;
 
 class Sorter {
  public:
-  Sorter(Execution& execution, Cell list, int flags)
-      : execution_(execution),
-        flags_(flags),
-        cells_(gather(execution, list)),
-        stride_((flags & PELEMAY_KEYED) != 0 ? 2 : 1),
-        entries_(new_entries()),
-        spare_(new_entries()) {}
+  Sorter(Execution& execution, int flags)
+      : execution_(execution), flags_(flags), stride_((flags & PELEMAY_KEYED) != 0 ? 2 : 1) {}
 
-  Cell sort() {
+  Term sort(Term list) {
+    const size_t count = gather(execution_, list, terms_) / stride_;
+    const std::span<Entry> both = execution_.scratch.take<Entry>(2 * count);
+    entries_ = both.first(count);
+    spare_ = both.last(count);
     execution_.count(costs::kSort);
     if ((flags_ & PELEMAY_KEYED) != 0) check_ends();
     const bool ranked = rank();
@@ -30,17 +29,16 @@ class Sorter {
       merge_sort();
     }
     if ((flags_ & PELEMAY_UNSTABLE) != 0) check_ties(ranked);
-    return elements_in_order();
+    const Term sorted = elements_in_order();
+    execution_.scratch.shrink();
+    return sorted;
   }
 
  private:
-  std::span<Entry> new_entries() {
-    const size_t count = cells_.size() / stride_;
-    return {execution_.arena.allocate_array<Entry>(count), count};
+  [[nodiscard]] Term key(size_t index) const { return TermArray::at(terms_, index * stride_); }
+  [[nodiscard]] Term element(size_t index) const {
+    return TermArray::at(terms_, index * stride_ + stride_ - 1);
   }
-
-  [[nodiscard]] Cell key(size_t index) const { return cells_[index * stride_]; }
-  [[nodiscard]] Cell element(size_t index) const { return cells_[index * stride_ + stride_ - 1]; }
   [[nodiscard]] bool descends() const { return (flags_ & PELEMAY_DESCENDING) != 0; }
 
   // `rank` returns whether every key is a number, and one word can stand for each.
@@ -51,27 +49,26 @@ class Sorter {
     bool floats = false;
     bool wide = false;
     for_each_index(entries_.size(), 3, pacer_, [&](size_t i) {
-      const Cell number = unbox(execution_, key(i));
-      numbers &= number.tag <= PELEMAY_FLOAT;
-      floats |= number.tag == PELEMAY_FLOAT;
-      wide |= number.tag == PELEMAY_INTEGER &&
-              (as_integer(number) > kExactInFloats || as_integer(number) < -kExactInFloats);
-      entries_[i] = {number.word, i};
-      spare_[i].rank = number.tag;
+      const Term term = key(i);
+      int64_t word = 0;
+      const bool is_float = InlineTerms::get_float_bits(nullptr, term, word);
+      numbers &= is_float || InlineTerms::get_integer(nullptr, term, word) ||
+                 PortableTerms::get_integer(execution_.env, term, word);
+      floats |= is_float;
+      wide |= !is_float && (word > kExactInFloats || word < -kExactInFloats);
+      entries_[i] = {static_cast<uint64_t>(word), i};
+      spare_[i].rank = is_float ? 1 : 0;
     });
     if (!numbers || (floats && wide)) return false;
 
     execution_.work(costs::kMergeStep * std::ssize(entries_) * std::bit_width(entries_.size()));
     const uint64_t flip = descends() ? ~uint64_t{0} : 0;
     for_each_index(entries_.size(), 1, pacer_, [&](size_t i) {
-      const Cell number = {static_cast<int64_t>(spare_[i].rank), entries_[i].rank};
-      uint64_t bits = number.word;
+      uint64_t bits = entries_[i].rank;
       if (floats) {
-        // Adding zero makes the two zeros one.
-        bits = std::bit_cast<uint64_t>((number.tag == PELEMAY_FLOAT
-                                            ? as_float(number)
-                                            : static_cast<double>(as_integer(number))) +
-                                       0.0);
+        const double real = spare_[i].rank != 0 ? std::bit_cast<double>(bits)
+                                                : static_cast<double>(static_cast<int64_t>(bits));
+        bits = std::bit_cast<uint64_t>(real + 0.0);  // Adding zero makes the two zeros one.
         if ((bits & kSign) != 0) bits ^= ~kSign;
       }
       entries_[i].rank = bits ^ kSign ^ flip;
@@ -139,17 +136,19 @@ class Sorter {
     });
   }
 
-  Cell elements_in_order() {
-    const std::span<Cell> sorted = new_run(execution_, std::ssize(entries_));
-    for_each_index(entries_.size(), 4, pacer_,
-                   [&](size_t i) { sorted[i] = element(entries_[i].index); });
-    return list_of(sorted);
+  Term elements_in_order() {
+    execution_.reserve(kWordsOfACell * std::ssize(entries_));
+    const auto piece = [this](int64_t first, int64_t count, Term tail) {
+      return new_list(execution_.env, count, tail,
+                      [&](int64_t i) { return element(entries_[first + i].index); });
+    };
+    return build_list(execution_, std::ssize(entries_), costs::kSortedElement, piece);
   }
 
   Execution& execution_;
   const Pacer pacer_ = [this](int64_t nanoseconds) { execution_.work({nanoseconds}); };
   int flags_;
-  std::span<Cell> cells_;
+  Root terms_{execution_, kNil};  // a term array
   size_t stride_;
   std::span<Entry> entries_;
   std::span<Entry> spare_;
@@ -157,8 +156,8 @@ class Sorter {
 
 }  // namespace
 
-Cell builtins::sort(Execution& execution, Cell list, Cell flags) {
-  return Sorter(execution, list, static_cast<int>(as_integer(unbox(execution, flags)))).sort();
+Pair builtins::sort(Execution& execution, Term list, Term flags) {
+  return Sorter(execution, static_cast<int>(InlineTerms::value_of(flags))).sort(list);
 }
 
 }  // namespace pelemay::runtime

@@ -1,5 +1,10 @@
-// A table is a map that a program builds. It is updated in place, and its value carries a version,
-// so a program that uses an older version is caught and bails out.
+// A table is a hash table that stands for a map which a program updates many times. It is updated
+// in place, and its state is a version, so a program that uses an older version is caught and bails
+// out.
+//
+// Its holder is the tuple {binary, address, base, terms}. The binary has the entries and never
+// moves, `base` is a map with any other keys or [], and `terms` is a term array of the keys and
+// values that are not immediate. So the VM collects a table as it does any term.
 #pragma once
 
 #include <algorithm>
@@ -10,102 +15,90 @@ namespace pelemay::runtime {
 
 class Table {
  public:
-  struct Entry {
-    // The key and the value are kept cells.
-    Cell key;
-    Cell value;
-    uint64_t hash;
-  };
+  // A Table is a view of one holder, and may last across suspensions.
+  Table(Execution& execution, Term holder, int64_t version)
+      : execution_(execution), holder_(execution, holder), header_(header_of(holder)) {
+    if (header_->version != version) execution.bail_out(BailoutReason::OldMap);
+  }
+  // `create` returns the holder of an empty table, whose version is 0.
+  static Term create(Execution& execution, Term base);
 
-  // `base` is a handle to a map that holds the other keys. Any other cell means that there is none.
-  static Cell create(Execution& execution, Cell base);
-  static Table& of(Execution& execution, Cell map);
+  static int64_t version_of(Term holder) { return header_of(holder)->version; }
 
-  [[nodiscard]] std::optional<Cell> base() const;
-  [[nodiscard]] std::span<Entry> entries() const { return {entries_, count_}; }
+  [[nodiscard]] Term base() const { return InlineTerms::fields(holder_)[kBase]; }
+  [[nodiscard]] int64_t count() const { return header_->count; }
+  [[nodiscard]] int64_t keys_beyond_base() const { return header_->beyond_base; }
+  [[nodiscard]] Term key(int64_t index) const { return word(2 * index); }
+  [[nodiscard]] Term value(int64_t index) const { return word(2 * index + 1); }
+  void set_value(int64_t index, Term value) { set_word(2 * index + 1, value); }
 
-  // `find` takes an unboxed key. The hash in its result is for `add`.
+  // `find` gives the index of the key's entry or -1, and a hash for `add`.
   struct Found {
-    Entry* entry;
+    int64_t index;
     uint64_t hash;
   };
-  Found find(Execution& execution, Cell key);
+  Found find(Term key);
   // `add` takes a key that the table lacks, and may suspend.
-  void add(Execution& execution, const Entry& entry, bool is_in_base);
-  // `next_version` returns the map's value after a change, and retires the value before.
-  Cell next_version(Execution& execution);
+  void add(Term key, Term value, uint64_t hash, bool is_in_base);
+  // `changed` returns the holder and the state after a change, and retires the version before.
+  Pair changed() { return {holder_, static_cast<Word>(++header_->version)}; }
 
-  [[nodiscard]] size_t keys_beyond_base() const { return beyond_base_; }
+  // `as_map` may suspend.
+  Term as_map();
+  [[nodiscard]] bool has_been_a_map() const { return header_->has_been_a_map; }
 
  private:
-  static constexpr size_t kSearchedInOrder = 4;
+  enum Field : uint8_t { kBinary, kAddress, kBase, kTerms, kFields };
 
-  static Table* allocate(Execution& execution, const Table& from);
-  [[nodiscard]] Cell value() const;
-  Entry* search(Execution& execution, Cell key, uint64_t hash) const;
-  void grow(Execution& execution);
-  void index(size_t number);
+  // The header is followed by a key and a value for each entry, a hash for each, and the slots. A
+  // word of 0 stands for the term with the same index in `terms`. A slot holds 0, or one more than
+  // the index of an entry.
+  struct Header {
+    int64_t version, count, capacity, slot_mask, beyond_base;
+    uint64_t name;  // for `Lookups`
+    bool has_been_a_map;
 
-  uint64_t version_ = 0;
-  Cell base_{};
-  Entry* entries_ = nullptr;
-  size_t count_ = 0;
-  size_t capacity_ = 0;
-  size_t beyond_base_ = 0;
-  // A slot holds 0, or one more than the index of an entry.
-  uint32_t* slots_ = nullptr;
-  size_t slot_count_ = 0;
+    Term* words() { return reinterpret_cast<Term*>(this + 1); }
+    uint32_t* hashes() { return reinterpret_cast<uint32_t*>(words() + 2 * capacity); }
+    uint32_t* slots() { return hashes() + capacity; }
+    void index(int64_t entry);
+  };
 
-  uint64_t name_ = 0;  // for `Lookups`
+  static Header* header_of(Term holder) {
+    return std::bit_cast<Header*>(InlineTerms::value_of(InlineTerms::fields(holder)[kAddress]));
+  }
+  static Term new_holder(Execution& execution, Header header, Term base, Term terms);
+  [[nodiscard]] Term word(int64_t index) const {
+    const Term immediate = header_->words()[index];
+    return immediate != 0 ? immediate : TermArray::at(InlineTerms::fields(holder_)[kTerms], index);
+  }
+  void set_word(int64_t index, Term term) {
+    Term& word = header_->words()[index];
+    if (word == 0 || !InlineTerms::is_immediate(term)) set_in_terms(index, term);
+    word = InlineTerms::is_immediate(term) ? term : 0;
+  }
+  void set_in_terms(int64_t index, Term term);
+  int64_t search(Term key, uint64_t hash);
+  void grow();
+  Term make_map();
+
+  Execution& execution_;
+  Root holder_;
+  Header* header_;
 };
 
-inline Table& Table::of(Execution& execution, Cell map) {
-  auto& table = *reinterpret_cast<Table*>(cells_of(map));
-  if (map.word >> kAddressBits != table.version_) execution.bail_out(BailoutReason::OldMap);
-  return table;
-}
-
-inline Cell Table::value() const {
-  return {PELEMAY_OBJECT, object_cell(reinterpret_cast<const Cell*>(this), PELEMAY_TABLE).word |
-                              version_ << kAddressBits};
-}
-
-[[gnu::always_inline]] inline Table::Found Table::find(Execution& execution, Cell key) {
-  const bool is_term = key.tag == PELEMAY_TERM;
-  if (const auto number = is_term ? execution.lookups.recall(name_, key.word) : std::nullopt)
-    return {entries_ + *number, 0};
-  const uint64_t hash =
-      key.tag == PELEMAY_INTEGER ? hash_of_number(execution, key) : hash_of(execution, key);
-  Entry* const entry = search(execution, key, hash);
-  if (is_term && entry != nullptr) execution.lookups.note(name_, key.word, entry - entries_);
-  return {entry, hash};
-}
-
-[[gnu::always_inline]] inline Table::Entry* Table::search(Execution& execution, Cell key,
-                                                          uint64_t hash) const {
-  size_t collisions = 0;
-  const auto matches = [&](const Entry& entry) {
-    if (entry.hash != hash) return false;
-    if ((entry.key.tag == key.tag && entry.key.word == key.word) ||
-        are_same(execution, entry.key, key))
-      return true;
-    // All functions and native records have one hash, so many of them would take quadratic time.
-    if (++collisions > kLargestSmallMap) execution.bail_out(BailoutReason::KeyCollisions);
-    return false;
-  };
-  if (slots_ == nullptr) {
-    const auto found = std::ranges::find_if(entries(), matches);
-    return found == entries().end() ? nullptr : &*found;
+[[gnu::always_inline]] inline Table::Found Table::find(Term key) {
+  if (InlineTerms::is_immediate(key)) {
+    const uint64_t hash = hash_of_immediate(key);
+    for (uint64_t slot = hash;; ++slot) {
+      const int64_t index = int64_t{header_->slots()[slot & header_->slot_mask]} - 1;
+      if (index < 0 || header_->words()[2 * index] == key) return {index, hash};
+    }
   }
-  const size_t mask = slot_count_ - 1;
-  for (size_t slot = hash & mask; slots_[slot] != 0; slot = (slot + 1) & mask) {
-    if (matches(entries_[slots_[slot] - 1])) return &entries_[slots_[slot] - 1];
-  }
-  return nullptr;
+  if (const auto index = execution_.lookups.recall(header_->name, key))
+    return {static_cast<int64_t>(*index), 0};
+  const uint64_t hash = hash_of(execution_, key);
+  return {search(key, hash), hash};
 }
-
-// `map_of_indices` makes a map from each of the table's keys to the index of its entry. It may
-// suspend, and is in result_builder.cpp.
-Term map_of_indices(Execution& execution, const Table& table);
 
 }  // namespace pelemay::runtime

@@ -16,30 +16,22 @@ class CostEstimator {
     if (!take(use_ == Use::Copying ? costs::kPartCopiedByVm : costs::kWalkStep) ||
         depth > kMostLevels)
       return false;
-    if (execution_.is_immediate(term) || execution_.facts.sub_binaries.is_on_heap(term))
+    if (InlineTerms::is_immediate(term) || InlineTerms::is_float(term) ||
+        execution_.facts.sub_binaries.is_on_heap(term))
       return true;
     const auto inner = [&](Term part) { return add(part, depth + 1); };
-    if (Uncons cell = uncons(execution_, term_cell(term)); cell.is_cell) {
-      for (; cell.is_cell; cell = uncons(execution_, cell.rest)) {
-        if (!inner(cell.first.word)) return false;
-        term = cell.rest.word;
+    if (InlineTerms::is_cell(term)) {
+      for (Term head = 0; InlineTerms::uncons(nullptr, term, head, term);) {
+        if (!inner(head)) return false;
       }
       return inner(term);
     }
-    if (execution_.facts.inline_terms) {
-      if (InlineTerms::is_tuple(term)) return std::ranges::all_of(InlineTerms::fields(term), inner);
-      if (InlineTerms::is_float(term)) return true;
-      if (InlineTerms::is_bignum(term))
-        return take(costs::kComparedDigit * std::ssize(InlineTerms::digits(term)));
-      if (const auto extent = execution_.facts.sub_binaries.extent_of(term))
-        return add_bits(*extent);
-      if (ErlNifBinary whole; enif_inspect_binary(execution_.env, term, &whole) != 0)
-        return add_bits({8 * static_cast<int64_t>(whole.size), true});
-    } else if (enif_is_tuple(execution_.env, term) != 0) {
-      return std::ranges::all_of(elements_of(execution_.env, term), inner);
-    } else if (!is_number(unbox(execution_, term_cell(term))) && !is_plain(term)) {
-      return false;
-    }
+    if (InlineTerms::is_tuple(term)) return std::ranges::all_of(InlineTerms::fields(term), inner);
+    if (InlineTerms::is_bignum(term))
+      return take(costs::kComparedDigit * std::ssize(InlineTerms::digits(term)));
+    if (const auto extent = execution_.facts.sub_binaries.extent_of(term)) return add_bits(*extent);
+    if (ErlNifBinary whole; enif_inspect_binary(execution_.env, term, &whole) != 0)
+      return add_bits({8 * static_cast<int64_t>(whole.size), true});
     if (enif_is_map(execution_.env, term) == 0) return !is_opaque(execution_.env, term);
     return all_entries(execution_.env, term,
                        [&](Term key, Term value) { return inner(key) && inner(value); });
@@ -55,17 +47,6 @@ class CostEstimator {
   bool add_bits(SubBinaries::Extent extent) {
     if (use_ == Use::Copying) return extent.aligned;
     return take(extent.bits / (extent.aligned ? 64 : 8));
-  }
-
-  // With erl_nif alone, the size of a bignum or a bitstring cannot be had cheaply. That matters
-  // little to a copy.
-  bool is_plain(Term term) {
-    ErlNifEnv* const env = execution_.env;
-    if (!is_bitstring(env, term)) return use_ == Use::Copying || !is_integer(env, term);
-    ErlNifBinary first;
-    ErlNifBinary second;
-    return use_ == Use::Copying && enif_inspect_binary(env, term, &first) != 0 &&
-           enif_inspect_binary(env, term, &second) != 0 && first.data == second.data;
   }
 
   Execution& execution_;

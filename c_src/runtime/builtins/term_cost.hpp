@@ -23,9 +23,8 @@ std::optional<int64_t> cost_of(Execution& execution, Term term, Use use, int64_t
 [[gnu::always_inline]] inline bool is_plainly_cheap(const Execution& execution, Term term) {
   constexpr size_t kMostFields = 4;
   constexpr int kMostCells = 16;
-  if (!execution.facts.inline_terms) return execution.is_immediate(term);
   const auto is_leaf = [&](Term part) {
-    return execution.is_immediate(part) || execution.facts.sub_binaries.is_on_heap(part) ||
+    return InlineTerms::is_immediate(part) || execution.facts.sub_binaries.is_on_heap(part) ||
            InlineTerms::is_float(part);
   };
   if (is_leaf(term)) return true;

@@ -29,7 +29,8 @@ class Walk {
   // `hold_entries` puts a map's keys and values on `Execution::held`, and returns how many terms
   // that is. A walk could not bail out from inside the map's iterator, which owns memory.
   [[nodiscard]] size_t hold_entries(Term map) const {
-    const int64_t size = as_integer(builtins::map_size(execution, term_cell(map)));
+    const int64_t size =
+        static_cast<int64_t>(builtins::map_size(execution, map, PELEMAY_PLAIN_MAP).first);
     spend(2 * costs::kWalkStep * size);
     all_entries(execution.env, map, [this](Term key, Term value) {
       execution.held.insert(execution.held.end(), {key, value});

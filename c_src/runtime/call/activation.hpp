@@ -59,9 +59,8 @@ class Slice {
   Duration length_ = kShort;
 };
 
-// An activation stops in one of these ways. All but the first suspend the call, and after a
-// DirtyYield it resumes on a dirty scheduler.
-enum class Stop : uint8_t { Ended, Yield, DirtyYield, Upcall };
+// An activation stops in one of these ways. All but the first suspend the call.
+enum class Stop : uint8_t { Ended, Yield, Upcall };
 
 struct Activation {
   Stop end(Term final_answer) { return answer = final_answer, Stop::Ended; }

@@ -145,7 +145,6 @@ Term Attempt::bail_out(ErlNifEnv* env, BailoutReason why, int line, bool is_prov
   const bool was_costly = running() > Slice::Duration{} && why != BailoutReason::Overdue;
   if (handle_.backoff.failed(Backoff::Clock::now(), was_costly))
     answer = make_tagged(env, "rest", answer);
-  if (why == BailoutReason::Garbage) return then_time_the_beam(env, answer, 0, kForEver);
   if (why != BailoutReason::Overdue) return answer;
   return then_time_the_beam(env, answer, 0, is_provisional ? 0 : running().count());
 }

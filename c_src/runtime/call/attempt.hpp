@@ -52,6 +52,7 @@ class Attempt {
   [[nodiscard]] bool runs_on_cpu() const {
     return choice_.strategy != Strategy::Beam && choice_.strategy != Strategy::Device;
   }
+  [[nodiscard]] int size() const { return size_; }  // the class of the inputs
   [[nodiscard]] int threads() const { return threads_; }
   [[nodiscard]] bool may_add_threads() const { return choice_.may_spread && is_ready_ != nullptr; }
   // `add_threads` is for a call that has turned out long. It returns whether the call got any.

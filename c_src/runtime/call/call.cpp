@@ -10,9 +10,8 @@ Term leave_suspended(Term resource, const Activation& now, Stop stop) {
   if (stop == Stop::Upcall)
     return enif_make_tuple3(now.env, enif_make_atom(now.env, "upcall"), now.answer, suspended);
   enif_consume_timeslice(now.env, 100);
-  const int flags = stop == Stop::DirtyYield ? ERL_NIF_DIRTY_JOB_CPU_BOUND : 0;
   const std::array arguments = {suspended, hand_back};
-  return enif_schedule_nif(now.env, "resume", flags, resume, arguments.size(), arguments.data());
+  return enif_schedule_nif(now.env, "resume", 0, resume, arguments.size(), arguments.data());
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include <functional>
 
-#include "runtime/heap/budget.hpp"
 #include "runtime/terms/conversions.hpp"
 #include "runtime/terms/resource.hpp"
 
@@ -17,9 +16,12 @@ inline Term heap_reservation_request(ErlNifEnv* env, int64_t words) {
   return make_tagged(env, "reserve", enif_make_int64(env, words));
 }
 
-inline Term heap_size_request(ErlNifEnv* env) { return enif_make_atom(env, "heap"); }
-inline CallerHeap read_caller_heap(ErlNifEnv* env, Term reply) {
-  return {count_field(env, reply, "size"), count_field(env, reply, "limit")};
+// The reply to this is the caller's `:max_heap_size` in bytes.
+inline Term heap_limit_request(ErlNifEnv* env) { return enif_make_atom(env, "heap_limit"); }
+inline size_t read_count(ErlNifEnv* env, Term reply) {
+  ErlNifUInt64 count = 0;
+  enif_get_uint64(env, reply, &count);
+  return count;
 }
 
 // An Awaited arranges for `wake` to be called when the caller is needed again. It returns false

@@ -37,6 +37,8 @@ struct SiteHandle {
   bool forces_threads = false;
   TermFacts terms;
 
+  // For each class of size, this is about how many words the latest call made to keep.
+  std::array<std::atomic<int64_t>, Feedback::kSizes> lasting_words{};
   Backoff backoff;
   Profitability profitability;
   std::atomic<BailoutReason> last_bailout = BailoutReason::None;

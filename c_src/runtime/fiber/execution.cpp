@@ -1,10 +1,11 @@
 #include "runtime/fiber/execution.hpp"
 
+#include <cstdio>
 #include <utility>
 
 #include "runtime/builtins/builtins.hpp"
 #include "runtime/call/requests.hpp"
-#include "runtime/heap/spares.hpp"
+#include "runtime/fiber/spares.hpp"
 #include "runtime/parallel/parallel_state.hpp"
 
 namespace pelemay::runtime {
@@ -35,9 +36,9 @@ void Execution::Return::operator()(Execution* execution) const {
   try {
     execution->parallel.reset();
     execution->multiplication.reset();
-    execution->buffers.release(0);
+    execution->budget.forget_binaries();
     execution->recursion.shrink();
-    execution->arena.clear();
+    execution->scratch.shrink();
     if (spare_executions.keep(execution, thread_number())) return;
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): deleting it frees the rest.
   }
@@ -45,36 +46,52 @@ void Execution::Return::operator()(Execution* execution) const {
 }
 
 void Execution::prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
-                        const Term* site_atoms) {
+                        const Term* site_atoms, bool is_task) {
   facts = vm;
-  handles.clear(vm.empty_list);
+  heap.start(!is_task);
   lookups.forget();
   held.clear();
-  unassigned = unimported = {};
-  if (!runs.empty()) runs.clear();
+  lasting = {};
+  free_in_chunk = {};
+  tables_of_maps = {};
   runtime_calls = runtime_call_table();
-  inputs = inputs_now.data();
+  inputs_.assign(inputs_now.begin(), inputs_now.end());
+  inputs = inputs_.data();
   atoms = site_atoms;
   profile = paths_taken.data();
-  empty_list = vm.empty_list;
   small_map_header = vm.small_map_header;
-  fuel = fuel_given_ = kLittleFuel;
+  fuel = fuel_given_ = vm.is_stressed ? 0 : kLittleFuel;
   expected_bits = root_count = origin = vector_iterations = 0;
-  recursion.start(vm.empty_list);
+  recursion.start();
   bailout = {};
-  dirty_ = is_building = used_blas = false;
+  used_blas = false;
   turn_ = nullptr;
-  spent_before_ = builtin_time_ = gained_ = garbage_bytes = spent_in_long_loops = 0;
-  fields_copied = handed_over_ = 0;
+  spent_before_ = builtin_time_ = gained_ = spent_in_long_loops = 0;
+  expected_words_ = 0;
+  bytes_in_binaries_ = 0;
 
   program_ = reinterpret_cast<PelemayProgram>(entry);
   const auto work = [](void* execution) {
     auto* self = static_cast<Execution*>(execution);
-    self->bailout = Bailout::of_status(self->program_(self));
+    self->enter();
     self->stop_ = Stop::Ended;
     self->fiber_.leave();
   };
   fiber_.prepare(work, this);
+}
+
+// The program reads its inputs before it first suspends, so they need roots only up to then.
+void Execution::enter() {
+  if (expected_words_ > heap.room()) {
+    roots = inputs_.data();
+    root_count = std::ssize(inputs_);
+    reserve(expected_words_);
+    heap.give_to_program();
+  }
+  bailout = Bailout::of_status(program_(this));
+  heap.take_from_program();
+  heap.update();
+  check_terms();
 }
 
 bool Execution::restore_roots(const Activation& now) {
@@ -85,11 +102,8 @@ bool Execution::restore_roots(const Activation& now) {
   for (Term& term : std::span(roots, root_count)) {
     if (term != 0) term = *next++;
   }
-  for (Cell* list : {&unassigned, &unimported}) {
-    if (list->tag == PELEMAY_TERM) list->word = *next++;
-  }
-  recursion.after_suspension(*next++);
-  handles.after_suspension(now.env, *next);
+  for (Term& term : lasting_terms()) term = *next++;
+  recursion.after_suspension(*next);
   return true;
 }
 
@@ -97,12 +111,13 @@ Stop Execution::run(Activation& now, Stopwatch& call_stopwatch) {
   env = now.env;
   now_ = &now;
   stopwatch = &call_stopwatch;
+  heap.attach(env, InlineTerms::is_immediate(now.root) ? 0 : now.root);
   fiber_.enter();
   return stop_;
 }
 
 bool Execution::take_turn(ErlNifEnv* task_env, const Turn& turn) {
-  env = task_env;
+  if (turn_ == nullptr) heap.attach(env = task_env);
   turn_ = &turn;
   fiber_.enter();
   return stop_ == Stop::Ended;
@@ -115,68 +130,76 @@ void Execution::bail_out(BailoutReason why) {
 }
 
 void Execution::poll() {
+  const bool is_short = turn_ == nullptr && now_->slice.is_short();
   spent_before_ = spent();
-  fuel = fuel_given_ = turn_ == nullptr && now_->slice.is_short() ? kLittleFuel : kMuchFuel;
+  fuel = fuel_given_ = facts.is_stressed ? 0 : is_short ? kLittleFuel : kMuchFuel;
   yield_if_due();
 }
 
-// A dirty scheduler is not shared with processes, but garbage collections wait for it.
 void Execution::yield_if_due() {
-  constexpr Slice::Duration kDirtySlice = std::chrono::milliseconds(5);
   if (!may_suspend) return;
   builtin_time_ = 0;
+  heap.update();
   if (turn_ != nullptr) {
-    if (garbage_bytes + handles.bytes_sealed() + recursion.bytes_sealed() >
-        static_cast<int64_t>(budget.limit()))
-      bail_out(BailoutReason::OutOfMemory);
+    const auto bytes = static_cast<size_t>(heap.allocated()) * sizeof(Term) + bytes_in_binaries_;
+    if (bytes > budget.limit()) bail_out(BailoutReason::OutOfMemory);
     stop_ = Stop::Yield;
     if (turn_->is_over()) fiber_.leave();
     return;
   }
   now_->slice.estimate(Slice::Duration(kLittleFuel / 2));
-  if (is_building) {
-    now_->slice.lengthen();
-  } else {
-    check_memory();
-  }
-  if (dirty_ ? now_->slice.used() <= kDirtySlice : !now_->slice.is_over()) return;
-  // Each suspension copies all that is held, so a list that is half built should have few of them.
-  constexpr size_t kMuchHeld = 4096;
-  dirty_ |= is_building && held.size() > kMuchHeld;
-  suspend(dirty_ ? Stop::DirtyYield : Stop::Yield);
+  check_memory();
+  if (heap.is_due() || facts.is_stressed) return collect();
+  if (now_->slice.is_over()) suspend(Stop::Yield);
+}
+
+// Under stress, some suspensions collect nothing, and some collect both generations.
+void Execution::collect() {
+  if (facts.is_stressed && suspends_ % 3 == 0) return suspend(Stop::Yield);
+  const char* const type = facts.is_stressed && suspends_ % 7 == 0 ? "major" : "minor";
+  now_->answer = enif_make_tuple3(env, enif_make_atom(env, "collect"), enif_make_atom(env, type),
+                                  InlineTerms::small(heap.wanted()));
+  suspend(Stop::Upcall);
+  heap.collected(static_cast<int64_t>(read_count(env, now_->reply)));
+}
+
+void Execution::reserve(int64_t words) {
+  if (turn_ == nullptr && words >= kWorthReserving && heap.room() < words)
+    upcall(heap_reservation_request(env, words));
 }
 
 void Execution::check_memory() {
-  if (budget.needs_caller()) {
-    const Term reply = upcall(heap_size_request(env));
-    budget.set_caller(read_caller_heap(env, reply));
+  if (budget.needs_heap_limit()) {
+    const Term reply = upcall(heap_limit_request(env));
+    budget.set_heap_limit(read_count(env, reply));
   }
   if (const BailoutReason excess = budget.excess(); excess != BailoutReason::None) bail_out(excess);
 }
 
-void Execution::move_to_dirty_scheduler() {
-  if (!std::exchange(dirty_, true)) suspend(Stop::DirtyYield);
+// A fault here would go on to corrupt the VM, and only a test asks for the check.
+void Execution::check_terms() const {
+  if (!facts.is_stressed || heap.is_well_formed(small_map_header)) return;
+  std::fputs("Pelemay wrote a malformed term\n", stderr);
+  std::abort();
+}
+
+Term Execution::new_binary(size_t size, uint8_t*& bytes) {
+  budget.note_binary(size);
+  ErlNifBinary binary;
+  if (enif_alloc_binary(size, &binary) == 0) throw std::bad_alloc();
+  bytes = binary.data;
+  bytes_in_binaries_ += size;
+  count(costs::kNewBinary);
+  heap.pin();
+  return enif_make_binary(env, &binary);
 }
 
 Term Execution::upcall(Term what) {
   if (turn_ != nullptr) bail_out(BailoutReason::NotParallel);
-  // Each upcall hands over all that is held, so one for each element would take quadratic time.
-  constexpr int64_t kFew = 512;
-  constexpr int64_t kMostHandedOver = int64_t{1} << 19;
-  if (handed_over_ > kMostHandedOver + spent()) bail_out(BailoutReason::TooManyUpcalls);
-  const auto page_count = static_cast<int64_t>(handles.mark() >> PELEMAY_PAGE_SHIFT);
-  handed_over_ += std::max<int64_t>(std::ssize(held) + page_count - kFew, 0);
   gained_ -= costs::kUpcall;
   now_->answer = what;
-  const bool was_dirty = std::exchange(dirty_, false);
   suspend(Stop::Upcall);
-  if (!was_dirty) return now_->reply;
-
-  held.push_back(now_->reply);
-  move_to_dirty_scheduler();
-  const Term reply = held.back();
-  held.pop_back();
-  return reply;
+  return now_->reply;
 }
 
 void Execution::suspend(Stop why) {
@@ -184,13 +207,10 @@ void Execution::suspend(Stop why) {
   for (const Term term : std::span(roots, root_count)) {
     if (term != 0) held.push_back(term);
   }
-  for (const Cell list : {unassigned, unimported}) {
-    if (list.tag == PELEMAY_TERM) held.push_back(list.word);
-  }
+  for (const Term term : lasting_terms()) held.push_back(term);
   held.push_back(recursion.before_suspension(env));
-  held.push_back(handles.before_suspension(env));
-  static std::atomic<int64_t> roots_made = 0;
-  held.push_back(root_number_ = enif_make_int64(env, ++roots_made));
+  held.push_back(root_number_ = heap.detach());
+  check_terms();
   root_size_ = held.size();
   now_->root = enif_make_tuple_from_array(env, held.data(), held.size());
   held.resize(count);

@@ -1,11 +1,10 @@
 // An execution is one run of a program, with its fiber and its memory.
 //
 // A term that is not immediate moves at a suspension. The program hands over its own terms as
-// roots. A builtin that may suspend must hold each of its terms as a handle or on `held`. It must
-// own nothing on the stack, since the fiber of a killed caller is never unwound.
+// roots, and a builtin that may suspend must hold each of its terms in a Root. It must own nothing
+// on the stack, since the fiber of a killed caller is never unwound.
 #pragma once
 
-#include <deque>
 #include <memory>
 #include <span>
 
@@ -16,9 +15,8 @@
 #include "runtime/call/stopwatch.hpp"
 #include "runtime/fiber/fiber.hpp"
 #include "runtime/fiber/frames.hpp"
-#include "runtime/heap/arena.hpp"
-#include "runtime/heap/buffers.hpp"
-#include "runtime/heap/handles.hpp"
+#include "runtime/heap/heap.hpp"
+#include "runtime/heap/scratch.hpp"
 #include "runtime/parallel/pool/task_group.hpp"
 #include "support/costs.hpp"
 
@@ -28,7 +26,7 @@ namespace pelemay::runtime {
 struct TermFacts {
   bool inline_terms = false;
   bool zeros_are_distinct = false;
-  Term empty_list = 0;
+  bool is_stressed = false;  // A call collects at every chance, and checks the terms that it made.
   uint64_t small_map_header = 0;
   SubBinaries sub_binaries;
 };
@@ -49,9 +47,11 @@ class Execution : public PelemayContext {
 
   // The functions up to `spent` are called from outside the fiber. `entry` is a PelemayProgram.
   void prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
-               const Term* site_atoms);
+               const Term* site_atoms, bool is_task);
   // `run` starts or resumes the program. If that ends, it has set `result` or `bailout`.
   Stop run(Activation& now, Stopwatch& call_stopwatch);
+  // A call that is expected to keep so many words starts on a heap with room for them.
+  void expect(int64_t words) { expected_words_ = words; }
   // `restore_roots` must come before each `run` but the first. It returns false if the activation's
   // root is not that of the latest suspension.
   [[nodiscard]] bool restore_roots(const Activation& now);
@@ -73,25 +73,16 @@ class Execution : public PelemayContext {
   }
   void work(costs::Cost cost = {}) {
     count(cost);
-    if (builtin_time_ > kBuiltinTimeBetweenPolls) yield_if_due();
+    heap.update();
+    if (is_poll_due()) yield_if_due();
   }
   // `builtin_time` is the native time that builtins have counted since the clock was last read.
   [[nodiscard]] int64_t builtin_time() const { return builtin_time_; }
   // A builtin that cannot suspend empties the program's fuel instead, so that the program polls.
   void poll_soon_if_due() {
-    if (builtin_time_ <= kBuiltinTimeBetweenPolls || fuel < 0) return;
+    if (!is_poll_due() || fuel < 0) return;
     spent_before_ -= fuel + 1;
     fuel = -1;
-  }
-  // `work_on` is `work` for a walk along `list`, which it returns as it is afterwards. A handle for
-  // each step would leave roots all along the list, and a garbage collection would then interleave
-  // its parts.
-  Cell work_on(Cell list, costs::Cost cost) {
-    held.push_back(list.tag == PELEMAY_TERM ? list.word : facts.empty_list);
-    work(cost);
-    if (list.tag == PELEMAY_TERM) list.word = held.back();
-    held.pop_back();
-    return list;
   }
   void count_work_of(const Execution& task) {
     spent_before_ += task.spent();
@@ -99,38 +90,35 @@ class Execution : public PelemayContext {
     vector_iterations += task.vector_iterations;
   }
   void yield_if_due();
-  void move_to_dirty_scheduler();
+  // `reserve` has the heap make room for words that are about to be allocated, and may suspend.
+  void reserve(int64_t words);
   Term upcall(Term what);
 
-  [[nodiscard]] uint64_t suspends() const { return suspends_; }
+  // `new_binary` returns a binary whose bytes never move, and sets `bytes` to them.
+  Term new_binary(size_t size, uint8_t*& bytes);
+  [[nodiscard]] size_t bytes_in_binaries() const { return bytes_in_binaries_; }
 
-  [[nodiscard]] bool is_immediate(Term term) const {
-    if (facts.inline_terms) return InlineTerms::is_immediate(term);
-    return term == facts.empty_list || enif_is_atom(env, term) != 0;
-  }
-  // `keep` returns a cell that memory may hold, with a handle for a term that can move.
-  Cell keep(Cell value) {
-    if (value.tag != PELEMAY_TERM || is_immediate(value.word)) return value;
-    return {PELEMAY_HANDLE, handles.add(env, value.word)};
-  }
-  // `loosen` undoes `keep`, and also turns the empty list's object into its term.
-  [[nodiscard]] Cell loosen(Cell kept) const {
-    if (is_object(kept, PELEMAY_EMPTY)) return term_cell(facts.empty_list);
-    return kept.tag == PELEMAY_HANDLE ? term_cell(handles.at(kept.word)) : kept;
-  }
+  // These roots last from one runtime call to the next.
+  struct Lasting {
+    // While a source is partitioned, these are its part that no task has yet, its part whose
+    // results have not been imported, and the tasks' captures.
+    Term unassigned = kNil, unimported = kNil, captures = kNil;
+    Term chunk = kNil;  // the binary that short bitstrings are put in
+    // These are the maps that hash tables have lately become.
+    std::array<Term, 4> maps = {kNil, kNil, kNil, kNil};
+  };
 
   ErlNifEnv* env = nullptr;
   TermFacts facts;
   Budget budget;
-  Arena arena{*this, budget};
-  Buffers buffers{budget};
+  Heap heap{*this};
+  Scratch scratch{budget};
   Frames recursion{*this, budget};
-  Handles handles{*this};
   Lookups lookups;
   std::vector<Term> held;
-  // While a list is partitioned, these are its part that no task has yet, and its part whose
-  // results have not been imported. They are roots, for the reason that `work_on` gives.
-  Cell unassigned{}, unimported{};
+  Lasting lasting;
+  std::span<uint8_t> free_in_chunk;
+  std::array<std::pair<uint64_t, int64_t>, 4> tables_of_maps{};  // their names and versions
   std::vector<uint64_t> paths_taken;
   bool may_suspend = false;
   // This is null on one thread.
@@ -141,21 +129,9 @@ class Execution : public PelemayContext {
   bool used_blas = false;
   int64_t spent_in_long_loops = 0;
   Stopwatch* stopwatch = nullptr;  // not for a task to use
-  // This is about how many bytes of terms the builtins have made. A task's are never collected.
-  int64_t garbage_bytes = 0;
-  int64_t fields_copied = 0;  // in copies of large tuples
-
-  // The result builder uses these.
-  struct Run {
-    Cell* first;
-    int64_t count;
-  };
-  std::deque<Run> runs;
-  bool is_building = false;
 
   Bailout bailout;
   Term result = 0;
-  Cell result_in_memory{};  // of a task
 
  private:
   // Much fuel may outlast a short slice, and little fuel has fast code read the clock too often.
@@ -163,6 +139,13 @@ class Execution : public PelemayContext {
   static constexpr int64_t kLittleFuel = 25'000;
   static constexpr int64_t kBuiltinTimeBetweenPolls = 20'000;
 
+  [[nodiscard]] bool is_poll_due() const {
+    return builtin_time_ > kBuiltinTimeBetweenPolls || heap.is_due() || facts.is_stressed;
+  }
+  std::span<Term> lasting_terms() { return {&lasting.unassigned, sizeof(lasting) / sizeof(Term)}; }
+  void enter();
+  void check_terms() const;
+  void collect();
   void check_memory();
   void suspend(Stop why);
 
@@ -171,7 +154,6 @@ class Execution : public PelemayContext {
   Activation* now_ = nullptr;
   const Turn* turn_ = nullptr;
   Stop stop_ = Stop::Ended;
-  bool dirty_ = false;
   uint64_t suspends_ = 0;
   Term root_number_ = 0;  // the last field of the latest root, which no other root has
   size_t root_size_ = 0;
@@ -179,7 +161,27 @@ class Execution : public PelemayContext {
   int64_t spent_before_ = 0;
   int64_t builtin_time_ = 0;
   int64_t gained_ = 0;
-  int64_t handed_over_ = 0;  // the number of terms that upcalls have passed to the VM
+  int64_t expected_words_ = 0;
+  size_t bytes_in_binaries_ = 0;
+  std::vector<Term> inputs_;
+};
+
+// A Root holds a term across suspensions. Roots must end in the reverse of their order.
+class Root {
+ public:
+  Root(Execution& execution, Term term) : held_(execution.held), index_(held_.size()) {
+    held_.push_back(term);
+  }
+  Root(const Root&) = delete;
+  ~Root() { held_.pop_back(); }
+
+  Root& operator=(const Root& other) { return *this = Term{other}; }
+  Root& operator=(Term term) { return held_[index_] = term, *this; }
+  operator Term() const { return held_[index_]; }
+
+ private:
+  std::vector<Term>& held_;
+  size_t index_;
 };
 
 }  // namespace pelemay::runtime

@@ -13,9 +13,8 @@ constexpr size_t kFirstSize = size_t{256} << 10;
 }  // namespace
 
 // With no memory yet, the first frame is past the end.
-void Frames::start(Term empty_list) {
-  sealed_ = empty_list_ = empty_list;
-  bytes_sealed_ = 0;
+void Frames::start() {
+  sealed_ = kNil;
   context_.frames = memory_ != nullptr ? memory_ : std::bit_cast<char*>(uintptr_t{1});
   context_.frames_end = memory_ != nullptr ? memory_ + size_ - kLargestFrame : nullptr;
   context_.saved_begin = context_.saved_top = terms_.data();
@@ -52,8 +51,7 @@ char* Frames::grow(const char* top) {
 // `seal` moves the oldest terms into tuples. A 0 stands for an absent term, so any term will do for
 // it.
 void Frames::seal(ErlNifEnv* env, size_t count) {
-  bytes_sealed_ += static_cast<int64_t>(count * sizeof(Term));
-  std::replace(terms_.data(), terms_.data() + count, Term{0}, empty_list_);
+  std::replace(terms_.data(), terms_.data() + count, Term{0}, kNil);
   for (size_t from = 0; from < count; from += kPage) {
     const Term tuple =
         enif_make_tuple_from_array(env, terms_.data() + from, std::min(kPage, count - from));

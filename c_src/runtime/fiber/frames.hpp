@@ -4,8 +4,9 @@
 
 #include <array>
 
+#include "erts/terms.hpp"
+#include "pelemay/program_abi.h"
 #include "runtime/heap/budget.hpp"
-#include "runtime/heap/cells.hpp"
 
 namespace pelemay::runtime {
 
@@ -17,7 +18,7 @@ class Frames {
   ~Frames() { drop(); }
 
   // `start` fills in the context's fields.
-  void start(Term empty_list);
+  void start();
   // `shrink` frees all but a little memory.
   void shrink();
 
@@ -25,8 +26,6 @@ class Frames {
   char* grow(const char* top);
   void spill(ErlNifEnv* env) { seal(env, 2 * kPage); }
   void refill(ErlNifEnv* env, size_t count);
-
-  [[nodiscard]] int64_t bytes_sealed() const { return bytes_sealed_; }
 
   // These two make the root that holds all the terms, and take it back after a suspension.
   Term before_suspension(ErlNifEnv* env);
@@ -44,8 +43,6 @@ class Frames {
   Budget& budget_;
   char* memory_ = nullptr;
   size_t size_ = 0;
-  int64_t bytes_sealed_ = 0;
-  Term empty_list_ = 0;
   Term sealed_ = 0;  // a list of tuples, newest first
   std::array<Term, 4 * kPage> terms_;
 };

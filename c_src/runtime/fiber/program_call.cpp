@@ -42,7 +42,7 @@ class ProgramCall final : public Call {
   }
 
   [[nodiscard]] std::optional<int64_t> work_so_far() const override {
-    return execution_->is_building ? std::nullopt : std::optional(execution_->beam_time());
+    return execution_->beam_time();
   }
 
  private:
@@ -51,13 +51,16 @@ class ProgramCall final : public Call {
     return is_partitioned() ? *handle.partitioned->programs[0] : *handle.program;
   }
 
+  [[nodiscard]] std::atomic<int64_t>& lasting_words() const {
+    return handle.lasting_words[attempt.size()];
+  }
+
   Stop start(Activation& now) {
     const Variant* variant = program().next(width_, profiling_);
     const bool is_coming = !variant->finished() || (profiling_ && handle.is_profiling_too_slow &&
                                                     program().is_being_specialised());
     if (is_coming || !variant->found.kernel) return without_kernel(now, is_coming);
 
-    // The program reads its inputs before it first suspends.
     std::array<Term, kMaxCaptures + 1> inputs;
     Term rest = now.inputs;
     for (size_t i = 0; i <= handle.captures; ++i) {
@@ -65,13 +68,16 @@ class ProgramCall final : public Call {
     }
     execution_.reset();
     execution_ = Execution::lease();
-    execution_->budget.start(handle.memory_limit, !handle.forced);
+    execution_->budget.start(handle.memory_limit);
     if (profiling_) execution_->paths_taken.assign(program().instructions(), 0);
     if (attempt.threads() > 1) {
       go_parallel();
       if (handle.uses_parallel_for) execution_->parallel->kernel = variant->found.kernel;
     }
-    execution_->prepare(variant->found.kernel->entry, handle.terms, inputs, handle.atoms.data());
+    execution_->prepare(variant->found.kernel->entry, handle.terms,
+                        std::span(inputs).first(handle.captures + 1), handle.atoms.data(), false);
+    execution_->expect(lasting_words());
+    now.root = hand_back;
     return run(now);
   }
 
@@ -106,8 +112,8 @@ class ProgramCall final : public Call {
     // After a profiling kernel it waits longer, so that its compiles do not delay the specialised
     // one.
     const int slices = !may_partition_ ? 1 : profiling_ ? 128 : 4;
-    if (stop == Stop::Yield && !execution_->is_building &&
-        attempt.running() >= slices * Slice::kLong && attempt.add_threads()) {
+    if (attempt.running() >= slices * Slice::kLong && attempt.threads() == 1 &&
+        attempt.add_threads()) {
       if (may_partition_) return start_afresh(now);
       go_parallel();
     }
@@ -142,7 +148,7 @@ class ProgramCall final : public Call {
       if (!widens) handle.profile_misses.increment();
       return start(now);
     }
-    const bool is_final = why == BailoutReason::Garbage || why == BailoutReason::HeapLimit ||
+    const bool is_final = why == BailoutReason::HeapLimit ||
                           (why == BailoutReason::Compiling && handle.forces_threads);
     if (is_partitioned() && !is_final) {
       attempt.use_one_thread();
@@ -154,6 +160,9 @@ class ProgramCall final : public Call {
 
   Term succeed(ErlNifEnv* env) {
     const Execution& done = *execution_;
+    const int64_t used = done.heap.allocated();
+    if (const auto words = done.heap.lasting(); words || used < lasting_words() / 2)
+      lasting_words().store(words.value_or(used), std::memory_order_relaxed);
     if (done.used_blas) handle.blas_calls.increment();
     // Vector loops are so fast that a little other work, which a partition would share too, may
     // take longer than they do.
@@ -179,6 +188,7 @@ Term start_program_call(ErlNifEnv* env, SiteHandle& handle, const Term* argv, bo
   if (tries_device &&
       (handle.forces_device ? !handle.blocks : handle.device && has_array_on_device(env, argv[1])))
     return call.attempt.redirect(env, "program");
+  if (!handle.terms.inline_terms) return call.attempt.bail_out(env, BailoutReason::UnknownLayout);
   call.attempt.choose(env, hand_back, argv[1],
                       handle.program_uses_threads() ? is_ready_for_threads : nullptr);
   if (!call.attempt.runs_on_cpu()) return call.attempt.redirect(env, "program");

@@ -15,10 +15,9 @@ std::atomic<size_t> used_by_node = 0;
 
 Budget::Budget(Budget&& other) noexcept
     : limit_(other.limit_),
-      bounds_garbage_(other.bounds_garbage_),
       used_(std::exchange(other.used_, 0)),
-      largest_object_(other.largest_object_),
-      caller_(other.caller_) {}
+      largest_binary_(std::exchange(other.largest_binary_, 0)),
+      heap_limit_(other.heap_limit_) {}
 
 size_t Budget::node_limit() {
   static const size_t kQuarterOfMemory = sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE);
@@ -32,7 +31,6 @@ void Budget::take(size_t bytes) {
     throw std::bad_alloc();
   }
   used_ += bytes;
-  note_object(bytes);
 }
 
 void Budget::give_back(size_t bytes) {
@@ -41,17 +39,9 @@ void Budget::give_back(size_t bytes) {
   used_by_node -= bytes;
 }
 
-// Nothing collects a call's garbage. Plain Elixir is sure to hold only the caller's heap and the
-// largest object with its elements, so whatever is far past those is taken for garbage.
 BailoutReason Budget::excess() const {
-  constexpr size_t kSpare = size_t{32} << 20;
-  constexpr size_t kBusyNode = size_t{256} << 20;
-  constexpr size_t kWithElements = 12;
-  if (!caller_) return BailoutReason::None;
-  if (caller_->limit != 0 && used_ > caller_->limit) return BailoutReason::HeapLimit;
-  const size_t spare = used_by_node - used_ < kBusyNode ? kSpare : kLittle;
-  const size_t allowed = spare + 3 * caller_->size + kWithElements * largest_object_;
-  return bounds_garbage_ && used_ > allowed ? BailoutReason::Garbage : BailoutReason::None;
+  const bool is_over = heap_limit_.value_or(0) != 0 && used_ > heap_limit_;
+  return is_over ? BailoutReason::HeapLimit : BailoutReason::None;
 }
 
 }  // namespace pelemay::runtime

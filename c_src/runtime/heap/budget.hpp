@@ -1,20 +1,14 @@
-// A budget counts the native memory of one call, and of all the node's calls together.
+// A budget counts the memory that one call has off the heap, and that of all the node's calls.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "compiler/bailout.hpp"
 
 namespace pelemay::runtime {
-
-// These are the size and the limit of the calling process's heap, in bytes. A limit of 0 is none.
-struct CallerHeap {
-  size_t size = 0;
-  size_t limit = 0;
-};
 
 class Budget {
  public:
@@ -23,25 +17,27 @@ class Budget {
   Budget& operator=(Budget&&) = delete;
   ~Budget() { give_back(used_); }
 
-  // `start` begins a call. With `bounds_garbage`, its memory must stay in proportion to plain
-  // Elixir's.
-  void start(size_t limit, bool bounds_garbage = false) {
+  void start(size_t limit) {
     limit_ = limit;
-    bounds_garbage_ = bounds_garbage;
-    largest_object_ = 0;
-    caller_.reset();
+    heap_limit_.reset();
   }
   [[nodiscard]] size_t limit() const { return limit_; }
 
   // `take` throws std::bad_alloc past the call's limit, or past the node's.
   void take(size_t bytes);
   void give_back(size_t bytes);
-  // An object that grows in many small parts tells its whole size here.
-  void note_object(size_t bytes) { largest_object_ = std::max(largest_object_, bytes); }
+  // The VM frees a call's binaries, at a time that it does not tell. So only the largest is
+  // counted, until `forget_binaries`.
+  void note_binary(size_t bytes) {
+    if (bytes <= largest_binary_) return;
+    take(bytes - largest_binary_);
+    largest_binary_ = bytes;
+  }
+  void forget_binaries() { give_back(std::exchange(largest_binary_, 0)); }
 
-  // A call asks about its caller's heap only once it holds enough for that to matter.
-  [[nodiscard]] bool needs_caller() const { return used_ > kLittle && !caller_; }
-  void set_caller(CallerHeap heap) { caller_ = heap; }
+  // A call asks for its caller's `:max_heap_size` only once it holds enough for that to matter.
+  [[nodiscard]] bool needs_heap_limit() const { return used_ > kLittle && !heap_limit_; }
+  void set_heap_limit(size_t bytes) { heap_limit_ = bytes; }
   // `excess` returns the reason why the call holds too much for that caller, if it does.
   [[nodiscard]] BailoutReason excess() const;
 
@@ -52,10 +48,9 @@ class Budget {
   static constexpr size_t kLittle = size_t{2} << 20;
 
   size_t limit_ = SIZE_MAX;
-  bool bounds_garbage_ = false;
   size_t used_ = 0;
-  size_t largest_object_ = 0;
-  std::optional<CallerHeap> caller_;
+  size_t largest_binary_ = 0;
+  std::optional<size_t> heap_limit_;  // 0 is none
 };
 
 }  // namespace pelemay::runtime

@@ -80,6 +80,22 @@ int64_t run_in_task_group(Execution& execution, const PelemayParallelFor& iterat
   return done;
 }
 
+// Every store that the loop reads or writes has its owner among the roots. Copies of those keep the
+// bytes from being freed under the workers if the caller is killed.
+bool pin_owners(Execution& execution, ParallelState& parallel) {
+  parallel.pins = new_env();
+  return std::ranges::all_of(std::span(execution.roots, execution.root_count), [&](Term root) {
+    if (root == 0 || enif_is_binary(execution.env, root) == 0) return true;
+    const auto extent = execution.facts.sub_binaries.extent_of(root);
+    if (extent && !extent->aligned) return true;
+    ErlNifBinary own;
+    ErlNifBinary copy;
+    enif_inspect_binary(execution.env, root, &own);
+    enif_inspect_binary(parallel.pins.get(), enif_make_copy(parallel.pins.get(), root), &copy);
+    return own.size <= kLargestHeapBinary || copy.data == own.data;
+  });
+}
+
 int64_t run_alone(Execution& execution, const PelemayParallelFor& iterations, int64_t count) {
   Stretch all{iterations, 0, count};
   while (all.run_a_while()) execution.yield_if_due();
@@ -87,14 +103,6 @@ int64_t run_alone(Execution& execution, const PelemayParallelFor& iterations, in
 }
 
 }  // namespace
-
-void ParallelState::pin(Term binary, const uint8_t* bytes) {
-  if (!pinned.insert(bytes).second) return;
-  if (!pins) pins = new_env();
-  ErlNifBinary copy{};
-  enif_inspect_binary(pins.get(), enif_make_copy(pins.get(), binary), &copy);
-  if (copy.data != bytes) kernel.reset();
-}
 
 bool ParallelState::leave_to_workers(Execution* execution) {
   const std::shared_ptr<ParallelFor> shared = std::move(iterations);
@@ -104,14 +112,16 @@ bool ParallelState::leave_to_workers(Execution* execution) {
   return true;
 }
 
-Cell builtins::parallel_for(Execution& execution, Cell address, Cell count) {
-  const auto& iterations = *std::bit_cast<const PelemayParallelFor*>(address.word);
+Pair builtins::parallel_for(Execution& execution, Word address, Word iteration_count) {
+  const auto& iterations = *std::bit_cast<const PelemayParallelFor*>(address);
+  const auto count = static_cast<int64_t>(iteration_count);
   const bool shares = execution.parallel && execution.parallel->kernel &&
-                      as_integer(count) > ParallelState::kLeastShared;
-  const int64_t done =
-      (shares ? run_in_task_group : run_alone)(execution, iterations, as_integer(count));
+                      count > ParallelState::kLeastShared &&
+                      pin_owners(execution, *execution.parallel);
+  const int64_t done = (shares ? run_in_task_group : run_alone)(execution, iterations, count);
+  if (shares) execution.parallel->pins.reset();
   execution.spent_in_long_loops += done * iterations.cost;
-  return integer_cell(done);
+  return done;
 }
 
 }  // namespace pelemay::runtime

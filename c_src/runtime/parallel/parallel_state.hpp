@@ -2,8 +2,9 @@
 // cannot be on the fiber, which is never unwound.
 #pragma once
 
-#include <set>
+#include <unordered_map>
 
+#include "runtime/builtins/bits.hpp"
 #include "runtime/builtins/blas.hpp"
 #include "runtime/call/requests.hpp"
 #include "runtime/parallel/pool/parallel_sort.hpp"
@@ -24,11 +25,9 @@ struct Partition {
   ProgramTask* oldest = nullptr;  // from `await_task` until `take_task` has imported its result
   Tag tag = Tag::List;
   bool has_more = true;
-  Cell captures{};  // a kept cell
   RangeFields range;
-  PelemayBits bits{};
+  View bits{};  // Its owner is at the head of the lasting root `unassigned`.
   int64_t stride = 0;
-  Cell array_type{};
 };
 
 // A multiplication is a product of matrices in progress. It has a task group even on one thread.
@@ -47,8 +46,6 @@ struct ParallelState {
   // A loop of more iterations than this may be shared. Each takes a byte or more of what it reads.
   static constexpr int64_t kLeastShared = 4096;
 
-  // `pin` makes a binary's `bytes` outlive the caller.
-  void pin(Term binary, const uint8_t* bytes);
   // `leave_to_workers` returns whether workers may still be in the execution's memory. The last of
   // them then deletes it.
   bool leave_to_workers(Execution* execution);
@@ -59,11 +56,11 @@ struct ParallelState {
 
   std::optional<Partition> partition;
   std::unique_ptr<ParallelSort> sort;
+  std::unordered_map<Term, Term> originals;  // by their copies, while a result is imported
 
-  // This is the program's code, if its loops may be shared. All its binaries must then be pinned.
+  // This is the program's code, if its loops may be shared.
   std::shared_ptr<const Kernel> kernel;
-  OwnedEnv pins{nullptr, enif_free_env};
-  std::set<const uint8_t*> pinned;
+  OwnedEnv pins{nullptr, enif_free_env};  // the binaries of the loop that is shared
   std::shared_ptr<ParallelFor> iterations;
 
   bool was_used = false;

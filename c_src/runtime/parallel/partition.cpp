@@ -10,27 +10,25 @@ namespace {
 using namespace std::chrono_literals;
 using Tag = Partition::Tag;
 
-void open_source(Execution& execution, Partition& partition, Cell source) {
+void open_source(Execution& execution, Partition& partition, Term source) {
+  const auto of_bits = [&](Tag tag, const View& bits) {
+    partition.tag = tag;
+    partition.bits = bits;
+    execution.lasting.unassigned = new_cell(execution.env, bits.owner, source);
+  };
   if (partition.stride > 0) {
-    partition.tag = Tag::Bits;
-    partition.bits = bits_of(builtins::open_bits(execution, source));
-  } else if (is_object(source, PELEMAY_TUPLE)) {
-    const auto field = [&](int index) {
-      if (cells_of(source)[index].tag != PELEMAY_INTEGER)
-        execution.bail_out(BailoutReason::NotParallel);
-      return as_integer(cells_of(source)[index]);
-    };
+    of_bits(Tag::Bits, view_of(execution, source));
+  } else if (InlineTerms::is_tuple(source)) {
+    const auto range = read_range_tuple(execution.env, source);
+    if (!range) execution.bail_out(BailoutReason::NotParallel);
     partition.tag = Tag::Range;
-    partition.range = {field(0), field(1), field(2)};
-    partition.has_more = partition.range.size() > 0;
-  } else if (const auto array = open_array(execution, source, builtins::open_bits)) {
-    partition.tag = Tag::Array;
-    partition.bits = bits_of({PELEMAY_OBJECT, array->word});
-    partition.stride = ir::Format::of_element(static_cast<int>(array->tag - PELEMAY_ARRAY)).size;
-    partition.array_type = execution.keep(
-        builtins::find(execution, source, term_cell(enif_make_atom(execution.env, "type"))));
+    partition.range = *range;
+    partition.has_more = range->size() > 0;
+  } else if (const auto array = open_array(execution, source, view_of)) {
+    of_bits(Tag::Array, *array);
+    partition.stride = ir::Format::of_element(array->opened - PELEMAY_ARRAY).size;
   } else {
-    execution.unassigned = execution.unimported = source;
+    execution.lasting.unassigned = execution.lasting.unimported = source;
   }
 }
 
@@ -39,40 +37,32 @@ Term next_of_range(Partition& partition, ErlNifEnv* env, int64_t& count) {
   partition.has_more = left > count;
   count = static_cast<int64_t>(std::min<Wide>(count, left));
   const auto [first, last, step] = partition.range.take(count);
-  return make_map(env, {{"__struct__", enif_make_atom(env, "Elixir.Range")},
-                        {"first", enif_make_int64(env, first)},
-                        {"last", enif_make_int64(env, last)},
-                        {"step", enif_make_int64(env, step)}});
+  return make_range(env, new_integer(env, first), new_integer(env, last), new_integer(env, step));
 }
 
 Term next_of_bits(Execution& execution, Partition& partition, TaskInput& task_input,
                   int64_t& count) {
   constexpr int64_t kMostBits = int64_t{8} * 256 << 10;
-  PelemayBits& bits = partition.bits;
-  const int64_t left = (bits.to - bits.from) / partition.stride;
+  const int64_t left = partition.bits.size() / partition.stride;
   count = std::min({count, left, std::max<int64_t>(kMostBits / partition.stride, 1)});
   partition.has_more = left > count;
 
-  auto* const cells = new_object(execution, 2);
-  new (cells) PelemayBits{bits.from, bits.from + count * partition.stride, bits.store};
-  bits.from += count * partition.stride;
-  const Term data = task_input.pack(execution, object_cell(cells, PELEMAY_BITS));
-  if (partition.tag == Tag::Bits) return data;
-  return make_map(task_input.env,
-                  {{"__struct__", enif_make_atom(task_input.env, "Elixir.Pelemay.Array")},
-                   {"type", task_input.pack(execution, partition.array_type)},
-                   {"data", data}});
+  View part = partition.bits;
+  part.owner = InlineTerms::head(execution.lasting.unassigned);
+  part.to = partition.bits.from += count * partition.stride;
+  const Term data = term_of(execution, part);
+  if (partition.tag == Tag::Bits) return task_input.pack(execution, data);
+  const Term array = InlineTerms::tail(execution.lasting.unassigned);
+  return task_input.pack(execution,
+                         put_in_map(execution, array, enif_make_atom(execution.env, "data"), data));
 }
 
 Term next_of_list(Execution& execution, Partition& partition, TaskInput& task_input,
                   int64_t& count) {
-  Cell& list = execution.unassigned;
+  Term& list = execution.lasting.unassigned;
   const Term part = task_input.pack_elements(execution, list, count);
-  // The original list is consulted only once this task is the oldest, and so is at its front.
-  task_input.remember(execution.unimported, part);
-  partition.has_more = uncons(execution, list).is_cell;
-  if (!partition.has_more && !is_empty_list(execution, list))
-    execution.bail_out(BailoutReason::NotParallel);
+  partition.has_more = InlineTerms::is_cell(list);
+  if (!partition.has_more && list != kNil) execution.bail_out(BailoutReason::NotParallel);
   return part;
 }
 
@@ -105,7 +95,7 @@ bool is_futile(const ParallelState& parallel) {
 
 namespace builtins {
 
-Cell partition(Execution& execution, Cell source, Cell captures, Cell number, Cell stride) {
+Pair partition(Execution& execution, Term source, Term captures, Term number, Term stride) {
   ParallelState& parallel = *execution.parallel;
   // The code that takes a task's result may recurse to here.
   if (parallel.partition || is_futile(parallel)) execution.bail_out(BailoutReason::NotParallel);
@@ -113,30 +103,28 @@ Cell partition(Execution& execution, Cell source, Cell captures, Cell number, Ce
   Partition& partition = parallel.partition.emplace(parallel.threads);
   ++parallel.partitions;
   parallel.was_used = true;
-  partition.stride = as_integer(stride);
+  partition.stride = InlineTerms::value_of(stride);
   open_source(execution, partition, source);
 
   ProgramTask::Shared& shared = *partition.shared;
   shared.partitioned = parallel.partitioned;
-  shared.program = parallel.partitioned->programs.at(1 + number.word).get();
+  shared.program = parallel.partitioned->programs.at(1 + InlineTerms::value_of(number)).get();
   shared.captures = shared.task_input.pack(execution, captures);
-  partition.captures = execution.keep(captures);
-  execution.handles.hold_all();
-  shared.task_input.remember(partition.captures, shared.captures);
+  execution.lasting.captures = captures;
   if (parallel.partitions > 1)
     parallel.passing += std::chrono::nanoseconds(shared.task_input.cost());
   execution.stopwatch->enter(Phase::Kernel);
-  return {};
+  return kNil;
 }
 
-Cell await_task(Execution& execution) {
+Pair await_task(Execution& execution) {
   Partition& partition = *execution.parallel->partition;
   const auto make = [&] { return partition.has_more ? next_task(execution, partition) : nullptr; };
   partition.oldest = partition.tasks.next_result(make, waiter(execution, partition.tasks));
-  return integer_cell(partition.oldest != nullptr ? 1 : 0);
+  return partition.oldest != nullptr ? 1 : 0;
 }
 
-Cell take_task(Execution& execution) {
+Pair take_task(Execution& execution) {
   ParallelState& parallel = *execution.parallel;
   Partition& partition = *parallel.partition;
   ProgramTask& task = *partition.oldest;
@@ -146,26 +134,18 @@ Cell take_task(Execution& execution) {
   if (partition.has_more && is_futile(parallel)) execution.bail_out(BailoutReason::NotParallel);
 
   const auto start = Turn::Clock::now();
-  const uint64_t suspends = execution.suspends();
-  const Cell result = import_result(execution, task, partition.shared->task_input);
-  parallel.passing +=
-      task.packing + (execution.suspends() == suspends ? Turn::Clock::now() - start : 0ns);
+  const Term result = import_result(execution, task, partition.shared->captures);
+  parallel.passing += task.packing + (Turn::Clock::now() - start);
   execution.count_work_of(*task.execution);
   for (int64_t i = 0; partition.tag == Tag::List && i < task.elements; ++i)
-    execution.unimported = uncons(execution, execution.unimported).rest;
+    execution.lasting.unimported = InlineTerms::tail(execution.lasting.unimported);
   return result;
 }
 
-Cell end_partition(Execution& execution) {
+Pair end_partition(Execution& execution) {
   execution.parallel->partition.reset();
-  execution.unassigned = execution.unimported = {};
-  execution.handles.hold_none();
-  return {};
-}
-
-Cell finish_task(Execution& execution, Cell value) {
-  execution.result_in_memory = execution.keep(value);
-  return {};
+  execution.lasting.unassigned = execution.lasting.unimported = execution.lasting.captures = kNil;
+  return kNil;
 }
 
 }  // namespace builtins

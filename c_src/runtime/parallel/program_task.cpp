@@ -7,20 +7,20 @@ bool ProgramTask::advance(const Turn& turn) noexcept try {
   const PartitionedProgram& partitioned = *shared_->partitioned;
   for (;; execution.reset()) {
     if (!execution) {
+      enif_clear_env(heap_.get());
       width_ = shared_->width;
       const Variant* variant = program.next(width_, profiling_);
       if (!variant->finished() || !variant->found.kernel) {
         bailout = variant->finished() ? BailoutReason::NoKernel : BailoutReason::Compiling;
         return true;
       }
-      inputs_ = {part, shared_->captures};
       execution = Execution::lease();
       execution->budget.start(partitioned.memory_limit);
       if (profiling_) execution->paths_taken.assign(program.instructions(), 0);
-      execution->prepare(variant->found.kernel->entry, partitioned.terms, inputs_,
-                         partitioned.atoms.data());
+      execution->prepare(variant->found.kernel->entry, partitioned.terms,
+                         std::array{part, shared_->captures}, partitioned.atoms.data(), true);
     }
-    if (!execution->take_turn(task_input.env, turn)) return false;
+    if (!execution->take_turn(heap_.get(), turn)) return false;
 
     const BailoutReason why = execution->bailout.reason;
     const bool widens = why == BailoutReason::TooWide && width_ == Width::Word;

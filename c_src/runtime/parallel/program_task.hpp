@@ -29,6 +29,10 @@ class ProgramTask : public Task {
   explicit ProgramTask(std::shared_ptr<Shared> shared) : shared_(std::move(shared)) {}
 
   bool advance(const Turn& turn) noexcept override;
+  // `is_input` tells a part of the copies that the task was given from one that it made.
+  [[nodiscard]] bool is_input(Term term) const {
+    return task_input.holds(term) || shared_->task_input.holds(term);
+  }
 
   TaskInput task_input;
   Term part = 0;
@@ -40,13 +44,14 @@ class ProgramTask : public Task {
 
  private:
   std::shared_ptr<Shared> shared_;
-  std::array<Term, 2> inputs_{};
+  const OwnedEnv heap_ = new_env();
   Width width_ = Width::Word;
   bool profiling_ = false;
 };
 
-// `import_result` copies the task's result into the caller's memory, and may suspend. It bails out
-// on a value that would not share what it does on one thread. It is in importer.cpp.
-Cell import_result(Execution& caller, ProgramTask& task, TaskInput& captures);
+// `import_result` copies the task's result onto the caller's heap, and spoils it. It bails out on
+// a value that would not share what it does on one thread. `captures` are the task's copies. It is
+// in importer.cpp.
+Term import_result(Execution& caller, ProgramTask& task, Term captures);
 
 }  // namespace pelemay::runtime

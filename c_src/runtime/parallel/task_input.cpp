@@ -5,126 +5,90 @@
 namespace pelemay::runtime {
 namespace {
 
+using T = InlineTerms;
+
 constexpr int64_t kCostliest = 500'000;
 constexpr int kMostLevels = 100;
 
 }  // namespace
 
-Term TaskInput::pack(Execution& caller, Cell value) { return copy(caller, value, 0); }
-
-Term TaskInput::pack_elements(Execution& caller, Cell& list, int64_t& count) {
+Term TaskInput::pack_elements(Execution& caller, Term& list, int64_t& count) {
   constexpr int64_t kEnough = 50'000;
+  return copy_cells(caller, list, count, kEnough, 0);
+}
 
-  for (Uncons cell{};
-       std::ssize(made_) < count && cost_ < kEnough && (cell = uncons(caller, list)).is_cell;
-       list = cell.rest) {
-    const Term element = copy(caller, cell.first, 0);
-    made_.push_back(element);
-  }
-  count = std::ssize(made_);
-  return enif_make_list_from_array(env, made_.data(), made_.size());
+bool TaskInput::holds(Term term) const {
+  const Term* const words = T::words(term);
+  return std::ranges::any_of(areas_,
+                             [&](Area area) { return words >= area.top && words < area.end; });
+}
+
+// Every copy is in an area that is known. Each is twice the last, so that there are few.
+void TaskInput::make_room(int64_t words) {
+  constexpr int64_t kFirst = 256;
+  constexpr size_t kMostDoublings = 10;
+  if (!areas_.empty() && area_of(env).room() >= words) return;
+  const int64_t size = std::max(words, kFirst << std::min(areas_.size(), kMostDoublings));
+  spill(env, std::max(size, area_of(env).room() + 1));
+  areas_.push_back(area_of(env));
 }
 
 // The caller counts the time too, so that it yields between one task input and the next.
 void TaskInput::add_cost(Execution& caller, int64_t nanoseconds) {
   cost_ += nanoseconds;
   caller.count({nanoseconds, nanoseconds});
+  if (cost_ > kCostliest) caller.bail_out(BailoutReason::NotParallel);
 }
 
-// Numbers, lists and tuples are copied here in one pass, which is several times as fast as the VM.
-Term TaskInput::copy(Execution& caller, Cell value, int depth) {
+Term TaskInput::copy_cells(Execution& caller, Term& list, int64_t& count, int64_t most_cost,
+                           int depth) {
+  Term first = kNil;
+  Term* link = &first;
+  int64_t copied = 0;
+  for (; copied < count && cost_ < most_cost && T::is_cell(list); ++copied, list = T::tail(list)) {
+    make_room(kWordsOfACell);
+    Term* const cell = allocate(env, kWordsOfACell);
+    *std::exchange(link, cell + 1) = list_at(cell);
+    cell[0] = copy(caller, T::head(list), depth);
+  }
+  *link = kNil;
+  count = copied;
+  return first;
+}
+
+// Lists, tuples and small maps are copied here in one pass, which is several times as fast as the
+// VM.
+Term TaskInput::copy(Execution& caller, Term term, int depth) {
   add_cost(caller, costs::kPackedPart);
-  if (cost_ > kCostliest || depth > kMostLevels) caller.bail_out(BailoutReason::NotParallel);
-  value = caller.loosen(value);
-  if (value.tag == PELEMAY_TERM && caller.is_immediate(value.word)) return value.word;
-  value = unbox(caller, value);
-  if (value.tag == PELEMAY_INTEGER) return enif_make_int64(env, as_integer(value));
-  if (value.tag == PELEMAY_FLOAT) return enif_make_double(env, as_float(value));
-
-  const size_t start = made_.size();
-  const auto add = [&](Cell part) {
-    const Term made = copy(caller, part, depth + 1);
-    made_.push_back(made);
-  };
-  const auto take = [&](auto make) {
-    const Term whole = make(env, made_.data() + start, made_.size() - start);
-    made_.resize(start);
-    return whole;
-  };
-  if (caller.facts.inline_terms && value.tag == PELEMAY_TERM && InlineTerms::is_tuple(value.word)) {
-    for (const Term field : InlineTerms::fields(value.word)) add(term_cell(field));
-    return take(enif_make_tuple_from_array);
-  }
-  if (Uncons cell = uncons(caller, value); cell.is_cell) {
-    for (; cell.is_cell; cell = uncons(caller, value = cell.rest)) add(cell.first);
-    if (!is_empty_list(caller, value)) caller.bail_out(BailoutReason::NotParallel);
-    return take(enif_make_list_from_array);
-  }
-  if (const auto size = size_of_tuple(caller, value)) {
-    for (int64_t i = 0; i < *size; ++i) add(builtins::field(caller, value, integer_cell(i)));
-    return take(enif_make_tuple_from_array);
+  if (T::is_immediate(term)) return term;
+  if (depth > kMostLevels) caller.bail_out(BailoutReason::NotParallel);
+  if (int64_t count = INT64_MAX; T::is_cell(term)) {
+    const Term list = copy_cells(caller, term, count, INT64_MAX, depth + 1);
+    if (term != kNil) caller.bail_out(BailoutReason::NotParallel);
+    return list;
   }
 
-  const Term term = small_term(caller, value);
-  const auto cost = cost_of(caller, term, Use::Copying, kCostliest - cost_);
-  if (!cost) caller.bail_out(BailoutReason::NotParallel);
-  add_cost(caller, *cost);
-  return enif_make_copy(env, term);
-}
+  const Box box = box_of(term, caller.small_map_header);
+  if (box.words == 0) {
+    const auto cost = cost_of(caller, term, Use::Copying, kCostliest - cost_);
+    if (!cost) caller.bail_out(BailoutReason::NotParallel);
+    add_cost(caller, *cost);
+    // The VM's copy takes no more words than its time is in nanoseconds, and a binary's a few.
+    constexpr int64_t kInABinary = 16;
+    make_room(*cost + kInABinary);
+    const Term copy = enif_make_copy(env, term);
+    if (!T::is_immediate(copy) && !holds(copy)) caller.bail_out(BailoutReason::NotParallel);
+    return copy;
+  }
 
-std::optional<Cell> TaskInput::next_in_order(Execution& caller, Term copy) {
-  if (in_order_.empty() && source_) {
-    Cell original = *source_->first;
-    Term copies = source_->second;
-    for (Term head = 0; PortableTerms::uncons(env, copies, head, copies);) {
-      const Uncons cell = uncons(caller, original);
-      in_order_.emplace_back(head, caller.keep(cell.first));
-      original = cell.rest;
-    }
-  }
-  for (; last_found_ < in_order_.size(); ++last_found_) {
-    if (in_order_[last_found_].first == copy) return in_order_[last_found_].second;
-  }
-  return std::nullopt;
-}
-
-std::optional<Cell> TaskInput::original_of(Execution& caller, Term copy, bool deep) {
-  if (const auto original = next_in_order(caller, copy)) return original;
-  const int levels = deep ? kMostLevels : 1;
-  if (source_ && levels > levels_indexed_) {
-    index_parts(caller, *source_->first, source_->second, levels_indexed_ = levels);
-  }
-  const auto found = originals_.find(copy);
-  return found == originals_.end() ? std::nullopt : std::optional(found->second);
-}
-
-void TaskInput::index_parts(Execution& caller, Cell original, Term copy, int levels) {
-  constexpr size_t kMostIndexed = size_t{8} << 10;
-  const auto has_room = [this] { return originals_.size() < kMostIndexed; };
-  const auto index = [&](Cell source, Term part) {
-    caller.count(costs::kMovedEntry);
-    if (caller.is_immediate(part) || unbox(caller, source).tag <= PELEMAY_FLOAT) return true;
-    if (!originals_.contains(part)) originals_[part] = caller.keep(source);
-    if (levels > 1) index_parts(caller, source, part, levels - 1);
-    return has_room();
-  };
-
-  original = caller.loosen(original);
-  for (Term head = 0; has_room() && PortableTerms::uncons(env, copy, head, copy);) {
-    const Uncons cell = uncons(caller, original);
-    index(cell.first, head);
-    original = cell.rest;
-  }
-  const std::span<const Term> fields = elements_of(env, copy);
-  for (int i = 0; i < std::ssize(fields) && has_room(); ++i)
-    index(builtins::field(caller, original, integer_cell(i)), fields[i]);
-  if (enif_is_map(env, copy) != 0 && original.tag == PELEMAY_TERM) {
-    all_entries(env, copy, [&](Term key, Term value) {
-      Term source = 0;
-      return enif_get_map_value(caller.env, original.word, key, &source) != 0 &&
-             index(term_cell(source), value);
-    });
-  }
+  if (term == last_keys_.first) return last_keys_.second;
+  add_cost(caller, box.words / 4);
+  make_room(box.words);
+  Term* const words = new_copy(env, term, box.words);
+  for (int64_t i = box.first_term; i < box.words; ++i) words[i] = copy(caller, words[i], depth + 1);
+  if (words[0] == caller.small_map_header)
+    last_keys_ = {T::words(term)[PELEMAY_SMALL_MAP_KEYS], words[PELEMAY_SMALL_MAP_KEYS]};
+  return boxed_at(words);
 }
 
 }  // namespace pelemay::runtime

@@ -31,4 +31,15 @@ std::optional<RangeFields> read_range_struct(ErlNifEnv* env, Term map) {
   return fields.back() == kRange ? read_fields(env, fields.data()) : std::nullopt;
 }
 
+Term make_range(ErlNifEnv* env, Term first, Term last, Term step) {
+  static const Term kRange = enif_make_atom(env, "Elixir.Range");
+  static const std::array kKeys = {enif_make_atom(env, "__struct__"), enif_make_atom(env, "first"),
+                                   enif_make_atom(env, "last"), enif_make_atom(env, "step")};
+  std::array keys = kKeys;
+  std::array values = {kRange, first, last, step};
+  Term range = 0;
+  enif_make_map_from_arrays(env, keys.data(), values.data(), keys.size(), &range);
+  return range;
+}
+
 }  // namespace pelemay::runtime

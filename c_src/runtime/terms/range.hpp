@@ -33,4 +33,6 @@ struct RangeFields {
 std::optional<RangeFields> read_range_tuple(ErlNifEnv* env, Term tuple);
 std::optional<RangeFields> read_range_struct(ErlNifEnv* env, Term map);
 
+Term make_range(ErlNifEnv* env, Term first, Term last, Term step);
+
 }  // namespace pelemay::runtime

@@ -15,7 +15,8 @@ defmodule Pelemay.Jit.Settings do
           cache_dir: String.t(),
           dump_dir: String.t(),
           disabled_passes: [String.t()],
-          inline_terms: boolean()
+          inline_terms: boolean(),
+          stress: boolean()
         }
 
   @spec read() :: t()
@@ -38,7 +39,8 @@ defmodule Pelemay.Jit.Settings do
       dump_dir: folder("PELEMAY_DUMP_DIR") || "",
       disabled_passes:
         String.split(System.get_env("PELEMAY_DISABLE_PASSES", ""), [",", " "], trim: true),
-      inline_terms: System.get_env("PELEMAY_TERMS") != "enif"
+      inline_terms: System.get_env("PELEMAY_TERMS") != "enif",
+      stress: System.get_env("PELEMAY_STRESS") not in [nil, "", "0"]
     }
   end
 

@@ -1,21 +1,27 @@
 defmodule Pelemay.Runtime.Heap do
   @moduledoc false
-  # This module answers the upcalls about a caller's heap: it reports the heap's size, and
-  # reserves space on it for a result.
+  # This module answers the upcalls about a caller's heap: it reports the heap's limit, collects it,
+  # and reserves space on it for a result.
 
   # Both factors multiply a result's size. The margin allows for a suspension or a poor estimate.
   # Beside `@dwarfed` times as much new data, a result adds little to a collection.
   @margin 1.25
   @dwarfed 8
 
-  @doc "`sizes` returns the heap's size and its `:max_heap_size`, in bytes. A limit of 0 is none."
-  @spec sizes() :: %{size: non_neg_integer(), limit: non_neg_integer()}
-  def sizes do
-    [total_heap_size: size, garbage_collection: settings] =
-      Process.info(self(), [:total_heap_size, :garbage_collection])
+  @doc "`limit` returns the caller's `:max_heap_size` in bytes, or 0 if it has none."
+  @spec limit() :: non_neg_integer()
+  def limit do
+    {:garbage_collection, settings} = Process.info(self(), :garbage_collection)
+    :erlang.system_info(:wordsize) * settings[:max_heap_size].size
+  end
 
-    word = :erlang.system_info(:wordsize)
-    %{size: word * size, limit: word * settings[:max_heap_size].size}
+  @doc "`collect` collects into a heap of at least `words`, and returns how many survived."
+  @spec collect(:minor | :major, non_neg_integer()) :: non_neg_integer()
+  def collect(type, words) do
+    # A larger heap must not be what gets a process killed.
+    collect_into(if(limit() == 0, do: words, else: 0), type)
+    {:garbage_collection_info, sizes} = Process.info(self(), :garbage_collection_info)
+    sizes[:recent_size]
   end
 
   @doc """
@@ -27,25 +33,25 @@ defmodule Pelemay.Runtime.Heap do
   """
   @spec reserve(non_neg_integer()) :: :ok
   def reserve(words) do
-    [garbage_collection_info: sizes, garbage_collection: settings] =
-      Process.info(self(), [:garbage_collection_info, :garbage_collection])
-
+    {:garbage_collection_info, sizes} = Process.info(self(), :garbage_collection_info)
     full = sizes[:heap_block_size] + sizes[:mbuf_size]
     survived = sizes[:recent_size] + sizes[:stack_size]
 
-    # A larger heap must not be what gets a process killed.
-    if full < survived + @dwarfed * words and settings[:max_heap_size].size == 0 do
+    if full < survived + @dwarfed * words and limit() == 0 do
       # What is new may be an input as large as the result, or garbage, which must not make the heap
       # grow from call to call.
-      kept = min(full, survived + words)
-      wanted = kept + round(@margin * words)
-      own = Process.flag(:min_heap_size, max(wanted, settings[:min_heap_size]))
-      :erlang.garbage_collect(self(), type: :minor)
-      # A large heap is collected on a dirty scheduler, once the process has left this one.
-      :erlang.yield()
-      Process.flag(:min_heap_size, own)
+      collect_into(min(full, survived + words) + round(@margin * words), :minor)
     end
 
     :ok
+  end
+
+  defp collect_into(words, type) do
+    {:min_heap_size, own} = Process.info(self(), :min_heap_size)
+    Process.flag(:min_heap_size, max(words, own))
+    :erlang.garbage_collect(self(), type: type)
+    # A large heap is collected on a dirty scheduler, once the process has left this one.
+    :erlang.yield()
+    Process.flag(:min_heap_size, own)
   end
 end

@@ -14,8 +14,9 @@ defmodule Pelemay.Runtime.Upcalls do
   # map.
   @sample Map.new(1..100, &{&1, &1})
 
-  @spec answer(tuple() | :heap) :: term()
-  def answer(:heap), do: Heap.sizes()
+  @spec answer(tuple() | :heap_limit) :: term()
+  def answer(:heap_limit), do: Heap.limit()
+  def answer({:collect, type, words}), do: Heap.collect(type, words)
   def answer({:wait, awaited}), do: Nif.sleep(&Nif.wake(awaited, &1))
   def answer({:reserve, words}), do: Heap.reserve(words)
   def answer({:to_host, array}), do: Pelemay.Array.to_host(array)

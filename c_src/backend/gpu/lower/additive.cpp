@@ -16,11 +16,18 @@ class Additions {
   explicit Additions(Value variable) : variable_(variable) {}
 
   void region(const Region& region, bool repeats) {
+    // A partial sum that some path drops could still overflow, which no other order would show.
+    std::set<Value> unused;
     for (const Instruction& each : region.body) {
       const bool loops = each.op == Op::Loop || each.op == Op::Recursion;
       for (const Region& inner : each.regions) this->region(inner, repeats || loops);
       instruction(each, repeats);
+      for (const Value operand : each.operands) unused.erase(operand);
+      if (each.op != Op::Get && each.results.size() == 1 && is_sum(each.result()))
+        unused.insert(each.result());
     }
+    for (const Value output : region.outputs) unused.erase(output);
+    holds &= unused.empty();
   }
 
   bool holds = true;

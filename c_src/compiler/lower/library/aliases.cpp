@@ -37,7 +37,7 @@ Partial checked(ElixirBuilder& out, const Arguments& call, Argument argument) {
 }
 
 Partial fold_right(ElixirBuilder& out, const Arguments& call) {
-  const Value backwards = out.runtime_call(pelemay_reverse, {call.value(0)});
+  const Value backwards = out.reverse(call.value(0));
   return call.with({backwards, call[1], call[2]}).pass_to("Enum.reduce/3");
 }
 
@@ -93,8 +93,7 @@ void define_aliases(Library& library) {
   alias(":lists.zipwith", zip_equal_lengths, {list(1), list(2), {0}});
   library[":lists.append/2"] = library.at(":erlang.++/2");
   library[":lists.reverse/2"] = strict<2>([](ElixirBuilder& out, Value front, Value tail) {
-    out.require(out.is_list(tail), BailoutReason::ImproperList);
-    return collect(out, walk(out, out.runtime_call(pelemay_reverse, {front})), tail);
+    return out.runtime_call(pelemay_reverse, {front, tail});
   });
   library[":lists.seq/2"] = sequence_of_integers;
 }

@@ -6,15 +6,12 @@ namespace {
 
 using namespace ir;
 
-// Erlang's `number` counts from 1, and the index that `use` is given counts from 0.
-Value with_index(ElixirBuilder& out, Value number, Value tuple, const Transform& use) {
-  const Value fits =
-      out.and_then(out.both(out.is(PELEMAY_IS_TUPLE, tuple), out.is_integer(number)), [&] {
-        return out.both(out.is_positive(number),
-                        out.negated(out.less(out.term(Op::TupleSize, {tuple}), number)));
-      });
-  return out.raise_unless(fits,
-                          [&] { return use(out.calculate(Op::Sub, number, out.integer(1))); });
+// Erlang's `number` counts from 1.
+Value has_field(ElixirBuilder& out, Value number, Value tuple) {
+  return out.and_then(out.both(out.is(PELEMAY_IS_TUPLE, tuple), out.is_integer(number)), [&] {
+    return out.both(out.is_positive(number),
+                    out.negated(out.less(out.term(Op::TupleSize, {tuple}), number)));
+  });
 }
 
 Value tuple_to_list(ElixirBuilder& out, Value tuple) {
@@ -48,7 +45,6 @@ void define_data(Library& library) {
   library[":erlang.length/1"] = length;
   library[":erlang.++/2"] = strict<2>([](ElixirBuilder& out, Value front, Value back) {
     out.raise_unless(out.is_list(front));
-    out.require(out.is_list(back), BailoutReason::ImproperList);
     return collect(out, walk(out, front), back);
   });
   define(library, "List.first", {1, 2}, [](ElixirBuilder& out, const Arguments& call) {
@@ -67,13 +63,15 @@ void define_data(Library& library) {
 
   library[":erlang.tuple_size/1"] = accessor(PELEMAY_IS_TUPLE, Op::TupleSize);
   library[":erlang.element/2"] = strict<2>([](ElixirBuilder& out, Value number, Value tuple) {
-    return with_index(out, number, tuple, [&](Value i) { return out.term(Op::Field, {tuple, i}); });
+    return out.raise_unless(has_field(out, number, tuple), [&] {
+      return out.term(Op::Field, {tuple, out.calculate(Op::Sub, number, out.integer(1))});
+    });
   });
   library[":erlang.setelement/3"] =
       strict<3>([](ElixirBuilder& out, Value n, Value tuple, Value x) {
-        return with_index(out, n, tuple, [&](Value i) {
-          return out.runtime_call(pelemay_with_field, {tuple, i, x});
-        });
+        out.raise_unless(has_field(out, n, tuple));
+        const Value index = out.calculate(Op::Sub, n, out.integer(1));
+        return out.runtime_call(pelemay_with_field, {tuple, index, x});
       });
   library[":erlang.tuple_to_list/1"] = strict<1>(tuple_to_list);
   library[":erlang.list_to_tuple/1"] = strict<1>([](ElixirBuilder& out, Value list) {

@@ -120,7 +120,7 @@ Partial access(ElixirBuilder& out, const Arguments& call) {
 // element.
 Value tally(ElixirBuilder& out, const Arguments& call, PelemayRuntimeCall add) {
   const Value map = out.variable(out.runtime_call(pelemay_new_map));
-  const size_t count = kRuntimeCalls[add].operands - 1;
+  const size_t count = kRuntimeCalls[add].operands - 2;
   const auto prepare = [&](Value x) {
     Values operands;
     while (operands.size() < count) operands.push_back(call.call_if_given(operands.size() + 1, x));

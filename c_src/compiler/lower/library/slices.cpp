@@ -245,15 +245,14 @@ void buffered_chunks(ElixirBuilder& out, const Sequence& source, const Chunking&
       const Value all = out.get(newest_first);
       out.set(held, out.subtract(how.count, how.step));
       out.set(newest_first, out.runtime_call(pelemay_take, {all, out.get(held)}));
-      sink.take(out.runtime_call(pelemay_reverse, {all}));
+      sink.take(out.reverse(all));
     });
   };
   each(out, source, {take, sink.stops});
 
   const Value pads = out.negated(out.same(how.leftover, out.atom(kDiscardAtom)));
-  out.when(out.both(still_wanted(out, sink.stops), out.both(pads, holds_any())), [&] {
-    sink.take(last_chunk(out, how, out.runtime_call(pelemay_reverse, {out.get(newest_first)})));
-  });
+  out.when(out.both(still_wanted(out, sink.stops), out.both(pads, holds_any())),
+           [&] { sink.take(last_chunk(out, how, out.reverse(out.get(newest_first)))); });
 }
 
 Partial chunk_every(ElixirBuilder& out, const Arguments& call) {
@@ -302,7 +301,7 @@ void define_slices(Library& library) {
     return call.is_pipeline(0) ? as_list(call.sequence(0)) : to_list(out, call.items(0));
   };
   library["Enum.reverse/1"] = [](ElixirBuilder& out, const Arguments& call) {
-    return out.runtime_call(pelemay_reverse, {to_list(out, call.items(0))});
+    return out.reverse(to_list(out, call.items(0)));
   };
 }
 

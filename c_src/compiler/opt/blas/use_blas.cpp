@@ -16,7 +16,7 @@ struct Product {
   const Instruction* outermost;  // the loop before which the product is computed
   Values factors;                // Any matrices come first, the outer before the inner.
   int matrices = 0;
-  Value table, next;  // These are values of the new code.
+  Value next;  // This variable of the new code has the entries that are still to be used.
 };
 
 class Search {
@@ -87,21 +87,21 @@ class Insertion : public Rewriter {
     const auto product = std::ranges::find(products_, &instruction, &Product::dot);
     if (product == products_.end()) return copy(instruction);
 
-    const auto from_table = [&] {
+    const auto from_list = [&] {
       const Value sum = renamed(product->sum);
-      const Value index = out_.get(product->next);
-      out_.set(sum, term(Op::Add, {out_.get(sum), term(Op::Field, {product->table, index})}));
-      out_.set(product->next, term(Op::Add, {index, integer(1)}));
+      const Value rest = out_.get(product->next);
+      out_.set(sum, term(Op::Add, {out_.get(sum), term(Op::Head, {rest})}));
+      out_.effect(Op::Set, {product->next, term(Op::Tail, {rest})}, kHoldsNothingNewer);
       return Values{};
     };
-    out_.branch(out_.apply(Op::Is, {product->table}, PELEMAY_IS_TUPLE), from_table, [&] {
+    out_.branch(out_.apply(Op::Is, {out_.get(product->next)}, PELEMAY_IS_CELL), from_list, [&] {
       copy(instruction);
       return Values{};
     });
   }
 
-  // A range, and the bytes of a binary, have no form that a runtime call takes. Two lists are not
-  // worth the call.
+  // A range is no row of floats, and the bytes of a binary are no term. Two lists are not worth the
+  // call.
   void multiply(Product& product) {
     Values operands = renamed(product.factors);
     Value fits = out_.truth(true);
@@ -113,10 +113,10 @@ class Insertion : public Rewriter {
         fits = out_.both(fits, out_.apply(Op::Is, {factor}, PELEMAY_IS_MAP));
     }
     operands.push_back(integer(product.matrices));
-    product.table = out_.branch(
+    const Value entries = out_.branch(
         fits, [&] { return Values{term(Op::RuntimeCall, operands, pelemay_multiply)}; },
         [&] { return Values{term(Op::EmptyList, {})}; })[0];
-    product.next = out_.variable(integer(0));
+    product.next = out_.variable(entries);
   }
 
   Value term(Op op, Values operands, Wide immediate = 0) {

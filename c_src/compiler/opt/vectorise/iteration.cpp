@@ -102,6 +102,8 @@ void Iteration::rewrite(const Instruction& instruction) {
     case Op::If: return branch(instruction, in[0]);
     case Op::Spend: return IfConverter::rewrite(instruction);
     case Op::Check: return check(in[0]);
+    // The scalar loop that follows each chunk keeps the owner alive.
+    case Op::Anchor: known_[instruction.result()] = in[0]; return;
     case Op::Load: known_[instruction.result()] = load(instruction, in[0]); return;
     case Op::Store: return store(instruction, in[0], in[1]);
     case Op::LoadBytes:
