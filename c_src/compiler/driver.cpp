@@ -20,21 +20,25 @@ Plan plan_of(Function kernel, const SiteCode& site, const std::string& part) {
   Plan plan{std::move(kernel), site.options,
             hash_hex(site.expression) + "-" + site.options.key() + "-" + part};
   plan.lines.push_back(0);
-  walk(plan.kernel.root, [&](Instruction& each) {
+  const auto number = [&](Instruction& each) {
     if (each.op == Op::Const) return;
     each.location.origin = plan.lines.size();
     plan.lines.push_back(each.location.line);
-  });
+  };
+  walk(plan.kernel.root, number);
+  for (Function& procedure : plan.kernel.procedures) walk(procedure.root, number);
   return plan;
 }
 
 std::optional<Plan> plan_blocks(const SiteTree& tree, const SiteCode& site) {
+  if (site.captures > kMaxCaptures) return std::nullopt;
   auto kernel = lower_for_blocks(tree, site.options.runs("unroll_recursion"));
   if (!kernel) return std::nullopt;
+  if (count_instructions(kernel->root) > kMaxInstructions) return std::nullopt;
   const Costs costs = estimate_costs(*kernel, site.captures);
   const bool unrolls = contains(kernel->root, Op::TooDeep);
   if (unrolls && costs.native_worst > costs::kLongestUnrolledElement) return std::nullopt;
-  if (costs.native_worst > costs::kLongestElement) refuse_size(tree.code.line);
+  if (costs.native_worst > costs::kLongestElement) return std::nullopt;
   Plan plan = plan_of(std::move(*kernel), site, "blocks");
   plan.sums = contains(plan.kernel.root, Op::Sum);
   plan.lists_only = plan.sums && tree.code.children[0].children[0].form == Form::Input;
@@ -60,11 +64,6 @@ int32_t certain_bailout(const Function& function) {
 
 Plans plan_site(const SiteCode& site) {
   const SiteTree tree = site.decode();
-  if (site.captures > kMaxCaptures) {
-    throw Refusal(tree.code.line,
-                  "it uses more than " + std::to_string(kMaxCaptures) + " outer variables",
-                  "Split it into several pipelines.");
-  }
   LoweredProgram lowered = lower_as_program(tree, site.partitions_work);
   Plans plans{.growth = lowered.growth};
   const bool may_use_blas = site.options.fast_math && site.options.runs("use_blas");
@@ -74,13 +73,15 @@ Plans plan_site(const SiteCode& site) {
     lowered.partitioned.clear();
     plans.multiplies = true;
   }
+  lowered.program.procedures = lowered.procedures;
+  for (Function& each : lowered.partitioned) each.procedures = lowered.procedures;
   plans.program = plan_of(std::move(lowered.program), site, "program");
   // A site that is too large to partition runs on one thread.
   const auto is_large = [](auto& each) { return count_instructions(each.root) > kMaxInstructions; };
   if (std::ranges::any_of(lowered.partitioned, is_large)) lowered.partitioned.clear();
   for (size_t i = 0; Function & each : lowered.partitioned)
     plans.partitioned.push_back(plan_of(std::move(each), site, std::to_string(i++)));
-  plans.shares_work = any_of(plans.program.kernel.root, [](const Instruction& each) {
+  plans.shares_work = any_in_kernel(plans.program.kernel, [](const Instruction& each) {
     return each.calls(pelemay_sort) || each.calls(pelemay_multiply);
   });
   plans.blocks = plan_blocks(tree, site);

@@ -69,6 +69,17 @@ void check(std::string_view step, const Function& function, size_t most_instruct
     throw InternalError("after " + std::string(step) + ": " + error.what());
   }
   if (count_instructions(function.root) > most_instructions) refuse_size(function.line());
+  for (const Function& procedure : function.procedures) check(step, procedure, most_instructions);
+}
+
+// Types flow between a kernel's functions, so the one pass that infers them takes them all.
+Function run_on_all(const Pass& pass, const Function& kernel, Specialisation& specialisation) {
+  if (pass.run == specialise_types) return pass.run(kernel, specialisation);
+  Function result = pass.run(kernel, specialisation);
+  result.procedures.clear();
+  for (const Function& procedure : kernel.procedures)
+    result.procedures.push_back(pass.run(procedure, specialisation));
+  return result;
 }
 
 }  // namespace
@@ -96,7 +107,7 @@ Function run_passes(Function function, Specialisation& specialisation, std::stri
     const bool is_wanted = options.runs(pass.name) && (pass.need != FastMath || options.fast_math);
     if ((pass.kernels & specialisation.kernel) == 0 || (pass.need != Required && !is_wanted))
       continue;
-    const Function before = std::exchange(function, pass.run(function, specialisation));
+    const Function before = std::exchange(function, run_on_all(pass, function, specialisation));
     if (dump != nullptr && print(function) != print(before))
       add_to_dump(pass.name, function, *dump);
     check(pass.name, function, is_program ? kMaxTypedProgramInstructions : kMaxInstructions);

@@ -70,9 +70,10 @@ enum {
 #define PELEMAY_RUNTIME_CALLS(X)                                                                   \
   /* These manage time and memory. */                                                              \
   X(poll, 0, 1, 0)                                                                                 \
+  X(bail_out, 1, 0, 0) /* with a status, from a procedure */ \
   X(finish, 1, 0, 0)                                                                               \
   X(grow_heap, 1, 0, 1)    /* so that it has so many free words */                                 \
-  X(grow_frames, 1, 0, 0)  /* from the top; returns the new top and the new end */                 \
+  X(grow_frames, 0, 0, 0)                 \
   X(spill_terms, 0, 0, 0)  /* makes space among the saved terms */                                 \
   X(refill_terms, 1, 0, 0) /* so that at least so many are there */                                \
   /* These work on any terms. */                                                                   \
@@ -82,6 +83,7 @@ enum {
   X(same, 2, 0, 0)                                                                                 \
   X(compare, 2, 0, 0)                                                                              \
   X(with_field, 3, 0, 1) /* (tuple, index, value) */                                               \
+  X(upcall, 3, 1, 1) /* (module, name, list of arguments) of a pure function */ \
   X(new_range, 3, 0, 1)                                                                            \
   /* These work on lists. */                                                                       \
   X(new_segment, 1, 0, 1)   /* of a list that is built forwards, after that one */                 \
@@ -113,7 +115,7 @@ enum {
   X(take_task, 0, 1, 1)  /* returns its result in a tuple */                                       \
   X(end_partition, 0, 0, 0)                                                                        \
   /* These work on a map that is a term. */                                                        \
-  X(key_place, 2, 0, 0)  /* finds an atom's index among a small map's keys */                      \
+  X(key_place, 3, 0, 0) /* stores an atom's index among a small map's keys at an address */                      \
   X(update_map, 3, 0, 1) /* (map, a key that it has, value) */                                     \
   /* These take a map as its holder and its state, and return one likewise. */                     \
   X(new_map, 0, 0, 1)                                                                              \
@@ -164,8 +166,8 @@ struct PelemayContext {
   // Fuel counts down the nanoseconds that the BEAM would take. Below zero, the program calls
   // `poll`.
   int64_t fuel;
-  // A program allocates from these words of the heap. It keeps the fuel and the top in registers,
-  // and puts them here for a runtime call and when it returns.
+  // A program allocates from these words of the heap. It keeps the fuel and the tops of the heap
+  // and of both stacks in registers, and puts them here for a call and when it returns.
   uint64_t* heap_top;
   uint64_t* heap_end;
   // A pointer may be written only into a term that was made since this count last changed.
@@ -180,7 +182,7 @@ struct PelemayContext {
   int64_t vector_iterations;
   // Unless this is 0, it is how many more bits a writer will take in all.
   int64_t expected_bits;
-  // The frames of a recursion start at `frames`, and each must begin by `frames_end`.
+  // A recursion's next frame starts at `frames`, and must do so by `frames_end`.
   char* frames;
   char* frames_end;
   // The newest of the terms in those frames are from `saved_begin` to `saved_top`. Each frame's

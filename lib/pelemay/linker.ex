@@ -2,10 +2,11 @@ defmodule Pelemay.Linker do
   @moduledoc false
   # The linker adds to a site's code the functions of other modules that it needs, one at a time
   # as the C++ compiler misses them. That proves them pure, since all that the compiler accepts
-  # comes down to its own library.
+  # comes down to its own library. A standard function that is known to be pure, and does not compile,
+  # becomes an upcall.
 
   alias Pelemay.Frontend.Serialise.{Expression, Wire}
-  alias Pelemay.Linker.{Beam, Cache}
+  alias Pelemay.Linker.{Beam, Cache, Pure}
   alias Pelemay.Nif
   alias Pelemay.Site
 
@@ -33,7 +34,7 @@ defmodule Pelemay.Linker do
           {:ok, link()} | {:refused, Site.refusal(), [module()]} | {:error, String.t()}
   def link(code, reach) do
     with nil <- Cache.get({:link, code, reach}) do
-      outcome = go_on(%{code: code, constants: [], beams: %{}, call: nil, count: 0}, reach)
+      outcome = go_on(%{code: code, constants: [], beams: %{}, call: nil, count: 0, pure: nil}, reach)
       if versions = versions_of(outcome), do: Cache.put({:link, code, reach}, outcome, versions)
       outcome
     end
@@ -58,21 +59,31 @@ defmodule Pelemay.Linker do
       when is_map_key(remote, name) and reach != :nothing ->
         # Other modules' code has no lines, so this is the user's own call.
         state = if refusal.line > 0, do: %{state | call: refusal}, else: state
+        state = note_pure(state, refusal, remote[name])
         add(refusal, remote[name], %{state | count: state.count + 1}, reach)
 
       {:refused, refusal} ->
-        refused(refusal, state)
+        refused(refusal, state, reach)
 
       {:error, _} = error ->
         error
     end
   end
 
-  defp add(refusal, _function, %{count: count} = state, _reach) when count > @most_functions,
+  # `pure` is the outermost pure function that is being linked, with the state from before it.
+  defp note_pure(state, refusal, {{module, _, _} = function, access}) do
+    cond do
+      state.pure != nil and refusal.line == 0 and Beam.standard?(module) -> state
+      access == :public and Pure.function?(function) -> %{state | pure: {refusal.missing, state}}
+      true -> %{state | pure: nil}
+    end
+  end
+
+  defp add(refusal, _function, %{count: count} = state, reach) when count > @most_functions,
     do:
       refused(
         %{refusal | line: 0, reason: "it needs more than #{@most_functions} functions"},
-        state
+        state, reach
       )
 
   defp add(refusal, {{module, name, arity}, access}, state, reach) do
@@ -87,13 +98,12 @@ defmodule Pelemay.Linker do
         define(refusal.missing, module, clauses, state, reach)
       else
         :native ->
-          refused(refusal, state)
+          refused(%{refusal | line: if(state.pure, do: 0, else: refusal.line)}, state, reach)
 
         {:unreadable, why, way_out} ->
-          refused(
-            %{refusal | reason: "it calls #{refusal.missing}, #{why}", way_out: way_out},
-            state
-          )
+          reason = "it calls #{refusal.missing}, #{why}"
+          line = if state.pure, do: 0, else: refusal.line
+          refused(%{refusal | line: line, reason: reason, way_out: way_out}, state, reach)
       end
     end
   end
@@ -105,7 +115,7 @@ defmodule Pelemay.Linker do
     try do
       Expression.definition(name, clauses, wire)
     catch
-      {:refused, refusal} -> refused(refusal, state)
+      {:refused, refusal} -> refused(refusal, state, reach)
     else
       {bytes, wire} ->
         constants =
@@ -130,11 +140,18 @@ defmodule Pelemay.Linker do
   defp evaluate(list) when is_list(list), do: Enum.map(list, &evaluate/1)
   defp evaluate(leaf), do: leaf
 
-  defp refused(%{line: 0} = refusal, %{call: %{missing: name} = call} = state) do
+  defp refused(%{line: 0}, %{pure: {name, before}}, reach) do
+    {{module, function, arity}, _} = before.code.remote[name]
+    args = for index <- 1..arity//1, do: {:argument, [version: index], nil}
+    upcall = {{:., [], [Pelemay.Runtime.Upcalls, :apply]}, [], [module, function, args]}
+    define(name, module, [{[], args, [], upcall}], %{before | pure: nil}, reach)
+  end
+
+  defp refused(%{line: 0} = refusal, %{call: %{missing: name} = call} = state, _reach) do
     {{module, _, _}, _} = state.code.remote[name]
     inside = %{refusal | line: call.line, reason: "it calls #{name}, where #{refusal.reason}"}
     {:refused, if(Beam.standard?(module), do: call, else: inside), Map.keys(state.beams)}
   end
 
-  defp refused(refusal, state), do: {:refused, refusal, Map.keys(state.beams)}
+  defp refused(refusal, state, _reach), do: {:refused, refusal, Map.keys(state.beams)}
 end

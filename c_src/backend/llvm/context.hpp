@@ -1,5 +1,7 @@
-// A Context emits a program's uses of its PelemayContext.
+// A Context emits a function's uses of its PelemayContext, and its calls.
 #pragma once
+
+#include <map>
 
 #include "backend/llvm/llvm_builder.hpp"
 #include "pelemay/program_abi.h"
@@ -8,22 +10,27 @@ namespace pelemay::cpu {
 
 class Context {
  public:
-  Context(const LlvmBuilder& out, Ref pointer);
+  // The fields at the `cached` offsets are kept in registers between calls.
+  Context(const LlvmBuilder& out, Ref pointer, const std::vector<size_t>& cached);
 
-  [[nodiscard]] Ref get(size_t offset) const {
-    return out_.load(word_, out_.field(pointer_, offset));
-  }
-  void set(size_t offset, Ref value) const { out_.store(value, out_.field(pointer_, offset)); }
+  [[nodiscard]] Ref get(size_t offset) const;
+  void set(size_t offset, Ref value) const;
+  // `flush` must come before the function returns.
+  void flush() const;
   // This gives a pointer to so many words after an address that is held as a word.
   [[nodiscard]] Ref address(Ref bits, int64_t words) const;
-  // This gives the result's tag and word.
+
+  // These pass the context first, and give the fields of the result.
   Refs call(PelemayRuntimeCall runtime_call, Refs arguments) const;
+  Refs invoke(Ref procedure, Refs arguments) const;
 
  private:
+  Refs finish_call(Ref call) const;
+
   const LlvmBuilder& out_;
   Ref pointer_;
   LLVMTypeRef word_;
-  Ref runtime_calls_;
+  std::map<size_t, Ref> cached_;
 };
 
 }  // namespace pelemay::cpu

@@ -61,9 +61,13 @@ constexpr size_t kBlockFrame = size_t{192} << 10;
 bool is_program(const ir::Function& kernel) { return !contains(kernel.root, ir::Op::EachElement); }
 
 bool is_profiling(const ir::Function& program) {
-  return any_of(program.root, [](const ir::Instruction& each) {
+  return any_in_kernel(program, [](const ir::Instruction& each) {
     return each.op == ir::Op::Context && each.immediate == offsetof(PelemayContext, profile);
   });
+}
+
+bool has(const ir::Function& kernel, ir::Op op) {
+  return any_in_kernel(kernel, [op](const ir::Instruction& each) { return each.op == op; });
 }
 
 thread_local bool inside_llvm = false;
@@ -141,7 +145,7 @@ class CpuBackend : public Backend {
       return !each.results.empty() && kernel.type_of(each.result()) == ir::Type::I128;
     });
     if (is_program(kernel))
-      return contains(kernel.root, ir::Op::Vector) || contains(kernel.root, ir::Op::LaneLoop)
+      return has(kernel, ir::Op::Vector) || has(kernel, ir::Op::LaneLoop)
                  ? vector_bits() / 64
                  : 1;
     if (has_i128 || divisions > kMostDivisions) return 1;
@@ -235,12 +239,13 @@ class CpuBackend : public Backend {
     LLVMTypeRef pointer = LLVMPointerTypeInContext(context, 0);
     LLVMTypeRef type = LLVMFunctionType(LLVMInt32TypeInContext(context), &pointer, 1, 0);
     LLVMValueRef function = LLVMAddFunction(module, symbol.c_str(), type);
+    size_t frame = kBlockFrame;
     if (is_program(kernel)) {
-      emit_program(function, kernel, vector_bits(), maths_);
+      frame = kProgramFrame / emit_program(function, kernel, vector_bits(), maths_);
     } else {
       emit_blocks(function, kernel, lanes(kernel), maths_);
     }
-    const std::string most_stack = std::to_string(is_program(kernel) ? kProgramFrame : kBlockFrame);
+    const std::string most_stack = std::to_string(frame);
     for (LLVMValueRef each = function; each != nullptr; each = LLVMGetNextFunction(each)) {
       if (LLVMIsDeclaration(each) != 0) continue;
       for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
@@ -268,7 +273,7 @@ class CpuBackend : public Backend {
       return false;
     if (is_program(kernel) && !is_profiling(kernel) && !run(kPassesForSpecialisedPrograms))
       return false;
-    if (contains(kernel.root, ir::Op::Vector) && !run(kPassesForVectors)) return false;
+    if (has(kernel, ir::Op::Vector) && !run(kPassesForVectors)) return false;
     return !release_lanes(module) || (run(kFirstPass) && run(for_blocks));
   }
 

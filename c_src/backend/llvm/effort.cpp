@@ -1,13 +1,18 @@
 #include "backend/llvm/effort.hpp"
 
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
 namespace pelemay::cpu {
 namespace {
 
 template <typename Weight>
-size_t total_of(LLVMModuleRef module, const Weight& weight) {
-  size_t total = 0;
+std::vector<size_t> totals_of(LLVMModuleRef module, const Weight& weight) {
+  std::vector<size_t> totals;
   for (auto* function = LLVMGetFirstFunction(module); function != nullptr;
        function = LLVMGetNextFunction(function)) {
+    size_t& total = totals.emplace_back();
     for (auto* block = LLVMGetFirstBasicBlock(function); block != nullptr;
          block = LLVMGetNextBasicBlock(block)) {
       for (auto* each = LLVMGetFirstInstruction(block); each != nullptr;
@@ -15,7 +20,7 @@ size_t total_of(LLVMModuleRef module, const Weight& weight) {
         total += weight(each);
     }
   }
-  return total;
+  return totals;
 }
 
 // The heavy instructions are those on which some pass takes quadratic time. A division is split
@@ -44,9 +49,10 @@ size_t effort_of(LLVMValueRef instruction) {
 }  // namespace
 
 size_t count_instructions(LLVMModuleRef module) {
-  return total_of(module, [](LLVMValueRef) { return 1; });
+  const std::vector<size_t> counts = totals_of(module, [](LLVMValueRef) { return 1; });
+  return std::accumulate(counts.begin(), counts.end(), size_t{0});
 }
 
-size_t effort_to_optimise(LLVMModuleRef module) { return total_of(module, effort_of); }
+size_t effort_to_optimise(LLVMModuleRef module) { return std::ranges::max(totals_of(module, effort_of)); }
 
 }  // namespace pelemay::cpu

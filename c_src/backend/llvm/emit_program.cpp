@@ -19,32 +19,47 @@ using ir::Op;
 using ir::Region;
 using ir::Type;
 
-constexpr int64_t kTop = offsetof(PelemayContext, heap_top);
+constexpr size_t kTop = offsetof(PelemayContext, heap_top);
+constexpr size_t kFuel = offsetof(PelemayContext, fuel);
+
+// A Procedure is one that has been emitted. If it cannot suspend, its caller's terms stay put.
+struct Procedure {
+  Ref code = nullptr;
+  bool may_suspend = false;
+};
+
+std::vector<size_t> busy_fields(const Region& code) {
+  std::vector<size_t> fields = {kFuel};
+  if (contains(code, Op::Allocate)) fields.push_back(kTop);
+  if (contains(code, Op::Recur))
+    fields.insert(fields.end(), {offsetof(PelemayContext, frames), offsetof(PelemayContext, saved_top)});
+  return fields;
+}
 
 class ProgramEmitter {
  public:
   ProgramEmitter(Ref function, const ir::Function& program, unsigned vector_bits,
-                 const VectorMaths& maths)
+                 const VectorMaths& maths, std::span<const Procedure> procedures)
       : out_(function),
+        function_(function),
         program_(program),
         vector_bits_(vector_bits),
         maths_(maths),
+        procedures_(procedures),
         live_(program),
-        context_(out_, LLVMGetParam(function, 0)),
-        recursions_(out_, context_,
-                    [this](auto callee, const Refs& all) { return call(callee, all); }),
+        context_(out_, LLVMGetParam(function, 0), busy_fields(program.root)),
+        recursions_(out_, context_),
         word_(out_.scalar(Type::I64)),
         values_(program.types.size()),
         slots_(program.types.size()) {}
 
-  void emit() {
+  // `emit` returns whether the function may suspend.
+  bool emit() {
     roots_ = out_.slot(LLVMArrayType2(word_, live_.most_roots() + 1));
-    context_.set(offsetof(PelemayContext, roots), roots_);
-    fuel_ = out_.variable(context_.get(offsetof(PelemayContext, fuel)));
-    if (contains(program_.root, Op::Allocate)) top_ = out_.variable(context_.get(kTop));
     atoms_ = context_.get(offsetof(PelemayContext, atoms));
     body(program_.root);
-    leave({});
+    if (!is_procedure()) leave({});
+    return may_suspend_;
   }
 
  private:
@@ -93,6 +108,9 @@ class ProgramEmitter {
       case Op::Loop: return loop(instruction, in);
       case Op::Recursion: recursions_.recursion([&] { body(instruction.regions[0]); }); return {};
       case Op::Recur: recur(instruction); return {};
+      case Op::Invoke: invoke(instruction, in); return {};
+      case Op::Parameter: return {LLVMGetParam(function_, ++parameters_)};
+      case Op::Return: give_back(in); return {};
       case Op::Variable: slots_[instruction.result().id] = out_.variable(in[0]); return {};
       case Op::Get: return in;
       case Op::Vector: return counted(vector(instruction, in));
@@ -104,10 +122,8 @@ class ProgramEmitter {
       case Op::StoreBytes:
         store_bytes(out_, in[0], in[1], ir::Format::of_code(immediate), in[2]);
         return {};
-      case Op::SetContext:
-        if (immediate == kTop && top_ != nullptr) return out_.store(in[0], top_), Refs{};
-        context_.set(immediate, in[0]);
-        return {};
+      case Op::SetContext: context_.set(immediate, in[0]); return {};
+      case Op::Static: return {new_static()};
       case Op::Allocate: return {allocate(instruction, in[0])};
       case Op::CopyWords: copy_words(in[0], in[1], in[2]); return {};
       case Op::AtomBits: return {atom_bits(in[0])};
@@ -116,15 +132,14 @@ class ProgramEmitter {
       case Op::Prefetch: prefetch(in[0], in[1]); return {};
       case Op::Spend: {
         Ref time = LLVMBuildMul(out_, out_.word(immediate), in.empty() ? out_.word(1) : in[0], "");
-        out_.store(LLVMBuildSub(out_, out_.get(fuel_), time, ""), fuel_);
+        context_.set(kFuel, LLVMBuildSub(out_, context_.get(kFuel), time, ""));
         return {};
       }
       case Op::Check: check(in[0], instruction.bailout()); return {};
       case Op::IsFinite:
         if (immediate != 0) break;
         return {is_finite(in[0])};
-      case Op::Context:
-        return {immediate == kTop && top_ != nullptr ? out_.get(top_) : context_.get(immediate)};
+      case Op::Context: return {context_.get(immediate)};
       case Op::Load:
         return {out_.load(out_.scalar(program_.type_of(instruction.result())),
                           context_.address(in[0], immediate))};
@@ -142,22 +157,58 @@ class ProgramEmitter {
                            program_.type_of(instruction.result()), in, nullptr)};
   }
 
+  [[nodiscard]] bool is_procedure() const {
+    return LLVMGetFunctionCallConv(function_) == LLVMFastCallConv;
+  }
+
   // Older terms may point to the newest, so the VM must know of those even after a bailout.
   void leave(Bailout why) {
-    if (top_ != nullptr) context_.set(kTop, out_.get(top_));
+    if (is_procedure()) {
+      context_.call(pelemay_bail_out, {out_.word(why.status())});
+      LLVMBuildUnreachable(out_);
+      return;
+    }
+    context_.flush();
     LLVMBuildRet(out_, out_.status(why));
+  }
+
+  void give_back(const Refs& results) {
+    Ref all = LLVMGetPoison(LLVMGetReturnType(LLVMGlobalGetValueType(function_)));
+    for (unsigned i = 0; i < results.size(); ++i)
+      all = LLVMBuildInsertValue(out_, all, results[i], i, "");
+    context_.flush();
+    LLVMBuildRet(out_, all);
+  }
+
+  // Calls with no loop among them may still take exponential time, so each is followed by a poll.
+  void invoke(const Instruction& call, const Refs& arguments) {
+    const Procedure& callee = procedures_[static_cast<size_t>(call.immediate)];
+    Refs terms;
+    for (const ir::Value value : callee.may_suspend ? live_.frame_of(call) : ir::Values{})
+      terms.push_back(slots_[value.id]);
+    recursions_.push_terms(terms);
+    define(call.results, context_.invoke(callee.code, arguments));
+    recursions_.pop_terms(terms);
+    poll(call);
+  }
+
+  Ref new_static() {
+    Ref word = LLVMAddGlobal(LLVMGetGlobalParent(function_), word_, "static");
+    LLVMSetLinkage(word, LLVMInternalLinkage);
+    LLVMSetInitializer(word, out_.word(0));
+    return LLVMBuildPtrToInt(out_, word, word_, "");
   }
 
   Ref allocate(const Instruction& instruction, Ref words) {
     Ref bytes = LLVMBuildShl(out_, words, out_.word(3), "");
-    const auto next = [&] { return LLVMBuildAdd(out_, out_.get(top_), bytes, ""); };
+    const auto next = [&] { return LLVMBuildAdd(out_, context_.get(kTop), bytes, ""); };
     Ref end = context_.get(offsetof(PelemayContext, heap_end));
     out_.if_rarely(out_.compare(LLVMIntUGT, next(), end), [&] {
       note_origin(instruction);
-      call(pelemay_grow_heap, {words});
+      context_.call(pelemay_grow_heap, {words});
     });
-    Ref address = out_.get(top_);
-    out_.store(next(), top_);
+    Ref address = context_.get(kTop);
+    context_.set(kTop, next());
     return address;
   }
 
@@ -364,21 +415,12 @@ class ProgramEmitter {
     const auto callee = static_cast<PelemayRuntimeCall>(instruction.immediate);
     note_origin(instruction);
     return ir::kRuntimeCalls.at(callee).suspends ? call_with_roots(callee, arguments, instruction)
-                                                 : call(callee, arguments);
+                                                 : context_.call(callee, arguments);
   }
 
   void poll(const Instruction& point) {
-    out_.if_rarely(out_.compare(LLVMIntSLT, out_.get(fuel_), out_.word(0)),
+    out_.if_rarely(out_.compare(LLVMIntSLT, context_.get(kFuel), out_.word(0)),
                    [&] { call_with_roots(pelemay_poll, {}, point); });
-  }
-
-  Refs call(PelemayRuntimeCall callee, const Refs& arguments) {
-    context_.set(offsetof(PelemayContext, fuel), out_.get(fuel_));
-    if (top_ != nullptr) context_.set(kTop, out_.get(top_));
-    Refs results = context_.call(callee, arguments);
-    out_.store(context_.get(offsetof(PelemayContext, fuel)), fuel_);
-    if (top_ != nullptr) out_.store(context_.get(kTop), top_);
-    return results;
   }
 
   Refs call_with_roots(PelemayRuntimeCall callee, const Refs& arguments, const Instruction& point) {
@@ -386,16 +428,20 @@ class ProgramEmitter {
     const auto root = [&](size_t index) { return out_.field(roots_, index * sizeof(uint64_t)); };
     for (size_t i = 0; i < live.size(); ++i) out_.store(out_.get(slots_[live[i].id]), root(i));
     context_.set(offsetof(PelemayContext, root_count), out_.word(std::ssize(live)));
-    Refs results = call(callee, arguments);
+    context_.set(offsetof(PelemayContext, roots), roots_);
+    may_suspend_ = true;
+    Refs results = context_.call(callee, arguments);
     for (size_t i = 0; i < live.size(); ++i)
       out_.store(out_.load(word_, root(i)), slots_[live[i].id]);
     return results;
   }
 
   LlvmBuilder out_;
+  Ref function_;
   const ir::Function& program_;
   unsigned vector_bits_;
   const VectorMaths& maths_;
+  std::span<const Procedure> procedures_;
   ir::Liveness live_;
   Context context_;
   Recursions recursions_;
@@ -403,17 +449,61 @@ class ProgramEmitter {
   Refs values_;
   Refs slots_;  // of the values that are kept in memory
   Ref roots_ = nullptr;
-  Ref fuel_ = nullptr;
-  Ref top_ = nullptr;  // of the heap, if the code allocates by itself
+  unsigned parameters_ = 0;
+  bool may_suspend_ = false;
   Ref atoms_ = nullptr;
   std::optional<Speculation> speculation_;
 };
 
+Ref declare(Ref kernel, const ir::Function& procedure, size_t number) {
+  LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(kernel));
+  std::vector parameters = {LLVMTypeOf(LLVMGetParam(kernel, 0))};
+  std::vector<LLVMTypeRef> results;
+  for (const Instruction& each : procedure.root.body) {
+    if (each.op == Op::Parameter)
+      parameters.push_back(scalar_type(context, procedure.type_of(each.result())));
+    for (const ir::Value value : each.op == Op::Return ? each.operands : ir::Values{})
+      results.push_back(scalar_type(context, procedure.type_of(value)));
+  }
+  LLVMTypeRef all = LLVMStructTypeInContext(context, results.data(), results.size(), 0);
+  size_t length = 0;
+  const std::string name = LLVMGetValueName2(kernel, &length) + (".p" + std::to_string(number));
+  Ref code = LLVMAddFunction(LLVMGetGlobalParent(kernel), name.c_str(),
+                             LLVMFunctionType(all, parameters.data(), parameters.size(), 0));
+  LLVMSetLinkage(code, LLVMInternalLinkage);
+  LLVMSetFunctionCallConv(code, LLVMFastCallConv);
+  return code;
+}
+
+// This gives how many functions may be under way at once, from `function` down. It leaves a 0 for
+// each procedure that is never reached.
+size_t depth_from(const ir::Function& function, const ir::Function& kernel,
+                  std::vector<size_t>& depths) {
+  size_t deepest = 0;
+  walk(function.root, [&](const Instruction& each) {
+    if (each.op != Op::Invoke) return;
+    const auto number = static_cast<size_t>(each.immediate);
+    if (depths[number] == 0) depths[number] = depth_from(kernel.procedures[number], kernel, depths);
+    deepest = std::max(deepest, depths[number]);
+  });
+  return deepest + 1;
+}
+
 }  // namespace
 
-void emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits,
-                  const VectorMaths& maths) {
-  ProgramEmitter(function, program, vector_bits, maths).emit();
+size_t emit_program(LLVMValueRef function, const ir::Function& program, unsigned vector_bits,
+                    const VectorMaths& maths) {
+  std::vector<size_t> depths(program.procedures.size());
+  const size_t depth = depth_from(program, program, depths);
+  std::vector<Procedure> procedures(depths.size());
+  for (size_t i = 0; i < depths.size(); ++i) {
+    if (depths[i] == 0) continue;
+    Ref code = declare(function, program.procedures[i], i);
+    procedures[i] = {
+        code, ProgramEmitter(code, program.procedures[i], vector_bits, maths, procedures).emit()};
+  }
+  ProgramEmitter(function, program, vector_bits, maths, procedures).emit();
+  return depth;
 }
 
 }  // namespace pelemay::cpu

@@ -25,13 +25,15 @@ LlvmBuilder::LlvmBuilder(Ref function)
   LLVMPositionBuilderAtEnd(*this, start);
 }
 
-LLVMTypeRef LlvmBuilder::scalar(ir::Type type) const {
+LLVMTypeRef LlvmBuilder::scalar(ir::Type type) const { return scalar_type(context_, type); }
+
+LLVMTypeRef scalar_type(LLVMContextRef context, ir::Type type) {
   switch (type) {
-    case ir::Type::Bool: return integer_type(1);
+    case ir::Type::Bool: return LLVMInt1TypeInContext(context);
     case ir::Type::Ref:
-    case ir::Type::I64: return integer_type(64);
-    case ir::Type::I128: return integer_type(128);
-    case ir::Type::F64: return LLVMDoubleTypeInContext(context_);
+    case ir::Type::I64: return LLVMInt64TypeInContext(context);
+    case ir::Type::I128: return LLVMInt128TypeInContext(context);
+    case ir::Type::F64: return LLVMDoubleTypeInContext(context);
     default: throw InternalError("a value reached the back end with no representation");
   }
 }

@@ -16,6 +16,7 @@ using Refs = std::vector<Ref>;
 // This gives the code of a value from before a loop that is emitted by itself.
 using OuterValue = std::function<Ref(ir::Value)>;
 
+LLVMTypeRef scalar_type(LLVMContextRef context, ir::Type type);
 LLVMAttributeRef attribute(Ref any_value, std::string_view name);
 unsigned attribute_kind(std::string_view name);
 

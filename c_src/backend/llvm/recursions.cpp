@@ -6,6 +6,7 @@ namespace pelemay::cpu {
 namespace {
 
 constexpr int64_t kWordBytes = sizeof(uint64_t);
+constexpr size_t kTop = offsetof(PelemayContext, frames);
 
 int64_t words_of(Ref variable) {
   LLVMTypeRef type = LLVMGetAllocatedType(variable);
@@ -13,13 +14,6 @@ int64_t words_of(Ref variable) {
 }
 
 }  // namespace
-
-Recursions::Recursions(const LlvmBuilder& out, const Context& context, Call call)
-    : out_(out),
-      context_(context),
-      call_(std::move(call)),
-      top_(out.variable(context.get(offsetof(PelemayContext, frames)))),
-      end_(out.variable(context.get(offsetof(PelemayContext, frames_end)))) {}
 
 void Recursions::recursion(const std::function<void()>& body) {
   open_.push_back({out_.new_block("recursion"), {}});
@@ -31,7 +25,7 @@ void Recursions::recursion(const std::function<void()>& body) {
   open_.pop_back();
 
   LLVMBasicBlockRef after = out_.new_block("after");
-  Ref label = out_.load(out_.scalar(ir::Type::I64), context_.address(out_.get(top_), -1));
+  Ref label = out_.load(out_.scalar(ir::Type::I64), context_.address(context_.get(kTop), -1));
   Ref choice = LLVMBuildSwitch(out_, label, after, returns.size());
   for (size_t i = 0; i < returns.size(); ++i)
     LLVMAddCase(choice, out_.word(static_cast<int64_t>(i) + 1), returns[i]);
@@ -54,37 +48,36 @@ void Recursions::recur(size_t levels, const Refs& plain, const Refs& terms) {
 }
 
 void Recursions::push(const Refs& variables, size_t label) {
-  out_.if_rarely(out_.compare(LLVMIntUGT, out_.get(top_), out_.get(end_)), [&] {
-    const Refs grown = call_(pelemay_grow_frames, {out_.get(top_)});
-    out_.store(grown[0], top_);
-    out_.store(grown[1], end_);
-  });
-  Ref frame = out_.get(top_);
+  Ref end = context_.get(offsetof(PelemayContext, frames_end));
+  out_.if_rarely(out_.compare(LLVMIntUGT, context_.get(kTop), end),
+                 [&] { context_.call(pelemay_grow_frames, {}); });
+  Ref frame = context_.get(kTop);
   int64_t words = 0;
   for (Ref variable : variables) {
     out_.store(out_.get(variable), context_.address(frame, words));
     words += words_of(variable);
   }
   out_.store(out_.word(static_cast<int64_t>(label)), context_.address(frame, words));
-  out_.store(LLVMBuildAdd(out_, frame, out_.word(kWordBytes * (words + 1)), ""), top_);
+  context_.set(kTop, LLVMBuildAdd(out_, frame, out_.word(kWordBytes * (words + 1)), ""));
 }
 
 void Recursions::pop(const Refs& variables) {
-  Ref top = out_.get(top_);
+  Ref top = context_.get(kTop);
   int64_t words = 1;
   for (size_t i = variables.size(); i-- > 0;) {
     words += words_of(variables[i]);
     out_.store(out_.load(LLVMGetAllocatedType(variables[i]), context_.address(top, -words)),
                variables[i]);
   }
-  out_.store(LLVMBuildSub(out_, top, out_.word(kWordBytes * words), ""), top_);
+  context_.set(kTop, LLVMBuildSub(out_, top, out_.word(kWordBytes * words), ""));
 }
 
 void Recursions::push_terms(const Refs& variables) {
   if (variables.empty()) return;
+  if (variables.size() > PELEMAY_MOST_IN_FRAME) throw InternalError("a call has too many terms to keep");
   const auto top = [this] { return context_.get(offsetof(PelemayContext, saved_top)); };
   out_.if_rarely(out_.compare(LLVMIntUGT, top(), context_.get(offsetof(PelemayContext, saved_end))),
-                 [&] { call_(pelemay_spill_terms, {}); });
+                 [&] { context_.call(pelemay_spill_terms, {}); });
   Ref first = top();
   for (size_t i = 0; i < variables.size(); ++i)
     out_.store(out_.get(variables[i]), context_.address(first, static_cast<int64_t>(i)));
@@ -100,7 +93,7 @@ void Recursions::pop_terms(const Refs& variables) {
   };
   out_.if_rarely(
       out_.compare(LLVMIntULT, lowest(), context_.get(offsetof(PelemayContext, saved_begin))),
-      [&] { call_(pelemay_refill_terms, {out_.word(std::ssize(variables))}); });
+      [&] { context_.call(pelemay_refill_terms, {out_.word(std::ssize(variables))}); });
   Ref first = lowest();
   for (size_t i = 0; i < variables.size(); ++i)
     out_.store(out_.load(LLVMTypeOf(first), context_.address(first, static_cast<int64_t>(i))),

@@ -9,14 +9,16 @@ namespace pelemay::cpu {
 
 class Recursions {
  public:
-  using Call = std::function<Refs(PelemayRuntimeCall, const Refs&)>;
-
-  Recursions(const LlvmBuilder& out, const Context& context, Call call);
+  Recursions(const LlvmBuilder& out, const Context& context) : out_(out), context_(context) {}
 
   // `body` makes the region's code.
   void recursion(const std::function<void()>& body);
   // `plain` and `terms` are the slots to save.
   void recur(size_t levels, const Refs& plain, const Refs& terms);
+
+  // These keep the terms in some slots as roots, across a Recur or an Invoke.
+  void push_terms(const Refs& variables);
+  void pop_terms(const Refs& variables);
 
  private:
   struct Open {
@@ -26,14 +28,9 @@ class Recursions {
 
   void push(const Refs& variables, size_t label);
   void pop(const Refs& variables);
-  void push_terms(const Refs& variables);
-  void pop_terms(const Refs& variables);
 
   const LlvmBuilder& out_;
   const Context& context_;
-  Call call_;
-  Ref top_;
-  Ref end_;
   std::vector<Open> open_;
 };
 

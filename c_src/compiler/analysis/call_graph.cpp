@@ -22,7 +22,7 @@ bool has_bits(const Node& pattern) {
 
 }  // namespace
 
-CallGraph::CallGraph(std::span<const Node> definitions) {
+CallGraph::CallGraph(const Node& expression, std::span<const Node> definitions) {
   for (const Node& definition : definitions) definitions_[definition.text] = &definition;
   std::map<const Node*, std::set<const Node*>> callees;
   for (const Node& definition : definitions) {
@@ -50,6 +50,42 @@ CallGraph::CallGraph(std::span<const Node> definitions) {
   for (const auto& [definition, group] : groups_) {
     for (const Node& clause : definition->children) note_results(clause.children[2], group);
   }
+
+  const auto count_callers = [this](const Node& code, const Node* group) {
+    each_node(code, [&](const Node& node) {
+      const Node* const callee = names_function(node) ? find(node.text) : nullptr;
+      if (callee != nullptr && (group == nullptr || group_of(callee) != group)) ++callers_[callee];
+    });
+  };
+  count_callers(expression, nullptr);
+  for (const Node& definition : definitions) count_callers(definition, group_of(&definition));
+}
+
+// This counts the nodes of the function's group, and of all that is inlined into it.
+size_t CallGraph::inlined_size(const Node& definition) const {
+  const Node* const group = group_of(&definition);
+  const Node* const key = group != nullptr ? group : &definition;
+  if (sizes_.contains(key)) return sizes_.at(key);
+  size_t size = 0;
+  const auto add = [&](const Node& node) {
+    const Node* const callee = names_function(node) ? find(node.text) : nullptr;
+    const bool is_outside = callee != nullptr && (group == nullptr || group_of(callee) != group);
+    size += is_outside && !suits_procedure(*callee) ? inlined_size(*callee) : 1;
+  };
+  if (group == nullptr) each_node(definition, add);
+  for (const auto& [member, its_group] : groups_) {
+    if (its_group == group) each_node(*member, add);
+  }
+  return sizes_[key] = size;
+}
+
+bool CallGraph::suits_procedure(const Node& definition) const {
+  constexpr size_t kSmall = 100;
+  constexpr size_t kMostCopied = 200;
+  constexpr size_t kVeryLarge = 600;
+  const size_t size = inlined_size(definition);
+  const size_t copies = callers_.contains(&definition) ? callers_.at(&definition) - 1 : 0;
+  return size > kVeryLarge || (size > kSmall && size * copies > kMostCopied);
 }
 
 const Node* CallGraph::find(const std::string& name) const {

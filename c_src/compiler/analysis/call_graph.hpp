@@ -13,13 +13,17 @@ namespace pelemay {
 
 class CallGraph {
  public:
-  explicit CallGraph(std::span<const Node> definitions);
+  CallGraph(const Node& expression, std::span<const Node> definitions);
 
   // `find` returns null if the site has no definition of that name.
   [[nodiscard]] const Node* find(const std::string& name) const;
   // `group_of` returns a member that stands for the group, or null if the function is not
   // recursive.
   [[nodiscard]] const Node* group_of(const Node* definition) const;
+
+  // A function is better a procedure than inlined if it is very large, or is large and is called in
+  // several places.
+  [[nodiscard]] bool suits_procedure(const Node& definition) const;
 
   // A result is an expression in tail position in a recursive function, other than a branch or
   // block.
@@ -38,11 +42,14 @@ class CallGraph {
   static ir::Use use_of(const Node& definition, size_t parameter);
 
  private:
+  size_t inlined_size(const Node& definition) const;
   void note_results(const Node& node, const Node* group);
 
   std::map<std::string, const Node*> definitions_;
   std::map<const Node*, std::set<const Node*>> reached_;
   std::map<const Node*, const Node*> groups_;
+  std::map<const Node*, size_t> callers_;  // the places outside its group that name a function
+  mutable std::map<const Node*, size_t> sizes_;
   std::set<const Node*> results_;
   std::set<const Node*> list_builders_;
 };

@@ -23,7 +23,12 @@ void Liveness::scan(const Region& region, Live& live) {
 void Liveness::scan(const Instruction& instruction, Live& live) {
   const Op op = instruction.op;
   const auto& regions = instruction.regions;
+  if (op == Op::Invoke) note_roots(instruction, live);
   for (const Value result : instruction.results) live.erase(result);
+  if (op == Op::Invoke) {
+    std::ranges::copy_if(live, std::back_inserter(frames_[&instruction]),
+                         [this](Value value) { return program_.type_of(value) == Type::Ref; });
+  }
 
   // What a region captures, it needs again each time that it runs.
   if (op == Op::Recursion) {

@@ -43,15 +43,20 @@ bool has_right_parts(const Node& node) {
 // On the wire a node is its tag byte, its line, its text's length, its text, its count of children
 // and its children. Each number has 32 bits, and is big-endian.
 struct Decoder {
-  Node node() {
+  Node node(int depth) {
     Node result{static_cast<Form>(take(1)[0]), static_cast<int>(number())};
-    if (++nodes > kMaxNodes) {
-      throw Refusal(result.line,
-                    "it has more than " + std::to_string(kMaxNodes) + " operations and operands",
-                    "Split it into several pipelines.");
-    }
+    const auto limit = [&](size_t count, size_t most, const std::string& what) {
+      if (count > most) {
+        throw Refusal(result.line, "it has more than " + std::to_string(most) + " " + what,
+                      "Split it into several functions or pipelines.");
+      }
+    };
+    if (depth == 1) in_function = 0;
+    limit(++in_function, kMaxNodes, "operations and operands in one function");
+    limit(++nodes, kMaxSiteNodes, "operations and operands");
+    limit(depth, kMaxDepth, "levels of nested code");
     result.text = take(number());
-    for (uint32_t count = number(); count > 0; --count) result.children.push_back(node());
+    for (uint32_t count = number(); count > 0; --count) result.children.push_back(node(depth + 1));
     if (!has_right_count(result) || !has_right_parts(result)) damaged();
     return result;
   }
@@ -69,13 +74,14 @@ struct Decoder {
 
   std::string_view rest;
   size_t nodes = 0;
+  size_t in_function = 0;
 };
 
 }  // namespace
 
 Node decode_expression(std::string_view bytes) {
   Decoder decoder{bytes};
-  Node root = decoder.node();
+  Node root = decoder.node(0);
   if (!decoder.rest.empty()) damaged();
   return root;
 }

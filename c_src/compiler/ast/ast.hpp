@@ -22,10 +22,13 @@ struct Node {
   std::vector<Node> children;
 };
 
-constexpr size_t kMaxNodes = 3000;
+// The first limit is for the site's expression and for each definition, and the second for them all.
+constexpr size_t kMaxNodes = 10'000;
+constexpr size_t kMaxSiteNodes = 100'000;
+constexpr int kMaxDepth = 3000;
 
 // `decode_expression` returns a tree in which every node has the children that its form needs. It
-// throws InternalError on damaged bytes, and Refusal past kMaxNodes.
+// throws InternalError on damaged bytes, and Refusal past a limit.
 Node decode_expression(std::string_view bytes);
 
 }  // namespace pelemay

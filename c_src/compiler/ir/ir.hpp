@@ -103,6 +103,9 @@ struct Function {
   Level level = kElixir;
   std::vector<Type> types;  // by value id
   Region root;
+  // A kernel has the procedures that it invokes, each after those that it invokes in turn. A pass
+  // takes one function at a time, and ignores them.
+  std::vector<Function> procedures;
 
   [[nodiscard]] Type type_of(Value value) const { return types.at(value.id); }
   // A refusal that is about the whole function names this line.
@@ -142,6 +145,14 @@ inline size_t count_instructions(const Region& region, Op op) {
   return count_if(region, [op](const Instruction& each) { return each.op == op; });
 }
 inline bool contains(const Region& region, Op op) { return count_instructions(region, op) > 0; }
+
+// This is `any_of` for a kernel together with its procedures.
+template <typename Test>
+bool any_in_kernel(const Function& kernel, const Test& test) {
+  bool any = any_of(kernel.root, test);
+  for (const Function& procedure : kernel.procedures) any |= any_of(procedure.root, test);
+  return any;
+}
 
 // The text holds no names or locations, so it also serves as the function's identity.
 std::string print(const Function& function);

@@ -31,6 +31,9 @@ enum KnownAtom : uint8_t {
   kKnownAtoms
 };
 
+// A site with more captures than this has only a program.
+constexpr size_t kMaxCaptures = 45;
+
 // The narrowest kernel takes integers of up to this many bits, which a double holds with some to
 // spare.
 constexpr int kNarrowInputBits = 50;

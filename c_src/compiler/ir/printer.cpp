@@ -95,6 +95,11 @@ std::string immediate_text(Op op, Wide immediate) {
   }
 }
 
-std::string print(const Function& function) { return Printer(function).text; }
+std::string print(const Function& function) {
+  std::string text = Printer(function).text;
+  for (size_t number = 0; const Function& procedure : function.procedures)
+    text += "; procedure " + std::to_string(number++) + "\n" + print(procedure);
+  return text;
+}
 
 }  // namespace pelemay::ir

@@ -47,7 +47,7 @@ std::optional<Function> lower_for_blocks(const SiteTree& site, bool unrolls) try
   ElixirBuilder& out = target.out;
   if (unrolls) target.unroller.emplace(out);
   Lowering lowering(target, site);
-  lowering.inputs.at(0) = {Sequence{[&out](const Sink& sink) {
+  lowering.inputs[0] = {Sequence{[&out](const Sink& sink) {
     out.open();
     sink.take(out.term(Op::Element));
     out.nest(Op::EachElement, {}, out.close());

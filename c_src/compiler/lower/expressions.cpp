@@ -42,21 +42,41 @@ Nodes definitions_of(const Node& site) {
   return Nodes(site.children).subspan(1);
 }
 
+// `inputs_of` returns one more than the last input that the code reads.
+size_t inputs_of(const Node& code, size_t limit) {
+  size_t count = code.form == Form::Input ? number_below(limit, code.text) + 1 : 1;
+  for (const Node& child : code.children) count = std::max(count, inputs_of(child, limit));
+  return count;
+}
+
 }  // namespace
 
-// The inputs come first, so that each is opened once and not for every element.
+// The expression's inputs come first, so that each is opened once and not for every element. Any
+// other is a literal of some function, and is loaded where it is used.
 Lowering::Lowering(LoweringTarget& target, const SiteTree& site)
     : out_(target.out),
-      leaking_(leaking_variables(site.code)),
-      calls_(definitions_of(site.code)),
-      atoms_(site.atoms) {
+      facts_(new Facts{leaking_variables(site.code),
+                       {site.code.children.at(0), definitions_of(site.code)},
+                       site.inputs,
+                       site.atoms}) {
   out_.set_line(site.code.children[0].line);
-  while (inputs.size() < site.inputs) inputs.emplace_back(out_.input(std::ssize(inputs)));
+  const size_t count = std::min(inputs_of(site.code.children[0], site.inputs), kMaxCaptures + 1);
+  for (size_t index = 0; index < count; ++index) inputs[index] = out_.input(static_cast<int>(index));
+}
+
+Lowering::Lowering(LoweringTarget& target, const Lowering& caller)
+    : out_(target.out), facts_(caller.facts_) {
+  out_.set_location(caller.out_.location());
+}
+
+Partial Lowering::input(const Node& node) {
+  const size_t index = number_below(facts_->inputs, node.text);
+  return inputs.contains(index) ? inputs.at(index) : out_.input(static_cast<int>(index));
 }
 
 Partial Lowering::evaluate(const Node& node) {
   // Inlining can multiply the code at every level.
-  if (++evaluated_ > 4 * kMaxNodes) refuse_size(node.line);
+  if (++evaluated_ > 2 * kMaxNodes) refuse_size(node.line);
   const AtLine of_node(out_, node.line);
   if (calls_.is_result(node) && !scope_.entries.empty()) return give_result(node);
   Partial result = form(node);
@@ -71,9 +91,9 @@ Partial Lowering::form(const Node& node) {
   switch (node.form) {
     case Form::Integer: return out_.integer(integer_literal(node));
     case Form::Float: return out_.box(out_.real(float_literal(node)));
-    case Form::Atom: return out_.atom(static_cast<int>(number_below(atoms_, node.text)));
+    case Form::Atom: return out_.atom(static_cast<int>(number_below(facts_->atoms, node.text)));
     case Form::Variable: return variable(node);
-    case Form::Input: return inputs[number_below(inputs.size(), node.text)];
+    case Form::Input: return input(node);
     case Form::Call: return call(node);
     case Form::Apply: return apply(node);
     case Form::Fn:

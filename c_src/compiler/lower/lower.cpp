@@ -15,19 +15,19 @@ ir::Function lower_for(LoweringTarget& target, const SiteTree& site) {
 LoweredProgram lower_as_program(const SiteTree& site, bool partitions_work) {
   StageOrder order;
   LoweredProgram lowered;
-  for (bool again = true; again;) {
-    order.checks_ranges = {};
-    ProgramTarget target(order);
-    lowered = {lower_for(target, site), target.out.growth};
-    again = target.must_lower_again;
-  }
+  Procedures procedures;
+  lowered.program = until_stages_settle(order, &procedures, [&](LoweringTarget& target) {
+    ir::Function program = lower_for(target, site);
+    lowered.growth = target.out.growth;
+    return program;
+  });
 
   // Refusing one partition may uncover others inside it.
   constexpr int kMostAttempts = 12;
   std::set<const Node*> refused;
   try {
     for (int attempt = 0; partitions_work && attempt < kMostAttempts; ++attempt) {
-      TaskTarget target(order, refused);
+      TaskTarget target(order, &procedures, refused);
       std::vector<ir::Function> all = target.separate(lower_for(target, site));
       if (target.must_lower_again) break;
       if (all.size() > 1) lowered.partitioned = all;
@@ -35,6 +35,7 @@ LoweredProgram lower_as_program(const SiteTree& site, bool partitions_work) {
     }
   } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): one thread runs the site.
   }
+  lowered.procedures = std::move(procedures.all);
   return lowered;
 }
 

@@ -38,6 +38,7 @@ struct LoweredProgram {
   Growth growth;
   // This holds the program for many threads and then its tasks, if any work is worth partitioning.
   std::vector<ir::Function> partitioned;
+  std::vector<ir::Function> procedures;  // for all of those
 };
 
 LoweredProgram lower_as_program(const SiteTree& site, bool partitions_work);

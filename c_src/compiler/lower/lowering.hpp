@@ -17,11 +17,14 @@ class Lowering {
   using Value = ir::Value;
 
   Lowering(LoweringTarget& target, const SiteTree& site);
+  // This one lowers a `procedure` of the same site as `caller`.
+  Lowering(LoweringTarget& target, const Lowering& caller);
+  void procedure(const Node& definition);
 
   Partial evaluate(const Node& node);
   Value value(const Node& node) { return force(out_, evaluate(node)); }
 
-  Partials inputs;
+  std::map<size_t, Partial> inputs;  // those that are read once, at the start
 
   // A Test builds one test of a pattern. `rest` builds what follows it, in a branch or not.
   using Test = std::function<void(Value holds, const Work& rest)>;
@@ -38,6 +41,11 @@ class Lowering {
   };
 
  private:
+  struct Facts {
+    std::set<const Node*> leaking;
+    CallGraph calls;
+    size_t inputs, atoms;
+  };
   // A Binding never changes, so a function or a pipeline can keep the scope that it was written in.
   struct Binding {
     std::string name;
@@ -69,6 +77,7 @@ class Lowering {
   Partial form(const Node& node);
   ir::Values values(Nodes nodes);
   Partials evaluate_all(Nodes nodes);
+  Partial input(const Node& node);
   Partial call(const Node& node);
   Partial call_by_name(const Node& node, Partials arguments);
   Partial apply(const Node& node);
@@ -110,6 +119,8 @@ class Lowering {
 
   // recursion.cpp
   Partial call_definition(const Node& definition, Partials arguments);
+  Partial inline_call(const Node& definition, Partials arguments);
+  Value invoke(const Node& definition, const Partials& arguments);
   Partial call_recursion(const Node& definition, const Partials& arguments);
   Partial inline_body(const Node& definition, const Partials& arguments);
   void force_data(Partial& argument);
@@ -128,9 +139,9 @@ class Lowering {
 
   ElixirBuilder& out_;
   const Test in_a_branch_ = [this](Value holds, const Work& rest) { out_.when(holds, rest); };
-  std::set<const Node*> leaking_;
-  CallGraph calls_;
-  size_t atoms_;
+  const std::shared_ptr<const Facts> facts_;
+  const std::set<const Node*>& leaking_ = facts_->leaking;
+  const CallGraph& calls_ = facts_->calls;
   Scope scope_;
   size_t evaluated_ = 0;
   size_t closures_ = 0;

@@ -16,7 +16,7 @@ bool is_heavy(const std::optional<Function>& task) {
   bool calls = false;
   int64_t cost = 0;
   walk(task->root, [&](const Instruction& each) {
-    calls |= each.calls_library() || each.calls(pelemay_sort);
+    calls |= each.calls_library() || each.calls(pelemay_sort) || each.op == Op::Invoke;
     for (const Region& region : each.regions) cost += fuel_for(region);
   });
   return count_instructions(task->root, Op::Loop) > 1 || calls || cost > costs::kHeavyElement;

@@ -17,8 +17,8 @@ namespace pelemay {
 class TaskTarget : public ProgramTarget {
  public:
   // `refused` holds the code that is not worth partitioning. It grows with each lowering.
-  TaskTarget(StageOrder& order, std::set<const Node*>& refused)
-      : ProgramTarget(order), refused_(refused) {}
+  TaskTarget(StageOrder& order, Procedures* shared, std::set<const Node*>& refused)
+      : ProgramTarget(order, shared), refused_(refused) {}
 
   void fold(const Sequence& source, const Combiner& combiner, const Work& sequential) override;
   void before_endless_code() override { ++endless_code_; }

@@ -1,4 +1,5 @@
-// This file lowers calls of the site's own functions. One that is not recursive is inlined. A group
+// This file lowers calls of the site's own functions. A large one may be a procedure, and
+// any other is inlined. A group
 // that call each other becomes one loop by tail-call elimination, where a variable says which
 // function runs next. `[head | call]` is a tail call too (tail recursion modulo cons). Any other
 // call in the group is a Recur, which runs the loop afresh in a new frame.
@@ -23,6 +24,13 @@ using namespace ir;
 
 bool is_closure(const Partial& argument) { return argument.as<Closure>() != nullptr; }
 
+// A function or a stream has no value to pass to a procedure.
+bool holds_code(const Partial& argument) {
+  const auto* list = argument.as<Partials>();
+  return is_closure(argument) || (argument.as<Sequence>() != nullptr && !argument.is_eager()) ||
+         (list != nullptr && std::ranges::any_of(*list, holds_code));
+}
+
 bool same_closure(const Partial& x, const Partial& y) {
   const auto* left = x.as<Closure>();
   const auto* right = y.as<Closure>();
@@ -39,6 +47,33 @@ Partial Lowering::call_definition(const Node& definition, Partials arguments) {
     return out_.runtime_call(pelemay_new_map);
   }
 
+  const bool is_open = std::ranges::count(scope_.entries, calls_.group_of(&definition), &Entry::group) > 0;
+  const bool is_invoked = out_.target.procedures != nullptr && !is_open &&
+                          calls_.suits_procedure(definition) && !calls_.is_generator(definition) &&
+                          !out_.is_ahead() && !out_.collects_stream &&
+                          std::ranges::none_of(arguments, holds_code);
+  return is_invoked ? invoke(definition, arguments) : inline_call(definition, std::move(arguments));
+}
+
+Value Lowering::invoke(const Node& definition, const Partials& arguments) {
+  const Values operands = force_each(out_, arguments);
+  const auto [number, loops] = out_.target.procedures->callee(*this, definition);
+  if (loops) {
+    out_.target.before_endless_code();
+    out_.growth.nests |= out_.is_in_a_loop();
+    out_.growth.unrelated |= !out_.growth.driver;
+  }
+  return out_.term(Op::Invoke, operands, number);
+}
+
+void Lowering::procedure(const Node& definition) {
+  const AtLine of_function(out_, definition.children[0].line);
+  Partials parameters(definition.children[0].children[0].children.size());
+  for (Partial& parameter : parameters) parameter = out_.term(Op::Parameter);
+  out_.effect(Op::Return, {force(out_, inline_call(definition, std::move(parameters)))});
+}
+
+Partial Lowering::inline_call(const Node& definition, Partials arguments) {
   const auto inline_once = [&](const Partials& all) {
     out_.spend(costs::kLocalCall);
     return inline_body(definition, all);

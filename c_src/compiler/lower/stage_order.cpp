@@ -76,4 +76,14 @@ bool ProgramTarget::checks_length(bool is_inner, bool multiplies) {
   return checks;
 }
 
+Function until_stages_settle(StageOrder& order, Procedures* procedures,
+                             const std::function<Function(LoweringTarget&)>& lower) {
+  for (;;) {
+    order.checks_ranges = {};
+    ProgramTarget target(order, procedures);
+    Function lowered = lower(target);
+    if (!target.must_lower_again) return lowered;
+  }
+}
+
 }  // namespace pelemay

@@ -21,7 +21,7 @@ struct StageOrder {
 
 class ProgramTarget : public LoweringTarget {
  public:
-  explicit ProgramTarget(StageOrder& order) : order_(order) {}
+  ProgramTarget(StageOrder& order, Procedures* shared) : order_(order) { procedures = shared; }
 
   Partial stage(const Node& node, Partial result) override;
   Partial counted(const Node& variable, const Partial& pipeline) override;
@@ -46,5 +46,9 @@ class ProgramTarget : public LoweringTarget {
 
   std::deque<Stage> stages_;
 };
+
+// `until_stages_settle` repeats a lowering on new targets until it unfuses no more stages.
+ir::Function until_stages_settle(StageOrder& order, Procedures* procedures,
+                                 const std::function<ir::Function(LoweringTarget&)>& lower);
 
 }  // namespace pelemay

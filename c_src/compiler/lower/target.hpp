@@ -10,6 +10,7 @@
 #pragma once
 
 #include "compiler/lower/partial.hpp"
+#include "compiler/lower/procedures.hpp"
 
 namespace pelemay {
 
@@ -71,6 +72,7 @@ class LoweringTarget {
   virtual void before_endless_code() {}
 
   ElixirBuilder out{*this};
+  Procedures* procedures = nullptr;  // With none, every function is inlined.
 };
 
 }  // namespace pelemay

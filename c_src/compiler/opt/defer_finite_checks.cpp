@@ -34,7 +34,7 @@ Values infecting_operands(const Instruction& instruction) {
 
 bool may_not_end(const Instruction& instruction) {
   return instruction.op == Op::Loop || instruction.op == Op::Recursion ||
-         instruction.op == Op::Recur ||
+         instruction.op == Op::Recur || instruction.op == Op::Invoke ||
          std::ranges::any_of(instruction.regions, [](const Region& inner) {
            return std::ranges::any_of(inner.body, may_not_end);
          });

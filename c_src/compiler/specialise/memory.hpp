@@ -91,7 +91,7 @@ class Memory {
  private:
   // A KeyCache is the index at which the last map had an atom, and whether this one has it there.
   struct KeyCache {
-    Value variable, index, hits;
+    Value address, index, hits;
   };
 
   [[nodiscard]] bool has_path(Path which) const {

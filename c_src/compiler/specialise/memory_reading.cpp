@@ -73,20 +73,19 @@ Value Memory::small_map_size(const Typed& term) {
 }
 
 // The inline cache checks the key at its index, because equal structs need not share their tuple of
-// keys.
+// keys. So calls on other threads may change the index at any time.
 Memory::KeyCache Memory::probe_key(const Typed& map, const Typed& atom) {
-  const Value variable = out_.lasting_variable(out_.word(0));
-  const Value index = out_.get(variable);
+  const Value address = out_.make(Op::Static, Type::I64);
+  const Value index = load(address);
   const Value hits = out_.and_then(out_.less(index, small_map_size(map)), [&] {
     const Typed keys = term_at(boxed_address(map), PELEMAY_SMALL_MAP_KEYS);
     return out_.equal(bits_of(term_field(keys, index)), atom_bits(atom));
   });
-  return {variable, index, hits};
+  return {address, index, hits};
 }
 
 void Memory::refill(const KeyCache& cache, const Typed& map, const Typed& atom) {
-  out_.set(cache.variable,
-           call(pelemay_key_place, {out_.payload(Kind::Term, map), atom_bits(atom)}).first);
+  call(pelemay_key_place, {out_.payload(Kind::Term, map), atom_bits(atom), cache.address});
 }
 
 Value Memory::term_lookup(const Typed& map, const Typed& key) {

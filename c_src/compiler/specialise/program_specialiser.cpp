@@ -1,7 +1,6 @@
 #include "compiler/specialise/program_specialiser.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "compiler/analysis/costs.hpp"
 #include "compiler/refusals.hpp"
@@ -19,7 +18,8 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
       memory_(out_, specialisation.signature),
       bits_(out_, memory_, specialisation.vm),
       containers_(out_, memory_, arithmetic_, bits_),
-      shapes_(shapes) {
+      shapes_(shapes),
+      is_wide_(specialisation.signature.width == Width::Double) {
   walk(source.root, [this](const Instruction& each) {
     if (!info(each.op).has(kNumeric) && each.op != Op::Less && each.op != Op::LessEqual) return;
     for (const Value operand : each.operands) numbers_[operand] = {};
@@ -29,8 +29,9 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
 std::optional<Function> ProgramSpecialiser::attempt() {
   Function typed = run();
   shapes_.values_made += typed.types.size();
-  if (std::exchange(shapes_.are_stale, false)) {
-    shapes_.of_variables.clear();
+  // Other variables may have been widened for levels of a tree that are now stored.
+  if (are_shapes_stale_) {
+    for (auto& [variable, place] : shapes_.variables) place.shape = {};
     return std::nullopt;
   }
   return shapes_held_ ? std::optional(std::move(typed)) : std::nullopt;
@@ -49,6 +50,10 @@ Typed ProgramSpecialiser::specialise_other(const Instruction& instruction, const
       escapes_to(recursions_.rbegin()[static_cast<ptrdiff_t>(immediate)]);
       out_.effect(Op::Recur, {}, immediate);
       return {};
+    case Op::Invoke:
+      return invoke(shapes_.interfaces[static_cast<size_t>(immediate)], immediate, in);
+    case Op::Parameter: return parameter();
+    case Op::Return: out_.effect(Op::Return, send(*shapes_.own, parameters_, in[0])); return {};
     case Op::Unbox: return containers_.unboxed(in[0], static_cast<Use>(immediate));
     case Op::Variable: declare(instruction.result(), in.empty() ? Typed{} : in[0]); return {};
     case Op::Get: return get(variables_.at(old[0]));
@@ -169,15 +174,19 @@ void ProgramSpecialiser::set(Value old, const Typed& value, bool may_be_newer) {
   if (may_be_newer && variable.shape.may_hold(Kind::Term)) escapes_to(variable.depth);
 }
 
-const Shape& ProgramSpecialiser::cover(Value variable, const Typed& value) {
-  // The nodes of a tree are stored in the end, and carrying a few levels of them only costs moves.
-  std::set<Layout>& stored = shapes_.stored[variable];
-  while (const auto layout = recursive_layout(without(stored, shape_of(value)))) {
+// The nodes of a tree are stored in the end, and carrying a few levels of them only costs moves.
+bool Place::cover(const Typed& value) {
+  const size_t before = stored.size();
+  while (const auto layout = recursive_layout(without(stored, shape_of(value))))
     stored.insert(*layout);
-    shapes_.are_stale = true;
-  }
-  Shape& shape = shapes_.of_variables[variable];
-  return shape = widen(shape, without(stored, shape_of(value)));
+  shape = widen(without(stored, shape), without(stored, shape_of(value)));
+  return stored.size() > before;
+}
+
+const Shape& ProgramSpecialiser::cover(Value variable, const Typed& value) {
+  Place& place = shapes_.variables[variable];
+  are_shapes_stale_ |= place.cover(value);
+  return place.shape;
 }
 
 void ProgramSpecialiser::escapes_to(size_t depth) {
@@ -220,21 +229,14 @@ void ProgramSpecialiser::loop(const Instruction& instruction) {
   out_.loop(std::move(test), std::move(body));
 }
 
-Function until_shapes_hold(const Function& function,
-                           const std::function<std::optional<Function>(Shapes&)>& attempt) {
+Function until_shapes_hold(const Function& function, Shapes& shapes,
+                           const std::function<std::optional<Function>()>& attempt) {
   constexpr int kMostAttempts = 48;
   constexpr size_t kMostValues = 400'000;
-  Shapes shapes;
   for (int tried = 0; tried < kMostAttempts && shapes.values_made < kMostValues; ++tried) {
-    if (auto typed = attempt(shapes)) return std::move(*typed);
+    if (auto typed = attempt()) return std::move(*typed);
   }
   refuse_size(function.line());
-}
-
-Function specialise_program(const Function& function, Specialisation& specialisation) {
-  return until_shapes_hold(function, [&](Shapes& shapes) {
-    return ProgramSpecialiser(function, specialisation, shapes).attempt();
-  });
 }
 
 }  // namespace pelemay

@@ -10,13 +10,28 @@
 
 namespace pelemay {
 
-// The Shapes grow from one attempt to the next.
+// A Place is a variable, or a procedure's parameter or result.
+struct Place {
+  // `cover` widens the shape for a value, and returns whether it has had to store another layout.
+  bool cover(const Typed& value);
+
+  Shape shape;
+  std::set<Layout> stored;  // It keeps these layouts in memory.
+};
+
+// An Interface has the places of a procedure's parameters, and then that of its result.
+struct Interface {
+  std::vector<Place> places;
+  bool has_changed = false;
+};
+
+// The Shapes of one function grow from one attempt to the next.
 struct Shapes {
-  std::map<ir::Value, Shape> of_variables;  // by their old values
-  // A variable keeps these layouts in memory. Adding one makes every shape stale.
-  std::map<ir::Value, std::set<Layout>> stored;
-  bool are_stale = false;
+  std::map<ir::Value, Place> variables;  // by their old values
   size_t values_made = 0;
+  // These are for a kernel with procedures.
+  std::span<Interface> interfaces;
+  Interface* own = nullptr;
 };
 
 class ProgramSpecialiser : public Specialiser {
@@ -49,12 +64,21 @@ class ProgramSpecialiser : public Specialiser {
   void recursion(const ir::Region& body);
   void set(ir::Value old, const Typed& value, bool may_be_newer);
   const Shape& cover(ir::Value variable, const Typed& value);
+  // These are in procedures.cpp.
+  Typed invoke(Interface& callee, Wide number, const Operands& in);
+  Typed parameter();
+  ir::Values send(Interface& interface, size_t place, const Typed& value);
+  std::vector<ir::Type> types_to_pass(const Shape& shape);
+  Typed receive(const Shape& shape, std::span<const ir::Value> passed);
   void escapes_to(size_t depth);
   void loop(const ir::Instruction& instruction);
 
   Containers containers_;
   Shapes& shapes_;
+  bool is_wide_;  // An integer passes between procedures as two words.
+  size_t parameters_ = 0;
   bool shapes_held_ = true;
+  bool are_shapes_stale_ = false;
   std::map<ir::Value, Typed> numbers_;  // each value that arithmetic uses, opened as a number
   std::map<ir::Value, Variable> variables_;
   std::map<ir::Value, std::pair<Containers::ListBuilder, size_t>> lists_;  // with their depths
@@ -64,7 +88,7 @@ class ProgramSpecialiser : public Specialiser {
 
 // `until_shapes_hold` repeats an attempt until it succeeds, and throws Refusal if that takes too
 // long.
-ir::Function until_shapes_hold(const ir::Function& function,
-                               const std::function<std::optional<ir::Function>(Shapes&)>& attempt);
+ir::Function until_shapes_hold(const ir::Function& function, Shapes& shapes,
+                               const std::function<std::optional<ir::Function>()>& attempt);
 
 }  // namespace pelemay

@@ -11,8 +11,6 @@
 
 namespace pelemay {
 
-constexpr size_t kMaxCaptures = 45;
-
 // A capture is three words: (value), (first, last, step), or for a list the offsets of its
 // tables of integers, floats and atoms. A table is its length and then its words.
 constexpr size_t kWordsPerCapture = 3;

@@ -17,9 +17,15 @@ Pair grow_heap(Execution& execution, Word words) {
   return {};
 }
 
-Pair grow_frames(Execution& execution, Word top) {
-  const char* const moved = execution.recursion.grow(std::bit_cast<const char*>(top));
-  return {std::bit_cast<Word>(moved), std::bit_cast<Word>(execution.frames_end)};
+Pair bail_out(Execution& execution, Word status) {
+  const Bailout bailout = Bailout::of_status(static_cast<int32_t>(status));
+  execution.origin = bailout.origin;
+  execution.bail_out(bailout.reason);
+}
+
+Pair grow_frames(Execution& execution) {
+  execution.recursion.grow();
+  return {};
 }
 
 Pair spill_terms(Execution& execution) {

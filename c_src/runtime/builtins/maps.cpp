@@ -112,11 +112,13 @@ Term put_in_map(Execution& execution, Term map, Term key, Term value) {
 
 namespace builtins {
 
-Pair key_place(Execution& execution, Term term, Term atom) {
+// Threads share the word, so it is written only when that will help.
+Pair key_place(Execution& execution, Term term, Term atom, Word address) {
   execution.count(costs::kKeySearch);
-  const std::span<const Term> keys =
-      InlineTerms::keys_of_small_map(term, execution.small_map_header);
-  return std::ranges::find(keys, atom) - keys.begin();
+  const std::span<const Term> keys = InlineTerms::keys_of_small_map(term, execution.small_map_header);
+  if (const auto found = std::ranges::find(keys, atom); found != keys.end())
+    std::atomic_ref(*std::bit_cast<int64_t*>(address)).store(found - keys.begin(), std::memory_order_relaxed);
+  return {};
 }
 
 Pair update_map(Execution& execution, Term map, Term key, Term value) {

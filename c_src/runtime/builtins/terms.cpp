@@ -54,6 +54,17 @@ Pair with_field(Execution& execution, Term tuple, Word index, Term value) {
   return boxed_at(copy);
 }
 
+// The reply is the result in a list of its own, or why there is none.
+Pair upcall(Execution& execution, Term module, Term name, Term arguments) {
+  static const Term kRaises = enif_make_atom(execution.env, "raises");
+  const std::array request = {module, name, arguments, kNil};
+  const Term reply = execution.upcall(
+      new_tuple(execution.env, std::ssize(request), [&](int64_t i) { return request[i]; }));
+  if (!InlineTerms::is_cell(reply))
+    execution.bail_out(reply == kRaises ? BailoutReason::Raises : BailoutReason::ImpureArgument);
+  return InlineTerms::head(reply);
+}
+
 Pair new_range(Execution& execution, Term first, Term last, Term step) {
   execution.count(costs::kNewRange);
   return make_range(execution.env, first, last, step);

@@ -45,7 +45,7 @@ void Execution::Return::operator()(Execution* execution) const {
   delete execution;
 }
 
-void Execution::prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
+void Execution::prepare(void* entry, const TermFacts& vm, Term input_list,
                         const Term* site_atoms, bool is_task) {
   facts = vm;
   heap.start(!is_task);
@@ -55,8 +55,7 @@ void Execution::prepare(void* entry, const TermFacts& vm, std::span<const Term> 
   free_in_chunk = {};
   tables_of_maps = {};
   runtime_calls = runtime_call_table();
-  inputs_.assign(inputs_now.begin(), inputs_now.end());
-  inputs = inputs_.data();
+  read_inputs(input_list);
   atoms = site_atoms;
   profile = paths_taken.data();
   small_map_header = vm.small_map_header;
@@ -80,14 +79,20 @@ void Execution::prepare(void* entry, const TermFacts& vm, std::span<const Term> 
   fiber_.prepare(work, this);
 }
 
-// The program reads its inputs before it first suspends, so they need roots only up to then.
+void Execution::read_inputs(Term list) {
+  inputs_.clear();
+  for (Term input = 0; InlineTerms::uncons(nullptr, list, input, list);) inputs_.push_back(input);
+  inputs = inputs_.data();
+}
+
 void Execution::enter() {
-  if (expected_words_ > heap.room()) {
-    roots = inputs_.data();
-    root_count = std::ssize(inputs_);
+  try {
     reserve(expected_words_);
-    heap.give_to_program();
+  } catch (const std::bad_alloc&) {
+    bailout = {BailoutReason::OutOfMemory};
+    return;
   }
+  heap.give_to_program();
   bailout = Bailout::of_status(program_(this));
   heap.take_from_program();
   heap.update();
@@ -103,8 +108,10 @@ bool Execution::restore_roots(const Activation& now) {
     if (term != 0) term = *next++;
   }
   for (Term& term : lasting_terms()) term = *next++;
+  const size_t input_count = inputs_.size();
+  read_inputs(now.inputs);
   recursion.after_suspension(*next);
-  return true;
+  return inputs_.size() == input_count;
 }
 
 Stop Execution::run(Activation& now, Stopwatch& call_stopwatch) {
@@ -164,6 +171,9 @@ void Execution::collect() {
 }
 
 void Execution::reserve(int64_t words) {
+  // A heap that cannot be allocated ends the VM, so a guess must not ask for a vast one.
+  constexpr int64_t kMostToGuess = int64_t{32} << 20;
+  words = std::min(words, kMostToGuess);
   if (turn_ == nullptr && words >= kWorthReserving && heap.room() < words)
     upcall(heap_reservation_request(env, words));
 }

@@ -46,10 +46,11 @@ class Execution : public PelemayContext {
   ~Execution();
 
   // The functions up to `spent` are called from outside the fiber. `entry` is a PelemayProgram.
-  void prepare(void* entry, const TermFacts& vm, std::span<const Term> inputs_now,
+  void prepare(void* entry, const TermFacts& vm, Term input_list,
                const Term* site_atoms, bool is_task);
   // `run` starts or resumes the program. If that ends, it has set `result` or `bailout`.
   Stop run(Activation& now, Stopwatch& call_stopwatch);
+  [[nodiscard]] size_t input_count() const { return inputs_.size(); }
   // A call that is expected to keep so many words starts on a heap with room for them.
   void expect(int64_t words) { expected_words_ = words; }
   // `restore_roots` must come before each `run` but the first. It returns false if the activation's
@@ -143,6 +144,7 @@ class Execution : public PelemayContext {
     return builtin_time_ > kBuiltinTimeBetweenPolls || heap.is_due() || facts.is_stressed;
   }
   std::span<Term> lasting_terms() { return {&lasting.unassigned, sizeof(lasting) / sizeof(Term)}; }
+  void read_inputs(Term list);
   void enter();
   void check_terms() const;
   void collect();

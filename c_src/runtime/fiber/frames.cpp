@@ -33,8 +33,8 @@ void Frames::drop() {
 }
 
 // The C library moves a large block by remapping its pages, with no copy.
-char* Frames::grow(const char* top) {
-  const size_t used = memory_ == nullptr ? 0 : top - memory_;
+void Frames::grow() {
+  const size_t used = memory_ == nullptr ? 0 : context_.frames - memory_;
   const size_t more = std::max(size_ / 2, kFirstSize);
   budget_.take(more);
   auto* const larger = static_cast<char*>(std::realloc(memory_, size_ + more));
@@ -45,7 +45,7 @@ char* Frames::grow(const char* top) {
   memory_ = larger;
   size_ += more;
   context_.frames_end = memory_ + size_ - kLargestFrame;
-  return memory_ + used;
+  context_.frames = memory_ + used;
 }
 
 // `seal` moves the oldest terms into tuples. A 0 stands for an absent term, so any term will do for

@@ -22,8 +22,7 @@ class Frames {
   // `shrink` frees all but a little memory.
   void shrink();
 
-  // `grow` returns the new address of `top`.
-  char* grow(const char* top);
+  void grow();
   void spill(ErlNifEnv* env) { seal(env, 2 * kPage); }
   void refill(ErlNifEnv* env, size_t count);
 

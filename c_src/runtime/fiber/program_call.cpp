@@ -61,11 +61,6 @@ class ProgramCall final : public Call {
                                                     program().is_being_specialised());
     if (is_coming || !variant->found.kernel) return without_kernel(now, is_coming);
 
-    std::array<Term, kMaxCaptures + 1> inputs;
-    Term rest = now.inputs;
-    for (size_t i = 0; i <= handle.captures; ++i) {
-      if (!PortableTerms::uncons(now.env, rest, inputs[i], rest)) return now.end(hand_back);
-    }
     execution_.reset();
     execution_ = Execution::lease();
     execution_->budget.start(handle.memory_limit);
@@ -75,7 +70,8 @@ class ProgramCall final : public Call {
       if (handle.uses_parallel_for) execution_->parallel->kernel = variant->found.kernel;
     }
     execution_->prepare(variant->found.kernel->entry, handle.terms,
-                        std::span(inputs).first(handle.captures + 1), handle.atoms.data(), false);
+                        now.inputs, handle.atoms.data(), false);
+    if (execution_->input_count() <= handle.captures) return now.end(hand_back);
     execution_->expect(lasting_words());
     now.root = hand_back;
     return run(now);

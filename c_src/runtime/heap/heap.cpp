@@ -85,9 +85,10 @@ void Heap::grow(int64_t words) {
 // survive, and fast enough then that few of them are copied.
 int64_t Heap::wanted() const {
   constexpr double kGrowth = 4;
+  constexpr double kLarge = 16 << 20;  // Past this, the VM's own slower growth takes over.
   const int64_t nursery = std::min(3 * (in_earlier_periods_ + allocated()), kNursery);
   const double survivors = survival_.value_or(0) * static_cast<double>(allocated());
-  return std::max(nursery, static_cast<int64_t>(kGrowth * survivors));
+  return std::max(nursery, static_cast<int64_t>(std::min(kGrowth * survivors, kLarge + survivors)));
 }
 
 void Heap::collected(int64_t survivors) {

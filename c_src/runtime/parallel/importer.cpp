@@ -75,7 +75,7 @@ class Importer {
   }
 
   Term import_term(Term term, int depth) {
-    if (T::is_immediate(term)) return term;
+    if (T::is_immediate(term) || T::header_of(term) == tuple_header(0)) return term;
     if (T::is_float(term)) return new_float(room_for(kWordsOfAFloat), T::words(term)[1]);
     if (depth > kDeepestValue) give_up();
     if (T::is_cell(term)) return import_list(term, depth);

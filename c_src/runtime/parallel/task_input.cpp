@@ -60,7 +60,8 @@ Term TaskInput::copy_cells(Execution& caller, Term& list, int64_t& count, int64_
 // VM.
 Term TaskInput::copy(Execution& caller, Term term, int depth) {
   add_cost(caller, costs::kPackedPart);
-  if (T::is_immediate(term)) return term;
+  // The one empty tuple is a literal of the VM.
+  if (T::is_immediate(term) || T::header_of(term) == tuple_header(0)) return term;
   if (depth > kMostLevels) caller.bail_out(BailoutReason::NotParallel);
   if (int64_t count = INT64_MAX; T::is_cell(term)) {
     const Term list = copy_cells(caller, term, count, INT64_MAX, depth + 1);

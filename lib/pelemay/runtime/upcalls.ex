@@ -1,9 +1,10 @@
 defmodule Pelemay.Runtime.Upcalls do
   @moduledoc false
-  # This module answers upcalls, which a suspended call makes for two reasons. Some work a NIF
-  # could not do, or could not suspend. And the order of a large map depends on the function that
+  # This module answers upcalls, which a suspended call makes for three reasons. A pure function
+  # may not compile. Some work a NIF could not do, or could not suspend. And the order of a large map depends on the function that
   # visits it and on the release.
 
+  alias Pelemay.Linker.Pure
   alias Pelemay.Nif
   alias Pelemay.Runtime.Heap
   alias Pelemay.Table
@@ -15,6 +16,12 @@ defmodule Pelemay.Runtime.Upcalls do
   @sample Map.new(1..100, &{&1, &1})
 
   @spec answer(tuple() | :heap_limit) :: term()
+  def answer({module, name, arguments, []}) do
+    if Enum.all?(arguments, &Pure.argument?/1), do: [apply(module, name, arguments)], else: :impure
+  catch
+    _kind, _reason -> :raises
+  end
+
   def answer(:heap_limit), do: Heap.limit()
   def answer({:collect, type, words}), do: Heap.collect(type, words)
   def answer({:wait, awaited}), do: Nif.sleep(&Nif.wake(awaited, &1))

@@ -5,13 +5,9 @@ defmodule Pelemay.Compiler.Lower.ExitsTest do
   # Each row has a reason, the body of `run(xs, y)` and its arguments. An `@` marks the line that
   # the exit must name.
   @limits [
-    {:improper_list, "Enum.reduce(xs, [], fn x, acc ->\n@[acc | x]\nend)", [["a"], 0]},
-    {:improper_list, "f(xs, y) end\n@def f([], y), do: y\ndef f([h | t], y) do\n[h | f(t, y)]",
-     [[1], 2]},
-    {:improper_list, "Enum.map(xs, fn x ->\n@[x] ++\ny\nend)", [[1], 2]},
     {:not_a_list, "xs\n@|> Enum.filter(&(&1 > 0))\n|> Enum.count()", [[1, 2 | 3], 0]},
-    {:stored_range, "xs\n@|> Enum.map(fn x ->\n{x, 1..x}\nend)", [[3], 0]},
-    {:stored_range, "Enum.map(xs, fn x ->\nr = 1..x\n@r.last\nend)", [[3], 0]},
+    {:impure_argument, "Enum.map(xs, fn x ->\n@String.replace(x, \"a\", y)\nend)",
+     [["a"], &String.upcase/1]},
     {:struct, "Enum.map(xs, fn x ->\n@Map.keys(x)\nend)", [[1..2], 0]},
     {:struct, "Enum.map(xs, fn x ->\n@x[y]\nend)", [[1..2], :first]},
     {:field_of_atom, "Enum.map(xs, fn x ->\n@x.pi\nend)", [[:math], 0]},

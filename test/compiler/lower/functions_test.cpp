@@ -80,7 +80,7 @@ TEST_CASE("a tagged result allocates nothing") {
   const Node checked = if_else(erlang(">", {x(), integer(0)}), tuple({atom(1), x()}), atom(2));
   const Node opened =
       case_of(checked, {clause({tuple({atom(1), y})}, y), clause({atom(2)}, integer(0))});
-  CHECK(count(profiling(sum(map(source(), opened))), pelemay_allocate) == 0);
+  CHECK(count(profiling(sum(map(source(), opened))), Op::Allocate) == 0);
 }
 
 TEST_CASE("tail calls are a loop, and only other calls need frames") {

@@ -75,7 +75,7 @@ defmodule Pelemay.Compiler.Lower.LibraryTest do
     assert twins.native.verdicts(rows) == [:built, :neither, :compared, :neither]
   end
 
-  test "a guard that builds an improper list is left to the VM, and not taken to fail" do
+  test "a guard that builds an improper list does not fail" do
     twins =
       twins do
         def verdicts(rows) do
@@ -87,7 +87,7 @@ defmodule Pelemay.Compiler.Lower.LibraryTest do
       end
 
     assert_native(twins, :verdicts, [[{[1, 2], 1, [2]}, {[1], 1, [2]}]])
-    assert_handed_back(twins, :verdicts, [[{[1 | 2], 1, 2}]])
+    assert_native(twins, :verdicts, [[{[1 | 2], 1, 2}]])
     assert twins.native.verdicts([{[1 | 2], 1, 2}]) == [:same]
   end
 end

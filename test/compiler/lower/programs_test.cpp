@@ -24,13 +24,13 @@ TEST_CASE("a pipeline is one loop, with no list and no tuple in memory") {
   CHECK_FALSE(plans(code).blocks.has_value());
   const ir::Function program = profiling(code);
   CHECK(count(program, Op::Loop) == 1);
-  CHECK(count(program, pelemay_begin_list) + count(program, pelemay_allocate) == 0);
+  CHECK(count(program, Op::Allocate) == 0);
 }
 
 TEST_CASE("a loop frees what it allocates, unless that leaves the loop") {
   const Node sorted = call("Enum.sort", {x()});
-  CHECK(count(profiling(sum(map(source(), erlang("hd", {sorted})))), pelemay_release) == 1);
-  CHECK(count(profiling(map(source(), sorted)), pelemay_release) == 0);
+  CHECK(count(profiling(sum(map(source(), erlang("hd", {sorted})))), Op::SetContext) == 1);
+  CHECK(count(profiling(map(source(), sorted)), Op::SetContext) == 0);
 }
 
 TEST_CASE("a specialised kernel has only the paths that it is given") {
@@ -66,7 +66,7 @@ TEST_CASE("a tuple that holds another twice, level upon level, is not held as al
   Node pairs = x();
   for (int level = 0; level < 40; ++level) pairs = invoke(fn(tuple({x(), x()})), pairs);
   const TypedKernel kernel = specialise(plans(map(source(), pairs)).program, kProfiling, {});
-  CHECK(count(kernel.code, pelemay_allocate) > 0);
+  CHECK(count(kernel.code, Op::Allocate) > 0);
 }
 
 TEST_CASE("a stage is made a list before an inner loop that may be long, and not a short one") {

@@ -64,23 +64,18 @@ defmodule Pelemay.Compiler.Lower.VocabularyTest do
 
   @lists [[], [3], Enum.to_list(1..40), [2.5, 9, 1, 7.25, 4, 0.5, 12, 3]]
 
-  for terms <- ["inline", "enif"] do
-    test "every operation runs natively and gives Elixir's bits, with #{terms} terms" do
-      System.put_env("PELEMAY_TERMS", unquote(terms))
-      on_exit(fn -> System.delete_env("PELEMAY_TERMS") end)
+  test "every operation runs natively and gives Elixir's bits" do
+    for {lines, sources} <- [{@enumerating, @lists ++ [1..30//3]}, {@on_lists, @lists}],
+        line <- lines do
+      twins =
+        compile(Code.string_to_quoted!("def run(l, k) do _ = k; #{line} end"),
+          backend: :cpu,
+          strict: true
+        )
 
-      for {lines, sources} <- [{@enumerating, @lists ++ [1..30//3]}, {@on_lists, @lists}],
-          line <- lines do
-        twins =
-          compile(Code.string_to_quoted!("def run(l, k) do _ = k; #{line} end"),
-            backend: :cpu,
-            strict: true
-          )
-
-        for _general_then_specialised <- 1..2,
-            source <- tap(sources, fn _ -> Pelemay.await(twins.native) end) do
-          assert assert_same(twins, :run, [source, 3]) == :native, "#{line} on #{inspect(source)}"
-        end
+      for _general_then_specialised <- 1..2,
+          source <- tap(sources, fn _ -> Pelemay.await(twins.native) end) do
+        assert assert_same(twins, :run, [source, 3]) == :native, "#{line} on #{inspect(source)}"
       end
     end
   end

@@ -140,22 +140,30 @@ defmodule Pelemay.Compiler.Specialise.DataTest do
     assert text =~ "specialised kernel, for the data that it has seen (128-bit integers)"
   end
 
-  test "a map that is used again after an update is handed back" do
+  test "a table that is used again after an update is handed back" do
     twins =
       twins do
         def counts(l), do: Enum.reduce(l, %{}, &Map.update(&2, rem(&1, 9), 1, fn n -> n + 1 end))
         def history(l), do: Enum.scan(l, %{}, &Map.put(&2, &1, 1))
+
+        def before(l) do
+          Enum.reduce(l, {%{}, 0}, fn x, {map, sum} ->
+            {Map.put(map, x, 1), sum + map_size(map)}
+          end)
+        end
       end
 
     assert_native_twice(twins, :counts, [1..200_000])
-    assert_handed_back(twins, :history, [[1, 2]])
+    assert_native_twice(twins, :history, [1..300])
+    assert_native(twins, :before, [1..10])
+    assert_handed_back(twins, :before, [1..100])
     assert Pelemay.explain(twins.native) =~ "used a map again"
   end
 
-  test "values that are too deep are handed back" do
+  test "values nest to any depth" do
     twins = twins(do: def(run(n), do: Enum.reduce(1..n, nil, &{&2, &1})))
     assert_native_twice(twins, :run, [900])
-    assert_handed_back(twins, :run, [100_000])
+    assert_native(twins, :run, [100_000])
   end
 
   test "large maps and tuples are built" do

@@ -29,18 +29,17 @@ defmodule Pelemay.Runtime.Builtins.LargeValuesTest do
   test "a key that cannot be hashed in one go is handed back" do
     twins =
       twins do
-        def given(keys), do: keys |> Enum.uniq_by(& &1) |> Enum.count()
+        def given(keys), do: keys |> Enum.frequencies() |> map_size()
 
         def built(depths) do
           Enum.map(depths, fn depth ->
             key = Enum.reduce(1..depth, :leaf, fn _, part -> {part, part} end)
-            Enum.count(Enum.uniq([key, key]))
+            map_size(Enum.frequencies([key, key]))
           end)
         end
       end
 
-    assert_native(twins, :built, [[8]])
-    assert_reason(twins, :built, [[60]], "too large to hash")
+    assert_native(twins, :built, [[8, 60]])
 
     for key <- [
           Enum.to_list(1..200_000),
@@ -136,7 +135,7 @@ defmodule Pelemay.Runtime.Builtins.LargeValuesTest do
     for source <- [[1, 2, 3, 4], 1..8//2], do: assert_native(twins, :slices, [ranges, source])
   end
 
-  test "put_elem copies a tuple of any form, and leaves many large copies to the BEAM" do
+  test "put_elem copies a tuple of any form" do
     twins =
       twins do
         def tally(l, tuple), do: Enum.scan(l, tuple, &put_elem(&2, &1, {elem(&2, &1)}))
@@ -151,11 +150,10 @@ defmodule Pelemay.Runtime.Builtins.LargeValuesTest do
     for index <- [-1, 3, 1.0], do: assert_handed_back(twins, :fresh, [[index]])
     for tuple <- [{}, [1]], do: assert_handed_back(twins, :tally, [[0], tuple])
 
-    assert_native(twins, :last, [1..200, Tuple.duplicate(0, 100)])
-    assert_reason(twins, :last, [1..5000, Tuple.duplicate(0, 100)], "copying large tuples")
+    assert_native(twins, :last, [1..5000, Tuple.duplicate(0, 100)])
   end
 
-  test "many short bitstrings of an odd size are built natively, and many long ones are not" do
+  test "bitstrings of an odd size are built natively, however long and however many" do
     twins =
       twins do
         def codes(l, text), do: Enum.map(l, &<<&1::11, text::binary>>)
@@ -170,7 +168,7 @@ defmodule Pelemay.Runtime.Builtins.LargeValuesTest do
       assert_native(twins, :parts, [packets, size])
     end
 
-    assert_reason(twins, :codes, [1..5000, :binary.copy("x", 400)], "kept asking Elixir")
+    assert_native(twins, :codes, [1..5000, :binary.copy("x", 600)])
   end
 
   test "a short part keeps no parent alive, and long ones share theirs" do

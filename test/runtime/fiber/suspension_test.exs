@@ -58,14 +58,15 @@ defmodule Pelemay.Runtime.Fiber.SuspensionTest do
 
   test "a killed caller's memory is freed" do
     module =
-      module("defpelemay backend: :cpu, do: def(run(n), do: Enum.reduce(1..n, [], &[{&1} | &2]))")
+      module("defpelemay backend: :cpu, do: def(run(n), do: if(n > 0, do: n + run(n - 1), else: 0))")
 
     module.run(2)
-    limit = :erlang.memory(:system) + 80_000_000
+    limit = resident() + 80_000_000
     caller = spawn(fn -> module.run(1_000_000_000) end)
-    assert eventually(fn -> :erlang.memory(:system) > limit end)
+    grew = eventually(fn -> resident() > limit end)
     Process.exit(caller, :kill)
-    assert eventually(fn -> :erlang.memory(:system) < limit end)
+    assert grew
+    assert eventually(fn -> resident() < limit end)
   end
 
   test "a call that needs more than the memory limit goes back to the BEAM" do
@@ -76,12 +77,13 @@ defmodule Pelemay.Runtime.Fiber.SuspensionTest do
       twins do
         def frames(0), do: 0
         def frames(n), do: n + frames(n - 1)
-        def cells(n), do: Enum.reduce(1..n, [], &[&1 | &2])
+        def sorted(n), do: Enum.sort(1..n, :desc)
+        def table(n), do: map_size(Enum.frequencies(1..n))
         def block(n), do: Enum.map(1..n, &(&1 + 1))
         def bytes(n), do: for(x <- 1..n, into: <<>>, do: <<x::64>>)
       end
 
-    for function <- [:frames, :cells, :block, :bytes] do
+    for function <- [:frames, :sorted, :table, :block, :bytes] do
       assert_native(twins, function, [10_000])
       assert_handed_back(twins, function, [1_000_000])
     end
@@ -95,6 +97,11 @@ defmodule Pelemay.Runtime.Fiber.SuspensionTest do
     list = Enum.to_list(1..100_000)
     assert Enum.uniq(for _ <- 1..200_000, do: twins.native.run(list)) == [2]
     assert counts(twins.native).native_calls in 1..50_000
+  end
+
+  defp resident do
+    [_size, pages | _] = String.split(File.read!("/proc/self/statm"))
+    4096 * String.to_integer(pages)
   end
 
   defp collect_until_done(pid, count) do

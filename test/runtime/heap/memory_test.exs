@@ -12,9 +12,9 @@ defmodule Pelemay.Runtime.Heap.MemoryTest do
     reason
   end
 
-  test "a loop that drops each state for the next is handed back before its garbage is large" do
+  test "a loop that drops each state for the next runs in a small heap" do
     twins =
-      twins threads: 1 do
+      twins backend: :cpu, threads: 1 do
         def age(levels, days) do
           Enum.reduce(1..days, levels, fn day, levels ->
             Enum.map(levels, &rem(rem(rem(&1 * &1 + day, 1013) * 71, 997) * 31, 983))
@@ -26,16 +26,19 @@ defmodule Pelemay.Runtime.Heap.MemoryTest do
     warm(twins, :age, [levels, 3])
     Pelemay.await(twins.native)
 
-    assert {:done, _} =
-             in_new_process([], fn -> assert_handed_back(twins, :age, [levels, 9000]) end)
+    assert {:done, {:total_heap_size, words}} =
+             in_new_process([], fn ->
+               assert_native(twins, :age, [levels, 9000])
+               Process.info(self(), :total_heap_size)
+             end)
 
-    assert Pelemay.explain(twins.native) =~ "collects no garbage"
+    assert words < 1_000_000
   end
 
-  test "a large result is no garbage, on one thread or on many" do
+  test "a large result is built natively, on one thread or on many" do
     for threads <- [1, 2] do
       twins =
-        twins threads: threads do
+        twins backend: :cpu, threads: threads do
           def marks(n),
             do: for(x <- 1..n, rem(x, 7) > 0, do: {rem(rem(x * x, 1013) * 71, 997), x})
         end
@@ -46,8 +49,8 @@ defmodule Pelemay.Runtime.Heap.MemoryTest do
       assert in_new_process([], fn -> length(twins.native.marks(1_400_000)) end) ==
                {:done, 1_200_000}
 
-      refute Pelemay.explain(twins.native) =~ "collects no garbage"
-      assert counts(twins.native).native_calls > 0
+      assert %{native_calls: calls, handed_back: 0} = counts(twins.native)
+      assert calls > 0
     end
   end
 
@@ -76,7 +79,8 @@ defmodule Pelemay.Runtime.Heap.MemoryTest do
                  :killed
       end
 
-      assert [_, _, _] = Regex.scan(~r/caller's :max_heap_size/, Pelemay.explain(twins.native))
+      # The VM itself counts the lists, and only the block kernel's results are off the heap.
+      assert [_] = Regex.scan(~r/caller's :max_heap_size/, Pelemay.explain(twins.native))
     end
   end
 

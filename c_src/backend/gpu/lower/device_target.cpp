@@ -151,6 +151,7 @@ class DeviceTarget : public LoweringTarget {
 // One axis is best, unless it would have to add up a whole other input for each element.
 DevicePlan lower_for_device(const SiteTree& site) {
   constexpr int kMostInnerLoops = 3;
+  if (site.inputs > kMaxCaptures + 1) refuse_device("it uses too many outer variables");
   std::exception_ptr first_refusal;
   std::optional<DevicePlan> with_one_axis;
   for (int second_axis = 0; second_axis <= kMostInnerLoops; ++second_axis) {

@@ -189,7 +189,8 @@ Function specialise_for_device(const Function& kernel, const DevicePlan& plan,
                                DeviceOutput& output) {
   check_uses_of_inputs(kernel, signature);
   const Specialisation specialisation{{.source = Source::Terms}, vm};
-  return until_shapes_hold(kernel, [&](Shapes& shapes) {
+  Shapes shapes;
+  return until_shapes_hold(kernel, shapes, [&] {
     DeviceSpecialiser specialiser(kernel, specialisation, shapes, plan, signature);
     auto typed = specialiser.attempt();
     output = specialiser.output;

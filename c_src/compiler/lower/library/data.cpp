@@ -40,6 +40,11 @@ Partial length(ElixirBuilder& out, const Arguments& call) {
 }  // namespace
 
 void define_data(Library& library) {
+  // The linker defines a pure function that it cannot compile as this call.
+  library["Pelemay.Runtime.Upcalls.apply/3"] =
+      strict<3>([](ElixirBuilder& out, Value module, Value name, Value arguments) {
+        return out.runtime_call(pelemay_upcall, {module, name, arguments});
+      });
   library[":erlang.hd/1"] = accessor(PELEMAY_IS_CELL, Op::Head);
   library[":erlang.tl/1"] = accessor(PELEMAY_IS_CELL, Op::Tail);
   library[":erlang.length/1"] = length;
