@@ -110,12 +110,17 @@ void CallGraph::note_results(const Node& node, const Node* group) {
       return;
     default:
       results_.insert(&node);
-      if (node.form == Form::Cons && ends_in_call(node, group)) list_builders_.insert(group);
+      if (!ends_in_call(node, group)) return;
+      for (const Node* rest = &node; rest->form == Form::Cons || is_append(*rest);
+           rest = &rest->children[1]) {
+        list_builders_.insert(group);
+        if (rest->text == "Enum.concat/2") concatenating_.insert(group);
+      }
   }
 }
 
 bool CallGraph::ends_in_call(const Node& node, const Node* group) const {
-  if (node.form == Form::Cons) return ends_in_call(node.children[1], group);
+  if (node.form == Form::Cons || is_append(node)) return ends_in_call(node.children.at(1), group);
   return node.form == Form::Call && group_of(find(node.text)) == group;
 }
 

@@ -52,6 +52,10 @@ class KindSet {
   [[nodiscard]] constexpr bool covers(KindSet other) const { return (other.bits_ & ~bits_) == 0; }
   [[nodiscard]] constexpr Kind first() const { return static_cast<Kind>(std::countr_zero(bits_)); }
 
+  [[nodiscard]] constexpr KindSet without(Kind kind) const {
+    return from_bits(bits_ & ~KindSet{kind}.bits_);
+  }
+
   constexpr KindSet operator|(KindSet other) const { return from_bits(bits_ | other.bits_); }
   constexpr KindSet operator&(KindSet other) const { return from_bits(bits_ & other.bits_); }
   constexpr bool operator==(const KindSet&) const = default;

@@ -153,6 +153,7 @@ Partial Lowering::call(const Node& node) {
 
 Partial Lowering::call_by_name(const Node& node, Partials arguments) {
   const AtLine of_call(out_, node.line);
+  if (const auto list = end_accumulator(node, arguments)) return *list;
   if (const Node* definition = calls_.find(node.text))
     return call_definition(*definition, std::move(arguments));
   if (!library().contains(node.text)) refuse_call(node);

@@ -67,6 +67,9 @@ class Lowering {
     std::vector<Member> members;
     Value which, goes_on, result, appended;  // variables
     Value list, nothing;
+    // The list stands for this parameter, which is bound to `token`. See accumulators.hpp.
+    std::optional<size_t> accumulator;
+    Value token;
   };
   struct Scope {
     std::shared_ptr<const Binding> variables;
@@ -128,6 +131,9 @@ class Lowering {
   Value enter(const Node& definition, Partials arguments, const Sink* sink = nullptr);
   void go_to(Entry& entry, const Node& definition, const Partials& arguments);
   Value give_result(const Node& node);
+  void give_front(Entry& entry, const Node& node);
+  void tail_call(Entry& entry, const Node& call);
+  std::optional<Value> end_accumulator(const Node& call, const Partials& arguments);
 
   // segments.cpp
   Value bitstring(Nodes segments);

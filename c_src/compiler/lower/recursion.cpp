@@ -1,7 +1,7 @@
 // This file lowers calls of the site's own functions. A large one may be a procedure, and
 // any other is inlined. A group
 // that call each other becomes one loop by tail-call elimination, where a variable says which
-// function runs next. `[head | call]` is a tail call too (tail recursion modulo cons). Any other
+// function runs next. `[head | call]` and `list ++ call` are tail calls too (tail recursion modulo cons). Any other
 // call in the group is a Recur, which runs the loop afresh in a new frame.
 //
 //     defp gcd(a, 0), do: a                       Recursion {
@@ -12,7 +12,9 @@
 //                                                       Set %goes_on true
 //                                                 } } }
 #include <algorithm>
+#include <ranges>
 
+#include "compiler/analysis/accumulators.hpp"
 #include "compiler/lower/lowering.hpp"
 #include "compiler/refusals.hpp"
 #include "support/errors.hpp"
@@ -120,10 +122,14 @@ void Lowering::may_not_end(const Node& code) {
 }
 
 Value Lowering::enter(const Node& definition, Partials arguments, const Sink* sink) {
+  std::optional<size_t> accumulator = reversed_accumulator(calls_, definition);
+  const auto* start = accumulator ? arguments[*accumulator].as<Value>() : nullptr;
+  if (start == nullptr || *start != out_.empty_list()) accumulator.reset();
+
   bool counts_from_literal = false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* value = arguments[i].as<Value>();
-    if (value == nullptr) continue;
+    if (value == nullptr || i == accumulator) continue;
     counts_from_literal |= out_.integer_of(*value).has_value();
     arguments[i] = out_.term(Op::Unbox, {*value}, CallGraph::use_of(definition, i));
   }
@@ -134,6 +140,8 @@ Value Lowering::enter(const Node& definition, Partials arguments, const Sink* si
   entry.goes_on = out_.flag();
   entry.result = out_.unset_variable();
   entry.nothing = out_.get(out_.unset_variable());
+  entry.accumulator = accumulator;
+  if (accumulator) arguments[*accumulator] = entry.token = out_.get(out_.variable(out_.integer(0)));
   scope_.entries.push_back(&entry);
 
   // The first iteration may turn a literal integer into a float. Peeling it leaves a loop of
@@ -142,10 +150,8 @@ Value Lowering::enter(const Node& definition, Partials arguments, const Sink* si
   const bool peels = counts_from_literal && is_simple;
   if (!peels) go_to(entry, definition, arguments);
   out_.open();
-  if (builds_list) {
-    entry.list = out_.start_list();
-    entry.appended = out_.flag();
-  }
+  if (builds_list || accumulator) entry.list = out_.start_list();
+  if (builds_list) entry.appended = out_.flag();
   if (peels) inline_body(definition, arguments);
 
   const auto iteration = [&] {
@@ -159,6 +165,7 @@ Value Lowering::enter(const Node& definition, Partials arguments, const Sink* si
         for (Partial& parameter : member.parameters) {
           if (const auto* variable = parameter.as<Value>()) parameter = out_.get(*variable);
         }
+        if (accumulator) member.parameters[*accumulator] = entry.token;
         inline_body(*member.definition, member.parameters);
       });
     }
@@ -167,6 +174,8 @@ Value Lowering::enter(const Node& definition, Partials arguments, const Sink* si
   out_.repeat_while([&] { return out_.is_set(entry.goes_on); }, iteration);
 
   out_.when(builds_list ? out_.is_set(entry.appended) : out_.truth(false), [&] {
+    if (calls_.concatenates(entry.group))
+      out_.require(out_.is_list(out_.get(entry.result)), BailoutReason::NotAList);
     out_.set(entry.result, out_.term(Op::ListEnd, {entry.list, out_.get(entry.result)}));
   });
   out_.nest(Op::Recursion, {}, out_.close());
@@ -207,22 +216,63 @@ Value Lowering::give_result(const Node& node) {
   Entry& entry = *scope_.entries.back();
   if (!calls_.ends_in_call(node, entry.group)) {
     out_.set(entry.result, force(out_, form(node)));
-  } else if (node.form == Form::Cons) {
-    const Value element = value(node.children[0]);
-    if (entry.sink != nullptr) {
-      entry.sink->take(element);
-    } else {
-      out_.append_to(entry.list, element);
-      out_.set_flag(entry.appended);
-    }
-    out_.spend(costs::kConsOfCall);
+  } else if (node.form == Form::Cons || CallGraph::is_append(node)) {
+    give_front(entry, node);
     give_result(node.children[1]);
   } else {
-    Partials arguments;
-    for (const Node& child : node.children) force_data(arguments.emplace_back(evaluate(child)));
-    go_to(entry, *calls_.find(node.text), arguments);
+    tail_call(entry, node);
   }
   return entry.nothing;
+}
+
+// `give_front` adds to the group's list what `node` puts in front of a call's result.
+void Lowering::give_front(Entry& entry, const Node& node) {
+  const auto add = [&](Value element) {
+    out_.spend(costs::kConsOfCall);
+    if (entry.sink != nullptr) return entry.sink->take(element);
+    out_.append_to(entry.list, element);
+  };
+  const Partial front = evaluate(node.children[0]);
+  if (node.form == Form::Cons) {
+    add(force(out_, front));
+  } else if (const auto* written = front.as<Partials>()) {
+    for (const Value element : force_each(out_, *written)) add(element);
+  } else {
+    const Value list = force(out_, front);
+    out_.require(out_.is_list(list), BailoutReason::NotAList);
+    walk(out_, list).run({add});
+  }
+  if (entry.sink == nullptr) out_.set_flag(entry.appended);
+}
+
+void Lowering::tail_call(Entry& entry, const Node& call) {
+  Partials arguments;
+  for (const Node& child : call.children) {
+    if (arguments.size() != entry.accumulator) {
+      force_data(arguments.emplace_back(evaluate(child)));
+      continue;
+    }
+    Values newest_first;
+    for (const Node* rest = &child; rest->form == Form::Cons; rest = &rest->children[1])
+      newest_first.push_back(value(rest->children[0]));
+    for (const Value element : newest_first | std::views::reverse) {
+      out_.spend(costs::kConsOfCall);
+      out_.append_to(entry.list, element);
+    }
+    arguments.emplace_back(entry.token);
+  }
+  go_to(entry, *calls_.find(call.text), arguments);
+}
+
+// This gives the result of a call that reverses an accumulator which has been built forwards.
+std::optional<Value> Lowering::end_accumulator(const Node& call, const Partials& arguments) {
+  const auto* list = is_reversal(call) ? arguments.at(0).as<Value>() : nullptr;
+  for (const Entry* entry : scope_.entries) {
+    if (list == nullptr || *list != entry->token) continue;
+    const Value tail = arguments.size() > 1 ? force(out_, arguments[1]) : out_.empty_list();
+    return out_.term(Op::ListEnd, {entry->list, tail});
+  }
+  return std::nullopt;
 }
 
 }  // namespace pelemay

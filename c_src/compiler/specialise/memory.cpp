@@ -11,7 +11,7 @@ using namespace ir;
 
 Memory::Memory(TypedBuilder& out, const Signature& signature)
     : out_(out), profile_(signature.profile) {
-  out.materialise = [this](const Aggregate& aggregate) { return materialise(aggregate); };
+  out.stored = [this](const Typed& value) { return stored(value); };
 }
 
 void Memory::note(Value paths) {

@@ -83,7 +83,7 @@ class Memory {
   Value new_cell(Value head, Value tail);
   Value list_at(Value address);
 
-  // `materialise_bits` is TypedBuilder::materialise for a bitstring.
+  // `materialise_bits` makes a term of a bitstring that is an aggregate.
   std::function<Value(const Aggregate&)> materialise_bits;
 
   int allocations = 0;  // the instructions so far that may allocate

@@ -12,12 +12,6 @@ using namespace ir;
 
 namespace {
 
-void add_layouts(const Shape& shape, std::set<Layout>& all) {
-  for (const auto& [layout, fields] : shape.layouts) {
-    if (layout.tag > Layout::Tag::Writer) all.insert(layout);
-  }
-}
-
 bool invokes(const Function& function, size_t number) {
   return any_of(function.root, [number](const Instruction& each) {
     return each.op == Op::Invoke && each.immediate == static_cast<Wide>(number);
@@ -41,10 +35,7 @@ Values ProgramSpecialiser::send(Interface& interface, size_t place, const Typed&
   Place& target = interface.places[place];
   const Shape before = target.shape;
   target.cover(value);
-  if (types_to_pass(target.shape).size() > kMostPassed) {
-    add_layouts(target.shape, target.stored);
-    target.cover(value);
-  }
+  if (types_to_pass(target.shape).size() > kMostPassed) target.store_all();
   interface.has_changed |= target.shape != before;
 
   Values passed;

@@ -21,6 +21,10 @@ ProgramSpecialiser::ProgramSpecialiser(const Function& source, const Specialisat
       shapes_(shapes),
       is_wide_(specialisation.signature.width == Width::Double) {
   walk(source.root, [this](const Instruction& each) {
+    if (each.op == Op::Recursion && contains(each.regions[0], Op::Recur)) {
+      const std::set<Value> outer = free_values(each);
+      of_recursions_.insert(outer.begin(), outer.end());
+    }
     if (!info(each.op).has(kNumeric) && each.op != Op::Less && each.op != Op::LessEqual) return;
     for (const Value operand : each.operands) numbers_[operand] = {};
   });
@@ -183,9 +187,21 @@ bool Place::cover(const Typed& value) {
   return stored.size() > before;
 }
 
+bool Place::store_all() {
+  const size_t before = stored.size();
+  for (const auto& [layout, fields] : shape.layouts) {
+    if (layout.tag > Tag::Writer) stored.insert(layout);
+  }
+  shape = widen({}, without(stored, shape));
+  return stored.size() > before;
+}
+
 const Shape& ProgramSpecialiser::cover(Value variable, const Typed& value) {
   Place& place = shapes_.variables[variable];
   are_shapes_stale_ |= place.cover(value);
+  // A recursion that takes terms of some layout gains nothing by passing others apart.
+  if (of_recursions_.contains(variable) && place.shape.kinds.has(Kind::Term))
+    are_shapes_stale_ |= place.store_all();
   return place.shape;
 }
 

@@ -12,8 +12,10 @@ namespace pelemay {
 
 // A Place is a variable, or a procedure's parameter or result.
 struct Place {
-  // `cover` widens the shape for a value, and returns whether it has had to store another layout.
+  // These return whether they have stored another layout. `cover` widens the shape for a value, and
+  // `store_all` narrows it to have its tuples and maps in memory.
   bool cover(const Typed& value);
+  bool store_all();
 
   Shape shape;
   std::set<Layout> stored;  // It keeps these layouts in memory.
@@ -81,6 +83,7 @@ class ProgramSpecialiser : public Specialiser {
   bool are_shapes_stale_ = false;
   std::map<ir::Value, Typed> numbers_;  // each value that arithmetic uses, opened as a number
   std::map<ir::Value, Variable> variables_;
+  std::set<ir::Value> of_recursions_;  // the variables that calls of a body recursion pass in
   std::map<ir::Value, std::pair<Containers::ListBuilder, size_t>> lists_;  // with their depths
   std::vector<bool> escapes_;       // for each open loop, whether an iteration's allocations escape
   std::vector<size_t> recursions_;  // for each open Recursion, the number of loops around it

@@ -63,6 +63,8 @@ Shape widen(Shape shape, const Shape& other, int depth) {
       held->second[i] = widen(held->second[i], fields[i], depth + 1);
     shape.kinds = shape.kinds | KindSet{Kind::Aggregate};
   }
+  // An atom is as quick to test as a term, so a value that may be either needs only the one form.
+  if (shape.kinds.has(Kind::Term)) shape.kinds = shape.kinds.without(Kind::Atom);
   return shape;
 }
 
@@ -73,8 +75,8 @@ std::optional<Layout> recursive_layout(const Shape& shape) {
 
 Shape without(const std::set<Layout>& stored, Shape shape) {
   if (std::erase_if(shape.layouts, [&](auto& each) { return stored.contains(each.first); }) > 0) {
-    const KindSet others = shape.layouts.empty() ? shape.kinds & kScalars : shape.kinds;
-    shape.kinds = others | KindSet{Kind::Term};
+    if (shape.layouts.empty()) shape.kinds = shape.kinds.without(Kind::Aggregate);
+    shape.kinds = shape.kinds | KindSet{Kind::Term};
   }
   for (auto& [layout, fields] : shape.layouts) {
     for (Shape& field : fields) field = without(stored, std::move(field));

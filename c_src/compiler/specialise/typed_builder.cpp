@@ -161,7 +161,7 @@ Typed TypedBuilder::choose(Value test, const Lazy<Typed>& then, const Lazy<Typed
 }
 
 Values TypedBuilder::flatten(const Shape& shape, const Typed& whole) {
-  const Typed value = without_other_layouts(shape, whole);
+  const Typed value = without_other_forms(shape, whole);
   Values values;
   const Value absent = truth(shape.alternatives() == 1);
   for (const Kind kind : kKinds) {
@@ -206,20 +206,25 @@ Typed TypedBuilder::unflatten(const Shape& shape, std::span<const Value>& values
   return typed;
 }
 
-// `without_other_layouts` materialises each aggregate for which `shape` has no layout.
-Typed TypedBuilder::without_other_layouts(const Shape& shape, Typed value) {
+// `without_other_forms` makes a term of an atom or an aggregate for which `shape` has no form.
+Typed TypedBuilder::without_other_forms(const Shape& shape, Typed value) {
+  const auto as_term = [&](Value holds, const Lazy<Value>& ref) {
+    const bool had_term = value.kinds.has(Kind::Term);
+    value.payloads[at(Kind::Term)] = choose_value(holds, ref, payload(Kind::Term, value));
+    Value& test = value.tests[at(Kind::Term)];
+    test = had_term ? either(test, holds) : holds;
+    value.kinds = value.kinds | KindSet{Kind::Term};
+  };
+  if (value.kinds.has(Kind::Atom) && !shape.kinds.has(Kind::Atom)) {
+    const Typed atom = only(Kind::Atom, payload(Kind::Atom, value));
+    as_term(value.tests[at(Kind::Atom)], [&] { return stored(atom); });
+  }
   for (const Aggregate& each : std::exchange(value.aggregates, {})) {
     if (shape.fields_of(each.layout) != nullptr) {
       value.aggregates.push_back(each);
-      continue;
+    } else {
+      as_term(each.test, [&] { return materialise(each); });
     }
-    const bool had_term = value.kinds.has(Kind::Term);
-    const Value before = payload(Kind::Term, value);
-    value.payloads[at(Kind::Term)] =
-        choose_value(each.test, [&] { return materialise(each); }, before);
-    Value& test = value.tests[at(Kind::Term)];
-    test = had_term ? either(test, each.test) : each.test;
-    value.kinds = value.kinds | KindSet{Kind::Term};
   }
   return value;
 }

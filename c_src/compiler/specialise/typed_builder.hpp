@@ -101,8 +101,11 @@ class TypedBuilder : public ir::Builder {
   // inverse, and takes what it needs from the front of `values`.
   ir::Values flatten(const Shape& shape, const Typed& whole);
   Typed unflatten(const Shape& shape, std::span<const Value>& values);
-  // `materialise` makes a term of an aggregate, and returns its Ref.
-  std::function<Value(const Aggregate&)> materialise;
+  // `stored` makes a term of any value, and returns its Ref.
+  std::function<Value(const Typed&)> stored;
+  Value materialise(const Aggregate& of) {
+    return stored({{Kind::Aggregate}, {}, {}, {of}});
+  }
 
   // Use these only where plain Elixir raises. In a guard they fail the guard.
   Typed raise();
@@ -117,7 +120,7 @@ class TypedBuilder : public ir::Builder {
   [[nodiscard]] std::optional<Value> guard_ok() const { return guard_ok_; }
 
  private:
-  Typed without_other_layouts(const Shape& shape, Typed value);
+  Typed without_other_forms(const Shape& shape, Typed value);
 
   std::optional<Value> guard_ok_;
 };

@@ -60,8 +60,9 @@ Term append(Execution& execution, Term front, Term back) {
 Term next_column(Execution& execution, Root& rows, int64_t height) {
   const auto piece = [&](int64_t first, int64_t count, Term tail) {
     std::array<Term, kBetweenPolls> heads;
-    for (int64_t i = 0; i < count; ++i) {
-      Term* const row = slot_of(execution, rows, first + i);
+    Term* row = nullptr;
+    for (int64_t i = 0; i < count; ++i, ++row) {
+      if (i == 0 || (first + i) % TermArray::kLeaf == 0) row = slot_of(execution, rows, first + i);
       T::uncons(nullptr, *row, heads[i], *row);
     }
     if (std::all_of(heads.begin(), heads.begin() + count, T::is_float))
@@ -131,10 +132,14 @@ Pair length(Execution& execution, Term list) {
 
 Pair reverse(Execution& execution, Term list, Term tail) {
   for (;;) {
-    int64_t count = 0;
-    for (Term head = 0; count < kBetweenPolls && T::uncons(nullptr, list, head, list); ++count)
-      tail = new_cell(execution.env, head, tail);
-    execution.count(costs::kListStep * count);
+    if (execution.heap.room() < kWordsOfACell) execution.heap.grow(kWordsOfACell);
+    Area& area = area_of(execution.env);
+    Term* cell = area.top;
+    const Term* const end = cell + std::min(area.room() / kWordsOfACell, kBetweenPolls) * kWordsOfACell;
+    for (; cell != end && T::uncons(nullptr, list, cell[0], list); cell += kWordsOfACell)
+      cell[1] = std::exchange(tail, list_at(cell));
+    execution.count(costs::kListStep * ((cell - area.top) / kWordsOfACell));
+    area.top = cell;
     if (!T::is_cell(list)) return require_end(execution, list), tail;
     const Root rest(execution, list);
     const Root reversed(execution, tail);

@@ -48,6 +48,21 @@ Pair with_table(Execution& execution, Term holder, Word state, const Change& cha
   return table.changed();
 }
 
+constexpr int64_t kSideBySide = 16;
+
+// The cells of different groups are mixed, so each misses the cache. Walking several groups side by
+// side waits for those misses all at once.
+void fetch_groups(Execution& execution, const Table& table, int64_t first) {
+  constexpr int kMostSteps = 512;
+  std::array<Term, kSideBySide> lists;
+  for (int64_t i = 0; i < kSideBySide; ++i)
+    lists[i] = first + i < table.count() ? table.value(first + i) : kNil;
+  for (int step = 0; step < kMostSteps && std::ranges::any_of(lists, InlineTerms::is_cell); ++step) {
+    for (Term& list : lists) list = InlineTerms::is_cell(list) ? InlineTerms::tail(list) : list;
+    execution.count({kSideBySide});
+  }
+}
+
 // Every function walks a small map in the order in which the VM stores it. A visitor is the Elixir
 // function that walks it.
 Term list_small_map(Execution& execution, Term map, std::string_view visitor) {
@@ -198,6 +213,7 @@ Pair end_groups(Execution& execution, Term holder, Word state) {
   if (!is_table(state)) return {holder, state};
   return with_table(execution, holder, state, [&](Table& table) {
     for (int64_t i = 0; i < table.count(); ++i) {
+      if (i % kSideBySide == 0) fetch_groups(execution, table, i);
       table.set_value(i, reverse(execution, table.value(i), kNil).first);
       execution.work(costs::kEndGroup);
     }

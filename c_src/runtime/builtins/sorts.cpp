@@ -17,9 +17,11 @@ class Sorter {
 
   Term sort(Term list) {
     const size_t count = gather(execution_, list, terms_) / stride_;
-    const std::span<Entry> both = execution_.scratch.take<Entry>(2 * count);
-    entries_ = both.first(count);
-    spare_ = both.last(count);
+    execution_.reserve(kWordsOfACell * static_cast<int64_t>(count));
+    const std::span<Entry> all = execution_.scratch.take<Entry>(2 * count + count * stride_ / 2 + 1);
+    entries_ = all.first(count);
+    spare_ = all.subspan(count, count);
+    flatten({reinterpret_cast<Term*>(all.data() + 2 * count), count * stride_});
     execution_.count(costs::kSort);
     if ((flags_ & PELEMAY_KEYED) != 0) check_ends();
     const bool ranked = rank();
@@ -35,10 +37,18 @@ class Sorter {
   }
 
  private:
-  [[nodiscard]] Term key(size_t index) const { return TermArray::at(terms_, index * stride_); }
-  [[nodiscard]] Term element(size_t index) const {
-    return TermArray::at(terms_, index * stride_ + stride_ - 1);
+  // A plain copy of the terms is quicker to read, and is good until the next collection.
+  void flatten(std::span<Term> copy) {
+    flat_at_ = execution_.collections;
+    for_each_index(copy.size(), 2, pacer_, [&](size_t i) { copy[i] = TermArray::at(terms_, i); });
+    flat_ = copy.data();
   }
+
+  [[nodiscard]] Term term(size_t index) const {
+    return flat_at_ == execution_.collections ? flat_[index] : TermArray::at(terms_, index);
+  }
+  [[nodiscard]] Term key(size_t index) const { return term(index * stride_); }
+  [[nodiscard]] Term element(size_t index) const { return term(index * stride_ + stride_ - 1); }
   [[nodiscard]] bool descends() const { return (flags_ & PELEMAY_DESCENDING) != 0; }
 
   // `rank` returns whether every key is a number, and one word can stand for each.
@@ -49,11 +59,11 @@ class Sorter {
     bool floats = false;
     bool wide = false;
     for_each_index(entries_.size(), 3, pacer_, [&](size_t i) {
-      const Term term = key(i);
+      const Term number = key(i);
       int64_t word = 0;
-      const bool is_float = InlineTerms::get_float_bits(nullptr, term, word);
-      numbers &= is_float || InlineTerms::get_integer(nullptr, term, word) ||
-                 PortableTerms::get_integer(execution_.env, term, word);
+      const bool is_float = InlineTerms::get_float_bits(nullptr, number, word);
+      numbers &= is_float || InlineTerms::get_integer(nullptr, number, word) ||
+                 PortableTerms::get_integer(execution_.env, number, word);
       floats |= is_float;
       wide |= !is_float && (word > kExactInFloats || word < -kExactInFloats);
       entries_[i] = {static_cast<uint64_t>(word), i};
@@ -137,7 +147,6 @@ class Sorter {
   }
 
   Term elements_in_order() {
-    execution_.reserve(kWordsOfACell * std::ssize(entries_));
     const auto piece = [this](int64_t first, int64_t count, Term tail) {
       return new_list(execution_.env, count, tail,
                       [&](int64_t i) { return element(entries_[first + i].index); });
@@ -149,6 +158,8 @@ class Sorter {
   const Pacer pacer_ = [this](int64_t nanoseconds) { execution_.work({nanoseconds}); };
   int flags_;
   Root terms_{execution_, kNil};  // a term array
+  const Term* flat_ = nullptr;
+  int64_t flat_at_ = 0;
   size_t stride_;
   std::span<Entry> entries_;
   std::span<Entry> spare_;

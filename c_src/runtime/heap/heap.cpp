@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "support/constants.hpp"
+
 namespace pelemay::runtime {
 namespace {
 
@@ -10,8 +12,6 @@ namespace {
 constexpr int64_t kLeastBetweenCollections = 4096;
 // The margin takes what a program allocates until its next poll, and its roots.
 constexpr int64_t kMargin = 512;
-// A heap of this size stays in the cache, and is collected seldom enough.
-constexpr int64_t kNursery = 75'000;
 
 // Most of a period's words are lasting if at least this share of them survives it.
 constexpr double kMostly = 0.4;
@@ -75,7 +75,7 @@ void Heap::overflow() {
 void Heap::grow(int64_t words) {
   overflow();
   if (room() >= words) return;
-  const int64_t most = is_due_ ? 0 : is_collected_ ? kLeastBetweenCollections / 2 : kNursery;
+  const int64_t most = is_due_ ? 0 : is_collected_ ? kLeastBetweenCollections / 2 : int64_t{kNurseryWords};
   spill(env_, std::max(words, std::min(allocated(), most)));
   is_in_fragment_ = true;
   enter_area(area_->top);
@@ -86,7 +86,7 @@ void Heap::grow(int64_t words) {
 int64_t Heap::wanted() const {
   constexpr double kGrowth = 4;
   constexpr double kLarge = 16 << 20;  // Past this, the VM's own slower growth takes over.
-  const int64_t nursery = std::min(3 * (in_earlier_periods_ + allocated()), kNursery);
+  const int64_t nursery = std::min(3 * (in_earlier_periods_ + allocated()), int64_t{kNurseryWords});
   const double survivors = survival_.value_or(0) * static_cast<double>(allocated());
   return std::max(nursery, static_cast<int64_t>(std::min(kGrowth * survivors, kLarge + survivors)));
 }

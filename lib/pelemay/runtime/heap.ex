@@ -7,6 +7,7 @@ defmodule Pelemay.Runtime.Heap do
   # Beside `@dwarfed` times as much new data, a result adds little to a collection.
   @margin 1.25
   @dwarfed 8
+  @nursery Pelemay.Table.constant!(__MODULE__, "kNurseryWords")
 
   @doc "`limit` returns the caller's `:max_heap_size` in bytes, or 0 if it has none."
   @spec limit() :: non_neg_integer()
@@ -18,8 +19,9 @@ defmodule Pelemay.Runtime.Heap do
   @doc "`collect` collects into a heap of at least `words`, and returns how many survived."
   @spec collect(:minor | :major, non_neg_integer()) :: non_neg_integer()
   def collect(type, words) do
-    # A larger heap must not be what gets a process killed.
-    collect_into(if(limit() == 0, do: words, else: 0), type)
+    {:heap_size, now} = Process.info(self(), :heap_size)
+    # A larger heap must not be what gets a process killed. A small one would only grow again.
+    collect_into(if(limit() == 0, do: max(words, min(now, @nursery)), else: 0), type)
     {:garbage_collection_info, sizes} = Process.info(self(), :garbage_collection_info)
     sizes[:recent_size]
   end
