@@ -70,10 +70,10 @@ enum {
 #define PELEMAY_RUNTIME_CALLS(X)                                                                   \
   /* These manage time and memory. */                                                              \
   X(poll, 0, 1, 0)                                                                                 \
-  X(bail_out, 1, 0, 0) /* with a status, from a procedure */ \
+  X(bail_out, 1, 0, 0) /* with a status, from a procedure */                                       \
   X(finish, 1, 0, 0)                                                                               \
-  X(grow_heap, 1, 0, 1)    /* so that it has so many free words */                                 \
-  X(grow_frames, 0, 0, 0)                 \
+  X(grow_heap, 1, 0, 1) /* so that it has so many free words */                                    \
+  X(grow_frames, 0, 0, 0)                                                                          \
   X(spill_terms, 0, 0, 0)  /* makes space among the saved terms */                                 \
   X(refill_terms, 1, 0, 0) /* so that at least so many are there */                                \
   /* These work on any terms. */                                                                   \
@@ -83,7 +83,7 @@ enum {
   X(same, 2, 0, 0)                                                                                 \
   X(compare, 2, 0, 0)                                                                              \
   X(with_field, 3, 0, 1) /* (tuple, index, value) */                                               \
-  X(upcall, 3, 1, 1) /* (module, name, list of arguments) of a pure function */ \
+  X(upcall, 3, 1, 1)     /* (module, name, list of arguments) of a pure function */                \
   X(new_range, 3, 0, 1)                                                                            \
   /* These work on lists. */                                                                       \
   X(new_segment, 1, 0, 1)   /* of a list that is built forwards, after that one */                 \
@@ -115,7 +115,7 @@ enum {
   X(take_task, 0, 1, 1)  /* returns its result in a tuple */                                       \
   X(end_partition, 0, 0, 0)                                                                        \
   /* These work on a map that is a term. */                                                        \
-  X(key_place, 3, 0, 0) /* stores an atom's index among a small map's keys at an address */                      \
+  X(key_place, 3, 0, 0)  /* stores an atom's index among a small map's keys at an address */       \
   X(update_map, 3, 0, 1) /* (map, a key that it has, value) */                                     \
   /* These take a map as its holder and its state, and return one likewise. */                     \
   X(new_map, 0, 0, 1)                                                                              \

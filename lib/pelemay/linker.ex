@@ -34,7 +34,9 @@ defmodule Pelemay.Linker do
           {:ok, link()} | {:refused, Site.refusal(), [module()]} | {:error, String.t()}
   def link(code, reach) do
     with nil <- Cache.get({:link, code, reach}) do
-      outcome = go_on(%{code: code, constants: [], beams: %{}, call: nil, count: 0, pure: nil}, reach)
+      outcome =
+        go_on(%{code: code, constants: [], beams: %{}, call: nil, count: 0, pure: nil}, reach)
+
       if versions = versions_of(outcome), do: Cache.put({:link, code, reach}, outcome, versions)
       outcome
     end
@@ -83,7 +85,8 @@ defmodule Pelemay.Linker do
     do:
       refused(
         %{refusal | line: 0, reason: "it needs more than #{@most_functions} functions"},
-        state, reach
+        state,
+        reach
       )
 
   defp add(refusal, {{module, name, arity}, access}, state, reach) do

@@ -9,9 +9,9 @@ namespace {
 
 // The code around these calls is laid out of the way, and gets no registers.
 constexpr std::array kSeldomCalled = {
-    pelemay_key_place,    pelemay_bail_out, pelemay_grow_heap, pelemay_new_segment, pelemay_join_segments,
-    pelemay_update_map,   pelemay_big,       pelemay_grow_frames, pelemay_spill_terms,
-    pelemay_refill_terms, pelemay_grow_bits};
+    pelemay_key_place,     pelemay_bail_out,     pelemay_grow_heap, pelemay_new_segment,
+    pelemay_join_segments, pelemay_update_map,   pelemay_big,       pelemay_grow_frames,
+    pelemay_spill_terms,   pelemay_refill_terms, pelemay_grow_bits};
 
 }  // namespace
 

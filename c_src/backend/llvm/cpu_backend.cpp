@@ -145,9 +145,7 @@ class CpuBackend : public Backend {
       return !each.results.empty() && kernel.type_of(each.result()) == ir::Type::I128;
     });
     if (is_program(kernel))
-      return has(kernel, ir::Op::Vector) || has(kernel, ir::Op::LaneLoop)
-                 ? vector_bits() / 64
-                 : 1;
+      return has(kernel, ir::Op::Vector) || has(kernel, ir::Op::LaneLoop) ? vector_bits() / 64 : 1;
     if (has_i128 || divisions > kMostDivisions) return 1;
     return vector_bits() / 64 * (count_instructions(kernel.root) > kLongKernel ? 1 : 2);
   }

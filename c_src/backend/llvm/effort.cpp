@@ -53,6 +53,8 @@ size_t count_instructions(LLVMModuleRef module) {
   return std::accumulate(counts.begin(), counts.end(), size_t{0});
 }
 
-size_t effort_to_optimise(LLVMModuleRef module) { return std::ranges::max(totals_of(module, effort_of)); }
+size_t effort_to_optimise(LLVMModuleRef module) {
+  return std::ranges::max(totals_of(module, effort_of));
+}
 
 }  // namespace pelemay::cpu

@@ -14,8 +14,8 @@ constexpr size_t kMostEmittedEffort = 20'000;
 
 size_t count_instructions(LLVMModuleRef module);
 
-// This counts the instructions of the largest function, each weighted by its share in the time of the passes and of the
-// optimising code generator. That time is about quadratic in the effort.
+// This counts the instructions of the largest function, each weighted by its share in the time of
+// the passes and of the optimising code generator. That time is about quadratic in the effort.
 size_t effort_to_optimise(LLVMModuleRef module);
 
 }  // namespace pelemay::cpu

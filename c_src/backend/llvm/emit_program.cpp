@@ -32,7 +32,8 @@ std::vector<size_t> busy_fields(const Region& code) {
   std::vector<size_t> fields = {kFuel};
   if (contains(code, Op::Allocate)) fields.push_back(kTop);
   if (contains(code, Op::Recur))
-    fields.insert(fields.end(), {offsetof(PelemayContext, frames), offsetof(PelemayContext, saved_top)});
+    fields.insert(fields.end(),
+                  {offsetof(PelemayContext, frames), offsetof(PelemayContext, saved_top)});
   return fields;
 }
 

@@ -74,7 +74,8 @@ void Recursions::pop(const Refs& variables) {
 
 void Recursions::push_terms(const Refs& variables) {
   if (variables.empty()) return;
-  if (variables.size() > PELEMAY_MOST_IN_FRAME) throw InternalError("a call has too many terms to keep");
+  if (variables.size() > PELEMAY_MOST_IN_FRAME)
+    throw InternalError("a call has too many terms to keep");
   const auto top = [this] { return context_.get(offsetof(PelemayContext, saved_top)); };
   out_.if_rarely(out_.compare(LLVMIntUGT, top(), context_.get(offsetof(PelemayContext, saved_end))),
                  [&] { context_.call(pelemay_spill_terms, {}); });

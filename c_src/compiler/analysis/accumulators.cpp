@@ -11,14 +11,18 @@ class Search {
       : calls_(calls), definition_(definition), parameter_(parameter) {}
 
   bool holds() {
-    return std::ranges::all_of(definition_.children, [this](const Node& clause) {
-             const Node& pattern = clause.children[0].children.at(parameter_);
-             name_ = pattern.text;
-             const auto is_clear = [&](const Node& other) { return &other == &pattern || lacks(other); };
-             return (pattern.form == Form::Variable || pattern.form == Form::Wildcard) &&
-                    std::ranges::all_of(clause.children[0].children, is_clear) &&
-                    lacks(clause.children[1]) && in_tail(clause.children[2]);
-           }) &&
+    return std::ranges::all_of(
+               definition_.children,
+               [this](const Node& clause) {
+                 const Node& pattern = clause.children[0].children.at(parameter_);
+                 name_ = pattern.text;
+                 const auto is_clear = [&](const Node& other) {
+                   return &other == &pattern || lacks(other);
+                 };
+                 return (pattern.form == Form::Variable || pattern.form == Form::Wildcard) &&
+                        std::ranges::all_of(clause.children[0].children, is_clear) &&
+                        lacks(clause.children[1]) && in_tail(clause.children[2]);
+               }) &&
            reversals_ > 0;
   }
 
@@ -29,10 +33,10 @@ class Search {
 
   // This is true of code that neither uses the accumulator nor recurses.
   [[nodiscard]] bool lacks(const Node& node) const {
-    const Node* const callee = node.form == Form::Call || node.form == Form::Capture
-                                   ? calls_.find(node.text)
-                                   : nullptr;
-    return !is_it(node) && (callee == nullptr || calls_.group_of(callee) != calls_.group_of(&definition_)) &&
+    const Node* const callee =
+        node.form == Form::Call || node.form == Form::Capture ? calls_.find(node.text) : nullptr;
+    return !is_it(node) &&
+           (callee == nullptr || calls_.group_of(callee) != calls_.group_of(&definition_)) &&
            all_lack(node.children);
   }
   [[nodiscard]] bool all_lack(std::span<const Node> nodes) const {
@@ -49,11 +53,13 @@ class Search {
           fits &= all_lack(std::span(clause.children).first(2)) && in_tail(clause.children[2]);
         return fits && lacks(parts[0]);
       case Form::Cond:
-        for (size_t i = 0; i < parts.size(); i += 2) fits &= lacks(parts[i]) && in_tail(parts[i + 1]);
+        for (size_t i = 0; i < parts.size(); i += 2)
+          fits &= lacks(parts[i]) && in_tail(parts[i + 1]);
         return fits;
       default: break;
     }
-    if (node.form != Form::Call || calls_.find(node.text) != &definition_) return reverses_once(node);
+    if (node.form != Form::Call || calls_.find(node.text) != &definition_)
+      return reverses_once(node);
     const Node* rest = &parts[parameter_];
     for (; rest->form == Form::Cons; rest = &rest->children[1]) fits &= lacks(rest->children[0]);
     return fits && is_it(*rest) && all_lack(parts.first(parameter_)) &&
@@ -65,11 +71,13 @@ class Search {
     if (lacks(node)) return true;
     const std::span<const Node> parts = node.children;
     if (is_reversal(node) && is_it(parts[0])) return ++reversals_, all_lack(parts.subspan(1));
-    const bool is_plain = node.form == Form::Tuple || node.form == Form::Cons ||
-                          node.form == Form::Record || node.form == Form::Update ||
-                          (node.form == Form::Call && lacks({.form = node.form, .text = node.text}));
+    const bool is_plain =
+        node.form == Form::Tuple || node.form == Form::Cons || node.form == Form::Record ||
+        node.form == Form::Update ||
+        (node.form == Form::Call && lacks({.form = node.form, .text = node.text}));
     const auto user = std::ranges::find_if_not(parts, [this](auto& part) { return lacks(part); });
-    return is_plain && user != parts.end() && all_lack({user + 1, parts.end()}) && reverses_once(*user);
+    return is_plain && user != parts.end() && all_lack({user + 1, parts.end()}) &&
+           reverses_once(*user);
   }
 
   const CallGraph& calls_;
@@ -82,8 +90,9 @@ class Search {
 }  // namespace
 
 bool is_reversal(const Node& node) {
-  return node.form == Form::Call && (node.text == "Enum.reverse/1" || node.text == ":lists.reverse/1" ||
-                                     node.text == ":lists.reverse/2");
+  return node.form == Form::Call &&
+         (node.text == "Enum.reverse/1" || node.text == ":lists.reverse/1" ||
+          node.text == ":lists.reverse/2");
 }
 
 std::optional<size_t> reversed_accumulator(const CallGraph& calls, const Node& definition) {

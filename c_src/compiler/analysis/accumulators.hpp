@@ -1,5 +1,6 @@
-// A reversed accumulator is a parameter of a tail recursion that only ever has elements put in front
-// of it, and is at last reversed. Nothing can see its order before then, so it can be built forwards.
+// A reversed accumulator is a parameter of a tail recursion that only ever has elements put in
+// front of it, and is at last reversed. Nothing can see its order before then, so it can be built
+// forwards.
 //
 //     defp evens([], acc), do: Enum.reverse(acc)
 //     defp evens([x | rest], acc) when rem(x, 2) == 0, do: evens(rest, [x | acc])

@@ -28,7 +28,8 @@ class CallGraph {
   // A result is an expression in tail position in a recursive function, other than a branch or
   // block.
   [[nodiscard]] bool is_result(const Node& node) const { return results_.contains(&node); }
-  // `ends_in_call` accepts a call in `group`, with any elements or lists put in front of its result.
+  // `ends_in_call` accepts a call in `group`, with any elements or lists put in front of its
+  // result.
   [[nodiscard]] bool ends_in_call(const Node& node, const Node* group) const;
   [[nodiscard]] bool builds_lists(const Node* group) const {
     return list_builders_.contains(group);
@@ -37,7 +38,9 @@ class CallGraph {
   static bool is_append(const Node& node) {
     return node.form == Form::Call && (node.text == ":erlang.++/2" || node.text == "Enum.concat/2");
   }
-  [[nodiscard]] bool concatenates(const Node* group) const { return concatenating_.contains(group); }
+  [[nodiscard]] bool concatenates(const Node* group) const {
+    return concatenating_.contains(group);
+  }
   // A generator only ever returns `[]` or a call of itself, and puts an element in front of that
   // call in one or two places. Its elements can go straight to whatever consumes its list.
   [[nodiscard]] bool is_generator(const Node& definition) const;

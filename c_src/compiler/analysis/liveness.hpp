@@ -13,7 +13,8 @@ class Liveness {
   explicit Liveness(const Function& program);
 
   // The roots are the terms that the VM must be given, since it may move them. They are those
-  // across a runtime call, a Vector or a Recur, those after an Invoke, and those at the start of a Loop's body.
+  // across a runtime call, a Vector or a Recur, those after an Invoke, and those at the start of a
+  // Loop's body.
   [[nodiscard]] const Values& roots_at(const Instruction& point) const { return roots_.at(&point); }
   // A Recur overwrites the values of its Recursion, so it saves the live ones in a frame. An
   // Invoke saves only the terms.

@@ -22,7 +22,8 @@ struct Node {
   std::vector<Node> children;
 };
 
-// The first limit is for the site's expression and for each definition, and the second for them all.
+// The first limit is for the site's expression and for each definition, and the second for them
+// all.
 constexpr size_t kMaxNodes = 10'000;
 constexpr size_t kMaxSiteNodes = 100'000;
 constexpr int kMaxDepth = 3000;

@@ -61,7 +61,8 @@ Lowering::Lowering(LoweringTarget& target, const SiteTree& site)
                        site.atoms}) {
   out_.set_line(site.code.children[0].line);
   const size_t count = std::min(inputs_of(site.code.children[0], site.inputs), kMaxCaptures + 1);
-  for (size_t index = 0; index < count; ++index) inputs[index] = out_.input(static_cast<int>(index));
+  for (size_t index = 0; index < count; ++index)
+    inputs[index] = out_.input(static_cast<int>(index));
 }
 
 Lowering::Lowering(LoweringTarget& target, const Lowering& caller)

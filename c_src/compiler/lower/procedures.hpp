@@ -1,6 +1,6 @@
-// A procedure is a function of the site that is lowered once and called, and not inlined. That keeps
-// the code linear in the source. A recursion stays inside one procedure, so the calls between them
-// have a bounded depth.
+// A procedure is a function of the site that is lowered once and called, and not inlined. That
+// keeps the code linear in the source. A recursion stays inside one procedure, so the calls between
+// them have a bounded depth.
 #pragma once
 
 #include <map>

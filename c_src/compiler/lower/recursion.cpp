@@ -1,8 +1,8 @@
 // This file lowers calls of the site's own functions. A large one may be a procedure, and
 // any other is inlined. A group
 // that call each other becomes one loop by tail-call elimination, where a variable says which
-// function runs next. `[head | call]` and `list ++ call` are tail calls too (tail recursion modulo cons). Any other
-// call in the group is a Recur, which runs the loop afresh in a new frame.
+// function runs next. `[head | call]` and `list ++ call` are tail calls too (tail recursion modulo
+// cons). Any other call in the group is a Recur, which runs the loop afresh in a new frame.
 //
 //     defp gcd(a, 0), do: a                       Recursion {
 //     defp gcd(a, b), do: gcd(b, rem(a, b))         Loop { output %goes_on } {
@@ -49,7 +49,8 @@ Partial Lowering::call_definition(const Node& definition, Partials arguments) {
     return out_.runtime_call(pelemay_new_map);
   }
 
-  const bool is_open = std::ranges::count(scope_.entries, calls_.group_of(&definition), &Entry::group) > 0;
+  const bool is_open =
+      std::ranges::count(scope_.entries, calls_.group_of(&definition), &Entry::group) > 0;
   const bool is_invoked = out_.target.procedures != nullptr && !is_open &&
                           calls_.suits_procedure(definition) && !calls_.is_generator(definition) &&
                           !out_.is_ahead() && !out_.collects_stream &&

@@ -1,6 +1,6 @@
-// This file types the calls between a kernel's functions. A value passes in its shape, as a variable
-// holds it, so numbers stay unboxed and tuples stay apart across a call. Each function is specialised
-// again whenever an interface that it uses has grown.
+// This file types the calls between a kernel's functions. A value passes in its shape, as a
+// variable holds it, so numbers stay unboxed and tuples stay apart across a call. Each function is
+// specialised again whenever an interface that it uses has grown.
 #include <algorithm>
 #include <utility>
 

@@ -103,9 +103,7 @@ class TypedBuilder : public ir::Builder {
   Typed unflatten(const Shape& shape, std::span<const Value>& values);
   // `stored` makes a term of any value, and returns its Ref.
   std::function<Value(const Typed&)> stored;
-  Value materialise(const Aggregate& of) {
-    return stored({{Kind::Aggregate}, {}, {}, {of}});
-  }
+  Value materialise(const Aggregate& of) { return stored({{Kind::Aggregate}, {}, {}, {of}}); }
 
   // Use these only where plain Elixir raises. In a guard they fail the guard.
   Typed raise();

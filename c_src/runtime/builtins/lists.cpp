@@ -135,7 +135,8 @@ Pair reverse(Execution& execution, Term list, Term tail) {
     if (execution.heap.room() < kWordsOfACell) execution.heap.grow(kWordsOfACell);
     Area& area = area_of(execution.env);
     Term* cell = area.top;
-    const Term* const end = cell + std::min(area.room() / kWordsOfACell, kBetweenPolls) * kWordsOfACell;
+    const Term* const end =
+        cell + std::min(area.room() / kWordsOfACell, kBetweenPolls) * kWordsOfACell;
     for (; cell != end && T::uncons(nullptr, list, cell[0], list); cell += kWordsOfACell)
       cell[1] = std::exchange(tail, list_at(cell));
     execution.count(costs::kListStep * ((cell - area.top) / kWordsOfACell));

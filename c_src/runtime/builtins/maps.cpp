@@ -57,7 +57,8 @@ void fetch_groups(Execution& execution, const Table& table, int64_t first) {
   std::array<Term, kSideBySide> lists;
   for (int64_t i = 0; i < kSideBySide; ++i)
     lists[i] = first + i < table.count() ? table.value(first + i) : kNil;
-  for (int step = 0; step < kMostSteps && std::ranges::any_of(lists, InlineTerms::is_cell); ++step) {
+  for (int step = 0; step < kMostSteps && std::ranges::any_of(lists, InlineTerms::is_cell);
+       ++step) {
     for (Term& list : lists) list = InlineTerms::is_cell(list) ? InlineTerms::tail(list) : list;
     execution.count({kSideBySide});
   }
@@ -130,9 +131,11 @@ namespace builtins {
 // Threads share the word, so it is written only when that will help.
 Pair key_place(Execution& execution, Term term, Term atom, Word address) {
   execution.count(costs::kKeySearch);
-  const std::span<const Term> keys = InlineTerms::keys_of_small_map(term, execution.small_map_header);
+  const std::span<const Term> keys =
+      InlineTerms::keys_of_small_map(term, execution.small_map_header);
   if (const auto found = std::ranges::find(keys, atom); found != keys.end())
-    std::atomic_ref(*std::bit_cast<int64_t*>(address)).store(found - keys.begin(), std::memory_order_relaxed);
+    std::atomic_ref(*std::bit_cast<int64_t*>(address))
+        .store(found - keys.begin(), std::memory_order_relaxed);
   return {};
 }
 

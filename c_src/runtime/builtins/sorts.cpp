@@ -18,7 +18,8 @@ class Sorter {
   Term sort(Term list) {
     const size_t count = gather(execution_, list, terms_) / stride_;
     execution_.reserve(kWordsOfACell * static_cast<int64_t>(count));
-    const std::span<Entry> all = execution_.scratch.take<Entry>(2 * count + count * stride_ / 2 + 1);
+    const std::span<Entry> all =
+        execution_.scratch.take<Entry>(2 * count + count * stride_ / 2 + 1);
     entries_ = all.first(count);
     spare_ = all.subspan(count, count);
     flatten({reinterpret_cast<Term*>(all.data() + 2 * count), count * stride_});

@@ -45,8 +45,8 @@ void Execution::Return::operator()(Execution* execution) const {
   delete execution;
 }
 
-void Execution::prepare(void* entry, const TermFacts& vm, Term input_list,
-                        const Term* site_atoms, bool is_task) {
+void Execution::prepare(void* entry, const TermFacts& vm, Term input_list, const Term* site_atoms,
+                        bool is_task) {
   facts = vm;
   heap.start(!is_task);
   lookups.forget();

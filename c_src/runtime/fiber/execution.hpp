@@ -46,8 +46,8 @@ class Execution : public PelemayContext {
   ~Execution();
 
   // The functions up to `spent` are called from outside the fiber. `entry` is a PelemayProgram.
-  void prepare(void* entry, const TermFacts& vm, Term input_list,
-               const Term* site_atoms, bool is_task);
+  void prepare(void* entry, const TermFacts& vm, Term input_list, const Term* site_atoms,
+               bool is_task);
   // `run` starts or resumes the program. If that ends, it has set `result` or `bailout`.
   Stop run(Activation& now, Stopwatch& call_stopwatch);
   [[nodiscard]] size_t input_count() const { return inputs_.size(); }

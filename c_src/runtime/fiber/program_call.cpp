@@ -69,8 +69,8 @@ class ProgramCall final : public Call {
       go_parallel();
       if (handle.uses_parallel_for) execution_->parallel->kernel = variant->found.kernel;
     }
-    execution_->prepare(variant->found.kernel->entry, handle.terms,
-                        now.inputs, handle.atoms.data(), false);
+    execution_->prepare(variant->found.kernel->entry, handle.terms, now.inputs, handle.atoms.data(),
+                        false);
     if (execution_->input_count() <= handle.captures) return now.end(hand_back);
     execution_->expect(lasting_words());
     now.root = hand_back;

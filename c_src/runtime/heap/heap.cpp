@@ -75,7 +75,9 @@ void Heap::overflow() {
 void Heap::grow(int64_t words) {
   overflow();
   if (room() >= words) return;
-  const int64_t most = is_due_ ? 0 : is_collected_ ? kLeastBetweenCollections / 2 : int64_t{kNurseryWords};
+  const int64_t most = is_due_         ? 0
+                       : is_collected_ ? kLeastBetweenCollections / 2
+                                       : int64_t{kNurseryWords};
   spill(env_, std::max(words, std::min(allocated(), most)));
   is_in_fragment_ = true;
   enter_area(area_->top);

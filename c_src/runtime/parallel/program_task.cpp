@@ -18,7 +18,8 @@ bool ProgramTask::advance(const Turn& turn) noexcept try {
       execution->budget.start(partitioned.memory_limit);
       if (profiling_) execution->paths_taken.assign(program.instructions(), 0);
       execution->prepare(variant->found.kernel->entry, partitioned.terms,
-                         enif_make_list2(heap_.get(), part, shared_->captures), partitioned.atoms.data(), true);
+                         enif_make_list2(heap_.get(), part, shared_->captures),
+                         partitioned.atoms.data(), true);
     }
     if (!execution->take_turn(heap_.get(), turn)) return false;
 

@@ -17,7 +17,9 @@ defmodule Pelemay.Runtime.Upcalls do
 
   @spec answer(tuple() | :heap_limit) :: term()
   def answer({module, name, arguments, []}) do
-    if Enum.all?(arguments, &Pure.argument?/1), do: [apply(module, name, arguments)], else: :impure
+    if Enum.all?(arguments, &Pure.argument?/1),
+      do: [apply(module, name, arguments)],
+      else: :impure
   catch
     _kind, _reason -> :raises
   end

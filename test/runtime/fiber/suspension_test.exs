@@ -58,7 +58,9 @@ defmodule Pelemay.Runtime.Fiber.SuspensionTest do
 
   test "a killed caller's memory is freed" do
     module =
-      module("defpelemay backend: :cpu, do: def(run(n), do: if(n > 0, do: n + run(n - 1), else: 0))")
+      module(
+        "defpelemay backend: :cpu, do: def(run(n), do: if(n > 0, do: n + run(n - 1), else: 0))"
+      )
 
     module.run(2)
     limit = resident() + 80_000_000

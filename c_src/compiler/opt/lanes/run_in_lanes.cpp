@@ -29,8 +29,8 @@ const Instruction* inner_loop_of(const Instruction& outer) {
   walk(outer.regions[1], [&](const Instruction& each) {
     const bool is_before = inner == nullptr;
     steps += is_before ? 1 : 0;
-    fits &= each.op != Op::Recursion && each.op != Op::Recur && each.op != Op::Vector && each.op != Op::Invoke &&
-            (is_before ? !each.calls_library() : each.op != Op::Loop);
+    fits &= each.op != Op::Recursion && each.op != Op::Recur && each.op != Op::Vector &&
+            each.op != Op::Invoke && (is_before ? !each.calls_library() : each.op != Op::Loop);
     if (each.op == Op::Loop) inner = &each;
   });
   return fits && steps < kMostSteps && !contains(outer.regions[0], Op::Loop) ? inner : nullptr;
