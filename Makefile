@@ -19,7 +19,7 @@ MEMORY_SANITIZERS = address,undefined,fuzzer-no-link
 WITH_ERTS = -DERTS_INCLUDE_DIR="$$(elixir -e 'IO.write(:code.root_dir())')/usr/include"
 JOBS = $(shell nproc)
 
-.PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir golden trials fuzz bench \
+.PHONY: demo test test-cpp test-elixir test-cuda test-latest-elixir golden trials fuzz stress bench \
   fuzz-decoders sanitize survival soak gpu-bench gpu-bundle package lint format compile configure-cpp
 .NOTPARALLEL:
 
@@ -83,6 +83,11 @@ fuzz: compile
 	PELEMAY_FUZZ_ROUNDS=$(ROUNDS) scripts/with-latest-elixir mix test test/fuzz
 
 # Configures and builds the targets $(3) in _build/$(1), with clang and the sanitizers $(2).
+stress: compile
+	@scripts/install-packages $(TEST_PACKAGES)
+	PELEMAY_STRESS=1 PELEMAY_FUZZ_ROUNDS=$(ROUNDS) mix test test/fuzz --exclude device
+	PELEMAY_STRESS=1 PELEMAY_FUZZ_ROUNDS=$(ROUNDS) scripts/with-latest-elixir mix test test/fuzz --exclude device
+
 define sanitized
 	@scripts/install-packages $(BUILD_PACKAGES) $(TEST_PACKAGES) $(SANITIZER_PACKAGES)
 	@cmake -S . -B _build/$(1) --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DPELEMAY_TESTS=ON \

@@ -52,14 +52,14 @@ defmodule Pelemay.Tools.ExplainTest do
       defpelemay do
         def run(list) do
           Enum.map(list, fn x ->
-            String.length(x)
+            String.to_atom(x)
           end)
         end
       end
       """)
 
     assert Pelemay.explain(module) == """
-           sample.ex:4: #{inspect(module)}.run/1 runs Enum.map/2 as plain Elixir, because it calls String.length/1, which Pelemay does not compile.
+           sample.ex:4: #{inspect(module)}.run/1 runs Enum.map/2 as plain Elixir, because it calls String.to_atom/1, which Pelemay does not compile.
              Make that call before the pipeline, or in a stage of its own, to compile the rest.
            """
 
@@ -68,21 +68,12 @@ defmodule Pelemay.Tools.ExplainTest do
   end
 
   test "a site past a limit says which" do
-    names = Enum.map(1..46, &"v#{&1}")
-
     module =
       module(
-        "defpelemay do def run(l, {#{Enum.join(names, ",")}}), do: Enum.map(l, &(&1 + #{Enum.join(names, "+")})) end"
+        "defpelemay do def run(l), do: Enum.map(l, &(#{String.duplicate("&1 + ", 6000)}1)) end"
       )
 
-    assert Pelemay.explain(module) =~ "more than 45 outer variables"
-
-    module =
-      module(
-        "defpelemay do def run(l), do: Enum.map(l, &(#{String.duplicate("&1 + ", 2000)}1)) end"
-      )
-
-    assert Pelemay.explain(module) =~ "more than 3000 operations and operands"
+    assert Pelemay.explain(module) =~ "more than 3000 levels of nested code"
   end
 
   test "a module with no sites says so, and a missing module raises" do

@@ -125,8 +125,9 @@ class Importer {
 
   // The parts of a large map may have been copied already, and so spoilt.
   Term by_the_vm(Term term) {
-    const bool is_leaf = enif_is_map(caller_.env, term) == 0 &&
-                         cost_of(caller_, term, Use::Copying, costs::kUpcall).has_value();
+    const bool is_leaf = caller_.facts.sub_binaries.extent_of(term) ||
+                         (enif_is_map(caller_.env, term) == 0 &&
+                          cost_of(caller_, term, Use::Copying, costs::kUpcall));
     if (!is_leaf) give_up();
     caller_.heap.pin();
     constexpr int64_t kAsLongAsWords = 32;

@@ -17,6 +17,8 @@ defmodule Pelemay.Linker.Pure do
   @spec function?(mfa()) :: boolean()
   def function?({:erlang, name, _}), do: name in @bifs
   def function?({:crypto, name, _}), do: name == :hash
+  # Its sorter may be a module, whose `compare/2` it would call.
+  def function?({List, :keysort, 3}), do: false
   def function?({module, name, _}), do: module in @modules and name != :to_atom
 
   @doc """

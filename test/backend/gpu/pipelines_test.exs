@@ -82,7 +82,17 @@ defmodule Pelemay.Backend.Gpu.PipelinesTest do
         def odd(xs), do: Enum.count(xs, &(rem(&1, 2) != 0))
         def twice(xs), do: Enum.reduce(xs, 0, &(&2 + &1 + &1 * &1))
         def decay(xs), do: Enum.reduce(xs, 0, &(&2 * 0.5 + &1))
+
+        def dropped(xs) do
+          Enum.reduce(xs, 0.0, fn x, sum ->
+            trial = sum + x * 1.4e306
+            if x < 5, do: trial, else: sum + x * 0.5
+          end)
+        end
       end
+
+    # The second trial overflows, and so raises, although it is not kept.
+    refute ran_on_device?(twins, :dropped, [[4.0, 127.0]])
 
     assert_on_device(twins, :squares, [2_999_000_000..3_000_000_000])
     assert_on_device(twins, :squares, [floats(300_000)])

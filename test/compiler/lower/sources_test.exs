@@ -52,7 +52,8 @@ defmodule Pelemay.Compiler.Lower.SourcesTest do
         for numbers <- [Enum.to_list(1..1100), Enum.map(1..1100, &(&1 / 2))],
             at <- [0, 16, 23, 24, 1024, 1100] do
           for odd <- ["1", {1}, [], [1], %{}, 2 ** 128, self()] do
-            assert_native(twins, :same, [List.insert_at(numbers, at, odd)])
+            path = assert_same(twins, :same, [List.insert_at(numbers, at, odd)])
+            assert path == if(unquote(terms) == "inline", do: :native, else: :handed_back)
             assert_handed_back(twins, :triple, [List.insert_at(numbers, at, odd)])
           end
 

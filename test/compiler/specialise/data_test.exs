@@ -123,7 +123,7 @@ defmodule Pelemay.Compiler.Specialise.DataTest do
           mean = Enum.sum(l) / length(l)
           squares = Enum.map(l, &((&1 - mean) * (&1 - mean)))
           variance = Enum.sum(squares) / length(l)
-          "#{mean} #{variance}"
+          inspect({mean, variance})
         end
       end
 

@@ -123,13 +123,13 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
     twins =
       twins @threads do
         def tag(list, extra), do: Enum.map(list, &{:math.sin(&1), extra})
-        def tally(list), do: Enum.map(list, &Enum.frequencies([:math.sin(&1), &1]))
+        def name(list), do: Enum.map(list, &Float.to_string(:math.sin(&1)))
       end
 
     for {function, args} <- [
           tag: [1..99, &abs/1],
           tag: [1..99, Enum.to_list(1..500_000)],
-          tally: [1..99]
+          name: [1..99]
         ],
         _ <- 1..2 do
       Pelemay.await(twins.native)
