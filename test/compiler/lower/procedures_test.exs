@@ -13,7 +13,9 @@ defmodule Pelemay.Compiler.Lower.ProceduresTest do
         """
       end)
 
-    twins = build("def run(xs), do: Enum.map(xs, &step14/1)\ndefp step0(x), do: [x / 2]\n#{levels}")
+    twins =
+      build("def run(xs), do: Enum.map(xs, &step14/1)\ndefp step0(x), do: [x / 2]\n#{levels}")
+
     assert_native_twice(twins, :run, [Enum.to_list(1..20_000)])
     assert_handed_back(twins, :run, [[1, 2, :three]])
   end
@@ -33,7 +35,7 @@ defmodule Pelemay.Compiler.Lower.ProceduresTest do
   end
 
   test "hundreds of clauses and of literals compile" do
-    clauses = Enum.map_join(1..400, "\n", &~s[defp name(#{3 * &1}), do: {"name #{&1}", [#{&1}]}])
+    clauses = Enum.map_join(1..400, "\n", &~s|defp name(#{3 * &1}), do: {"name #{&1}", [#{&1}]}|)
     twins = build("def run(xs), do: Enum.map(xs, &name/1)\n#{clauses}\ndefp name(_), do: nil")
     assert_native_twice(twins, :run, [Enum.to_list(0..1300)])
   end
