@@ -14,7 +14,7 @@ defmodule Pelemay.Mix.ProjectTest do
 
       defpelemay do
         def gross(prices), do: Enum.map(prices, &(&1 * 120))
-        def labels(prices), do: Enum.map(prices, &Integer.to_string/1)
+        def labels(prices), do: Enum.map(prices, &inspect/1)
         def taxed(prices), do: Enum.map(prices, &Shop.Tax.add/1)
       end
     end

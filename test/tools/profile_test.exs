@@ -37,7 +37,7 @@ defmodule Pelemay.Tools.ProfileTest do
     time = ~S"\s+[\d.]+ .s"
 
     assert text =~
-             ~r/\.exs:4 #{name}.shares\/1\s+4\s+15,000#{time}#{time}#{time}\s+cpu\s+1\s+[\d.]+x\n  1 handed back, because the code raises/u
+             ~r/\.exs:4 #{name}.shares\/1\s+4\s+15,000#{time}#{time}#{time}\s+cpu\s+1\s+[\d.]+x\+?\n  1 handed back, because the code raises/u
 
     assert text =~ ~r/noisy\/1.*beam.*\n  plain Elixir, because :erlang.send\/2 has a side effect/
 

@@ -1,6 +1,7 @@
 defmodule Pelemay.Compiler.Lower.ProceduresTest do
   use ExUnit.Case
   import Pelemay.Test.Twins
+  alias Pelemay.Test.Vm
 
   defp build(source), do: compile(Code.string_to_quoted!(source))
 
@@ -18,6 +19,14 @@ defmodule Pelemay.Compiler.Lower.ProceduresTest do
 
     assert_native_twice(twins, :run, [Enum.to_list(1..20_000)])
     assert_handed_back(twins, :run, [[1, 2, :three]])
+  end
+
+  test "a tree of calls with no loop in it yields, and its caller can be killed" do
+    levels = for i <- 1..40, do: "defp f#{i}(x), do: f#{i + 1}(x + 1) + f#{i + 1}(x - 2)\n"
+    twins = build("def run(xs), do: Enum.map(xs, &f1/1)\n#{levels}defp f41(x), do: x")
+    assert_native(twins, :run, [[]])
+    Vm.kill_at_work(spawn(fn -> twins.native.run([1]) end))
+    assert Vm.falls_idle?()
   end
 
   test "a procedure takes and returns floats, tuples and lists, and may pause inside" do

@@ -192,13 +192,4 @@ defmodule Pelemay.Compiler.Lower.RecursionTest do
     assert Pelemay.explain(module) =~
              ~r"count/1 runs count/1 as plain Elixir, because :erlang.send/2 has a side effect"
   end
-
-  test "functions that multiply at every level are refused quickly" do
-    levels = for i <- 1..40, do: "defp f#{i}(x), do: f#{i + 1}(x + 1) + f#{i + 1}(x * 2)\n"
-
-    module =
-      module("defpelemay do def run(l), do: Enum.map(l, &f1/1) end\n#{levels}defp f41(x), do: x")
-
-    assert Pelemay.explain(module) =~ "its code is too large for one kernel"
-  end
 end
