@@ -39,6 +39,13 @@ Term as_table(Execution& execution, Term map) {
   return table.changed().first;
 }
 
+// Where the two zeros are one key, Elixir's functions differ in which they keep. Hashing the key
+// bails out on -0.0.
+Term put_by_the_vm(Execution& execution, Term map, Term key, Term value) {
+  if (!execution.facts.zeros_are_distinct) hash_of(execution, key);
+  return put_in_map(execution, map, key, value);
+}
+
 // `with_table` runs `change` on the table of a map that is new or a table already.
 template <typename Change>
 Pair with_table(Execution& execution, Term holder, Word state, const Change& change) {
@@ -156,7 +163,7 @@ Pair find(Execution& execution, Term holder, Word state, Term key) {
 
 Pair put(Execution& execution, Term holder, Word state, Term key, Term value) {
   if (static_cast<int64_t>(state) < -1)
-    return {put_in_map(execution, holder, key, value), state + 1};
+    return {put_by_the_vm(execution, holder, key, value), state + 1};
   if (!is_table(state)) {
     holder = as_table(execution, holder);
     state = Table::version_of(holder);
@@ -167,7 +174,7 @@ Pair put(Execution& execution, Term holder, Word state, Term key, Term value) {
     const Root kept_key(execution, key);
     const Root kept_value(execution, value);
     const Term map = table.as_map();
-    return {put_in_map(execution, map, kept_key, kept_value), 4 * (kPlain - table.count())};
+    return {put_by_the_vm(execution, map, kept_key, kept_value), 4 * (kPlain - table.count())};
   }
 
   const auto [index, hash] = table.find(key);
