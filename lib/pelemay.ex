@@ -115,7 +115,7 @@ defmodule Pelemay do
 
   @doc "Returns the counters of each of the module's sites, in the order of their lines."
   @spec stats(module()) :: [stats()]
-  def stats(module), do: module |> sites() |> Enum.map(&LoadedSite.stats/1)
+  def stats(module), do: module |> shown_sites() |> Enum.map(&LoadedSite.stats/1)
 
   @doc """
   Says, for each of the module's sites, what was fused and for which types, or why it stays on the
@@ -140,7 +140,7 @@ defmodule Pelemay do
 
   def explain(module) do
     await(module)
-    Pelemay.Tools.Report.explain(module, sites(module))
+    Pelemay.Tools.Report.explain(module, shown_sites(module))
   end
 
   @doc """
@@ -156,6 +156,8 @@ defmodule Pelemay do
         device <- found,
         do: device
   end
+
+  defp shown_sites(module), do: Enum.filter(sites(module), &LoadedSite.shown?/1)
 
   defp sites(module) when is_atom(module), do: module |> Code.ensure_loaded!() |> Registry.sites()
 end

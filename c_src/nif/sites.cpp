@@ -181,8 +181,9 @@ Term open_site(ErlNifEnv* env, const Term* argv) {
     handle->blocks->preload(
         likely_blocks(flag_field(env, settings, "source_is_range"), handle->captures));
   }
-  handle->program =
-      program_of(std::move(plans.program), "", !plans.blocks || plans.blocks->unrolls);
+  const bool is_likely =
+      (!plans.blocks || plans.blocks->unrolls) && !flag_field(env, settings, "resumes");
+  handle->program = program_of(std::move(plans.program), "", is_likely);
   if (!plans.partitioned.empty()) {
     // Nothing collects a task's garbage, so work that makes more stays on one thread.
     constexpr size_t kMostInATask = size_t{16} << 20;

@@ -68,6 +68,7 @@ defmodule Pelemay.Site do
           hints: [Pelemay.Frontend.Sites.SpecHints.hint()],
           growth: growth() | nil,
           links: boolean(),
+          resumes: boolean(),
           source_is_range: boolean()
         }
 
@@ -83,6 +84,7 @@ defmodule Pelemay.Site do
                 capture_names: [],
                 hints: [],
                 links: false,
+                resumes: false,
                 source_is_range: false
               ]
 

@@ -110,7 +110,7 @@ defmodule Pelemay.Test.AnyTerm do
   end
 
   defp settings(site) do
-    flags = ~w(forced fast_math forces_threads source_is_range)a
+    flags = ~w(forced fast_math forces_threads resumes source_is_range)a
     texts = ~w(label dump_name profile older_profile cpu triple)a
 
     Settings.read()

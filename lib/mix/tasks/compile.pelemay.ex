@@ -72,7 +72,7 @@ defmodule Mix.Tasks.Compile.Pelemay do
     for file <- Enum.sort(Path.wildcard(Path.join(Mix.Project.compile_path(), "*.beam"))),
         module = String.to_atom(Path.basename(file, ".beam")),
         Modules.has_sites?(module) and Code.ensure_loaded?(module),
-        %Site{refusal: nil, backend: backend} = site when backend != :beam <-
+        %Site{refusal: nil, resumes: false, backend: backend} = site when backend != :beam <-
           module.__pelemay_sites__(),
         do: site
   end

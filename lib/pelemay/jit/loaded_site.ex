@@ -93,6 +93,10 @@ defmodule Pelemay.Jit.LoadedSite do
 
   def describe(%__MODULE__{}), do: nil
 
+  @doc "`shown?` is false for a site that only resumes another, until it has done so."
+  @spec shown?(t()) :: boolean()
+  def shown?(loaded), do: not loaded.site.resumes or stats(loaded).native_calls > 0
+
   @spec stats(t()) :: Pelemay.stats()
   def stats(%__MODULE__{site: site} = loaded) do
     counts =
@@ -152,6 +156,7 @@ defmodule Pelemay.Jit.LoadedSite do
       threads: if(threads == :auto, do: settings.cores, else: threads),
       forces_threads: backend != :auto and threads != :auto,
       label: Events.label(site),
+      resumes: site.resumes,
       source_is_range: site.source_is_range,
       dump_name:
         "#{Site.function_name(site)}.line-#{site.line}.#{:erlang.phash2(site.keys, 10_000)}"

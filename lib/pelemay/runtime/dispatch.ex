@@ -1,7 +1,8 @@
 defmodule Pelemay.Runtime.Dispatch do
   @moduledoc false
   # A site's generated code calls this module, which enters the NIF and interprets its answers. The
-  # outcome is `{:ok, result}`, or `:hand_back` to have the original code run.
+  # outcome is `{:ok, result}`, or `:hand_back` to have the original code run. After `:interrupted`
+  # the original runs too, unless the site can resume.
 
   alias Pelemay.Nif
   alias Pelemay.Jit.{Debugger, LoadedSite, Registry}
@@ -11,10 +12,13 @@ defmodule Pelemay.Runtime.Dispatch do
 
   @typedoc "A size is the probe's verdict, `:unknown` with no probe, or `:forced` by a named back end."
   @type size :: :long | :short | :unknown | :forced
-  @type outcome :: {:ok, term()} | :hand_back | timer()
+  @type outcome :: {:ok, term()} | :hand_back | :interrupted | timer()
 
   @typedoc "A timer asks the site to run the original code, and then to call `timed/2`."
-  @type timer :: {:time, Nif.handle() | Profiler, ticket :: tuple()}
+  @type timer :: {:time, Nif.handle() | Profiler, ticket :: tuple(), :hand_back | :interrupted}
+
+  # These reasons would hold for the rest of the call too.
+  @final [:raises, :overdue, :crowded, :no_kernel, :unknown_layout, :out_of_memory, :heap_limit]
 
   @doc "Runs a site that has a block kernel. `inputs` starts with its source."
   @spec blocks(size(), Site.keys(), [term(), ...]) :: outcome()
@@ -27,8 +31,10 @@ defmodule Pelemay.Runtime.Dispatch do
   @spec awake(Site.keys(), [term(), ...]) :: outcome()
   def awake(keys, inputs), do: native(:program, :unknown, keys, inputs)
 
-  @spec timed(timer(), value) :: value when value: term()
-  def timed({:time, learner, ticket}, value) do
+  @spec timed(timer() | nil, value) :: value when value: term()
+  def timed(nil, value), do: value
+
+  def timed({:time, learner, ticket, _outcome}, value) do
     if learner == Profiler, do: Profiler.sampled(ticket), else: learn(learner, ticket)
     value
   end
@@ -124,14 +130,14 @@ defmodule Pelemay.Runtime.Dispatch do
       LoadedSite.wait(handle, :wanted)
       :again
     else
-      :hand_back
+      :interrupted
     end
   end
 
-  defp interpret({:handed_back, reason}, _handle, _size, keys, _inputs) do
+  defp interpret({:handed_back, reason}, _handle, size, keys, _inputs) do
     Events.handed_back(keys, reason)
     Profiler.handed_back(keys, reason)
-    :hand_back
+    if size == :forced or reason in @final, do: :hand_back, else: :interrupted
   end
 
   defp interpret({:rest, answer}, handle, size, {gate, _, _} = keys, inputs) do
@@ -140,9 +146,11 @@ defmodule Pelemay.Runtime.Dispatch do
   end
 
   defp interpret({:time_the_beam, answer, ticket}, handle, size, keys, inputs) do
-    if interpret(answer, handle, size, keys, inputs) == :again,
-      do: :again,
-      else: {:time, handle, ticket}
+    case interpret(answer, handle, size, keys, inputs) do
+      :again -> :again
+      :interrupted -> {:time, handle, ticket, :interrupted}
+      _ -> {:time, handle, ticket, :hand_back}
+    end
   end
 
   defp interpret({:timed, answer, ticket}, handle, size, keys, inputs) do

@@ -50,6 +50,7 @@ defmodule Pelemay.Tools.Profiler do
       noted = Enum.group_by(:ets.tab2list(__MODULE__), &elem(elem(&1, 0), 0))
 
       for(module <- Registry.modules(), loaded <- Registry.sites(module), do: loaded)
+      |> Enum.filter(&LoadedSite.shown?/1)
       |> Enum.map(&row(&1, Map.get(noted, &1.site.keys, [])))
       |> Enum.sort_by(&{-time(&1), -calls(&1), &1.file, &1.line})
     after
@@ -72,7 +73,7 @@ defmodule Pelemay.Tools.Profiler do
   which is safe because a site is pure.
   """
   @spec native_call(Site.keys(), [term(), ...], Nif.timing()) ::
-          {:time, module(), tuple()} | nil
+          {:time, module(), tuple(), :hand_back} | nil
   def native_call(keys, inputs, timing) do
     with %Site{growth: growth} = site <- Site.find(keys) do
       sums = %{
@@ -89,7 +90,9 @@ defmodule Pelemay.Tools.Profiler do
 
       if Site.automatic?(site) and Bitwise.band(calls, calls - 1) == 0 and
            timing.work in 1..@longest_sample,
-         do: {:time, __MODULE__, {keys, timing.work, System.monotonic_time(:nanosecond)}}
+         do:
+           {:time, __MODULE__, {keys, timing.work, System.monotonic_time(:nanosecond)},
+            :hand_back}
     end
   end
 

@@ -4,19 +4,17 @@ defmodule Pelemay.Jit.Tuning.ProfitTest do
 
   defp measured(module), do: Regex.run(~r/measured: (.*) fastest/, Pelemay.explain(module))
 
-  defp trees(threads) do
+  # An upcall for each element takes many times as long as the call on the BEAM.
+  defp loser(threads) do
     twins threads: threads do
-      def census(rounds), do: Enum.reduce(1..rounds, 0, fn _, sum -> sum + tips(sprout(10)) end)
-      defp sprout(0), do: {nil, nil}
-      defp sprout(height), do: {sprout(height - 1), sprout(height - 1)}
-      defp tips({nil, nil}), do: 1
-      defp tips({left, right}), do: tips(left) + tips(right)
+      def census(rounds), do: Enum.reduce(1..rounds, 0, fn _, sum -> sum + letters(1024) end)
+      defp letters(count), do: Enum.count(1..count, &(Atom.to_string(&1 && :a) == "a"))
     end
   end
 
   test "a losing site is found out among many busy callers too" do
     # What a site has learned is saved for each number of threads.
-    %{native: module} = trees(2)
+    %{native: module} = loser(2)
     for _ <- 1..2, do: {Pelemay.await(module), module.census(1)}
     calls = fn -> for _ <- 1..40, do: module.census(20) end
     answers = Task.await_many(for(_ <- 1..30, do: Task.async(calls)), :infinity)
@@ -25,11 +23,11 @@ defmodule Pelemay.Jit.Tuning.ProfitTest do
   end
 
   test "a call that native code is far slower at bails out, and the next stay on the BEAM" do
-    twins = trees(1)
-    for _ <- 1..4, do: {Pelemay.await(twins.native), assert_same(twins, :census, [2000])}
+    twins = loser(1)
+    for _ <- 1..4, do: {Pelemay.await(twins.native), assert_same(twins, :census, [200])}
     assert Pelemay.explain(twins.native) =~ "ran for longer than the BEAM"
     assert [_, "the BEAM is"] = measured(twins.native)
-    for _ <- 1..5, do: assert_not_tried(twins, :census, [2000])
+    for _ <- 1..5, do: assert_not_tried(twins, :census, [200])
   end
 
   test "a site that links another module is timed against the BEAM" do

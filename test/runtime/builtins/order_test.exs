@@ -160,9 +160,14 @@ defmodule Pelemay.Runtime.Builtins.OrderTest do
   end
 
   test "of keys that differ only in a zero's sign, a map keeps the one that Elixir's does" do
-    twins = twins(do: def(run(list), do: Enum.frequencies(list)))
+    twins =
+      twins do
+        def run(list), do: Enum.frequencies(list)
+        def index(list), do: Map.new(list, &{&1, 1})
+      end
 
     for others <- [3, 40], zeros <- [[0.0, minus_zero()], [minus_zero(), 0.0]] do
+      assert_same(twins, :index, [Enum.to_list(1..others) ++ zeros])
       assert_same(twins, :run, [Enum.to_list(1..others) ++ Enum.map(zeros, &%{size: {&1}})])
     end
 

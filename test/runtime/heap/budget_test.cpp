@@ -29,32 +29,25 @@ TEST_CASE("the node's calls share one limit, and an ended call gives its part ba
   CHECK_THROWS_AS(second.take(2), std::bad_alloc);
 }
 
-TEST_CASE("a call may hold more for a large object, or for a caller with a large heap") {
+TEST_CASE("a call that holds much is held to its caller's heap limit") {
   Budget budget;
-  budget.start(SIZE_MAX, true);
+  budget.start(SIZE_MAX);
   take_in_small_parts(budget, kMiB);
-  CHECK_FALSE(budget.needs_caller());
+  CHECK_FALSE(budget.needs_heap_limit());
   take_in_small_parts(budget, 99 * kMiB);
-  CHECK(budget.needs_caller());
+  CHECK(budget.needs_heap_limit());
 
-  budget.set_caller({.size = kMiB});
-  CHECK(budget.excess() == BailoutReason::Garbage);
-  budget.set_caller({.size = 30 * kMiB});
+  budget.set_heap_limit(0);
   CHECK(budget.excess() == BailoutReason::None);
-  budget.set_caller({.size = kMiB});
-  budget.note_object(10 * kMiB);
-  CHECK(budget.excess() == BailoutReason::None);
-  budget.set_caller({.size = kMiB, .limit = 50 * kMiB});
+  budget.set_heap_limit(50 * kMiB);
   CHECK(budget.excess() == BailoutReason::HeapLimit);
 }
 
-TEST_CASE("a call has little to spare while the node's other calls hold much") {
+TEST_CASE("only the largest of a call's binaries counts") {
   Budget budget;
-  budget.start(SIZE_MAX, true);
-  take_in_small_parts(budget, 20 * kMiB);
-  budget.set_caller({});
-  CHECK(budget.excess() == BailoutReason::None);
-  Budget other;
-  other.take(300 * kMiB);
-  CHECK(budget.excess() == BailoutReason::Garbage);
+  budget.start(3 * kMiB);
+  for (int i = 0; i < 10; ++i) budget.note_binary(2 * kMiB);
+  CHECK_THROWS_AS(budget.take(2 * kMiB), std::bad_alloc);
+  budget.forget_binaries();
+  CHECK_NOTHROW(budget.take(2 * kMiB));
 }

@@ -10,12 +10,12 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
   #     end
   #
   # The original stays in place, so it keeps its lines and its tail call. The few calls that a site
-  # times on the BEAM run a copy of it.
+  # times on the BEAM run a copy of it, and so do those that resume.
 
   import Pelemay.Frontend.Codegen.Build, except: [variable: 1]
-  alias Pelemay.Frontend.Sites.Offer
+  alias Pelemay.Frontend.Sites.{FirstStage, Offer}
   alias Pelemay.Frontend.Syntax
-  alias Pelemay.Runtime.{Dispatch, Probe, ShortInputs, Unrolled}
+  alias Pelemay.Runtime.{Dispatch, Probe, Resumption, ShortInputs, Unrolled}
 
   @typedoc "A maker returns the site's variable for a key."
   @type maker :: (term() -> Macro.t())
@@ -25,35 +25,34 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
   @least_while_resting 16
   @most_cells_in_place 12
 
-  @spec build(Offer.t(), maker()) :: Macro.t()
-  def build(offer, variable) do
+  @spec build(Offer.t(), maker(), FirstStage.t() | nil) :: Macro.t()
+  def build(offer, variable, nil) do
     original = original(offer)
     build(offer, variable, original, &timed(&1, copy(original)))
+  end
+
+  def build(offer, variable, first) do
+    outcome = variable.(:outcome)
+    meta = [generated: true, line: offer.site.line]
+    erlang = &call(:erlang, &1, &2, meta)
+    tests = [erlang.(:is_tuple, [outcome]), erlang.(:"=:=", [outcome, :interrupted])]
+    pattern = {:when, meta, [outcome, erlang.(:orelse, tests)]}
+    branch = {pattern, resumption(outcome, offer.source, first, variable, meta)}
+    around(offer, variable, [branch, {any(), offer.code}])
   end
 
   @doc "`original` runs a call on the BEAM, and `timed` makes the code that does so for a timer."
   @spec build(Offer.t(), maker(), Macro.t(), (Macro.t() -> Macro.t())) :: Macro.t()
   def build(%{site: site} = offer, variable, original, timed) do
     meta = [generated: true, line: site.line]
-    bindings = for {name, value} <- offer.before, do: {:=, meta, [name, value]}
-    [result, timer] = Enum.map([:result, :timer], variable)
+    timer = variable.(:timer)
 
     timing =
       if Pelemay.Site.automatic?(site),
-        do: [{{:=, meta, [{:{}, meta, [:time, any(), any()]}, timer]}, timed.(timer)}],
+        do: [{{:=, meta, [{:{}, meta, [:time, any(), any(), any()]}, timer]}, timed.(timer)}],
         else: []
 
-    last =
-      if site.backend == :beam,
-        do: original,
-        else:
-          choice(
-            attempt(offer, variable, meta),
-            [{{:ok, result}, result}] ++ timing ++ [{any(), original}],
-            [pelemay: :dispatch, links: site.links] ++ meta
-          )
-
-    {:__block__, [], bindings ++ [last]}
+    around(offer, variable, timing ++ [{any(), original}])
   end
 
   @doc """
@@ -85,6 +84,35 @@ defmodule Pelemay.Frontend.Codegen.Dispatch do
       variables |> Enum.with_index(&{Syntax.version(&1), variable.({:renamed, &2})}) |> Map.new()
 
     Macro.postwalk(code, &Map.get(new, Syntax.version(&1), &1))
+  end
+
+  # The last of `fallbacks` is the original.
+  defp around(%{site: site} = offer, variable, fallbacks) do
+    meta = [generated: true, line: site.line]
+    bindings = for {name, value} <- offer.before, do: {:=, meta, [name, value]}
+    result = variable.(:result)
+
+    last =
+      if site.backend == :beam,
+        do: elem(List.last(fallbacks), 1),
+        else:
+          choice(
+            attempt(offer, variable, meta),
+            [{{:ok, result}, result} | fallbacks],
+            [pelemay: :dispatch, links: site.links] ++ meta
+          )
+
+    {:__block__, [], bindings ++ [last]}
+  end
+
+  defp resumption(outcome, source, %{offer: alone} = first, variable, meta) do
+    [timer, value] = Enum.map([:timer, :value], variable)
+    keys = {:{}, [], Tuple.to_list(alone.site.keys)}
+    run = call(Dispatch, :program, [:unknown, keys, alone.inputs], meta)
+    native = {:fn, meta, [{:->, meta, [first.parameters, run]}]}
+    args = [outcome, first.stage, source, copy(first.acc), copy(first.fun), native]
+    rest = timed(timer, copy(first.later.(value)))
+    choice(call(Resumption, :run, args, meta), [{{timer, value}, rest}], meta)
   end
 
   defp attempt(%{site: site, inputs: inputs}, variable, meta) do

@@ -5,7 +5,7 @@ defmodule Pelemay.Frontend.Sites.Rewriter do
 
   alias Pelemay.Frontend.Codegen.{Build, Dispatch}
   alias Pelemay.Frontend.{Definitions, Locals, Syntax}
-  alias Pelemay.Frontend.Sites.{CallGraph, Offer, Pipeline, ShortLoops, Statements}
+  alias Pelemay.Frontend.Sites.{CallGraph, FirstStage, Offer, Pipeline, ShortLoops, Statements}
   alias Pelemay.Site
   alias Pelemay.Tools.Report
 
@@ -180,9 +180,24 @@ defmodule Pelemay.Frontend.Sites.Rewriter do
       if offer.site.links, do: walk_unlinked(offer.code, state), else: {offer.code, state}
 
     site = Site.with_keys(offer.site, length(state.sites))
+    state = %{state | sites: [site | state.sites]}
+    offer = %{offer | site: site}
 
-    {Dispatch.build(%{offer | site: site, before: before, code: code}, variable),
-     %{state | sites: [site | state.sites]}}
+    first =
+      if state.links and code == offer.code, do: FirstStage.resumable(offer, variable, state)
+
+    {first, state} = with_site(first, site, state)
+    {Dispatch.build(%{offer | before: before, code: code}, variable, first), state}
+  end
+
+  defp with_site(nil, _whole, state), do: {nil, state}
+
+  defp with_site(%{offer: %{site: %{code: code}}} = first, %{code: code} = whole, state),
+    do: {put_in(first.offer.site, whole), state}
+
+  defp with_site(first, _whole, state) do
+    site = Site.with_keys(%{first.offer.site | resumes: true, strict: false}, length(state.sites))
+    {put_in(first.offer.site, site), %{state | sites: [site | state.sites]}}
   end
 
   # Linking may yet refuse the site, and its parts that need no other module then still compile.
