@@ -25,7 +25,6 @@ Typed Specialiser::region(const Region& region) {
 Typed Specialiser::rest_of(const Region& region, size_t first) {
   for (size_t index = first; index < region.body.size(); ++index) {
     const Instruction& instruction = region.body[index];
-    const std::optional<Value> ok_before = out_.guard_ok();
     out_.set_location(instruction.location);
     Typed result = specialise(instruction);
     if (instruction.results.empty()) continue;
@@ -34,7 +33,7 @@ Typed Specialiser::rest_of(const Region& region, size_t first) {
 
     // An instruction that raises in a guard leaves a zero for its result. Arithmetic can go on with
     // that, but as a term or an address it must reach no later code.
-    if (const auto ok = out_.guard_ok(); ok && ok != ok_before && !is_scalar) {
+    if (const auto ok = out_.guard_ok(); ok && out_.outcome_of(*ok) != true && !is_scalar) {
       const auto rest = [&] {
         defined(instruction.result());
         return rest_of(region, index + 1);

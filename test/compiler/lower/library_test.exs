@@ -1,6 +1,7 @@
 defmodule Pelemay.Compiler.Lower.LibraryTest do
   # These tests cover the corners where a function of Enum or Stream is more than a walk over its elements.
   use ExUnit.Case, async: true
+  import ExUnit.CaptureIO
   import Pelemay.Test.Twins
 
   test "a sorter sees only the two ends of a range" do
@@ -73,6 +74,14 @@ defmodule Pelemay.Compiler.Lower.LibraryTest do
     rows = [{true, 1}, {false, 1}, {false, [1]}, {true, 2}]
     assert_native_twice(twins, :verdicts, [rows])
     assert twins.native.verdicts(rows) == [:built, :neither, :compared, :neither]
+  end
+
+  test "a guard that is sure to have failed reads no term after that" do
+    for guard <- ["k === hd(x)", "x.a.b == k", "k === [1 | elem(x, 0)]"] do
+      source = "def run(xs, k), do: for(x <- xs, do: match?(_ when [{x} + 1, #{guard}] == k, x))"
+      {twins, _warning} = with_io(:stderr, fn -> compile(Code.string_to_quoted!(source)) end)
+      assert_native_twice(twins, :run, [[1, [[1]], %{}, {2}], [1]])
+    end
   end
 
   test "a guard that builds an improper list does not fail" do
