@@ -74,9 +74,12 @@ defmodule Pelemay.Runtime.Call.ResumptionTest do
         defp spin(x, n), do: spin(rem(x * 31 + n, 1_000_003), n - 1)
       end
 
+    # An integer this wide has the 128-bit kernel compiled too, and then fails on that.
+    odd = [1, 2, 3, 4, 2 ** 200]
+    for _ <- 1..2, do: {Pelemay.await(twins.native), assert_same(twins, :run, [odd])}
     Pelemay.await(twins.native)
-    assert_handed_back(twins, :run, [[1, 2 ** 200 | Enum.to_list(1..50_000)]])
+    assert_same(twins, :run, [odd ++ Enum.to_list(1..50_000)])
     assert counts(twins.native).native_calls > 0
-    assert_handed_back(twins, :run, [Enum.to_list(1..50_000) ++ [:odd]])
+    assert_same(twins, :run, [Enum.to_list(1..50_000) ++ [:odd]])
   end
 end
