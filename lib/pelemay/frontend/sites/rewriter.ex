@@ -183,8 +183,7 @@ defmodule Pelemay.Frontend.Sites.Rewriter do
     state = %{state | sites: [site | state.sites]}
     offer = %{offer | site: site}
 
-    first =
-      if state.links and code == offer.code, do: FirstStage.resumable(offer, variable, state)
+    first = if code == offer.code, do: FirstStage.resumable(offer, variable, state)
 
     {first, state} = with_site(first, site, state)
     {Dispatch.build(%{offer | before: before, code: code}, variable, first), state}
