@@ -64,7 +64,7 @@ Shape widen(Shape shape, const Shape& other, int depth) {
     shape.kinds = shape.kinds | KindSet{Kind::Aggregate};
   }
   // An atom is as quick to test as a term, so a value that may be either needs only the one form.
-  if (shape.kinds.has(Kind::Term)) shape.kinds = shape.kinds.without(Kind::Atom);
+  if (shape.kinds == KindSet{Kind::Atom, Kind::Term}) shape.kinds = shape.kinds.without(Kind::Atom);
   return shape;
 }
 
