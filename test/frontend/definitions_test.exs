@@ -219,14 +219,14 @@ defmodule Pelemay.Frontend.DefinitionsTest do
         def around(list) do
           list
           |> Enum.map(&(&1 + 1))
-          |> Enum.map(&String.length("#{&1}"))
+          |> Enum.map(&byte_size(inspect(&1)))
           |> Enum.map(&(&1 * 2))
           |> Enum.sum()
         end
 
         def rows(rows),
           do:
-            Enum.map(rows, fn row -> row |> Enum.map(&(&1 * &1)) |> Enum.sum() |> to_string() end)
+            Enum.map(rows, fn row -> row |> Enum.map(&(&1 * &1)) |> Enum.sum() |> inspect() end)
       end
 
     assert_native(twins, :around, [[9, 99]])
@@ -260,7 +260,7 @@ defmodule Pelemay.Frontend.DefinitionsTest do
   end
 
   test "a chain that is too large for one kernel is split" do
-    sum = Enum.reduce(1..40, quote(do: x), &quote(do: unquote(&2) + unquote(&1)))
+    sum = Enum.reduce(1..130, quote(do: x), &quote(do: unquote(&2) + unquote(&1)))
 
     chain =
       Enum.reduce(1..45, quote(do: list), fn _, input ->

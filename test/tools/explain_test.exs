@@ -52,14 +52,14 @@ defmodule Pelemay.Tools.ExplainTest do
       defpelemay do
         def run(list) do
           Enum.map(list, fn x ->
-            String.to_atom(x)
+            inspect(x)
           end)
         end
       end
       """)
 
     assert Pelemay.explain(module) == """
-           sample.ex:4: #{inspect(module)}.run/1 runs Enum.map/2 as plain Elixir, because it calls String.to_atom/1, which Pelemay does not compile.
+           sample.ex:4: #{inspect(module)}.run/1 runs Enum.map/2 as plain Elixir, because it calls Kernel.inspect/1, which Pelemay does not compile.
              Make that call before the pipeline, or in a stage of its own, to compile the rest.
            """
 

@@ -122,18 +122,34 @@ void Lowering::may_not_end(const Node& code) {
   out_.target.before_endless_code();
 }
 
-Value Lowering::enter(const Node& definition, Partials arguments, const Sink* sink) {
-  std::optional<size_t> accumulator = reversed_accumulator(calls_, definition);
-  const auto* start = accumulator ? arguments[*accumulator].as<Value>() : nullptr;
-  if (start == nullptr || *start != out_.empty_list()) accumulator.reset();
+namespace {
 
-  bool counts_from_literal = false;
+// `empty_accumulator` returns the reversed accumulator, if this call starts it as [].
+std::optional<size_t> empty_accumulator(const CallGraph& calls, ElixirBuilder& out,
+                                        const Node& definition, const Partials& arguments) {
+  const std::optional<size_t> accumulator = reversed_accumulator(calls, definition);
+  const auto* start = accumulator ? arguments[*accumulator].as<Value>() : nullptr;
+  return start != nullptr && *start == out.empty_list() ? accumulator : std::nullopt;
+}
+
+// `unbox_arguments` returns whether any of them is a literal integer.
+bool unbox_arguments(ElixirBuilder& out, const Node& definition, Partials& arguments,
+                     std::optional<size_t> accumulator) {
+  bool has_literal = false;
   for (size_t i = 0; i < arguments.size(); ++i) {
     const auto* value = arguments[i].as<Value>();
     if (value == nullptr || i == accumulator) continue;
-    counts_from_literal |= out_.integer_of(*value).has_value();
-    arguments[i] = out_.term(Op::Unbox, {*value}, CallGraph::use_of(definition, i));
+    has_literal |= out.integer_of(*value).has_value();
+    arguments[i] = out.term(Op::Unbox, {*value}, CallGraph::use_of(definition, i));
   }
+  return has_literal;
+}
+
+}  // namespace
+
+Value Lowering::enter(const Node& definition, Partials arguments, const Sink* sink) {
+  const std::optional<size_t> accumulator = empty_accumulator(calls_, out_, definition, arguments);
+  const bool counts_from_literal = unbox_arguments(out_, definition, arguments, accumulator);
 
   Entry entry{calls_.group_of(&definition), out_.depth(), open_entries_++, closures_, sink};
   const bool builds_list = sink == nullptr && calls_.builds_lists(entry.group);

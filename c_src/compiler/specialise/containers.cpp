@@ -76,8 +76,14 @@ Typed Containers::unboxed(const Typed& value, Use use) {
     return out_.choose(memory_.term_is(PELEMAY_IS_BITSTRING, term), view,
                        memory_.on_path(Memory::Path::OtherTerm, term));
   };
+  // An atom that the profiling kernel holds apart may be a term in a specialised one.
+  const auto of_atom = [&](const Typed& atom) {
+    return memory_.on_path(Memory::Path::OtherTerm, atom)();
+  };
   const Typed others = value.narrowed(kScalars | KindSet{Kind::Aggregate});
-  return TypeSwitch(out_, value).when({Kind::Term}, of_term).otherwise(others);
+  TypeSwitch forms(out_, value);
+  if (value.kinds.has(Kind::Term)) forms.when({Kind::Term}, of_term).when({Kind::Atom}, of_atom);
+  return forms.otherwise(others);
 }
 
 Typed Containers::tuple_size(const Typed& tuple) {

@@ -148,7 +148,7 @@ Typed Memory::opened(const Typed& value) {
       .when({Kind::Term}, open)
       .when({Kind::Float}, std::identity{})
       .when({Kind::Integer}, std::identity{})
-      .otherwise(no_number);
+      .otherwise(on_path(Path::NoNumber, no_number));
 }
 
 }  // namespace pelemay

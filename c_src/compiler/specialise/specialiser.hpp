@@ -53,6 +53,6 @@ class Specialiser {
 
 ir::Function specialise_types(const ir::Function& function, Specialisation& specialisation);
 ir::Function specialise_block(const ir::Function& function, Specialisation& specialisation);
-ir::Function specialise_program(const ir::Function& function, Specialisation& specialisation);
+ir::Function specialise_program(const ir::Function& kernel, Specialisation& specialisation);
 
 }  // namespace pelemay

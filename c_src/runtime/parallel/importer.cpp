@@ -138,7 +138,8 @@ class Importer {
   ErlNifEnv* room_for(int64_t words) {
     constexpr int64_t kMostWords = 512 << 10;
     constexpr int64_t kFragment = 2048;
-    if ((words_ += words) > kMostWords) give_up();
+    words_ += words;
+    if (words_ > kMostWords) give_up();
     caller_.count({words});
     if (caller_.heap.room() < words) caller_.heap.grow(std::max(words, kFragment));
     return caller_.env;

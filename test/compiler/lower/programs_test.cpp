@@ -24,7 +24,8 @@ TEST_CASE("a pipeline is one loop, with no list and no tuple in memory") {
   CHECK_FALSE(plans(code).blocks.has_value());
   const ir::Function program = profiling(code);
   CHECK(count(program, Op::Loop) == 1);
-  CHECK(count(program, Op::Allocate) == 0);
+  // The one allocation is for a sum that is a float.
+  CHECK(count(program, Op::Allocate) == 1);
 }
 
 TEST_CASE("a loop frees what it allocates, unless that leaves the loop") {

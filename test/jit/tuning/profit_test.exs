@@ -7,8 +7,7 @@ defmodule Pelemay.Jit.Tuning.ProfitTest do
   # An upcall for each element takes many times as long as the call on the BEAM.
   defp loser(threads) do
     twins threads: threads do
-      def census(rounds), do: Enum.reduce(1..rounds, 0, fn _, sum -> sum + letters(1024) end)
-      defp letters(count), do: Enum.count(1..count, &(Atom.to_string(&1 && :a) == "a"))
+      def census(rounds), do: Enum.count(1..(1024 * rounds), &(Atom.to_string(&1 && :a) == "a"))
     end
   end
 
