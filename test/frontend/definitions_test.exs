@@ -225,8 +225,7 @@ defmodule Pelemay.Frontend.DefinitionsTest do
         end
 
         def rows(rows),
-          do:
-            Enum.map(rows, fn row -> row |> Enum.map(&(&1 * &1)) |> Enum.sum() |> inspect() end)
+          do: Enum.map(rows, fn row -> row |> Enum.map(&(&1 * &1)) |> Enum.sum() |> inspect() end)
       end
 
     assert_native(twins, :around, [[9, 99]])

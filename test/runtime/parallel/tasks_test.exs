@@ -41,7 +41,7 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
         def table(source), do: Map.new(source, &{&1, :math.sin(&1)})
 
         def levels(bits),
-          do: for(<<x::16, y::8 <- bits>>, into: <<1::3>>, do: <<round(9 * :math.sin(x + y))::5>>)
+          do: for(<<x::16, y::8 <- bits>>, into: <<1::3>>, do: <<round(9 * :math.sin(x + y))::8>>)
       end
 
     for source <- [
