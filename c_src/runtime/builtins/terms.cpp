@@ -57,6 +57,10 @@ Pair with_field(Execution& execution, Term tuple, Word index, Term value) {
 // The reply is the result in a list of its own, or why there is none.
 Pair upcall(Execution& execution, Term module, Term name, Term arguments) {
   static const Term kRaises = enif_make_atom(execution.env, "raises");
+  // Only heavy work between them repays so many upcalls.
+  if (++execution.pure_upcalls > kMostUpcalls &&
+      execution.pure_upcalls * costs::kUpcall > execution.spent() / 4)
+    execution.bail_out(BailoutReason::TooManyUpcalls);
   const std::array request = {module, name, arguments, kNil};
   const Term reply = execution.upcall(
       new_tuple(execution.env, std::ssize(request), [&](int64_t i) { return request[i]; }));

@@ -65,7 +65,7 @@ void Execution::prepare(void* entry, const TermFacts& vm, Term input_list, const
   bailout = {};
   used_blas = false;
   turn_ = nullptr;
-  spent_before_ = builtin_time_ = gained_ = spent_in_long_loops = 0;
+  spent_before_ = builtin_time_ = gained_ = spent_in_long_loops = pure_upcalls = 0;
   expected_words_ = 0;
   bytes_in_binaries_ = 0;
 

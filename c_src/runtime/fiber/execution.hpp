@@ -129,6 +129,7 @@ class Execution : public PelemayContext {
   std::unique_ptr<Multiplication> multiplication;
   bool used_blas = false;
   int64_t spent_in_long_loops = 0;
+  int64_t pure_upcalls = 0;
   Stopwatch* stopwatch = nullptr;  // not for a task to use
 
   Bailout bailout;

@@ -18,7 +18,7 @@ defmodule Pelemay.Runtime.Dispatch do
   @type timer :: {:time, Nif.handle() | Profiler, ticket :: tuple(), :hand_back | :interrupted}
 
   # These reasons would hold for the rest of the call too.
-  @final [:raises, :overdue, :crowded, :no_kernel, :unknown_layout, :out_of_memory, :heap_limit]
+  @final ~w(raises overdue crowded no_kernel unknown_layout out_of_memory heap_limit too_many_upcalls)a
 
   @doc "Runs a site that has a block kernel. `inputs` starts with its source."
   @spec blocks(size(), Site.keys(), [term(), ...]) :: outcome()

@@ -8,6 +8,7 @@ defmodule Pelemay.Compiler.Lower.ExitsTest do
     {:not_a_list, "xs\n@|> Enum.filter(&(&1 > 0))\n|> Enum.count()", [[1, 2 | 3], 0]},
     {:impure_argument, "Enum.map(xs, fn x ->\n@String.replace(x, \"a\", y)\nend)",
      [["a"], &String.upcase/1]},
+    {:too_many_upcalls, "Enum.map(xs, fn x ->\n@Integer.to_string(x)\nend)", [1..70_000, 0]},
     {:struct, "Enum.map(xs, fn x ->\n@Map.keys(x)\nend)", [[1..2], 0]},
     {:struct, "Enum.map(xs, fn x ->\n@x[y]\nend)", [[1..2], :first]},
     {:field_of_atom, "Enum.map(xs, fn x ->\n@x.pi\nend)", [[:math], 0]},

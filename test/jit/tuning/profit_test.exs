@@ -23,10 +23,10 @@ defmodule Pelemay.Jit.Tuning.ProfitTest do
 
   test "a call that native code is far slower at bails out, and the next stay on the BEAM" do
     twins = loser(1)
-    for _ <- 1..4, do: {Pelemay.await(twins.native), assert_same(twins, :census, [200])}
+    for _ <- 1..4, do: {Pelemay.await(twins.native), assert_same(twins, :census, [60])}
     assert Pelemay.explain(twins.native) =~ "ran for longer than the BEAM"
     assert [_, "the BEAM is"] = measured(twins.native)
-    for _ <- 1..5, do: assert_not_tried(twins, :census, [200])
+    for _ <- 1..5, do: assert_not_tried(twins, :census, [60])
   end
 
   test "a site that links another module is timed against the BEAM" do
