@@ -22,7 +22,7 @@ void Heap::start(bool is_collected) {
   is_collected_ = is_collected;
   is_due_ = false;
   begin_ = top_ = nullptr;
-  in_earlier_areas_ = in_earlier_periods_ = lasting_ = 0;
+  in_earlier_areas_ = in_earlier_periods_ = lasting_ = survivors_ = 0;
   survival_.reset();
 }
 
@@ -62,14 +62,16 @@ void Heap::enter_area(Term* begin) {
 void Heap::overflow() {
   if (area_->end != end_) {
     // The VM does not say where its fragment begins, so the words in it so far are a guess.
+    // It may also move to one while the heap has room, which must not count as used.
     constexpr int64_t kInTheFragment = 200;
-    in_earlier_areas_ += std::max<int64_t>(end_ - top_, 0) + kInTheFragment;
+    in_earlier_areas_ += std::clamp<int64_t>(end_ - top_, 0, kMargin) + kInTheFragment;
     is_in_fragment_ = true;
     enter_area(area_->top);
   }
   top_ = area_->top;
   context_.heap_end = end_;
-  is_due_ = is_collected_ && allocated() >= kLeastBetweenCollections;
+  // The VM may sweep both generations each time, so the work between collections must repay that.
+  is_due_ = is_collected_ && allocated() >= std::max(kLeastBetweenCollections, survivors_ / 2);
 }
 
 void Heap::grow(int64_t words) {
@@ -98,6 +100,7 @@ void Heap::collected(int64_t survivors) {
   survival_ = std::min(static_cast<double>(survivors) / static_cast<double>(period), 1.0);
   if (survival_ >= kMostly) lasting_ += period;
   in_earlier_periods_ += period;
+  survivors_ = survivors;
   in_earlier_areas_ = begin_ - top_;
   is_due_ = false;
 }

@@ -83,6 +83,7 @@ class Heap {
   int64_t in_earlier_areas_ = 0;
   int64_t in_earlier_periods_ = 0;  // between collections
   int64_t lasting_ = 0;
+  int64_t survivors_ = 0;           // of the latest collection
   std::optional<double> survival_;  // the share of the latest period's words that survived it
 };
 
