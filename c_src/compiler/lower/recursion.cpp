@@ -145,6 +145,12 @@ bool unbox_arguments(ElixirBuilder& out, const Node& definition, Partials& argum
   return has_literal;
 }
 
+void read_variables(ElixirBuilder& out, Partials& parameters) {
+  for (Partial& parameter : parameters) {
+    if (const auto* variable = parameter.as<Value>()) parameter = out.get(*variable);
+  }
+}
+
 }  // namespace
 
 Value Lowering::enter(const Node& definition, Partials arguments, const Sink* sink) {
@@ -179,9 +185,7 @@ Value Lowering::enter(const Node& definition, Partials arguments, const Sink* si
     for (size_t i = 0; i < entry.members.size(); ++i) {
       Entry::Member member = entry.members[i];
       out_.when(is_alone && i == 0 ? out_.truth(true) : out_.same(which, out_.integer(i)), [&] {
-        for (Partial& parameter : member.parameters) {
-          if (const auto* variable = parameter.as<Value>()) parameter = out_.get(*variable);
-        }
+        read_variables(out_, member.parameters);
         if (accumulator) member.parameters[*accumulator] = entry.token;
         inline_body(*member.definition, member.parameters);
       });

@@ -58,8 +58,8 @@ Pair with_field(Execution& execution, Term tuple, Word index, Term value) {
 Pair upcall(Execution& execution, Term module, Term name, Term arguments) {
   static const Term kRaises = enif_make_atom(execution.env, "raises");
   // Only heavy work between them repays so many upcalls.
-  if (++execution.pure_upcalls > kMostUpcalls &&
-      execution.pure_upcalls * costs::kUpcall > execution.spent() / 4)
+  const int64_t upcalls = ++execution.pure_upcalls;
+  if (upcalls > kMostUpcalls && upcalls * costs::kUpcall > execution.spent() / 4)
     execution.bail_out(BailoutReason::TooManyUpcalls);
   const std::array request = {module, name, arguments, kNil};
   const Term reply = execution.upcall(
