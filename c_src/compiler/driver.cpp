@@ -79,6 +79,9 @@ Plans plan_site(const SiteCode& site) {
   // A site that is too large to partition runs on one thread.
   const auto is_large = [](auto& each) { return count_instructions(each.root) > kMaxInstructions; };
   if (std::ranges::any_of(lowered.partitioned, is_large)) lowered.partitioned.clear();
+  // A procedure reads its constants from the site's inputs, which a task does not have.
+  const auto reads_input = [](auto& each) { return contains(each.root, Op::Input); };
+  if (std::ranges::any_of(lowered.procedures, reads_input)) lowered.partitioned.clear();
   for (size_t i = 0; Function & each : lowered.partitioned)
     plans.partitioned.push_back(plan_of(std::move(each), site, std::to_string(i++)));
   plans.shares_work = any_in_kernel(plans.program.kernel, [](const Instruction& each) {

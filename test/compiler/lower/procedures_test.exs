@@ -43,6 +43,19 @@ defmodule Pelemay.Compiler.Lower.ProceduresTest do
     assert_native_twice(twins, :run, [Enum.to_list(1..5000)])
   end
 
+  test "a procedure's constants are right where many threads are allowed" do
+    steps = Enum.map_join(1..150, "\n", &"x = :math.sin(x + #{&1})")
+
+    source = """
+    def run(xs), do: Enum.map(xs, &judge/1)
+    defp judge(x) when rem(x, 7) == 0, do: {:error, :sevenfold}
+    defp judge(x), do: (#{steps}; {:ok, x})
+    """
+
+    twins = compile(Code.string_to_quoted!(source), backend: :cpu, threads: 3)
+    for _ <- 1..2, do: {Pelemay.await(twins.native), assert_native(twins, :run, [1..2000])}
+  end
+
   test "hundreds of clauses and of literals compile" do
     clauses = Enum.map_join(1..400, "\n", &~s|defp name(#{3 * &1}), do: {"name #{&1}", [#{&1}]}|)
     twins = build("def run(xs), do: Enum.map(xs, &name/1)\n#{clauses}\ndefp name(_), do: nil")
