@@ -21,12 +21,23 @@ class TaskMaker : public Rewriter {
     return out_.finish();
   }
 
+  // The task's captures are these values, and then these inputs, which it reads inside itself.
   Values captured;
+  std::vector<Wide> inputs;
 
  private:
   void rewrite(const Instruction& instruction) override {
     if (instruction.op == Op::Element) return rename(instruction.results, {part_});
-    copy(instruction);
+    if (instruction.op != Op::Input) return copy(instruction);
+    rename(instruction.results, {next_capture()});
+    inputs.push_back(instruction.immediate);
+  }
+
+  Value next_capture() {
+    const Value index = out_.constant(Type::Int, std::ssize(captured) + std::ssize(inputs));
+    const Values operands = {out_.make(Op::Input, Type::Term, {}, 1),
+                             out_.make(Op::Box, Type::Term, {index})};
+    return out_.make(Op::Field, Type::Term, operands);
   }
 
   // A constant is copied so that it stays one, and a range so that its fields stay known.
@@ -41,10 +52,7 @@ class TaskMaker : public Rewriter {
     }
     uses_state_ |=
         op == Op::Variable || op == Op::ListStart || source_.type_of(value) != Type::Term;
-    const Value index = out_.constant(Type::Int, std::ssize(captured));
-    const Values operands = {out_.make(Op::Input, Type::Term, {}, 1),
-                             out_.make(Op::Box, Type::Term, {index})};
-    rename({value}, {out_.make(Op::Field, Type::Term, operands)});
+    rename({value}, {next_capture()});
     captured.push_back(value);
   }
 
@@ -63,7 +71,10 @@ class Outliner : public Rewriter {
     if (instruction.op != Op::Task) return copy(instruction);
     TaskMaker maker(source_);
     tasks_[static_cast<size_t>(instruction.immediate)] = maker.make(instruction);
-    rename(instruction.results, {out_.make(Op::Tuple, Type::Term, renamed(maker.captured))});
+    Values captures = renamed(maker.captured);
+    for (const Wide index : maker.inputs)
+      captures.push_back(out_.make(Op::Input, Type::Term, {}, index));
+    rename(instruction.results, {out_.make(Op::Tuple, Type::Term, captures)});
   }
 
   std::span<std::optional<Function>> tasks_;

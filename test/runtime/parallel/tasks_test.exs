@@ -119,6 +119,18 @@ defmodule Pelemay.Runtime.Parallel.TasksTest do
              :erts_debug.size({args, apply(twins.plain, :pick, args)})
   end
 
+  test "a task has the constants of its helpers" do
+    twins =
+      twins @threads do
+        def run(xs, k), do: Enum.map(xs, &{judge(&1), k})
+        defp judge(x) when rem(x, 7) == 0, do: {:error, :sevenfold}
+        defp judge(x) when rem(x, 5) == 0, do: ["five", "fold"]
+        defp judge(x), do: {:ok, :math.sin(x)}
+      end
+
+    assert_parallel(twins, :run, [1..3000, :k])
+  end
+
   test "what cannot go to another thread and back runs on one" do
     twins =
       twins @threads do
